@@ -1,0 +1,141 @@
+/*
+ * sheaf: an in-process parallel SQL engine that gives SQLite's answers.
+ *
+ * The calls have the arguments, result codes and type codes of SQLite's calls of the same name.
+ *
+ * A connection and its statements are used by one thread at a time; only sheaf_interrupt() may be
+ * called from another thread, or from a signal handler. Text is UTF-8. The library never prints,
+ * exits or installs a signal handler.
+ */
+#ifndef SHEAF_H
+#define SHEAF_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SHEAF_VERSION "0.1.0"
+#define SHEAF_API __attribute__((visibility("default")))
+
+typedef struct sheaf sheaf;
+typedef struct sheaf_stmt sheaf_stmt;
+typedef int64_t sheaf_int64;
+
+/* Result codes */
+#define SHEAF_OK 0
+#define SHEAF_ERROR 1
+#define SHEAF_ABORT 4 /* the callback of sheaf_exec() asked to stop */
+#define SHEAF_BUSY 5
+#define SHEAF_NOMEM 7 /* memory_limit was met, or the system has no more */
+#define SHEAF_READONLY 8
+#define SHEAF_INTERRUPT 9 /* sheaf_interrupt() or statement_timeout */
+#define SHEAF_IOERR 10
+#define SHEAF_CORRUPT 11
+#define SHEAF_FULL 13
+#define SHEAF_CANTOPEN 14
+#define SHEAF_TOOBIG 18
+#define SHEAF_CONSTRAINT 19
+#define SHEAF_MISMATCH 20
+#define SHEAF_MISUSE 21
+#define SHEAF_RANGE 25
+#define SHEAF_ROW 100
+#define SHEAF_DONE 101
+
+/* Type codes */
+#define SHEAF_INTEGER 1
+#define SHEAF_FLOAT 2
+#define SHEAF_TEXT 3
+#define SHEAF_BLOB 4
+#define SHEAF_NULL 5
+
+/* Flags of sheaf_open_v2() */
+#define SHEAF_OPEN_READONLY 1
+#define SHEAF_OPEN_READWRITE 2
+#define SHEAF_OPEN_CREATE 4
+
+SHEAF_API const char *sheaf_libversion(void);
+
+/*
+ * Open a database; NULL, "" and ":memory:" name a new one in memory. Unless memory runs out, *db is
+ * set even on failure, for sheaf_errmsg() and sheaf_close(). `reserved` must be NULL.
+ */
+SHEAF_API int sheaf_open(const char *filename, sheaf **db);
+SHEAF_API int sheaf_open_v2(const char *filename, sheaf **db, int flags, const char *reserved);
+
+/* SHEAF_BUSY, with the connection left open, while any of its statements is not finalised. */
+SHEAF_API int sheaf_close(sheaf *db);
+
+/* Run every statement in `sql`. Release a message in *errmsg with sheaf_free(). */
+SHEAF_API int sheaf_exec(sheaf *db, const char *sql,
+                         int (*callback)(void *argument, int ncolumns, char **values, char **names),
+                         void *argument, char **errmsg);
+SHEAF_API void sheaf_free(void *message);
+
+/*
+ * Compile the first statement in `sql`, of `nbytes` or, if that is negative, up to its NUL. *stmt
+ * is NULL if there are only spaces and comments. *tail, if asked for, is where the next statement
+ * starts, after a failure too.
+ */
+SHEAF_API int sheaf_prepare(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt,
+                            const char **tail);
+
+/* Whether `sql` ends with a semicolon that is outside any string, name or comment. */
+SHEAF_API int sheaf_complete(const char *sql);
+
+/* Parameters are ?, ?N, :name, @name and $name, and count from 1. An unbound one is NULL. */
+typedef void (*sheaf_destructor_type)(void *);
+#define SHEAF_STATIC ((sheaf_destructor_type)0)     /* the bytes outlive the binding */
+#define SHEAF_TRANSIENT ((sheaf_destructor_type)-1) /* sheaf copies the bytes */
+
+SHEAF_API int sheaf_bind_null(sheaf_stmt *stmt, int index);
+SHEAF_API int sheaf_bind_int(sheaf_stmt *stmt, int index, int value);
+SHEAF_API int sheaf_bind_int64(sheaf_stmt *stmt, int index, sheaf_int64 value);
+SHEAF_API int sheaf_bind_double(sheaf_stmt *stmt, int index, double value);
+SHEAF_API int sheaf_bind_text(sheaf_stmt *stmt, int index, const char *text, int nbytes,
+                              sheaf_destructor_type destructor);
+SHEAF_API int sheaf_bind_blob(sheaf_stmt *stmt, int index, const void *blob, int nbytes,
+                              sheaf_destructor_type destructor);
+SHEAF_API int sheaf_bind_parameter_count(sheaf_stmt *stmt);
+SHEAF_API int sheaf_bind_parameter_index(sheaf_stmt *stmt, const char *name);
+SHEAF_API int sheaf_clear_bindings(sheaf_stmt *stmt);
+
+/* SHEAF_ROW, SHEAF_DONE or an error. Rows stream, and a failed statement changes nothing. */
+SHEAF_API int sheaf_step(sheaf_stmt *stmt);
+
+/* Both stop the statement's workers and return the error, if any, of its last step. */
+SHEAF_API int sheaf_reset(sheaf_stmt *stmt);
+SHEAF_API int sheaf_finalize(sheaf_stmt *stmt);
+
+/* Columns count from 0. Text and blobs stay valid until the next step, reset or finalize. */
+SHEAF_API int sheaf_column_count(sheaf_stmt *stmt);
+SHEAF_API const char *sheaf_column_name(sheaf_stmt *stmt, int column);
+SHEAF_API const char *sheaf_column_decltype(sheaf_stmt *stmt, int column);
+SHEAF_API int sheaf_column_type(sheaf_stmt *stmt, int column);
+SHEAF_API int sheaf_column_int(sheaf_stmt *stmt, int column);
+SHEAF_API sheaf_int64 sheaf_column_int64(sheaf_stmt *stmt, int column);
+SHEAF_API double sheaf_column_double(sheaf_stmt *stmt, int column);
+SHEAF_API const unsigned char *sheaf_column_text(sheaf_stmt *stmt, int column);
+SHEAF_API const void *sheaf_column_blob(sheaf_stmt *stmt, int column);
+SHEAF_API int sheaf_column_bytes(sheaf_stmt *stmt, int column);
+
+/* Whether running the statement changes no table, setting or file. */
+SHEAF_API int sheaf_stmt_readonly(sheaf_stmt *stmt);
+
+/* The rows that the last INSERT, UPDATE, DELETE or COPY changed. */
+SHEAF_API int sheaf_changes(sheaf *db);
+SHEAF_API sheaf_int64 sheaf_changes64(sheaf *db);
+
+/* The last failure. The offset is a byte of the text given to sheaf_prepare(), or -1. */
+SHEAF_API int sheaf_errcode(sheaf *db);
+SHEAF_API const char *sheaf_errmsg(sheaf *db);
+SHEAF_API int sheaf_error_offset(sheaf *db);
+
+/* Make the running statements fail with SHEAF_INTERRUPT. With none running it does nothing. */
+SHEAF_API void sheaf_interrupt(sheaf *db);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
