@@ -1,0 +1,97 @@
+/*
+ * The catalogue: every table, view and index of a database, with the tables' data, at one moment.
+ *
+ * A Catalog is a reference-counted root that nobody changes while it is shared. A reader keeps the
+ * root that it started with, which is its snapshot. The one writer changes a copy and swaps it in
+ * to commit, or drops it to roll back. Definitions and data are reference-counted as well, so a
+ * copy costs two references an entry.
+ *
+ * Roots with the same schema version have the same definitions at the same positions. A plan
+ * therefore names a table by its position, and holds for as long as the version does.
+ */
+#pragma once
+
+#include "engine/parser/ast.h"
+#include "shm/context.h"
+
+typedef struct Table Table;
+
+#define NO_COLUMN UINT32_MAX
+
+typedef struct ColumnDef {
+    const char *name;
+    const char *declared_type; /* empty if there is none */
+    Affinity affinity;
+    Collation collation;
+    bool not_null;
+    Conflict null_conflict;
+    ValueType strict_type;        /* what a STRICT table demands, or 0 for anything */
+    const AstExpr *default_value; /* NULL if there is none */
+} ColumnDef;
+
+/* A PRIMARY KEY, a UNIQUE constraint or a unique index. */
+typedef struct KeyDef {
+    uint32_t ncolumns;
+    uint32_t *columns;
+    Collation *collations;
+    Conflict conflict;
+    bool primary;
+} KeyDef;
+
+/* What one CREATE statement defined. It never changes. */
+typedef struct Definition {
+    _Atomic uint32_t references;
+    MemoryContext *context; /* holds all of it */
+    ObjectKind kind;
+    const char *name;
+    bool temporary;
+    const char *sql;         /* as sqlite_schema shows it */
+    const AstCreate *syntax; /* parsed from `sql`; a view is its `select` and `view_columns` */
+
+    /* Of a table. Column i of the definition is column i of the data. */
+    uint32_t ncolumns;
+    ColumnDef *columns;
+    bool has_rowid;        /* false for WITHOUT ROWID */
+    uint32_t rowid_column; /* where the data holds the rowid; see below */
+    bool autoincrement;
+
+    /* Of a table, or the one key of a unique index. */
+    uint32_t nkeys;
+    KeyDef *keys;
+} Definition;
+
+/*
+ * `rowid_column` is the INTEGER PRIMARY KEY if there is one. Otherwise it is NO_COLUMN while every
+ * rowid is the row's position plus one, and `ncolumns` once the data has a hidden last column.
+ */
+
+typedef struct CatalogEntry {
+    Definition *definition;
+    Table *data; /* of a table */
+} CatalogEntry;
+
+typedef struct Catalog {
+    _Atomic uint32_t references;
+    uint64_t schema_version; /* never used again for another schema, even after a rollback */
+    uint32_t nentries;
+    CatalogEntry *entries; /* in the order of their creation */
+} Catalog;
+
+/* A table, view or index; temporary ones hide the others. NULL if there is none. */
+const CatalogEntry *catalog_find(const Catalog *catalog, AstSchema schema, const char *name);
+
+/* A table or view, or an error that suggests the nearest name. */
+Status catalog_find_relation(const Catalog *catalog, AstObjectName name, const CatalogEntry **entry,
+                             Error *err);
+
+static inline uint32_t
+catalog_position(const Catalog *catalog, const CatalogEntry *entry)
+{
+    return (uint32_t)(entry - catalog->entries);
+}
+
+/* A declared column, or NO_COLUMN. */
+uint32_t definition_find_column(const Definition *table, const char *name);
+
+/* Whether `name` is rowid, oid or _rowid_. A declared column of that name comes first. */
+bool name_is_rowid(const char *name);

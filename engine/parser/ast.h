@@ -1,0 +1,491 @@
+/*
+ * The syntax tree: what a statement says, before any name is looked up.
+ *
+ * A tree lives in the context that it was parsed into and does not point into the SQL text. Nobody
+ * changes it afterwards, so a view's tree is shared by every statement that reads the view.
+ *
+ * Names are unquoted, end in a NUL and keep their case; compare them with name_equal(). Whatever
+ * is optional is NULL or empty when absent. An offset is a byte of the parsed text, for carets.
+ *
+ * The parser bounds the height of a tree, subqueries included, so a walk may recurse freely. Only
+ * the expansion of views and common table expressions needs a guard of its own.
+ */
+#pragma once
+
+#include "storage/value/value.h"
+
+#define AST_MAX_HEIGHT 1000
+#define AST_MAX_COLUMNS 2000
+#define AST_MAX_COMPOUND_TERMS 500
+#define AST_MAX_PARAMETERS 250000
+
+typedef struct AstExpr AstExpr;
+typedef struct AstSelect AstSelect;
+typedef struct AstStatement AstStatement;
+
+typedef struct AstName {
+    const char *text;
+    int32_t offset;
+} AstName;
+
+typedef struct AstNames {
+    AstName *items;
+    uint32_t count;
+} AstNames;
+
+typedef struct AstExprs {
+    AstExpr **items;
+    uint32_t count;
+} AstExprs;
+
+/* Which schema a name was qualified with. Any other is an error in the parser. */
+typedef enum AstSchema { AST_SCHEMA_ANY, AST_SCHEMA_MAIN, AST_SCHEMA_TEMP } AstSchema;
+
+/* The name of a table, view or index. */
+typedef struct AstObjectName {
+    const char *text;
+    int32_t offset;
+    AstSchema schema;
+} AstObjectName;
+
+/* Names are equal regardless of ASCII case. */
+bool name_equal(const char *a, const char *b);
+
+/* ---- Expressions ---- */
+
+/*
+ * The operands of every kind are in `args`. NOT IN, NOT BETWEEN, NOT LIKE, IS NOT and NOTNULL are
+ * an AST_NOT above the plain form. ISNULL is IS NULL, and IS DISTINCT FROM is IS NOT.
+ */
+typedef enum AstExprKind {
+    AST_LITERAL,      /* `literal`; a minus before a number is already part of it */
+    AST_PARAMETER,    /* `parameter`, counted from 0 */
+    AST_COLUMN,       /* `column`; TRUE and FALSE too, since a column may have such a name */
+    AST_ROW_POSITION, /* never parsed: the row's place in the first table of FROM, for UPDATE */
+    AST_NEGATE,
+    AST_PLUS, /* the value of its operand, without its affinity */
+    AST_BIT_NOT,
+    AST_NOT,
+    AST_AND, /* two operands, as has OR */
+    AST_OR,
+    AST_ARITHMETIC, /* `arithmetic` */
+    AST_CONCAT,
+    AST_EQUAL,
+    AST_NOT_EQUAL,
+    AST_LESS,
+    AST_LESS_EQUAL,
+    AST_GREATER,
+    AST_GREATER_EQUAL,
+    AST_IS,        /* a truth test if the right side is an AST_COLUMN that means TRUE or FALSE */
+    AST_BETWEEN,   /* value, low, high */
+    AST_IN_LIST,   /* value, then any number of items */
+    AST_IN_SELECT, /* value, and `select`; IN t is IN (SELECT * FROM t) */
+    AST_EXISTS,    /* `select` */
+    AST_SUBQUERY,  /* `select` */
+    AST_CASE,      /* [base], WHEN and THEN in pairs, [ELSE]; see `branches` */
+    AST_CAST,      /* `affinity`, which is never AFFINITY_NONE */
+    AST_COLLATE,   /* `collation` */
+    AST_CALL,      /* `call`; x LIKE p ESCAPE e is like(p, x, e), and CURRENT_DATE is date() */
+} AstExprKind;
+
+typedef struct AstColumnName {
+    const char *table;
+    const char *name;
+    AstSchema schema;
+    bool quoted; /* then it never means TRUE or FALSE */
+} AstColumnName;
+
+typedef struct AstOrderTerm {
+    AstExpr *expr;
+    bool descending;
+    bool nulls_first; /* with the default filled in */
+} AstOrderTerm;
+
+typedef struct AstOrder {
+    AstOrderTerm *items;
+    uint32_t count;
+} AstOrder;
+
+typedef enum AstFrameUnit { AST_FRAME_RANGE, AST_FRAME_ROWS, AST_FRAME_GROUPS } AstFrameUnit;
+
+/* In order: the parser refuses a frame whose start is a later kind than its end. */
+typedef enum AstBoundKind {
+    AST_UNBOUNDED_PRECEDING,
+    AST_PRECEDING,
+    AST_CURRENT_ROW,
+    AST_FOLLOWING,
+    AST_UNBOUNDED_FOLLOWING,
+} AstBoundKind;
+
+typedef struct AstFrameBound {
+    AstBoundKind kind;
+    AstExpr *distance; /* of AST_PRECEDING and AST_FOLLOWING */
+} AstFrameBound;
+
+typedef enum AstFrameExclude {
+    AST_EXCLUDE_NO_OTHERS,
+    AST_EXCLUDE_CURRENT_ROW,
+    AST_EXCLUDE_GROUP,
+    AST_EXCLUDE_TIES,
+} AstFrameExclude;
+
+typedef struct AstWindow {
+    AstName name;      /* in a WINDOW clause */
+    AstName base;      /* the named window that this one extends */
+    bool is_reference; /* OVER name, which takes the frame of `base` too */
+    AstExprs partition_by;
+    AstOrder order_by;
+    bool has_frame; /* if not, the fields below hold the default frame */
+    AstFrameUnit unit;
+    AstFrameBound start;
+    AstFrameBound end;
+    AstFrameExclude exclude;
+} AstWindow;
+
+typedef struct AstCall {
+    const char *name;
+    bool distinct;
+    bool star; /* count(*), which has no operands */
+    AstOrder order_by;
+    AstExpr *filter;
+    AstWindow *over;
+} AstCall;
+
+struct AstExpr {
+    AstExprKind kind;
+    int32_t offset;  /* of the name, literal or operator */
+    uint32_t height; /* 1 for a leaf */
+    uint32_t nargs;
+    AstExpr **args;
+    union {
+        Value literal;
+        uint32_t parameter;
+        AstColumnName column;
+        Arithmetic arithmetic;
+        Affinity affinity;
+        Collation collation;
+        AstSelect *select;
+        AstCall *call;
+        struct {
+            bool has_base;
+            bool has_else;
+        } branches;
+    };
+};
+
+/* ---- SELECT ---- */
+
+typedef struct AstResultColumn {
+    AstExpr *expr;      /* NULL for * and t.* */
+    const char *alias;  /* after AS */
+    const char *source; /* the expression as typed, which names the column if nothing else does */
+    const char *star_table; /* the t of t.* */
+    int32_t offset;
+} AstResultColumn;
+
+typedef struct AstResultColumns {
+    AstResultColumn *items;
+    uint32_t count;
+} AstResultColumns;
+
+/* A comma and CROSS JOIN are inner joins. */
+typedef enum AstJoinKind {
+    AST_JOIN_INNER,
+    AST_JOIN_LEFT,
+    AST_JOIN_RIGHT,
+    AST_JOIN_FULL,
+} AstJoinKind;
+
+typedef enum AstSourceKind {
+    AST_SOURCE_TABLE,    /* `name`: a table, view or common table expression */
+    AST_SOURCE_FUNCTION, /* `name`, `args`, `options` */
+    AST_SOURCE_SELECT,   /* `select` */
+    AST_SOURCE_JOIN,     /* `nested`: two or more sources in parentheses */
+} AstSourceKind;
+
+/* NAME => value in a table function, or NAME value in COPY. A bare name has the value NULL. */
+typedef struct AstOption {
+    AstName name;
+    Value value; /* a word, such as true or csv, is TEXT */
+} AstOption;
+
+typedef struct AstOptions {
+    AstOption *items;
+    uint32_t count;
+} AstOptions;
+
+/* Sources are joined from left to right, each to all that stand before it. */
+typedef struct AstSources {
+    struct AstSource *items;
+    uint32_t count;
+} AstSources;
+
+typedef struct AstSource {
+    AstSourceKind kind;
+    int32_t offset;
+    AstObjectName name;
+    bool may_be_file; /* a table named by a 'string', as SQLite allows; if none exists, a file */
+    AstExprs args;
+    AstOptions options;
+    AstSelect *select;
+    AstSources nested;
+    const char *alias;
+    AstNames column_aliases; /* AS g(i), as in PostgreSQL */
+    AstJoinKind join;
+    bool natural;
+    AstExpr *on;
+    AstNames using;
+} AstSource;
+
+typedef enum AstSetOperation {
+    AST_UNION_ALL,
+    AST_UNION,
+    AST_INTERSECT,
+    AST_EXCEPT,
+} AstSetOperation;
+
+/* The rows of VALUES, whose columns are named column1, column2 and so on. */
+typedef struct AstValues {
+    AstExpr **cells; /* row by row */
+    uint32_t nrows;
+    uint32_t ncolumns;
+} AstValues;
+
+/* One SELECT or VALUES of a compound. */
+typedef struct AstTerm {
+    AstSetOperation operation; /* between all the terms before it and this one */
+    int32_t offset;
+    AstValues values; /* if it has rows, everything below is empty */
+    bool distinct;
+    AstResultColumns columns;
+    AstSources from;
+    AstExpr *where;
+    AstExprs group_by;
+    AstExpr *having;
+    AstWindow *windows;
+    uint32_t nwindows;
+} AstTerm;
+
+typedef enum AstMaterialize {
+    AST_MATERIALIZE_ANY,
+    AST_MATERIALIZED,
+    AST_NOT_MATERIALIZED,
+} AstMaterialize;
+
+typedef struct AstCte {
+    AstName name;
+    AstNames columns;
+    AstMaterialize materialize;
+    AstSelect *select;
+} AstCte;
+
+/* RECURSIVE is not recorded: as in SQLite, naming itself is what makes a CTE recursive. */
+typedef struct AstWith {
+    AstCte *items;
+    uint32_t count;
+} AstWith;
+
+struct AstSelect {
+    int32_t offset;
+    uint32_t height;
+    AstWith with;
+    AstTerm *terms;
+    uint32_t nterms;
+    AstOrder order_by;
+    AstExpr *limit;
+    AstExpr *skip; /* OFFSET, which may stand without LIMIT */
+};
+
+/* ---- Changing rows ---- */
+
+typedef enum Conflict {
+    CONFLICT_DEFAULT, /* none was named */
+    CONFLICT_ABORT,
+    CONFLICT_ROLLBACK,
+    CONFLICT_FAIL,
+    CONFLICT_IGNORE,
+    CONFLICT_REPLACE,
+} Conflict;
+
+typedef struct AstInsert {
+    AstObjectName table;
+    Conflict conflict;
+    AstNames columns;
+    AstSelect *select;    /* NULL for DEFAULT VALUES; a WITH before INSERT has moved into it */
+    bool skip_duplicates; /* ON CONFLICT DO NOTHING */
+} AstInsert;
+
+typedef struct AstAssignment {
+    AstName column;
+    AstExpr *value;
+} AstAssignment;
+
+/* UPDATE, or DELETE, which has no assignments. */
+typedef struct AstUpdate {
+    AstWith with;
+    AstObjectName table;
+    const char *alias;
+    Conflict conflict;
+    AstAssignment *assignments;
+    uint32_t nassignments;
+    AstSources from;
+    AstExpr *where;
+} AstUpdate;
+
+typedef struct AstCopy {
+    AstObjectName table;
+    AstNames columns;
+    AstSelect *select; /* in place of a table */
+    bool is_from;
+    AstName path; /* its text is NULL for STDIN and STDOUT */
+    AstOptions options;
+} AstCopy;
+
+/* ---- Changing the schema ---- */
+
+/* A stretch of the parsed text. ALTER TABLE edits the text that a table was created with. */
+typedef struct AstSpan {
+    int32_t start;
+    int32_t end;
+} AstSpan;
+
+typedef struct AstColumnDef {
+    AstName name;
+    AstSpan span;
+    const char *type; /* as typed; empty if there is none */
+    Collation collation;
+    bool not_null;
+    Conflict null_conflict;
+    AstExpr *default_value;
+    const char *default_source;
+} AstColumnDef;
+
+typedef enum AstConstraintKind {
+    AST_PRIMARY_KEY,
+    AST_UNIQUE,
+    AST_CHECK,
+    AST_FOREIGN_KEY,
+} AstConstraintKind;
+
+/* A constraint written on a column stands here too, as if it had been written on the table. */
+typedef struct AstConstraint {
+    AstConstraintKind kind;
+    int32_t offset;
+    const char *name;
+    bool on_column;
+    AstOrder columns; /* of a key: each an AST_COLUMN, perhaps under an AST_COLLATE */
+    Conflict conflict;
+    bool autoincrement;
+    AstExpr *check;
+    const char *check_source;
+} AstConstraint;
+
+typedef struct AstCreateTable {
+    AstColumnDef *columns;
+    uint32_t ncolumns;
+    AstConstraint *constraints;
+    uint32_t nconstraints;
+    int32_t columns_end; /* where ADD COLUMN puts the next one */
+    bool strict;
+    bool without_rowid;
+} AstCreateTable;
+
+typedef enum ObjectKind { OBJECT_TABLE, OBJECT_VIEW, OBJECT_INDEX } ObjectKind;
+
+typedef struct AstCreate {
+    ObjectKind kind;
+    AstObjectName name; /* TEMP makes its schema AST_SCHEMA_TEMP */
+    bool if_not_exists;
+    const char *source; /* from the name, without its schema, to the end */
+    AstSelect *select;  /* of a view, or of CREATE TABLE AS */
+    AstNames view_columns;
+    AstCreateTable table;
+    struct {
+        AstName table;
+        bool unique;
+        AstOrder columns;
+        AstExpr *where;
+    } index;
+} AstCreate;
+
+typedef struct AstDrop {
+    ObjectKind kind;
+    AstObjectName name;
+    bool if_exists;
+} AstDrop;
+
+typedef enum AstAlterKind {
+    AST_RENAME_TABLE,
+    AST_RENAME_COLUMN,
+    AST_ADD_COLUMN,
+    AST_DROP_COLUMN,
+} AstAlterKind;
+
+typedef struct AstAlter {
+    AstAlterKind kind;
+    AstObjectName table;
+    AstName column; /* to rename or drop */
+    AstName new_name;
+    bool new_name_quoted;
+    AstCreateTable added; /* one column and its constraints */
+    const char *added_source;
+} AstAlter;
+
+/* ---- Statements ---- */
+
+/* SET, SHOW, RESET and PRAGMA. SHOW ALL and RESET ALL have no name; SET x = DEFAULT is RESET. */
+typedef struct AstSetting {
+    AstName name;
+    AstName value; /* unquoted, with its sign and unit: -1, 64MB */
+} AstSetting;
+
+typedef struct AstExplain {
+    AstStatement *statement;
+    bool analyze;
+    AstOptions options; /* all but ANALYZE */
+} AstExplain;
+
+typedef enum AstStatementKind {
+    AST_SELECT,
+    AST_INSERT,
+    AST_UPDATE,
+    AST_DELETE, /* `update` */
+    AST_COPY,
+    AST_CREATE,
+    AST_DROP,
+    AST_ALTER,
+    AST_BEGIN,
+    AST_COMMIT,
+    AST_ROLLBACK,
+    AST_SAVEPOINT, /* `object`, as have the next two */
+    AST_RELEASE,
+    AST_ROLLBACK_TO,
+    AST_SET, /* `setting`, as have the next three */
+    AST_SHOW,
+    AST_RESET,
+    AST_PRAGMA,
+    AST_EXPLAIN,
+    AST_VACUUM, /* `object`, which is optional, as in the next two */
+    AST_ANALYZE,
+    AST_REINDEX,
+    AST_CHECKPOINT,
+} AstStatementKind;
+
+struct AstStatement {
+    AstStatementKind kind;
+    int32_t offset;
+    uint32_t nparameters;
+    const char **parameter_names; /* with their first character; NULL for ? */
+    union {
+        AstSelect *select;
+        AstInsert insert;
+        AstUpdate update;
+        AstCopy copy;
+        AstCreate create;
+        AstDrop drop;
+        AstAlter alter;
+        AstSetting setting;
+        AstExplain explain;
+        AstObjectName object;
+    };
+};
