@@ -1,0 +1,37 @@
+/*
+ * What a join knows about its keys once it is built, passed down the probe side as that starts.
+ *
+ * A row that a filter rejects cannot reach the join's output, so a scan may drop it early. Filters
+ * are hints: an operator hands on those whose column it merely passes along, and ignores the rest.
+ * They exist only for build keys that are all integers. NULL never passes; a vector that is not in
+ * LAYOUT_INTEGER is simply not filtered.
+ */
+#pragma once
+
+#include "storage/vector/vector.h"
+
+typedef struct KeyFilter {
+    const struct KeyFilter *next;
+    uint32_t column; /* of the output of the operator that is given the filter */
+    int64_t min, max;
+    const uint64_t *bitmap; /* exact: bit (key - min); or NULL */
+    const uint64_t *bloom;  /* or NULL; never beside a bitmap */
+    uint32_t bloom_shift;   /* a hash, shifted right by this, picks its word */
+    uint64_t seed;
+} KeyFilter;
+
+/* The bits that a key sets in its word of a Bloom filter. */
+static ALWAYS_INLINE uint64_t
+bloom_bits(uint64_t hash)
+{
+    return (uint64_t)1 << (hash >> 8 & 63) | (uint64_t)1 << (hash >> 14 & 63) |
+           (uint64_t)1 << (hash >> 20 & 63);
+}
+
+/* List the rows that pass, in ascending order, and return their number. */
+uint32_t key_filter_select(const KeyFilter *filter, const Vector *keys, uint32_t nrows,
+                           uint32_t *selection);
+
+/* Put a copy of `filter`, for another column, at the head of *list. */
+Status key_filter_forward(const KeyFilter *filter, uint32_t column, const KeyFilter **list,
+                          MemoryContext *memory);

@@ -1,0 +1,140 @@
+/*
+ * Operators: a plan node while it runs. An Operator is the state that threads share and a Cursor is
+ * one thread's; each kind extends both by starting its own structs with them.
+ *
+ * The life of an operator:
+ *
+ *   start       On one thread. Starts its inputs, runs those that must end before it can emit (a
+ *               join's build side, a sort's input) with pipeline_run(), and describes its output.
+ *   open        On each thread that will run the pipeline, once a round.
+ *   produce     If it has no `input`, it is the source of its pipeline: it claims morsels from a
+ *               shared counter and emits their rows.
+ *   transform   Otherwise the batches of its input are pushed through it.
+ *   close       For each cursor, one at a time, when its thread has stopped using it.
+ *   next_round  On one thread, when every cursor has closed. An operator with more to emit (a
+ *               join's unmatched rows, the next spilled partition) prepares it, with
+ *               parallel_for() if that pays, and the pipeline runs again with it as the source.
+ *   stop        On one thread, also after a failed start. Inputs are stopped and memory is freed
+ *               for it.
+ *
+ * Rounds take the place of barriers: no thread ever waits for another inside an operator, so none
+ * can deadlock with a full Gather ring. To run a plan again, start it again.
+ */
+#pragma once
+
+#include "exec/key_filter.h"
+#include "exec/plan.h"
+#include "exec/stats.h"
+
+typedef struct Operator Operator;
+typedef struct Cursor Cursor;
+
+/* What an operator says beside the batch, possibly empty, that it leaves in `Cursor.output`. */
+typedef enum Flow {
+    FLOW_NEED_INPUT, /* transform: the input is used up */
+    FLOW_HAVE_MORE,  /* call again; a transform gets the same input */
+    FLOW_DONE,       /* produce: no morsel is left in this round, and there is no batch */
+} Flow;
+
+/* Only `start`, and `produce` or `transform`, are required. Both structs begin zeroed. */
+typedef struct OperatorMethods {
+    size_t operator_bytes;
+    size_t cursor_bytes;
+    Status (*start)(Operator *op, const KeyFilter *filters, Error *err);
+    Status (*open)(Cursor *cursor, Error *err);
+    Status (*produce)(Cursor *cursor, Flow *flow, Error *err);
+    Status (*transform)(Cursor *cursor, const Batch *input, Flow *flow, Error *err);
+    void (*close)(Cursor *cursor);
+    Status (*next_round)(Operator *op, bool *has_round, Error *err);
+    void (*stop)(Operator *op);
+} OperatorMethods;
+
+#define UNKNOWN_ROWS UINT64_MAX
+
+struct Operator {
+    /* Set before start(). */
+    const Plan *plan;
+    const Scope *scope;
+    Query *query;
+    MemoryContext *memory; /* an aset; all it holds, cursors included, lies in or below this */
+
+    /* Set by start(). */
+    Operator *input;   /* whose batches it transforms; NULL for a source */
+    Domain *domains;   /* of its output columns; the array is there already */
+    uint64_t max_rows; /* a promise, or UNKNOWN_ROWS, which it starts as */
+
+    /*
+     * Set by a source in start() and in next_round(). Its batches carry morsel numbers below this,
+     * which never fall on any one thread. With 1, a single cursor is opened.
+     */
+    uint64_t nmorsels;
+
+    /* Set by start() if next_round() may find work, which then gets every worker. */
+    bool may_have_rounds;
+
+    OperatorReport report;
+
+    /* Private to operator.c and pipeline.c. */
+    const OperatorMethods *methods;
+    MemoryContext *family; /* holds this struct, `memory` and the inputs' families */
+    Operator *parent, *first_child, *next_sibling;
+    size_t allowance_bytes, claimed_bytes;
+    uint32_t nparticipants;
+    uint64_t startup_ns, running_ns;
+    bool input_ended;
+    uint64_t morsel_base; /* at the top of a pipeline: the morsels of its earlier rounds */
+};
+
+struct Cursor {
+    Operator *op;
+    MemoryContext *memory; /* a bump context for this thread and round */
+    uint32_t worker;
+
+    /*
+     * The `columns` array is there already, and `nrows` is 0 at each call. At most vector_size
+     * rows, which stay valid until the next call. A source sets `morsel`.
+     */
+    Batch output;
+
+    bool resuming; /* the last transform() said FLOW_HAVE_MORE */
+
+    /* Private to pipeline.c. */
+    uint64_t nrows, elapsed_ns;
+};
+
+/* Start a whole plan. It is stopped when `parent` is reset or deleted, if not before. */
+Status operator_start(const Scope *scope, const Plan *plan, MemoryContext *parent, Operator **op,
+                      Error *err);
+
+/* Start `plan->inputs[index]`. */
+Status operator_start_input(Operator *op, uint32_t index, const KeyFilter *filters,
+                            Operator **input, Error *err);
+
+/* Stop an input as soon as it is used up, to free its memory. NULL is allowed. */
+void operator_stop(Operator *op);
+
+/* Whether the operator, or any that streams into it, may have later rounds. */
+bool operator_may_have_rounds(const Operator *op);
+
+/* How many threads should share `ntasks` pieces of this operator's work: at least one. */
+uint32_t operator_participants(Operator *op, uint64_t ntasks);
+
+/*
+ * An operator that holds rows claims its allowance once, after its input has started and before it
+ * reads it: work_mem, or its share of the budget if that is less. It spills, between batches,
+ * rather than hold more. If it then turns out to need less for the rest of its life, it says so.
+ */
+size_t operator_claim_memory(Operator *op);
+void operator_keep_memory(Operator *op, size_t needed_bytes);
+
+/* Whether holding `held_bytes` and taking `more_bytes` would break the allowance or the budget. */
+bool operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes);
+
+/* The values of LIMIT and OFFSET under SQLite's rules. No limit is UINT64_MAX. */
+Status limit_evaluate(Operator *op, const Expr *limit, const Expr *offset, uint64_t *nrows,
+                      uint64_t *nskipped, Error *err);
+
+extern const OperatorMethods scan_methods, csv_scan_methods, series_methods, values_methods,
+    filter_methods, project_methods, join_methods, aggregate_methods, sort_methods, window_methods,
+    limit_methods, append_methods, gather_methods, materialize_methods, recursion_methods,
+    work_table_methods;

@@ -1,0 +1,88 @@
+/* One run of one statement: what its operators and workers share. */
+#pragma once
+
+#include "shm/context.h"
+#include "shm/latch.h"
+#include "storage/spill/spill.h"
+#include "storage/table/table.h"
+
+#include <pthread.h>
+
+typedef struct NodeStats NodeStats;
+typedef struct WorkerPool WorkerPool;
+
+/* The threads that can work on one pipeline, the caller included. */
+#define MAX_PARTICIPANTS 64
+#define MAX_VECTOR_SIZE 16384
+
+typedef struct ExecSettings {
+    uint32_t vector_size;
+    uint32_t morsel_size;
+    uint32_t max_workers; /* beside the caller; below MAX_PARTICIPANTS */
+    bool leader_participation;
+    bool fast_paths;       /* false leaves only the general code, which tests compare against */
+    size_t work_mem_bytes; /* 0 is auto: a share of what the budget has left */
+    ContextKind sort_tuple_context;
+    size_t tuple_queue_bytes;
+    size_t tuple_queue_min_send_bytes;
+    SpillSettings spill;
+} ExecSettings;
+
+/* Something computed once a statement and shared: a stored CTE, an uncorrelated subquery. */
+typedef struct SharedResult {
+    pthread_mutex_t lock; /* held while it is computed */
+    void *result;         /* NULL until then */
+} SharedResult;
+
+typedef struct Query {
+    /* Set by the engine before query_begin(), and constant from then on. */
+    MemoryContext *memory; /* DSM_QUERY; deleting it ends the query */
+    WorkerPool *pool;
+    ExecSettings settings;
+    Table *const *tables;    /* the snapshot, by ScanPlan.table */
+    const Value *parameters; /* the bound ones, then room for correlated values */
+    uint32_t nparameters;    /* both kinds */
+    uint32_t nshared;        /* SharedResults that the plan numbers */
+    uint32_t nholders;       /* sorts, joins, aggregates and the like, which share the budget */
+    NodeStats *stats;        /* zeroed, by Plan.id; NULL unless under EXPLAIN ANALYZE */
+    const _Atomic bool *interrupted;
+    uint64_t deadline_ns; /* by clock_now_ns(); 0 for none */
+    uint64_t hash_seed;
+    int64_t last_changes, total_changes, last_rowid; /* for the SQL functions of these names */
+
+    /* Set by query_begin(). */
+    SpillSpace spill;
+    SharedResult *shared;
+    pthread_mutex_t lock;    /* guards `stats` and the next two */
+    size_t unclaimed_bytes;  /* of the memory that the holders share */
+    uint32_t nholders_ahead; /* that have not claimed yet */
+    _Atomic uint64_t ndictionaries;
+    _Atomic int64_t now_ms; /* the Unix time that 'now' means; 0 until somebody asks */
+} Query;
+
+/*
+ * What a plan runs under. The statement has one, and each run of a correlated subquery and each
+ * step of a recursion has another.
+ */
+typedef struct Scope {
+    Query *query;
+    const Value *parameters;
+    uint32_t max_participants;
+    const struct WorkTable *work_tables; /* of the recursions around this plan */
+} Scope;
+
+/* Also lowers the vector size and the number of workers if the budget is tight. */
+Status query_begin(Query *query, Scope *scope);
+
+/*
+ * Fails if the statement was interrupted or timed out, or if the work that this thread shares has
+ * been stopped. The pipeline driver calls it for every batch; any other long loop must too.
+ */
+Status query_check(const Query *query, Error *err);
+
+/* Odd, so never the address of a segment. */
+static inline uint64_t
+query_new_dictionary_id(Query *query)
+{
+    return 2 * atomic_fetch_add_explicit(&query->ndictionaries, 1, memory_order_relaxed) + 1;
+}

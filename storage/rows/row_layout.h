@@ -1,0 +1,112 @@
+/*
+ * The one row format of join, aggregate, sort and window.
+ *
+ * A row has a fixed width: a header that belongs to the operator (a hash, a sort key, aggregate
+ * states), then a cell for each column, as narrow as the column's domain allows and not aligned.
+ * A column that can be NULL or of several types also has a tag byte, which holds the ValueType.
+ * Long strings lie outside the row, in a heap or in the table they came from.
+ *
+ * Rows move to and from vectors a column at a time, either through an array of pointers or, which
+ * is faster, as a run of adjacent rows.
+ */
+#pragma once
+
+#include "storage/vector/domain.h"
+
+#define NO_TAG UINT32_MAX
+
+typedef struct Cell {
+    /*
+     * INTEGER: value - base, in 0, 1, 2, 4 or 8 bytes (base is 0 for 8). REAL: a double. TEXT and
+     * BLOB: a String. TAGGED: a String, or an integer or a double in its first 8 bytes.
+     */
+    Layout layout;
+    uint32_t width_bytes;
+    uint32_t offset;
+    uint32_t tag_offset; /* or NO_TAG */
+    int64_t base;
+    bool may_be_null;
+    bool may_be_integer;
+    bool may_be_long; /* can hold a string that lies outside the row */
+} Cell;
+
+typedef struct RowLayout {
+    Cell *cells;
+    uint32_t ncells;
+    uint32_t row_bytes;  /* at least 1 */
+    bool has_long_cells; /* some cell may_be_long */
+} RowLayout;
+
+/* Which rows: `pointers[i]`, or if that array is NULL, `first + i * stride`. */
+typedef struct Rows {
+    uint8_t *const *pointers;
+    uint8_t *first;
+    size_t stride;
+    uint32_t count;
+} Rows;
+
+static inline Rows
+rows_at(uint8_t *const *pointers, uint32_t count)
+{
+    return (Rows){.pointers = pointers, .count = count};
+}
+
+static inline Rows
+rows_from(const RowLayout *layout, uint8_t *first, uint32_t count)
+{
+    return (Rows){.first = first, .stride = layout->row_bytes, .count = count};
+}
+
+static ALWAYS_INLINE uint8_t *
+rows_get(const Rows *rows, uint32_t i)
+{
+    return rows->pointers != NULL ? rows->pointers[i] : rows->first + i * rows->stride;
+}
+
+/* The width is rounded up to `alignment`, a power of two. */
+Status row_layout_init(RowLayout *layout, const Domain *domains, uint32_t ncolumns,
+                       uint32_t header_bytes, uint32_t alignment, MemoryContext *memory);
+
+/*
+ * Write row i of `vector` into row i of `rows`. Long strings are copied into `heap`, unless they
+ * outlast the statement or `heap` is NULL. `scratch` is overwritten.
+ */
+Status cell_scatter(const Cell *cell, const Vector *vector, Rows rows, MemoryContext *heap,
+                    VectorBuffer *scratch);
+
+/* cell_scatter() for every column. */
+Status rows_scatter(const RowLayout *layout, const Vector *columns, Rows rows, MemoryContext *heap,
+                    VectorBuffer *scratch);
+
+/* A flat vector in the cell's layout. Its long strings stay where the rows point. */
+Vector cell_gather(const Cell *cell, Rows rows, VectorBuffer *buffer);
+
+/* The bytes of a short string lie in the row. */
+Value cell_value(const Cell *cell, const uint8_t *row);
+
+/* A long string is not copied. */
+void cell_store(const Cell *cell, uint8_t *row, Value value);
+
+/*
+ * For i below `count`, clear equal[i] unless the cell of rows[i] equals row selection[i] of
+ * `vector`, or row i if `selection` is NULL. NULL equals NULL. The vector may be outside the
+ * domain.
+ */
+void cell_match(const Cell *cell, const Vector *vector, const uint32_t *selection,
+                uint8_t *const *rows, uint32_t count, uint8_t *equal);
+
+/* Copy the long strings of these rows into `heap`, and point the rows at the copies. */
+Status rows_copy_strings(const RowLayout *layout, Rows rows, MemoryContext *heap);
+
+/* The string in the cell, if there is one and it is long. */
+static inline bool
+cell_long_string(const Cell *cell, const uint8_t *row, String *string)
+{
+    if (!cell->may_be_long)
+        return false;
+    if (cell->layout == LAYOUT_TAGGED && row[cell->tag_offset] != TYPE_TEXT &&
+        row[cell->tag_offset] != TYPE_BLOB)
+        return false;
+    memcpy(string, row + cell->offset, sizeof *string);
+    return !string_is_inline(string);
+}

@@ -1,0 +1,50 @@
+/*
+ * Spill files: blocks of bytes that do not fit in memory, compressed with LZ4 and checksummed.
+ *
+ * A file has no name, so nothing is left after a kill. Any number of threads may write and read one
+ * at once, so an operator needs a single descriptor however many runs or partitions it has.
+ */
+#pragma once
+
+#include "shm/context.h"
+
+typedef struct SpillFile SpillFile;
+
+typedef struct SpillSettings {
+    const char *directory;
+    uint64_t limit_bytes; /* for all of a statement's files together; UINT64_MAX for none */
+    bool compress;
+} SpillSettings;
+
+/* Shared by the files of one statement. */
+typedef struct SpillSpace {
+    SpillSettings settings;
+    _Atomic uint64_t used_bytes;
+} SpillSpace;
+
+typedef struct SpillBlock {
+    uint64_t offset;
+    uint64_t checksum;
+    uint32_t size_bytes;
+    uint32_t stored_bytes;
+} SpillBlock;
+
+/* Everything ever written to a file, before and after compression. */
+typedef struct SpillTotals {
+    uint64_t size_bytes;
+    uint64_t stored_bytes;
+} SpillTotals;
+
+/* Cheap: the file is opened by the first write. It is closed with `owner`. */
+Status spill_create(SpillSpace *space, MemoryContext *owner, SpillFile **file);
+
+/* `scratch` is an aset of the calling thread; what is taken from it is freed again. */
+Status spill_write(SpillFile *file, const void *bytes, size_t size_bytes, MemoryContext *scratch,
+                   SpillBlock *block, Error *err);
+Status spill_read(SpillFile *file, const SpillBlock *block, void *bytes, MemoryContext *scratch,
+                  Error *err);
+
+/* The block will not be read again, so its disk space may go. */
+void spill_discard(SpillFile *file, const SpillBlock *block);
+
+SpillTotals spill_totals(const SpillFile *file);
