@@ -100,6 +100,13 @@ real_is_integer(double real, int64_t *integer)
     return (double)*integer == real;
 }
 
+/* Toward zero, and saturating. */
+static inline int64_t
+real_to_integer(double real)
+{
+    return real <= -0x1p63 ? INT64_MIN : real >= 0x1p63 ? INT64_MAX : (int64_t)real;
+}
+
 /* As typeof() spells it. */
 const char *value_type_name(ValueType type);
 
@@ -130,9 +137,14 @@ int value_compare(Value a, Value b, Collation collation);
 
 Value value_arithmetic(Arithmetic operation, Value a, Value b);
 
-/* If the whole text, spaces around it aside, is a decimal number: INTEGER or REAL as it is spelt.
- */
+/* Whether the text, spaces around it aside, is a decimal number: INTEGER or REAL as it is spelt. */
 bool number_parse(const char *text, size_t length, Value *number);
+
+/*
+ * Read the number at the start of the text, which is 0 if there is none. Returns the bytes that it
+ * and the spaces around it take, or 0.
+ */
+size_t number_parse_prefix(const char *text, size_t length, Value *number);
 
 /* These write a NUL too, and return the length without it. */
 uint32_t number_format_integer(int64_t integer, NumberText *text);
