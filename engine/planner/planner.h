@@ -1,0 +1,75 @@
+/*
+ * From a SELECT's syntax tree to a plan that the executor runs.
+ *
+ *   engine/binder/    resolves names, affinities and collations, and builds a logical tree
+ *   engine/planner/   rewrites that tree, orders its joins, and lowers it to physical nodes
+ *
+ * Estimates come from the data as it is now, but no answer does: a plan stays right for as long as
+ * the schema version holds. It points into the syntax tree and the definitions, which must outlive
+ * it.
+ */
+#pragma once
+
+#include "engine/catalog/catalog.h"
+#include "exec/plan.h"
+
+typedef struct PlannerSettings {
+    uint32_t max_workers; /* beside the caller; 0 plans serially */
+    double parallel_setup_cost;
+    double parallel_tuple_cost;
+    bool fast_paths; /* false leaves subqueries as subplans, which tests compare against */
+} PlannerSettings;
+
+typedef struct PlanRequest {
+    MemoryContext *memory; /* a bump context, for the plan and all the work of making it */
+    const Catalog *catalog;
+    PlannerSettings settings;
+    uint32_t nparameters; /* that the statement binds */
+    bool feeds_insert;    /* the root may be parallel, with no Gather on top */
+
+    /* Asked for a name that the catalogue lacks; returns NULL if it does too. May be NULL. */
+    const Definition *(*find_system_view)(void *argument, const char *name);
+    void *system_view_argument;
+} PlanRequest;
+
+typedef struct ResultColumn {
+    const char *name;          /* as sqlite3_column_name(); may repeat */
+    const char *table_name;    /* as CREATE TABLE AS names it; unique among the columns */
+    const char *declared_type; /* of the table column that it is, or NULL */
+    Affinity affinity;
+    Collation collation;
+} ResultColumn;
+
+#define SLOT_SYSTEM_VIEW UINT32_MAX
+
+/* What the engine must put at one index of Query.tables. */
+typedef struct TableSlot {
+    const Definition *definition;
+    uint32_t position; /* in the catalogue, or SLOT_SYSTEM_VIEW */
+} TableSlot;
+
+typedef struct PlannedSelect {
+    const Plan *root;
+    uint32_t ncolumns;
+    const ResultColumn *columns;
+    uint32_t ntables;
+    const TableSlot *tables;
+
+    /* For Query. */
+    uint32_t nnodes;      /* every Plan.id is below this */
+    uint32_t nparameters; /* the bound ones, then the correlated ones */
+    uint32_t nshared;
+    uint32_t nholders;
+} PlannedSelect;
+
+/* AST_ROW_POSITION reads TABLE_COLUMN_ROWID of the first table in FROM. */
+Status plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *planned,
+                   Error *err);
+
+/*
+ * An expression over one row of `table`, or over no row if that is NULL, as CHECK and DEFAULT are.
+ * Column i of its input is column i of the data. Subqueries, aggregates and windows are errors
+ * that name `place`: "CHECK constraints".
+ */
+Status plan_row_expr(MemoryContext *memory, const Definition *table, const AstExpr *syntax,
+                     const char *place, const Expr **expr, Error *err);
