@@ -5,6 +5,9 @@
  * change makes a new version that shares what did not change, so a reader that holds a reference
  * has a snapshot, and undoing a change is releasing its version.
  *
+ * A row has a position, counted from 0 in the order of arrival, which it keeps until the table is
+ * compacted. Its rowid is the position plus one.
+ *
  * Storage knows nothing of names, affinities or constraints: it keeps the values it is given.
  */
 #pragma once
@@ -16,19 +19,72 @@ typedef struct Table Table;
 /* A scan may ask for this beside the real columns. Rows are scanned in the order they came. */
 #define TABLE_COLUMN_ROWID UINT32_MAX
 
+#define NO_POSITION UINT64_MAX
+
 Status table_create(Dsm *dsm, uint32_t ncolumns, Table **table);
 Table *table_retain(Table *table);
 void table_release(Table *table); /* NULL is allowed */
 
+uint32_t table_column_count(const Table *table);
 uint64_t table_row_count(const Table *table);
 size_t table_size_bytes(const Table *table);
+
+/* The position that the next row will get. */
+uint64_t table_end(const Table *table);
 
 /* Both take constant time. The second is an estimate, for the optimiser. */
 Domain table_column_domain(const Table *table, uint32_t column);
 uint64_t table_column_distinct(const Table *table, uint32_t column);
 
+/* Whether there is a row at this position, which may be any number. */
+bool table_has_row(const Table *table, uint64_t position);
+
+/* The bytes last until the next change through this reference. */
+Value table_get(const Table *table, uint64_t position, uint32_t column);
+
+/* The largest INTEGER in a column, if it has one. The table must be settled. */
+bool table_column_max(const Table *table, uint32_t column, int64_t *max);
+
 /*
- * Replace the caller's reference with one to a version that has one more row, in amortised constant
- * time. On failure *table is unchanged.
+ * Each function below replaces the caller's reference with one to the changed version; if nobody
+ * else holds the old one, it is changed in place. One thread at a time may change the versions of a
+ * table. After a failure the reference is good only for releasing, so keep one to the version to go
+ * back to.
  */
+
+/* In amortised constant time. */
 Status table_append_row(Table **table, const Value *row);
+
+/* The row must exist. */
+Status table_delete(Table **table, uint64_t position);
+
+/* Set the listed columns of a row to values[0], values[1]... */
+Status table_update(Table **table, uint64_t position, const uint32_t *columns, uint32_t ncolumns,
+                    const Value *values);
+
+/*
+ * End a series of deletes and updates, before the version is scanned or shared. Positions after the
+ * last row become free again, as rowids do in SQLite.
+ */
+Status table_settle(Table **table);
+
+/* Add a column before column `at`, holding `*fill`, or each row's rowid if that is NULL. */
+Status table_add_column(Table **table, uint32_t at, const Value *fill);
+Status table_drop_column(Table **table, uint32_t column);
+
+/* Close the gaps that deletes left, which changes positions, and merge small groups. */
+Status table_compact(Table **table);
+
+typedef struct TableKey {
+    uint32_t ncolumns;
+    const uint32_t *columns;
+    const Collation *collations;
+} TableKey;
+
+/*
+ * Find a row, other than that at `ignored`, whose key equals that of `row`, which has a value for
+ * every column of the table. A key with a NULL equals none. The index behind this is built when it
+ * is first needed, and follows the table from then on.
+ */
+Status table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
+                  uint64_t *position);

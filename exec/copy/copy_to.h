@@ -1,0 +1,16 @@
+/* COPY TO: the rows of a stream, written as CSV that COPY FROM reads back exactly. */
+#pragma once
+
+#include "exec/pipeline.h"
+#include "storage/csv/csv.h"
+
+typedef struct CsvTarget {
+    const char *path; /* NULL for standard output */
+    CsvOptions options;
+    uint32_t ncolumns;
+    const char *const *names; /* for the header */
+} CsvTarget;
+
+/* A regular file is replaced only once every row is written. */
+Status copy_to(Stream *stream, const CsvTarget *target, MemoryContext *memory, uint64_t *nrows,
+               Error *err);
