@@ -6,8 +6,8 @@
  * size. That is how workers share an operator: each takes a child of the operator's context.
  *
  * Chunks have no header, so freeing one takes its size. Memory is dirty and aligned to 8 bytes;
- * from 1 kB up, aset and bump chunks are aligned to a cache line. A large chunk gets a segment of
- * its own, which context_free() returns at once in every kind of context.
+ * from 1 kB up, aset and bump chunks are aligned to a cache line. A chunk over 8 kB gets a segment
+ * of its own, which context_free() returns at once in every kind of context.
  */
 #pragma once
 
@@ -49,6 +49,20 @@ Dsm *context_dsm(const MemoryContext *context);
 /* The blocks of this context and all below it, now and at their most. */
 size_t context_bytes(const MemoryContext *context);
 size_t context_peak_bytes(const MemoryContext *context);
+
+typedef struct ContextInfo {
+    char name[44];
+    uint32_t depth; /* 0 for a root; the parent is the nearest one before it that is less deep */
+    ContextKind kind;
+    DsmUse use;
+    size_t nblocks;
+    size_t own_bytes;
+    size_t total_bytes;
+    size_t peak_bytes;
+} ContextInfo;
+
+/* Describe up to `capacity` contexts, each before its children; returns how many there are. */
+size_t context_list(Dsm *dsm, ContextInfo *infos, size_t capacity);
 
 /* Assign an allocation, or return STATUS_NO_MEMORY from the calling function. */
 #define TRY_ALLOC(pointer, allocation)   \

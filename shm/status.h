@@ -66,3 +66,10 @@ PRINTF_LIKE(3) Status error_from_errno(Error *err, int number, const char *forma
         if (UNLIKELY(tried_ != STATUS_OK)) \
             return tried_;                 \
     } while (0)
+
+typedef struct SizeText {
+    char text[24];
+} SizeText;
+
+/* A size for people to read, such as "64MB": exact if it can be short, else rounded up. */
+SizeText size_text(uint64_t size_bytes);
