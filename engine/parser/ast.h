@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "engine/parser/name.h"
 #include "storage/value/value.h"
 
 #define AST_MAX_HEIGHT 1000
@@ -47,9 +48,6 @@ typedef struct AstObjectName {
     int32_t offset;
     AstSchema schema;
 } AstObjectName;
-
-/* Names are equal regardless of ASCII case. */
-bool name_equal(const char *a, const char *b);
 
 /* ---- Expressions ---- */
 
@@ -378,6 +376,8 @@ typedef struct AstConstraint {
     bool autoincrement;
     AstExpr *check;
     const char *check_source;
+    AstName parent; /* the table that a foreign key refers to */
+    AstNames parent_columns;
 } AstConstraint;
 
 typedef struct AstCreateTable {
@@ -442,7 +442,7 @@ typedef struct AstSetting {
 typedef struct AstExplain {
     AstStatement *statement;
     bool analyze;
-    AstOptions options; /* all but ANALYZE */
+    AstOptions options; /* in parentheses, where ANALYZE may stand too */
 } AstExplain;
 
 typedef enum AstStatementKind {
@@ -475,7 +475,7 @@ struct AstStatement {
     AstStatementKind kind;
     int32_t offset;
     uint32_t nparameters;
-    const char **parameter_names; /* with their first character; NULL for ? */
+    const char **parameter_names; /* with their sign; NULL for a ?, and if all are */
     union {
         AstSelect *select;
         AstInsert insert;

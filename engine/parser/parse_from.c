@@ -1,0 +1,235 @@
+/* The FROM clause: tables, table functions, subqueries, joins and aliases. */
+#include "engine/parser/grammar.h"
+
+#define MAX_SOURCES 200
+#define JOIN_WORDS "NATURAL LEFT RIGHT FULL OUTER INNER CROSS"
+
+enum JoinWord {
+    JOIN_NATURAL = 1 << 1,
+    JOIN_LEFT = 1 << 2,
+    JOIN_RIGHT = 1 << 3,
+    JOIN_FULL = 1 << 4,
+    JOIN_OUTER = 1 << 5,
+    JOIN_INNER = 1 << 6,
+    JOIN_CROSS = 1 << 7,
+};
+
+bool
+parser_at_window_clause(const Parser *parser)
+{
+    return parser_at_word(parser, "WINDOW") &&
+           token_next(parser->sql, parser_peek(parser).end).kind == TOKEN_AS;
+}
+
+/* SQLite takes OFFSET for an alias, which nothing that starts a count can follow. */
+static bool
+at_offset_clause(const Parser *parser)
+{
+    if (!parser_at_word(parser, "OFFSET"))
+        return false;
+    Token next = parser_peek(parser);
+
+    switch (next.kind) {
+    case TOKEN_NUMBER:
+    case TOKEN_STRING:
+    case TOKEN_PARAMETER:
+    case TOKEN_OPEN:
+    case TOKEN_PLUS:
+    case TOKEN_MINUS:
+    case TOKEN_CASE:
+    case TOKEN_NULL:
+        return true;
+    default:
+        return next.kind == TOKEN_WORD && token_next(parser->sql, next.end).kind == TOKEN_OPEN;
+    }
+}
+
+Status
+parse_alias(Parser *parser, const char **alias)
+{
+    AstName name;
+
+    if (!parser_accept(parser, TOKEN_AS) &&
+        (!parser_at_name(parser) || parser_at_one_of(parser, JOIN_WORDS " INDEXED") ||
+         parser_at_window_clause(parser) || at_offset_clause(parser)))
+        return STATUS_OK;
+    TRY(parse_name(parser, &name));
+    *alias = name.text;
+    return STATUS_OK;
+}
+
+/* No plan uses an index, so a hint changes nothing. */
+Status
+parse_index_hint(Parser *parser)
+{
+    AstName index;
+
+    if (parser_accept(parser, TOKEN_NOT))
+        return parser_expect_word(parser, "INDEXED");
+    if (!parser_accept_word(parser, "INDEXED"))
+        return STATUS_OK;
+    TRY(parser_expect_word(parser, "BY"));
+    return parse_name(parser, &index);
+}
+
+static Status
+parse_function_argument(Parser *parser, AstSource *source)
+{
+    if (parser->token.kind >= TOKEN_WORD && parser_peek(parser).kind == TOKEN_FAT_ARROW) {
+        AstOption option;
+
+        TRY(parser_take_text(parser, &option.name));
+        parser_advance(parser);
+        TRY(parse_option_value(parser, &option.value));
+        TRY_APPEND(source->options.items, source->options.count, option, parser->context);
+    } else {
+        AstExpr *arg;
+
+        TRY(parse_expr(parser, &arg));
+        TRY_APPEND(source->args.items, source->args.count, arg, parser->context);
+    }
+    return STATUS_OK;
+}
+
+static Status
+parse_named_source(Parser *parser, AstSource *source)
+{
+    source->offset = parser->token.start;
+    source->may_be_file = parser_at(parser, TOKEN_STRING);
+    TRY(parse_object_name(parser, &source->name));
+    if (!parser_accept(parser, TOKEN_OPEN))
+        return STATUS_OK;
+    source->kind = AST_SOURCE_FUNCTION;
+    if (!parser_at(parser, TOKEN_CLOSE)) {
+        do
+            TRY(parse_function_argument(parser, source));
+        while (parser_accept(parser, TOKEN_COMMA));
+    }
+    return parser_expect(parser, TOKEN_CLOSE);
+}
+
+Status
+parse_table_as_select(Parser *parser, AstSelect **select)
+{
+    AstSource source = {0};
+
+    TRY(parser_descend(parser, SELECT_HEIGHT));
+    TRY(parse_named_source(parser, &source));
+    TRY(ast_select_all(parser->context, source, select));
+    for (uint32_t i = 0; i < source.args.count; i++)
+        (*select)->height = MAX((*select)->height, source.args.items[i]->height + SELECT_HEIGHT);
+    parser->depth -= SELECT_HEIGHT;
+    return STATUS_OK;
+}
+
+static Status
+parse_nested_sources(Parser *parser, AstSource *source)
+{
+    uint32_t tallest_outside = parser->tallest;
+
+    parser->tallest = 0;
+    TRY(parser_descend(parser, SELECT_HEIGHT));
+    TRY(parse_sources(parser, &source->nested));
+    parser->depth -= SELECT_HEIGHT;
+    if (source->nested.count == 1)
+        *source = source->nested.items[0];
+    else
+        source->kind = AST_SOURCE_JOIN;
+    return parser_note_height(parser, MAX(parser->tallest + SELECT_HEIGHT, tallest_outside),
+                              source->offset);
+}
+
+static Status
+parse_source(Parser *parser, AstSource *source)
+{
+    source->offset = parser->token.start;
+    if (!parser_accept(parser, TOKEN_OPEN)) {
+        TRY(parse_named_source(parser, source));
+    } else {
+        if (parser_at_select(parser)) {
+            source->kind = AST_SOURCE_SELECT;
+            TRY(parse_select(parser, &source->select));
+        } else {
+            TRY(parse_nested_sources(parser, source));
+        }
+        TRY(parser_expect(parser, TOKEN_CLOSE));
+    }
+    TRY(parse_alias(parser, &source->alias));
+    if (source->alias != NULL && parser_at(parser, TOKEN_OPEN)) {
+        source->column_aliases = (AstNames){0};
+        TRY(parse_names(parser, &source->column_aliases));
+    }
+    return source->kind == AST_SOURCE_TABLE ? parse_index_hint(parser) : STATUS_OK;
+}
+
+/* The words before JOIN may come in any order. *found is false at the end of the clause. */
+static Status
+parse_join_operator(Parser *parser, AstJoinKind *kind, bool *natural, bool *found)
+{
+    int32_t offset = parser->token.start;
+    uint32_t words = 0;
+
+    *kind = AST_JOIN_INNER;
+    *natural = false;
+    *found = parser_accept(parser, TOKEN_COMMA);
+    if (*found)
+        return STATUS_OK;
+    for (uint32_t which; (which = parser_accept_one_of(parser, JOIN_WORDS)) != 0;)
+        words |= 1U << which;
+    *found = words != 0 || parser_at(parser, TOKEN_JOIN);
+    if (!*found)
+        return STATUS_OK;
+    bool left = words & (JOIN_LEFT | JOIN_FULL);
+    bool right = words & (JOIN_RIGHT | JOIN_FULL);
+
+    if (words & (left || right ? JOIN_INNER | JOIN_CROSS : JOIN_OUTER))
+        return FAIL_AT(parser->err, offset, "unknown join type: %.*s",
+                       parser->previous_end - offset, parser->sql.bytes + offset);
+    if (left || right)
+        *kind = !right ? AST_JOIN_LEFT : !left ? AST_JOIN_RIGHT : AST_JOIN_FULL;
+    *natural = words & JOIN_NATURAL;
+    return parser_expect(parser, TOKEN_JOIN);
+}
+
+static Status
+parse_join_condition(Parser *parser, bool is_first, AstSource *source)
+{
+    if (!parser_at(parser, TOKEN_ON) && !parser_at(parser, TOKEN_USING))
+        return STATUS_OK;
+    if (is_first)
+        return FAIL_AT(parser->err, parser->token.start, "a JOIN clause is required before %s",
+                       token_spelling(parser->token.kind));
+    if (source->natural)
+        return FAIL_AT(parser->err, parser->token.start,
+                       "a NATURAL join may not have an ON or USING clause");
+    if (parser_accept(parser, TOKEN_ON))
+        return parse_expr(parser, &source->on);
+    parser_advance(parser);
+    return parse_names(parser, &source->using);
+}
+
+Status
+parse_sources(Parser *parser, AstSources *sources)
+{
+    AstJoinKind kind = AST_JOIN_INNER;
+    bool natural = false;
+
+    for (bool more = true; more;) {
+        AstSource source = {0};
+
+        if (sources->count == MAX_SOURCES)
+            return FAIL_AT(parser->err, parser->token.start,
+                           "too many FROM clause terms (at most %d)", MAX_SOURCES);
+        TRY(parse_source(parser, &source));
+        source.join = kind;
+        source.natural = natural;
+        TRY(parse_join_condition(parser, sources->count == 0, &source));
+        /* Joins associate to the left, so parentheses around the first ones say nothing. */
+        if (sources->count == 0 && source.kind == AST_SOURCE_JOIN && source.alias == NULL)
+            *sources = source.nested;
+        else
+            TRY_APPEND(sources->items, sources->count, source, parser->context);
+        TRY(parse_join_operator(parser, &kind, &natural, &more));
+    }
+    return STATUS_OK;
+}

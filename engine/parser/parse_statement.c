@@ -1,0 +1,360 @@
+/* The entry to the parser, and the statements that are neither a query nor about the schema. */
+#include "engine/parser/grammar.h"
+
+static Status parse_statement(Parser *parser, AstStatement *statement);
+
+static bool
+at_end(const Parser *parser)
+{
+    return parser_at(parser, TOKEN_END) || parser_at(parser, TOKEN_SEMICOLON);
+}
+
+static Status
+parse_upsert(Parser *parser, AstInsert *insert)
+{
+    TRY(parser_expect_word(parser, "CONFLICT"));
+    if (parser_at(parser, TOKEN_OPEN))
+        return REFUSE(parser, "upserts with a conflict target");
+    TRY(parser_expect_word(parser, "DO"));
+    if (parser_at(parser, TOKEN_UPDATE))
+        return REFUSE(parser, "upserts with DO UPDATE");
+    insert->skip_duplicates = true;
+    return parser_expect(parser, TOKEN_NOTHING);
+}
+
+static Status
+parse_insert(Parser *parser, AstWith with, AstInsert *insert)
+{
+    AstName alias;
+
+    if (parser_accept(parser, TOKEN_WORD))
+        insert->conflict = CONFLICT_REPLACE;
+    else if (parser_accept(parser, TOKEN_INSERT) && parser_accept(parser, TOKEN_OR))
+        TRY(parse_conflict_action(parser, &insert->conflict));
+    TRY(parser_expect(parser, TOKEN_INTO));
+    TRY(parse_object_name(parser, &insert->table));
+    if (parser_accept(parser, TOKEN_AS))
+        TRY(parse_name(parser, &alias));
+    if (parser_at(parser, TOKEN_OPEN))
+        TRY(parse_names(parser, &insert->columns));
+    if (insert->columns.count == 0 && parser_accept(parser, TOKEN_DEFAULT))
+        return parser_expect(parser, TOKEN_VALUES);
+    if (!parser_at_select(parser))
+        return FAIL_EXPECTING(parser, "VALUES or SELECT");
+    TRY(parse_select(parser, &insert->select));
+    if (with.count > 0) {
+        AstSource inner = {AST_SOURCE_SELECT, insert->select->offset, .select = insert->select};
+
+        if (insert->select->with.count > 0)
+            TRY(ast_select_all(parser->context, inner, &insert->select));
+        insert->select->with = with;
+    }
+    return parser_accept(parser, TOKEN_ON) ? parse_upsert(parser, insert) : STATUS_OK;
+}
+
+static Status
+parse_assignments(Parser *parser, AstUpdate *update)
+{
+    TRY(parser_expect(parser, TOKEN_SET));
+    do {
+        AstAssignment assignment;
+
+        if (parser_at(parser, TOKEN_OPEN))
+            return REFUSE(parser, "row values");
+        TRY(parse_name(parser, &assignment.column));
+        TRY(parser_expect(parser, TOKEN_EQUAL));
+        TRY(parse_expr(parser, &assignment.value));
+        TRY_APPEND(update->assignments, update->nassignments, assignment, parser->context);
+    } while (parser_accept(parser, TOKEN_COMMA));
+    return parser_accept(parser, TOKEN_FROM) ? parse_sources(parser, &update->from) : STATUS_OK;
+}
+
+static Status
+parse_update_or_delete(Parser *parser, bool is_update, AstUpdate *update)
+{
+    parser_advance(parser);
+    if (!is_update)
+        TRY(parser_expect(parser, TOKEN_FROM));
+    else if (parser_accept(parser, TOKEN_OR))
+        TRY(parse_conflict_action(parser, &update->conflict));
+    TRY(parse_object_name(parser, &update->table));
+    if (parser_at(parser, TOKEN_AS))
+        TRY(parse_alias(parser, &update->alias));
+    TRY(parse_index_hint(parser));
+    if (is_update)
+        TRY(parse_assignments(parser, update));
+    return parser_accept(parser, TOKEN_WHERE) ? parse_expr(parser, &update->where) : STATUS_OK;
+}
+
+/* Whatever may follow WITH. */
+static Status
+parse_data_statement(Parser *parser, AstStatement *statement)
+{
+    AstWith with = {0};
+
+    TRY(parse_with(parser, &with));
+    if (parser_at(parser, TOKEN_SELECT) || parser_at(parser, TOKEN_VALUES)) {
+        statement->kind = AST_SELECT;
+        TRY(parse_select(parser, &statement->select));
+        statement->select->with = with;
+        return STATUS_OK;
+    }
+    if (parser_at(parser, TOKEN_INSERT) || parser_at_word(parser, "REPLACE")) {
+        statement->kind = AST_INSERT;
+        TRY(parse_insert(parser, with, &statement->insert));
+    } else if (parser_at(parser, TOKEN_UPDATE) || parser_at(parser, TOKEN_DELETE)) {
+        statement->kind = parser_at(parser, TOKEN_UPDATE) ? AST_UPDATE : AST_DELETE;
+        statement->update.with = with;
+        TRY(parse_update_or_delete(parser, statement->kind == AST_UPDATE, &statement->update));
+    } else {
+        return FAIL_EXPECTING(parser, with.count > 0 ? "SELECT" : "a statement");
+    }
+    return parser_at(parser, TOKEN_RETURNING) ? REFUSE(parser, "RETURNING clauses") : STATUS_OK;
+}
+
+/* (NAME [value], ...), after the opening parenthesis. */
+static Status
+parse_options(Parser *parser, AstOptions *options)
+{
+    do {
+        AstOption option = {.value = value_null()};
+
+        if (parser->token.kind < TOKEN_WORD)
+            return FAIL_EXPECTING(parser, "the name of an option");
+        TRY(parser_take_text(parser, &option.name));
+        if (!parser_at(parser, TOKEN_COMMA) && !parser_at(parser, TOKEN_CLOSE))
+            TRY(parse_option_value(parser, &option.value));
+        TRY_APPEND(options->items, options->count, option, parser->context);
+    } while (parser_accept(parser, TOKEN_COMMA));
+    return parser_expect(parser, TOKEN_CLOSE);
+}
+
+/* PostgreSQL's older spelling: CSV HEADER DELIMITER AS ';'. */
+static Status
+parse_bare_options(Parser *parser, AstOptions *options)
+{
+    while (parser->token.kind >= TOKEN_WORD) {
+        AstOption option = {.value = value_null()};
+
+        if (parser_accept_word(parser, "CSV"))
+            continue;
+        TRY(parser_take_text(parser, &option.name));
+        if (parser_accept(parser, TOKEN_AS) || parser_at(parser, TOKEN_STRING))
+            TRY(parse_option_value(parser, &option.value));
+        TRY_APPEND(options->items, options->count, option, parser->context);
+    }
+    return STATUS_OK;
+}
+
+static Status
+parse_copy(Parser *parser, AstCopy *copy)
+{
+    if (parser_accept(parser, TOKEN_OPEN)) {
+        TRY(parse_select(parser, &copy->select));
+        TRY(parser_expect(parser, TOKEN_CLOSE));
+    } else {
+        TRY(parse_object_name(parser, &copy->table));
+        if (parser_at(parser, TOKEN_OPEN))
+            TRY(parse_names(parser, &copy->columns));
+        copy->is_from = parser_accept(parser, TOKEN_FROM);
+    }
+    if (!copy->is_from && !parser_accept(parser, TOKEN_TO))
+        return FAIL_EXPECTING(parser, copy->select != NULL ? "TO" : "FROM or TO");
+    copy->path.offset = parser->token.start;
+    if (parser_at(parser, TOKEN_STRING))
+        TRY(parser_take_text(parser, &copy->path));
+    else if (!parser_accept_word(parser, copy->is_from ? "STDIN" : "STDOUT"))
+        return FAIL_EXPECTING(parser, "a file name in single quotes");
+    parser_accept_word(parser, "WITH");
+    return parser_accept(parser, TOKEN_OPEN) ? parse_options(parser, &copy->options)
+                                             : parse_bare_options(parser, &copy->options);
+}
+
+/* A quoted value, or else the text up to `stop` as it was typed: 64MB is not one token of SQL. */
+static Status
+parse_setting_value(Parser *parser, TokenKind stop, AstName *value)
+{
+    if (parser_at(parser, TOKEN_STRING) || parser_at(parser, TOKEN_QUOTED_NAME))
+        return parser_take_text(parser, value);
+    if (at_end(parser) || parser_at(parser, stop))
+        return FAIL_EXPECTING(parser, "a value");
+    value->offset = parser->token.start;
+    while (!at_end(parser) && !parser_at(parser, stop))
+        parser_advance(parser);
+    return parser_copy_since(parser, value->offset, &value->text);
+}
+
+static Status
+parse_set(Parser *parser, AstStatement *statement)
+{
+    TRY(parse_name(parser, &statement->setting.name));
+    if (!parser_accept(parser, TOKEN_TO))
+        TRY(parser_expect(parser, TOKEN_EQUAL));
+    if (!parser_accept(parser, TOKEN_DEFAULT))
+        return parse_setting_value(parser, TOKEN_END, &statement->setting.value);
+    statement->kind = AST_RESET;
+    return STATUS_OK;
+}
+
+static Status
+parse_pragma(Parser *parser, AstSetting *pragma)
+{
+    AstObjectName name = {0};
+
+    TRY(parse_object_name(parser, &name));
+    pragma->name = (AstName){name.text, name.offset};
+    if (parser_accept(parser, TOKEN_EQUAL))
+        return parse_setting_value(parser, TOKEN_END, &pragma->value);
+    if (!parser_accept(parser, TOKEN_OPEN))
+        return STATUS_OK;
+    TRY(parse_setting_value(parser, TOKEN_CLOSE, &pragma->value));
+    return parser_expect(parser, TOKEN_CLOSE);
+}
+
+static Status
+parse_explain(Parser *parser, AstExplain *explain)
+{
+    if (parser_accept(parser, TOKEN_OPEN))
+        TRY(parse_options(parser, &explain->options));
+    else if (parser_accept_word(parser, "QUERY"))
+        TRY(parser_expect_word(parser, "PLAN"));
+    else
+        explain->analyze = parser_accept_one_of(parser, "ANALYZE ANALYSE") != 0;
+    if (parser_at_word(parser, "EXPLAIN"))
+        return FAIL_EXPECTING(parser, "a statement to explain");
+    TRY_NEW(explain->statement, parser->context);
+    return parse_statement(parser, explain->statement);
+}
+
+static Status
+parse_savepoint_name(Parser *parser, AstObjectName *savepoint)
+{
+    AstName name;
+
+    parser_accept_word(parser, "SAVEPOINT");
+    TRY(parse_name(parser, &name));
+    *savepoint = (AstObjectName){name.text, name.offset, AST_SCHEMA_ANY};
+    return STATUS_OK;
+}
+
+static Status
+parse_transaction(Parser *parser, AstStatement *statement)
+{
+    if (statement->kind == AST_BEGIN)
+        parser_accept_one_of(parser, "DEFERRED IMMEDIATE EXCLUSIVE");
+    if (parser_accept(parser, TOKEN_TRANSACTION) && parser_at_name(parser))
+        parser_advance(parser);
+    if (statement->kind != AST_ROLLBACK || !parser_accept(parser, TOKEN_TO))
+        return STATUS_OK;
+    statement->kind = AST_ROLLBACK_TO;
+    return parse_savepoint_name(parser, &statement->object);
+}
+
+static Status
+parse_maintenance(Parser *parser, AstStatement *statement)
+{
+    while (statement->kind == AST_VACUUM && parser_accept_one_of(parser, "FULL FREEZE ANALYZE"))
+        continue;
+    if (parser_at(parser, TOKEN_INTO))
+        return REFUSE(parser, "copies by VACUUM INTO");
+    return at_end(parser) ? STATUS_OK : parse_object_name(parser, &statement->object);
+}
+
+static Status
+parse_after_keyword(Parser *parser, AstStatement *statement)
+{
+    switch (statement->kind) {
+    case AST_CREATE:
+        return parse_create(parser, &statement->create);
+    case AST_DROP:
+        return parse_drop(parser, &statement->drop);
+    case AST_ALTER:
+        return parse_alter(parser, &statement->alter);
+    case AST_COPY:
+        return parse_copy(parser, &statement->copy);
+    case AST_EXPLAIN:
+        return parse_explain(parser, &statement->explain);
+    case AST_SET:
+        return parse_set(parser, statement);
+    case AST_SHOW:
+    case AST_RESET:
+        return parser_accept(parser, TOKEN_ALL) ? STATUS_OK
+                                                : parse_name(parser, &statement->setting.name);
+    case AST_PRAGMA:
+        return parse_pragma(parser, &statement->setting);
+    case AST_BEGIN:
+    case AST_COMMIT:
+    case AST_ROLLBACK:
+        return parse_transaction(parser, statement);
+    case AST_SAVEPOINT:
+    case AST_RELEASE:
+        return parse_savepoint_name(parser, &statement->object);
+    case AST_CHECKPOINT:
+        return STATUS_OK;
+    default:
+        return parse_maintenance(parser, statement);
+    }
+}
+
+static Status
+parse_statement(Parser *parser, AstStatement *statement)
+{
+    static const char KEYWORDS[] = "CREATE DROP ALTER COPY EXPLAIN SET SHOW RESET PRAGMA BEGIN "
+                                   "COMMIT END ROLLBACK SAVEPOINT RELEASE CHECKPOINT VACUUM "
+                                   "ANALYZE REINDEX";
+    static const uint8_t KINDS[] = {
+        AST_CREATE,     AST_DROP,   AST_ALTER,    AST_COPY,      AST_EXPLAIN,
+        AST_SET,        AST_SHOW,   AST_RESET,    AST_PRAGMA,    AST_BEGIN,
+        AST_COMMIT,     AST_COMMIT, AST_ROLLBACK, AST_SAVEPOINT, AST_RELEASE,
+        AST_CHECKPOINT, AST_VACUUM, AST_ANALYZE,  AST_REINDEX,
+    };
+
+    statement->offset = parser->token.start;
+    if (parser_at(parser, TOKEN_SELECT) || parser_at(parser, TOKEN_INSERT))
+        return parse_data_statement(parser, statement);
+    if (parser_at_one_of(parser, "ATTACH DETACH"))
+        return REFUSE(parser, "ATTACH and DETACH");
+    uint32_t which = parser_accept_one_of(parser, KEYWORDS);
+
+    if (which == 0)
+        return parse_data_statement(parser, statement);
+    statement->kind = KINDS[which - 1];
+    return parse_after_keyword(parser, statement);
+}
+
+static Status
+parse_whole(Parser *parser, AstStatement **statement)
+{
+    AstStatement *made;
+
+    TRY_NEW(made, parser->context);
+    TRY(parse_statement(parser, made));
+    if (!at_end(parser))
+        return FAIL_EXPECTING(parser, "the end of the statement");
+    made->nparameters = parser->nparameters;
+    if (parser->nnamed > 0)
+        TRY_NEW_ARRAY(made->parameter_names, made->nparameters, parser->context);
+    for (uint32_t i = parser->nnamed; i-- > 0;)
+        made->parameter_names[parser->named[i].offset - 1] = parser->named[i].text;
+    *statement = made;
+    return STATUS_OK;
+}
+
+Status
+parse_sql(MemoryContext *context, SqlText sql, AstStatement **statement, int32_t *end, Error *err)
+{
+    Parser parser = {.context = context, .err = err, .sql = sql};
+
+    *statement = NULL;
+    do
+        parser_advance(&parser);
+    while (parser_at(&parser, TOKEN_SEMICOLON));
+    int32_t start = parser.token.start;
+    Status status = at_end(&parser) ? STATUS_OK : parse_whole(&parser, statement);
+
+    *end = status == STATUS_OK ? parser.token.end : token_end_of_statement(sql, start).end;
+    if (*end < SQL_MAX_BYTES)
+        return status;
+    *statement = NULL;
+    return FAIL(err, STATUS_TOO_BIG, "statement too long (at most %d bytes)", SQL_MAX_BYTES);
+}
