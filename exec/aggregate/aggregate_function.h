@@ -1,7 +1,78 @@
-/* Aggregate SQL functions. */
+/*
+ * Aggregate SQL functions. Each has one definition, on Values, which serves groups and window
+ * frames alike; accumulator.h has vector kernels for the common cases.
+ *
+ * A state is `state_bytes` of memory, aligned to 8, and zeroed memory is the state of no rows. It
+ * may be moved with memcpy(), but is copied only by merging it into an empty one. Rows carry their
+ * position in the input, so the result does not depend on the order of steps and merges.
+ */
 #pragma once
 
 #include "exec/plan.h"
+
+typedef enum AggregateKind {
+    AGGREGATE_COUNT,
+    AGGREGATE_SUM,
+    AGGREGATE_TOTAL,
+    AGGREGATE_AVG,
+    AGGREGATE_MIN,
+    AGGREGATE_MAX,
+    AGGREGATE_CONCAT,
+    AGGREGATE_MEDIAN,
+    AGGREGATE_PERCENTILE,
+    AGGREGATE_PERCENTILE_CONT,
+    AGGREGATE_PERCENTILE_DISC,
+    AGGREGATE_VAR_SAMP,
+    AGGREGATE_VAR_POP,
+    AGGREGATE_STDDEV_SAMP,
+    AGGREGATE_STDDEV_POP,
+    AGGREGATE_CORR,
+} AggregateKind;
+
+typedef struct AggregateContext {
+    const AggregateCall *call; /* its `filter` and `distinct` are the caller's business */
+    MemoryContext *memory;     /* for what a state holds outside itself; an aset reuses it */
+    Error *err;
+} AggregateContext;
+
+typedef struct AggregateMethods {
+    uint32_t state_bytes; /* a multiple of 8 */
+    bool holds_value;     /* the state starts with a HeldValue, and has no other pointer */
+    bool grows;           /* it keeps every row, so merge() and final() take linear time */
+
+    /*
+     * `args` are the call's arguments and then, for AGGREGATE_CONCAT, its ORDER BY keys. Their
+     * bytes are copied. A row whose first argument is NULL does not change the result.
+     */
+    Status (*step)(const AggregateContext *context, void *state, const Value *args,
+                   uint64_t position);
+
+    /* `from` is only read, and nothing of it is kept. */
+    Status (*merge)(const AggregateContext *context, void *state, const void *from);
+
+    /*
+     * The state can take more rows afterwards. The result's bytes lie in the state, until that
+     * changes, or in `context->memory`, which need not be the one that the steps had.
+     */
+    Status (*final)(const AggregateContext *context, void *state, Value *result);
+} AggregateMethods;
+
+struct AggregateFunction {
+    const char *name;
+    AggregateKind kind;
+    uint8_t min_args, max_args;
+    const AggregateMethods *methods;
+};
+
+/* A value that a state owns, in the form of a tagged Cell, so that it can be spilled. */
+typedef struct HeldValue {
+    union {
+        String string;
+        int64_t integer;
+        double real;
+    };
+    uint8_t type; /* a ValueType, or 0 before the first row */
+} HeldValue;
 
 /* By name, in any case; NULL if there is none. count(*) is count with no arguments. */
 const AggregateFunction *aggregate_function_lookup(const char *name);
@@ -10,3 +81,10 @@ const char *aggregate_function_name(const AggregateFunction *function);
 
 /* With two or more arguments, min and max are scalar functions. */
 bool aggregate_function_takes(const AggregateFunction *function, uint32_t nargs);
+
+/*
+ * The domain of the result over at most `max_rows` rows (UINT64_MAX if unknown), or over none,
+ * whose first argument lies in `argument`.
+ */
+Domain aggregate_function_domain(const AggregateFunction *function, Domain argument,
+                                 uint64_t max_rows);

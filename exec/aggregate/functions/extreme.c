@@ -1,0 +1,90 @@
+/* min and max. Of values that compare equal, like 1 and 1.0, the one that came first is kept. */
+#include "exec/aggregate/functions/states.h"
+
+static Value
+held_value(const HeldValue *held)
+{
+    switch (held->type) {
+    case TYPE_INTEGER:
+        return value_integer(held->integer);
+    case TYPE_REAL:
+        return value_real(held->real);
+    case TYPE_TEXT:
+        return value_text(string_bytes(&held->string), held->string.length);
+    case TYPE_BLOB:
+        return value_blob(string_bytes(&held->string), held->string.length);
+    default:
+        return value_null();
+    }
+}
+
+static Status
+held_replace(HeldValue *held, Value value, MemoryContext *memory)
+{
+    Value old = held_value(held);
+
+    if (value_has_bytes(value) && value.length > STRING_INLINE_BYTES)
+        TRY_ALLOC(value.bytes, context_copy(memory, value.bytes, value.length));
+    if (value_has_bytes(old) && old.length > STRING_INLINE_BYTES)
+        context_free(memory, (void *)old.bytes, old.length);
+    if (value_has_bytes(value))
+        held->string = string_make(value.bytes, value.length);
+    else
+        held->integer = value.integer; /* or the bits of a REAL */
+    held->type = value.type;
+    return STATUS_OK;
+}
+
+static bool
+extreme_is_beaten(const ExtremeState *extreme, const AggregateCall *call, Value value,
+                  uint64_t position)
+{
+    Value best = held_value(&extreme->best);
+    int order;
+
+    if (best.type == TYPE_NULL)
+        return value.type != TYPE_NULL || position >= extreme->position;
+    if (value.type == TYPE_NULL)
+        return false;
+    order = value_compare(value, best, call->collation);
+    if (order == 0)
+        return position < extreme->position;
+    return (order > 0) == (call->function->kind == AGGREGATE_MAX);
+}
+
+static Status
+extreme_step(const AggregateContext *context, void *state, const Value *args, uint64_t position)
+{
+    ExtremeState *extreme = state;
+
+    if (!extreme_is_beaten(extreme, context->call, args[0], position))
+        return STATUS_OK;
+    extreme->position = position;
+    return held_replace(&extreme->best, args[0], context->memory);
+}
+
+static Status
+extreme_merge(const AggregateContext *context, void *state, const void *from)
+{
+    const ExtremeState *other = from;
+    Value value = held_value(&other->best);
+
+    return other->best.type == 0 ? STATUS_OK
+                                 : extreme_step(context, state, &value, other->position);
+}
+
+static Status
+extreme_final(const AggregateContext *context, void *state, Value *result)
+{
+    (void)context;
+    *result = held_value(&((ExtremeState *)state)->best);
+    return STATUS_OK;
+}
+
+const AggregateMethods extreme_methods = {
+    .state_bytes = sizeof(ExtremeState),
+    .holds_value = true,
+    .step = extreme_step,
+    .merge = extreme_merge,
+    .final = extreme_final,
+};

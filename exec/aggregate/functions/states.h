@@ -1,0 +1,67 @@
+/* The states of the aggregate functions, as far as the kernels and the operator must know them. */
+#pragma once
+
+#include "exec/aggregate/aggregate_function.h"
+
+extern const AggregateMethods count_methods, sum_methods, extreme_methods, concat_methods,
+    percentile_methods, variance_methods, correlation_methods;
+
+/*
+ * A sum of doubles and the sum of its rounding errors (Ogita, Rump and Oishi, "Accurate Sum and Dot
+ * Product", 2005). Together they have about 106 bits, so the order of adding does not show in 53.
+ */
+typedef struct RealSum {
+    double sum, error;
+} RealSum;
+
+static ALWAYS_INLINE void
+real_sum_add(RealSum *total, double value)
+{
+    double sum = total->sum + value;
+    double value_part = sum - total->sum;
+
+    total->error += (total->sum - (sum - value_part)) + (value - value_part);
+    total->sum = sum;
+}
+
+static ALWAYS_INLINE void
+real_sum_merge(RealSum *total, RealSum from)
+{
+    real_sum_add(total, from.sum);
+    total->error += from.error;
+}
+
+/* Once the sum is infinite its error means nothing. */
+static ALWAYS_INLINE double
+real_sum_value(RealSum total)
+{
+    return __builtin_isfinite(total.error) ? total.sum + total.error : total.sum;
+}
+
+/* No number of 64-bit integers that can be read overflows it. */
+typedef __int128 WideSum __attribute__((aligned(8)));
+
+/* Of sum, total and avg. */
+typedef struct SumState {
+    WideSum integers;
+    RealSum reals;
+    int64_t count;
+    bool is_real; /* some value was not an integer */
+} SumState;
+
+Status sum_result(const SumState *state, AggregateKind kind, Value *result, Error *err);
+
+/* Of min and max. */
+typedef struct ExtremeState {
+    HeldValue best;
+
+    /* Of the first row with that value or, while there have only been NULLs, of the last row. */
+    uint64_t position;
+} ExtremeState;
+
+/*
+ * The states that grow keep their rows as one BLOB, which is empty or too long to lie inline. This
+ * adds `size_bytes` to it and says where they are.
+ */
+Status held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *context,
+                        char **added);
