@@ -16,10 +16,12 @@ typedef struct SpillSettings {
     bool compress;
 } SpillSettings;
 
-/* Shared by the files of one statement. */
+/* Shared by the files of one statement, which it outlives. The counts start at 0. */
 typedef struct SpillSpace {
     SpillSettings settings;
-    _Atomic uint64_t used_bytes;
+    _Atomic uint64_t used_bytes;   /* on disk now */
+    _Atomic uint64_t size_bytes;   /* ever written, before compression... */
+    _Atomic uint64_t stored_bytes; /* ...and after */
 } SpillSpace;
 
 typedef struct SpillBlock {
@@ -44,7 +46,7 @@ Status spill_write(SpillFile *file, const void *bytes, size_t size_bytes, Memory
 Status spill_read(SpillFile *file, const SpillBlock *block, void *bytes, MemoryContext *scratch,
                   Error *err);
 
-/* The block will not be read again, so its disk space may go. */
+/* At most once a block: it will not be read again, so its disk space may be used anew. */
 void spill_discard(SpillFile *file, const SpillBlock *block);
 
 SpillTotals spill_totals(const SpillFile *file);

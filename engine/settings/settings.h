@@ -1,0 +1,56 @@
+/*
+ * The settings of one connection, and SET, SHOW and RESET on them.
+ *
+ * Those that size and place memory belong to the database: they live in its Dsm and act at once, on
+ * every connection. The others act from the connection's next statement on.
+ */
+#pragma once
+
+#include "engine/planner/planner.h"
+#include "exec/query.h"
+
+#define TEMP_DIRECTORY_BYTES 512
+#define MAX_SETTINGS 32
+
+/* It points into itself, so it is never copied; see settings_for_query(). */
+typedef struct Settings {
+    Dsm *dsm;
+    int64_t values[MAX_SETTINGS]; /* by SettingId; the database's are read from the Dsm */
+    int64_t defaults[MAX_SETTINGS];
+    char temp_directory[TEMP_DIRECTORY_BYTES];
+
+    /* What follows from them. */
+    ExecSettings exec;
+    PlannerSettings planner;
+    uint64_t timeout_ms;      /* 0 for none */
+    uint64_t planner_version; /* changes with `planner`: a prepared statement then plans again */
+} Settings;
+
+/* Start with the defaults; the database's own settings stay as they are. */
+void settings_init(Settings *settings, Dsm *dsm);
+
+/* Fill in Query.settings and Query.deadline_ns, in Query.memory, which a later SET cannot touch. */
+Status settings_for_query(const Settings *settings, Query *query);
+
+/* By name or alias, in any case; the error suggests the nearest name. */
+Status setting_find(const char *name, uint32_t *id, Error *err);
+
+/* Ids count from 0, in the order of the names. */
+uint32_t setting_count(void);
+
+/* On failure the setting keeps its value. */
+Status settings_set(Settings *settings, uint32_t id, const char *value, Error *err);
+Status settings_reset(Settings *settings, uint32_t id, Error *err);
+Status settings_reset_all(Settings *settings, Error *err);
+
+typedef struct SettingText {
+    const char *name;
+    const char *description;
+    const char *scope;                /* database, connection or read-only */
+    char value[TEMP_DIRECTORY_BYTES]; /* as SET takes it */
+    char default_value[TEMP_DIRECTORY_BYTES];
+    char accepts[96]; /* the range and units, or the choices */
+} SettingText;
+
+/* SHOW gives one column called `name` with `value`; SHOW ALL gives name, setting, description. */
+void settings_show(const Settings *settings, uint32_t id, SettingText *text);

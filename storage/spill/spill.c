@@ -1,0 +1,278 @@
+/*
+ * A writer claims a stretch of the file under the lock, and writes it without. Stretches are whole
+ * disk blocks, so that writers share no page of the kernel's cache.
+ *
+ * A discarded stretch is written over by a later block. The merge passes of a sort and the rounds
+ * of a join therefore stay in pages that the kernel already has, and the file stays near the size
+ * of what is live. temp_file_limit counts the length of the files.
+ *
+ * A block that LZ4 cannot shrink by an eighth is stored as it is, which `stored_bytes ==
+ * size_bytes` tells. After such a block a few are not even tried.
+ */
+#include "storage/spill/spill.h"
+
+#include "storage/vector/hash.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <lz4.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define DISK_BLOCK_BYTES (4 * KIB)
+#define BLOCKS_NOT_TRIED 7
+
+/* Stretches that are discarded while the list is full are lost until the file is closed. */
+#define MAX_HOLES 120
+
+typedef struct Stretch {
+    uint64_t offset;
+    uint64_t size_bytes;
+} Stretch;
+
+struct SpillFile {
+    SpillSpace *space;
+    _Atomic uint64_t size_bytes; /* any writer adds to these two */
+    _Atomic uint64_t stored_bytes;
+    _Atomic int32_t nuntried; /* blocks to store raw before compressing again; only a hint */
+
+    pthread_mutex_t lock;
+    int fd; /* -1 until the first write, and fixed from then on */
+    uint64_t length_bytes;
+    uint32_t nholes;
+    Stretch holes[MAX_HOLES]; /* in the order of the file; no two touch */
+};
+
+static void
+spill_close(void *argument)
+{
+    SpillFile *file = argument;
+
+    if (file->fd >= 0) {
+        close(file->fd);
+        file->space->used_bytes -= file->length_bytes;
+    }
+    pthread_mutex_destroy(&file->lock);
+}
+
+Status
+spill_create(SpillSpace *space, MemoryContext *owner, SpillFile **file)
+{
+    TRY_NEW_DIRTY(*file, 1, owner);
+    memset(*file, 0, offsetof(SpillFile, holes));
+    (*file)->space = space;
+    (*file)->fd = -1;
+    pthread_mutex_init(&(*file)->lock, NULL);
+    return context_defer(owner, spill_close, *file);
+}
+
+static Status
+open_nameless(SpillFile *file, Error *err)
+{
+    const char *directory = file->space->settings.directory;
+    char path[PATH_MAX];
+
+    file->fd = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    if (file->fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) {
+        snprintf(path, sizeof path, "%s/sheaf-XXXXXX", directory);
+        file->fd = mkostemp(path, O_CLOEXEC);
+        if (file->fd >= 0)
+            unlink(path);
+    }
+    if (file->fd < 0)
+        return error_from_errno(err, errno, "cannot make a spill file in temp_directory \"%s\"",
+                                directory);
+    return STATUS_OK;
+}
+
+static void
+remove_hole(SpillFile *file, uint32_t at)
+{
+    file->nholes--;
+    memmove(&file->holes[at], &file->holes[at + 1], (file->nholes - at) * sizeof(Stretch));
+}
+
+/* The caller holds the lock. */
+static Status
+claim_stretch(SpillFile *file, uint64_t size_bytes, uint64_t *offset, Error *err)
+{
+    SpillSpace *space = file->space;
+
+    if (file->fd < 0)
+        TRY(open_nameless(file, err));
+    for (uint32_t at = 0; at < file->nholes; at++) {
+        Stretch *hole = &file->holes[at];
+
+        if (hole->size_bytes < size_bytes)
+            continue;
+        *offset = hole->offset;
+        *hole = (Stretch){hole->offset + size_bytes, hole->size_bytes - size_bytes};
+        if (hole->size_bytes == 0)
+            remove_hole(file, at);
+        return STATUS_OK;
+    }
+    if (atomic_fetch_add(&space->used_bytes, size_bytes) + size_bytes >
+        space->settings.limit_bytes) {
+        space->used_bytes -= size_bytes;
+        return FAIL(err, STATUS_DISK_FULL,
+                    "spill files would pass temp_file_limit (%s); raise it, or work_mem",
+                    size_text(space->settings.limit_bytes).text);
+    }
+    *offset = file->length_bytes;
+    file->length_bytes += size_bytes;
+    return STATUS_OK;
+}
+
+static Status
+store_block(SpillFile *file, const char *stored, SpillBlock *block, Error *err)
+{
+    pthread_mutex_lock(&file->lock);
+    Status status =
+        claim_stretch(file, align_up(block->stored_bytes, DISK_BLOCK_BYTES), &block->offset, err);
+    pthread_mutex_unlock(&file->lock);
+    TRY(status);
+
+    block->checksum = hash_bytes(stored, block->stored_bytes, block->offset);
+    for (size_t done = 0; done < block->stored_bytes;) {
+        ssize_t nbytes = pwrite(file->fd, stored + done, block->stored_bytes - done,
+                                (off_t)(block->offset + done));
+
+        if (nbytes < 0 && errno != EINTR)
+            return error_from_errno(err, errno,
+                                    "cannot write a spill file in temp_directory \"%s\"",
+                                    file->space->settings.directory);
+        done += (size_t)MAX(nbytes, 0);
+    }
+    file->size_bytes += block->size_bytes;
+    file->stored_bytes += block->stored_bytes;
+    file->space->size_bytes += block->size_bytes;
+    file->space->stored_bytes += block->stored_bytes;
+    return STATUS_OK;
+}
+
+static bool
+should_compress(SpillFile *file, size_t size_bytes)
+{
+    if (!file->space->settings.compress || size_bytes > LZ4_MAX_INPUT_SIZE)
+        return false;
+    return file->nuntried <= 0 || file->nuntried-- <= 0;
+}
+
+Status
+spill_write(SpillFile *file, const void *bytes, size_t size_bytes, MemoryContext *scratch,
+            SpillBlock *block, Error *err)
+{
+    if (size_bytes > UINT32_MAX)
+        return FAIL(err, STATUS_TOO_BIG, "a block of %s is too big to spill",
+                    size_text(size_bytes).text);
+    *block = (SpillBlock){.size_bytes = (uint32_t)size_bytes, .stored_bytes = (uint32_t)size_bytes};
+    if (size_bytes == 0)
+        return STATUS_OK;
+
+    /* Spilling is what frees memory, so it must not fail for want of this buffer. */
+    size_t room_bytes = size_bytes - size_bytes / 8 - 1;
+    char *packed = should_compress(file, size_bytes) ? context_alloc(scratch, room_bytes) : NULL;
+    int npacked =
+        packed != NULL ? LZ4_compress_default(bytes, packed, (int)size_bytes, (int)room_bytes) : 0;
+
+    if (npacked > 0)
+        block->stored_bytes = (uint32_t)npacked;
+    else if (packed != NULL && size_bytes >= DISK_BLOCK_BYTES)
+        file->nuntried = BLOCKS_NOT_TRIED;
+
+    Status status = store_block(file, npacked > 0 ? packed : bytes, block, err);
+
+    context_free(scratch, packed, room_bytes);
+    return status;
+}
+
+static Status
+report_damage(const SpillFile *file, Error *err)
+{
+    return FAIL(err, STATUS_CORRUPT, "a spill file in temp_directory \"%s\" was damaged on disk",
+                file->space->settings.directory);
+}
+
+static Status
+load_block(const SpillFile *file, const SpillBlock *block, char *stored, Error *err)
+{
+    for (size_t done = 0; done < block->stored_bytes;) {
+        ssize_t nbytes = pread(file->fd, stored + done, block->stored_bytes - done,
+                               (off_t)(block->offset + done));
+
+        if (nbytes == 0)
+            return report_damage(file, err);
+        if (nbytes < 0 && errno != EINTR)
+            return error_from_errno(err, errno, "cannot read a spill file in temp_directory \"%s\"",
+                                    file->space->settings.directory);
+        done += (size_t)MAX(nbytes, 0);
+    }
+    if (hash_bytes(stored, block->stored_bytes, block->offset) != block->checksum)
+        return report_damage(file, err);
+    return STATUS_OK;
+}
+
+Status
+spill_read(SpillFile *file, const SpillBlock *block, void *bytes, MemoryContext *scratch,
+           Error *err)
+{
+    char *packed;
+
+    if (block->size_bytes == 0)
+        return STATUS_OK;
+    if (block->stored_bytes == block->size_bytes)
+        return load_block(file, block, bytes, err);
+    TRY_NEW_DIRTY(packed, block->stored_bytes, scratch);
+
+    Status status = load_block(file, block, packed, err);
+
+    if (status == STATUS_OK &&
+        LZ4_decompress_safe(packed, bytes, (int)block->stored_bytes, (int)block->size_bytes) !=
+            (int)block->size_bytes)
+        status = report_damage(file, err);
+    context_free(scratch, packed, block->stored_bytes);
+    return status;
+}
+
+/* The caller holds the lock. */
+static void
+add_hole(SpillFile *file, Stretch hole)
+{
+    Stretch *holes = file->holes;
+    uint32_t at = 0;
+
+    while (at < file->nholes && holes[at].offset < hole.offset)
+        at++;
+    assert(at == file->nholes || holes[at].offset >= hole.offset + hole.size_bytes);
+    assert(at == 0 || holes[at - 1].offset + holes[at - 1].size_bytes <= hole.offset);
+    if (at < file->nholes && holes[at].offset == hole.offset + hole.size_bytes) {
+        hole.size_bytes += holes[at].size_bytes;
+        remove_hole(file, at);
+    }
+    if (at > 0 && holes[at - 1].offset + holes[at - 1].size_bytes == hole.offset) {
+        holes[at - 1].size_bytes += hole.size_bytes;
+    } else if (file->nholes < MAX_HOLES) {
+        memmove(&holes[at + 1], &holes[at], (file->nholes - at) * sizeof(Stretch));
+        holes[at] = hole;
+        file->nholes++;
+    }
+}
+
+void
+spill_discard(SpillFile *file, const SpillBlock *block)
+{
+    if (block->size_bytes == 0)
+        return;
+    pthread_mutex_lock(&file->lock);
+    add_hole(file, (Stretch){block->offset, align_up(block->stored_bytes, DISK_BLOCK_BYTES)});
+    pthread_mutex_unlock(&file->lock);
+}
+
+SpillTotals
+spill_totals(const SpillFile *file)
+{
+    return (SpillTotals){.size_bytes = file->size_bytes, .stored_bytes = file->stored_bytes};
+}
