@@ -1,0 +1,353 @@
+/* Computing words and comparisons from cells. The order is that of value_compare(). */
+#include "exec/sort/key_code.h"
+
+#define SIGN_BIT ((uint64_t)1 << 63)
+#define MAX_PARTS_PER_KEY 5
+
+/* An integer lies within 512 of the nearest double. */
+#define MAX_EXCESS 512
+
+typedef enum PartKind {
+    PART_CLASS,
+    PART_INTEGER,
+    PART_REAL,
+    PART_EXCESS,
+    PART_BYTES,
+    PART_LENGTH,
+} PartKind;
+
+/* A part is all zeroes, before `flip`, in a row whose type it does not describe. */
+struct KeyPart {
+    PartKind kind;
+    Cell cell;
+    uint64_t start, end;            /* its bits in the code; it has at least one */
+    uint64_t flip;                  /* all ones for DESC */
+    uint64_t bias;                  /* PART_INTEGER: added to the cell's bytes */
+    uint8_t classes[TYPE_NULL + 1]; /* PART_CLASS: the rank of each type */
+};
+
+typedef struct CodeBuilder {
+    KeyPart *next;
+    uint64_t nbits;
+} CodeBuilder;
+
+static void
+add_part(CodeBuilder *builder, KeyPart part, PartKind kind, uint64_t nbits)
+{
+    if (nbits == 0)
+        return;
+    part.kind = kind;
+    part.start = builder->nbits;
+    part.end = builder->nbits += nbits;
+    *builder->next++ = part;
+}
+
+/* Returns the highest rank. */
+static uint32_t
+rank_classes(const KeyColumn *key, uint8_t *classes)
+{
+    uint32_t types = key->domain.types;
+    bool nulls_low = key->nulls_first != key->descending;
+    uint8_t rank = nulls_low && (types & MAY_BE_NULL) != 0;
+
+    classes[TYPE_INTEGER] = classes[TYPE_REAL] = rank;
+    rank += (types & MAY_BE_NUMBER) != 0;
+    classes[TYPE_TEXT] = rank;
+    rank += (types & MAY_BE_TEXT) != 0;
+    classes[TYPE_BLOB] = rank;
+    rank += (types & MAY_BE_BLOB) != 0;
+    classes[TYPE_NULL] = nulls_low ? 0 : rank;
+    rank += !nulls_low && (types & MAY_BE_NULL) != 0;
+    return MAX(rank, 1) - 1;
+}
+
+static void
+add_key(CodeBuilder *builder, const KeyColumn *key)
+{
+    Domain domain = key->domain;
+    KeyPart part = {.cell = *key->cell,
+                    .flip = key->descending ? UINT64_MAX : 0,
+                    .bias = (uint64_t)key->cell->base - (uint64_t)domain.min};
+    uint32_t max_class = rank_classes(key, part.classes);
+
+    add_part(builder, part, PART_CLASS, bit_width(max_class));
+    if (part.cell.layout == LAYOUT_INTEGER)
+        add_part(builder, part, PART_INTEGER, bit_width(domain_span(domain)));
+    else if (domain.types & MAY_BE_NUMBER)
+        add_part(builder, part, PART_REAL, WORD_BITS);
+    if (part.cell.layout == LAYOUT_TAGGED && (domain.types & MAY_BE_INTEGER) &&
+        (domain.min < -MAX_EXACT_INTEGER || domain.max > MAX_EXACT_INTEGER))
+        add_part(builder, part, PART_EXCESS, bit_width(2 * MAX_EXCESS));
+    if (domain.types & MAY_BE_STRING) {
+        add_part(builder, part, PART_BYTES, (uint64_t)domain.max_length * 8);
+        add_part(builder, part, PART_LENGTH, bit_width(domain.max_length));
+    }
+}
+
+Status
+key_code_init(KeyCode *prefixes, const KeyColumn *columns, uint32_t ncolumns, MemoryContext *memory)
+{
+    CodeBuilder builder = {0};
+
+    TRY_NEW_DIRTY(builder.next, ncolumns * MAX_PARTS_PER_KEY, memory);
+    prefixes[0] = (KeyCode){builder.next, 0};
+    for (uint32_t i = 0; i < ncolumns; i++) {
+        add_key(&builder, &columns[i]);
+        prefixes[i + 1] = (KeyCode){prefixes[0].parts, builder.nbits};
+    }
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE bool
+is_null(const Cell *cell, const uint8_t *row)
+{
+    return cell->tag_offset != NO_TAG && row[cell->tag_offset] == TYPE_NULL;
+}
+
+/* Empty if the cell holds no string. */
+static ALWAYS_INLINE String
+load_string(const Cell *cell, const uint8_t *row)
+{
+    String string = {0};
+
+    if (cell->tag_offset == NO_TAG || row[cell->tag_offset] == TYPE_TEXT ||
+        row[cell->tag_offset] == TYPE_BLOB)
+        memcpy(&string, row + cell->offset, sizeof string);
+    return string;
+}
+
+/* Eight bytes from `offset` on, the first one highest. */
+static ALWAYS_INLINE uint64_t
+string_word(String string, uint64_t offset)
+{
+    uint64_t bytes;
+
+    if (offset >= string.length)
+        return 0;
+    if (string_is_inline(&string)) {
+        unsigned __int128 whole = (unsigned __int128)string.words[1] << 64 | string.words[0];
+
+        bytes = (uint64_t)(whole >> (32 + 8 * offset));
+    } else {
+        uint64_t from = MIN(offset, string.length - 8);
+
+        bytes = load_unsigned(string.bytes + from, 8) >> 8 * (offset - from);
+    }
+    return __builtin_bswap64(bytes);
+}
+
+static ALWAYS_INLINE uint64_t
+real_bits(const Cell *cell, const uint8_t *row)
+{
+    ValueType type = cell->tag_offset == NO_TAG ? TYPE_REAL : row[cell->tag_offset];
+    uint64_t bits = load_unsigned(row + cell->offset, 8);
+
+    if (type > TYPE_REAL)
+        return 0;
+    if (cell->layout == LAYOUT_TAGGED && type == TYPE_INTEGER) {
+        double real = (double)(int64_t)bits;
+
+        bits = load_unsigned(&real, 8);
+    }
+    /* Sign and magnitude to an offset, which also makes -0.0 equal to 0.0. */
+    return bits & SIGN_BIT ? -bits : bits | SIGN_BIT;
+}
+
+static uint64_t
+excess_bits(const Cell *cell, const uint8_t *row)
+{
+    int64_t integer = (int64_t)load_unsigned(row + cell->offset, 8), nearest;
+
+    if (row[cell->tag_offset] != TYPE_INTEGER)
+        return MAX_EXCESS;
+    if (!real_is_integer((double)integer, &nearest))
+        return (uint64_t)integer - SIGN_BIT + MAX_EXCESS; /* it rounds up to 2^63 */
+    return (uint64_t)(integer - nearest + MAX_EXCESS);
+}
+
+/* The part's bits from `offset` on, highest first and followed by zeroes, before `flip`. */
+static ALWAYS_INLINE uint64_t
+part_bits(const KeyPart *part, PartKind kind, uint32_t width_bytes, uint64_t offset,
+          const uint8_t *row)
+{
+    const Cell *cell = &part->cell;
+    uint64_t value;
+
+    switch (kind) {
+    case PART_CLASS:
+        value = part->classes[row[cell->tag_offset]];
+        break;
+    case PART_INTEGER:
+        value = width_bytes == 8   ? load_unsigned(row + cell->offset, 8)
+                : width_bytes == 4 ? load_unsigned(row + cell->offset, 4)
+                : width_bytes == 2 ? load_unsigned(row + cell->offset, 2)
+                                   : row[cell->offset];
+        value = (value + part->bias) & ((uint64_t)is_null(cell, row) - 1);
+        break;
+    case PART_REAL:
+        value = real_bits(cell, row);
+        break;
+    case PART_EXCESS:
+        value = excess_bits(cell, row);
+        break;
+    case PART_LENGTH:
+        value = load_string(cell, row).length;
+        break;
+    default:
+        return string_word(load_string(cell, row), offset / 8);
+    }
+    return value << (WORD_BITS - (part->end - part->start) + offset);
+}
+
+/* Where in a word a part goes. */
+typedef struct Placement {
+    uint64_t offset; /* within the part, of the first bit taken */
+    uint64_t shift;  /* the bits of the word before it */
+    uint64_t mask;   /* the bits of the word that it fills */
+} Placement;
+
+static ALWAYS_INLINE void
+place_loop(KeyPart part, PartKind kind, uint32_t width_bytes, Placement place, Rows rows,
+           uint64_t *restrict words)
+{
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint64_t bits = part_bits(&part, kind, width_bytes, place.offset, rows_get(&rows, i));
+
+        words[i] |= (bits ^ part.flip) >> place.shift & place.mask;
+    }
+}
+
+static void
+place_part(const KeyPart *part, Placement place, Rows rows, uint64_t *words)
+{
+    if (part->kind == PART_INTEGER)
+        place_loop(*part, PART_INTEGER, part->cell.width_bytes, place, rows, words);
+    else if (part->kind == PART_REAL)
+        place_loop(*part, PART_REAL, 0, place, rows, words);
+    else if (part->kind == PART_BYTES)
+        place_loop(*part, PART_BYTES, 0, place, rows, words);
+    else
+        place_loop(*part, part->kind, 1, place, rows, words);
+}
+
+/* `position` lies inside the code. */
+static const KeyPart *
+part_at(const KeyCode *code, uint64_t position)
+{
+    const KeyPart *part = code->parts;
+
+    while (part->end <= position)
+        part++;
+    return part;
+}
+
+void
+key_words(const KeyCode *code, uint64_t position, Rows rows, uint64_t *words)
+{
+    uint64_t end = MIN(position + WORD_BITS, code->nbits);
+
+    memset(words, 0, rows.count * sizeof *words);
+    for (uint64_t at = position; at < end;) {
+        const KeyPart *part = part_at(code, at);
+        uint64_t nbits = MIN(part->end, end) - at;
+        Placement place = {.offset = at - part->start, .shift = at - position};
+
+        place.mask = UINT64_MAX << (WORD_BITS - nbits) >> place.shift;
+        place_part(part, place, rows, words);
+        at += nbits;
+    }
+}
+
+uint64_t
+key_word(const KeyCode *code, uint64_t position, uint8_t *row)
+{
+    uint64_t word;
+
+    key_words(code, position, rows_at(&row, 1), &word);
+    return word;
+}
+
+uint64_t
+key_align(const KeyCode *code, uint64_t position)
+{
+    const KeyPart *part;
+
+    if (position >= code->nbits)
+        return code->nbits;
+    part = part_at(code, position);
+    return part->kind == PART_BYTES ? position - (position - part->start) % 8 : position;
+}
+
+/* The first bit at which two rows differ, and how. */
+typedef struct Difference {
+    uint64_t position;
+    int order;
+} Difference;
+
+static ALWAYS_INLINE Difference
+difference_of_bits(const KeyPart *part, uint64_t position, uint64_t a, uint64_t b)
+{
+    return (Difference){position + (uint64_t)__builtin_clzll(a ^ b),
+                        (a ^ part->flip) < (b ^ part->flip) ? -1 : 1};
+}
+
+static Difference
+find_difference(const KeyCode *code, uint64_t position, const uint8_t *a, const uint8_t *b)
+{
+    for (const KeyPart *part = code->parts; position < code->nbits; part++) {
+        if (part->end <= position)
+            continue;
+        if (part->kind == PART_BYTES) {
+            String x = load_string(&part->cell, a), y = load_string(&part->cell, b);
+            uint64_t end = MIN(part->start + (uint64_t)8 * MAX(x.length, y.length), code->nbits);
+
+            for (; position < end; position += WORD_BITS) {
+                uint64_t offset = (position - part->start) / 8;
+                uint64_t left = string_word(x, offset), right = string_word(y, offset);
+
+                if (left != right)
+                    return difference_of_bits(part, position, left, right);
+            }
+        } else {
+            uint64_t offset = position - part->start;
+            uint64_t left = part_bits(part, part->kind, part->cell.width_bytes, offset, a);
+            uint64_t right = part_bits(part, part->kind, part->cell.width_bytes, offset, b);
+
+            if (left != right)
+                return difference_of_bits(part, position, left, right);
+        }
+        position = part->end;
+    }
+    return (Difference){code->nbits, 0};
+}
+
+int
+key_compare(const KeyCode *code, uint64_t position, const uint8_t *a, const uint8_t *b)
+{
+    Difference difference = find_difference(code, position, a, b);
+
+    return difference.position < code->nbits ? difference.order : 0;
+}
+
+uint64_t
+key_common_bits(const KeyCode *code, uint64_t position, const uint8_t *a, const uint8_t *b)
+{
+    return key_align(code, find_difference(code, position, a, b).position);
+}
+
+void
+key_prefetch_strings(const KeyCode *code, uint64_t position, Rows rows)
+{
+    const KeyPart *part;
+    String string;
+
+    if (position >= code->nbits)
+        return;
+    part = part_at(code, position);
+    if (part->kind != PART_BYTES || !part->cell.may_be_long)
+        return;
+    for (uint32_t i = 0; i < rows.count; i++) {
+        if (cell_long_string(&part->cell, rows_get(&rows, i), &string))
+            __builtin_prefetch(string.bytes + MIN((position - part->start) / 8, string.length));
+    }
+}

@@ -1,0 +1,208 @@
+#include "exec/sort/radix.h"
+
+#define MAX_INSERTION_ROWS 24
+#define MAX_DIGIT_BITS 11
+
+/* With this many bits to spare, about one row in 64 is still tied after the two passes. */
+#define SPARE_BITS 6
+
+/* Keys that part a few rows at a time would otherwise recurse once for each of their words. */
+#define MAX_DEPTH 24
+
+typedef struct Radix {
+    const KeyCode *code;
+    SortEntry *scratch;
+} Radix;
+
+static void sort_entries(const Radix *radix, uint64_t position, SortEntry *entries, size_t count,
+                         uint32_t depth);
+
+void
+entries_load_words(const KeyCode *code, uint64_t position, SortEntry *entries, size_t count)
+{
+    uint8_t *rows[KEY_BLOCK_ROWS];
+    uint64_t words[KEY_BLOCK_ROWS];
+
+    for (size_t done = 0; done < count; done += KEY_BLOCK_ROWS) {
+        uint32_t n = (uint32_t)MIN(count - done, KEY_BLOCK_ROWS);
+
+        for (uint32_t i = 0; i < n; i++) {
+            rows[i] = entries[done + i].row;
+            __builtin_prefetch(rows[i]);
+        }
+        key_prefetch_strings(code, position, rows_at(rows, n));
+        key_words(code, position, rows_at(rows, n), words);
+        for (uint32_t i = 0; i < n; i++)
+            entries[done + i].word = words[i];
+    }
+}
+
+uint64_t
+entries_common_bits(const KeyCode *code, uint64_t position, const SortEntry *entries, size_t count)
+{
+    KeyCode common = *code;
+
+    for (size_t i = 1; i < count && common.nbits > position; i++)
+        common.nbits = key_common_bits(&common, position, entries[0].row, entries[i].row);
+    return common.nbits;
+}
+
+static void
+insertion_sort(SortEntry *entries, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        SortEntry entry = entries[i];
+        size_t to = i;
+
+        for (; to > 0 && entries[to - 1].word > entry.word; to--)
+            entries[to] = entries[to - 1];
+        entries[to] = entry;
+    }
+}
+
+/* By comparing whole keys. */
+static void
+merge_sort(const Radix *radix, uint64_t position, SortEntry *entries, size_t count)
+{
+    size_t half = count / 2, left = 0, right = half;
+    SortEntry *lefts = radix->scratch;
+
+    if (count < 2)
+        return;
+    merge_sort(radix, position, entries, half);
+    merge_sort(radix, position, entries + half, count - half);
+    memcpy(lefts, entries, half * sizeof *entries);
+    for (size_t to = 0; left < half; to++) {
+        bool takes_right = right < count && key_compare(radix->code, position, entries[right].row,
+                                                        lefts[left].row) < 0;
+
+        entries[to] = takes_right ? entries[right++] : lefts[left++];
+    }
+}
+
+/* The bits of a word that the passes order by: those of `word - min` from `shift` up. */
+typedef struct Digits {
+    uint64_t min;
+    uint32_t shift;
+} Digits;
+
+static ALWAYS_INLINE void
+scatter_by_digit(const SortEntry *from, size_t count, uint64_t min, uint32_t shift, uint64_t mask,
+                 size_t *offsets, SortEntry *to)
+{
+    size_t total = 0;
+
+    for (uint64_t digit = 0; digit <= mask; digit++) {
+        size_t nrows = offsets[digit];
+
+        offsets[digit] = total;
+        total += nrows;
+    }
+    for (size_t i = 0; i < count; i++)
+        to[offsets[(from[i].word - min) >> shift & mask]++] = from[i];
+}
+
+/* Not inlined, so that its counters are no part of a recursive frame. */
+static NO_INLINE void
+radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, Digits digits,
+             uint32_t digit_bits)
+{
+    size_t low[1 << MAX_DIGIT_BITS], high[1 << MAX_DIGIT_BITS];
+    uint64_t mask = ((uint64_t)1 << digit_bits) - 1;
+
+    memset(low, 0, sizeof *low << digit_bits);
+    memset(high, 0, sizeof *high << digit_bits);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t bits = (entries[i].word - digits.min) >> digits.shift;
+
+        low[bits & mask]++;
+        high[bits >> digit_bits]++;
+    }
+    scatter_by_digit(entries, count, digits.min, digits.shift, mask, low, scratch);
+    scatter_by_digit(scratch, count, digits.min, digits.shift + digit_bits, mask, high, entries);
+}
+
+/* Order by some top bits of the words, or by all of them, which a `shift` of 0 says. */
+static Digits
+sort_top_bits(SortEntry *entries, size_t count, SortEntry *scratch)
+{
+    uint64_t min = entries[0].word, max = min, varying = 0;
+    uint32_t top, nbits, digit_bits;
+    bool in_order = true;
+    Digits digits;
+
+    if (count <= MAX_INSERTION_ROWS) {
+        insertion_sort(entries, count);
+        return (Digits){0};
+    }
+    for (size_t i = 1; i < count; i++) {
+        uint64_t word = entries[i].word;
+
+        in_order &= word >= max;
+        min = MIN(min, word);
+        max = MAX(max, word);
+        varying |= word ^ entries[0].word;
+    }
+    if (in_order)
+        return (Digits){0};
+    top = bit_width(max - min);
+    nbits = top - (uint32_t)__builtin_ctzll(varying);
+    digit_bits = MIN((MIN(nbits, bit_width(count) + SPARE_BITS) + 1) / 2, MAX_DIGIT_BITS);
+    digits = (Digits){min, top - MIN(nbits, 2 * digit_bits)};
+    radix_passes(entries, count, scratch, digits, digit_bits);
+    return nbits <= 2 * digit_bits ? (Digits){0} : digits;
+}
+
+/* Sort rows that agree before `position`, whatever their words. */
+static void
+sort_ties(const Radix *radix, uint64_t position, SortEntry *entries, size_t count, uint32_t depth)
+{
+    if (count == 2 || depth > MAX_DEPTH) {
+        merge_sort(radix, position, entries, count);
+        return;
+    }
+    position = entries_common_bits(radix->code, position, entries, count);
+    if (position == radix->code->nbits)
+        return;
+    entries_load_words(radix->code, position, entries, count);
+    sort_entries(radix, position, entries, count, depth + 1);
+}
+
+static void
+sort_entries(const Radix *radix, uint64_t position, SortEntry *entries, size_t count,
+             uint32_t depth)
+{
+    Digits digits = sort_top_bits(entries, count, radix->scratch);
+    uint64_t next = key_advance(radix->code, position);
+
+    if (digits.shift == 0 && next == radix->code->nbits)
+        return;
+    for (size_t start = 0, end; start < count; start = end) {
+        uint64_t bits = (entries[start].word - digits.min) >> digits.shift;
+
+        for (end = start + 1; end < count; end++) {
+            if ((entries[end].word - digits.min) >> digits.shift != bits)
+                break;
+        }
+        if (LIKELY(end - start == 1))
+            continue;
+        if (digits.shift != 0)
+            sort_entries(radix, position, entries + start, end - start, depth);
+        else
+            sort_ties(radix, next, entries + start, end - start, depth);
+    }
+}
+
+void
+entries_sort(const KeyCode *code, uint64_t position, SortEntry *entries, size_t count,
+             SortEntry *scratch)
+{
+    if (count > 1 && position < code->nbits)
+        sort_entries(&(Radix){code, scratch}, position, entries, count, 0);
+}
+
+void
+entries_sort_words(SortEntry *entries, size_t count, SortEntry *scratch)
+{
+    entries_sort(&(KeyCode){.nbits = WORD_BITS}, 0, entries, count, scratch);
+}
