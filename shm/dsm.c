@@ -15,15 +15,21 @@
 /* Segments up to this size may use the reserve between the ceiling and the limit. */
 #define SMALL_SEGMENT_BYTES (2 * PAGE_BYTES)
 
-Status
-dsm_open(Dsm **dsm, Error *err)
+DsmConfig
+dsm_default_config(void)
 {
-    DsmConfig defaults = {
-        .limit_bytes = align_up(system_memory_bytes() / 5 * 4, MIB),
+    return (DsmConfig){
+        .limit_bytes = align_up(system_memory_bytes(OWN_CGROUPS) / 5 * 4, MIB),
         .main_bytes = DSM_AUTO_SIZE,
         .fallback_type = DSM_TYPE_MMAP,
         .huge_pages = HUGE_PAGES_TRY,
     };
+}
+
+Status
+dsm_open(Dsm **dsm, Error *err)
+{
+    DsmConfig defaults = dsm_default_config();
 
     *dsm = calloc(1, sizeof **dsm);
     if (*dsm == NULL)

@@ -59,6 +59,7 @@ typedef struct DsmConfig {
     size_t huge_page_bytes; /* for MAP_HUGETLB: a power of two, or 0 for the kernel's default */
 } DsmConfig;
 
+DsmConfig dsm_default_config(void);
 DsmConfig dsm_config(Dsm *dsm);
 
 /*

@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <malloc.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -104,8 +105,9 @@ read_start(const char *path, char *text, size_t capacity)
     return text;
 }
 
+/* The first number in a file, or the second. */
 static size_t
-read_number(const char *directory, const char *name, size_t otherwise)
+read_number(const char *directory, const char *name, bool second, size_t otherwise)
 {
     char path[PATH_MAX];
     char text[32];
@@ -116,12 +118,36 @@ read_number(const char *directory, const char *name, size_t otherwise)
 
     size_t number = strtoull(read_start(path, text, sizeof text), &end, 10);
 
+    if (second && end > text)
+        return strtoull(end, NULL, 10);
     return end > text ? number : otherwise;
+}
+
+/* One resource's limit in a cgroup's directory, of version 1 or 2; SIZE_MAX for none. */
+typedef size_t (*LimitReader)(const char *directory, bool is_v2);
+
+static size_t
+read_memory_limit(const char *directory, bool is_v2)
+{
+    return read_number(directory, is_v2 ? "memory.max" : "memory.limit_in_bytes", false, SIZE_MAX);
+}
+
+static size_t
+read_core_limit(const char *directory, bool is_v2)
+{
+    size_t quota = read_number(directory, is_v2 ? "cpu.max" : "cpu.cfs_quota_us", false, SIZE_MAX);
+
+    if (quota == SIZE_MAX) /* which is also how -1 reads */
+        return SIZE_MAX;
+
+    size_t period = read_number(directory, is_v2 ? "cpu.max" : "cpu.cfs_period_us", is_v2, 0);
+
+    return period > 0 ? divide_up(quota, period) : SIZE_MAX;
 }
 
 /* An ancestor's limit binds too, and in a container only the mount's root may exist. */
 static size_t
-least_up_to_root(const char *mount, const char *controller, char *group, const char *name)
+least_up_to_root(const char *mount, const char *controller, char *group, LimitReader read_limit)
 {
     size_t least = SIZE_MAX;
     char directory[PATH_MAX];
@@ -129,9 +155,9 @@ least_up_to_root(const char *mount, const char *controller, char *group, const c
     if (strcmp(group, "/") == 0)
         group[0] = '\0';
     for (;;) {
-        snprintf(directory, sizeof directory, "%s%s%s", mount, controller, group);
+        snprintf(directory, sizeof directory, "%s/%s%s", mount, controller, group);
 
-        size_t limit = read_number(directory, name, SIZE_MAX);
+        size_t limit = read_limit(directory, controller[0] == '\0');
         char *slash = strrchr(group, '/');
 
         least = MIN(least, limit);
@@ -141,38 +167,57 @@ least_up_to_root(const char *mount, const char *controller, char *group, const c
     }
 }
 
-size_t
-system_cgroup_limit_bytes(const char *membership_path, const char *mount)
+static bool
+list_has(char *list, const char *wanted)
+{
+    for (const char *item; (item = strsep(&list, ",")) != NULL;)
+        if (strcmp(item, wanted) == 0)
+            return true;
+    return false;
+}
+
+static size_t
+cgroup_limit(const Cgroups *cgroups, const char *controller, LimitReader read_limit)
 {
     char text[4096];
-    char *rest = read_start(membership_path, text, sizeof text);
-    size_t least = SIZE_MAX;
+    char *rest = read_start(cgroups->membership, text, sizeof text);
+    char *unified = NULL;
 
     for (char *line; (line = strsep(&rest, "\n")) != NULL;) {
         strsep(&line, ":");
 
-        const char *controllers = strsep(&line, ":");
-        size_t limit = SIZE_MAX;
+        char *controllers = strsep(&line, ":");
 
         if (line != NULL && controllers[0] == '\0')
-            limit = least_up_to_root(mount, "", line, "memory.max");
-        else if (line != NULL && strstr(controllers, "memory") != NULL)
-            limit = least_up_to_root(mount, "/memory", line, "memory.limit_in_bytes");
-        least = MIN(least, limit);
+            unified = line;
+        else if (line != NULL && list_has(controllers, controller))
+            return least_up_to_root(cgroups->mount, controller, line, read_limit);
     }
-    return least;
+    return unified != NULL ? least_up_to_root(cgroups->mount, "", unified, read_limit) : SIZE_MAX;
 }
 
 size_t
-system_memory_bytes(void)
+system_memory_bytes(const Cgroups *cgroups)
 {
     size_t ram = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
-    size_t cgroup = system_cgroup_limit_bytes("/proc/self/cgroup", "/sys/fs/cgroup");
+    size_t granted = cgroup_limit(cgroups, "memory", read_memory_limit);
     struct rlimit address_space = {RLIM_INFINITY, RLIM_INFINITY};
 
     /* The main region, the lasting extents and the host program each need addresses. */
     getrlimit(RLIMIT_AS, &address_space);
-    return MIN(MIN(ram, cgroup), address_space.rlim_cur / 3);
+    return MIN(MIN(ram, granted), address_space.rlim_cur / 3);
+}
+
+size_t
+system_usable_cores(const Cgroups *cgroups)
+{
+    cpu_set_t allowed;
+    size_t granted = cgroup_limit(cgroups, "cpu", read_core_limit);
+    long ncores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                      ? CPU_COUNT(&allowed)
+                      : sysconf(_SC_NPROCESSORS_ONLN);
+
+    return MAX(MIN((size_t)ncores, granted), 1);
 }
 
 /* The bytes of a line such as "Rss:  16 kB", or 0 if it has another name. */
@@ -200,8 +245,8 @@ system_hugetlb_free_bytes(size_t page_bytes)
 
     snprintf(pool, sizeof pool, "/sys/kernel/mm/hugepages/hugepages-%zukB", page_bytes / KIB);
 
-    size_t nfree = read_number(pool, "free_hugepages", 0);
-    size_t npromised = read_number(pool, "resv_hugepages", 0);
+    size_t nfree = read_number(pool, "free_hugepages", false, 0);
+    size_t npromised = read_number(pool, "resv_hugepages", false, 0);
 
     return (nfree - MIN(nfree, npromised)) * page_bytes;
 }
@@ -264,4 +309,5 @@ system_tune_malloc(size_t threshold_bytes)
     mallopt(M_MMAP_THRESHOLD, MIN(threshold, (int)(32 * MIB)));
     /* Other threads' heaps, of 64 MiB each, heed only the padding. */
     mallopt(M_TOP_PAD, MIN(threshold, (int)(64 * MIB)));
+    malloc_trim((size_t)threshold);
 }

@@ -20,11 +20,17 @@ void *system_map_populated(size_t size_bytes);
 void *system_map_hugetlb(size_t size_bytes, size_t page_bytes);
 void *system_map_posix(size_t size_bytes);
 
-/* The least of RAM, the limits of this process's cgroups, and a share of its address space. */
-size_t system_memory_bytes(void);
+/* Where to learn of this process's cgroups, version 1 or 2. Tests have made-up ones. */
+typedef struct Cgroups {
+    const char *membership;
+    const char *mount;
+} Cgroups;
 
-/* The least memory limit on the cgroups that `membership_path` lists, mounted below `mount`. */
-size_t system_cgroup_limit_bytes(const char *membership_path, const char *mount);
+#define OWN_CGROUPS (&(Cgroups){"/proc/self/cgroup", "/sys/fs/cgroup"})
+
+/* The least of RAM, the cgroups' limits, and a share of the address space. */
+size_t system_memory_bytes(const Cgroups *cgroups);
+size_t system_usable_cores(const Cgroups *cgroups);
 
 /* The kernel's default size for MAP_HUGETLB, and how much of a size's pool can still be had. */
 size_t system_hugetlb_page_bytes(void);

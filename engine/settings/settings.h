@@ -12,18 +12,18 @@
 #define TEMP_DIRECTORY_BYTES 512
 #define MAX_SETTINGS 32
 
-/* It points into itself, so it is never copied; see settings_for_query(). */
 typedef struct Settings {
     Dsm *dsm;
-    int64_t values[MAX_SETTINGS]; /* by SettingId; the database's are read from the Dsm */
-    int64_t defaults[MAX_SETTINGS];
+    double values[MAX_SETTINGS]; /* by id; those of the database are read from the Dsm */
     char temp_directory[TEMP_DIRECTORY_BYTES];
 
     /* What follows from them. */
-    ExecSettings exec;
+    ExecSettings exec; /* but for the directory: see settings_for_query() */
     PlannerSettings planner;
     uint64_t timeout_ms;      /* 0 for none */
-    uint64_t planner_version; /* changes with `planner`: a prepared statement then plans again */
+    uint64_t planner_version; /* when it changes, a prepared statement plans again */
+
+    const char *notice; /* what the last change has to tell the user, or NULL */
 } Settings;
 
 /* Start with the defaults; the database's own settings stay as they are. */
