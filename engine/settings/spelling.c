@@ -154,7 +154,7 @@ setting_describe_range(const Setting *setting, char *text, size_t capacity)
 {
     char min[32];
     char max[32];
-    char bare[32];
+    char bare[8];
     char spelling[64] = "";
 
     if (setting->type == SETTING_CHOICE || setting->type == SETTING_DIRECTORY) {
