@@ -15,7 +15,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Iengine -Wall -Wextra -Wshadow -Wvla -Wm
 COMPILE = $(LANGUAGE) $(FLAGS_$(MODE)) -ffp-contract=off -fPIC -fvisibility=hidden \
 	-ffunction-sections -fdata-sections -pthread
 LINK = $(FLAGS_$(MODE)) -pthread -Wl,--gc-sections $(LDFLAGS)
-LIBS := -llz4 -lm
+LIBS := -llz4 -lz -lm
 
 sources = $(sort $(shell find $(1) -name '*.c' -not -path '*/tests/*' 2>/dev/null))
 objects = $(patsubst %.c,$(OUT)/obj/%.o,$(1))

@@ -1,0 +1,172 @@
+/* What a statement gave, kept in memory; see answer.h. */
+#include "repl/base/answer.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define FIRST_TEXT_BLOCK_BYTES 512
+#define LARGEST_TEXT_BLOCK_BYTES (1 << 20)
+
+struct TextBlock {
+    TextBlock *next;
+    size_t size;
+    size_t used;
+    char bytes[];
+};
+
+Cell
+cell_read(sheaf_stmt *stmt, int column)
+{
+    Cell cell = {.type = sheaf_column_type(stmt, column)};
+
+    if (cell.type == SHEAF_INTEGER) {
+        cell.integer = sheaf_column_int64(stmt, column);
+    } else if (cell.type == SHEAF_FLOAT) {
+        cell.real = sheaf_column_double(stmt, column);
+    } else if (cell.type != SHEAF_NULL) {
+        const char *bytes = (const char *)sheaf_column_text(stmt, column);
+
+        cell.bytes = bytes ? bytes : "";
+        cell.length = bytes ? sheaf_column_bytes(stmt, column) : 0;
+    }
+    return cell;
+}
+
+static void
+append_real(double real, Buffer *out)
+{
+    char text[32];
+
+    if (isinf(real)) {
+        buffer_put(out, real < 0 ? "-9.0e+999" : "9.0e+999");
+        return;
+    }
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, real);
+        if (strtod(text, NULL) == real)
+            break;
+    }
+    buffer_printf(out, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
+}
+
+void
+cell_append_literal(Cell cell, Buffer *out)
+{
+    if (cell.type == SHEAF_NULL) {
+        buffer_put(out, "NULL");
+    } else if (cell.type == SHEAF_INTEGER) {
+        buffer_printf(out, "%" PRId64, cell.integer);
+    } else if (cell.type == SHEAF_FLOAT) {
+        append_real(cell.real, out);
+    } else if (cell.type == SHEAF_TEXT && !memchr(cell.bytes, '\0', cell.length)) {
+        buffer_quote(out, '\'', cell.bytes, cell.length);
+    } else {
+        buffer_put(out, cell.type == SHEAF_TEXT ? "CAST(x'" : "x'");
+        buffer_hex(out, cell.bytes, cell.length);
+        buffer_put(out, cell.type == SHEAF_TEXT ? "' AS TEXT)" : "'");
+    }
+}
+
+static const char *
+keep_text(Answer *answer, const char *bytes, size_t length)
+{
+    TextBlock *block = answer->texts;
+
+    if (!block || block->size - block->used <= length) {
+        size_t size = !block                                   ? FIRST_TEXT_BLOCK_BYTES
+                      : block->size < LARGEST_TEXT_BLOCK_BYTES ? 2 * block->size
+                                                               : LARGEST_TEXT_BLOCK_BYTES;
+
+        block = must_realloc(NULL, sizeof *block + size + length);
+        *block = (TextBlock){answer->texts, size + length, 0};
+        answer->texts = block;
+    }
+
+    char *copy = block->bytes + block->used;
+
+    memcpy(copy, bytes, length);
+    copy[length] = '\0';
+    block->used += length + 1;
+    return copy;
+}
+
+Cell *
+answer_add_row(Answer *answer)
+{
+    size_t first = answer->nrows++ * answer->ncolumns;
+
+    answer->cells =
+        must_grow(answer->cells, first + answer->ncolumns, &answer->capacity, sizeof(Cell));
+    return answer->cells + first;
+}
+
+void
+answer_set(Answer *answer, Cell *place, Cell value)
+{
+    if (value.type == SHEAF_TEXT || value.type == SHEAF_BLOB)
+        value.bytes = keep_text(answer, value.bytes, value.length);
+    *place = value;
+}
+
+void
+answer_add_current_row(Answer *answer, sheaf_stmt *stmt)
+{
+    Cell *row = answer_add_row(answer);
+
+    for (size_t i = 0; i < answer->ncolumns; i++)
+        answer_set(answer, &row[i], cell_read(stmt, (int)i));
+}
+
+void
+answer_fail(Answer *answer, int code, const char *message)
+{
+    free(answer->error);
+    answer->code = code;
+    answer->error = must_copy(message, strlen(message));
+}
+
+static void
+append_row_text(sheaf_stmt *stmt, int ncolumns, Buffer *text)
+{
+    for (int i = 0; i < ncolumns; i++) {
+        bool is_null = sheaf_column_type(stmt, i) == SHEAF_NULL;
+        const char *value = is_null ? "NULL" : (const char *)sheaf_column_text(stmt, i);
+
+        buffer_put(text, value ? value : "");
+        buffer_put(text, i + 1 < ncolumns ? "|" : "\n");
+    }
+}
+
+Answer
+answer_of(sheaf *db, const char *sql, Buffer *text)
+{
+    Answer answer = {0};
+    sheaf_stmt *stmt;
+    int code = sheaf_prepare(db, sql, -1, &stmt, NULL);
+
+    if (code == SHEAF_OK && stmt) {
+        answer.ncolumns = sheaf_column_count(stmt);
+        while ((code = sheaf_step(stmt)) == SHEAF_ROW) {
+            answer_add_current_row(&answer, stmt);
+            if (text)
+                append_row_text(stmt, (int)answer.ncolumns, text);
+        }
+    }
+    if (code != SHEAF_OK && code != SHEAF_DONE)
+        answer_fail(&answer, code, sheaf_errmsg(db));
+    answer.nchanges = sheaf_changes64(db);
+    sheaf_finalize(stmt);
+    return answer;
+}
+
+void
+answer_free(Answer *answer)
+{
+    for (TextBlock *block = answer->texts, *next; block; block = next) {
+        next = block->next;
+        free(block);
+    }
+    free(answer->cells);
+    free(answer->error);
+    *answer = (Answer){0};
+}

@@ -1,0 +1,28 @@
+/*
+ * Text on its way to a terminal.
+ *
+ * Data may hold anything, and a terminal obeys what it is sent. So whatever is not a printable
+ * character in well-formed UTF-8 is spelled out (\t, \x1B, \u202E), and widths are counted in the
+ * terminal's cells, whatever the locale.
+ */
+#pragma once
+
+#include "repl/base/buffer.h"
+
+/* The bytes of the UTF-8 character at `text`, or 0 if it is ill-formed. `length` is at least 1. */
+size_t utf8_decode(const char *text, size_t length, uint32_t *code_point);
+
+/* Append `text` made safe, line breaks included, and return its width. */
+size_t display_append(Buffer *out, const char *text, size_t length);
+
+/* The same for a message, whose line breaks stay. */
+void display_append_lines(Buffer *out, const char *text);
+
+/* The width of text that is safe already. */
+size_t display_width(const char *text, size_t length);
+
+/* Append safe text, cut with an ellipsis if it is wider than `limit`, and return its width. */
+size_t display_append_cut(Buffer *out, const char *text, size_t length, size_t limit);
+
+/* 512 B, 64 kB, 1.5 MB */
+void display_size(Buffer *out, int64_t nbytes);

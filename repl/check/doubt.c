@@ -1,0 +1,157 @@
+/* Reasons why a difference may be nobody's fault; see doubt.h. */
+#include "repl/check/doubt.h"
+
+#include <strings.h>
+
+#include "repl/base/lexeme.h"
+
+static const char OPEN_ORDER[] = "the answer depends on an order of rows that SQL leaves open";
+
+static bool
+mentions(const char *sql, const char *words)
+{
+    return lexeme_find(lexeme_first(sql), words).kind != LEXEME_END;
+}
+
+static bool
+calls(const char *sql, const char *functions)
+{
+    Lexeme at = lexeme_find(lexeme_first(sql), functions);
+
+    while (at.kind != LEXEME_END && !lexeme_is(lexeme_next(at), "("))
+        at = lexeme_find(lexeme_next(at), functions);
+    return at.kind != LEXEME_END;
+}
+
+const char *
+doubt_failure(const char *sql, const Answer *theirs)
+{
+    const char *error = theirs->error;
+
+    if (theirs->code == SQLITE_INTERRUPT || theirs->code == SQLITE_NOMEM ||
+        theirs->code == SQLITE_TOOBIG || strstr(error, "too large") || strstr(error, "too many") ||
+        strstr(error, "stack overflow"))
+        return "SQLite could not finish it";
+    if (starts_with(error, "no such function") || strstr(error, "syntax error") ||
+        starts_with(error, "unrecognized token") ||
+        (reference_is_old() && strstr(error, "function iif()")))
+        return "it uses something that this SQLite lacks";
+    if (starts_with(error, "no such table: ")) {
+        const char *name = error + strlen("no such table: ");
+
+        name += starts_with(name, "main.") ? strlen("main.") : 0;
+        if (strncasecmp(name, "sheaf_", strlen("sheaf_")) == 0 ||
+            strcasecmp(name, "read_csv") == 0 || strpbrk(name, "./"))
+            return "it reads something that only sheaf has";
+    }
+    if (strcmp(error, "integer overflow") == 0 && calls(sql, "sum"))
+        return "a sum may overflow only on the way, which sheaf allows";
+    return NULL;
+}
+
+/* What the text alone says. */
+static const char *
+doubt_text(const char *sql)
+{
+    if (calls(sql, "random randomblob changes total_changes sqlite_version") ||
+        mentions(sql, "current_date current_time current_timestamp") || strcasestr(sql, "'now'") ||
+        strcasestr(sql, "time()") || strcasestr(sql, "unixepoch()") ||
+        strcasestr(sql, "julianday()"))
+        return "the answer changes from one run to the next";
+    if (mentions(sql, "sqlite_schema sqlite_master sqlite_temp_schema sqlite_temp_master"))
+        return "each engine has a catalogue of its own";
+    if (reference_is_old() &&
+        (calls(sql, "printf format quote strftime") || strcasestr(sql, "'subsec") ||
+         strcasestr(sql, "'floor'") || strcasestr(sql, "'ceiling'")))
+        return "it calls a function that is not the same in this SQLite as in " FOLLOWED_RELEASE;
+    return NULL;
+}
+
+const char *
+doubt_write(const char *sql)
+{
+    const char *reason = doubt_text(sql);
+
+    if (!reason && (mentions(sql, "LIMIT OVER") || calls(sql, "group_concat string_agg")))
+        return "the rows may depend on an order that SQL leaves open";
+    return reason;
+}
+
+static bool
+has_unordered_inner_limit(const char *sql)
+{
+    for (Lexeme at = lexeme_first(sql); at.kind != LEXEME_END; at = lexeme_next(at)) {
+        if (lexeme_is(at, "(") &&
+            lexeme_is(lexeme_find_beside(lexeme_next(at), "ORDER LIMIT"), "LIMIT"))
+            return true;
+    }
+    return false;
+}
+
+/* The query, with each table hidden behind a common table expression that reads it backwards. */
+static void
+reverse_tables(Reference *reference, const char *sql, Buffer *out)
+{
+    Answer tables =
+        reference_run(reference,
+                      "SELECT name, printf('\"%w\" AS MATERIALIZED (SELECT * FROM %s.\"%w\" "
+                      "ORDER BY rowid DESC LIMIT -1)', name, schema, name) FROM pragma_table_list "
+                      "WHERE type = 'table' AND NOT wr AND name NOT LIKE 'sqlite%'",
+                      ALL_ROWS);
+    Lexeme rest = lexeme_first(sql);
+    bool has_with = lexeme_is(rest, "WITH");
+
+    while (lexeme_is(rest, "WITH RECURSIVE"))
+        rest = lexeme_next(rest);
+    buffer_put(out, "WITH RECURSIVE [no table] AS (SELECT 1)");
+    for (size_t i = 0; i < tables.nrows; i++) {
+        if (strcasestr(sql, cell_text(answer_row(&tables, i)[0])))
+            buffer_printf(out, ", %s", cell_text(answer_row(&tables, i)[1]));
+    }
+    buffer_printf(out, "%s %s", has_with ? "," : "", rest.text);
+    answer_free(&tables);
+}
+
+/* Whether `variant`, which differs from `sql` only in the order of reading, changes the answer. */
+static bool
+changes_answer(Reference *reference, Ties *ties, const char *sql, const char *variant,
+               const Answer *theirs)
+{
+    Buffer unused = {0};
+
+    reference->reverses_series = true;
+
+    Answer other = reference_run(reference, variant, ALL_ROWS);
+
+    reference->reverses_series = false;
+    reference_do(reference, "PRAGMA reverse_unordered_selects = OFF");
+
+    bool is_changed =
+        !other.error && ties_judge(ties, reference, sql, &other, theirs, &unused) != VERDICT_SAME;
+
+    answer_free(&other);
+    buffer_free(&unused);
+    return is_changed;
+}
+
+/*
+ * group_concat(), a bare column, row_number() over ties and the one of 1 and 1.0 that DISTINCT
+ * keeps all follow the order of reading. Rather than list such things, have SQLite read backwards.
+ * Its pragma for that passes over every query that sorts or groups, hence the second way.
+ */
+const char *
+doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *theirs)
+{
+    const char *reason = doubt_text(sql);
+    Buffer variant = {0};
+
+    if (reason || has_unordered_inner_limit(sql))
+        return reason ? reason : OPEN_ORDER;
+    reverse_tables(reference, sql, &variant);
+    reference_do(reference, "PRAGMA reverse_unordered_selects = ON");
+    if (changes_answer(reference, ties, sql, sql, theirs) ||
+        changes_answer(reference, ties, sql, variant.bytes, theirs))
+        reason = OPEN_ORDER;
+    buffer_free(&variant);
+    return reason;
+}

@@ -1,0 +1,16 @@
+/*
+ * Reasons why a difference may be nobody's fault. They are looked for only after one is found, and
+ * turn it into "not checked", never into a pass. Each returns the reason, or NULL.
+ */
+#pragma once
+
+#include "repl/check/ties.h"
+
+/* SQLite failed with `error` at a statement that sheaf ran. */
+const char *doubt_failure(const char *sql, const Answer *theirs);
+
+/* A statement wrote other rows. */
+const char *doubt_write(const char *sql);
+
+/* A query gave other rows than `theirs`. */
+const char *doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *theirs);

@@ -1,0 +1,367 @@
+/* The oracle; see oracle.h. */
+#include "repl/check/oracle.h"
+
+#include <inttypes.h>
+
+#include "repl/check/compare.h"
+#include "repl/check/doubt.h"
+#include "repl/check/mirror.h"
+#include "repl/check/translate.h"
+
+/* Each write earns the comparing of this many rows, and this many more for each that it changed. */
+#define ROWS_EARNED_BY_WRITE 32
+#define ROWS_EARNED_BY_CHANGE 4
+
+/* A table that has been written. */
+typedef struct Watched {
+    char *name;
+    size_t nrows; /* at its last comparison */
+    size_t earned_rows;
+    bool is_pending;
+} Watched;
+
+/* What is known about the statement last checked. */
+typedef struct Trial {
+    Reading reading;
+    Buffer sql; /* in SQLite's words */
+    bool was_asked;
+    Answer theirs;
+    Ties ties;
+} Trial;
+
+struct Oracle {
+    sheaf *db;
+    Reference reference;
+    Trial trial;
+    Watched *tables;
+    size_t ntables;
+    size_t capacity;
+};
+
+static Verdict
+worse(Verdict a, Verdict b)
+{
+    return a > b ? a : b;
+}
+
+/* A difference, or with a `doubt` something that could not be checked. */
+static Verdict
+difference(const char *doubt, Buffer *report)
+{
+    if (doubt)
+        buffer_printf(report, "\n  but %s", doubt);
+    return doubt ? VERDICT_UNCHECKED : VERDICT_DIFFERENT;
+}
+
+/* Failures that say nothing about the statement. */
+static bool
+is_mishap(int code)
+{
+    return code == SHEAF_INTERRUPT || code == SHEAF_NOMEM || code == SHEAF_IOERR ||
+           code == SHEAF_FULL || code == SHEAF_BUSY || code == SHEAF_READONLY ||
+           code == SHEAF_CANTOPEN;
+}
+
+static void
+trial_free(Trial *trial)
+{
+    buffer_free(&trial->reading.table);
+    buffer_free(&trial->sql);
+    answer_free(&trial->theirs);
+    ties_free(&trial->ties);
+    *trial = (Trial){0};
+}
+
+/* Bring SQLite back to sheaf's state. `table` is the one that may have other rows, or empty. */
+static Verdict
+realign(Oracle *oracle, const char *table, bool may_differ_in_shape, Buffer *report)
+{
+    Buffer text = {0};
+    bool is_aligned =
+        *table && !may_differ_in_shape && mirror_rows(&oracle->reference, oracle->db, table, &text);
+
+    if (!is_aligned) {
+        buffer_truncate(&text, 0);
+        buffer_printf(&text, "DROP TABLE IF EXISTS %s", table);
+        if (*table)
+            reference_do(&oracle->reference, text.bytes);
+        buffer_truncate(&text, 0);
+        is_aligned = mirror_schema(&oracle->reference, oracle->db, &text);
+    }
+    if (!is_aligned)
+        buffer_printf(report, "\n  and SQLite could not be given sheaf's data: %s", text.bytes);
+    buffer_free(&text);
+    return is_aligned ? VERDICT_SAME : VERDICT_UNCHECKED;
+}
+
+static Verdict
+compare_table(Oracle *oracle, sheaf *db, const char *table, const char *sql, size_t *nrows,
+              Buffer *report)
+{
+    Buffer text = {0};
+    Verdict verdict = VERDICT_SAME;
+
+    buffer_printf(&text, "SELECT * FROM %s", table);
+
+    Answer ours = answer_of(db, text.bytes, NULL);
+    Answer theirs = reference_run(&oracle->reference, text.bytes, ALL_ROWS);
+
+    buffer_truncate(&text, 0);
+    if (is_mishap(ours.code) || theirs.code == SQLITE_INTERRUPT) {
+        buffer_put(&text, ours.error ? ours.error : theirs.error);
+        verdict = VERDICT_UNCHECKED;
+    } else if (!ours.error != !theirs.error) {
+        buffer_printf(&text, "%s cannot read it: %s", ours.error ? "sheaf" : "SQLite",
+                      ours.error ? ours.error : theirs.error);
+        verdict = VERDICT_DIFFERENT;
+    } else if (!ours.error && !compare_as_sets(&ours, &theirs, &text)) {
+        verdict = difference(doubt_write(sql), &text);
+    }
+    if (verdict != VERDICT_SAME)
+        buffer_printf(report, "%stable %s: %s", report->length ? "\n  " : "", table, text.bytes);
+    *nrows = theirs.nrows;
+    answer_free(&ours);
+    answer_free(&theirs);
+    buffer_free(&text);
+    return verdict;
+}
+
+static Verdict
+settle_table(Oracle *oracle, Watched *table, const char *sql, Buffer *report)
+{
+    Verdict verdict = compare_table(oracle, oracle->db, table->name, sql, &table->nrows, report);
+
+    table->is_pending = false;
+    table->earned_rows = 0;
+    if (verdict != VERDICT_SAME)
+        realign(oracle, table->name, false, report);
+    return verdict;
+}
+
+Verdict
+oracle_settle(Oracle *oracle, Buffer *report)
+{
+    Verdict verdict = VERDICT_SAME;
+
+    for (size_t i = 0; i < oracle->ntables; i++) {
+        if (oracle->tables[i].is_pending)
+            verdict = worse(verdict, settle_table(oracle, &oracle->tables[i], "", report));
+    }
+    return verdict;
+}
+
+static Watched *
+watch_table(Oracle *oracle, const char *name)
+{
+    for (size_t i = oracle->ntables; i-- > 0;) {
+        if (strcmp(oracle->tables[i].name, name) == 0)
+            return &oracle->tables[i];
+    }
+    oracle->tables = must_grow(oracle->tables, oracle->ntables, &oracle->capacity, sizeof(Watched));
+    oracle->tables[oracle->ntables] = (Watched){.name = must_copy(name, strlen(name))};
+    return &oracle->tables[oracle->ntables++];
+}
+
+static Verdict
+check_written_table(Oracle *oracle, bool may_put_off, Buffer *report)
+{
+    const Trial *trial = &oracle->trial;
+    const char *sql = buffer_text(&trial->sql);
+    Watched *table = watch_table(oracle, trial->reading.table.bytes);
+
+    table->is_pending = true;
+    table->earned_rows += ROWS_EARNED_BY_WRITE + ROWS_EARNED_BY_CHANGE * trial->theirs.nchanges;
+    if (may_put_off && table->earned_rows < table->nrows && !doubt_write(sql))
+        return VERDICT_SAME;
+    return settle_table(oracle, table, sql, report);
+}
+
+/* A statement that failed in sheaf changed nothing there, so it must change nothing in SQLite. */
+static void
+ask_sqlite(Oracle *oracle, bool keeps_changes)
+{
+    Trial *trial = &oracle->trial;
+    bool undoes = !keeps_changes && trial->reading.effect != EFFECT_QUERY;
+
+    if (undoes)
+        reference_do(&oracle->reference, "SAVEPOINT trial");
+    trial->was_asked = true;
+    trial->theirs = translate_and_run(&oracle->reference, trial->reading.sql, &trial->sql);
+    if (undoes)
+        reference_do(&oracle->reference, "ROLLBACK TO trial; RELEASE trial");
+}
+
+static Verdict
+judge_unasked(const Trial *trial, const Answer *ours, Buffer *report)
+{
+    Effect effect = trial->reading.effect;
+
+    if (ours->error && is_mishap(ours->code))
+        return VERDICT_SAME; /* the error has said all there is to say */
+    if (!ours->error && (effect == EFFECT_LOAD || effect == EFFECT_EXPORT)) {
+        buffer_put(report, effect == EFFECT_LOAD ? "SQLite has no COPY; it was given sheaf's rows"
+                                                 : "SQLite has no COPY");
+        return VERDICT_TRUSTED;
+    }
+    if (ours->nrows == 0)
+        return VERDICT_SAME;
+    buffer_put(report, trial->reading.is_explained ? "a plan is sheaf's own"
+                                                   : "the statement is sheaf's own");
+    return VERDICT_UNCHECKED;
+}
+
+/* Everything but the contents of the table that was written. */
+static Verdict
+judge(Oracle *oracle, const Answer *ours, Buffer *report)
+{
+    Trial *trial = &oracle->trial;
+    const Answer *theirs = &trial->theirs;
+    const char *sql = buffer_text(&trial->sql);
+
+    if (!trial->was_asked)
+        return judge_unasked(trial, ours, report);
+    if (ours->error && theirs->error)
+        return VERDICT_SAME;
+    if (ours->error) {
+        buffer_printf(report, "SQLite runs what sheaf fails: %s", ours->error);
+        return VERDICT_DIFFERENT;
+    }
+    if (theirs->error) {
+        const char *doubt = doubt_failure(sql, theirs);
+
+        buffer_printf(report, "%s: %s", doubt ? doubt : "sheaf runs what SQLite fails",
+                      theirs->error);
+        return doubt ? VERDICT_UNCHECKED : VERDICT_DIFFERENT;
+    }
+    if (trial->reading.is_explained)
+        return VERDICT_SAME;
+    if (trial->reading.effect == EFFECT_ROWS && ours->nchanges != theirs->nchanges) {
+        buffer_printf(report, "%" PRId64 " row%s changed in sheaf, %" PRId64 " in SQLite",
+                      ours->nchanges, plural(ours->nchanges), theirs->nchanges);
+        return difference(doubt_write(sql), report);
+    }
+    if (trial->reading.effect != EFFECT_QUERY)
+        return (ours->nrows == 0 && theirs->nrows == 0) || compare_as_sets(ours, theirs, report)
+                   ? VERDICT_SAME
+                   : VERDICT_DIFFERENT;
+
+    Verdict verdict = ties_judge(&trial->ties, &oracle->reference, sql, ours, theirs, report);
+
+    if (verdict != VERDICT_DIFFERENT)
+        return verdict;
+    return difference(doubt_query(&oracle->reference, &trial->ties, sql, theirs), report);
+}
+
+Verdict
+oracle_check(Oracle *oracle, const char *sql, const Answer *ours, Buffer *report)
+{
+    Trial *trial = &oracle->trial;
+
+    trial_free(trial);
+    trial->reading = translate_read(sql);
+
+    Effect effect = trial->reading.effect;
+    const char *table = buffer_text(&trial->reading.table);
+
+    if (effect <= EFFECT_SCHEMA ? !is_mishap(ours->code)
+                                : effect == EFFECT_TRANSACTION && !ours->error)
+        ask_sqlite(oracle, !ours->error);
+
+    Verdict verdict = judge(oracle, ours, report);
+    bool is_behind = !ours->error && (effect == EFFECT_LOAD || trial->theirs.error);
+
+    for (size_t i = 0; effect == EFFECT_COMPACT && i < oracle->ntables; i++)
+        oracle->tables[i].is_pending = true;
+    if (is_behind && effect != EFFECT_QUERY)
+        return worse(verdict, realign(oracle, table, effect == EFFECT_TABLE, report));
+    if (!*table || is_mishap(ours->code))
+        return verdict;
+
+    bool may_put_off = verdict == VERDICT_SAME && effect == EFFECT_ROWS;
+
+    return worse(verdict, check_written_table(oracle, may_put_off, report));
+}
+
+Verdict
+oracle_check_twin(Oracle *oracle, sheaf *twin, const Answer *ours, Buffer *report)
+{
+    const Trial *trial = &oracle->trial;
+    const char *sql = buffer_text(&trial->sql);
+    Verdict verdict = judge(oracle, ours, report);
+    size_t nrows;
+
+    if (trial->reading.table.length > 0)
+        return worse(verdict,
+                     compare_table(oracle, twin, trial->reading.table.bytes, sql, &nrows, report));
+    for (size_t i = 0; trial->reading.effect == EFFECT_COMPACT && i < oracle->ntables; i++)
+        verdict =
+            worse(verdict, compare_table(oracle, twin, oracle->tables[i].name, "", &nrows, report));
+    return verdict;
+}
+
+Verdict
+oracle_check_untouched(Oracle *oracle, sheaf *db, const char *sql, Buffer *report)
+{
+    Reading reading = translate_read(sql);
+    Verdict verdict = VERDICT_SAME;
+    size_t nrows;
+
+    if (reading.table.length > 0)
+        verdict = compare_table(oracle, db, reading.table.bytes, "", &nrows, report);
+    buffer_free(&reading.table);
+    return verdict;
+}
+
+bool
+oracle_may_put_off(const char *sql)
+{
+    Reading reading = translate_read(sql);
+
+    buffer_free(&reading.table);
+    return reading.effect == EFFECT_ROWS;
+}
+
+Oracle *
+oracle_open(sheaf *db, const volatile sig_atomic_t *cancel, Buffer *error)
+{
+    Oracle *oracle = must_calloc(1, sizeof *oracle);
+
+    oracle->db = db;
+    if (!reference_open(&oracle->reference, cancel))
+        buffer_put(error, sqlite3_errmsg(oracle->reference.db));
+    else if (mirror_schema(&oracle->reference, db, error))
+        return oracle;
+    oracle_close(oracle);
+    return NULL;
+}
+
+void
+oracle_close(Oracle *oracle)
+{
+    if (!oracle)
+        return;
+    trial_free(&oracle->trial);
+    reference_close(&oracle->reference);
+    for (size_t i = 0; i < oracle->ntables; i++)
+        free(oracle->tables[i].name);
+    free(oracle->tables);
+    free(oracle);
+}
+
+const char *
+oracle_version(void)
+{
+    return sqlite3_libversion();
+}
+
+void
+oracle_limit_steps(Oracle *oracle, uint64_t nsteps)
+{
+    oracle->reference.max_steps = nsteps;
+}
+
+const Answer *
+oracle_last_answer(const Oracle *oracle)
+{
+    return &oracle->trial.theirs;
+}

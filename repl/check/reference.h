@@ -1,0 +1,41 @@
+/* The SQLite connection whose answers count as right. */
+#pragma once
+
+#include <signal.h>
+#include <sqlite3.h>
+
+#include "repl/base/answer.h"
+
+#define FOLLOWED_RELEASE "3.53"
+#define ALL_ROWS SIZE_MAX
+
+typedef struct Reference {
+    sqlite3 *db;
+    const volatile sig_atomic_t *cancel;
+    uint64_t max_steps; /* for one statement, or 0 */
+    uint64_t nsteps;
+    bool reverses_series; /* generate_series gives its rows last first */
+} Reference;
+
+/* A database in memory. The Reference must not move afterwards. */
+bool reference_open(Reference *reference, const volatile sig_atomic_t *cancel);
+void reference_close(Reference *reference);
+
+/* Whether the library is older than the release that sheaf follows. */
+bool reference_is_old(void);
+
+/* Run one statement, and stop after `max_rows`. */
+Answer reference_run(Reference *reference, const char *sql, size_t max_rows);
+
+/* Run statements whose rows do not matter. */
+bool reference_do(Reference *reference, const char *sql);
+
+/* The current row's value, valid until the next step. */
+Cell reference_cell(sqlite3_stmt *stmt, int column);
+
+/* series.c: define the table function `name`, whose column is `value` and also `alias`, if given.
+ */
+void series_define(Reference *reference, const char *name, const char *alias);
+
+/* upgrade.c */
+void upgrade_functions(sqlite3 *db);

@@ -1,0 +1,141 @@
+/*
+ * Errors and notices, in the manner of psql:
+ *
+ *     load.sql:12: ERROR: no such column: nme
+ *     LINE 12: select nme from users
+ *                     ^
+ */
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "repl/base/display.h"
+#include "repl/shell.h"
+
+#define EXCERPT_BYTES 48 /* of a long line, on each side of the caret */
+
+bool
+stream_takes_colour(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR");
+    const char *terminal = getenv("TERM");
+
+    return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0 &&
+           isatty(fileno(stream));
+}
+
+static void
+append_message(Buffer *out, Place place, bool is_error, const char *message)
+{
+    const char *label = is_error ? "ERROR" : "NOTICE";
+
+    if (place.file) {
+        display_append(out, place.file, strlen(place.file));
+        buffer_printf(out, ":%zu: ", place.line);
+    }
+    if (stream_takes_colour(stderr))
+        buffer_printf(out, "\033[1;%dm%s:\033[0m ", is_error ? 31 : 33, label);
+    else
+        buffer_printf(out, "%s: ", label);
+    display_append_lines(out, message);
+    buffer_put(out, "\n");
+}
+
+static bool
+is_continuation_byte(char byte)
+{
+    return (byte & 0xC0) == 0x80;
+}
+
+/* Tabs indent scripts, so here they are spaces and not \t. */
+static size_t
+append_source(Buffer *out, const char *start, const char *end)
+{
+    char *copy = must_copy(start, end - start);
+
+    for (char *tab = copy; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+
+    size_t width = display_append(out, copy, end - start);
+
+    free(copy);
+    return width;
+}
+
+static void
+append_excerpt(Buffer *out, const char *sql, const char *at, size_t line)
+{
+    const char *start = at;
+    const char *end = at;
+    size_t label_start = out->length;
+
+    while (start > sql && start[-1] != '\n' && at - start < EXCERPT_BYTES)
+        start--;
+    while (start < at && is_continuation_byte(*start))
+        start++;
+    while (*end && *end != '\n' && *end != '\r' && end - at < EXCERPT_BYTES)
+        end++;
+    while (end > at && is_continuation_byte(*end))
+        end--;
+    buffer_printf(out, "LINE %zu: %s", line, start > sql && start[-1] != '\n' ? "..." : "");
+
+    size_t column = out->length - label_start;
+
+    column += append_source(out, start, at);
+    append_source(out, at, end);
+    buffer_put(out, *end && *end != '\n' && *end != '\r' ? "...\n" : "\n");
+    buffer_repeat(out, " ", column);
+    buffer_put(out, "^\n");
+}
+
+static void
+send_message(Shell *shell, Buffer *text)
+{
+    fflush(shell->out);
+    buffer_drain(text, stderr);
+    buffer_free(text);
+}
+
+void
+shell_error_in(Shell *shell, const char *message, const char *sql, int offset)
+{
+    Buffer text = {0};
+    Place place = {shell->place.file, shell->place.file ? shell->place.line : 1};
+    bool has_caret = offset >= 0 && (size_t)offset <= strlen(sql);
+
+    for (int i = 0; has_caret && i < offset; i++)
+        place.line += sql[i] == '\n';
+    append_message(&text, place, true, message);
+    if (has_caret)
+        append_excerpt(&text, sql, sql + offset, place.line);
+    send_message(shell, &text);
+    shell->has_failed = true;
+    shell->must_quit |= shell->bails;
+}
+
+void
+shell_error(Shell *shell, const char *format, ...)
+{
+    va_list arguments;
+    Buffer message = {0};
+
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    shell_error_in(shell, buffer_text(&message), "", -1);
+    buffer_free(&message);
+}
+
+void
+shell_notice(Shell *shell, const char *format, ...)
+{
+    va_list arguments;
+    Buffer message = {0};
+    Buffer text = {0};
+
+    va_start(arguments, format);
+    buffer_vprintf(&message, format, arguments);
+    va_end(arguments);
+    append_message(&text, shell->place, false, buffer_text(&message));
+    send_message(shell, &text);
+    buffer_free(&message);
+}

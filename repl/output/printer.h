@@ -1,0 +1,54 @@
+/*
+ * Prints one result as its rows arrive: printer_begin(), printer_row() after each step, then
+ * printer_end(). No format holds more than a bounded number of rows.
+ */
+#pragma once
+
+#include "repl/base/answer.h"
+
+typedef struct Printer Printer;
+
+typedef struct Format {
+    const char *name;
+    void (*begin)(Printer *printer);
+    void (*row)(Printer *printer);
+    void (*end)(Printer *printer, bool is_complete);
+} Format;
+
+extern const Format FORMAT_TABLE, FORMAT_EXPANDED, FORMAT_CSV, FORMAT_JSON, FORMAT_MARKDOWN;
+
+/* NULL if there is no format of that name. */
+const Format *format_named(const char *name);
+
+typedef struct Style {
+    const Format *format;
+    bool has_header;
+    bool has_colour;
+    size_t max_width; /* a table is cut to fit this, unless it is 0 */
+    size_t max_rows;  /* a longer table shows its head and tail only, unless this is 0 */
+} Style;
+
+struct Printer {
+    Style style;
+    FILE *file;
+    sheaf_stmt *stmt;
+    int ncolumns;
+    uint64_t nrows; /* before the current one */
+    Buffer text;    /* not yet written */
+    void *state;    /* the format's own */
+};
+
+void printer_begin(Printer *printer, Style style, FILE *file, sheaf_stmt *stmt);
+
+/* False once the file takes no more. */
+bool printer_row(Printer *printer);
+
+/* `is_complete` is false if the statement failed: nothing then passes for a whole result. */
+void printer_end(Printer *printer, bool is_complete);
+
+/* For the formats: a value as text, where a number is spelled as the engine spells it. */
+Cell printer_cell(const Printer *printer, int column);
+const char *printer_column_name(const Printer *printer, int column);
+
+/* For the formats: append a cell of printer_cell() for people to read, and safe for a terminal. */
+void printer_append_readable(Buffer *out, Cell cell, bool keeps_line_breaks);

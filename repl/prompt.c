@@ -1,0 +1,164 @@
+/*
+ * The prompt: lines from a terminal, through readline.
+ *
+ * What was typed from one fresh prompt to the next is one entry of the history, so a statement of
+ * several lines comes back whole. Each entry is added to the history file before it runs: a
+ * statement that takes the shell down is not lost, and two shells do not overwrite one another.
+ */
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "repl/shell.h"
+
+#include <readline/history.h>
+#include <readline/readline.h>
+
+#define HISTORY_ENTRIES 2000
+
+typedef struct Prompt {
+    Splitter splitter;
+    Splitter lookahead; /* the same lines, to tell before they run whether the entry is whole */
+    Buffer entry;
+    Buffer history_path; /* empty if no history is kept */
+} Prompt;
+
+static void
+history_open(Prompt *prompt)
+{
+    const char *chosen = getenv("SHEAF_HISTORY");
+    const char *home = getenv("HOME");
+
+    if (chosen)
+        buffer_put(&prompt->history_path, chosen);
+    else if (home)
+        buffer_printf(&prompt->history_path, "%s/.sheaf_history", home);
+    using_history();
+    /* With a time stamp before each entry, readline keeps the lines of an entry together. */
+    history_comment_char = '#';
+    history_write_timestamps = 1;
+    if (prompt->history_path.length == 0)
+        return;
+
+    int file = open(prompt->history_path.bytes, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+
+    if (file >= 0)
+        close(file);
+    read_history(prompt->history_path.bytes);
+    if (history_length > 2 * HISTORY_ENTRIES) {
+        stifle_history(HISTORY_ENTRIES);
+        write_history(prompt->history_path.bytes);
+        unstifle_history();
+    }
+}
+
+static void
+history_commit(Prompt *prompt)
+{
+    const HIST_ENTRY *last = history_get(history_base + history_length - 1);
+    const char *entry = buffer_text(&prompt->entry);
+
+    if (entry[strspn(entry, " \t\n")] && !(last && strcmp(last->line, entry) == 0)) {
+        add_history(entry);
+        if (prompt->history_path.length > 0)
+            append_history(1, prompt->history_path.bytes);
+    }
+    buffer_truncate(&prompt->entry, 0);
+}
+
+static void
+history_note(Prompt *prompt, const char *line)
+{
+    Piece piece;
+
+    buffer_put(&prompt->entry, prompt->entry.length > 0 ? "\n" : "");
+    buffer_put(&prompt->entry, line);
+    splitter_feed(&prompt->lookahead, line, strlen(line));
+    while (splitter_next(&prompt->lookahead, &piece))
+        continue;
+    if (splitter_is_idle(&prompt->lookahead))
+        history_commit(prompt);
+}
+
+/* Left alone, readline goes on after a signal with the line as it was. */
+static int
+read_key(FILE *stream)
+{
+    struct pollfd terminal = {.fd = fileno(stream), .events = POLLIN};
+    sigset_t watched, usual;
+
+    sigemptyset(&watched);
+    sigaddset(&watched, SIGINT);
+    for (;;) {
+        rl_check_signals();
+        /* Blocked between the look at the flag and the wait, so that no Ctrl-C is missed. */
+        pthread_sigmask(SIG_BLOCK, &watched, &usual);
+
+        bool is_ready =
+            !shell_interrupted && !rl_pending_signal() && ppoll(&terminal, 1, NULL, &usual) > 0;
+
+        pthread_sigmask(SIG_SETMASK, &usual, NULL);
+        if (is_ready)
+            return rl_getc(stream);
+        if (shell_interrupted) {
+            rl_done = 1;
+            return '\n';
+        }
+    }
+}
+
+static const char *
+prompt_text(const Splitter *splitter)
+{
+    switch (splitter->closer) {
+    case 0:
+        return splitter->in_statement ? "  ...> " : "sheaf> ";
+    case '\'':
+        return "  ...' ";
+    case '*':
+        return "  ...* ";
+    default:
+        return "  ...\" ";
+    }
+}
+
+static void
+forget_input(Prompt *prompt)
+{
+    history_commit(prompt);
+    splitter_free(&prompt->splitter);
+    splitter_free(&prompt->lookahead);
+}
+
+void
+prompt_run(Shell *shell)
+{
+    Prompt prompt = {0};
+
+    rl_readline_name = "sheaf";
+    rl_getc_function = read_key;
+    history_open(&prompt);
+    printf("sheaf %s. Type \\? for help, \\q to quit.\n", sheaf_libversion());
+    while (!shell->must_quit) {
+        if (shell_interrupted)
+            forget_input(&prompt);
+        shell_interrupted = 0;
+
+        char *line = readline(prompt_text(&prompt.splitter));
+
+        if (!line) {
+            putchar('\n');
+            break;
+        }
+        if (!shell_interrupted) {
+            history_note(&prompt, line);
+            script_run_lines(shell, &prompt.splitter, line, strlen(line));
+            statement_finish_checks(shell);
+        }
+        free(line);
+    }
+    forget_input(&prompt);
+    clear_history();
+    buffer_free(&prompt.entry);
+    buffer_free(&prompt.history_path);
+}

@@ -1,0 +1,109 @@
+/* Runs the statements and commands of a script, each as soon as its last line has been read. */
+#include <errno.h>
+
+#include "repl/shell.h"
+
+#define MAX_SCRIPT_DEPTH 32
+
+/* Ctrl-C ends a script: its later statements count on the one that was cancelled. */
+static bool
+is_stopped(const Shell *shell)
+{
+    return shell->must_quit || shell_interrupted;
+}
+
+static void
+run_piece(Shell *shell, const Piece *piece)
+{
+    shell->place.line = piece->line;
+    if (piece->kind == PIECE_COMMENT)
+        return;
+    if (strlen(piece->text) < piece->length)
+        shell_error(shell, "the input holds a NUL byte; a script must be UTF-8 text");
+    else if (piece->kind == PIECE_COMMAND)
+        command_run(shell, piece->text);
+    else
+        statement_run(shell, piece->text, piece->length);
+}
+
+void
+script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t length)
+{
+    Piece piece;
+
+    splitter_feed(splitter, lines, length);
+    while (!is_stopped(shell) && splitter_next(splitter, &piece))
+        run_piece(shell, &piece);
+}
+
+static void
+finish_script(Shell *shell, Splitter *splitter)
+{
+    Piece piece;
+
+    if (!is_stopped(shell) && splitter_rest(splitter, &piece))
+        run_piece(shell, &piece);
+    if (!is_stopped(shell))
+        statement_finish_checks(shell);
+    splitter_free(splitter);
+}
+
+void
+script_run_text(Shell *shell, const char *text)
+{
+    Splitter splitter = {0};
+    Place outer = shell->place;
+
+    shell->place.file = NULL;
+    script_run_lines(shell, &splitter, text, strlen(text));
+    finish_script(shell, &splitter);
+    shell->place = outer;
+}
+
+void
+script_run_stream(Shell *shell, FILE *stream, const char *name)
+{
+    Splitter splitter = {0};
+    Place outer = shell->place;
+    char *line = NULL;
+    size_t capacity = 0;
+    ssize_t length;
+
+    shell->place.file = name;
+    shell->script_depth++;
+    while (!is_stopped(shell) && (length = getline(&line, &capacity, stream)) > 0)
+        script_run_lines(shell, &splitter, line, length);
+
+    int read_error = ferror(stream) && !shell_interrupted ? errno : 0;
+
+    if (read_error)
+        splitter_free(&splitter); /* half a statement must not run */
+    finish_script(shell, &splitter);
+    free(line);
+    shell->script_depth--;
+    shell->place = outer;
+    if (read_error)
+        shell_error(shell, "cannot read %s: %s", name, strerror(read_error));
+}
+
+void
+script_run_file(Shell *shell, const char *path)
+{
+    if (strcmp(path, "-") == 0) {
+        script_run_stream(shell, stdin, "<stdin>");
+        return;
+    }
+    if (shell->script_depth == MAX_SCRIPT_DEPTH) {
+        shell_error(shell, "scripts include one another more than %d deep", MAX_SCRIPT_DEPTH);
+        return;
+    }
+
+    FILE *stream = fopen(path, "re");
+
+    if (!stream) {
+        shell_error(shell, "cannot open %s: %s", path, strerror(errno));
+        return;
+    }
+    script_run_stream(shell, stream, path);
+    fclose(stream);
+}

@@ -1,0 +1,77 @@
+/*
+ * The sheaf shell, which reaches the engine through sheaf.h alone.
+ *
+ *     main.c       the options
+ *     prompt.c     lines from a terminal, through readline
+ *     script.c     lines from a file, a pipe or -c, cut into statements and commands
+ *     statement.c  runs one statement: prints it, times it, has it checked
+ *     message.c    errors and notices, with their place
+ *     commands/    the backslash commands
+ *     output/      the formats of a result
+ *     check/       the comparison with SQLite, which the test programs use too
+ *     base/        text, SQL words and results in memory
+ */
+#pragma once
+
+#include <signal.h>
+
+#include "repl/base/splitter.h"
+#include "repl/check/oracle.h"
+#include "repl/output/printer.h"
+
+/* Where the running statement or command came from. */
+typedef struct Place {
+    const char *file; /* NULL at the prompt and for -c */
+    size_t line;
+} Place;
+
+typedef struct Shell {
+    sheaf *db;
+    Oracle *oracle; /* NULL unless statements are checked against SQLite */
+    FILE *out;
+    Style style;
+    Place place;
+    Buffer last_query; /* the last read-only query that succeeded */
+    int script_depth;
+    bool is_interactive;
+    bool shows_timing;
+    bool bails;
+    bool has_failed;
+    bool must_quit;
+} Shell;
+
+/* Set by Ctrl-C, which also interrupts the running statement. The prompt clears it. */
+extern volatile sig_atomic_t shell_interrupted;
+
+/* prompt.c */
+void prompt_run(Shell *shell);
+
+/* script.c */
+void script_run_text(Shell *shell, const char *text);
+void script_run_stream(Shell *shell, FILE *stream, const char *name);
+void script_run_file(Shell *shell, const char *path);
+void script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t length);
+
+/* statement.c */
+void statement_run(Shell *shell, const char *sql, size_t length);
+
+/* Compare the tables whose check was put off; see oracle_check(). */
+void statement_finish_checks(Shell *shell);
+
+/* The style for output now: a terminal may have been resized. */
+Style shell_style(const Shell *shell);
+
+/* Write to the shell's output and flush it. A failure to write ends the shell. */
+void shell_write(Shell *shell, Buffer *text);
+
+/* message.c. Both go to standard error; an error makes the exit status 1. */
+void shell_error(Shell *shell, const char *format, ...) FORMAT_AT(2);
+void shell_notice(Shell *shell, const char *format, ...) FORMAT_AT(2);
+
+/* An error at byte `offset` of `sql`, which starts at the shell's place; -1 if not known. */
+void shell_error_in(Shell *shell, const char *message, const char *sql, int offset);
+
+bool stream_takes_colour(FILE *stream);
+
+/* commands/dispatch.c */
+void command_run(Shell *shell, const char *line);

@@ -1,0 +1,139 @@
+/* Runs one statement: prints its rows as they come, times it, and has it checked if asked to. */
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <sys/ioctl.h>
+
+#include "repl/base/clock.h"
+#include "repl/base/lexeme.h"
+#include "repl/shell.h"
+
+Style
+shell_style(const Shell *shell)
+{
+    Style style = shell->style;
+    struct winsize window;
+    bool is_terminal = ioctl(fileno(shell->out), TIOCGWINSZ, &window) == 0;
+
+    /* Only a person at the prompt can ask for what was left out. */
+    style.max_width = is_terminal && shell->is_interactive ? window.ws_col : 0;
+    style.max_rows = is_terminal && shell->is_interactive ? style.max_rows : 0;
+    style.has_colour = is_terminal && stream_takes_colour(shell->out);
+    return style;
+}
+
+void
+shell_write(Shell *shell, Buffer *text)
+{
+    buffer_drain(text, shell->out);
+    buffer_free(text);
+    if (fflush(shell->out) == 0 && !ferror(shell->out))
+        return;
+    clearerr(shell->out);
+    if (shell_interrupted)
+        return;
+    if (errno != EPIPE)
+        shell_error(shell, "cannot write the output: %s", strerror(errno));
+    shell->has_failed = true;
+    shell->must_quit |= !shell->is_interactive;
+}
+
+/* Step to the end. The rows are kept in `answer` only if they are to be checked. */
+static int
+print_rows(Shell *shell, sheaf_stmt *stmt, Answer *answer)
+{
+    Printer printer;
+    int code;
+
+    answer->ncolumns = sheaf_column_count(stmt);
+    if (answer->ncolumns == 0)
+        return sheaf_step(stmt);
+    printer_begin(&printer, shell_style(shell), shell->out, stmt);
+    while ((code = sheaf_step(stmt)) == SHEAF_ROW) {
+        if (shell->oracle)
+            answer_add_current_row(answer, stmt);
+        if (!printer_row(&printer) || shell_interrupted)
+            break;
+    }
+    printer_end(&printer, code == SHEAF_DONE);
+    return code;
+}
+
+static void
+execute(Shell *shell, const char *sql, int length, Answer *answer)
+{
+    sheaf_stmt *stmt;
+    int code = sheaf_prepare(shell->db, sql, length, &stmt, NULL);
+
+    if (code == SHEAF_OK && stmt)
+        code = shell_interrupted ? SHEAF_ROW : print_rows(shell, stmt, answer);
+    if (code == SHEAF_ROW) { /* it was the shell that stopped */
+        answer_fail(answer, SHEAF_INTERRUPT, "interrupted");
+        if (shell_interrupted)
+            shell_error(shell, "%s", answer->error);
+    } else if (code != SHEAF_OK && code != SHEAF_DONE) {
+        answer_fail(answer, code, sheaf_errmsg(shell->db));
+        shell_error_in(shell, answer->error, sql, sheaf_error_offset(shell->db));
+    } else if (stmt && sheaf_stmt_readonly(stmt) &&
+               lexeme_is(lexeme_first(sql), "SELECT WITH VALUES FROM")) {
+        buffer_truncate(&shell->last_query, 0);
+        buffer_append(&shell->last_query, sql, length);
+    }
+    answer->nchanges = sheaf_changes64(shell->db);
+    sheaf_finalize(stmt);
+}
+
+static void
+report_verdict(Shell *shell, Verdict verdict, Buffer *report)
+{
+    if (verdict == VERDICT_DIFFERENT)
+        shell_error(shell, "differs from SQLite %s: %s", oracle_version(), buffer_text(report));
+    else if (verdict != VERDICT_SAME)
+        shell_notice(shell, "not checked against SQLite: %s", buffer_text(report));
+    buffer_free(report);
+}
+
+void
+statement_finish_checks(Shell *shell)
+{
+    Buffer report = {0};
+
+    if (shell->oracle)
+        report_verdict(shell, oracle_settle(shell->oracle, &report), &report);
+}
+
+/* A person at the prompt wants to hear what happened; a program wants rows only. */
+static bool
+is_talking(const Shell *shell)
+{
+    return shell->is_interactive && shell->script_depth == 0 &&
+           (shell->style.format == &FORMAT_TABLE || shell->style.format == &FORMAT_EXPANDED);
+}
+
+void
+statement_run(Shell *shell, const char *sql, size_t length)
+{
+    Answer answer = {0};
+    Buffer text = {0};
+    Buffer report = {0};
+
+    if (length > INT_MAX) {
+        shell_error(shell, "the statement is longer than %d bytes", INT_MAX);
+        return;
+    }
+    if (shell->oracle && !oracle_may_put_off(sql))
+        statement_finish_checks(shell);
+
+    double start_ms = clock_ms();
+
+    execute(shell, sql, (int)length, &answer);
+    if (is_talking(shell) && !answer.error &&
+        lexeme_is(lexeme_first(sql), "INSERT REPLACE UPDATE DELETE COPY"))
+        buffer_printf(&text, "(%" PRId64 " row%s)\n", answer.nchanges, plural(answer.nchanges));
+    if (shell->shows_timing)
+        buffer_printf(&text, "Time: %.3f ms\n", clock_ms() - start_ms);
+    shell_write(shell, &text);
+    if (shell->oracle)
+        report_verdict(shell, oracle_check(shell->oracle, sql, &answer, &report), &report);
+    answer_free(&answer);
+}
