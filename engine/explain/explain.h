@@ -16,6 +16,7 @@ typedef struct Explain {
     /* Set by explain_options(). */
     bool analyze;
     bool json;
+    bool verbose; /* also what is computed for the output */
     bool costs;   /* the planner's estimates */
     bool timing;  /* of each node */
     bool summary; /* the lines on the whole statement */
@@ -25,6 +26,7 @@ typedef struct Explain {
     uint32_t nnodes;       /* every Plan.id is below this */
     const char *operation; /* "Insert", "Update", "Delete", "Copy"...; NULL for a SELECT */
     const char *target;    /* the table or file of that operation, or NULL */
+    uint32_t nworkers;     /* ExecSettings.max_workers */
     uint64_t planning_ns;
 
     /* Set by explain_begin() and explain_end(). */
