@@ -1,15 +1,28 @@
+# make            the shell and the library, in build/
+# make demo       a parallel join and sort, explained, and checked against SQLite
+# make test       the unit tests, the SQL scripts, and a short run of random queries
+# make lint       format, layers, warnings, clang-tidy, shellcheck, ruff and mypy
+# make bench      the experiments of docs/tuning.md
+# make install    under PREFIX, and DESTDIR if it is set; make uninstall undoes it
+#
 # MODE picks a build, each in a folder of its own:
-#   release  optimised, in build/
-#   check    assertions, poisoned memory and batches checked against their domains
+#   release  optimised, in build/; the default
+#   check    assertions, poisoned memory and batches checked against their domains; what tests use
 #   asan     check, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   tsan     check, under ThreadSanitizer, and with the portable kernels in place of AVX2
+TEST_MODE := $(or $(MODE),check)
 MODE ?= release
 OUT := build$(if $(filter release,$(MODE)),,/$(MODE))
+PREFIX ?= /usr/local
+
+ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(shell nproc) --no-print-directory
+endif
 
 FLAGS_release := -O2 -g1 -DNDEBUG
 FLAGS_check := -O1 -g
-FLAGS_asan := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-FLAGS_tsan := -O1 -g -fsanitize=thread -DSHEAF_PORTABLE
+FLAGS_asan := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
+FLAGS_tsan := -O1 -g1 -fsanitize=thread -DSHEAF_PORTABLE
 
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Iengine -Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes
 COMPILE = $(LANGUAGE) $(FLAGS_$(MODE)) -ffp-contract=off -fPIC -fvisibility=hidden \
@@ -17,15 +30,22 @@ COMPILE = $(LANGUAGE) $(FLAGS_$(MODE)) -ffp-contract=off -fPIC -fvisibility=hidd
 LINK = $(FLAGS_$(MODE)) -pthread -Wl,--gc-sections $(LDFLAGS)
 LIBS := -llz4 -lz -lm
 
-sources = $(sort $(shell find $(1) -name '*.c' -not -path '*/tests/*' 2>/dev/null))
-objects = $(patsubst %.c,$(OUT)/obj/%.o,$(1))
+VERSION := $(shell sed -n 's/^.define SHEAF_VERSION "\(.*\)"/\1/p' engine/sheaf.h)
+SONAME := libsheaf.so.0
+LAYERS := shm storage exec engine
 
-LIBRARY_OBJECTS := $(call objects,$(call sources,shm storage exec engine))
-SHELL_OBJECTS := $(call objects,$(call sources,repl))
+files = $(sort $(shell find $(1) -name '$(2)' $(3) 2>/dev/null))
+objects = $(patsubst %.c,$(OUT)/obj/%.o,$(1))
+objects_under = $(call objects,$(call files,$(1),*.c,-not -path '*/tests/*'))
+
+LIBRARY_OBJECTS := $(call objects_under,$(LAYERS))
+ORACLE_OBJECTS := $(call objects_under,repl/base repl/check)
 UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard */tests/test_*.c))
 
-.PHONY: all clean unit-tests
+.PHONY: all clean demo bench install uninstall
 all: $(OUT)/sheaf $(OUT)/libsheaf.a $(OUT)/libsheaf.so
+
+# ---- Building
 
 # GCC vectorises loops at -O3, which pays only where the rows flow.
 ifeq ($(MODE),release)
@@ -42,19 +62,100 @@ $(OUT)/libsheaf.a: $(LIBRARY_OBJECTS)
 	@$(AR) qcs $@ $^
 
 $(OUT)/libsheaf.so: $(LIBRARY_OBJECTS)
-	@$(CC) -shared $(LINK) $^ $(LIBS) -o $@
+	@$(CC) -shared -Wl,-soname,$(SONAME) $(LINK) $^ $(LIBS) -o $@
+	@ln -sf libsheaf.so $(OUT)/$(SONAME)
 
-$(OUT)/sheaf: $(SHELL_OBJECTS) $(OUT)/libsheaf.a
+$(OUT)/sheaf: $(call objects_under,repl) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lreadline -lsqlite3 -o $@
 
-$(UNIT_TESTS): $(OUT)/%: $(OUT)/obj/%.o $(OUT)/libsheaf.a
-	@mkdir -p $(@D)
-	@$(CC) $(LINK) $^ $(LIBS) -lcmocka -o $@
+$(OUT)/sql-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
+	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -o $@
 
-unit-tests: $(UNIT_TESTS)
-	@for test in $^; do $$test || exit 1; done
+$(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
+	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
+
+$(OUT)/ring-speed: $(OUT)/obj/bench/ring_speed.o $(OUT)/libsheaf.a
+	@$(CC) $(LINK) $^ $(LIBS) -o $@
+
+# A unit test is linked with the files beside it that are not tests themselves.
+test_helpers = $(call objects,$(filter-out $(1)test_%,$(wildcard $(1)*.c)))
+.SECONDEXPANSION:
+$(UNIT_TESTS): $(OUT)/%: $(OUT)/obj/%.o $$(call test_helpers,$$(dir $$*)) $(OUT)/libsheaf.a
+	@mkdir -p $(@D)
+	@$(CC) $(LINK) $(filter %.o,$^) $(OUT)/libsheaf.a $(LIBS) -lcmocka -lsqlite3 -o $@
+
+$(filter $(OUT)/repl/%,$(UNIT_TESTS)): $(ORACLE_OBJECTS) $(OUT)/sheaf $(OUT)/sql-test
 
 clean:
 	$(RM) -r build
 
--include $(shell find $(OUT)/obj -name '*.d' 2>/dev/null)
+# ---- Running
+
+demo:
+	@scripts/install-packages build
+	@$(MAKE) $(OUT)/sheaf
+	@$(OUT)/sheaf --bail --echo < docs/examples/demo.sql
+	@echo "No checked answer differed from SQLite's. Start the shell yourself with $(OUT)/sheaf"
+
+bench: all $(OUT)/ring-speed
+	python3 bench/run.py
+
+.PHONY: test run-tests unit-tests $(UNIT_TESTS:=.run)
+test:
+	@scripts/install-packages build test
+	@$(MAKE) MODE=$(TEST_MODE) --output-sync run-tests
+
+FUZZ_QUERIES := 3000
+run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz
+	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)
+	$(OUT)/sql-test --prove sql-tests
+
+unit-tests: $(UNIT_TESTS:=.run)
+$(UNIT_TESTS:=.run): %.run: %
+	@$< 2>&1
+
+# ---- Linting
+
+C_FILES = $(call files,$(LAYERS) repl sql-tests bench docs,*.[ch])
+PYTHON_FILES = $(call files,bench scripts,*.py)
+
+.PHONY: lint lint-c lint-scripts
+lint: lint-scripts
+	@$(MAKE) --keep-going --output-sync lint-c
+
+lint-c: $(patsubst %.c,build/lint/%.ok,$(filter %.c,$(C_FILES)))
+
+build/lint/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@$(CC) $(LANGUAGE) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- $(LANGUAGE) -fno-caret-diagnostics
+	@touch $@
+
+lint-scripts:
+	@clang-format --dry-run -Werror $(C_FILES)
+	scripts/check-layers
+	shellcheck .ci/run $(filter-out %.py,$(wildcard scripts/*))
+	$(if $(PYTHON_FILES),ruff check --quiet $(PYTHON_FILES))
+	$(if $(PYTHON_FILES),mypy --strict $(PYTHON_FILES))
+
+# ---- Installing
+
+INSTALLED = $(DESTDIR)$(PREFIX)
+
+install: all
+	install -D -m 755 $(OUT)/sheaf "$(INSTALLED)/bin/sheaf"
+	install -D -m 644 engine/sheaf.h "$(INSTALLED)/include/sheaf.h"
+	install -D -m 644 $(OUT)/libsheaf.a "$(INSTALLED)/lib/libsheaf.a"
+	install -D -m 755 $(OUT)/libsheaf.so "$(INSTALLED)/lib/$(SONAME)"
+	ln -sf $(SONAME) "$(INSTALLED)/lib/libsheaf.so"
+	install -d "$(INSTALLED)/lib/pkgconfig"
+	printf '%s\n' 'prefix=$(PREFIX)' 'Name: sheaf' 'Version: $(VERSION)' \
+		'Description: An in-process parallel SQL engine' 'Cflags: -I$${prefix}/include' \
+		'Libs: -L$${prefix}/lib -lsheaf' 'Libs.private: $(LIBS) -pthread' \
+		> "$(INSTALLED)/lib/pkgconfig/sheaf.pc"
+
+uninstall:
+	cd "$(INSTALLED)" && $(RM) bin/sheaf include/sheaf.h lib/libsheaf.a lib/libsheaf.so \
+		lib/$(SONAME) lib/pkgconfig/sheaf.pc
+
+-include $(call files,$(OUT)/obj build/lint,*.d)

@@ -23,6 +23,7 @@ static const char USAGE[] =
     "  --no-header       leave out the column names\n"
     "  --set NAME=VALUE  change a setting before anything runs\n"
     "  --bail            stop at the first error\n"
+    "  --echo            print each statement and comment before its result\n"
     "  --check-sqlite    run everything in SQLite too; a difference is an error\n"
     "  --readonly        open DATABASE for reading only\n"
     "  --help            show this and exit\n"
@@ -32,19 +33,13 @@ static const char USAGE[] =
     "The exit status is 0, 1 if any statement failed, or 2 for wrong usage.\n";
 
 static const struct option OPTIONS[] = {
-    {"command", required_argument, NULL, 'c'},
-    {"file", required_argument, NULL, 'f'},
-    {"csv", no_argument, NULL, 'F'},
-    {"json", no_argument, NULL, 'F'},
-    {"markdown", no_argument, NULL, 'F'},
-    {"no-header", no_argument, NULL, 'N'},
-    {"set", required_argument, NULL, 'S'},
-    {"bail", no_argument, NULL, 'B'},
-    {"check-sqlite", no_argument, NULL, 'C'},
-    {"readonly", no_argument, NULL, 'R'},
-    {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},
-    {0},
+    {"command", required_argument, NULL, 'c'}, {"file", required_argument, NULL, 'f'},
+    {"csv", no_argument, NULL, 'F'},           {"json", no_argument, NULL, 'F'},
+    {"markdown", no_argument, NULL, 'F'},      {"no-header", no_argument, NULL, 'N'},
+    {"set", required_argument, NULL, 'S'},     {"bail", no_argument, NULL, 'B'},
+    {"echo", no_argument, NULL, 'E'},          {"check-sqlite", no_argument, NULL, 'C'},
+    {"readonly", no_argument, NULL, 'R'},      {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},       {0},
 };
 
 /* An option that waits until the database is open: -c, -f or --set. */
@@ -105,6 +100,9 @@ parse_options(int argc, char **argv, Shell *shell, Invocation *invocation)
             break;
         case 'B':
             shell->bails = true;
+            break;
+        case 'E':
+            shell->echoes = true;
             break;
         case 'C':
             invocation->checks_sqlite = true;

@@ -1,6 +1,7 @@
 /* Runs the statements and commands of a script, each as soon as its last line has been read. */
 #include <errno.h>
 
+#include "repl/base/display.h"
 #include "repl/shell.h"
 
 #define MAX_SCRIPT_DEPTH 32
@@ -16,6 +17,13 @@ static void
 run_piece(Shell *shell, const Piece *piece)
 {
     shell->place.line = piece->line;
+    if (shell->echoes) {
+        Buffer text = {0};
+
+        display_append_lines(&text, piece->text);
+        buffer_put(&text, "\n");
+        shell_write(shell, &text);
+    }
     if (piece->kind == PIECE_COMMENT)
         return;
     if (strlen(piece->text) < piece->length)

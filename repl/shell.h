@@ -35,6 +35,7 @@ typedef struct Shell {
     int script_depth;
     bool is_interactive;
     bool shows_timing;
+    bool echoes;
     bool bails;
     bool has_failed;
     bool must_quit;
