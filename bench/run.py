@@ -1,0 +1,113 @@
+"""Run the experiments in bench/ and chart them.
+
+An experiment is a plain script, one statement a line, that also runs at the prompt. Its first line
+is its title, and these comments tell this driver the rest:
+
+    -- case: LABEL     the lines up to the next case; the last of them is what is measured
+    -- rounds: N       how often to go through all the cases, so that noise meets each alike (3)
+    -- repeats: N      measured runs of a case in each round, after one to warm up (2)
+    -- rows: TEXT      chart the number that follows TEXT in the output, and not the time
+"""
+
+import argparse
+import os
+import platform
+import re
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+
+from chart import Bar, Chart
+
+ROOT = Path(__file__).resolve().parent.parent
+RING = "ring_publishing"
+COUNTERS = "select '@', page_faults, spilled_bytes from sheaf_counters;"
+
+
+def option(script: str, name: str, default: str) -> str:
+    found = re.search(rf"^-- {name}: (.*)$", script, re.MULTILINE)
+    return found[1] if found else default
+
+
+def statements(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line and not line.startswith("--")]
+
+
+def run(command: list[str], text: str = "") -> str:
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    if done.returncode != 0:
+        sys.exit(f"{command[0]} failed: {done.stderr}")
+    return done.stdout
+
+
+def summarise(label: str, samples: list[tuple[float, int, int]], is_time: bool) -> Bar:
+    value, faults, spilled = (statistics.median(column) for column in zip(*samples, strict=True))
+    notes = [f"{faults:,.0f} faults"] + ([f"{spilled / 2**20:,.0f}MB spilled"] if spilled else [])
+    return Bar(label, value, ", ".join(notes) if is_time else "")
+
+
+def run_script(path: Path, build: Path) -> Chart:
+    script = path.read_text()
+    setup, *parts = re.split(r"^-- case: (.*)$", script, flags=re.MULTILINE)
+    cases = dict(zip(parts[::2], map(statements, parts[1::2]), strict=True))
+    figure = option(script, "rows", "")
+    lines, order = statements(setup), []
+    for _ in range(int(option(script, "rounds", "3"))):
+        for label, body in cases.items():
+            lines += body
+            for _ in range(int(option(script, "repeats", "2"))):
+                lines += ["\\timing off", COUNTERS, "\\timing on", body[-1], "\\timing off", COUNTERS]
+                order.append(label)
+
+    output = run([str(build / "sheaf"), "--csv", "--no-header", "--bail"], "\n".join(lines) + "\n")
+    runs = re.findall(r"^@,(\d+),(\d+)$(.*?)^@,(\d+),(\d+)$", output, re.MULTILINE | re.DOTALL)
+    samples: dict[str, list[tuple[float, int, int]]] = {label: [] for label in cases}
+    for label, (faults, spilled, text, faults_after, spilled_after) in zip(order, runs, strict=True):
+        value = float(re.findall(rf"{re.escape(figure or 'Time:')} ([\d.]+)", text)[-1])
+        samples[label].append((value, int(faults_after) - int(faults), int(spilled_after) - int(spilled)))
+    bars = [summarise(label, samples[label], not figure) for label in cases]
+    return Chart(script.splitlines()[0].removeprefix("-- "), "rows" if figure else "ms", bars)
+
+
+def run_ring(build: Path) -> Chart:
+    rows = [line.split(",") for line in run([str(build / "ring-speed")]).splitlines()]
+    bars = [Bar(f"publish {label}", float(rate)) for label, rate in rows]
+    return Chart("Messages of 32 bytes through a ring between two threads", "million/s", bars)
+
+
+def machine() -> str:
+    models = re.findall(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    cores = len(os.sched_getaffinity(0))
+    kernel = platform.release().split("-")[0]
+    return f"Medians on {cores} cores of {models[0] if models else platform.machine()}, Linux {kernel}"
+
+
+def publish(name: str, chart: Chart) -> None:
+    page = ROOT / "docs/tuning.md"
+    picture = f"![{chart.description()}](charts/{name}.svg)"
+    page.write_text(re.sub(rf"!\[.*\]\(charts/{name}\.svg\)", lambda _: picture, page.read_text()))
+
+
+def main() -> None:
+    names = sorted([path.stem for path in ROOT.glob("bench/*.sql")] + [RING])
+    parser = argparse.ArgumentParser(description="Run the experiments of docs/tuning.md.")
+    parser.add_argument("only", nargs="*", help=f"any of: {', '.join(names)}")
+    parser.add_argument("--publish", action="store_true", help="update the charts of docs/tuning.md")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.only) - set(names):
+        parser.error(f"no such experiment: {', '.join(unknown)}")
+    build = ROOT / "build"
+    charts = ROOT / "docs/charts" if arguments.publish else build / "charts"
+    charts.mkdir(exist_ok=True)
+    for name in arguments.only or names:
+        chart = run_ring(build) if name == RING else run_script(ROOT / f"bench/{name}.sql", build)
+        print(chart.text(), end="\n\n", flush=True)
+        (charts / f"{name}.svg").write_text(chart.svg(machine()))
+        if arguments.publish:
+            publish(name, chart)
+    print(f"{machine()}. The charts are in {charts}.")
+
+
+if __name__ == "__main__":
+    main()
