@@ -44,6 +44,24 @@ typedef enum Comparison {
     COMPARE_IS_NOT,
 } Comparison;
 
+/* The comparison that says the same with its operands swapped. */
+static inline Comparison
+comparison_mirrored(Comparison comparison)
+{
+    switch (comparison) {
+    case COMPARE_LESS:
+        return COMPARE_GREATER;
+    case COMPARE_LESS_EQUAL:
+        return COMPARE_GREATER_EQUAL;
+    case COMPARE_GREATER:
+        return COMPARE_LESS;
+    case COMPARE_GREATER_EQUAL:
+        return COMPARE_LESS_EQUAL;
+    default:
+        return comparison;
+    }
+}
+
 typedef enum SubqueryKind {
     SUBQUERY_SCALAR, /* the first column of the first row, or NULL */
     SUBQUERY_EXISTS,
@@ -82,9 +100,13 @@ typedef struct Expr {
         struct {
             const ScalarFunction *function;
             Collation collation; /* for min, max and nullif */
+
+            /* Once prepared: the constant pattern of LIKE or GLOB, compiled; or NULL. */
+            const struct Pattern *pattern;
         } call;
         const Subquery *subquery;
-        uint32_t let; /* pairs an EXPR_LET_VALUE with an EXPR_LET around it */
+        const struct ValueSet *set; /* of a prepared EXPR_IN_LIST, if its items are constants */
+        uint32_t let;               /* pairs an EXPR_LET_VALUE with an EXPR_LET around it */
     };
     Domain domain; /* only in what expr_prepare() returns */
 } Expr;

@@ -5,23 +5,53 @@
 #include "exec/query.h"
 
 typedef struct FunctionCall {
-    const Value *args;
+    const ScalarFunction *function;
+    Value *args;
     uint32_t nargs;
     Collation collation;
-    MemoryContext *memory; /* for the bytes of the result */
+    MemoryContext *memory; /* for the bytes of the result, which may also lie in an argument */
     Query *query;
     Error *err;
+    uint64_t random_state; /* 0 until random() seeds it; kept from one row to the next */
 } FunctionCall;
 
 #define ANY_ARGUMENT_COUNT UINT16_MAX
 
+/* What else is known about a function's results, beside their types. */
+typedef enum ResultBound {
+    BOUND_NONE,
+    BOUND_TRUTH,    /* 0 or 1 */
+    BOUND_POSITION, /* at most one more than the length of the first argument */
+    BOUND_PART,     /* no longer than the first argument; a BLOB or NULL only if that is a BLOB */
+    BOUND_JOINED,   /* no longer than all the arguments together */
+    BOUND_AN_ARGUMENT, /* one of the arguments */
+    BOUND_MAGNITUDE,   /* the first argument's, without its sign */
+} ResultBound;
+
 struct ScalarFunction {
     const char *name;
     uint16_t min_args, max_args;
-    uint32_t result_types; /* a TypeSet */
-    Status (*call)(const FunctionCall *call, Value *result);
+    uint32_t result_types; /* a TypeSet; it need not name the NULL that a NULL argument gives */
+
+    /* `*result` starts as NULL. */
+    Status (*call)(FunctionCall *call, Value *result);
+
     bool is_volatile;    /* equal arguments can give different results */
     bool uses_collation; /* of its first argument that has one */
+    bool takes_null;     /* otherwise a NULL argument gives NULL, without a call */
+    uint8_t text_args;   /* bit i: a number as argument i arrives as its text */
+    ResultBound bound;
+
+    /* The same for a vector of rows, as a flat vector in `buffer`; false leaves it to `call`. */
+    bool (*kernel)(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer,
+                   Vector *result);
+
+    /* For functions that share a `call`. */
+    union {
+        int variant;
+        double (*of_one)(double);
+        double (*of_two)(double, double);
+    };
 };
 
 /*
@@ -30,3 +60,20 @@ struct ScalarFunction {
  * and if, which are lazy, and likely, unlikely and likelihood.
  */
 const ScalarFunction *function_lookup(const char *name);
+
+/* Every name in turn, for suggestions; NULL past the last. */
+const char *function_name_at(uint32_t index);
+
+/* Apply `takes_null` and `text_args`, and make the call. */
+Status function_invoke(FunctionCall *call, Value *result);
+
+/* Make `*result` a TEXT or BLOB of `length` bytes, for the caller to fill. */
+Status function_allocate(const FunctionCall *call, ValueType type, uint64_t length, char **bytes,
+                         Value *result);
+
+Status function_return_text(const FunctionCall *call, const char *text, size_t length,
+                            Value *result);
+
+/* Each ends with an entry that has no name. */
+extern const ScalarFunction core_functions[], text_functions[], encoding_functions[],
+    match_functions[], math_functions[], date_functions[], printf_functions[];

@@ -1,0 +1,281 @@
+/*
+ * Opening an evaluator, and its memory. Opening only builds the nodes: buffers come with the first
+ * batch and are sized to it, so a query over a few rows touches a few bytes.
+ */
+#include "exec/expr/node.h"
+#include "exec/function/function.h"
+
+#define MIN_CAPACITY 16
+#define BUFFER_ROW_BYTES (sizeof(Value) + sizeof(uint32_t) + 2)
+
+/* The EXPR_LET nodes around the node that is being opened. */
+typedef struct OpenLet {
+    const struct OpenLet *outer;
+    const Node *node;
+} OpenLet;
+
+static uint32_t
+joint_column(uint32_t a, uint32_t b)
+{
+    return a == NO_COLUMN || a == b ? b : b == NO_COLUMN ? a : MANY_COLUMNS;
+}
+
+static bool
+is_cheap_kind(const Expr *expr)
+{
+    switch (expr->kind) {
+    case EXPR_COMPARE:
+        return domain_within(expr->args[0]->domain, MAY_BE_NUMBER) ||
+               expr->args[1]->kind == EXPR_CONSTANT;
+    case EXPR_AND:
+    case EXPR_OR:
+    case EXPR_NOT:
+    case EXPR_IS_NULL:
+    case EXPR_IS_TRUE:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void
+describe_from_args(Node *node)
+{
+    const Expr *expr = node->expr;
+
+    node->is_cheap = is_cheap_kind(expr);
+    if (expr->kind == EXPR_SUBQUERY ||
+        (expr->kind == EXPR_FUNCTION && expr->call.function->is_volatile))
+        node->column = MANY_COLUMNS;
+    for (uint32_t i = 0; i < node->nargs; i++) {
+        node->column = joint_column(node->column, node->args[i].column);
+        node->is_cheap &= node->args[i].is_cheap;
+    }
+    node->per_entry = node->column < MANY_COLUMNS;
+    for (uint32_t i = 0; node->per_entry && i < node->nargs; i++)
+        node->args[i].per_entry = false;
+}
+
+static Status
+open_node(Node *node, const Expr *expr, const OpenLet *lets, MemoryContext *memory)
+{
+    OpenLet let = {lets, node};
+    uint32_t nargs = expr->kind == EXPR_IN_LIST && expr->set != NULL ? 1 : expr->nargs;
+
+    *node = (Node){.expr = expr, .nargs = nargs, .column = NO_COLUMN, .is_cheap = true};
+    switch (expr->kind) {
+    case EXPR_CONSTANT:
+        return STATUS_OK;
+    case EXPR_COLUMN:
+        node->column = expr->column.index;
+        return STATUS_OK;
+    case EXPR_LET_VALUE:
+        while (lets->node->expr->let != expr->let)
+            lets = lets->outer;
+        node->let = lets->node;
+        node->column = MANY_COLUMNS;
+        return STATUS_OK;
+    default:
+        break;
+    }
+    TRY_ALLOC(node->args,
+              context_alloc(memory, nargs * (sizeof(Node) + sizeof(Vector) + sizeof(Value))));
+    node->operands = (Vector *)(node->args + nargs);
+    node->row = (Value *)(node->operands + nargs);
+    node->subplan = NULL;
+    for (uint32_t i = 0; i < nargs; i++)
+        TRY(open_node(&node->args[i], expr->args[i], expr->kind == EXPR_LET && i == 1 ? &let : lets,
+                      memory));
+    describe_from_args(node);
+    return STATUS_OK;
+}
+
+static Status
+open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, MemoryContext *memory,
+              Evaluator **evaluator)
+{
+    TRY_NEW(*evaluator, memory);
+    (*evaluator)->scope = scope;
+    (*evaluator)->fast_paths = scope->query->settings.fast_paths;
+    (*evaluator)->memory = memory;
+    (*evaluator)->stack = stack;
+    return open_node(&(*evaluator)->root, prepared, NULL, memory);
+}
+
+Status
+evaluator_open(const Scope *scope, const Expr *prepared, MemoryContext *memory,
+               Evaluator **evaluator)
+{
+    BufferStack *stack;
+
+    TRY_NEW(stack, memory);
+    return open_on_stack(scope, prepared, stack, memory, evaluator);
+}
+
+Status
+evaluator_list_open(const Scope *scope, const ExprList *exprs, MemoryContext *memory,
+                    EvaluatorList *list)
+{
+    BufferStack *stack;
+
+    list->count = exprs->count;
+    TRY_NEW(stack, memory);
+    TRY_NEW_DIRTY(list->evaluators, exprs->count, memory);
+    TRY_NEW_DIRTY(list->results, exprs->count, memory);
+    for (uint32_t i = 0; i < exprs->count; i++)
+        TRY(open_on_stack(scope, exprs->exprs[i], stack, memory, &list->evaluators[i]));
+    return STATUS_OK;
+}
+
+/* One chunk, so that it can be freed when a larger batch comes. */
+static Status
+allocate_buffer(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory)
+{
+    TRY_ALLOC(buffer->data, context_alloc(memory, capacity * BUFFER_ROW_BYTES));
+    buffer->codes = (uint32_t *)(buffer->values + capacity);
+    buffer->nulls = (uint8_t *)(buffer->codes + capacity);
+    buffer->is_integer = buffer->nulls + capacity;
+    return STATUS_OK;
+}
+
+static void
+free_buffer(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory)
+{
+    context_free(memory, buffer->data, capacity * BUFFER_ROW_BYTES);
+    buffer->data = NULL;
+}
+
+Status
+evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer)
+{
+    BufferStack *stack = evaluator->stack;
+
+    if (stack->nlent == stack->nbuffers) {
+        TRY_NEW(*buffer, evaluator->memory);
+        TRY_APPEND(stack->buffers, stack->nbuffers, *buffer, evaluator->memory);
+    }
+    *buffer = stack->buffers[stack->nlent++];
+    if ((*buffer)->data == NULL)
+        TRY(allocate_buffer(*buffer, stack->capacity, evaluator->memory));
+    return STATUS_OK;
+}
+
+Status
+evaluator_need_bytes(Evaluator *evaluator)
+{
+    if (evaluator->bytes == NULL)
+        TRY_ALLOC(evaluator->bytes, context_create(evaluator->memory, CONTEXT_BUMP, "Strings"));
+    return STATUS_OK;
+}
+
+Status
+evaluator_keep_short(Evaluator *evaluator, Value *value)
+{
+    if (!value_has_bytes(*value) || value->length > STRING_INLINE_BYTES)
+        return STATUS_OK;
+    TRY(evaluator_need_bytes(evaluator));
+    return scalar_keep(value, evaluator->bytes);
+}
+
+static Rows
+begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
+{
+    BufferStack *stack = evaluator->stack;
+
+    if (batch->nrows > stack->capacity) {
+        for (uint32_t i = 0; i < stack->nbuffers; i++)
+            free_buffer(stack->buffers[i], stack->capacity, evaluator->memory);
+        stack->capacity = (uint32_t)next_power_of_two(MAX(batch->nrows, MIN_CAPACITY));
+    }
+    stack->nlent = 0;
+    evaluator->err = err;
+    if (evaluator->bytes != NULL)
+        context_reset(evaluator->bytes);
+    return (Rows){.count = batch->nrows, .columns = batch->columns};
+}
+
+Status
+evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *err)
+{
+    Node *root = &evaluator->root;
+    Rows rows;
+
+    if (root->expr->kind == EXPR_COLUMN) {
+        *result = batch->columns[root->column];
+        return STATUS_OK;
+    }
+    if (root->expr->kind == EXPR_CONSTANT) {
+        *result = vector_constant(root->expr->constant, &root->constant);
+        return STATUS_OK;
+    }
+    if (batch->nrows == 0) {
+        *result = vector_all_null();
+        return STATUS_OK;
+    }
+    rows = begin_call(evaluator, batch, err);
+    if (evaluator->result_capacity != evaluator->stack->capacity) {
+        free_buffer(&evaluator->result, evaluator->result_capacity, evaluator->memory);
+        evaluator->result_capacity = 0;
+        TRY(allocate_buffer(&evaluator->result, evaluator->stack->capacity, evaluator->memory));
+        evaluator->result_capacity = evaluator->stack->capacity;
+    }
+    TRY(node_evaluate(evaluator, root, &rows, &evaluator->result, result));
+    assert(domain_contains(root->expr->domain, domain_of_vector(result, batch->nrows)));
+    return STATUS_OK;
+}
+
+Status
+evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *selection, uint32_t *nselected,
+                 Error *err)
+{
+    Rows rows = begin_call(evaluator, batch, err);
+    VectorBuffer *truths;
+
+    *nselected = 0;
+    if (batch->nrows == 0)
+        return STATUS_OK;
+    TRY(evaluator_borrow(evaluator, &truths));
+    TRY(node_test(evaluator, &evaluator->root, &rows, LOGIC_UNKNOWN_IS_FALSE, truths->nulls));
+    *nselected = truths_select(truths->nulls, rows.count, WHERE_TRUE, selection);
+    return STATUS_OK;
+}
+
+Status
+evaluator_list_run(EvaluatorList *list, const Batch *batch, Error *err)
+{
+    for (uint32_t i = 0; i < list->count; i++)
+        TRY(evaluator_run(list->evaluators[i], batch, &list->results[i], err));
+    return STATUS_OK;
+}
+
+static Status
+run_on_one_row(const Scope *scope, const Expr *prepared, MemoryContext *scratch,
+               MemoryContext *memory, Value *value, Error *err)
+{
+    Evaluator *evaluator;
+    Vector result;
+
+    TRY(evaluator_open(scope, prepared, scratch, &evaluator));
+    TRY(evaluator_run(evaluator, &(Batch){.nrows = 1}, &result, err));
+    *value = vector_value(&result, 0);
+    return scalar_keep(value, memory);
+}
+
+Status
+expr_evaluate_once(const Scope *scope, const Expr *expr, MemoryContext *memory, Value *value,
+                   Error *err)
+{
+    MemoryContext *scratch;
+    Status status;
+
+    if (expr->kind != EXPR_CONSTANT)
+        TRY(expr_prepare(scope, expr, NULL, memory, &expr, err));
+    if (expr->kind == EXPR_CONSTANT) {
+        *value = expr->constant;
+        return STATUS_OK;
+    }
+    TRY_ALLOC(scratch, context_create(memory, CONTEXT_BUMP, "Expression"));
+    status = run_on_one_row(scope, expr, scratch, memory, value, err);
+    context_delete(scratch);
+    return status;
+}

@@ -1,0 +1,23 @@
+/*
+ * Vector kernels for the common layouts. Each gives exactly what scalar.h would, or returns false
+ * and leaves the vector to it. Results are flat, and lie wholly in `buffer`.
+ */
+#pragma once
+
+#include "exec/expr/truth.h"
+
+/*
+ * The same values in LAYOUT_REAL, if a double holds each. `integers` is flat or constant, and keeps
+ * its shape and its `nulls`.
+ */
+bool kernel_widen(const Vector *integers, uint32_t nrows, VectorBuffer *buffer, Vector *result);
+
+/* A CAST or an affinity between numeric types. */
+bool kernel_convert(const Expr *conversion, const Vector *from, uint32_t nrows,
+                    VectorBuffer *buffer, Vector *result);
+
+bool kernel_arithmetic(Arithmetic operation, const Vector *a, const Vector *b, uint32_t nrows,
+                       VectorBuffer *buffer, Vector *result);
+
+bool kernel_compare(Comparison comparison, const Vector *a, const Vector *b, uint32_t nrows,
+                    Truth *truths);

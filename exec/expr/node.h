@@ -1,0 +1,119 @@
+/*
+ * The inside of an Evaluator: a tree of Nodes that mirrors the prepared expression.
+ *
+ * A node is asked for its values as a vector, or for its truths, over some Rows. CASE, COALESCE,
+ * AND and OR narrow the rows before they ask an operand, so an operand never sees a row that would
+ * not reach it, and its result is always dense.
+ *
+ * Buffers are lent from a stack and return when the node that borrowed them is done, so memory
+ * follows an expression's depth and not its size. A result's arrays lie in the buffer that the
+ * caller gave, or outside the stack; the bytes of its strings lie outside the stack.
+ */
+#pragma once
+
+#include "exec/expr/evaluator.h"
+#include "exec/expr/truth.h"
+
+/* The rows of a batch, or some of the rows of `outer`. */
+typedef struct Rows {
+    const struct Rows *outer;
+    const uint32_t *picks; /* positions in `outer`, ascending */
+    uint32_t count;
+    const Vector *columns;
+    uint32_t first_column; /* the number of columns[0] */
+} Rows;
+
+#define NO_COLUMN UINT32_MAX
+#define MANY_COLUMNS (UINT32_MAX - 1)
+
+typedef struct Node {
+    const Expr *expr;
+    struct Node *args;
+    uint32_t nargs;
+
+    /* The one column that its value follows from; volatile nodes count as MANY_COLUMNS. */
+    uint32_t column;
+
+    bool per_entry; /* the largest node that follows from that column: see dictionary.c */
+    bool is_cheap;  /* cannot fail, and costs less than narrowing the rows would */
+    struct EntryResults *entry_results;
+
+    union {
+        ConstantBuffer constant;
+        struct {
+            Vector *operands;
+            Value *row; /* the operands of one row */
+            union {
+                struct Subplan *subplan;
+                const struct SubqueryResult *uncorrelated;
+                const Rows *let_rows; /* those that operands[0] of an EXPR_LET covers */
+            };
+        };
+        const struct Node *let; /* of an EXPR_LET_VALUE */
+    };
+} Node;
+
+/* The evaluators of one list share a stack. */
+typedef struct BufferStack {
+    VectorBuffer **buffers;
+    uint32_t nbuffers, nlent;
+    uint32_t capacity; /* of each, in rows */
+} BufferStack;
+
+struct Evaluator {
+    const Scope *scope;
+    bool fast_paths;
+    MemoryContext *memory;
+    MemoryContext *bytes; /* of the strings that this call computes; made when first needed */
+    Error *err;           /* of this call */
+    BufferStack *stack;
+    VectorBuffer result;
+    uint32_t result_capacity;
+    Node root;
+};
+
+static inline Rows
+rows_narrow(const Rows *rows, const uint32_t *picks, uint32_t count)
+{
+    if (count == rows->count)
+        return *rows;
+    return (Rows){rows, picks, count, rows->columns, rows->first_column};
+}
+
+/* Whether the caller can tell an unknown truth from a false one. WHERE and WHEN cannot. */
+typedef enum Logic { LOGIC_THREE_VALUED, LOGIC_UNKNOWN_IS_FALSE } Logic;
+
+/* node.c. The `direct` forms skip the look at dictionaries. */
+Status node_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+                     Vector *result);
+Status node_evaluate_direct(Evaluator *evaluator, Node *node, const Rows *rows,
+                            VectorBuffer *buffer, Vector *result);
+Status node_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic, Truth *truths);
+Status node_test_direct(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
+                        Truth *truths);
+
+/* Evaluate into a borrowed buffer, if one is needed. */
+Status node_evaluate_operand(Evaluator *evaluator, Node *node, const Rows *rows, Vector *result);
+
+/* The listed rows of a vector that covers `base`, which is `rows` or lies around them. */
+Status rows_take(Evaluator *evaluator, const Rows *rows, const Rows *base, const Vector *vector,
+                 VectorBuffer *buffer, Vector *result);
+
+/* evaluator.c */
+Status evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer);
+Status evaluator_need_bytes(Evaluator *evaluator);
+
+/* Copy the bytes of a value that may lie inside a String, and so in a borrowed buffer. */
+Status evaluator_keep_short(Evaluator *evaluator, Value *value);
+
+/* branch.c */
+Status branch_test_connective(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
+                              Truth *truths);
+Status branch_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+                       Vector *result);
+
+/* dictionary.c. These leave `*done` false where working on entries would not pay. */
+Status dictionary_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+                           Vector *result, bool *done);
+Status dictionary_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
+                       Truth *truths, bool *done);

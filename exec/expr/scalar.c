@@ -1,0 +1,84 @@
+/* See scalar.h. */
+#include "exec/expr/scalar.h"
+
+#include "storage/value/ascii.h"
+
+Truth
+scalar_compare(Comparison comparison, Value a, Value b)
+{
+    if (comparison < COMPARE_IS && (a.type == TYPE_NULL || b.type == TYPE_NULL))
+        return TRUTH_UNKNOWN;
+    return truth_of_order(comparison_accepts(comparison), value_compare(a, b, COLLATE_BINARY));
+}
+
+Status
+scalar_keep(Value *value, MemoryContext *memory)
+{
+    if (value_has_bytes(*value))
+        TRY_ALLOC(value->bytes, context_copy(memory, value->bytes, value->length));
+    return STATUS_OK;
+}
+
+static Status
+convert(const Expr *expr, Value value, MemoryContext *memory, Value *result)
+{
+    NumberText room;
+
+    *result = expr->kind == EXPR_CAST ? value_cast(value, expr->affinity, &room)
+                                      : value_apply_affinity(value, expr->affinity, &room);
+    return value_has_bytes(value) ? STATUS_OK : scalar_keep(result, memory);
+}
+
+static Status
+collation_key(Collation collation, Value value, MemoryContext *memory, Value *key)
+{
+    char *lowered;
+
+    *key = value;
+    if (value.type != TYPE_TEXT || collation == COLLATE_BINARY)
+        return STATUS_OK;
+    if (collation == COLLATE_RTRIM) {
+        while (key->length > 0 && key->bytes[key->length - 1] == ' ')
+            key->length--;
+        return STATUS_OK;
+    }
+    TRY_ALLOC(lowered, context_alloc(memory, value.length));
+    for (uint32_t i = 0; i < value.length; i++)
+        lowered[i] = ascii_lower(value.bytes[i]);
+    key->bytes = lowered;
+    return STATUS_OK;
+}
+
+Status
+scalar_apply(const Expr *expr, FunctionCall *call, Value *result)
+{
+    const Value *args = call->args;
+
+    switch (expr->kind) {
+    case EXPR_ARITHMETIC:
+        *result = value_arithmetic(expr->arithmetic, args[0], args[1]);
+        return STATUS_OK;
+    case EXPR_COMPARE:
+        *result = truth_to_value(scalar_compare(expr->comparison, args[0], args[1]));
+        return STATUS_OK;
+    case EXPR_NOT:
+        *result = truth_to_value(TRUTH_TRUE - truth_of_value(args[0]));
+        return STATUS_OK;
+    case EXPR_IS_NULL:
+        *result = value_integer(args[0].type == TYPE_NULL);
+        return STATUS_OK;
+    case EXPR_IS_TRUE:
+        *result = value_integer(value_is_true(args[0]));
+        return STATUS_OK;
+    case EXPR_CAST:
+    case EXPR_AFFINITY:
+        return convert(expr, args[0], call->memory, result);
+    case EXPR_COLLATION_KEY:
+        return collation_key(expr->collation, args[0], call->memory, result);
+    default:
+        assert(expr->kind == EXPR_FUNCTION);
+        call->function = expr->call.function;
+        call->collation = expr->call.collation;
+        return function_invoke(call, result);
+    }
+}

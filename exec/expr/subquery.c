@@ -1,0 +1,258 @@
+/*
+ * Running a subquery's plan for an expression.
+ *
+ * An uncorrelated one runs once a statement, under the lock of its SharedResult. A correlated one
+ * runs on the thread that needs it, once for each distinct list of arguments. Answers are kept in a
+ * hash table that is emptied whenever it outgrows its allowance, so any number of distinct
+ * arguments fits.
+ */
+#include "exec/expr/subquery.h"
+
+#include "exec/pipeline.h"
+#include "storage/vector/hash.h"
+
+#define MAX_ANSWER_BYTES (16 * MIB)
+#define FIRST_NSLOTS 16
+
+typedef struct Answer {
+    uint64_t hash;
+    Value value;
+    Value args[];
+} Answer;
+
+struct Subplan {
+    const Subquery *subquery;
+    uint32_t nargs;
+    Scope scope;
+    Value *parameters; /* those of `scope` */
+    MemoryContext *run_memory;
+
+    MemoryContext *answer_memory;
+    size_t allowance_bytes;
+    Answer **slots; /* linear probing, at most half full; NULL while there is no answer */
+    uint32_t nslots, nanswers;
+};
+
+static Status
+read_first_row(Stream *stream, SubqueryKind kind, MemoryContext *memory, Value *value, Error *err)
+{
+    const Batch *batch;
+
+    TRY(stream_next(stream, &batch, err));
+    if (kind == SUBQUERY_EXISTS)
+        *value = value_integer(batch != NULL);
+    else
+        *value = batch != NULL ? vector_value(&batch->columns[0], 0) : value_null();
+    return scalar_keep(value, memory);
+}
+
+static Status
+read_set(Stream *stream, uint64_t seed, MemoryContext *memory, ValueSet **set, Error *err)
+{
+    TRY(value_set_create(FIRST_NSLOTS / 4, seed, memory, set));
+    for (;;) {
+        const Batch *batch;
+
+        TRY(stream_next(stream, &batch, err));
+        if (batch == NULL)
+            return value_set_finish(*set);
+        for (uint32_t i = 0; i < batch->nrows; i++)
+            TRY(value_set_add(*set, vector_value(&batch->columns[0], i), true));
+    }
+}
+
+/* `wanted IN (stream)`, reading no further than the first match. */
+static Status
+search(Stream *stream, Value wanted, Value *value, Error *err)
+{
+    Truth found = TRUTH_FALSE;
+    const Batch *batch;
+
+    do {
+        TRY(stream_next(stream, &batch, err));
+        for (uint32_t i = 0; batch != NULL && i < batch->nrows; i++) {
+            Truth equal =
+                scalar_compare(COMPARE_EQUAL, wanted, vector_value(&batch->columns[0], i));
+
+            found = MAX(found, equal);
+        }
+    } while (batch != NULL && found != TRUTH_TRUE && wanted.type != TYPE_NULL);
+    *value = truth_to_value(found);
+    return STATUS_OK;
+}
+
+static Status
+compute_result(const Scope *scope, const Subquery *subquery, MemoryContext *memory, void **computed,
+               Error *err)
+{
+    SubqueryResult *result;
+    Stream *stream;
+
+    TRY_NEW(result, memory);
+    TRY(stream_open(scope, subquery->plan, memory, &stream, err));
+    if (subquery->kind == SUBQUERY_IN)
+        TRY(read_set(stream, scope->query->hash_seed, memory, &result->set, err));
+    else
+        TRY(read_first_row(stream, subquery->kind, memory, &result->value, err));
+    stream_close(stream);
+    *computed = result;
+    return STATUS_OK;
+}
+
+Status
+subquery_run_once(const Scope *scope, const Subquery *subquery, const SubqueryResult **result,
+                  Error *err)
+{
+    SharedResult *shared = &scope->query->shared[subquery->shared];
+    Status status = STATUS_OK;
+
+    pthread_mutex_lock(&shared->lock);
+    if (shared->result == NULL) {
+        MemoryContext *memory = context_create(scope->query->memory, CONTEXT_BUMP, "Subquery");
+
+        status = memory != NULL ? compute_result(scope, subquery, memory, &shared->result, err)
+                                : STATUS_NO_MEMORY;
+        if (status != STATUS_OK)
+            context_delete(memory);
+    }
+    *result = shared->result;
+    pthread_mutex_unlock(&shared->lock);
+    return status;
+}
+
+static size_t
+answer_allowance(const Query *query)
+{
+    size_t work_mem_bytes = query->settings.work_mem_bytes;
+    size_t share_bytes = dsm_available_bytes(context_dsm(query->memory)) / 16;
+
+    if (work_mem_bytes > 0)
+        share_bytes = MIN(share_bytes, work_mem_bytes);
+    return MIN(share_bytes / (query->settings.max_workers + 1), MAX_ANSWER_BYTES);
+}
+
+Status
+subplan_open(const Scope *scope, const Expr *expr, MemoryContext *memory, Subplan **opened)
+{
+    Subplan *subplan;
+
+    TRY_NEW(subplan, memory);
+    subplan->subquery = expr->subquery;
+    subplan->nargs = expr->nargs;
+    TRY_ALLOC(subplan->parameters,
+              context_copy(memory, scope->parameters, scope->query->nparameters * sizeof(Value)));
+    subplan->scope = *scope;
+    subplan->scope.parameters = subplan->parameters;
+    subplan->scope.max_participants = 1;
+    TRY_ALLOC(subplan->run_memory, context_create(memory, CONTEXT_BUMP, "SubPlan"));
+    TRY_ALLOC(subplan->answer_memory, context_create(memory, CONTEXT_BUMP, "SubPlan answers"));
+    subplan->allowance_bytes = answer_allowance(scope->query);
+    *opened = subplan;
+    return STATUS_OK;
+}
+
+static Status
+run_plan(Subplan *subplan, const Value *args, Value *value, Error *err)
+{
+    const Subquery *subquery = subplan->subquery;
+    Stream *stream;
+    Status status;
+
+    TRY(query_check(subplan->scope.query, err));
+    context_reset(subplan->run_memory);
+    memcpy(subplan->parameters + subquery->first_parameter, args,
+           subquery->ncorrelated * sizeof *args);
+    TRY(stream_open(&subplan->scope, subquery->plan, subplan->run_memory, &stream, err));
+    if (subquery->kind == SUBQUERY_IN)
+        status = search(stream, args[subplan->nargs - 1], value, err);
+    else
+        status = read_first_row(stream, subquery->kind, subplan->run_memory, value, err);
+    stream_close(stream);
+    return status;
+}
+
+/* Equal is not enough: the subquery can tell 1 from 1.0. */
+static bool
+args_identical(const Value *a, const Value *b, uint32_t nargs)
+{
+    for (uint32_t i = 0; i < nargs; i++)
+        if (a[i].type != b[i].type || value_compare(a[i], b[i], COLLATE_BINARY) != 0)
+            return false;
+    return true;
+}
+
+static Answer **
+find_slot(const Subplan *subplan, uint64_t hash, const Value *args)
+{
+    for (uint64_t at = hash >> 32;; at++) {
+        Answer **slot = &subplan->slots[at & (subplan->nslots - 1)];
+
+        if (*slot == NULL ||
+            ((*slot)->hash == hash && args_identical((*slot)->args, args, subplan->nargs)))
+            return slot;
+    }
+}
+
+static Status
+make_room(Subplan *subplan)
+{
+    Answer **old = subplan->slots, **slots;
+    uint32_t nold = subplan->nslots, nslots;
+
+    if (context_bytes(subplan->answer_memory) > subplan->allowance_bytes) {
+        context_reset(subplan->answer_memory);
+        old = subplan->slots = NULL;
+        nold = subplan->nslots = subplan->nanswers = 0;
+    }
+    if (2 * subplan->nanswers < nold)
+        return STATUS_OK;
+    nslots = MAX(2 * nold, FIRST_NSLOTS);
+    TRY_NEW_ARRAY(slots, nslots, subplan->answer_memory);
+    subplan->slots = slots;
+    subplan->nslots = nslots;
+    for (uint32_t i = 0; i < nold; i++)
+        if (old[i] != NULL)
+            *find_slot(subplan, old[i]->hash, old[i]->args) = old[i];
+    context_free(subplan->answer_memory, old, nold * sizeof *old);
+    return STATUS_OK;
+}
+
+static Status
+remember(Subplan *subplan, uint64_t hash, const Value *args, Value value)
+{
+    MemoryContext *memory = subplan->answer_memory;
+    Answer *answer;
+
+    TRY(make_room(subplan));
+    TRY_ALLOC(answer, context_alloc(memory, sizeof *answer + subplan->nargs * sizeof *args));
+    answer->hash = hash;
+    answer->value = value;
+    TRY(scalar_keep(&answer->value, memory));
+    for (uint32_t i = 0; i < subplan->nargs; i++) {
+        answer->args[i] = args[i];
+        TRY(scalar_keep(&answer->args[i], memory));
+    }
+    *find_slot(subplan, hash, args) = answer;
+    subplan->nanswers++;
+    return STATUS_OK;
+}
+
+Status
+subplan_answer(Subplan *subplan, const Value *args, Value *answer, Error *err)
+{
+    const Query *query = subplan->scope.query;
+    const Answer *known;
+    uint64_t hash = 0;
+
+    if (subplan->subquery->is_volatile || !query->settings.fast_paths)
+        return run_plan(subplan, args, answer, err);
+    for (uint32_t i = 0; i < subplan->nargs; i++)
+        hash = hash_combine(hash, hash_value(args[i], query->hash_seed));
+    known = subplan->slots != NULL ? *find_slot(subplan, hash, args) : NULL;
+    if (known != NULL) {
+        *answer = known->value;
+        return STATUS_OK;
+    }
+    TRY(run_plan(subplan, args, answer, err));
+    return remember(subplan, hash, args, *answer);
+}

@@ -1,0 +1,207 @@
+/* Functions of numbers. Most give NULL for text that is no number; abs() and round() read 0. */
+#include "exec/function/function.h"
+#include "exec/function/printf.h"
+#include "storage/value/decimal.h"
+
+#include <math.h>
+
+#define MAX_ROUND_PLACES 30
+#define REAL_OR_NULL (MAY_BE_REAL | MAY_BE_NULL)
+
+/* A number, or NULL. */
+static Value
+strict_number(Value value)
+{
+    Value number;
+
+    if (!value_has_bytes(value))
+        return value;
+    if (value.type == TYPE_TEXT &&
+        number_parse(value.bytes, strnlen(value.bytes, value.length), &number))
+        return number;
+    return value_null();
+}
+
+/* NaN, which every function here passes on and value_real() makes NULL, if it is no number. */
+static double
+strict_real(Value value)
+{
+    value = strict_number(value);
+    return value.type == TYPE_NULL ? NAN : value_to_real(value);
+}
+
+static Status
+call_abs(FunctionCall *call, Value *result)
+{
+    Value value = call->args[0];
+
+    if (value.type != TYPE_INTEGER)
+        *result = value_real(fabs(value_to_real(value)));
+    else if (value.integer == INT64_MIN)
+        return FAIL(call->err, STATUS_ERROR, "integer overflow");
+    else
+        *result = value_integer(value.integer < 0 ? -value.integer : value.integer);
+    return STATUS_OK;
+}
+
+static bool
+abs_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer, Vector *result)
+{
+    uint64_t all_bits = 0;
+
+    (void)nargs;
+    if (args->layout > LAYOUT_REAL)
+        return false;
+    *result = (Vector){.layout = args->layout, .data = buffer->data};
+    if (args->nulls != NULL)
+        result->nulls = memcpy(buffer->nulls, args->nulls, nrows);
+    if (args->layout == LAYOUT_REAL) {
+        if (args->is_integer != NULL)
+            result->is_integer = memcpy(buffer->is_integer, args->is_integer, nrows);
+        for (uint32_t i = 0; i < nrows; i++)
+            buffer->reals[i] = fabs(args->reals[i]);
+        return true;
+    }
+    for (uint32_t i = 0; i < nrows; i++) {
+        uint64_t sign = (uint64_t)(args->integers[i] >> 63);
+        uint64_t magnitude = ((uint64_t)args->integers[i] ^ sign) - sign;
+
+        buffer->integers[i] = (int64_t)magnitude;
+        all_bits |= magnitude;
+    }
+    return all_bits <= INT64_MAX;
+}
+
+/* By way of the decimal digits, so round(2.675, 2) is 2.67, as that double is a little less. */
+static double
+round_to_places(double real, int32_t places)
+{
+    Decimal decimal;
+    uint64_t significand = 0;
+
+    decimal_from_real(fabs(real), -places, PRINTF_LONG_DIGITS, &decimal);
+    for (int32_t i = 0; i < decimal.ndigits; i++)
+        significand = significand * 10 + (uint64_t)(decimal.digits[i] - '0');
+    return copysign(decimal_to_real(significand, decimal.point - decimal.ndigits), real);
+}
+
+static Status
+call_round(FunctionCall *call, Value *result)
+{
+    int64_t places = call->nargs > 1 ? value_to_integer(call->args[1]) : 0;
+    double real = value_to_real(call->args[0]);
+
+    if (fabs(real) > 0x1p52)
+        *result = value_real(real);
+    else if (places <= 0)
+        *result = value_real((double)(int64_t)(real + (real < 0 ? -0.5 : 0.5)));
+    else
+        *result = value_real(round_to_places(real, (int32_t)MIN(places, MAX_ROUND_PLACES)));
+    return STATUS_OK;
+}
+
+static Status
+call_sign(FunctionCall *call, Value *result)
+{
+    double real = strict_real(call->args[0]);
+
+    if (!isnan(real))
+        *result = value_integer((real > 0) - (real < 0));
+    return STATUS_OK;
+}
+
+/* ceil, floor and trunc leave an INTEGER as it is. */
+static Status
+call_to_whole(FunctionCall *call, Value *result)
+{
+    *result = strict_number(call->args[0]);
+    if (result->type == TYPE_REAL)
+        *result = value_real(call->function->of_one(result->real));
+    return STATUS_OK;
+}
+
+static Status
+call_of_one(FunctionCall *call, Value *result)
+{
+    *result = value_real(call->function->of_one(strict_real(call->args[0])));
+    return STATUS_OK;
+}
+
+static Status
+call_of_two(FunctionCall *call, Value *result)
+{
+    double a = strict_real(call->args[0]), b = strict_real(call->args[1]);
+
+    if (!isnan(a) && !isnan(b))
+        *result = value_real(call->function->of_two(a, b));
+    return STATUS_OK;
+}
+
+/* log(B, X) is to the base B, which must be above 1. */
+static Status
+call_logarithm(FunctionCall *call, Value *result)
+{
+    double first = strict_real(call->args[0]);
+
+    if (call->nargs == 1 && first > 0)
+        *result = value_real(call->function->of_one(first));
+    else if (call->nargs == 2 && first > 1 && value_to_real(call->args[1]) > 0)
+        *result = value_real(log(value_to_real(call->args[1])) / log(first));
+    return STATUS_OK;
+}
+
+static Status
+call_pi(FunctionCall *call, Value *result)
+{
+    (void)call;
+    *result = value_real(M_PI);
+    return STATUS_OK;
+}
+
+static double
+to_degrees(double radians)
+{
+    return radians * (180 / M_PI);
+}
+
+static double
+to_radians(double degrees)
+{
+    return degrees * (M_PI / 180);
+}
+
+const ScalarFunction math_functions[] = {
+    {"abs", 1, 1, MAY_BE_NUMBER, .call = call_abs, .bound = BOUND_MAGNITUDE, .kernel = abs_kernel},
+    {"round", 1, 2, MAY_BE_REAL, .call = call_round},
+    {"sign", 1, 1, MAY_BE_INTEGER | MAY_BE_NULL, .call = call_sign},
+    {"ceil", 1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .of_one = ceil},
+    {"ceiling", 1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .of_one = ceil},
+    {"floor", 1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .of_one = floor},
+    {"trunc", 1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .of_one = trunc},
+    {"ln", 1, 1, REAL_OR_NULL, .call = call_logarithm, .of_one = log},
+    {"log", 1, 2, REAL_OR_NULL, .call = call_logarithm, .of_one = log10},
+    {"log10", 1, 1, REAL_OR_NULL, .call = call_logarithm, .of_one = log10},
+    {"log2", 1, 1, REAL_OR_NULL, .call = call_logarithm, .of_one = log2},
+    {"exp", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = exp},
+    {"sqrt", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = sqrt},
+    {"pow", 2, 2, REAL_OR_NULL, .call = call_of_two, .of_two = pow},
+    {"power", 2, 2, REAL_OR_NULL, .call = call_of_two, .of_two = pow},
+    {"mod", 2, 2, REAL_OR_NULL, .call = call_of_two, .of_two = fmod},
+    {"pi", 0, 0, MAY_BE_REAL, .call = call_pi},
+    {"degrees", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = to_degrees},
+    {"radians", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = to_radians},
+    {"sin", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = sin},
+    {"cos", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = cos},
+    {"tan", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = tan},
+    {"asin", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = asin},
+    {"acos", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = acos},
+    {"atan", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = atan},
+    {"atan2", 2, 2, REAL_OR_NULL, .call = call_of_two, .of_two = atan2},
+    {"sinh", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = sinh},
+    {"cosh", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = cosh},
+    {"tanh", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = tanh},
+    {"asinh", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = asinh},
+    {"acosh", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = acosh},
+    {"atanh", 1, 1, REAL_OR_NULL, .call = call_of_one, .of_one = atanh},
+    {0},
+};

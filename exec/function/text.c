@@ -1,0 +1,288 @@
+/* Functions that measure, cut, search and join text. Case is ASCII's alone, as in SQLite. */
+#include "exec/function/builder.h"
+#include "exec/function/utf8.h"
+#include "storage/value/ascii.h"
+
+enum { TRIM_LEFT = 1, TRIM_RIGHT = 2 };
+enum { CASE_LOWER, CASE_UPPER };
+enum { SEPARATOR_NONE, SEPARATOR_FIRST };
+
+static uint32_t
+count_characters(Value text)
+{
+    if (utf8_is_plain(text.bytes, text.length))
+        return text.length;
+    return utf8_count(text.bytes, text_end(text));
+}
+
+static Status
+call_length(FunctionCall *call, Value *result)
+{
+    Value value = call->args[0];
+
+    *result = value_integer(value.type == TYPE_BLOB ? value.length : count_characters(value));
+    return STATUS_OK;
+}
+
+static Vector
+result_like(const Vector *first, Layout layout, uint32_t nrows, VectorBuffer *buffer)
+{
+    return (Vector){.layout = layout,
+                    .data = buffer->data,
+                    .nulls = first->nulls ? memcpy(buffer->nulls, first->nulls, nrows) : NULL};
+}
+
+static bool
+length_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer,
+              Vector *result)
+{
+    (void)nargs;
+    if (args->layout != LAYOUT_TEXT)
+        return false;
+    for (uint32_t i = 0; i < nrows; i++)
+        buffer->integers[i] =
+            count_characters(value_text(string_bytes(&args->strings[i]), args->strings[i].length));
+    *result = result_like(args, LAYOUT_INTEGER, nrows, buffer);
+    return true;
+}
+
+static Status
+call_octet_length(FunctionCall *call, Value *result)
+{
+    *result = value_integer(call->args[0].length);
+    return STATUS_OK;
+}
+
+/* Positions count from 1, or from the end if negative; a negative count takes what lies before. */
+static Value
+substring(Value whole, int64_t position, int64_t count)
+{
+    bool is_blob = whole.type == TYPE_BLOB;
+    const char *start, *end;
+    int64_t skipped = position > 0 ? position - 1 : 0;
+
+    if (position < 0) {
+        skipped = position + (is_blob ? whole.length : count_characters(whole));
+        if (skipped < 0)
+            count = count < 0 ? 0 : MAX(count + skipped, 0);
+        skipped = MAX(skipped, 0);
+    } else if (position == 0 && count > 0) {
+        count--;
+    }
+    if (count < 0) {
+        count = count < -skipped ? skipped : -count;
+        skipped -= count;
+    }
+    start = whole.bytes + MIN(skipped, whole.length);
+    end = start + MIN(count, whole.bytes + whole.length - start);
+    if (!is_blob && !utf8_is_plain(whole.bytes, (size_t)(end - whole.bytes))) {
+        end = text_end(whole);
+        start = utf8_advance(whole.bytes, end, (uint64_t)skipped);
+        end = utf8_advance(start, end, (uint64_t)count);
+    }
+    return (Value){.type = whole.type, .length = (uint32_t)(end - start), .bytes = start};
+}
+
+/* In SQLite substr(x'', 1) is NULL. */
+static Status
+call_substr(FunctionCall *call, Value *result)
+{
+    int64_t count = call->nargs > 2 ? value_to_integer(call->args[2]) : VALUE_MAX_BYTES;
+
+    if (call->args[0].type == TYPE_TEXT || call->args[0].length > 0)
+        *result = substring(call->args[0], value_to_integer(call->args[1]), count);
+    return STATUS_OK;
+}
+
+static bool
+is_constant_integer(const Vector *vector)
+{
+    return vector->shape == SHAPE_CONSTANT && vector_value(vector, 0).type == TYPE_INTEGER;
+}
+
+static bool
+substr_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer,
+              Vector *result)
+{
+    int64_t position, count;
+
+    if (args->layout != LAYOUT_TEXT || !is_constant_integer(&args[1]) ||
+        !is_constant_integer(&args[nargs - 1]))
+        return false;
+    position = vector_value(&args[1], 0).integer;
+    count = nargs > 2 ? vector_value(&args[2], 0).integer : VALUE_MAX_BYTES;
+    for (uint32_t i = 0; i < nrows; i++) {
+        const String *whole = &args->strings[i];
+        Value part;
+
+        /* The first four bytes lie in the String itself. */
+        if (position == 1 && count >= 0 && count <= 4 && whole->length >= 4 &&
+            utf8_is_plain(whole->prefix, 4)) {
+            buffer->strings[i] = string_make(whole->prefix, (uint32_t)count);
+            continue;
+        }
+        part = substring(value_text(string_bytes(whole), whole->length), position, count);
+        buffer->strings[i] = string_make(part.bytes, part.length);
+    }
+    *result = result_like(args, LAYOUT_TEXT, nrows, buffer);
+    return true;
+}
+
+static Status
+call_instr(FunctionCall *call, Value *result)
+{
+    Value whole = call->args[0], part = call->args[1];
+    bool counts_bytes = whole.type == TYPE_BLOB && part.type == TYPE_BLOB;
+    const char *end = whole.bytes + whole.length;
+    const char *found = memmem(whole.bytes, whole.length, part.bytes, part.length);
+    int64_t position = 1;
+
+    while (!counts_bytes && found != NULL && found > whole.bytes && utf8_is_continuation(*found))
+        found = memmem(found + 1, (size_t)(end - found - 1), part.bytes, part.length);
+    for (const char *at = whole.bytes; found != NULL && at < found; at++)
+        position += counts_bytes || !utf8_is_continuation(at[1]);
+    *result = value_integer(found != NULL ? position : 0);
+    return STATUS_OK;
+}
+
+/* With nothing to look for, the replacement may even be NULL. */
+static Status
+call_replace(FunctionCall *call, Value *result)
+{
+    Value whole = call->args[0], old = call->args[1], replacement = call->args[2];
+    const char *at, *end, *found;
+    Builder builder;
+
+    if (whole.type == TYPE_NULL || old.type == TYPE_NULL)
+        return STATUS_OK;
+    if (old.length == 0 || old.bytes[0] == '\0') {
+        *result = value_text(whole.bytes, whole.length);
+        return STATUS_OK;
+    }
+    if (replacement.type == TYPE_NULL)
+        return STATUS_OK;
+    builder_init(&builder, call);
+    at = whole.bytes;
+    end = at + whole.length;
+    while ((found = memmem(at, (size_t)(end - at), old.bytes, old.length)) != NULL) {
+        builder_append(&builder, at, (size_t)(found - at));
+        builder_append(&builder, replacement.bytes, replacement.length);
+        at = found + old.length;
+    }
+    builder_append(&builder, at, (size_t)(end - at));
+    return builder_finish(&builder, TYPE_TEXT, result);
+}
+
+/* The length of a character of `set` that the text starts or ends with, or 0. */
+static uint32_t
+trimmable_length(Value text, const char *set, const char *set_end, int side)
+{
+    while (set < set_end) {
+        uint32_t length = (uint32_t)(utf8_skip(set, set_end) - set);
+
+        if (length <= text.length) {
+            const char *edge = side == TRIM_LEFT ? text.bytes : text.bytes + text.length - length;
+
+            if (*edge == *set && memcmp(edge, set, length) == 0)
+                return length;
+        }
+        set += length;
+    }
+    return 0;
+}
+
+static Status
+call_trim(FunctionCall *call, Value *result)
+{
+    Value text = call->args[0], set = call->nargs > 1 ? call->args[1] : value_text(" ", 1);
+    const char *set_end = text_end(set);
+
+    for (int side = TRIM_LEFT; side <= TRIM_RIGHT; side++) {
+        for (uint32_t length = call->function->variant & side; length > 0;) {
+            length = trimmable_length(text, set.bytes, set_end, side);
+            text.bytes += side == TRIM_LEFT ? length : 0;
+            text.length -= length;
+        }
+    }
+    *result = value_text(text.bytes, text.length);
+    return STATUS_OK;
+}
+
+static Status
+call_change_case(FunctionCall *call, Value *result)
+{
+    Value text = call->args[0];
+    char first = call->function->variant == CASE_UPPER ? 'a' : 'A';
+    char *bytes;
+
+    TRY(function_allocate(call, TYPE_TEXT, text.length, &bytes, result));
+    for (uint32_t i = 0; i < text.length; i++)
+        bytes[i] = (char)(text.bytes[i] ^ ((uint8_t)(text.bytes[i] - first) < 26 ? 0x20 : 0));
+    return STATUS_OK;
+}
+
+static Status
+call_concatenate(FunctionCall *call, Value *result)
+{
+    NumberText rooms[2];
+    Value a = value_to_text(call->args[0], &rooms[0]), b = value_to_text(call->args[1], &rooms[1]);
+    char *bytes;
+
+    TRY(function_allocate(call, TYPE_TEXT, (uint64_t)a.length + b.length, &bytes, result));
+    memcpy(mempcpy(bytes, a.bytes, a.length), b.bytes, b.length);
+    return STATUS_OK;
+}
+
+/* concat() and concat_ws() skip NULLs. */
+static Status
+call_concat(FunctionCall *call, Value *result)
+{
+    bool separates = call->function->variant == SEPARATOR_FIRST, started = false;
+    Builder builder;
+
+    if (separates && call->args[0].type == TYPE_NULL)
+        return STATUS_OK;
+    builder_init(&builder, call);
+    for (uint32_t i = separates; i < call->nargs; i++) {
+        NumberText room;
+        Value text = value_to_text(call->args[i], &room);
+
+        if (text.type == TYPE_NULL)
+            continue;
+        if (separates && started)
+            builder_append(&builder, call->args[0].bytes, call->args[0].length);
+        builder_append(&builder, text.bytes, text.length);
+        started = true;
+    }
+    return builder_finish(&builder, TYPE_TEXT, result);
+}
+
+const ScalarFunction text_functions[] = {
+    {"||", 2, 2, MAY_BE_TEXT, .call = call_concatenate, .bound = BOUND_JOINED},
+    {"length", 1, 1, MAY_BE_INTEGER, .call = call_length, .text_args = 1, .bound = BOUND_POSITION,
+     .kernel = length_kernel},
+    {"octet_length", 1, 1, MAY_BE_INTEGER, .call = call_octet_length, .text_args = 1,
+     .bound = BOUND_POSITION},
+    {"substr", 2, 3, MAY_BE_STRING | MAY_BE_NULL, .call = call_substr, .text_args = 1,
+     .bound = BOUND_PART, .kernel = substr_kernel},
+    {"substring", 2, 3, MAY_BE_STRING | MAY_BE_NULL, .call = call_substr, .text_args = 1,
+     .bound = BOUND_PART, .kernel = substr_kernel},
+    {"instr", 2, 2, MAY_BE_INTEGER, .call = call_instr, .text_args = 3, .bound = BOUND_POSITION},
+    {"replace", 3, 3, MAY_BE_TEXT | MAY_BE_NULL, .call = call_replace, .takes_null = true,
+     .text_args = 7},
+    {"trim", 1, 2, MAY_BE_TEXT, .call = call_trim, .text_args = 3, .bound = BOUND_PART,
+     .variant = TRIM_LEFT | TRIM_RIGHT},
+    {"ltrim", 1, 2, MAY_BE_TEXT, .call = call_trim, .text_args = 3, .bound = BOUND_PART,
+     .variant = TRIM_LEFT},
+    {"rtrim", 1, 2, MAY_BE_TEXT, .call = call_trim, .text_args = 3, .bound = BOUND_PART,
+     .variant = TRIM_RIGHT},
+    {"lower", 1, 1, MAY_BE_TEXT, .call = call_change_case, .text_args = 1, .bound = BOUND_PART,
+     .variant = CASE_LOWER},
+    {"upper", 1, 1, MAY_BE_TEXT, .call = call_change_case, .text_args = 1, .bound = BOUND_PART,
+     .variant = CASE_UPPER},
+    {"concat", 1, ANY_ARGUMENT_COUNT, MAY_BE_TEXT, .call = call_concat, .takes_null = true,
+     .bound = BOUND_JOINED, .variant = SEPARATOR_NONE},
+    {"concat_ws", 2, ANY_ARGUMENT_COUNT, MAY_BE_TEXT | MAY_BE_NULL, .call = call_concat,
+     .takes_null = true, .text_args = 1, .variant = SEPARATOR_FIRST},
+    {0},
+};
