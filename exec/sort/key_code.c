@@ -31,6 +31,18 @@ typedef struct CodeBuilder {
     uint64_t nbits;
 } CodeBuilder;
 
+int
+key_compare_values(const KeyColumn *key, Value a, Value b)
+{
+    if (a.type == TYPE_NULL || b.type == TYPE_NULL) {
+        int order = (a.type != TYPE_NULL) - (b.type != TYPE_NULL);
+
+        return key->nulls_first ? order : -order;
+    }
+    return key->descending ? value_compare(b, a, COLLATE_BINARY)
+                           : value_compare(a, b, COLLATE_BINARY);
+}
+
 static void
 add_part(CodeBuilder *builder, KeyPart part, PartKind kind, uint64_t nbits)
 {
@@ -149,8 +161,7 @@ real_bits(const Cell *cell, const uint8_t *row)
 
         bits = load_unsigned(&real, 8);
     }
-    /* Sign and magnitude to an offset, which also makes -0.0 equal to 0.0. */
-    return bits & SIGN_BIT ? -bits : bits | SIGN_BIT;
+    return word_of_real_bits(bits);
 }
 
 static uint64_t

@@ -24,6 +24,13 @@
 
 typedef struct KeyPart KeyPart;
 
+/* An unsigned integer that orders as the double with these bits does, -0.0 being 0.0. */
+static ALWAYS_INLINE uint64_t
+word_of_real_bits(uint64_t bits)
+{
+    return bits >> 63 ? -bits : bits | (uint64_t)1 << 63;
+}
+
 /* A copy with fewer `nbits` is the code of a prefix of the keys. */
 typedef struct KeyCode {
     const KeyPart *parts;
@@ -36,6 +43,9 @@ typedef struct KeyColumn {
     bool descending;
     bool nulls_first;
 } KeyColumn;
+
+/* Negative if `a` comes before `b` in the key's order. */
+int key_compare_values(const KeyColumn *key, Value a, Value b);
 
 /* `prefixes[n]`, for n from 0 to `ncolumns`, becomes the code of the first n keys. */
 Status key_code_init(KeyCode *prefixes, const KeyColumn *columns, uint32_t ncolumns,

@@ -357,23 +357,41 @@ ordering_cut(Ordering *ordering, const KeyCode *group, uint64_t **starts, uint64
     return STATUS_OK;
 }
 
+static Rows
+read_in_order(const Chunks *chunks, uint64_t rank, uint32_t count, uint8_t **pointers)
+{
+    for (uint32_t done = 0; done < count;) {
+        Rows rows = chunks_read(chunks, rank + done, count - done);
+
+        if (rows.count == count)
+            return rows;
+        for (uint32_t i = 0; i < rows.count; i++)
+            pointers[done++] = rows_get(&rows, i);
+    }
+    return rows_at(pointers, count);
+}
+
 Status
-ordering_read(Ordering *ordering, uint64_t rank, uint32_t nwanted, uint8_t **pointers,
+ordering_read(Ordering *ordering, uint64_t rank, uint32_t count, uint8_t **pointers,
               MemoryContext *scratch, Rows *rows)
 {
-    KeyRange *range;
+    size_t last_byte = ordering->chunks.items->rows.stride - 1;
+    const SortEntry *entries = ordering->entries;
 
-    if (ordering->entries == NULL) {
-        *rows = chunks_read(&ordering->chunks, rank, nwanted);
+    if (entries == NULL) {
+        *rows = read_in_order(&ordering->chunks, rank, count, pointers);
         return STATUS_OK;
     }
-    range = range_at(ordering, rank);
-    TRY(sort_range(ordering, range, scratch));
-    *rows = rows_at(pointers, (uint32_t)MIN(nwanted, range->end - rank));
-    for (size_t i = 0, last_byte = ordering->chunks.items->rows.stride - 1; i < rows->count; i++) {
-        pointers[i] = ordering->entries[rank + i].row;
+    for (KeyRange *range = range_at(ordering, rank);; range++) {
+        TRY(sort_range(ordering, range, scratch));
+        if (range->end >= rank + count)
+            break;
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        pointers[i] = entries[rank + i].row;
         __builtin_prefetch(pointers[i], 0, 2);
         __builtin_prefetch(pointers[i] + last_byte, 0, 2);
     }
+    *rows = rows_at(pointers, count);
     return STATUS_OK;
 }

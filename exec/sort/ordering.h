@@ -42,8 +42,8 @@ Status ordering_cut(Ordering *ordering, const KeyCode *group, uint64_t **starts,
                     Error *err);
 
 /*
- * Between 1 and `nwanted` rows from `rank` on, for which `pointers` has room. `scratch` is an aset
- * of the calling thread.
+ * The `count` rows from `rank` on, at least one, for which `pointers` has room. `scratch` is an
+ * aset of the calling thread.
  */
-Status ordering_read(Ordering *ordering, uint64_t rank, uint32_t nwanted, uint8_t **pointers,
+Status ordering_read(Ordering *ordering, uint64_t rank, uint32_t count, uint8_t **pointers,
                      MemoryContext *scratch, Rows *rows);

@@ -1,0 +1,41 @@
+/*
+ * The rows that one worker of a sort holds in memory, in the order they came.
+ *
+ * Rows and their long strings lie in a generation context, where they take their exact size. Under
+ * `sort_tuple_context = aset` they lie in an aset, and each takes its size class there.
+ */
+#pragma once
+
+#include "exec/sort/ordering.h"
+#include "storage/rows/row_list.h"
+
+typedef struct Tuples {
+    /* Set by the owner, with the rest zeroed. */
+    const RowLayout *layout;
+    MemoryContext *parent;
+    ContextKind kind;
+    uint32_t page_bytes;
+
+    MemoryContext *memory;  /* NULL until there are rows */
+    MemoryContext *strings; /* NULL if no cell can be long */
+    RowList pages;
+    Chunks chunks;
+    bool out_of_order; /* they are not known to be sorted */
+} Tuples;
+
+/* What one more row will take, strings aside, by the time it is sorted. */
+size_t tuples_row_bytes(const Tuples *tuples);
+
+/* The same for all that are held, with their strings. */
+size_t tuples_bytes(const Tuples *tuples);
+
+/* Add between 1 and `nwanted` adjacent rows, dirty. */
+Status tuples_extend(Tuples *tuples, uint32_t nwanted, uint64_t morsel, Rows *added);
+
+/* Add copies of rows and of their strings. */
+Status tuples_copy(Tuples *tuples, Rows rows);
+
+/* Keep `out_of_order` true to the rows that were just added and filled. */
+void tuples_check_order(Tuples *tuples, const KeyCode *code, Rows added);
+
+void tuples_clear(Tuples *tuples);

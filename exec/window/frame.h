@@ -1,0 +1,63 @@
+/*
+ * Window frames: which rows of its partition each row sees.
+ *
+ * Exclusions can cut a frame into three spans. From one row to the next, neither end of any span
+ * moves back, so the edges are found, and aggregates are kept, in constant time a row on average.
+ */
+#pragma once
+
+#include "exec/plan.h"
+#include "exec/query.h"
+#include "exec/window/row_queue.h"
+
+#define MAX_FRAME_SPANS 3
+
+typedef struct Span {
+    uint64_t start, end;
+} Span;
+
+typedef struct FrameBound {
+    FrameEdgeKind kind;
+    Value distance; /* a number from 0 up, and an INTEGER unless the unit is RANGE */
+} FrameBound;
+
+typedef struct FrameRule {
+    FrameUnit unit;
+    FrameBound start, end;
+    FrameExclusion exclusion;
+    KeyColumn key; /* what a RANGE with a distance measures */
+} FrameRule;
+
+/* Leaves `key` to the caller. */
+Status frame_rule_init(FrameRule *rule, const WindowCall *call, const Scope *scope,
+                       MemoryContext *memory, Error *err);
+
+static inline uint32_t
+frame_span_count(const FrameRule *rule)
+{
+    return rule->exclusion == EXCLUDE_NO_OTHERS ? 1 : MAX_FRAME_SPANS;
+}
+
+static inline bool
+frame_needs_peers(const FrameRule *rule)
+{
+    return rule->unit != FRAME_ROWS || rule->exclusion >= EXCLUDE_GROUP;
+}
+
+/* The start of a group of peers, and how many groups come before it. */
+typedef struct GroupPlace {
+    uint64_t index, number;
+} GroupPlace;
+
+typedef struct FrameWalker {
+    Span peers;
+    uint64_t ngroups; /* up to and with `peers` */
+    GroupPlace start, end;
+    Span spans[MAX_FRAME_SPANS]; /* the frame, in order; any may be empty */
+} FrameWalker;
+
+void frame_restart(FrameWalker *walker, const Partition *partition);
+
+/* Move to the frame of this row. Every row of the partition is visited, in order. */
+void frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *partition,
+                   uint64_t index);

@@ -1,0 +1,82 @@
+/*
+ * The sorted rows that one thread's window functions can see, with the places where partitions and
+ * groups of peers begin.
+ *
+ * Rows are known by an index that counts from the start of the morsel. They join at the end, and
+ * leave at the front when no function can look back at them, so only a function that needs a whole
+ * partition makes the queue hold one.
+ */
+#pragma once
+
+#include "exec/sort/key_code.h"
+
+typedef enum RowMark { MARK_PEER, MARK_NEW_GROUP, MARK_NEW_PARTITION } RowMark;
+
+typedef struct RowQueue {
+    /* Set by the owner, with the rest zeroed. */
+    const RowLayout *layout;
+    KeyCode code; /* peers agree in it */
+    uint64_t partition_bits;
+    MemoryContext *memory; /* an aset */
+    bool copies_rows;      /* those that it is given do not stay */
+
+    uint64_t start, end; /* the indexes that it holds */
+    uint8_t **rows;
+    uint8_t *marks;
+    size_t capacity;
+    MemoryContext *copies;
+    uint64_t last_group, last_partition; /* where the last of each begins */
+} RowQueue;
+
+/* The rows of one partition, as far as they are known. */
+typedef struct Partition {
+    const RowQueue *queue;
+    uint64_t start, end;
+} Partition;
+
+static inline uint8_t *
+partition_row(const Partition *partition, uint64_t index)
+{
+    assert(index >= partition->queue->start && index < partition->end);
+    return partition->queue->rows[index - partition->queue->start];
+}
+
+static inline Value
+partition_value(const Partition *partition, const Cell *cell, uint64_t index)
+{
+    const uint8_t *row = partition_row(partition, index);
+
+    if (cell->layout == LAYOUT_INTEGER && cell->tag_offset == NO_TAG && cell->width_bytes <= 4) {
+        uint64_t mask = ((uint64_t)1 << 8 * cell->width_bytes) - 1;
+
+        return value_integer(cell->base + (int64_t)(load_unsigned(row + cell->offset, 4) & mask));
+    }
+    return cell_value(cell, row);
+}
+
+static inline RowMark
+partition_mark(const Partition *partition, uint64_t index)
+{
+    return partition->queue->marks[index - partition->queue->start];
+}
+
+/* Where the group of peers that holds this row ends. */
+static inline uint64_t
+partition_group_end(const Partition *partition, uint64_t index)
+{
+    do
+        index++;
+    while (index < partition->end && partition_mark(partition, index) == MARK_PEER);
+    return index;
+}
+
+Status row_queue_add(RowQueue *queue, Rows rows);
+
+/* No row before `index` will be looked at again. */
+Status row_queue_release(RowQueue *queue, uint64_t index);
+
+/* Empty it for the next morsel. */
+void row_queue_restart(RowQueue *queue);
+
+/* Where the next partition from `index` on begins, or the end of the queue. */
+uint64_t row_queue_next_partition(const RowQueue *queue, uint64_t index);

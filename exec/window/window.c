@@ -1,0 +1,289 @@
+/*
+ * The Window operator. It sorts its input by partition and order, with whole partitions in each
+ * morsel. A thread then feeds a morsel's rows through a queue, and emits each row, beside the
+ * results of the calls, as soon as the queue holds all that those can look at.
+ */
+#include "exec/sort/sorter.h"
+#include "exec/window/frame_aggregate.h"
+
+/* A batch ends when its results hold this many bytes of strings, looked at every few rows. */
+#define MAX_BATCH_STRING_BYTES (256 * KIB)
+#define ROWS_PER_STRING_CHECK 16
+
+typedef struct Window {
+    Operator base;
+    Sorter *sorter;
+    uint32_t ninput_columns;
+    Call *calls;
+    Reach reach;        /* of all the calls together */
+    bool makes_strings; /* some aggregate may yield TEXT or BLOBs */
+} Window;
+
+typedef struct WindowCursor {
+    Cursor base;
+    SortReader *reader; /* NULL if there are no rows */
+    uint32_t capacity;  /* of a batch */
+    RowQueue queue;
+    Partition partition;
+    uint64_t next, ready; /* the rows from `next` to below `ready` can be emitted */
+    bool is_reading;      /* the morsel may have more rows */
+    CallState *states;
+    VectorBuffer *buffers;
+    MemoryContext *strings;
+} WindowCursor;
+
+/* The keys are the partition's and then the order's; the values each call's arguments and filter.
+ */
+static Status
+make_request(const Window *window, SortRequest *request)
+{
+    const WindowPlan *plan = (const WindowPlan *)window->base.plan;
+    MemoryContext *memory = window->base.memory;
+    const Expr **values;
+    uint32_t *columns, nvalues = 0;
+    SortKey *keys;
+
+    TRY_NEW_DIRTY(keys, plan->npartition + plan->norder, memory);
+    for (uint32_t i = 0; i < plan->npartition + plan->norder; i++)
+        keys[i] = i < plan->npartition ? (SortKey){.expr = plan->partition[i], .nulls_first = true}
+                                       : plan->order[i - plan->npartition];
+    TRY_NEW_DIRTY(columns, window->ninput_columns, memory);
+    for (uint32_t i = 0; i < window->ninput_columns; i++)
+        columns[i] = i;
+    TRY_NEW_DIRTY(values, plan->ncalls * (MAX_WINDOW_ARGS + 1), memory);
+    for (uint32_t i = 0; i < plan->ncalls; i++) {
+        const AggregateCall *call = &plan->calls[i].call;
+
+        assert(call->nargs <= MAX_WINDOW_ARGS && !call->distinct && call->norder == 0);
+        for (uint32_t k = 0; k < call->nargs; k++)
+            values[nvalues++] = call->args[k];
+        if (call->filter != NULL)
+            values[nvalues++] = call->filter;
+    }
+    *request = (SortRequest){.nkeys = plan->npartition + plan->norder,
+                             .keys = keys,
+                             .ncolumns = window->ninput_columns,
+                             .columns = columns,
+                             .nvalues = nvalues,
+                             .values = values,
+                             .has_groups = true,
+                             .ngroup_keys = plan->npartition,
+                             .end = UINT64_MAX};
+    return STATUS_OK;
+}
+
+/* `expr` is the sorter's number for the call's first argument, and then for the next call's. */
+static Status
+prepare_call(Window *window, uint32_t index, uint32_t *expr, Error *err)
+{
+    Operator *op = &window->base;
+    const WindowPlan *plan = (const WindowPlan *)op->plan;
+    Domain *domain = &op->domains[window->ninput_columns + index];
+    Call *call = &window->calls[index];
+    Reach reach;
+
+    *call = (Call){.plan = &plan->calls[index], .query = op->query};
+    for (uint32_t i = 0; i < call->plan->call.nargs; i++, (*expr)++) {
+        call->args[i] = sorter_cell(window->sorter, *expr);
+        call->domains[i] = sorter_domain(window->sorter, *expr);
+    }
+    if (call->plan->call.filter != NULL)
+        call->filter = sorter_cell(window->sorter, (*expr)++);
+    *domain = call_domain(call, op->max_rows);
+    if (op->max_rows == 0)
+        return STATUS_OK; /* SQLite finds fault with a frame only when it has a row */
+    TRY(frame_rule_init(&call->frame, call->plan, op->scope, op->memory, err));
+    if (plan->norder > 0)
+        call->frame.key = (KeyColumn){.cell = sorter_cell(window->sorter, plan->npartition),
+                                      .descending = plan->order[0].descending,
+                                      .nulls_first = plan->order[0].nulls_first};
+    reach = call_reach(call);
+    window->reach.nbehind = MAX(window->reach.nbehind, reach.nbehind);
+    window->reach.nahead = MAX(window->reach.nahead, reach.nahead);
+    window->reach.marks_peers |= reach.marks_peers;
+    window->reach.takes_peers |= reach.takes_peers;
+    window->makes_strings |= call->plan->function == NULL && (domain->types & MAY_BE_STRING);
+    return STATUS_OK;
+}
+
+static Status
+window_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    Window *window = (Window *)op;
+    const WindowPlan *plan = (const WindowPlan *)op->plan;
+    uint32_t expr = plan->npartition + plan->norder;
+    SortRequest request;
+
+    (void)filters;
+    window->ninput_columns = op->plan->ncolumns - plan->ncalls;
+    TRY(make_request(window, &request));
+    TRY(sorter_start(op, &request, &window->sorter, err));
+    TRY(sorter_run(window->sorter, err));
+    op->max_rows = sorter_max_rows(window->sorter);
+    TRY_NEW_DIRTY(window->calls, plan->ncalls, op->memory);
+    for (uint32_t i = 0; i < plan->ncalls; i++)
+        TRY(prepare_call(window, i, &expr, err));
+    if (sorter_rows_stay(window->sorter))
+        operator_keep_memory(op, sorter_needed_bytes(window->sorter));
+    return STATUS_OK;
+}
+
+static Status
+window_open(Cursor *base, Error *err)
+{
+    WindowCursor *cursor = (WindowCursor *)base;
+    const Window *window = (const Window *)base->op;
+    const WindowPlan *plan = (const WindowPlan *)base->op->plan;
+    uint32_t nmarked = plan->npartition + (window->reach.marks_peers ? plan->norder : 0);
+    MemoryContext *memory;
+
+    (void)err;
+    cursor->capacity = (uint32_t)MIN(base->op->query->settings.vector_size, base->op->max_rows);
+    if (cursor->capacity == 0)
+        return STATUS_OK;
+    TRY_ALLOC(memory, context_create(base->memory, CONTEXT_ASET, "Window"));
+    TRY_ALLOC(cursor->strings, context_create(memory, CONTEXT_BUMP, "Window results"));
+    cursor->queue = (RowQueue){
+        .layout = sorter_layout(window->sorter),
+        .code = *sorter_key_code(window->sorter, nmarked),
+        .partition_bits = sorter_key_code(window->sorter, plan->npartition)->nbits,
+        .memory = memory,
+        .copies_rows = !sorter_rows_stay(window->sorter),
+    };
+    cursor->partition.queue = &cursor->queue;
+    TRY(vector_buffers_create(&cursor->buffers, plan->plan.ncolumns, cursor->capacity,
+                              base->memory));
+    TRY_NEW_DIRTY(cursor->states, plan->ncalls, memory);
+    for (uint32_t i = 0; i < plan->ncalls; i++)
+        TRY(call_open(&cursor->states[i], &window->calls[i], memory));
+    return sort_reader_open(window->sorter, cursor->capacity, base->memory, &cursor->reader);
+}
+
+/* Read more of the morsel, and work out which rows that makes ready. */
+static Status
+read_rows(WindowCursor *cursor, Error *err)
+{
+    const Reach *reach = &((const Window *)cursor->base.op)->reach;
+    RowQueue *queue = &cursor->queue;
+    uint64_t next = cursor->next, known;
+    Rows rows;
+
+    TRY(query_check(cursor->base.op->query, err));
+    TRY(row_queue_release(queue, MAX(queue->last_partition, next - MIN(reach->nbehind, next))));
+    TRY(sort_reader_next(cursor->reader, &rows, err));
+    cursor->is_reading = rows.count > 0;
+    if (!cursor->is_reading) {
+        cursor->ready = queue->end;
+        return STATUS_OK;
+    }
+    TRY(row_queue_add(queue, rows));
+    known = queue->end - MIN(reach->nahead, queue->end);
+    cursor->ready =
+        MAX(queue->last_partition, reach->takes_peers ? MIN(known, queue->last_group) : known);
+    cursor->partition.end = row_queue_next_partition(queue, MAX(cursor->partition.end, 1));
+    return STATUS_OK;
+}
+
+/* Leaves no row ready only if no morsel is left. */
+static Status
+await_rows(WindowCursor *cursor, Error *err)
+{
+    while (cursor->next == cursor->ready) {
+        if (!cursor->is_reading) {
+            row_queue_restart(&cursor->queue);
+            cursor->next = cursor->ready = cursor->partition.start = cursor->partition.end = 0;
+            if (!sort_reader_claim(cursor->reader, &cursor->base.output.morsel))
+                break;
+        }
+        TRY(read_rows(cursor, err));
+    }
+    return STATUS_OK;
+}
+
+/* Evaluate the calls for a batch of ready rows, a stretch of one partition at a time. */
+static Status
+evaluate_calls(WindowCursor *cursor, Error *err)
+{
+    const Window *window = (const Window *)cursor->base.op;
+    uint32_t ncalls = ((const WindowPlan *)window->base.plan)->ncalls;
+    VectorBuffer *buffers = cursor->buffers + window->ninput_columns;
+    Partition *partition = &cursor->partition;
+    uint64_t first = cursor->next, end = MIN(cursor->ready, first + cursor->capacity);
+
+    context_reset(cursor->strings);
+    while (cursor->next < end) {
+        Span rows = {.start = cursor->next};
+
+        if (rows.start == partition->end) {
+            partition->start = rows.start;
+            partition->end = row_queue_next_partition(&cursor->queue, rows.start + 1);
+        }
+        rows.end = MIN(partition->end, end);
+        if (window->makes_strings)
+            rows.end = MIN(rows.end, rows.start + ROWS_PER_STRING_CHECK);
+        for (uint32_t i = 0; i < ncalls; i++)
+            TRY(call_evaluate(&cursor->states[i], partition, rows,
+                              buffers[i].values + (rows.start - first), cursor->strings, err));
+        cursor->next = rows.end;
+        if (window->makes_strings && context_bytes(cursor->strings) > MAX_BATCH_STRING_BYTES)
+            break;
+    }
+    return STATUS_OK;
+}
+
+static Status
+emit_rows(WindowCursor *cursor, Error *err)
+{
+    const Window *window = (const Window *)cursor->base.op;
+    const RowQueue *queue = &cursor->queue;
+    Batch *output = &cursor->base.output;
+    uint64_t first;
+    Rows rows;
+
+    TRY(await_rows(cursor, err));
+    first = cursor->next;
+    if (first == cursor->ready)
+        return STATUS_OK;
+    TRY(evaluate_calls(cursor, err));
+    rows = rows_at(queue->rows + (first - queue->start), (uint32_t)(cursor->next - first));
+    for (uint32_t i = 0; i < window->base.plan->ncolumns; i++) {
+        VectorBuffer *buffer = &cursor->buffers[i];
+
+        output->columns[i] = i < window->ninput_columns
+                                 ? cell_gather(&queue->layout->cells[i], rows, buffer)
+                                 : vector_from_values(buffer->values, rows.count, buffer);
+    }
+    output->nrows = rows.count;
+    return STATUS_OK;
+}
+
+static Status
+window_produce(Cursor *base, Flow *flow, Error *err)
+{
+    WindowCursor *cursor = (WindowCursor *)base;
+    Status status = cursor->reader == NULL ? STATUS_OK : emit_rows(cursor, err);
+    uint64_t nheld = cursor->queue.end - cursor->queue.start;
+
+    *flow = base->output.nrows > 0 ? FLOW_HAVE_MORE : FLOW_DONE;
+    if (status == STATUS_NO_MEMORY && nheld > (uint64_t)4 * cursor->capacity)
+        return FAIL(err, status,
+                    "out of memory: a window function needs %llu or more rows of one partition at "
+                    "once; raise memory_limit",
+                    (unsigned long long)nheld);
+    return status;
+}
+
+static void
+window_stop(Operator *op)
+{
+    sorter_report(((Window *)op)->sorter);
+}
+
+const OperatorMethods window_methods = {
+    .operator_bytes = sizeof(Window),
+    .cursor_bytes = sizeof(WindowCursor),
+    .start = window_start,
+    .open = window_open,
+    .produce = window_produce,
+    .stop = window_stop,
+};
