@@ -10,10 +10,19 @@
 
 #include "storage/vector/vector.h"
 
+/*
+ * A range that a top-N sort narrows while the scan runs. Only the sort writes it; relaxed order is
+ * enough, since any past value is still a bound. At its full width it passes NULL too.
+ */
+typedef struct LiveBounds {
+    _Atomic int64_t min, max;
+} LiveBounds;
+
 typedef struct KeyFilter {
     const struct KeyFilter *next;
     uint32_t column; /* of the output of the operator that is given the filter */
     int64_t min, max;
+    const LiveBounds *live; /* or NULL; it replaces min and max, and stands alone */
     const uint64_t *bitmap; /* exact: bit (key - min); or NULL */
     const uint64_t *bloom;  /* or NULL; never beside a bitmap */
     uint32_t bloom_shift;   /* a hash, shifted right by this, picks its word */
@@ -26,6 +35,17 @@ bloom_bits(uint64_t hash)
 {
     return (uint64_t)1 << (hash >> 8 & 63) | (uint64_t)1 << (hash >> 14 & 63) |
            (uint64_t)1 << (hash >> 20 & 63);
+}
+
+/* The range of keys that can pass just now; false if every row does. */
+static inline bool
+key_filter_range(const KeyFilter *filter, int64_t *min, int64_t *max)
+{
+    const LiveBounds *live = filter->live;
+
+    *min = live != NULL ? atomic_load_explicit(&live->min, memory_order_relaxed) : filter->min;
+    *max = live != NULL ? atomic_load_explicit(&live->max, memory_order_relaxed) : filter->max;
+    return live == NULL || *min != INT64_MIN || *max != INT64_MAX;
 }
 
 /* List the rows that pass, in ascending order, and return their number. */

@@ -76,12 +76,13 @@ struct Operator {
 
     /* Private to operator.c and pipeline.c. */
     const OperatorMethods *methods;
-    MemoryContext *family; /* holds this struct, `memory` and the inputs' families */
+    MemoryContext *family; /* holds the structs and the contexts of a whole plan */
     Operator *parent, *first_child, *next_sibling;
     size_t allowance_bytes, claimed_bytes;
     uint32_t nparticipants;
-    uint64_t startup_ns, running_ns;
-    bool input_ended;
+    uint64_t startup_ns, running_ns, round_ns;
+    pthread_mutex_t close_lock;
+    bool input_ended, has_ended;
     uint64_t morsel_base; /* at the top of a pipeline: the morsels of its earlier rounds */
 };
 
@@ -102,7 +103,7 @@ struct Cursor {
     uint64_t nrows, elapsed_ns;
 };
 
-/* Start a whole plan. It is stopped when `parent` is reset or deleted, if not before. */
+/* Start a whole plan. It is stopped, and its structs freed, when `parent` is reset or deleted. */
 Status operator_start(const Scope *scope, const Plan *plan, MemoryContext *parent, Operator **op,
                       Error *err);
 
@@ -110,8 +111,31 @@ Status operator_start(const Scope *scope, const Plan *plan, MemoryContext *paren
 Status operator_start_input(Operator *op, uint32_t index, const KeyFilter *filters,
                             Operator **input, Error *err);
 
-/* Stop an input as soon as it is used up, to free its memory. NULL is allowed. */
+/* Stop an input as soon as it is used up, to free its memory. Its struct and domains stay. */
 void operator_stop(Operator *op);
+
+/* Give `op` the domains and the bound on rows of an input whose first columns it passes on. */
+void operator_describe_like(Operator *op, const Operator *input);
+
+/* The most rows that one of its batches can have. */
+static inline uint32_t
+operator_batch_rows(const Operator *op)
+{
+    return (uint32_t)MIN(op->query->settings.vector_size, op->max_rows);
+}
+
+/* Sums and products of bounds on rows, which stop at UNKNOWN_ROWS. */
+static inline uint64_t
+rows_add(uint64_t a, uint64_t b)
+{
+    return __builtin_add_overflow(a, b, &a) ? UNKNOWN_ROWS : a;
+}
+
+static inline uint64_t
+rows_multiply(uint64_t a, uint64_t b)
+{
+    return __builtin_mul_overflow(a, b, &a) ? UNKNOWN_ROWS : a;
+}
 
 /* Whether the operator, or any that streams into it, may have later rounds. */
 bool operator_may_have_rounds(const Operator *op);

@@ -203,6 +203,9 @@ typedef struct WindowPlan {
     const Expr **partition;
     const SortKey *order;
     const WindowCall *calls;
+
+    /* Unless 0: the calls are all row_number or rank, and a filter above drops any higher rank. */
+    uint64_t max_rank;
 } WindowPlan;
 
 /* Reads its input on one thread, so a parallel input belongs beneath a Gather. */

@@ -16,6 +16,10 @@ Status pool_create(MemoryContext *owner, WorkerPool **pool);
 typedef Status (*WorkerFunction)(void *argument, uint32_t worker, Error *err);
 typedef Status (*TaskFunction)(void *argument, uint32_t worker, uint64_t task, Error *err);
 
+/* Call `function` once on each of at most `nworkers` threads, of which the caller is worker 0. */
+Status parallel_run(const Query *query, uint32_t nworkers, WorkerFunction function, void *argument,
+                    Error *err);
+
 /*
  * Run tasks 0 to ntasks - 1, handed out in order to at most `nworkers` threads, of which the caller
  * is worker 0. Returns when all have ended. The first failure wins and stops the others.

@@ -18,7 +18,8 @@
 typedef struct Cell {
     /*
      * INTEGER: value - base, in 0, 1, 2, 4 or 8 bytes (base is 0 for 8). REAL: a double. TEXT and
-     * BLOB: a String. TAGGED: a String, or an integer or a double in its first 8 bytes.
+     * BLOB: a String. TAGGED: a String, or an integer or a double in its first 8 bytes, which
+     * are all it has if the domain has no strings.
      */
     Layout layout;
     uint32_t width_bytes;
@@ -61,6 +62,18 @@ static ALWAYS_INLINE uint8_t *
 rows_get(const Rows *rows, uint32_t i)
 {
     return rows->pointers != NULL ? rows->pointers[i] : rows->first + i * rows->stride;
+}
+
+/* All but the first `nskipped`. */
+static inline Rows
+rows_after(Rows rows, uint32_t nskipped)
+{
+    if (rows.pointers != NULL)
+        rows.pointers += nskipped;
+    else
+        rows.first += nskipped * rows.stride;
+    rows.count -= nskipped;
+    return rows;
 }
 
 /* The width is rounded up to `alignment`, a power of two. */
@@ -109,4 +122,11 @@ cell_long_string(const Cell *cell, const uint8_t *row, String *string)
         return false;
     memcpy(string, row + cell->offset, sizeof *string);
     return !string_is_inline(string);
+}
+
+/* Point a cell's long string at another copy of its bytes. */
+static inline void
+cell_repoint(const Cell *cell, uint8_t *row, const char *bytes)
+{
+    memcpy(row + cell->offset + offsetof(String, bytes), (const void *)&bytes, sizeof bytes);
 }

@@ -12,17 +12,6 @@
 
 #include "storage/vector/vector.h"
 
-typedef enum TypeSet {
-    MAY_BE_INTEGER = 1 << TYPE_INTEGER,
-    MAY_BE_REAL = 1 << TYPE_REAL,
-    MAY_BE_TEXT = 1 << TYPE_TEXT,
-    MAY_BE_BLOB = 1 << TYPE_BLOB,
-    MAY_BE_NULL = 1 << TYPE_NULL,
-    MAY_BE_NUMBER = MAY_BE_INTEGER | MAY_BE_REAL,
-    MAY_BE_STRING = MAY_BE_TEXT | MAY_BE_BLOB,
-    MAY_BE_ANY = MAY_BE_NUMBER | MAY_BE_STRING | MAY_BE_NULL,
-} TypeSet;
-
 /* Zeroed memory is the empty domain, that of a column without rows. */
 typedef struct Domain {
     uint32_t types;      /* a TypeSet */

@@ -14,6 +14,17 @@
 #include "storage/value/value.h"
 #include "storage/vector/string.h"
 
+typedef enum TypeSet {
+    MAY_BE_INTEGER = 1 << TYPE_INTEGER,
+    MAY_BE_REAL = 1 << TYPE_REAL,
+    MAY_BE_TEXT = 1 << TYPE_TEXT,
+    MAY_BE_BLOB = 1 << TYPE_BLOB,
+    MAY_BE_NULL = 1 << TYPE_NULL,
+    MAY_BE_NUMBER = MAY_BE_INTEGER | MAY_BE_REAL,
+    MAY_BE_STRING = MAY_BE_TEXT | MAY_BE_BLOB,
+    MAY_BE_ANY = MAY_BE_NUMBER | MAY_BE_STRING | MAY_BE_NULL,
+} TypeSet;
+
 typedef enum Layout {
     LAYOUT_INTEGER,
     LAYOUT_REAL, /* with `is_integer`, a mix of REALs and INTEGERs that a double holds exactly */
@@ -81,7 +92,6 @@ typedef struct ConstantBuffer {
         double real;
         String string;
     };
-    uint8_t null;
 } ConstantBuffer;
 
 /* Rows on their way through a pipeline. Every row counts: selections stay inside operators. */
@@ -93,6 +103,27 @@ typedef struct Batch {
     /* Ordering batches by this, and then by arrival, gives the order of a serial run. */
     uint64_t morsel;
 } Batch;
+
+/* The narrowest layout for a TypeSet, given whether no INTEGER exceeds MAX_EXACT_INTEGER. */
+static inline Layout
+layout_of_types(uint32_t types, bool integers_are_exact)
+{
+    switch (types & ~MAY_BE_NULL) {
+    case 0:
+    case MAY_BE_INTEGER:
+        return LAYOUT_INTEGER;
+    case MAY_BE_REAL:
+        return LAYOUT_REAL;
+    case MAY_BE_NUMBER:
+        return integers_are_exact ? LAYOUT_REAL : LAYOUT_TAGGED;
+    case MAY_BE_TEXT:
+        return LAYOUT_TEXT;
+    case MAY_BE_BLOB:
+        return LAYOUT_BLOB;
+    default:
+        return LAYOUT_TAGGED;
+    }
+}
 
 static inline size_t
 layout_entry_bytes(Layout layout)

@@ -1,0 +1,69 @@
+/*
+ * LIMIT and OFFSET. Counting rows is serial, so this is the source of a pipeline of one morsel, and
+ * reads its input as a stream. It stops the input as soon as it has enough.
+ */
+#include "exec/pipeline.h"
+
+typedef struct Limit {
+    Operator op;
+    Operator *input;
+    Stream *stream;
+    uint64_t nwanted, nskipped; /* still to emit, and still to skip */
+} Limit;
+
+static Status
+limit_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    const LimitPlan *plan = (const LimitPlan *)op->plan;
+    Limit *limit = (Limit *)op;
+
+    (void)filters; /* dropping a row below would let another in */
+    TRY(limit_evaluate(op, plan->limit, plan->offset, &limit->nwanted, &limit->nskipped, err));
+    op->max_rows = 0;
+    if (limit->nwanted == 0)
+        return STATUS_OK;
+    TRY(operator_start_input(op, 0, NULL, &limit->input, err));
+    operator_describe_like(op, limit->input);
+    op->max_rows = MIN(op->max_rows, limit->nwanted);
+    op->nmorsels = 1;
+    return stream_attach(limit->input, op->memory, &limit->stream);
+}
+
+static void
+limit_stop(Operator *op)
+{
+    Limit *limit = (Limit *)op;
+
+    stream_close(limit->stream);
+    limit->stream = NULL;
+    operator_stop(limit->input);
+}
+
+static Status
+limit_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    Limit *limit = (Limit *)cursor->op;
+    Batch *output = &cursor->output;
+    const Batch *batch = NULL;
+    uint32_t first;
+
+    if (limit->nwanted > 0 && limit->stream != NULL)
+        TRY(stream_next(limit->stream, &batch, err));
+    if (batch == NULL) {
+        limit_stop(cursor->op);
+        *flow = FLOW_DONE;
+        return STATUS_OK;
+    }
+    first = (uint32_t)MIN(limit->nskipped, batch->nrows);
+    output->nrows = (uint32_t)MIN(limit->nwanted, batch->nrows - first);
+    for (uint32_t i = 0; i < output->ncolumns; i++)
+        output->columns[i] = vector_slice(&batch->columns[i], first);
+    limit->nskipped -= first;
+    limit->nwanted -= output->nrows;
+    return STATUS_OK;
+}
+
+const OperatorMethods limit_methods = {
+    sizeof(Limit),      sizeof(Cursor), .start = limit_start, .produce = limit_produce,
+    .stop = limit_stop,
+};

@@ -1,0 +1,232 @@
+/*
+ * Gather and Gather Merge: bring the batches of a parallel pipeline to one thread, in order.
+ *
+ * Each worker packs its batches into a ring of its own. The leader, which is the thread that asks
+ * for rows, runs the pipeline too and emits its own batches without copying them. Every sender's
+ * morsels rise, so the leader restores the serial order by always reading from the sender whose
+ * last known morsel is lowest. A parallel sort emits disjoint key ranges as its morsels, so the
+ * same comparison, one a batch, is all the merging that Gather Merge needs.
+ *
+ * Nobody waits for ever. The leader waits only for the sender with the lowest morsel, and only
+ * while that ring is empty; so that sender is not waiting for room, and it publishes at the start
+ * of every morsel, after a bounded stretch without rows, and when it ends.
+ */
+#include "exec/gather/sender.h"
+#include "storage/vector/packed_batch.h"
+
+/* Where the leader stands with one sender; channel 0 is its own lane. */
+typedef struct Channel {
+    RingReceiver receiver;
+    uint64_t morsel; /* nothing earlier will come from it */
+    bool is_open;
+} Channel;
+
+typedef struct Gather {
+    Operator op;
+    Operator *input;
+    Stream *stream; /* without rings, the leader simply reads the input */
+    bool has_ended;
+
+    Exchange exchange;
+    uint32_t max_senders;
+    Channel *channels;
+
+    /* The round in progress. */
+    bool is_running;
+    Job job;
+    Lane *lane;
+    const Batch *own_batch; /* from the lane, and not yet emitted */
+    Channel *held;          /* whose message the last output lies in */
+    DsmSegment *attached;   /* or which segment, if it came by reference */
+    Vector *columns;
+} Gather;
+
+static Status
+gather_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    const ExecSettings *settings = &op->query->settings;
+    Gather *gather = (Gather *)op;
+    uint32_t nparticipants;
+
+    TRY(operator_start_input(op, 0, filters, &gather->input, err));
+    operator_describe_like(op, gather->input);
+    op->nmorsels = 1;
+    nparticipants = pipeline_participants(gather->input);
+    gather->max_senders = settings->leader_participation
+                              ? nparticipants - 1
+                              : MIN(nparticipants, op->scope->max_participants - 1);
+    if (!((const GatherPlan *)op->plan)->use_rings || gather->max_senders == 0)
+        return stream_attach(gather->input, op->memory, &gather->stream);
+    TRY_NEW_ARRAY(gather->channels, gather->max_senders + 1, op->memory);
+    TRY_NEW_ARRAY(gather->columns, op->plan->ncolumns, op->memory);
+    return exchange_create(&gather->exchange, gather->input, gather->max_senders, op->memory);
+}
+
+static Status
+begin_round(Gather *gather, Error *err)
+{
+    bool leader_works = gather->op.query->settings.leader_participation;
+    uint64_t nmorsels = pipeline_morsels(gather->input);
+    uint32_t nsenders = (uint32_t)MIN(gather->max_senders, nmorsels - (leader_works && nmorsels));
+    uint64_t first_morsel = pipeline_first_morsel(gather->input);
+
+    for (uint32_t i = 1; i <= nsenders; i++)
+        gather->channels[i].receiver = exchange_open_ring(&gather->exchange, i);
+    job_launch(&gather->job, gather->op.query->pool, nsenders, sender_run, &gather->exchange);
+    gather->is_running = true;
+    for (uint32_t i = 0; i <= gather->job.nlaunched; i++) {
+        gather->channels[i].morsel = first_morsel;
+        gather->channels[i].is_open = i > 0;
+    }
+    if (nmorsels > 0 && (leader_works || gather->job.nlaunched == 0)) {
+        TRY(lane_open(gather->input, 0, &gather->lane, err));
+        gather->channels[0].is_open = true;
+    }
+    return STATUS_OK;
+}
+
+static void
+release_message(Gather *gather)
+{
+    if (gather->attached != NULL)
+        exchange_release_segment(&gather->exchange, (uint32_t)(gather->held - gather->channels),
+                                 gather->attached);
+    if (gather->held != NULL)
+        ring_consume(&gather->held->receiver);
+    gather->attached = NULL;
+    gather->held = NULL;
+}
+
+static void
+end_round(Gather *gather)
+{
+    Error never_set;
+
+    gather->is_running = false;
+    release_message(gather);
+    lane_close(gather->lane);
+    gather->lane = NULL;
+    gather->own_batch = NULL;
+    atomic_store(&gather->job.stopped, true);
+    exchange_wake_senders(&gather->exchange, gather->job.nlaunched);
+    (void)job_join(&gather->job, &never_set);
+    exchange_collect(&gather->exchange, gather->job.nlaunched, &gather->op.report.gather);
+}
+
+static Channel *
+earliest_channel(Gather *gather)
+{
+    Channel *earliest = NULL;
+
+    for (uint32_t i = 0; i <= gather->job.nlaunched; i++) {
+        Channel *channel = &gather->channels[i];
+
+        if (channel->is_open && (earliest == NULL || channel->morsel < earliest->morsel))
+            earliest = channel;
+    }
+    return earliest;
+}
+
+static Status
+advance_own_lane(Gather *gather, Error *err)
+{
+    Channel *own = &gather->channels[0];
+    const Batch *batch;
+
+    TRY(lane_next(gather->lane, &batch, err));
+    own->is_open = batch != NULL;
+    if (batch != NULL) {
+        own->morsel = batch->morsel;
+        gather->own_batch = batch->nrows > 0 ? batch : NULL;
+    }
+    return STATUS_OK;
+}
+
+/* Act on the channel's next message; false if there is none yet. */
+static bool
+receive(Gather *gather, Channel *channel, Batch *output)
+{
+    size_t size;
+    Message *message = (Message *)ring_peek(&channel->receiver, &size);
+
+    if (message == NULL)
+        return false;
+    gather->held = channel;
+    if (message->kind == MESSAGE_MORSEL) {
+        channel->morsel = message->morsel;
+        release_message(gather);
+        return true;
+    }
+    if (message->kind == MESSAGE_SEGMENT)
+        gather->attached = dsm_attach(context_dsm(gather->op.memory), message->segment);
+    output->columns = gather->columns;
+    batch_unpack(gather->attached != NULL ? dsm_address(gather->attached) : message + 1, output);
+    output->morsel = 0;
+    return true;
+}
+
+/* One step towards the next batch, which may leave `output` empty. */
+static Status
+gather_step(Gather *gather, Batch *output, Error *err)
+{
+    Channel *own = &gather->channels[0];
+    Channel *channel = earliest_channel(gather);
+    bool has_round;
+
+    if (channel == NULL) {
+        end_round(gather);
+        TRY(pipeline_next_round(gather->input, &has_round, err));
+        gather->has_ended = !has_round;
+    } else if (channel == own && gather->own_batch != NULL) {
+        output->columns = gather->own_batch->columns;
+        output->nrows = gather->own_batch->nrows;
+        gather->own_batch = NULL;
+    } else if (channel != own && ring_finished(&channel->receiver)) {
+        channel->is_open = false;
+        return exchange_outcome(&gather->exchange, (uint32_t)(channel - own), err);
+    } else if (channel == own || !receive(gather, channel, output)) {
+        if (own->is_open && gather->own_batch == NULL)
+            return advance_own_lane(gather, err);
+        gather->op.report.gather.nreceiver_waits++;
+        latch_wait(gather->exchange.leader_latch);
+    }
+    return STATUS_OK;
+}
+
+static Status
+gather_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    Gather *gather = (Gather *)cursor->op;
+    const Batch *batch;
+
+    if (gather->stream != NULL) {
+        TRY(stream_next(gather->stream, &batch, err));
+        gather->has_ended = batch == NULL;
+        if (batch != NULL) {
+            cursor->output.columns = batch->columns;
+            cursor->output.nrows = batch->nrows;
+        }
+    } else if (!gather->has_ended) {
+        release_message(gather);
+        if (!gather->is_running)
+            TRY(begin_round(gather, err));
+        TRY(gather_step(gather, &cursor->output, err));
+    }
+    *flow = gather->has_ended ? FLOW_DONE : FLOW_HAVE_MORE;
+    return STATUS_OK;
+}
+
+static void
+gather_stop(Operator *op)
+{
+    Gather *gather = (Gather *)op;
+
+    stream_close(gather->stream);
+    if (gather->is_running)
+        end_round(gather);
+}
+
+const OperatorMethods gather_methods = {
+    sizeof(Gather),      sizeof(Cursor), .start = gather_start, .produce = gather_produce,
+    .stop = gather_stop,
+};

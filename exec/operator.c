@@ -1,0 +1,247 @@
+/*
+ * Starting and stopping operators, and sharing threads and memory among them.
+ *
+ * The structs of a plan's operators lie in one context, its family, and each operator's `memory` is
+ * a child of that. So an operator that has stopped can still be looked at, and no operator's
+ * memory counts towards another's.
+ */
+#include "exec/operator.h"
+
+#include "exec/expr/evaluator.h"
+
+/* Below this an operator could not hold the buffers that spilling itself needs. */
+#define MIN_ALLOWANCE_BYTES (64 * KIB)
+
+/* A holder takes this share, or more if fewer follow: most hold little, and give the rest back. */
+#define MAX_SHARERS 3
+
+static const struct {
+    const OperatorMethods *methods;
+    const char *name;
+} operator_kinds[] = {
+    [PLAN_SCAN] = {&scan_methods, "Seq Scan"},
+    [PLAN_CSV_SCAN] = {&csv_scan_methods, "CSV Scan"},
+    [PLAN_SERIES] = {&series_methods, "Function Scan"},
+    [PLAN_VALUES] = {&values_methods, "Values Scan"},
+    [PLAN_FILTER] = {&filter_methods, "Filter"},
+    [PLAN_PROJECT] = {&project_methods, "Result"},
+    [PLAN_JOIN] = {&join_methods, "Hash Join"},
+    [PLAN_AGGREGATE] = {&aggregate_methods, "Aggregate"},
+    [PLAN_SORT] = {&sort_methods, "Sort"},
+    [PLAN_WINDOW] = {&window_methods, "WindowAgg"},
+    [PLAN_LIMIT] = {&limit_methods, "Limit"},
+    [PLAN_APPEND] = {&append_methods, "Append"},
+    [PLAN_GATHER] = {&gather_methods, "Gather"},
+    [PLAN_MATERIALIZE] = {&materialize_methods, "Materialize"},
+    [PLAN_RECURSION] = {&recursion_methods, "Recursive Union"},
+    [PLAN_WORK_TABLE] = {&work_table_methods, "WorkTable Scan"},
+};
+
+static Status
+operator_create(const Scope *scope, const Plan *plan, MemoryContext *family, Operator **created)
+{
+    const OperatorMethods *methods = operator_kinds[plan->kind].methods;
+    Operator *op;
+
+    TRY_ALLOC(op, context_alloc_zero(family, MAX(methods->operator_bytes, sizeof *op)));
+    op->plan = plan;
+    op->scope = scope;
+    op->query = scope->query;
+    op->methods = methods;
+    op->family = family;
+    op->max_rows = UNKNOWN_ROWS;
+    op->nparticipants = 1;
+    pthread_mutex_init(&op->close_lock, NULL);
+    TRY_NEW_ARRAY(op->domains, plan->ncolumns, family);
+    TRY_ALLOC(op->memory, context_create(family, CONTEXT_ASET, operator_kinds[plan->kind].name));
+    *created = op;
+    return STATUS_OK;
+}
+
+static Status
+operator_run_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    uint64_t began_ns = op->query->stats != NULL ? clock_now_ns() : 0;
+
+    TRY(op->methods->start(op, op->query->settings.fast_paths ? filters : NULL, err));
+    if (op->query->stats != NULL)
+        op->startup_ns = clock_now_ns() - began_ns;
+    return STATUS_OK;
+}
+
+static void
+stop_at_cleanup(void *op)
+{
+    operator_stop(op);
+}
+
+Status
+operator_start(const Scope *scope, const Plan *plan, MemoryContext *parent, Operator **op,
+               Error *err)
+{
+    TRY(operator_create(scope, plan, parent, op));
+    TRY(context_defer(parent, stop_at_cleanup, *op));
+    return operator_run_start(*op, NULL, err);
+}
+
+Status
+operator_start_input(Operator *op, uint32_t index, const KeyFilter *filters, Operator **input,
+                     Error *err)
+{
+    Operator *child;
+
+    TRY(operator_create(op->scope, op->plan->inputs[index], op->family, &child));
+    child->parent = op;
+    child->next_sibling = op->first_child;
+    op->first_child = child;
+    *input = child;
+    return operator_run_start(child, filters, err);
+}
+
+static void
+add_report(OperatorReport *sum, const OperatorReport *report)
+{
+    sum->nrows_removed += report->nrows_removed;
+    sum->spilled.size_bytes += report->spilled.size_bytes;
+    sum->spilled.stored_bytes += report->spilled.stored_bytes;
+    sum->wanted_bytes = MAX(sum->wanted_bytes, report->wanted_bytes);
+    if (report->sort.method != NULL && report->sort.nruns >= sum->sort.nruns)
+        sum->sort = report->sort;
+    if (report->hash.method != NULL && report->hash.nbatches >= sum->hash.nbatches)
+        sum->hash = report->hash;
+    sum->gather.nmessages += report->gather.nmessages;
+    sum->gather.nby_reference += report->gather.nby_reference;
+    sum->gather.npublishes += report->gather.npublishes;
+    sum->gather.nsender_waits += report->gather.nsender_waits;
+    sum->gather.nreceiver_waits += report->gather.nreceiver_waits;
+    sum->scan.ngroups_skipped += report->scan.ngroups_skipped;
+    sum->scan.nrows_key_filtered += report->scan.nrows_key_filtered;
+}
+
+static void
+record_stats(const Operator *op)
+{
+    NodeStats *stats = &op->query->stats[op->plan->id];
+
+    pthread_mutex_lock(&op->query->lock);
+    stats->nloops++;
+    stats->nparticipants = MAX(stats->nparticipants, op->nparticipants);
+    stats->startup_ns += op->startup_ns;
+    stats->total_ns += op->startup_ns + op->running_ns + op->round_ns;
+    stats->peak_bytes = MAX(stats->peak_bytes, context_peak_bytes(op->memory));
+    stats->allowance_bytes = MAX(stats->allowance_bytes, op->allowance_bytes);
+    add_report(&stats->report, &op->report);
+    pthread_mutex_unlock(&op->query->lock);
+}
+
+void
+operator_stop(Operator *op)
+{
+    if (op == NULL || op->memory == NULL)
+        return;
+    if (op->methods->stop != NULL)
+        op->methods->stop(op);
+
+    /* Inputs go before our memory does, since their key filters lie in it. */
+    for (Operator *child = op->first_child; child != NULL; child = child->next_sibling) {
+        operator_stop(child);
+        if (op->plan->kind == PLAN_GATHER || op->plan->parallel)
+            op->nparticipants = MAX(op->nparticipants, child->nparticipants);
+    }
+    if (op->query->stats != NULL)
+        record_stats(op);
+    operator_keep_memory(op, 0);
+    context_delete(op->memory);
+    op->memory = NULL;
+}
+
+void
+operator_describe_like(Operator *op, const Operator *input)
+{
+    memcpy(op->domains, input->domains, op->plan->ncolumns * sizeof *op->domains);
+    op->max_rows = input->max_rows;
+}
+
+bool
+operator_may_have_rounds(const Operator *op)
+{
+    while (op != NULL && !op->may_have_rounds)
+        op = op->input;
+    return op != NULL;
+}
+
+uint32_t
+operator_participants(Operator *op, uint64_t ntasks)
+{
+    uint32_t most = op->plan->parallel ? op->scope->max_participants : 1;
+
+    return (uint32_t)MAX(1, MIN(most, ntasks));
+}
+
+size_t
+operator_claim_memory(Operator *op)
+{
+    Query *query = op->query;
+    size_t work_mem = query->settings.work_mem_bytes;
+    size_t share;
+
+    pthread_mutex_lock(&query->lock);
+
+    /* A subquery's operators claim again on every run, beside the same ones on other threads. */
+    if (query->nholders_ahead > 0)
+        share = query->unclaimed_bytes / MIN(query->nholders_ahead--, MAX_SHARERS);
+    else
+        share = query->unclaimed_bytes / 2;
+    op->claimed_bytes = work_mem != 0 ? MIN(work_mem, share) : share;
+    query->unclaimed_bytes -= op->claimed_bytes;
+    pthread_mutex_unlock(&query->lock);
+    op->allowance_bytes = MAX(op->claimed_bytes, MIN_ALLOWANCE_BYTES);
+    return op->allowance_bytes;
+}
+
+void
+operator_keep_memory(Operator *op, size_t needed_bytes)
+{
+    if (op->claimed_bytes <= needed_bytes)
+        return;
+    pthread_mutex_lock(&op->query->lock);
+    op->query->unclaimed_bytes += op->claimed_bytes - needed_bytes;
+    pthread_mutex_unlock(&op->query->lock);
+    op->claimed_bytes = needed_bytes;
+}
+
+bool
+operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes)
+{
+    /* Another connection, or a growing result, may have taken what the allowance counted on. */
+    size_t available = dsm_available_bytes(context_dsm(op->memory));
+
+    return held_bytes + more_bytes > op->allowance_bytes ||
+           (held_bytes > MIN_ALLOWANCE_BYTES && more_bytes + held_bytes / 8 > available);
+}
+
+static Status
+evaluate_count(Operator *op, const Expr *expr, uint64_t if_negative, uint64_t *count, Error *err)
+{
+    NumberText room;
+    Value value;
+
+    *count = if_negative;
+    if (expr == NULL)
+        return STATUS_OK;
+    TRY(expr_evaluate_once(op->scope, expr, op->memory, &value, err));
+    value = value_apply_affinity(value, AFFINITY_INTEGER, &room);
+    if (value.type != TYPE_INTEGER)
+        return FAIL(err, STATUS_MISMATCH, "datatype mismatch: LIMIT and OFFSET take an integer");
+    if (value.integer >= 0)
+        *count = (uint64_t)value.integer;
+    return STATUS_OK;
+}
+
+Status
+limit_evaluate(Operator *op, const Expr *limit, const Expr *offset, uint64_t *nrows,
+               uint64_t *nskipped, Error *err)
+{
+    TRY(evaluate_count(op, limit, UINT64_MAX, nrows, err));
+    return evaluate_count(op, offset, 0, nskipped, err);
+}

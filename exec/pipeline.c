@@ -1,0 +1,365 @@
+/*
+ * The pipeline driver.
+ *
+ * A lane holds one thread's cursors, the source's first. To make a batch it resumes the highest
+ * cursor that said it has more, or else asks the source, and pushes the result upward. An empty
+ * batch ends the climb early and is returned, so that a caller always gets control back within one
+ * vector's work and learns how far the source has come.
+ */
+#include "exec/pipeline.h"
+
+struct Lane {
+    MemoryContext *memory;
+    Operator *top;
+    Batch output;
+    uint32_t ncursors; /* opened so far */
+    Cursor *cursors[];
+};
+
+struct Stream {
+    MemoryContext *memory;
+    Operator *top;
+    Lane *lane;
+    bool has_ended;
+};
+
+static const Operator *
+pipeline_source(const Operator *op)
+{
+    while (op->input != NULL && !op->input_ended)
+        op = op->input;
+    return op;
+}
+
+uint64_t
+pipeline_morsels(const Operator *top)
+{
+    return pipeline_source(top)->nmorsels;
+}
+
+uint64_t
+pipeline_first_morsel(const Operator *top)
+{
+    return top->morsel_base;
+}
+
+uint32_t
+pipeline_participants(const Operator *top)
+{
+    uint64_t ntasks = operator_may_have_rounds(top) ? UINT64_MAX : pipeline_morsels(top);
+
+    return operator_participants((Operator *)top, ntasks);
+}
+
+static Status
+lane_add_cursors(Lane *lane, Operator *op, uint32_t worker, Error *err)
+{
+    Cursor *cursor;
+    MemoryContext *memory;
+
+    if (op->input != NULL && !op->input_ended)
+        TRY(lane_add_cursors(lane, op->input, worker, err));
+    TRY_ALLOC(memory, context_create(op->memory, CONTEXT_BUMP, "cursor"));
+    TRY_ALLOC(cursor, context_alloc_zero(memory, MAX(op->methods->cursor_bytes, sizeof *cursor)));
+    *cursor = (Cursor){op, memory, worker, .output.ncolumns = op->plan->ncolumns};
+    TRY_NEW_ARRAY(cursor->output.columns, op->plan->ncolumns, memory);
+    lane->cursors[lane->ncursors++] = cursor;
+    return op->methods->open != NULL ? op->methods->open(cursor, err) : STATUS_OK;
+}
+
+Status
+lane_open(Operator *top, uint32_t worker, Lane **opened, Error *err)
+{
+    MemoryContext *memory;
+    uint32_t depth = 0;
+    Status status;
+    Lane *lane;
+
+    *opened = NULL;
+    for (const Operator *op = top; op != NULL; op = op->input)
+        depth++;
+    TRY_ALLOC(memory, context_create(top->memory, CONTEXT_BUMP, "lane"));
+    TRY_ALLOC(lane, context_alloc_zero(memory, sizeof *lane + depth * sizeof(Cursor *)));
+    lane->memory = memory;
+    lane->top = top;
+    status = lane_add_cursors(lane, top, worker, err);
+    if (status == STATUS_OK)
+        *opened = lane;
+    else
+        lane_close(lane);
+    return status;
+}
+
+static void
+record_cursor(const Cursor *cursor, uint64_t elapsed_ns)
+{
+    Operator *op = cursor->op;
+    NodeStats *stats = &op->query->stats[op->plan->id];
+
+    stats->nrows += cursor->nrows;
+    stats->worker_rows[cursor->worker] += cursor->nrows;
+    op->round_ns = MAX(op->round_ns, elapsed_ns);
+    op->nparticipants = MAX(op->nparticipants, cursor->worker + 1);
+}
+
+/* close() may close lanes of its own, so the lock that lines the calls up is the operator's. */
+static void
+cursor_close(Cursor *cursor)
+{
+    Operator *op = cursor->op;
+
+    if (op->methods->close != NULL) {
+        pthread_mutex_lock(&op->close_lock);
+        op->methods->close(cursor);
+        pthread_mutex_unlock(&op->close_lock);
+    }
+    context_delete(cursor->memory);
+}
+
+void
+lane_close(Lane *lane)
+{
+    Query *query;
+    uint64_t elapsed_ns = 0;
+
+    if (lane == NULL)
+        return;
+    query = lane->top->query;
+    if (query->stats != NULL) {
+        pthread_mutex_lock(&query->lock);
+        for (uint32_t i = 0; i < lane->ncursors; i++) {
+            elapsed_ns += lane->cursors[i]->elapsed_ns;
+            record_cursor(lane->cursors[i], elapsed_ns);
+        }
+        pthread_mutex_unlock(&query->lock);
+    }
+    while (lane->ncursors > 0)
+        cursor_close(lane->cursors[--lane->ncursors]);
+    context_delete(lane->memory);
+}
+
+static bool
+output_keeps_promises(const Cursor *cursor)
+{
+    const Batch *output = &cursor->output;
+
+    for (uint32_t i = 0; i < output->ncolumns && output->nrows > 0; i++) {
+        Domain found = domain_of_vector(&output->columns[i], output->nrows);
+
+        if (!domain_contains(cursor->op->domains[i], found))
+            return false;
+    }
+    return output->nrows <= cursor->op->query->settings.vector_size &&
+           cursor->nrows <= cursor->op->max_rows;
+}
+
+/* One call of an operator. `input` is NULL for the source. */
+static Status
+cursor_step(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
+{
+    const Operator *op = cursor->op;
+    bool timed = op->query->stats != NULL;
+    uint64_t began_ns = timed ? clock_now_ns() : 0;
+
+    cursor->output.nrows = 0;
+    *flow = input == NULL ? FLOW_HAVE_MORE : FLOW_NEED_INPUT;
+    if (input == NULL) {
+        TRY(op->methods->produce(cursor, flow, err));
+    } else {
+        TRY(op->methods->transform(cursor, input, flow, err));
+        cursor->resuming = *flow == FLOW_HAVE_MORE;
+    }
+    if (timed)
+        cursor->elapsed_ns += clock_now_ns() - began_ns;
+    cursor->nrows += cursor->output.nrows;
+    if (CHECKING && !output_keeps_promises(cursor))
+        __builtin_trap();
+    return STATUS_OK;
+}
+
+Status
+lane_next(Lane *lane, const Batch **batch, Error *err)
+{
+    Cursor **cursors = lane->cursors;
+    uint32_t level = lane->ncursors - 1;
+
+    *batch = NULL;
+    TRY(query_check(lane->top->query, err));
+    while (level > 0 && !cursors[level]->resuming)
+        level--;
+    for (;; level++) {
+        Flow flow;
+
+        TRY(cursor_step(cursors[level], level > 0 ? &cursors[level - 1]->output : NULL, &flow,
+                        err));
+        if (flow == FLOW_DONE)
+            return STATUS_OK;
+        if (level > 0)
+            cursors[level]->output.morsel = cursors[0]->output.morsel;
+        if (cursors[level]->output.nrows == 0 || level + 1 == lane->ncursors)
+            break;
+    }
+    lane->output = cursors[level]->output;
+    lane->output.morsel += lane->top->morsel_base;
+    *batch = &lane->output;
+    return STATUS_OK;
+}
+
+/* The lowest operator with more to emit becomes the source. */
+static Status
+find_round(Operator *op, bool *has_round, Error *err)
+{
+    uint64_t began_ns = op->query->stats != NULL ? clock_now_ns() : 0;
+
+    op->running_ns += op->round_ns;
+    op->round_ns = 0;
+    *has_round = false;
+    if (op->input != NULL && !op->input_ended) {
+        TRY(find_round(op->input, has_round, err));
+        op->input_ended = !*has_round;
+    }
+    if (!*has_round && op->methods->next_round != NULL && !op->has_ended)
+        TRY(op->methods->next_round(op, has_round, err));
+    op->has_ended = !*has_round;
+    if (op->query->stats != NULL)
+        op->running_ns += clock_now_ns() - began_ns;
+    return STATUS_OK;
+}
+
+Status
+pipeline_next_round(Operator *top, bool *has_round, Error *err)
+{
+    top->morsel_base += pipeline_morsels(top);
+    return find_round(top, has_round, err);
+}
+
+typedef struct SinkRun {
+    Operator *top;
+    SinkFunction consume;
+    void *sink;
+} SinkRun;
+
+static Status
+drain_lane(Lane *lane, const SinkRun *run, uint32_t worker, Error *err)
+{
+    for (;;) {
+        const Batch *batch;
+
+        TRY(lane_next(lane, &batch, err));
+        if (batch == NULL)
+            return STATUS_OK;
+        if (batch->nrows > 0)
+            TRY(run->consume(run->sink, worker, batch, err));
+    }
+}
+
+static Status
+feed_sink(void *argument, uint32_t worker, Error *err)
+{
+    const SinkRun *run = argument;
+    Status status;
+    Lane *lane;
+
+    TRY(lane_open(run->top, worker, &lane, err));
+    status = drain_lane(lane, run, worker, err);
+    lane_close(lane);
+    return status;
+}
+
+Status
+pipeline_run(Operator *top, uint32_t nparticipants, SinkFunction consume, void *sink, Error *err)
+{
+    SinkRun run = {top, consume, sink};
+
+    for (bool has_round = true; has_round;) {
+        uint32_t nworkers = (uint32_t)MIN(nparticipants, pipeline_morsels(top));
+
+        if (nworkers > 0)
+            TRY(parallel_run(top->query, nworkers, feed_sink, &run, err));
+        TRY(pipeline_next_round(top, &has_round, err));
+    }
+    return STATUS_OK;
+}
+
+static void
+stream_release(void *argument)
+{
+    Stream *stream = argument;
+
+    lane_close(stream->lane);
+    stream->lane = NULL;
+}
+
+static Status
+stream_create(Operator *top, MemoryContext *memory, Stream **stream)
+{
+    Stream *created;
+
+    TRY_NEW(created, memory);
+    *created = (Stream){.memory = memory, .top = top};
+    TRY(context_defer(memory, stream_release, created));
+    *stream = created;
+    return STATUS_OK;
+}
+
+Status
+stream_attach(Operator *top, MemoryContext *parent, Stream **stream)
+{
+    MemoryContext *memory;
+
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_BUMP, "stream"));
+    return stream_create(top, memory, stream);
+}
+
+Status
+stream_open(const Scope *scope, const Plan *plan, MemoryContext *parent, Stream **stream,
+            Error *err)
+{
+    MemoryContext *memory;
+    Operator *top;
+    Status status;
+
+    *stream = NULL;
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_BUMP, "plan"));
+    status = operator_start(scope, plan, memory, &top, err);
+    if (status == STATUS_OK)
+        status = stream_create(top, memory, stream);
+    if (status != STATUS_OK)
+        context_delete(memory);
+    return status;
+}
+
+const Domain *
+stream_domains(const Stream *stream)
+{
+    return stream->top->domains;
+}
+
+Status
+stream_next(Stream *stream, const Batch **batch, Error *err)
+{
+    *batch = NULL;
+    while (!stream->has_ended) {
+        bool has_round;
+
+        if (stream->lane == NULL && pipeline_morsels(stream->top) > 0)
+            TRY(lane_open(stream->top, 0, &stream->lane, err));
+        while (stream->lane != NULL) {
+            TRY(lane_next(stream->lane, batch, err));
+            if (*batch == NULL)
+                stream_release(stream);
+            else if ((*batch)->nrows > 0)
+                return STATUS_OK;
+        }
+        TRY(pipeline_next_round(stream->top, &has_round, err));
+        stream->has_ended = !has_round;
+    }
+    return STATUS_OK;
+}
+
+void
+stream_close(Stream *stream)
+{
+    if (stream != NULL)
+        context_delete(stream->memory);
+}

@@ -1,0 +1,48 @@
+/* Setting a query up, and noticing that it must end. */
+#include "exec/query.h"
+
+#include "exec/pool.h"
+
+/* What a thread needs for its vectors and spill buffers in a query of ordinary width. */
+#define PARTICIPANT_BYTES (4 * MIB)
+
+/* Under a tight budget, vectors shrink until one of this many takes it all. */
+#define VECTORS_IN_BUDGET 1024
+#define VECTOR_ROW_BYTES 22
+
+Status
+query_begin(Query *query, Scope *scope)
+{
+    ExecSettings *settings = &query->settings;
+    size_t available = dsm_available_bytes(context_dsm(query->memory));
+    size_t nparticipants =
+        MIN(settings->max_workers + 1, MAX(1, available / 2 / PARTICIPANT_BYTES));
+    size_t affordable_rows = available / nparticipants / VECTORS_IN_BUDGET / VECTOR_ROW_BYTES;
+
+    settings->max_workers = (uint32_t)nparticipants - 1;
+    settings->vector_size = (uint32_t)MIN(settings->vector_size, MAX(32, affordable_rows * 2));
+    query->spill.settings = settings->spill;
+
+    /* The last quarter is for what no operator can spill: vectors, rings and results. */
+    query->unclaimed_bytes = available / 4 * 3;
+    query->nholders_ahead = query->nholders;
+    pthread_mutex_init(&query->lock, NULL);
+    TRY_NEW_ARRAY(query->shared, query->nshared, query->memory);
+    for (uint32_t i = 0; i < query->nshared; i++)
+        pthread_mutex_init(&query->shared[i].lock, NULL);
+    *scope = (Scope){query, query->parameters, (uint32_t)nparticipants, NULL};
+    return STATUS_OK;
+}
+
+Status
+query_check(const Query *query, Error *err)
+{
+    if (query->interrupted != NULL &&
+        atomic_load_explicit(query->interrupted, memory_order_relaxed))
+        return FAIL(err, STATUS_INTERRUPTED, "interrupted");
+    if (query->deadline_ns != 0 && clock_now_ns() > query->deadline_ns)
+        return FAIL(err, STATUS_INTERRUPTED, "canceling statement due to statement timeout");
+    if (job_current_is_stopped())
+        return FAIL(err, STATUS_INTERRUPTED, "interrupted");
+    return STATUS_OK;
+}

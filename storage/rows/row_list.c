@@ -1,0 +1,41 @@
+/* The pages of a row list. */
+#include "storage/rows/row_list.h"
+
+#define MIN_PAGE_BYTES 256
+#define PAGE_OVERHEAD_BYTES (sizeof(RowPage) + 16)
+
+/* A power of two where it can be, which no kind of context rounds up. */
+static size_t
+page_bytes(uint32_t capacity, const RowPager *pager)
+{
+    size_t needed = PAGE_OVERHEAD_BYTES + (size_t)capacity * pager->row_bytes;
+
+    return MAX(needed, MIN(next_power_of_two(needed), pager->max_page_bytes));
+}
+
+Status
+row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted)
+{
+    uint64_t wanted_bytes = PAGE_OVERHEAD_BYTES + MAX(list->nrows, nwanted) * pager->row_bytes;
+    size_t size = MIN(next_power_of_two(MAX(wanted_bytes, MIN_PAGE_BYTES)), pager->max_page_bytes);
+    uint32_t capacity = size > PAGE_OVERHEAD_BYTES + pager->row_bytes
+                            ? (uint32_t)((size - PAGE_OVERHEAD_BYTES) / pager->row_bytes)
+                            : 1;
+    RowPage *page;
+
+    TRY_ALLOC(page, context_alloc(pager->memory, page_bytes(capacity, pager)));
+    *page = (RowPage){.capacity = capacity};
+    *(list->last != NULL ? &list->last->next : &list->first) = page;
+    list->last = page;
+    return STATUS_OK;
+}
+
+void
+row_list_clear(RowList *list, const RowPager *pager)
+{
+    for (RowPage *page = list->first, *next; page != NULL; page = next) {
+        next = page->next;
+        context_free(pager->memory, page, page_bytes(page->capacity, pager));
+    }
+    *list = (RowList){0};
+}

@@ -1,0 +1,111 @@
+/* Writing rows to a spill file and loading them again. */
+#include "storage/rows/row_run.h"
+
+static size_t
+spilled_row_bytes(const RowLayout *layout, const uint8_t *row)
+{
+    size_t size = layout->row_bytes;
+    String string;
+
+    for (uint32_t c = 0; c < layout->ncells; c++)
+        size += cell_long_string(&layout->cells[c], row, &string) ? string.length : 0;
+    return size;
+}
+
+/* Cut `rows` down to those that make the next block, and return its size. */
+static size_t
+measure_block(const RowSpiller *spiller, Rows *rows)
+{
+    const RowLayout *layout = spiller->layout;
+    size_t size = 0;
+
+    if (!layout->has_long_cells) {
+        rows->count = MIN(rows->count, MAX(1, spiller->block_bytes / layout->row_bytes));
+        return (size_t)rows->count * layout->row_bytes;
+    }
+    for (uint32_t i = 0; i < rows->count; i++) {
+        size_t row_size = spilled_row_bytes(layout, rows_get(rows, i));
+
+        if (i > 0 && size + row_size > spiller->block_bytes)
+            rows->count = i;
+        else
+            size += row_size;
+    }
+    return size;
+}
+
+static void
+fill_block(const RowLayout *layout, Rows rows, uint8_t *block)
+{
+    uint8_t *heap = block + (size_t)rows.count * layout->row_bytes;
+    uint32_t ncells = layout->has_long_cells ? layout->ncells : 0;
+    String string;
+
+    for (uint32_t i = 0; i < rows.count; i++, block += layout->row_bytes) {
+        memcpy(block, rows_get(&rows, i), layout->row_bytes);
+        for (uint32_t c = 0; c < ncells; c++) {
+            if (cell_long_string(&layout->cells[c], block, &string)) {
+                memcpy(heap, string.bytes, string.length);
+                heap += string.length;
+                cell_repoint(&layout->cells[c], block,
+                             NULL); /* zeroes compress; addresses do not */
+            }
+        }
+    }
+}
+
+static Status
+write_block(const RowSpiller *spiller, Rows rows, size_t size, SpillBlock *place, Error *err)
+{
+    const RowLayout *layout = spiller->layout;
+    uint8_t *block;
+    Status status;
+
+    if (rows.pointers == NULL && rows.stride == layout->row_bytes &&
+        size == rows.count * rows.stride)
+        return spill_write(spiller->file, rows.first, size, spiller->memory, place, err);
+    TRY_NEW_DIRTY(block, size, spiller->memory);
+    fill_block(layout, rows, block);
+    status = spill_write(spiller->file, block, size, spiller->memory, place, err);
+    context_free(spiller->memory, block, size);
+    return status;
+}
+
+Status
+row_run_write(RowRun *run, const RowSpiller *spiller, Rows rows, Error *err)
+{
+    while (rows.count > 0) {
+        Rows some = rows;
+        size_t size = measure_block(spiller, &some);
+        RowBlock block = {.nrows = some.count};
+
+        TRY(write_block(spiller, some, size, &block.place, err));
+        TRY_APPEND(run->blocks, run->nblocks, block, spiller->memory);
+        run->nrows += some.count;
+        run->size_bytes += size;
+        rows = rows_after(rows, some.count);
+    }
+    return STATUS_OK;
+}
+
+Status
+row_block_load(const RowBlock *block, const RowSpiller *spiller, uint8_t *buffer, Error *err)
+{
+    const RowLayout *layout = spiller->layout;
+    uint8_t *end = buffer + (size_t)block->nrows * layout->row_bytes;
+    const char *heap = (const char *)end;
+    String string;
+
+    TRY(spill_read(spiller->file, &block->place, buffer, spiller->memory, err));
+    if (!layout->has_long_cells)
+        return STATUS_OK;
+    for (uint8_t *row = buffer; row < end; row += layout->row_bytes) {
+        for (uint32_t c = 0; c < layout->ncells; c++) {
+            if (cell_long_string(&layout->cells[c], row, &string)) {
+                cell_repoint(&layout->cells[c], row, heap);
+                heap += string.length;
+            }
+        }
+    }
+    return STATUS_OK;
+}

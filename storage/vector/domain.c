@@ -1,0 +1,71 @@
+/* Working out and combining domains. */
+#include "storage/vector/domain.h"
+
+Domain
+domain_of_value(Value value)
+{
+    if (value.type == TYPE_INTEGER)
+        return domain_of_integers(value.integer, value.integer);
+    return (Domain){1U << value.type, .max_length = value_has_bytes(value) ? value.length : 0};
+}
+
+Domain
+domain_union(Domain a, Domain b)
+{
+    Domain both = a.types & MAY_BE_INTEGER ? a : b;
+
+    if (a.types & b.types & MAY_BE_INTEGER) {
+        both.min = MIN(a.min, b.min);
+        both.max = MAX(a.max, b.max);
+    }
+    both.types = a.types | b.types;
+    both.max_length = MAX(a.max_length, b.max_length);
+    return both;
+}
+
+bool
+domain_contains(Domain outer, Domain inner)
+{
+    if ((inner.types & ~outer.types) != 0)
+        return false;
+    if ((inner.types & MAY_BE_STRING) && inner.max_length > outer.max_length)
+        return false;
+    return !(inner.types & MAY_BE_INTEGER) || (inner.min >= outer.min && inner.max <= outer.max);
+}
+
+Layout
+domain_layout(Domain domain)
+{
+    return layout_of_types(domain.types,
+                           domain.min >= -MAX_EXACT_INTEGER && domain.max <= MAX_EXACT_INTEGER);
+}
+
+static ALWAYS_INLINE Domain
+range_loop(const int64_t *integers, uint32_t count)
+{
+    int64_t min = INT64_MAX, max = INT64_MIN;
+
+    for (uint32_t i = 0; i < count; i++) {
+        min = MIN(min, integers[i]);
+        max = MAX(max, integers[i]);
+    }
+    return domain_of_integers(min, max);
+}
+
+SIMD_KERNEL(Domain, range_of, (const int64_t *integers, uint32_t count), (integers, count),
+            range_loop(integers, count))
+
+Domain
+domain_of_vector(const Vector *vector, uint32_t nrows)
+{
+    Domain domain = {0};
+
+    if (vector->shape == SHAPE_CONSTANT)
+        nrows = MIN(nrows, 1);
+    if (vector->shape == SHAPE_FLAT && vector->layout == LAYOUT_INTEGER && vector->nulls == NULL &&
+        nrows > 0)
+        return range_of(vector->integers, nrows);
+    for (uint32_t i = 0; i < nrows; i++)
+        domain = domain_union(domain, domain_of_value(vector_value(vector, i)));
+    return domain;
+}
