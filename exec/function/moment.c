@@ -82,6 +82,10 @@ moment_need_fields(Moment *moment)
 {
     int64_t from_midnight;
 
+    if (moment->has_time && !moment->has_date && !moment->has_julian) {
+        set_date(moment, julian_day(2000, 1, 1));
+        moment->has_date = true;
+    }
     if (moment->has_date && moment->has_time)
         return;
     moment_need_julian(moment);

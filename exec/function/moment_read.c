@@ -304,8 +304,6 @@ apply_start_of(Reader unit, Moment *moment)
     if (!of_year && !rest_is(unit, "month") && !rest_is(unit, "day"))
         return false;
     moment->zone_minutes = 0;
-    if (!moment->has_julian && !moment->has_date)
-        moment->hour = 0; /* 24:00 without a date stays on its day */
     moment_need_fields(moment);
     moment->second = moment->minute = moment->hour = 0;
     moment->month = of_year ? 1 : moment->month;
@@ -323,6 +321,7 @@ apply_weekday(Reader reader, Moment *moment)
         wanted != (int32_t)wanted)
         return false;
     moment_need_fields(moment);
+    moment->zone_minutes = 0;
     moment_fields_changed(moment);
     add_ms(moment, ((int32_t)wanted + 13 - moment_weekday(moment)) % 7 * MS_PER_DAY);
     return true;

@@ -310,17 +310,21 @@ convert(Printer *printer)
     return true;
 }
 
-static void
+/* Returns whether any of the format was used. */
+static bool
 print(Printer *printer)
 {
-    while (printer->at < printer->end) {
+    bool printed = false;
+
+    for (; printer->at < printer->end; printed = true) {
         char byte = *printer->at++;
 
         if (byte != '%' || printer->at == printer->end)
             builder_append_byte(printer->out, byte);
         else if (!convert(printer))
-            return;
+            break;
     }
+    return printed;
 }
 
 void
@@ -337,8 +341,9 @@ call_printf(FunctionCall *call, Value *result)
     if (call->nargs == 0 || call->args[0].type == TYPE_NULL)
         return STATUS_OK;
     builder_init(&builder, call);
-    print(&(Printer){&builder, call->args[0].bytes, text_end(call->args[0]), call->args + 1,
-                     call->nargs - 1});
+    if (!print(&(Printer){&builder, call->args[0].bytes, text_end(call->args[0]), call->args + 1,
+                          call->nargs - 1}))
+        return STATUS_OK;
     return builder_finish(&builder, TYPE_TEXT, result);
 }
 
