@@ -1,0 +1,172 @@
+/*
+ * Appending to a table: single rows go to the tail, which becomes a group when it is full. Small
+ * groups at the end merge as the digits of a binary counter carry, so a row is encoded at most
+ * a logarithmic number of times, and a table has few small groups however it was filled.
+ */
+#include "storage/table/version.h"
+
+/* A tail of long rows is sealed early: a Value takes more room than an encoded one. */
+#define MAX_TAIL_BYTES MIB
+
+Status
+table_add_groups(Table *table, Group *const *groups, uint32_t ngroups)
+{
+    uint32_t nbefore = block_list_count(table->groups);
+
+    assert(table->tail == NULL);
+    TRY(block_list_own(table->dsm, &table->groups, nbefore + ngroups));
+    for (uint32_t i = 0; i < ngroups; i++) {
+        groups[i]->first = table->ngrouped;
+        table->ngrouped += groups[i]->nrows;
+        block_list_set(table->groups, nbefore + i, block_retain(groups[i]));
+        for (uint32_t column = 0; column < table->ncolumns; column++) {
+            Domain *domain = &table->columns[column].domain;
+
+            *domain = domain_union(*domain, groups[i]->segments[column].domain);
+        }
+    }
+    return STATUS_OK;
+}
+
+static Vector
+read_tail(const void *table, uint32_t column, uint32_t first, uint32_t nrows, VectorBuffer *buffer)
+{
+    TableSlice slice = table_slice(table, ((const Table *)table)->ngrouped + first);
+
+    return slice_read(&slice, column, NULL, nrows, buffer);
+}
+
+/* Encode the groups from the given index on, and the tail, anew. */
+static Status
+rebuild_end(Table *table, GroupBuilder *builder, const void *first_group)
+{
+    uint32_t nkept = *(const uint32_t *)first_group;
+
+    for (uint32_t i = nkept; i < block_list_count(table->groups); i++) {
+        const Group *group = table_group(table, i);
+
+        TRY(group_builder_add(builder, group_read, group, 0, group->nrows));
+    }
+    TRY(group_builder_add(builder, read_tail, table, 0, table->ntail));
+    TRY(group_builder_finish(builder));
+    TRY(block_list_own(table->dsm, &table->groups, nkept));
+    table->ngrouped = table_end(table) - builder->nrows;
+    block_release(table->tail);
+    table->tail = NULL;
+    table->ntail = 0;
+    return table_add_groups(table, builder->groups, builder->ngroups);
+}
+
+/* The first of the groups before `end` that should merge with the `nrows` that follow them. */
+static uint32_t
+first_to_merge(const Table *table, uint32_t end, uint32_t nrows)
+{
+    /* Decoded, rows take several times the room, and a builder would only split them again. */
+    size_t room_bytes = group_builder_allowance(table->dsm, 1) / 8;
+
+    for (; end > 0; end--) {
+        const Group *group = table_group(table, end - 1);
+
+        if (group->nrows > nrows || group->nrows + nrows > GROUP_ROWS ||
+            group_size_bytes(group) > room_bytes)
+            break;
+        nrows += group->nrows;
+    }
+    return end;
+}
+
+Status
+table_seal_tail(Table *table)
+{
+    uint32_t first;
+
+    if (table->tail == NULL)
+        return STATUS_OK;
+    first = first_to_merge(table, block_list_count(table->groups), table->ntail);
+    return table_build(table, table->ncolumns, rebuild_end, &first);
+}
+
+Status
+table_merge_last_groups(Table *table)
+{
+    uint32_t count = block_list_count(table->groups), first;
+
+    if (count < 2)
+        return STATUS_OK;
+    first = first_to_merge(table, count - 1, table_group(table, count - 1)->nrows);
+    return first < count - 1 ? table_build(table, table->ncolumns, rebuild_end, &first) : STATUS_OK;
+}
+
+static void
+finish_tail(void *tail)
+{
+    context_delete(((Tail *)tail)->memory);
+}
+
+static Status
+create_tail(Table *table)
+{
+    TRY_ALLOC(table->tail,
+              block_create(table->dsm, sizeof(Tail), offsetof(Tail, rows), finish_tail));
+    TRY_ALLOC(table->tail->memory,
+              context_create_root(table->dsm, DSM_LASTING, CONTEXT_BUMP, "table tail"));
+    return STATUS_OK;
+}
+
+static Status
+add_to_tail(Table *table, const Value *row)
+{
+    size_t size_bytes = table->ncolumns * sizeof *row;
+    Value *copy;
+    char *bytes;
+
+    if (table->tail == NULL)
+        TRY(create_tail(table));
+    for (uint32_t i = 0; i < table->ncolumns; i++)
+        size_bytes += value_has_bytes(row[i]) ? row[i].length : 0;
+    TRY_ALLOC(copy, context_alloc(table->tail->memory, size_bytes));
+    bytes = (char *)(copy + table->ncolumns);
+    for (uint32_t i = 0; i < table->ncolumns; i++) {
+        copy[i] = row[i];
+        if (value_has_bytes(row[i])) {
+            copy[i].bytes = memcpy(bytes, row[i].bytes, row[i].length);
+            bytes += row[i].length;
+        }
+        table->columns[i].domain = domain_union(table->columns[i].domain, domain_of_value(row[i]));
+    }
+    table->tail->rows[table->ntail++] = copy;
+    table->tail->nrows = table->ntail;
+    return STATUS_OK;
+}
+
+/* Another version, perhaps one rolled back, has put rows after ours, so the tail is of no use. */
+static Status
+add_to_new_tail(Table *table, const Value *row)
+{
+    /* The row's bytes may lie in what is about to be encoded anew. */
+    BlockList *groups = block_retain(table->groups);
+    Tail *tail = block_retain(table->tail);
+    Status status = table_seal_tail(table);
+
+    if (status == STATUS_OK)
+        status = add_to_tail(table, row);
+    block_release(tail);
+    block_release(groups);
+    return status;
+}
+
+Status
+table_append_row(Table **version, const Value *row)
+{
+    Table *table;
+
+    TRY(table_own(version, 0));
+    table = *version;
+    if (table->tail != NULL && table->tail->nrows != table->ntail && block_is_shared(table->tail))
+        TRY(add_to_new_tail(table, row));
+    else
+        TRY(add_to_tail(table, row));
+    if (table->ntail == TAIL_ROWS || context_bytes(table->tail->memory) > MAX_TAIL_BYTES)
+        return table_seal_tail(table);
+    return STATUS_OK;
+}

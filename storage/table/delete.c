@@ -1,0 +1,193 @@
+/* Deleted rows: marking them in copy-on-write bitmaps, and getting their room back. */
+#include "storage/table/bitmask.h"
+#include "storage/table/version.h"
+
+static uint64_t
+deletion_word(const Table *table, uint64_t word)
+{
+    const Deletions *page;
+
+    if (word / DELETION_WORDS >= block_list_count(table->deletions))
+        return 0;
+    page = table->deletions->items[word / DELETION_WORDS];
+    return page != NULL ? page->words[word % DELETION_WORDS] : 0;
+}
+
+uint64_t
+table_deleted_bits(const Table *table, uint64_t position)
+{
+    uint64_t bits = deletion_word(table, position / 64) >> position % 64;
+
+    if (position % 64 != 0)
+        bits |= deletion_word(table, position / 64 + 1) << (64 - position % 64);
+    return bits;
+}
+
+bool
+table_has_row(const Table *table, uint64_t position)
+{
+    return position < table_end(table) &&
+           !(deletion_word(table, position / 64) >> position % 64 & 1);
+}
+
+/* The word with a position's bit, in a page that is the table's alone. */
+static Status
+own_deletion_word(Table *table, uint64_t position, uint64_t **word)
+{
+    uint32_t index = (uint32_t)(position / 64 / DELETION_WORDS);
+    Deletions *old, *page;
+
+    TRY(block_list_own(table->dsm, &table->deletions,
+                       MAX(index + 1, block_list_count(table->deletions))));
+    page = old = table->deletions->items[index];
+    if (old == NULL || block_is_shared(old)) {
+        TRY_ALLOC(page, block_create(table->dsm, sizeof *page, sizeof *page, NULL));
+        if (old != NULL)
+            memcpy(page->words, old->words, sizeof page->words);
+        block_list_set(table->deletions, index, page);
+    }
+    *word = &page->words[position / 64 % DELETION_WORDS];
+    return STATUS_OK;
+}
+
+Status
+table_delete(Table **table, uint64_t position)
+{
+    uint64_t *word;
+
+    assert(table_has_row(*table, position));
+    TRY(table_own(table, 0));
+    TRY(own_deletion_word(*table, position, &word));
+    *word |= (uint64_t)1 << position % 64;
+    (*table)->ndeleted++;
+    (*table)->domains_are_loose = true;
+    return STATUS_OK;
+}
+
+/* Forget every position from `end` on. */
+static Status
+cut_rows(Table *table, uint64_t end)
+{
+    uint32_t last;
+    Group *group;
+
+    table->nindexed = MIN(table->nindexed, end);
+    if (end > table->ngrouped) {
+        table->ntail = (uint32_t)(end - table->ngrouped);
+        return STATUS_OK;
+    }
+    block_release(table->tail);
+    table->tail = NULL;
+    table->ntail = 0;
+    table->ngrouped = end;
+    last = table_find_group(table, end - 1);
+    TRY(block_list_own(table->dsm, &table->groups, last + 1));
+    TRY(table_own_group(table, last, 0, &group));
+    group->nrows = (uint32_t)(end - group->first);
+    return STATUS_OK;
+}
+
+/* The last row is deleted, and some other is not. */
+static Status
+trim_deleted_end(Table *table)
+{
+    uint64_t end = table_end(table);
+
+    while (!table_has_row(table, end - 1)) {
+        uint64_t first = (end - 1) / 64 * 64, *word, live;
+
+        TRY(own_deletion_word(table, first, &word));
+        live = ~*word & bitmask_below(end - first);
+        *word &= bitmask_below(bit_width(live));
+        table->ndeleted -= end - (first + bit_width(live));
+        end = first + bit_width(live);
+    }
+    return cut_rows(table, end);
+}
+
+static Status
+replace_with_empty(Table **table)
+{
+    Table *empty;
+
+    TRY(table_create((*table)->dsm, (*table)->ncolumns, &empty));
+    table_release(*table);
+    *table = empty;
+    return STATUS_OK;
+}
+
+Status
+table_settle(Table **table)
+{
+    if ((*table)->ndeleted > 0 && table_row_count(*table) == 0)
+        return replace_with_empty(table);
+    if ((*table)->patches != NULL)
+        TRY(table_apply_patches(*table));
+    if ((*table)->ndeleted == 0 || table_has_row(*table, table_end(*table) - 1))
+        return STATUS_OK;
+    TRY(table_own(table, 0));
+    return trim_deleted_end(*table);
+}
+
+typedef struct LiveRows {
+    TableSlice slice;
+    uint32_t rows[BUILDER_STEP_ROWS + BITMASK_LIST_SLACK];
+} LiveRows;
+
+static Vector
+read_live_rows(const void *source, uint32_t column, uint32_t first, uint32_t nrows,
+               VectorBuffer *buffer)
+{
+    const LiveRows *live = source;
+
+    return slice_read(&live->slice, column, live->rows + first, nrows, buffer);
+}
+
+static Status
+copy_live_rows(Table *table, GroupBuilder *builder, const void *from)
+{
+    LiveRows live;
+
+    for (uint64_t position = 0; position < table_end(from); position += live.slice.nrows) {
+        uint32_t nlive = 0;
+
+        live.slice = table_slice(from, position);
+        live.slice.nrows = MIN(live.slice.nrows, BUILDER_STEP_ROWS);
+        for (uint32_t row = 0; row < live.slice.nrows; row += 64) {
+            uint64_t bits = ~table_deleted_bits(from, position + row);
+
+            bits &= bitmask_below(live.slice.nrows - row);
+            nlive += bitmask_list(bits, row, live.rows + nlive);
+        }
+        TRY(group_builder_add(builder, read_live_rows, &live, 0, nlive));
+    }
+    TRY(group_builder_finish(builder));
+    return table_add_groups(table, builder->groups, builder->ngroups);
+}
+
+/* Whether a copy would be no better: groups that are a quarter full on average cost little. */
+static bool
+is_compact(const Table *table)
+{
+    return !table->domains_are_loose &&
+           block_list_count(table->groups) <= divide_up(table->ngrouped, GROUP_ROWS / 4);
+}
+
+Status
+table_compact(Table **table)
+{
+    Table *old;
+    Status status;
+
+    TRY(table_settle(table));
+    if (is_compact(*table)) {
+        TRY(table_own(table, 0));
+        return table_seal_tail(*table);
+    }
+    old = table_retain(*table);
+    status = replace_with_empty(table);
+    if (status == STATUS_OK)
+        status = table_build(*table, old->ncolumns, copy_live_rows, old);
+    table_release(old);
+    return status;
+}

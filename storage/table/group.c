@@ -1,0 +1,197 @@
+/* Cutting a stream of rows into groups. */
+#include "storage/table/group.h"
+
+/* Enough for a full group of some sixty columns. */
+#define MAX_ALLOWANCE_BYTES (48 * MIB)
+
+static void
+finish_group(void *block)
+{
+    Group *group = block;
+
+    for (uint32_t column = 0; column < group->ncolumns; column++)
+        segment_release(&group->segments[column]);
+}
+
+Status
+group_create(Dsm *dsm, uint64_t first, uint32_t nrows, uint32_t ncolumns, Group **group)
+{
+    size_t size_bytes = sizeof(Group) + ncolumns * sizeof(Segment);
+
+    TRY_ALLOC(*group, block_create(dsm, size_bytes, size_bytes, finish_group));
+    (*group)->first = first;
+    (*group)->nrows = nrows;
+    (*group)->ncolumns = ncolumns;
+    return STATUS_OK;
+}
+
+size_t
+group_size_bytes(const Group *group)
+{
+    size_t size_bytes = block_size_bytes(group);
+
+    for (uint32_t column = 0; column < group->ncolumns; column++)
+        size_bytes += block_size_bytes(group->segments[column].payload);
+    return size_bytes;
+}
+
+Vector
+group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows, VectorBuffer *buffer)
+{
+    SegmentView view = segment_view(&((const Group *)group)->segments[column], first);
+
+    return segment_read(&view, NULL, nrows, buffer);
+}
+
+size_t
+group_builder_allowance(const Dsm *dsm, uint32_t nbuilders)
+{
+    /* Arrays that double, and the dictionaries, can take three times what is staged. */
+    return MIN(MAX_ALLOWANCE_BYTES, dsm_available_bytes(dsm) / 16 / nbuilders);
+}
+
+static void
+release_groups(void *argument)
+{
+    GroupBuilder *builder = argument;
+
+    for (uint32_t i = 0; i < builder->ngroups; i++)
+        block_release(builder->groups[i]);
+}
+
+Status
+group_builder_create(MemoryContext *parent, uint32_t ncolumns, size_t allowance_bytes,
+                     GroupBuilder **created)
+{
+    MemoryContext *memory, *dictionaries;
+    GroupBuilder *builder;
+
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "group builder"));
+    TRY_ALLOC(dictionaries, context_create(memory, CONTEXT_ASET, "dictionaries"));
+    TRY_NEW(builder, memory);
+    builder->memory = memory;
+    builder->allowance_bytes = allowance_bytes;
+    builder->ncolumns = ncolumns;
+    for (size_t i = 0; i < LENGTH_OF(builder->buffers); i++)
+        TRY(vector_buffer_init(&builder->buffers[i], BUILDER_STEP_ROWS, memory));
+    TRY_NEW_ARRAY(builder->columns, ncolumns, memory);
+    for (uint32_t i = 0; i < ncolumns; i++)
+        builder->columns[i] = (ColumnBuilder){.memory = memory,
+                                              .scratch = &builder->buffers[1],
+                                              .dictionary.memory = dictionaries,
+                                              .dictionary_limit_bytes = allowance_bytes};
+    *created = builder;
+    return context_defer(memory, release_groups, builder);
+}
+
+Status
+group_builder_flush(GroupBuilder *builder, bool is_last)
+{
+    Group **group;
+
+    if (builder->nstaged == 0)
+        return STATUS_OK;
+    TRY_APPEND(builder->groups, builder->ngroups, NULL, builder->memory);
+    group = &builder->groups[builder->ngroups - 1];
+    TRY(group_create(context_dsm(builder->memory), builder->nrows - builder->nstaged,
+                     builder->nstaged, builder->ncolumns, group));
+    for (uint32_t i = 0; i < builder->ncolumns; i++)
+        TRY(column_builder_flush(&builder->columns[i], is_last, &(*group)->segments[i]));
+    builder->nstaged = 0;
+    return STATUS_OK;
+}
+
+Status
+group_builder_add(GroupBuilder *builder, ColumnReader read, const void *source, uint32_t first,
+                  uint32_t nrows)
+{
+    while (nrows > 0) {
+        uint32_t count = MIN(MIN(nrows, BUILDER_STEP_ROWS), GROUP_ROWS - builder->nstaged);
+        size_t staged_bytes = 0;
+
+        for (uint32_t i = 0; i < builder->ncolumns; i++) {
+            Vector vector = read(source, i, first, count, &builder->buffers[0]);
+
+            TRY(column_builder_add(&builder->columns[i], &vector, count));
+            staged_bytes += column_builder_staged_bytes(&builder->columns[i]);
+        }
+        builder->nrows += count;
+        builder->nstaged += count;
+        first += count;
+        nrows -= count;
+        if (builder->nstaged == GROUP_ROWS || staged_bytes > builder->allowance_bytes)
+            TRY(group_builder_flush(builder, false));
+    }
+    return STATUS_OK;
+}
+
+static Status
+renumber_segments(GroupBuilder *builder, uint32_t column, Dictionary *dictionary,
+                  const uint32_t *renumbering)
+{
+    builder->columns[column].has_coded_segments = false;
+    for (uint32_t i = 0; i < builder->ngroups; i++) {
+        Group *group = builder->groups[i];
+
+        if (group->segments[column].coded)
+            TRY(segment_renumber(context_dsm(builder->memory), &group->segments[column],
+                                 group->nrows, dictionary, renumbering));
+    }
+    return STATUS_OK;
+}
+
+/* Seal the first builder, and all the others that coded the column in the same layout. */
+static Status
+seal_alike(GroupBuilder *const *builders, uint32_t nbuilders, uint32_t column,
+           MemoryContext *memory)
+{
+    GroupBuilder **alike;
+    DictionaryBuilder **entries;
+    uint32_t **renumbering, nalike = 0;
+    Dictionary *dictionary;
+    Status status = STATUS_OK;
+
+    TRY_NEW_ARRAY(alike, nbuilders, memory);
+    TRY_NEW_ARRAY(entries, nbuilders, memory);
+    TRY_NEW_ARRAY(renumbering, nbuilders, memory);
+    for (uint32_t i = 0; i < nbuilders; i++) {
+        ColumnBuilder *candidate = &builders[i]->columns[column];
+
+        if (candidate->has_coded_segments &&
+            candidate->dictionary.layout == builders[0]->columns[column].dictionary.layout) {
+            alike[nalike] = builders[i];
+            entries[nalike++] = &candidate->dictionary;
+        }
+    }
+    TRY(dictionary_finish(entries, nalike, memory, renumbering, &dictionary));
+    for (uint32_t i = 0; i < nalike && status == STATUS_OK; i++)
+        status = renumber_segments(alike[i], column, dictionary, renumbering[i]);
+    block_release(dictionary);
+    return status;
+}
+
+Status
+group_builders_seal(GroupBuilder *const *builders, uint32_t nbuilders, uint32_t column)
+{
+    for (uint32_t i = 0; i < nbuilders; i++) {
+        MemoryContext *memory;
+        Status status;
+
+        if (!builders[i]->columns[column].has_coded_segments)
+            continue;
+        TRY_ALLOC(memory, context_create(builders[i]->memory, CONTEXT_BUMP, "dictionary merge"));
+        status = seal_alike(builders + i, nbuilders - i, column, memory);
+        context_delete(memory);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+Status
+group_builder_finish(GroupBuilder *builder)
+{
+    TRY(group_builder_flush(builder, true));
+    for (uint32_t column = 0; column < builder->ncolumns; column++)
+        TRY(group_builders_seal(&builder, 1, column));
+    return STATUS_OK;
+}

@@ -1,0 +1,64 @@
+/* Groups: consecutive rows of a table, as one segment a column, and the builder that makes them. */
+#pragma once
+
+#include "storage/table/column_builder.h"
+
+#define GROUP_ROWS 65536
+
+typedef struct Group {
+    Block block;
+    uint64_t first; /* the position of its first row; in a builder, the rows added before it */
+    uint32_t nrows; /* its segments may have more, which are ignored */
+    uint32_t ncolumns;
+    Segment segments[];
+} Group;
+
+/* Its segments are empty. */
+Status group_create(Dsm *dsm, uint64_t first, uint32_t nrows, uint32_t ncolumns, Group **group);
+
+/* Without dictionaries. */
+size_t group_size_bytes(const Group *group);
+
+/* Where a builder gets rows: `nrows` of one column from row `first` on, in `buffer` if need be. */
+typedef Vector (*ColumnReader)(const void *source, uint32_t column, uint32_t first, uint32_t nrows,
+                               VectorBuffer *buffer);
+
+/* A ColumnReader whose source is a Group. */
+Vector group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows,
+                  VectorBuffer *buffer);
+
+/* One thread's. */
+typedef struct GroupBuilder {
+    MemoryContext *memory;
+    size_t allowance_bytes; /* a group ends early rather than stage more */
+    uint32_t ncolumns;
+    ColumnBuilder *columns;
+    VectorBuffer buffers[3];
+    uint64_t nrows;
+    uint32_t nstaged;
+    uint32_t ngroups;
+    Group **groups; /* released with `memory`; an entry may be set to NULL after releasing it */
+} GroupBuilder;
+
+/* What each of `nbuilders` may stage, given how much of the budget is left. */
+size_t group_builder_allowance(const Dsm *dsm, uint32_t nbuilders);
+
+/* It takes a context of its own below `parent`. */
+Status group_builder_create(MemoryContext *parent, uint32_t ncolumns, size_t allowance_bytes,
+                            GroupBuilder **builder);
+
+/* Add rows `first` to `first` + `nrows` - 1 of the source. */
+Status group_builder_add(GroupBuilder *builder, ColumnReader read, const void *source,
+                         uint32_t first, uint32_t nrows);
+
+/* End the group, if it has any rows. */
+Status group_builder_flush(GroupBuilder *builder, bool is_last);
+
+/*
+ * When builders have flushed for the last time, give one column's segments their dictionary. The
+ * groups can be read once this is done for every column, which different threads may do at once.
+ */
+Status group_builders_seal(GroupBuilder *const *builders, uint32_t nbuilders, uint32_t column);
+
+/* Flush and seal a builder that works alone. */
+Status group_builder_finish(GroupBuilder *builder);

@@ -1,0 +1,76 @@
+/*
+ * A segment: one column of a group of rows, encoded, and never changed once others can see it.
+ *
+ * Each row has a word (see packed.h), which by the segment's layout is:
+ *
+ *   INTEGER       the value less `base`
+ *   REAL          the double; `flags` marks those that are INTEGERs
+ *   TEXT, BLOB    where the value starts in `bytes`; one more word ends the last
+ *   TAGGED        the number, or the offset and length of the bytes; `flags` holds the ValueType
+ *
+ * or, if the segment is coded, the number of an entry of its dictionary.
+ *
+ * The payload holds no address, so it can be written to a file as it is, and a reference to its
+ * block pins it. All that is needed to skip a segment lies outside the payload.
+ */
+#pragma once
+
+#include "storage/table/block.h"
+#include "storage/vector/domain.h"
+
+/*
+ * Distinct values in ascending order, NULL first, so that a range of values is a range of codes.
+ * The segments that one statement wrote to a column share one.
+ */
+typedef struct Dictionary {
+    Block block;
+    Vector entries; /* in SHAPE_DICTIONARY, without codes; the arrays follow in the block */
+    Domain domain;
+} Dictionary;
+
+/* In a payload the words follow the block's header. */
+#define SEGMENT_WORDS_AT CACHE_LINE_BYTES
+
+/* A tagged string's word has the length in its low bits. */
+#define TAGGED_LENGTH_BITS 30
+
+typedef struct Segment {
+    Layout layout;
+    uint8_t width; /* of a word, in bytes */
+    bool coded;
+    int64_t base;
+
+    /* Bounds on the INTEGERs, the real_rank()s or the codes; strings and mixes have none. */
+    int64_t min, max;
+    Domain domain;
+
+    /* Offsets in the payload; 0 for a part that is absent. `nulls` and `flags` take a byte a row.
+     */
+    size_t nulls_at, flags_at, bytes_at;
+    Block *payload;
+    Dictionary *dictionary; /* NULL in a coded segment only while it is being written */
+} Segment;
+
+/* A segment's parts, by address. */
+typedef struct SegmentView {
+    Layout layout;
+    uint32_t width;
+    int64_t base;
+    const uint8_t *words, *nulls, *flags;
+    const char *bytes;
+    const Dictionary *dictionary;
+} SegmentView;
+
+Segment segment_retain(const Segment *segment);
+void segment_release(Segment *segment);
+
+/* The rows from `first` on. */
+SegmentView segment_view(const Segment *segment, uint32_t first);
+SegmentView segment_view_skip(SegmentView view, uint32_t nrows);
+
+/* The listed rows, or the first `nrows` if `rows` is NULL. Only what must be is put in `buffer`. */
+Vector segment_read(const SegmentView *view, const uint32_t *rows, uint32_t nrows,
+                    VectorBuffer *buffer);
+
+/* Its bytes lie in the segment. */
+Value segment_get(const SegmentView *view, uint32_t row);

@@ -1,0 +1,136 @@
+/*
+ * What can be said of a column as a whole. Distinct values are estimated from a sample when the
+ * optimiser first asks, so that writing a table costs nothing for it.
+ */
+#include "storage/table/version.h"
+#include "storage/vector/hash.h"
+
+#define SAMPLE_ROWS 2048
+
+/* With fewer repeats than this in a sample, their number is mostly chance. */
+#define MIN_REPEATS 6
+
+typedef struct Sample {
+    uint32_t nrows, ndistinct;
+    uint32_t nsingles;    /* values seen just once */
+    uint32_t nrun_starts; /* rows that differ from the one before them */
+} Sample;
+
+static Sample
+take_sample(const Table *table, uint32_t column)
+{
+    uint64_t end = table_end(table);
+    Sample sample = {.nrows = (uint32_t)MIN(end, SAMPLE_ROWS)};
+    uint32_t nslots = (uint32_t)next_power_of_two(2 * (uint64_t)sample.nrows);
+    uint32_t seen[2 * SAMPLE_ROWS]; /* bits of a hash, above a count that stops at two */
+
+    memset(seen, 0, nslots * sizeof *seen);
+    for (uint64_t i = 0; i < sample.nrows; i++) {
+        /* A row from each of equal stretches, at a random place lest a period mislead us. */
+        uint64_t first = i * end / sample.nrows, length = (i + 1) * end / sample.nrows - first;
+        uint64_t position = first + (hash_word(i, 1) >> 32) % length;
+        Value value = table_get(table, position, column);
+        uint64_t hash = hash_value(value, 1);
+        uint32_t tag = (uint32_t)hash & ~3U, slot = (uint32_t)(hash >> 32) & (nslots - 1);
+
+        while (seen[slot] != 0 && (seen[slot] & ~3U) != tag)
+            slot = (slot + 1) & (nslots - 1);
+        sample.ndistinct += seen[slot] == 0;
+        sample.nsingles += (seen[slot] == 0) - (seen[slot] & 1);
+        seen[slot] = tag | (seen[slot] == 0 ? 1 : 2);
+        sample.nrun_starts +=
+            position == 0 ||
+            value_compare(value, table_get(table, position - 1, column), COLLATE_BINARY) != 0;
+    }
+    return sample;
+}
+
+/* The entries of the dictionary, if the first and last groups share one; else 0. */
+static uint64_t
+dictionary_entries(const Table *table, uint32_t column)
+{
+    uint32_t count = block_list_count(table->groups);
+    const Dictionary *first;
+
+    if (count == 0 || table->ntail > table->ngrouped)
+        return 0;
+    first = table_group(table, 0)->segments[column].dictionary;
+    if (first == NULL || first != table_group(table, count - 1)->segments[column].dictionary)
+        return 0;
+    return first->entries.nentries;
+}
+
+static uint64_t
+estimate_distinct(const Table *table, uint32_t column)
+{
+    double nrows = (double)table_end(table), estimate;
+    uint64_t nentries = dictionary_entries(table, column);
+    Domain domain = table->columns[column].domain;
+    Sample sample;
+
+    if (nentries > 0)
+        return nentries;
+    sample = take_sample(table, column);
+
+    /* There are no more values than runs, which a sample can count in sorted data too. */
+    estimate = nrows * MAX(sample.nrun_starts, 1) / sample.nrows;
+    if (domain_within(domain, MAY_BE_INTEGER))
+        estimate = MIN(estimate, (double)domain_span(domain) + 1);
+    if (sample.nrows - sample.ndistinct >= MIN_REPEATS || sample.nrows == table_end(table)) {
+        /* The estimator Duj1 of Haas and Stokes (1998), which PostgreSQL uses too. */
+        double size = sample.nrows, nsingles = sample.nsingles;
+
+        estimate =
+            MIN(estimate, size * sample.ndistinct / (size - nsingles + nsingles * size / nrows));
+    }
+    return MAX((uint64_t)(estimate + 0.5), sample.ndistinct);
+}
+
+uint64_t
+table_column_distinct(const Table *table, uint32_t column)
+{
+    uint64_t nrows = table_row_count(table), basis;
+    TableColumn *cache;
+
+    if (column == TABLE_COLUMN_ROWID || nrows <= 1)
+        return nrows;
+    cache = (TableColumn *)&table->columns[column];
+    basis = cache->ndistinct_basis;
+    if (basis == 0 || table_end(table) > basis + basis / 8) {
+        cache->ndistinct = estimate_distinct(table, column);
+        cache->ndistinct_basis = table_end(table);
+    }
+    return MIN(cache->ndistinct, nrows);
+}
+
+bool
+table_column_max(const Table *table, uint32_t column, int64_t *max)
+{
+    Domain whole = table_column_domain(table, column);
+    uint64_t end = table_end(table);
+    bool found = false;
+
+    *max = whole.max;
+    if (!table->domains_are_loose || column == TABLE_COLUMN_ROWID)
+        return (whole.types & MAY_BE_INTEGER) != 0;
+
+    /* Backwards, since keys mostly rise: the first row then rules out the rest. */
+    while (end > 0) {
+        const Group *group = table_slice(table, end - 1).group;
+        Domain bound = group != NULL ? group->segments[column].domain : whole;
+        uint64_t first = group != NULL ? group->first : table->ngrouped;
+
+        for (; end > first && bound.types & MAY_BE_INTEGER && !(found && *max >= bound.max);
+             end--) {
+            Value value =
+                table_has_row(table, end - 1) ? table_get(table, end - 1, column) : value_null();
+
+            if (value.type == TYPE_INTEGER && (!found || value.integer > *max)) {
+                *max = value.integer;
+                found = true;
+            }
+        }
+        end = first;
+    }
+    return found;
+}

@@ -1,0 +1,320 @@
+/*
+ * Changing columns where they stand: updates, and adding or dropping a column.
+ *
+ * An update is first a patch, which single-row reads see. Settling encodes each patched segment
+ * anew, once however many of its rows changed; the group's other segments stay shared.
+ */
+#include "storage/table/order.h"
+#include "storage/table/version.h"
+#include "storage/vector/hash.h"
+
+#define POSITION_BITS 48
+
+typedef struct Patch {
+    uint64_t cell; /* the column above the position */
+    Value value;
+} Patch;
+
+typedef struct Patches {
+    MemoryContext *memory, *bytes;
+    size_t limit_bytes; /* beyond which they are applied without waiting */
+    Patch *items;
+    uint32_t count;
+    uint32_t nslots;
+    uint32_t *slots; /* a hash table of indexes plus one */
+} Patches;
+
+static uint64_t
+cell_of(uint64_t position, uint32_t column)
+{
+    return (uint64_t)column << POSITION_BITS | position;
+}
+
+/* Neighbouring rows get neighbouring slots, since updates mostly come in order. */
+static uint32_t *
+find_slot(const Patches *patches, uint64_t cell)
+{
+    uint64_t slot = (hash_word(cell / 8, (uintptr_t)patches) >> 32) + cell % 8;
+
+    for (;; slot++) {
+        uint32_t *held = &patches->slots[slot & (patches->nslots - 1)];
+
+        if (*held == 0 || patches->items[*held - 1].cell == cell)
+            return held;
+    }
+}
+
+const Value *
+patches_find(const Patches *patches, uint64_t position, uint32_t column)
+{
+    uint32_t held = *find_slot(patches, cell_of(position, column));
+
+    return held != 0 ? &patches->items[held - 1].value : NULL;
+}
+
+void
+patches_delete(Patches *patches)
+{
+    if (patches != NULL)
+        context_delete(patches->memory);
+}
+
+static Status
+grow_slots(Patches *patches)
+{
+    context_free(patches->memory, patches->slots, patches->nslots * sizeof *patches->slots);
+    patches->nslots = MAX(4 * patches->nslots, 64);
+    TRY_NEW_ARRAY(patches->slots, patches->nslots, patches->memory);
+    for (uint32_t i = 0; i < patches->count; i++)
+        *find_slot(patches, patches->items[i].cell) = i + 1;
+    return STATUS_OK;
+}
+
+static Status
+create_patches(Table *table)
+{
+    MemoryContext *memory;
+
+    TRY_ALLOC(memory, context_create_root(table->dsm, DSM_LASTING, CONTEXT_ASET, "updates"));
+    table->patches = context_alloc_zero(memory, sizeof *table->patches);
+    if (table->patches == NULL) {
+        context_delete(memory);
+        return STATUS_NO_MEMORY;
+    }
+    table->patches->memory = memory;
+    table->patches->limit_bytes = MAX(group_builder_allowance(table->dsm, 1), 256 * KIB);
+    TRY_ALLOC(table->patches->bytes, context_create(memory, CONTEXT_BUMP, "updated strings"));
+    return grow_slots(table->patches);
+}
+
+static Status
+add_patch(Patches *patches, Patch patch)
+{
+    uint32_t *slot = find_slot(patches, patch.cell);
+
+    if (value_has_bytes(patch.value))
+        TRY_ALLOC(patch.value.bytes,
+                  context_copy(patches->bytes, patch.value.bytes, patch.value.length));
+    if (*slot != 0) {
+        patches->items[*slot - 1] = patch;
+        return STATUS_OK;
+    }
+    TRY_APPEND(patches->items, patches->count, patch, patches->memory);
+    *slot = patches->count;
+    return 2 * patches->count > patches->nslots ? grow_slots(patches) : STATUS_OK;
+}
+
+Status
+table_update(Table **version, uint64_t position, const uint32_t *columns, uint32_t ncolumns,
+             const Value *values)
+{
+    Table *table;
+
+    assert(table_has_row(*version, position));
+    TRY(table_own(version, 0));
+    table = *version;
+    if (table->patches == NULL)
+        TRY(create_patches(table));
+    table->domains_are_loose = true;
+    for (uint32_t i = 0; i < ncolumns; i++) {
+        TableColumn *column = &table->columns[columns[i]];
+
+        TRY(add_patch(table->patches, (Patch){cell_of(position, columns[i]), values[i]}));
+        column->domain = domain_union(column->domain, domain_of_value(values[i]));
+    }
+    TRY(table_reindex_row(table, position, columns, ncolumns));
+    if (context_bytes(table->patches->memory) > table->patches->limit_bytes)
+        return table_apply_patches(table);
+    return STATUS_OK;
+}
+
+/* Put the segments of a one-column builder, whose groups say where they belong, in the table. */
+static Status
+graft_segments(Table *table, GroupBuilder *builder, uint32_t column)
+{
+    TRY(group_builder_finish(builder));
+    for (uint32_t i = 0; i < builder->ngroups; i++) {
+        const Segment *segment = &builder->groups[i]->segments[0];
+        Domain *domain = &table->columns[column].domain;
+        Group *group;
+
+        TRY(table_own_group(table, table_find_group(table, builder->groups[i]->first), 0, &group));
+        segment_release(&group->segments[column]);
+        group->segments[column] = segment_retain(segment);
+        *domain = domain_union(*domain, segment->domain);
+    }
+    return STATUS_OK;
+}
+
+/* Encode one segment for `group`. */
+static Status
+build_segment(GroupBuilder *builder, const Group *group, ColumnReader read, const void *source,
+              bool is_last)
+{
+    builder->allowance_bytes = SIZE_MAX;
+    builder->nrows = group->first;
+    TRY(group_builder_add(builder, read, source, 0, group->nrows));
+    return group_builder_flush(builder, is_last);
+}
+
+/* One column's patches in order, which reading uses up. */
+typedef struct PatchRun {
+    const Patch *items;
+    const uint32_t *next, *end;
+} PatchRun;
+
+typedef struct PatchedSegment {
+    PatchRun *run;
+    const Group *group;
+    uint32_t column;
+} PatchedSegment;
+
+static Vector
+read_patched(const void *source, uint32_t only_column, uint32_t first, uint32_t nrows,
+             VectorBuffer *buffer)
+{
+    const PatchedSegment *patched = source;
+    PatchRun *run = patched->run;
+    uint64_t cell = cell_of(patched->group->first + first, patched->column);
+    SegmentView view = segment_view(&patched->group->segments[patched->column], first);
+
+    (void)only_column;
+    if (run->next == run->end || run->items[*run->next].cell >= cell + nrows)
+        return segment_read(&view, NULL, nrows, buffer);
+    for (uint32_t i = 0; i < nrows; i++) {
+        if (run->next < run->end && run->items[*run->next].cell == cell + i)
+            buffer->values[i] = run->items[*run->next++].value;
+        else
+            buffer->values[i] = segment_get(&view, i);
+    }
+    return vector_from_values(buffer->values, nrows, buffer);
+}
+
+static Status
+patch_column(Table *table, GroupBuilder *builder, const void *patches)
+{
+    PatchRun run = *(const PatchRun *)patches;
+    PatchedSegment patched = {&run, NULL, (uint32_t)(run.items[*run.next].cell >> POSITION_BITS)};
+    uint64_t cell_zero = cell_of(0, patched.column), last = run.items[run.end[-1]].cell - cell_zero;
+
+    while (run.next < run.end) {
+        patched.group = table_slice(table, run.items[*run.next].cell - cell_zero).group;
+        TRY(build_segment(builder, patched.group, read_patched, &patched,
+                          last < patched.group->first + patched.group->nrows));
+    }
+    return graft_segments(table, builder, patched.column);
+}
+
+static bool
+patch_before(const void *items, uint32_t a, uint32_t b)
+{
+    return ((const Patch *)items)[a].cell < ((const Patch *)items)[b].cell;
+}
+
+Status
+table_apply_patches(Table *table)
+{
+    const Patches *patches = table->patches;
+    const Patch *items = patches->items;
+    uint32_t *order;
+
+    TRY(table_seal_tail(table));
+    TRY(order_items(items, patches->count, patch_before, patches->memory, &order));
+    for (PatchRun run = {items, order, order}; run.end < order + patches->count;) {
+        uint64_t column = items[*run.end].cell >> POSITION_BITS;
+
+        run.next = run.end;
+        while (run.end < order + patches->count && items[*run.end].cell >> POSITION_BITS == column)
+            run.end++;
+        TRY(table_build(table, 1, patch_column, &run));
+        table->columns[column].ndistinct_basis = 0;
+    }
+    patches_delete(table->patches);
+    table->patches = NULL;
+    return STATUS_OK;
+}
+
+typedef struct NewColumn {
+    uint32_t at;
+    const Value *fill;
+    TableSlice slice; /* the group that is being filled */
+} NewColumn;
+
+static Vector
+read_new_column(const void *source, uint32_t only_column, uint32_t first, uint32_t nrows,
+                VectorBuffer *buffer)
+{
+    const NewColumn *column = source;
+    TableSlice slice = column->slice;
+
+    (void)only_column;
+    if (column->fill != NULL)
+        return (Vector){.layout = LAYOUT_TAGGED, .shape = SHAPE_CONSTANT, .values = column->fill};
+    slice.position += first;
+    return slice_read(&slice, TABLE_COLUMN_ROWID, NULL, nrows, buffer);
+}
+
+static Status
+fill_column(Table *table, GroupBuilder *builder, const void *argument)
+{
+    NewColumn column = *(const NewColumn *)argument;
+
+    for (uint64_t position = 0; position < table->ngrouped; position += column.slice.nrows) {
+        column.slice = table_slice(table, position);
+        TRY(build_segment(builder, column.slice.group, read_new_column, &column, false));
+    }
+    return graft_segments(table, builder, column.at);
+}
+
+/* Columns are about to be renumbered, which the tail's rows and the indexes would not follow. */
+static Status
+prepare_to_reshape(Table **table, uint32_t ncolumns)
+{
+    if ((*table)->patches != NULL)
+        TRY(table_apply_patches(*table));
+    TRY(table_own(table, ncolumns));
+    table_drop_indexes(*table);
+    return table_seal_tail(*table);
+}
+
+Status
+table_add_column(Table **version, uint32_t at, const Value *fill)
+{
+    uint32_t nafter = (*version)->ncolumns - at;
+    Table *table;
+
+    TRY(prepare_to_reshape(version, (*version)->ncolumns + 1));
+    table = *version;
+    memmove(&table->columns[at + 1], &table->columns[at], nafter * sizeof(TableColumn));
+    memset(&table->columns[at], 0, sizeof(TableColumn));
+    table->ncolumns++;
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+        Group *group;
+
+        TRY(table_own_group(table, i, table->ncolumns, &group));
+        memmove(&group->segments[at + 1], &group->segments[at], nafter * sizeof(Segment));
+        group->segments[at] = (Segment){0};
+    }
+    return table_build(table, 1, fill_column, &(NewColumn){.at = at, .fill = fill});
+}
+
+Status
+table_drop_column(Table **version, uint32_t column)
+{
+    uint32_t nafter = (*version)->ncolumns - column - 1;
+    Table *table;
+
+    TRY(prepare_to_reshape(version, 0));
+    table = *version;
+    memmove(&table->columns[column], &table->columns[column + 1], nafter * sizeof(TableColumn));
+    table->ncolumns--;
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+        Group *group;
+
+        TRY(table_own_group(table, i, 0, &group));
+        segment_release(&group->segments[column]);
+        memmove(&group->segments[column], &group->segments[column + 1], nafter * sizeof(Segment));
+        group->ncolumns--;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,108 @@
+/* The inside of a Table, for the files of this folder and for the scan. */
+#pragma once
+
+#include "storage/table/group.h"
+#include "storage/table/table.h"
+
+#define TAIL_ROWS 1024
+
+/*
+ * Versions share a tail, and each sees as many of its rows as it has. One that sees them all can
+ * add the next in place without disturbing the others.
+ */
+typedef struct Tail {
+    Block block;
+    uint32_t nrows;        /* only the writer looks at this */
+    MemoryContext *memory; /* holds the rows */
+    const Value *rows[TAIL_ROWS];
+} Tail;
+
+/* A bit for each of a stretch of positions, set if the row is deleted. It fills a page. */
+#define DELETION_WORDS 504
+
+typedef struct Deletions {
+    Block block;
+    uint64_t words[DELETION_WORDS];
+} Deletions;
+
+typedef struct TableColumn {
+    Domain domain; /* covers deleted rows too */
+
+    /* The last estimate, and the rows it was made for. Any reader may write them. */
+    _Atomic uint64_t ndistinct, ndistinct_basis;
+} TableColumn;
+
+struct Table {
+    Block block;
+    Dsm *dsm;
+    uint32_t ncolumns;
+    uint32_t ntail;
+    uint64_t ngrouped; /* the positions that the groups cover; the tail has those after them */
+    uint64_t ndeleted;
+    uint64_t nindexed;      /* the positions that every index knows */
+    bool domains_are_loose; /* a row has been deleted or updated */
+    BlockList *groups;
+    BlockList *deletions; /* NULL where nothing is deleted */
+    BlockList *indexes;
+    Tail *tail;
+    struct Patches *patches; /* updates that are not settled yet */
+    TableColumn columns[];
+};
+
+static inline Group *
+table_group(const Table *table, uint32_t index)
+{
+    return table->groups->items[index];
+}
+
+/* The index of the group that has a position below `ngrouped`. */
+uint32_t table_find_group(const Table *table, uint64_t position);
+
+/* Rows of one group, or of the tail. */
+typedef struct TableSlice {
+    const Table *table;
+    const Group *group; /* NULL for the tail */
+    uint64_t position;  /* of the first row */
+    uint32_t nrows;
+} TableSlice;
+
+/* The rows from `position` to the end of their group or of the tail. */
+TableSlice table_slice(const Table *table, uint64_t position);
+
+/* As segment_read(). The column may be TABLE_COLUMN_ROWID. Deletes and patches do not show. */
+Vector slice_read(const TableSlice *slice, uint32_t column, const uint32_t *rows, uint32_t nrows,
+                  VectorBuffer *buffer);
+
+/* A bit for each of the 64 positions from this one on, set if the row is deleted. */
+uint64_t table_deleted_bits(const Table *table, uint64_t position);
+
+/* Make *table the caller's alone, with room for `ncolumns`. */
+Status table_own(Table **table, uint32_t ncolumns);
+
+/* The functions below take a table that is owned. */
+
+/* Encode the tail's rows as a group. */
+Status table_seal_tail(Table *table);
+
+/* Append sealed groups that nobody else can see yet, to a table without a tail. */
+Status table_add_groups(Table *table, Group *const *groups, uint32_t ngroups);
+
+/* Merge the last groups if they are small. */
+Status table_merge_last_groups(Table *table);
+
+/* Run `work` with a builder that is deleted afterwards. */
+typedef Status (*BuilderWork)(Table *table, GroupBuilder *builder, const void *argument);
+Status table_build(Table *table, uint32_t ncolumns, BuilderWork work, const void *argument);
+
+/* Make a group the table's alone, with room for `ncolumns`. */
+Status table_own_group(Table *table, uint32_t index, uint32_t ncolumns, Group **group);
+
+/* Of update.c. NULL if the value has not been updated. */
+const Value *patches_find(const struct Patches *patches, uint64_t position, uint32_t column);
+void patches_delete(struct Patches *patches);
+Status table_apply_patches(Table *table);
+
+/* Of key_index.c: these columns of a row have just changed. */
+Status table_reindex_row(Table *table, uint64_t position, const uint32_t *columns,
+                         uint32_t ncolumns);
+void table_drop_indexes(Table *table);

@@ -1,0 +1,225 @@
+/* The parallel, order-keeping writer. */
+#include "storage/table/writer.h"
+
+#include "storage/table/order.h"
+#include "storage/table/version.h"
+
+/* A shorter run shares its group with the worker's next ones: a segment takes at least a page. */
+#define MIN_OWN_GROUP_ROWS 256
+
+/* A smaller group is merged with its small neighbours, by one thread. */
+#define MIN_KEPT_GROUP_ROWS 4096
+
+typedef struct Run {
+    uint64_t morsel;     /* its last */
+    uint64_t first, end; /* among its worker's rows */
+} Run;
+
+typedef struct Share {
+    GroupBuilder *builder;
+    Run *runs;
+    uint32_t nruns;
+} Share;
+
+struct TableWriter {
+    MemoryContext *memory;
+    uint32_t ncolumns, nworkers;
+    Share *shares;
+    GroupBuilder **builders;
+};
+
+/* The part of a run that lies in one group. */
+typedef struct Piece {
+    uint64_t morsel;
+    Group **group; /* in its builder's list */
+    uint32_t first, nrows;
+} Piece;
+
+Status
+table_writer_create(uint32_t ncolumns, uint32_t nworkers, MemoryContext *parent,
+                    TableWriter **created)
+{
+    size_t allowance_bytes = group_builder_allowance(context_dsm(parent), nworkers);
+    MemoryContext *memory;
+    TableWriter *writer;
+
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "table writer"));
+    TRY_NEW(writer, memory);
+    *writer = (TableWriter){.memory = memory, .ncolumns = ncolumns, .nworkers = nworkers};
+    TRY_NEW_ARRAY(writer->shares, nworkers, memory);
+    TRY_NEW_ARRAY(writer->builders, nworkers, memory);
+    for (uint32_t i = 0; i < nworkers; i++) {
+        TRY(group_builder_create(memory, ncolumns, allowance_bytes, &writer->builders[i]));
+        writer->shares[i].builder = writer->builders[i];
+    }
+    *created = writer;
+    return STATUS_OK;
+}
+
+static Vector
+read_batch(const void *batch, uint32_t column, uint32_t first, uint32_t nrows, VectorBuffer *buffer)
+{
+    (void)nrows;
+    (void)buffer;
+    return vector_slice(&((const Batch *)batch)->columns[column], first);
+}
+
+Status
+table_writer_add(TableWriter *writer, uint32_t worker, const Batch *batch)
+{
+    Share *share = &writer->shares[worker];
+    GroupBuilder *builder = share->builder;
+    Run *run = share->nruns > 0 ? &share->runs[share->nruns - 1] : NULL;
+
+    assert(batch->ncolumns == writer->ncolumns && (run == NULL || run->morsel <= batch->morsel));
+    if (run == NULL || (batch->morsel > run->morsel + 1 && writer->nworkers > 1)) {
+        if (run != NULL && run->end - run->first >= MIN_OWN_GROUP_ROWS)
+            TRY(group_builder_flush(builder, false));
+        TRY_APPEND(share->runs, share->nruns, (Run){.first = builder->nrows}, builder->memory);
+        run = &share->runs[share->nruns - 1];
+    }
+    TRY(group_builder_add(builder, read_batch, batch, 0, batch->nrows));
+    run->morsel = batch->morsel;
+    run->end = builder->nrows;
+    return STATUS_OK;
+}
+
+uint64_t
+table_writer_row_count(const TableWriter *writer)
+{
+    uint64_t nrows = 0;
+
+    for (uint32_t i = 0; i < writer->nworkers; i++)
+        nrows += writer->builders[i]->nrows;
+    return nrows;
+}
+
+Status
+table_writer_flush(TableWriter *writer, uint32_t worker)
+{
+    return group_builder_flush(writer->builders[worker], true);
+}
+
+Status
+table_writer_seal(TableWriter *writer, uint32_t column)
+{
+    return group_builders_seal(writer->builders, writer->nworkers, column);
+}
+
+static Status
+list_pieces(TableWriter *writer, const Share *share, Piece **pieces, uint32_t *npieces)
+{
+    Group **group = share->builder->groups;
+
+    for (uint32_t i = 0; i < share->nruns; i++) {
+        const Run *run = &share->runs[i];
+
+        for (uint64_t row = run->first; row < run->end;) {
+            uint64_t group_end = (*group)->first + (*group)->nrows, end = MIN(run->end, group_end);
+            Piece piece = {run->morsel, group, (uint32_t)(row - (*group)->first),
+                           (uint32_t)(end - row)};
+
+            TRY_APPEND(*pieces, *npieces, piece, writer->memory);
+            group += end == group_end;
+            row = end;
+        }
+    }
+    return STATUS_OK;
+}
+
+static bool
+piece_before(const void *pieces, uint32_t a, uint32_t b)
+{
+    return ((const Piece *)pieces)[a].morsel < ((const Piece *)pieces)[b].morsel;
+}
+
+static bool
+is_whole_group(const Piece *piece)
+{
+    return piece->nrows == (*piece->group)->nrows;
+}
+
+static bool
+is_fragment(const Piece *piece)
+{
+    return !is_whole_group(piece) || piece->nrows < MIN_KEPT_GROUP_ROWS;
+}
+
+/* The groups of the result, in order. Those of `merger` join as it completes them. */
+typedef struct Assembly {
+    MemoryContext *memory;
+    GroupBuilder *merger; /* NULL until it is needed */
+    uint32_t nmerged_listed;
+    Group **groups;
+    uint32_t ngroups;
+} Assembly;
+
+static Status
+list_merged_groups(Assembly *assembly, bool is_last)
+{
+    GroupBuilder *merger = assembly->merger;
+
+    if (merger == NULL)
+        return STATUS_OK;
+    TRY(is_last ? group_builder_finish(merger) : group_builder_flush(merger, false));
+    for (; assembly->nmerged_listed < merger->ngroups; assembly->nmerged_listed++)
+        TRY_APPEND(assembly->groups, assembly->ngroups, merger->groups[assembly->nmerged_listed],
+                   assembly->memory);
+    return STATUS_OK;
+}
+
+static Status
+merge_piece(Assembly *assembly, const Piece *piece)
+{
+    Group *group = *piece->group;
+
+    if (assembly->merger == NULL)
+        TRY(group_builder_create(assembly->memory, group->ncolumns,
+                                 group_builder_allowance(context_dsm(assembly->memory), 1),
+                                 &assembly->merger));
+    TRY(group_builder_add(assembly->merger, group_read, group, piece->first, piece->nrows));
+    if (piece->first + piece->nrows == group->nrows) {
+        block_release(group);
+        *piece->group = NULL;
+    }
+    return STATUS_OK;
+}
+
+static Status
+assemble(TableWriter *writer, Assembly *assembly)
+{
+    Piece *pieces = NULL;
+    uint32_t npieces = 0, *order;
+    bool merging = false;
+
+    for (uint32_t i = 0; i < writer->nworkers; i++)
+        TRY(list_pieces(writer, &writer->shares[i], &pieces, &npieces));
+    TRY(order_items(pieces, npieces, piece_before, writer->memory, &order));
+    for (uint32_t i = 0; i < npieces; i++) {
+        const Piece *piece = &pieces[order[i]];
+        bool has_partner = merging || (i + 1 < npieces && is_fragment(&pieces[order[i + 1]]));
+
+        merging = !is_whole_group(piece) || (is_fragment(piece) && has_partner);
+        if (merging) {
+            TRY(merge_piece(assembly, piece));
+        } else {
+            TRY(list_merged_groups(assembly, false));
+            TRY_APPEND(assembly->groups, assembly->ngroups, *piece->group, writer->memory);
+        }
+    }
+    return list_merged_groups(assembly, true);
+}
+
+Status
+table_writer_finish(TableWriter *writer, Table **table)
+{
+    Assembly assembly = {.memory = writer->memory};
+
+    TRY(assemble(writer, &assembly));
+    if (assembly.ngroups == 0)
+        return STATUS_OK;
+    TRY(table_own(table, 0));
+    TRY(table_seal_tail(*table));
+    TRY(table_add_groups(*table, assembly.groups, assembly.ngroups));
+    return table_merge_last_groups(*table);
+}

@@ -1,0 +1,26 @@
+/*
+ * Appending the batches of several workers in the order of their morsels.
+ *
+ * A worker cannot know what will lie between its morsels, so it notes runs: stretches of its own
+ * rows that nothing else can come between. In the end the runs are put in order. Groups that are
+ * large enough join the table as they are, and the fragments between them are merged.
+ *
+ * The order of calls: any number of add(), then flush() for every worker, then seal() for every
+ * column, then finish(). Within each of the first three steps, threads may work at once.
+ */
+#pragma once
+
+#include "storage/table/table.h"
+
+typedef struct TableWriter TableWriter;
+
+/* All that it holds goes with `memory`. */
+Status table_writer_create(uint32_t ncolumns, uint32_t nworkers, MemoryContext *memory,
+                           TableWriter **writer);
+Status table_writer_add(TableWriter *writer, uint32_t worker, const Batch *batch);
+Status table_writer_flush(TableWriter *writer, uint32_t worker);
+Status table_writer_seal(TableWriter *writer, uint32_t column);
+Status table_writer_finish(TableWriter *writer, Table **table);
+
+/* The rows added so far. No thread may be adding. */
+uint64_t table_writer_row_count(const TableWriter *writer);
