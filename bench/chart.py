@@ -50,8 +50,8 @@ class Chart:
     def svg(self, footer: str) -> str:
         height = ROW_HEIGHT * (len(self.bars) + 3)
         parts = [
-            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" '
-            'font-family="sans-serif" font-size="12" fill="#222">',
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}"',
+            ' font-family="sans-serif" font-size="12" fill="#222">',
             '<rect width="100%" height="100%" fill="#fff"/>',
             f'<text x="10" y="20" font-size="14" font-weight="bold">{escape(self.title)}</text>',
         ]

@@ -57,15 +57,26 @@ def run_script(path: Path, build: Path) -> Chart:
         for label, body in cases.items():
             lines += body
             for _ in range(int(option(script, "repeats", "2"))):
-                lines += ["\\timing off", COUNTERS, "\\timing on", body[-1], "\\timing off", COUNTERS]
+                lines += [
+                    "\\timing off",
+                    COUNTERS,
+                    "\\timing on",
+                    body[-1],
+                    "\\timing off",
+                    COUNTERS,
+                ]
                 order.append(label)
 
     output = run([str(build / "sheaf"), "--csv", "--no-header", "--bail"], "\n".join(lines) + "\n")
     runs = re.findall(r"^@,(\d+),(\d+)$(.*?)^@,(\d+),(\d+)$", output, re.MULTILINE | re.DOTALL)
     samples: dict[str, list[tuple[float, int, int]]] = {label: [] for label in cases}
-    for label, (faults, spilled, text, faults_after, spilled_after) in zip(order, runs, strict=True):
+    for label, (faults, spilled, text, faults_after, spilled_after) in zip(
+        order, runs, strict=True
+    ):
         value = float(re.findall(rf"{re.escape(figure or 'Time:')} ([\d.]+)", text)[-1])
-        samples[label].append((value, int(faults_after) - int(faults), int(spilled_after) - int(spilled)))
+        samples[label].append(
+            (value, int(faults_after) - int(faults), int(spilled_after) - int(spilled))
+        )
     bars = [summarise(label, samples[label], not figure) for label in cases]
     return Chart(script.splitlines()[0].removeprefix("-- "), "rows" if figure else "ms", bars)
 
@@ -80,7 +91,9 @@ def machine() -> str:
     models = re.findall(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     cores = len(os.sched_getaffinity(0))
     kernel = platform.release().split("-")[0]
-    return f"Medians on {cores} cores of {models[0] if models else platform.machine()}, Linux {kernel}"
+    return (
+        f"Medians on {cores} cores of {models[0] if models else platform.machine()}, Linux {kernel}"
+    )
 
 
 def publish(name: str, chart: Chart) -> None:
@@ -93,7 +106,9 @@ def main() -> None:
     names = sorted([path.stem for path in ROOT.glob("bench/*.sql")] + [RING])
     parser = argparse.ArgumentParser(description="Run the experiments of docs/tuning.md.")
     parser.add_argument("only", nargs="*", help=f"any of: {', '.join(names)}")
-    parser.add_argument("--publish", action="store_true", help="update the charts of docs/tuning.md")
+    parser.add_argument(
+        "--publish", action="store_true", help="update the charts of docs/tuning.md"
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.only) - set(names):
         parser.error(f"no such experiment: {', '.join(unknown)}")

@@ -54,7 +54,7 @@ dsm_close(Dsm *dsm)
 static uint32_t
 slab_of(uint32_t slot)
 {
-    return bit_width(slot / FIRST_SLAB_NSLOTS + 1) - 1;
+    return bit_width((slot / FIRST_SLAB_NSLOTS + 1) / 2);
 }
 
 static DsmSegment *
