@@ -98,7 +98,7 @@ demo:
 	@echo "No checked answer differed from SQLite's. Start the shell yourself with $(OUT)/sheaf"
 
 bench: all $(OUT)/ring-speed
-	python3 bench/run.py
+	python3 bench/run.py $(BENCH)
 
 .PHONY: test run-tests unit-tests $(UNIT_TESTS:=.run)
 test:

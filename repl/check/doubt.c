@@ -88,16 +88,16 @@ has_unordered_inner_limit(const char *sql)
     return false;
 }
 
-/* The query, with each table hidden behind a common table expression that reads it backwards. */
+/* The query, with each table hidden behind a common table expression that reads it in `order`. */
 static void
-reverse_tables(Reference *reference, const char *sql, Buffer *out)
+reorder_tables(Reference *reference, const char *sql, const char *order, Buffer *out)
 {
-    Answer tables =
-        reference_run(reference,
-                      "SELECT name, printf('\"%w\" AS MATERIALIZED (SELECT * FROM %s.\"%w\" "
-                      "ORDER BY rowid DESC LIMIT -1)', name, schema, name) FROM pragma_table_list "
-                      "WHERE type = 'table' AND NOT wr AND name NOT LIKE 'sqlite%'",
-                      ALL_ROWS);
+    Answer tables = reference_run(
+        reference,
+        "SELECT name, printf('\"%w\" AS MATERIALIZED (SELECT * FROM %s.\"%w\"', name, schema, "
+        "name) "
+        "FROM pragma_table_list WHERE type = 'table' AND NOT wr AND name NOT LIKE 'sqlite%'",
+        ALL_ROWS);
     Lexeme rest = lexeme_first(sql);
     bool has_with = lexeme_is(rest, "WITH");
 
@@ -106,7 +106,8 @@ reverse_tables(Reference *reference, const char *sql, Buffer *out)
     buffer_put(out, "WITH RECURSIVE [no table] AS (SELECT 1)");
     for (size_t i = 0; i < tables.nrows; i++) {
         if (strcasestr(sql, cell_text(answer_row(&tables, i)[0])))
-            buffer_printf(out, ", %s", cell_text(answer_row(&tables, i)[1]));
+            buffer_printf(out, ", %s ORDER BY %s LIMIT -1)", cell_text(answer_row(&tables, i)[1]),
+                          order);
     }
     buffer_printf(out, "%s %s", has_with ? "," : "", rest.text);
     answer_free(&tables);
@@ -137,21 +138,27 @@ changes_answer(Reference *reference, Ties *ties, const char *sql, const char *va
 /*
  * group_concat(), a bare column, row_number() over ties and the one of 1 and 1.0 that DISTINCT
  * keeps all follow the order of reading. Rather than list such things, have SQLite read backwards.
- * Its pragma for that passes over every query that sorts or groups, hence the second way.
+ * Its pragma for that passes over every query that sorts or groups, hence the other orders.
  */
 const char *
 doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *theirs)
 {
+    static const char *const ORDERS[] = {"rowid DESC", "rowid * 37 % 101", "rowid * 59 % 13",
+                                         "rowid * 11 % 7 DESC", "rowid * 83 % 29 DESC"};
     const char *reason = doubt_text(sql);
-    Buffer variant = {0};
 
     if (reason || has_unordered_inner_limit(sql))
         return reason ? reason : OPEN_ORDER;
-    reverse_tables(reference, sql, &variant);
     reference_do(reference, "PRAGMA reverse_unordered_selects = ON");
-    if (changes_answer(reference, ties, sql, sql, theirs) ||
-        changes_answer(reference, ties, sql, variant.bytes, theirs))
-        reason = OPEN_ORDER;
-    buffer_free(&variant);
-    return reason;
+
+    bool is_open = changes_answer(reference, ties, sql, sql, theirs);
+
+    for (size_t i = 0; i < LENGTH_OF(ORDERS) && !is_open; i++) {
+        Buffer variant = {0};
+
+        reorder_tables(reference, sql, ORDERS[i], &variant);
+        is_open = changes_answer(reference, ties, sql, variant.bytes, theirs);
+        buffer_free(&variant);
+    }
+    return is_open ? OPEN_ORDER : NULL;
 }

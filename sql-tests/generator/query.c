@@ -1,0 +1,327 @@
+/* Random queries. Each keeps count of the rows that it may go through, so that none runs long. */
+#include "sql-tests/generator/generator.h"
+
+#define MAX_WORK 12000 /* rows, over all loops around an expression */
+#define MAX_FROM_DEPTH 2
+
+static void
+scope_add(Scope *scope, Column column)
+{
+    if (scope->ncolumns < MAX_COLUMNS)
+        scope->columns[scope->ncolumns++] = column;
+}
+
+void
+scope_add_relation(Generator *gen, Scope *scope, const Relation *relation, const char *alias)
+{
+    bool is_first = scope->ncolumns == 0;
+
+    for (int i = 0; i < relation->ncolumns; i++) {
+        Column column = relation->columns[i];
+
+        column.text = keep(gen, "%s.%s", alias, column.text);
+        scope_add(scope, column);
+    }
+    if (!relation->is_table || !(is_first || scope->unique_key))
+        scope->unique_key = NULL;
+    else
+        scope->unique_key =
+            keep(gen, "%s%s%s.id", is_first ? "" : scope->unique_key, is_first ? "" : ", ", alias);
+}
+
+static void
+emit_values(Generator *gen, Relation *source)
+{
+    *source = (Relation){.ncolumns = between(gen, 1, 2), .nrows = between(gen, 1, 4)};
+    for (int i = 0; i < source->ncolumns; i++)
+        source->columns[i] = (Column){keep(gen, "column%d", i + 1), expression_any_type(gen), NULL};
+    emit(gen, "(VALUES ");
+    for (int row = 0; row < source->nrows; row++) {
+        emit(gen, "%s", row ? OPTIONAL ", " : "");
+        for (int i = 0; i < source->ncolumns; i++) {
+            emit(gen, "%s", i ? ", " : "(");
+            data_emit_literal(gen, source->columns[i].type, NULL);
+        }
+        emit(gen, ")%s", row ? END : "");
+    }
+    emit(gen, ")");
+}
+
+/* A table that is joined on its key may be of any size. */
+static void
+emit_source(Generator *gen, const Scope *scope, bool is_keyed, Relation *source)
+{
+    if (!is_keyed && gen->query_depth <= MAX_FROM_DEPTH && percent(gen, 15)) {
+        Scope hidden = {.work = scope->work};
+
+        *source = (Relation){0};
+        emit(gen, "(");
+        query_emit(gen, &hidden, USE_ROWS, source);
+        emit(gen, ")");
+    } else if (!is_keyed && percent(gen, 3)) {
+        emit_values(gen, source);
+    } else if (!is_keyed && percent(gen, 3)) {
+        *source = (Relation){.columns = {{"value", TYPE_NUMBER, NULL}}, .ncolumns = 1, .nrows = 9};
+        emit(gen, "generate_series(%s)", one_of(gen, "1, 9|0, 8, 2|5, 1, -1|3, 2|-2, 3"));
+    } else {
+        const Relation *chosen = &gen->relations[0];
+
+        for (int attempt = 0; attempt < 3 && chosen == &gen->relations[0]; attempt++) {
+            const Relation *relation = &gen->relations[below(gen, gen->nrelations)];
+
+            if (is_keyed ? relation->is_table : relation->nrows * scope->work <= MAX_WORK)
+                chosen = relation;
+        }
+        *source = *chosen;
+        emit(gen, "%s", source->name);
+    }
+}
+
+/* An equality between the two scopes, which is what joins and correlations mostly are. */
+static void
+emit_link(Generator *gen, const Scope *left, const Scope *right)
+{
+    Type type = percent(gen, 70) ? TYPE_NUMBER : expression_any_type(gen);
+    const Column *near = expression_pick_column(gen, left, type);
+    const Column *far = expression_pick_column(gen, right, type);
+    const char *comparison = percent(gen, 85) ? "=" : one_of(gen, "<|>=|<>|IS");
+
+    emit(gen, EXPRESSION "%s %s ", near ? near->text : "1", comparison);
+    if (far && percent(gen, 85))
+        emit(gen, "%s", far->text);
+    else
+        expression_emit(gen, right, type, 1);
+    emit(gen, END);
+}
+
+static void
+emit_join(Generator *gen, Scope *scope)
+{
+    const char *kind =
+        one_of(gen, " JOIN| JOIN| JOIN| LEFT JOIN| LEFT JOIN| RIGHT JOIN| FULL JOIN|,");
+    const char *alias = keep(gen, "r%d", gen->nnames++);
+    bool is_keyed = *kind != ',' && (scope->work > MAX_WORK / 8 || percent(gen, 15));
+    Scope left = *scope, right = {.work = scope->work};
+    Relation source;
+
+    left.outer = NULL;
+    emit(gen, OPTIONAL "%s ", kind);
+    emit_source(gen, scope, is_keyed, &source);
+    emit(gen, " %s", alias);
+    scope_add_relation(gen, scope, &source, alias);
+    scope_add_relation(gen, &right, &source, alias);
+    if (is_keyed)
+        scope->work += source.nrows * (scope->outer ? scope->outer->work : 1);
+    else
+        scope->work *= source.nrows ? source.nrows : 1;
+    if (is_keyed)
+        emit(gen, " ON %s.id = %s", alias, expression_text(gen, &left, TYPE_NUMBER, 0));
+    else if (*kind != ',')
+        emit(gen, " ON ");
+    if (*kind != ',' && !is_keyed)
+        emit_link(gen, &left, &right);
+    if (*kind != ',' && percent(gen, 35)) {
+        emit(gen, OPTIONAL " AND ");
+        if (percent(gen, 40))
+            emit_link(gen, &left, &right);
+        else
+            expression_emit(gen, percent(gen, 50) ? scope : &right, TYPE_TRUTH, between(gen, 0, 2));
+        emit(gen, END);
+    }
+    emit(gen, END);
+}
+
+static const char *
+from_and_where(Generator *gen, Scope *scope)
+{
+    size_t start = gen->out->length;
+    const char *alias = keep(gen, "r%d", gen->nnames++);
+    bool is_correlated = scope->outer && scope->outer->ncolumns > 0 && percent(gen, 70);
+    Relation source;
+
+    emit(gen, " FROM ");
+    emit_source(gen, scope, false, &source);
+    emit(gen, " %s", alias);
+    scope_add_relation(gen, scope, &source, alias);
+    scope->work *= source.nrows ? source.nrows : 1;
+    for (int i = 0;
+         i < 4 && scope->work <= MAX_WORK && percent(gen, gen->query_depth > 1 ? 20 : 45); i++)
+        emit_join(gen, scope);
+    if (!is_correlated && percent(gen, 40))
+        return take_since(gen, start);
+    emit(gen, OPTIONAL " WHERE ");
+    if (is_correlated) {
+        Scope local = *scope;
+
+        local.outer = NULL;
+        emit_link(gen, &local, scope->outer);
+    } else {
+        expression_emit(gen, scope, TYPE_TRUTH, between(gen, 0, 3));
+    }
+    if (percent(gen, 25))
+        emit(gen, OPTIONAL " AND %s" END, expression_text(gen, scope, TYPE_TRUTH, 2));
+    emit(gen, END);
+    return take_since(gen, start);
+}
+
+/* Fill `groups` with what may be selected after grouping, and return the clauses. */
+static const char *
+group_and_having(Generator *gen, const Scope *rows, int nkeys, Scope *groups)
+{
+    size_t start = gen->out->length;
+    Scope local = *rows;
+
+    local.outer = NULL;
+    *groups = (Scope){.work = rows->work, .is_sealed = true};
+    for (int i = 0; i < nkeys; i++) {
+        Column key = local.columns[below(gen, local.ncolumns)];
+
+        if (key.type == TYPE_NUMBER && percent(gen, 20))
+            key = (Column){keep(gen, "(%s %% 3)", key.text), TYPE_NUMBER, NULL};
+        else if (key.type == TYPE_TEXT && percent(gen, 20))
+            key = (Column){keep(gen, "substr(%s, 1, 2)", key.text), TYPE_TEXT, NULL};
+        emit(gen, i ? OPTIONAL ", %s" END : OPTIONAL " GROUP BY %s", key.text);
+        scope_add(groups, key);
+    }
+    for (int i = between(gen, 1, 3); i > 0; i--)
+        scope_add(groups, expression_aggregate(gen, rows));
+    if (nkeys > 0 && percent(gen, 25))
+        emit(gen, OPTIONAL " HAVING %s" END, expression_text(gen, groups, TYPE_TRUTH, 1));
+    emit(gen, "%s", nkeys > 0 ? END : "");
+    return take_since(gen, start);
+}
+
+static void
+emit_items(Generator *gen, const Scope *scope, Relation *shape)
+{
+    bool is_open = shape->ncolumns == 0;
+
+    if (is_open)
+        shape->ncolumns = between(gen, 1, 4);
+    for (int i = 0; i < shape->ncolumns; i++) {
+        Column *column = &shape->columns[i];
+        /* The last of a scope are its aggregates and window functions. */
+        const Column *plain =
+            &scope->columns[i == 0 && scope->is_sealed ? (uint64_t)scope->ncolumns - 1
+                                                       : below(gen, scope->ncolumns)];
+
+        emit(gen, "%s", i ? OPTIONAL ", " : "");
+        if (percent(gen, 55) && (is_open || plain->type == column->type)) {
+            *column = is_open ? *plain : (Column){.type = column->type};
+            emit(gen, EXPRESSION "%s" END, plain->text);
+        } else {
+            *column = (Column){.type = is_open ? expression_any_type(gen) : column->type};
+            expression_emit(gen, scope, column->type, between(gen, 0, 3));
+        }
+        column->text = keep(gen, "x%d", i + 1);
+        emit(gen, OPTIONAL " AS %s" END "%s", column->text, i ? END : "");
+    }
+}
+
+/* One SELECT without ORDER BY. What its ORDER BY may use is left in `selectable`. */
+static void
+emit_core(Generator *gen, const Scope *outer, Use use, Relation *shape, Scope *selectable)
+{
+    Scope rows = {.outer = outer, .work = outer->work};
+    const char *from = from_and_where(gen, &rows);
+    const char *grouping = "";
+    bool is_distinct = percent(gen, 12);
+
+    *selectable = rows;
+    if (percent(gen, use == USE_ONE_VALUE ? 70 : 30)) {
+        int nkeys = use == USE_ONE_VALUE || percent(gen, 25) ? 0 : between(gen, 1, 3);
+
+        grouping = group_and_having(gen, &rows, nkeys, selectable);
+    } else if (percent(gen, 15)) {
+        selectable->is_sealed = true;
+        for (int i = between(gen, 1, 2); i > 0; i--)
+            scope_add(selectable, expression_window(gen, &rows));
+    }
+    emit(gen, "SELECT %s", is_distinct ? OPTIONAL "DISTINCT " END : "");
+    emit_items(gen, selectable, shape);
+    emit(gen, "%s%s", from, grouping);
+    shape->nrows += rows.work / outer->work;
+    if (is_distinct)
+        selectable->ncolumns = 0;
+}
+
+static void
+emit_order_and_limit(Generator *gen, Use use, const Relation *shape, const Scope *selectable)
+{
+    bool is_limited = use == USE_ONE_VALUE || percent(gen, use == USE_RESULT ? 25 : 12);
+    bool is_total = is_limited && use != USE_RESULT;
+    int nterms = is_total ? shape->ncolumns : between(gen, 1, 3);
+    bool is_ordered = is_total || percent(gen, use == USE_RESULT ? 50 : 4);
+
+    emit(gen, OPTIONAL);
+    for (int i = 0; is_ordered && i < nterms; i++) {
+        emit(gen, "%s", i ? OPTIONAL ", " : " ORDER BY ");
+        if (use == USE_RESULT && selectable->ncolumns > 0 && percent(gen, 50))
+            emit(gen, "%s", selectable->columns[below(gen, selectable->ncolumns)].text);
+        else
+            emit(gen, "%d", is_total ? i + 1 : between(gen, 1, shape->ncolumns));
+        emit(gen, OPTIONAL "%s" END "%s",
+             one_of(gen, "||| DESC| DESC| NULLS LAST| DESC NULLS FIRST| COLLATE NOCASE"),
+             i ? END : "");
+    }
+    if (is_limited) {
+        emit(gen, OPTIONAL " LIMIT %s", use == USE_ONE_VALUE ? "1" : one_of(gen, "0|1|2|5|20|-1"));
+        if (percent(gen, 30))
+            emit(gen, OPTIONAL " OFFSET %s" END, one_of(gen, "1|2|7|100"));
+        emit(gen, END);
+    }
+    emit(gen, END);
+}
+
+static void
+emit_common_table(Generator *gen, const Scope *outer)
+{
+    Relation table = {.name = keep(gen, "w%d", gen->nnames++)};
+    Scope hidden = {.work = outer->work * 20};
+
+    if (percent(gen, 25)) {
+        table.columns[0] = (Column){"n", TYPE_NUMBER, NULL};
+        table.columns[1] = (Column){"v", TYPE_NUMBER, NULL};
+        table.ncolumns = 2;
+        table.nrows = 8;
+        scope_add_relation(gen, &hidden, &table, table.name);
+        emit(gen, OPTIONAL "WITH RECURSIVE %s(n, v) AS (SELECT 1, 2 %s SELECT n + 1, ", table.name,
+             one_of(gen, "UNION|UNION ALL"));
+        expression_emit(gen, &hidden, TYPE_NUMBER, 1);
+        emit(gen, " FROM %s WHERE n < 8", table.name);
+    } else {
+        emit(gen, OPTIONAL "WITH %s AS " OPTIONAL "%s" END "(", table.name,
+             one_of(gen, "||MATERIALIZED |NOT MATERIALIZED "));
+        query_emit(gen, &hidden, USE_ROWS, &table);
+    }
+    emit(gen, ") " END);
+    /* Twice, to be chosen more often. */
+    gen->relations[gen->nrelations++] = table;
+    gen->relations[gen->nrelations++] = table;
+}
+
+void
+query_emit(Generator *gen, const Scope *outer, Use use, Relation *shape)
+{
+    int nrelations = gen->nrelations;
+    Scope selectable;
+
+    gen->query_depth++;
+    emit(gen, QUERY);
+    if (gen->query_depth <= MAX_FROM_DEPTH && nrelations + 2 <= MAX_RELATIONS &&
+        percent(gen, use == USE_RESULT ? 12 : 2))
+        emit_common_table(gen, outer);
+    emit(gen, QUERY);
+    emit_core(gen, outer, use, shape, &selectable);
+    emit(gen, END);
+    for (int i = 0; i < 3 && use != USE_ONE_VALUE && percent(gen, i ? 25 : 10); i++) {
+        emit(gen, OPTIONAL " %s " QUERY, one_of(gen, "UNION ALL|UNION ALL|UNION|INTERSECT|EXCEPT"));
+        emit_core(gen, outer, use, shape, &selectable);
+        emit(gen, END END);
+        selectable.ncolumns = 0;
+    }
+    emit_order_and_limit(gen, use, shape, &selectable);
+    emit(gen, END);
+    gen->query_depth--;
+    gen->nrelations = nrelations;
+}
