@@ -186,9 +186,6 @@ moment_to_utc(Moment *moment)
         moment->failed |= local.failed;
         error = local.julian_ms - moment->julian_ms;
     }
-    *moment = (Moment){.julian_ms = guess,
-                       .has_julian = true,
-                       .is_utc = true,
-                       .shows_subsecond = moment->shows_subsecond,
-                       .failed = moment->failed};
+    *moment =
+        (Moment){.julian_ms = guess, .has_julian = true, .is_utc = true, .failed = moment->failed};
 }

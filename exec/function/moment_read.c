@@ -88,7 +88,7 @@ read_zone(Reader reader, Moment *moment)
             return false;
         moment->zone_minutes = sign * (hours * 60 + minutes);
     }
-    moment->is_utc = sign != 0 || accept_word(&reader, "z");
+    moment->is_utc = sign != 0 ? moment->zone_minutes == 0 : accept_word(&reader, "z");
     skip_spaces(&reader);
     return reader.at == reader.end;
 }
