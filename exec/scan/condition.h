@@ -1,0 +1,44 @@
+/* A scan's filter and key filters, taken apart into conditions that can be tested in any order. */
+#pragma once
+
+#include "exec/key_filter.h"
+#include "exec/plan.h"
+#include "storage/table/range.h"
+#include "storage/table/version.h"
+
+typedef enum ConditionKind {
+    CONDITION_RANGE, /* every comparison of one column with a constant */
+    CONDITION_KEY,
+    CONDITION_OTHER,
+} ConditionKind;
+
+typedef struct Condition {
+    ConditionKind kind;
+    uint32_t ncolumns;
+    uint32_t *columns; /* among those that the scan reads; a range or a key has one */
+    const Expr *expr;  /* prepared; a key has none */
+    ValueRange range;
+    const KeyFilter *key;
+    double cost; /* for each row, in cycles or so */
+} Condition;
+
+typedef struct Conditions {
+    const ScanPlan *plan;
+    Condition *items;
+    uint32_t count;
+} Conditions;
+
+/* Add the conjuncts of a prepared filter. Without `find_ranges` they are all CONDITION_OTHER. */
+Status conditions_add_filter(Conditions *conditions, const Expr *filter, bool find_ranges,
+                             MemoryContext *memory);
+
+Status conditions_add_keys(Conditions *conditions, const KeyFilter *keys, MemoryContext *memory);
+
+/* What a condition asks of a group's words. For the tail, `group` is NULL. */
+WordRange condition_find_words(const Conditions *conditions, const Condition *condition,
+                               const Group *group);
+
+bool conditions_exclude_group(const Conditions *conditions, const Group *group);
+
+/* Shrink a column's domain to what its range leaves of it. */
+Domain conditions_narrow(const Conditions *conditions, uint32_t column, Domain domain);

@@ -1,0 +1,177 @@
+/*
+ * The table scan. A morsel is a stretch of positions, whatever groups they lie in, so a table of
+ * many small groups wakes no more workers than its rows deserve. Groups that the conditions rule
+ * out at either end of the table are left out before the morsels are counted; those in the middle
+ * are skipped by the workers.
+ */
+#include "exec/operator.h"
+#include "exec/scan/sieve.h"
+
+typedef struct Scan {
+    Operator op;
+    const Table *table;
+    Conditions conditions;
+    uint64_t first, end; /* the positions to read */
+    _Atomic uint64_t next_morsel;
+} Scan;
+
+typedef struct ScanCursor {
+    Cursor cursor;
+    Sieve *sieve;
+    TableSlice slice; /* what is left of one group in the morsel */
+    uint64_t morsel_end;
+    uint64_t ngroups_skipped;
+} ScanCursor;
+
+static void
+narrow_to_rowids(Scan *scan, Domain rowids)
+{
+    if (rowids.types == 0) {
+        scan->end = scan->first;
+        return;
+    }
+    scan->first = MAX(scan->first, (uint64_t)rowids.min - 1);
+    scan->end = MAX(scan->first, MIN(scan->end, (uint64_t)rowids.max));
+}
+
+static void
+skip_groups_at_ends(Scan *scan)
+{
+    const Table *table = scan->table;
+
+    while (scan->first < scan->end) {
+        const Group *first = table_slice(table, scan->first).group;
+        const Group *last = table_slice(table, scan->end - 1).group;
+
+        if (first != NULL && conditions_exclude_group(&scan->conditions, first))
+            scan->first = MIN(scan->end, first->first + first->nrows);
+        else if (last != NULL && conditions_exclude_group(&scan->conditions, last))
+            scan->end = MAX(scan->first, last->first);
+        else
+            return;
+        scan->op.report.scan.ngroups_skipped++;
+    }
+}
+
+static Status
+find_conditions(Scan *scan, const Domain *domains, const KeyFilter *filters, Error *err)
+{
+    Operator *op = &scan->op;
+    const ScanPlan *plan = (const ScanPlan *)op->plan;
+    bool fast_paths = op->query->settings.fast_paths;
+    const Expr *filter;
+
+    scan->conditions.plan = plan;
+    if (plan->filter != NULL) {
+        TRY(expr_prepare(op->scope, plan->filter, domains, op->memory, &filter, err));
+        if (filter->kind == EXPR_CONSTANT && !value_is_true(filter->constant))
+            scan->end = 0;
+        TRY(conditions_add_filter(&scan->conditions, filter, fast_paths, op->memory));
+    }
+    return conditions_add_keys(&scan->conditions, fast_paths ? filters : NULL, op->memory);
+}
+
+static Status
+scan_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    const ScanPlan *plan = (const ScanPlan *)op->plan;
+    Scan *scan = (Scan *)op;
+    Domain *domains;
+
+    scan->table = op->query->tables[plan->table];
+    assert(scan->table->patches == NULL);
+    scan->end = table_end(scan->table);
+    TRY_NEW_DIRTY(domains, plan->nread, op->memory);
+    for (uint32_t i = 0; i < plan->nread; i++)
+        domains[i] = table_column_domain(scan->table, plan->read[i]);
+    TRY(find_conditions(scan, domains, filters, err));
+    for (uint32_t i = 0; i < plan->nread; i++) {
+        Domain domain = conditions_narrow(&scan->conditions, i, domains[i]);
+
+        if (i < op->plan->ncolumns)
+            op->domains[i] = domain;
+        if (plan->read[i] == TABLE_COLUMN_ROWID)
+            narrow_to_rowids(scan, domain);
+    }
+    skip_groups_at_ends(scan);
+    op->max_rows = MIN(table_row_count(scan->table), scan->end - scan->first);
+    op->nmorsels = divide_up(scan->end - scan->first, op->query->settings.morsel_size);
+    return STATUS_OK;
+}
+
+static uint32_t
+slice_rows(const Scan *scan)
+{
+    return (uint32_t)MIN(scan->op.query->settings.vector_size, scan->end - scan->first);
+}
+
+static Status
+scan_open(Cursor *cursor, Error *err)
+{
+    const Scan *scan = (const Scan *)cursor->op;
+
+    (void)err;
+    return sieve_create(scan->op.scope, &scan->conditions, slice_rows(scan), cursor->memory,
+                        &((ScanCursor *)cursor)->sieve);
+}
+
+static bool
+claim_morsel(Scan *scan, ScanCursor *self)
+{
+    uint64_t morsel = atomic_fetch_add_explicit(&scan->next_morsel, 1, memory_order_relaxed);
+    uint64_t morsel_rows = scan->op.query->settings.morsel_size;
+
+    if (morsel >= scan->op.nmorsels)
+        return false;
+    self->cursor.output.morsel = morsel;
+    self->slice.position = scan->first + morsel * morsel_rows;
+    self->morsel_end = MIN(scan->end, self->slice.position + morsel_rows);
+    return true;
+}
+
+static Status
+scan_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    ScanCursor *self = (ScanCursor *)cursor;
+    Scan *scan = (Scan *)cursor->op;
+    TableSlice *slice = &self->slice, batch;
+
+    if (slice->position == self->morsel_end && !claim_morsel(scan, self)) {
+        *flow = FLOW_DONE;
+        return STATUS_OK;
+    }
+    *flow = FLOW_HAVE_MORE;
+    if (slice->nrows == 0) {
+        *slice = table_slice(scan->table, slice->position);
+        slice->nrows = (uint32_t)MIN(slice->nrows, self->morsel_end - slice->position);
+        if (!sieve_enter(self->sieve, slice->group)) {
+            self->ngroups_skipped += slice->group != NULL && slice->position == slice->group->first;
+            slice->position += slice->nrows;
+            slice->nrows = 0;
+            return STATUS_OK;
+        }
+    }
+    batch = *slice;
+    batch.nrows = MIN(slice->nrows, slice_rows(scan));
+    slice->position += batch.nrows;
+    slice->nrows -= batch.nrows;
+    return sieve_run(self->sieve, &batch, &cursor->output, err);
+}
+
+static void
+scan_close(Cursor *cursor)
+{
+    const ScanCursor *self = (const ScanCursor *)cursor;
+    OperatorReport *report = &cursor->op->report;
+
+    if (self->sieve == NULL)
+        return;
+    report->nrows_removed += sieve_counts(self->sieve).nremoved;
+    report->scan.nrows_key_filtered += sieve_counts(self->sieve).nkey_removed;
+    report->scan.ngroups_skipped += self->ngroups_skipped;
+}
+
+const OperatorMethods scan_methods = {
+    sizeof(Scan),      sizeof(ScanCursor),      .start = scan_start,
+    .open = scan_open, .produce = scan_produce, .close = scan_close,
+};
