@@ -18,10 +18,7 @@ typedef struct Chunks {
 static inline Rows
 rows_slice(Rows rows, uint32_t first, uint32_t count)
 {
-    if (rows.pointers != NULL)
-        rows.pointers += first;
-    else
-        rows.first += first * rows.stride;
+    rows = rows_after(rows, first);
     rows.count = count;
     return rows;
 }

@@ -18,6 +18,29 @@ typedef struct Slice {
 } Slice;
 
 static Status
+open_selection(Collector *collector)
+{
+    const Intake *intake = collector->intake;
+    MemoryContext *memory = collector->memory;
+    double worthwhile_bytes = intake->op->plan->inputs[0]->estimated_rows;
+
+    TRY_NEW_DIRTY(collector->selection, intake->batch_rows, memory);
+    TRY(vector_buffer_init(&collector->taken, MIN(intake->batch_rows, MAX_SLICE_ROWS), memory));
+    if (intake->is_top_n) {
+        collector->cutoff =
+            (Cutoff){intake->keys, intake->nkeys, intake->end, .shared = intake->bounds};
+        return cutoff_open(&collector->cutoff, intake->batch_rows, memory);
+    }
+    TRY_NEW_DIRTY(collector->trial_rows,
+                  (size_t)MIN(intake->batch_rows, KEY_BLOCK_ROWS) * intake->layout.row_bytes +
+                      RUN_BLOCK_PADDING,
+                  memory);
+    return rank_filter_open(&collector->rank_filter, intake->group, intake->code, intake->max_rank,
+                            (size_t)MIN(MAX(worthwhile_bytes, 4 * KIB), MIN(intake->share_bytes / 4, 16 * MIB)),
+                            memory);
+}
+
+static Status
 collector_open(Collector *collector, Intake *intake)
 {
     Operator *op = intake->op;
@@ -34,13 +57,7 @@ collector_open(Collector *collector, Intake *intake)
     };
     TRY(evaluator_list_open(op->scope, &intake->exprs, memory, &collector->evaluators));
     TRY(vector_buffer_init(&collector->scratch, MIN(intake->batch_rows, MAX_SLICE_ROWS), memory));
-    if (!intake->is_top_n)
-        return STATUS_OK;
-    collector->cutoff =
-        (Cutoff){intake->keys, intake->nkeys, intake->end, .shared = intake->bounds};
-    TRY(cutoff_open(&collector->cutoff, intake->batch_rows, memory));
-    TRY_NEW_DIRTY(collector->selection, intake->batch_rows, memory);
-    return vector_buffer_init(&collector->taken, MIN(intake->batch_rows, MAX_SLICE_ROWS), memory);
+    return intake->is_top_n || intake->max_rank > 0 ? open_selection(collector) : STATUS_OK;
 }
 
 /* A top-N sort leaves room for the copies of those that it keeps. */
@@ -53,7 +70,8 @@ with_headroom(const Intake *intake, size_t size_bytes)
 static void
 update_held_bytes(Collector *collector)
 {
-    size_t held_bytes = with_headroom(collector->intake, tuples_bytes(&collector->tuples));
+    size_t held_bytes = with_headroom(collector->intake, tuples_bytes(&collector->tuples)) +
+                        rank_filter_bytes(&collector->rank_filter);
 
     atomic_fetch_add_explicit(&collector->intake->held_bytes, held_bytes - collector->held_bytes,
                               memory_order_relaxed);
@@ -265,6 +283,27 @@ store_slice(Collector *collector, Slice *slice)
     return STATUS_OK;
 }
 
+static Status
+select_by_rank(Collector *collector, const Batch *batch, uint32_t *nselected)
+{
+    const Intake *intake = collector->intake;
+
+    *nselected = 0;
+    for (uint32_t first = 0; first < batch->nrows; first += KEY_BLOCK_ROWS) {
+        Rows rows = rows_from(&intake->layout, collector->trial_rows,
+                              MIN(batch->nrows - first, KEY_BLOCK_ROWS));
+
+        for (uint32_t i = 0; i < intake->nkeys; i++) {
+            Vector key = vector_slice(&collector->evaluators.results[i], first);
+
+            TRY(cell_scatter(intake->keys[i].cell, &key, rows, NULL, &collector->scratch));
+        }
+        *nselected += rank_filter_select(&collector->rank_filter, rows, first,
+                                         collector->selection + *nselected);
+    }
+    return STATUS_OK;
+}
+
 Status
 collector_consume(Collector *collector, Intake *intake, const Batch *batch, Error *err)
 {
@@ -276,11 +315,13 @@ collector_consume(Collector *collector, Intake *intake, const Batch *batch, Erro
     if (collector->intake == NULL)
         TRY(collector_open(collector, intake));
     TRY(evaluator_list_run(&collector->evaluators, batch, err));
-    if (intake->is_top_n) {
+    if (intake->is_top_n)
         nrows = cutoff_select(&collector->cutoff, collector->evaluators.results, nrows,
                               collector->selection);
-        slice.selection = nrows < batch->nrows ? collector->selection : NULL;
-    }
+    else if (rank_filter_is_on(&collector->rank_filter))
+        TRY(select_by_rank(collector, batch, &nrows));
+    slice.selection = nrows < batch->nrows ? collector->selection : NULL;
+    collector->ndropped += batch->nrows - nrows;
     for (; slice.first < nrows; slice.first += slice.count) {
         slice.count = MIN(nrows - slice.first, slice_rows);
         TRY(make_room(collector, &slice, err));

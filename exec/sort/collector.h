@@ -11,6 +11,7 @@
 #include "exec/expr/evaluator.h"
 #include "exec/operator.h"
 #include "exec/sort/cutoff.h"
+#include "exec/sort/rank_filter.h"
 #include "exec/sort/run.h"
 #include "exec/sort/tuples.h"
 
@@ -33,7 +34,11 @@ typedef struct Intake {
 
     uint64_t end;         /* no rank from this on is wanted */
     bool is_top_n;        /* which rules out most rows */
-    SharedBounds *bounds; /* see Cutoff.shared */
+    LiveBounds *bounds; /* see Cutoff.shared */
+
+    /* Unless it is 0, only so many rows of each group, the rows that agree in `group`, are wanted. */
+    uint64_t max_rank;
+    KeyCode group;
 
     uint32_t nworkers;
     size_t share_bytes, assured_bytes;
@@ -50,7 +55,10 @@ typedef struct Collector {
     EvaluatorList evaluators;
     VectorBuffer taken, scratch;
     Cutoff cutoff;
+    RankFilter rank_filter;
+    uint8_t *trial_rows; /* where the rank filter sees the keys */
     uint32_t *selection;
+    uint64_t ndropped; /* by the cutoff or the rank filter */
 
     Tuples tuples;
     bool has_mixed_morsels; /* so that only the rows, not their chunks, tell the morsels */

@@ -55,7 +55,7 @@ share_bound_of_last_rows(const Cutoff *cutoff, const Vector *key, uint32_t nrows
 {
     int64_t min = INT64_MAX, max = INT64_MIN;
 
-    if (key->shape != SHAPE_FLAT || key->nulls != NULL || cutoff->bound > nrows / 4)
+    if (key->layout != LAYOUT_INTEGER || key->shape != SHAPE_FLAT || key->nulls != NULL || cutoff->bound > nrows / 4)
         return;
     for (uint32_t i = nrows - (uint32_t)cutoff->bound; i < nrows; i++) {
         min = MIN(min, key->integers[i]);
@@ -67,14 +67,9 @@ share_bound_of_last_rows(const Cutoff *cutoff, const Vector *key, uint32_t nrows
 static uint32_t
 select_within_shared(const Cutoff *cutoff, const Vector *key, uint32_t nrows, uint32_t *selection)
 {
-    if (cutoff->shared != NULL && key->layout == LAYOUT_INTEGER) {
-        KeyFilter filter = {0};
-
+    if (cutoff->shared != NULL) {
         share_bound_of_last_rows(cutoff, key, nrows);
-        filter.min = atomic_load_explicit(&cutoff->shared->min, memory_order_relaxed);
-        filter.max = atomic_load_explicit(&cutoff->shared->max, memory_order_relaxed);
-        if (filter.min > INT64_MIN || filter.max < INT64_MAX)
-            return key_filter_select(&filter, key, nrows, selection);
+        return key_filter_select(&(KeyFilter){.live = cutoff->shared}, key, nrows, selection);
     }
     for (uint32_t i = 0; i < nrows; i++)
         selection[i] = i;

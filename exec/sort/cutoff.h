@@ -10,16 +10,12 @@
 #include "exec/key_filter.h"
 #include "exec/sort/key_code.h"
 
-typedef struct SharedBounds {
-    _Atomic int64_t min, max;
-} SharedBounds;
-
 typedef struct Cutoff {
     /* Set by the owner, with the rest zeroed. */
     const KeyColumn *keys;
     uint32_t nkeys;
     uint64_t bound;
-    SharedBounds *shared; /* or NULL */
+    LiveBounds *shared; /* or NULL */
 
     MemoryContext *memory; /* holds `values` */
     Value *values;         /* of the cutoff's keys; NULL until there is one */

@@ -26,12 +26,11 @@ sort_start(Operator *op, const KeyFilter *filters, Error *err)
     (void)filters;
     TRY(limit_evaluate(op, plan->limit, plan->offset, &nrows, &request.start, err));
     if (nrows == 0) {
-        memset(op->domains, 0, op->plan->ncolumns * sizeof *op->domains);
         op->max_rows = 0;
         op->nmorsels = 1;
         return STATUS_OK;
     }
-    request.end = request.start + MIN(nrows, UINT64_MAX - request.start);
+    request.end = rows_add(request.start, nrows);
     TRY(sorter_start(op, &request, &sort->sorter, err));
     TRY(sorter_run(sort->sorter, err));
     op->max_rows = MIN(op->max_rows, sorter_max_rows(sort->sorter));
@@ -44,7 +43,7 @@ sort_open(Cursor *base, Error *err)
 {
     SortCursor *cursor = (SortCursor *)base;
     const Operator *op = base->op;
-    uint32_t capacity = (uint32_t)MIN(op->query->settings.vector_size, op->max_rows);
+    uint32_t capacity = operator_batch_rows(op);
 
     (void)err;
     if (capacity == 0)

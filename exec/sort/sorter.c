@@ -11,7 +11,7 @@ struct Sorter {
     Operator *op, *input;
     SortRequest request;
     Intake intake;
-    SharedBounds bounds;
+    LiveBounds bounds;
     uint32_t *expr_cells;
     KeyCode *prefixes; /* the codes of the first n keys, the morsel being the last key */
     size_t allowance_bytes;
@@ -48,10 +48,9 @@ start_input(Sorter *sorter, Error *err)
     if (request->end != UINT64_MAX && request->nkeys > 0 &&
         request->keys[0].expr->kind == EXPR_COLUMN && sorter->op->query->settings.fast_paths) {
         TRY_NEW(filter, sorter->op->memory);
-        *filter = (KeyFilter){
-            .column = request->keys[0].expr->column.index, .min = INT64_MIN, .max = INT64_MAX};
+        *filter = (KeyFilter){.column = request->keys[0].expr->column.index, .live = &sorter->bounds};
     }
-    return operator_start_input(sorter->op, 0, NULL, &sorter->input, err);
+    return operator_start_input(sorter->op, 0, filter, &sorter->input, err);
 }
 
 static Status
@@ -72,13 +71,11 @@ prepare_exprs(Sorter *sorter, Error *err)
 static Domain
 morsel_domain(const Sorter *sorter)
 {
-    uint64_t first = pipeline_first_morsel(sorter->input);
-
     if (sorter->intake.nworkers == 1)
         return domain_of_integers(0, 0);
     if (operator_may_have_rounds(sorter->input))
         return domain_of_integers(0, INT64_MAX);
-    return domain_of_integers(0, (int64_t)MIN(first + pipeline_morsels(sorter->input), INT64_MAX));
+    return domain_of_integers(0, (int64_t)MIN(pipeline_morsels(sorter->input), INT64_MAX));
 }
 
 /* An expression that is a column which the rows carry already shares that cell. */
@@ -155,7 +152,7 @@ sorter_start(Operator *op, const SortRequest *request, Sorter **started, Error *
     intake->op = op;
     intake->nkeys = request->nkeys;
     intake->nworkers = pipeline_participants(sorter->input);
-    intake->batch_rows = (uint32_t)MIN(op->query->settings.vector_size, max_rows);
+    intake->batch_rows = operator_batch_rows(sorter->input);
     intake->end = request->end;
     intake->is_top_n = request->nkeys > 0 && request->end < max_rows / 2;
     TRY(prepare_exprs(sorter, err));
@@ -163,6 +160,8 @@ sorter_start(Operator *op, const SortRequest *request, Sorter **started, Error *
     TRY(encode_keys(sorter));
     if (intake->is_top_n && op->query->settings.fast_paths && cutoff_can_share(&intake->keys[0]))
         intake->bounds = &sorter->bounds;
+    intake->max_rank = op->query->settings.fast_paths ? request->max_rank : 0;
+    intake->group = sorter->prefixes[request->ngroup_keys];
     max_rows = MIN(max_rows, request->end);
     op->max_rows = max_rows == UNKNOWN_ROWS ? max_rows : max_rows - MIN(request->start, max_rows);
     return STATUS_OK;
@@ -325,6 +324,8 @@ sorter_run(Sorter *sorter, Error *err)
     TRY_NEW_ARRAY(sorter->collectors, sorter->intake.nworkers, op->memory);
     TRY(pipeline_run(sorter->input, sorter->intake.nworkers, consume, sorter, err));
     operator_stop(sorter->input);
+    for (uint32_t i = 0; i < sorter->intake.nworkers; i++)
+        op->report.nrows_removed += sorter->collectors[i].ndropped;
     TRY(sorter->intake.has_spilled ? order_runs(sorter, err) : order_in_memory(sorter, err));
     op->nmorsels = MAX(sorter->nmorsels, 1);
     return STATUS_OK;

@@ -29,6 +29,7 @@ typedef struct SortRequest {
     /* If `has_groups`, rows that agree in the first `ngroup_keys` keys come in one morsel. */
     bool has_groups;
     uint32_t ngroup_keys;
+    uint64_t max_rank; /* unless it is 0, a row that has this many before it in its group may go */
 
     uint64_t start, end; /* the wanted ranks; `start` is below `end` */
 } SortRequest;

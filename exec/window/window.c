@@ -68,6 +68,7 @@ make_request(const Window *window, SortRequest *request)
                              .values = values,
                              .has_groups = true,
                              .ngroup_keys = plan->npartition,
+.max_rank = plan->max_rank,
                              .end = UINT64_MAX};
     return STATUS_OK;
 }
@@ -138,7 +139,7 @@ window_open(Cursor *base, Error *err)
     MemoryContext *memory;
 
     (void)err;
-    cursor->capacity = (uint32_t)MIN(base->op->query->settings.vector_size, base->op->max_rows);
+    cursor->capacity = operator_batch_rows(base->op);
     if (cursor->capacity == 0)
         return STATUS_OK;
     TRY_ALLOC(memory, context_create(base->memory, CONTEXT_ASET, "Window"));
