@@ -43,6 +43,12 @@ aggregate_function_name(const AggregateFunction *function)
     return function->name;
 }
 
+const char *
+aggregate_function_name_at(uint32_t index)
+{
+    return index < LENGTH_OF(functions) ? functions[index].name : NULL;
+}
+
 bool
 aggregate_function_takes(const AggregateFunction *function, uint32_t nargs)
 {

@@ -78,6 +78,7 @@ typedef struct HeldValue {
 const AggregateFunction *aggregate_function_lookup(const char *name);
 
 const char *aggregate_function_name(const AggregateFunction *function);
+const char *aggregate_function_name_at(uint32_t index); /* NULL past the last */
 
 /* With two or more arguments, min and max are scalar functions. */
 bool aggregate_function_takes(const AggregateFunction *function, uint32_t nargs);

@@ -1,0 +1,305 @@
+/* Laying out a group's row, and moving keys and bare columns between vectors and rows. */
+#include "exec/aggregate/group_format.h"
+
+#include "exec/aggregate/functions/states.h"
+#include "storage/vector/hash.h"
+
+#define LENGTH_BITS 4
+
+/* In the first word with room. `used` counts the bits taken in each word. */
+static BitField
+place_bits(GroupFormat *format, uint8_t *used, uint32_t nbits)
+{
+    uint32_t word = 0;
+
+    if (nbits == 0)
+        return (BitField){0};
+    while (used[word] + nbits > 64)
+        word++;
+    used[word] += nbits;
+    format->nwords = MAX(format->nwords, word + 1);
+    return (BitField){word, used[word] - nbits, nbits};
+}
+
+static bool
+key_can_be_packed(Domain domain)
+{
+    Layout layout = domain_layout(domain);
+
+    if (layout_is_string(layout))
+        return domain.max_length <= STRING_INLINE_BYTES;
+    return layout != LAYOUT_TAGGED && !domain_has_twins(domain);
+}
+
+static void
+place_key(GroupFormat *format, KeyField *key, uint8_t *used)
+{
+    uint32_t length = key->domain.max_length;
+
+    if (key->layout == LAYOUT_INTEGER) {
+        key->head = place_bits(format, used, bit_width(domain_span(key->domain)));
+    } else if (key->layout == LAYOUT_REAL) {
+        key->head = place_bits(format, used, 64);
+    } else {
+        key->head = place_bits(format, used, LENGTH_BITS + 8 * MIN(length, 4));
+        key->rest = place_bits(format, used, 8 * (length - MIN(length, 4)));
+    }
+    key->is_null = place_bits(format, used, (key->domain.types & MAY_BE_NULL) != 0);
+}
+
+/* Describe the values that states hold as further cells. */
+static Status
+list_strings(GroupFormat *format, MemoryContext *memory)
+{
+    const AccumulatorSet *set = &format->accumulators;
+    RowLayout *strings = &format->strings;
+
+    *strings = (RowLayout){.row_bytes = format->row_bytes};
+    for (uint32_t i = 0; i < format->tail.ncells; i++)
+        TRY_APPEND(strings->cells, strings->ncells, format->tail.cells[i], memory);
+    for (uint32_t i = 0; i < set->count; i++) {
+        uint32_t offset = format->states_offset + set->items[i].offset;
+        Cell cell = {.layout = LAYOUT_TAGGED,
+                     .width_bytes = sizeof(String),
+                     .offset = offset,
+                     .tag_offset = offset + offsetof(HeldValue, type),
+                     .may_be_null = true,
+                     .may_be_long = true};
+
+        if (set->items[i].kind == ACCUMULATE_CALL &&
+            set->items[i].call->function->methods->holds_value) {
+            TRY_APPEND(strings->cells, strings->ncells, cell, memory);
+            format->holds_values = true;
+        }
+    }
+    strings->has_long_cells = format->tail.has_long_cells || format->holds_values;
+    return STATUS_OK;
+}
+
+Status
+group_format_init(GroupFormat *format, const Domain *domains, bool may_pack, MemoryContext *memory)
+{
+    uint32_t ncells = 0, header_bytes;
+    Domain *cells;
+    uint8_t *used;
+
+    TRY_NEW_ARRAY(format->keys, format->nkeys, memory);
+    TRY_NEW_ARRAY(used, 3 * format->nkeys, memory);
+    TRY_NEW_DIRTY(cells, format->nkeys + format->nbare, memory);
+    for (uint32_t k = 0; k < format->nkeys; k++) {
+        KeyField *key = &format->keys[k];
+
+        *key = (KeyField){domain_layout(domains[k]), domains[k], .cell = NO_COLUMN};
+        if (may_pack && key_can_be_packed(domains[k])) {
+            place_key(format, key, used);
+        } else {
+            key->cell = ncells;
+            cells[ncells++] = domains[k];
+            format->has_position |= domain_has_twins(domains[k]);
+        }
+    }
+    format->nloose = ncells;
+    for (uint32_t b = 0; b < format->nbare; b++)
+        cells[ncells++] = domains[format->nkeys + b];
+
+    format->has_position |= format->nbare > 0;
+    format->nwords = MAX(format->nwords + (format->nloose > 0), 1);
+    format->states_offset = format->nwords * sizeof(uint64_t);
+    format->tail_offset = format->states_offset + format->accumulators.state_bytes;
+    header_bytes = format->tail_offset + (format->has_position ? sizeof(uint64_t) : 0);
+    TRY(row_layout_init(&format->tail, cells, ncells, header_bytes, sizeof(uint64_t), memory));
+    format->row_bytes = format->tail.row_bytes;
+    return list_strings(format, memory);
+}
+
+static ALWAYS_INLINE uint64_t *
+field_word(BitField field, const Rows *rows, size_t i)
+{
+    return (uint64_t *)(rows->first + i * rows->stride) + field.word;
+}
+
+static ALWAYS_INLINE uint64_t
+field_read(BitField field, const Rows *rows, size_t i)
+{
+    uint64_t mask = field.nbits == 0 ? 0 : UINT64_MAX >> (64 - field.nbits);
+
+    return *field_word(field, rows, i) >> field.shift & mask;
+}
+
+/* A word's lowest field is written first, and clears the rest of it. */
+static ALWAYS_INLINE void
+field_write(BitField field, const Rows *rows, size_t i, uint64_t bits)
+{
+    uint64_t *word = field_word(field, rows, i);
+
+    *word = field.shift == 0 ? bits : *word | bits << field.shift;
+}
+
+static void
+pack_numbers(const KeyField *key, const Vector *values, Rows rows)
+{
+    const BitField head = key->head;
+    const uint8_t *nulls = values->nulls;
+    const int64_t *integers = values->integers;
+    uint64_t base = (uint64_t)key->domain.min;
+
+    if (key->layout == LAYOUT_INTEGER && nulls == NULL) {
+        for (size_t i = 0; i < rows.count; i++)
+            field_write(head, &rows, i, (uint64_t)integers[i] - base);
+        return;
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        uint64_t bits = load_unsigned(&integers[i], 8);
+
+        if (key->layout == LAYOUT_INTEGER)
+            bits -= base;
+        else if (bits << 1 == 0) /* -0.0 */
+            bits = 0;
+        field_write(head, &rows, i, nulls != NULL && nulls[i] ? 0 : bits);
+    }
+}
+
+static void
+pack_strings(const KeyField *key, const String *strings, Rows rows)
+{
+    const BitField head = key->head, rest = key->rest;
+
+    for (size_t i = 0; i < rows.count; i++)
+        field_write(head, &rows, i, strings[i].length | strings[i].words[0] >> 32 << LENGTH_BITS);
+    for (size_t i = 0; rest.nbits > 0 && i < rows.count; i++)
+        field_write(rest, &rows, i, strings[i].words[1]);
+}
+
+static void
+pack_key(const KeyField *key, const Vector *column, Rows rows, VectorBuffer *buffer)
+{
+    Vector values = vector_conform(column, rows.count, key->layout, buffer);
+    const BitField is_null = key->is_null;
+
+    if (layout_is_string(key->layout))
+        pack_strings(key, values.strings, rows);
+    else if (key->head.nbits > 0)
+        pack_numbers(key, &values, rows);
+    if (is_null.nbits == 0 || (values.nulls == NULL && is_null.shift > 0))
+        return;
+    for (size_t i = 0; i < rows.count; i++)
+        field_write(is_null, &rows, i, values.nulls != NULL && values.nulls[i]);
+}
+
+static Status
+stage_cell(const Cell *cell, const Vector *column, Rows rows, KeyScratch *scratch,
+           bool *strings_last)
+{
+    if (cell->may_be_long && !column->strings_last)
+        *strings_last = false;
+    return cell_scatter(cell, column, rows, NULL, &scratch->buffer);
+}
+
+/* The rows of a DISTINCT call have no bare columns, so they come last and are never picked. */
+static Status
+stage_bare(const GroupFormat *format, const GroupInput *input, Rows rows, KeyScratch *scratch,
+           bool *strings_last)
+{
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint8_t *tail = rows.first + i * rows.stride + format->tail_offset;
+
+        if (input->feed != 0)
+            memset(tail, 0, format->row_bytes - format->tail_offset);
+        *(uint64_t *)tail = input->feed == 0 ? input->positions[i] : UINT64_MAX;
+    }
+    for (uint32_t b = 0; b < format->nbare && input->feed == 0; b++)
+        TRY(stage_cell(&format->tail.cells[format->nloose + b], &input->columns[format->nkeys + b],
+                       rows, scratch, strings_last));
+    return STATUS_OK;
+}
+
+Status
+group_rows_stage(const GroupFormat *format, const GroupInput *input, uint64_t seed, Rows rows,
+                 KeyScratch *scratch, bool *strings_last)
+{
+    const BitField last_word = {format->nwords - 1, 0, 64};
+    bool has_bits = false;
+
+    *strings_last = true;
+    if (format->has_position)
+        TRY(stage_bare(format, input, rows, scratch, strings_last));
+    for (uint32_t k = 0; k < format->nkeys; k++) {
+        const KeyField *key = &format->keys[k];
+
+        if (key->cell == NO_COLUMN) {
+            pack_key(key, &input->columns[k], rows, &scratch->buffer);
+            has_bits |= key->head.nbits + key->is_null.nbits > 0;
+        } else {
+            scratch->loose[key->cell] = input->columns[k];
+            TRY(stage_cell(&format->tail.cells[key->cell], &input->columns[k], rows, scratch,
+                           strings_last));
+        }
+    }
+    if (format->nloose > 0 || !has_bits) {
+        hash_vectors(scratch->loose, format->nloose, rows.count, seed, scratch->hashes);
+        for (size_t i = 0; i < rows.count; i++)
+            field_write(last_word, &rows, i, scratch->hashes[i]);
+    }
+    return STATUS_OK;
+}
+
+static Vector
+unpack_key(const KeyField *key, Rows rows, VectorBuffer *buffer)
+{
+    const BitField head = key->head, rest = key->rest, is_null = key->is_null;
+    uint64_t base = key->layout == LAYOUT_INTEGER ? (uint64_t)key->domain.min : 0;
+    Vector column = {.layout = key->layout, .data = buffer->data};
+    String *strings = buffer->strings;
+    int64_t *words = buffer->integers;
+    uint8_t any_null = 0;
+
+    if (layout_is_string(key->layout)) {
+        for (size_t i = 0; i < rows.count; i++) {
+            uint64_t bits = field_read(head, &rows, i);
+
+            strings[i].words[0] = (bits & ((1 << LENGTH_BITS) - 1)) | bits >> LENGTH_BITS << 32;
+            strings[i].words[1] = field_read(rest, &rows, i);
+        }
+    } else {
+        for (size_t i = 0; i < rows.count; i++)
+            store_unsigned(&words[i], field_read(head, &rows, i) + base, 8);
+    }
+    for (size_t i = 0; is_null.nbits > 0 && i < rows.count; i++) {
+        buffer->nulls[i] = (uint8_t)field_read(is_null, &rows, i);
+        any_null |= buffer->nulls[i];
+    }
+    column.nulls = any_null ? buffer->nulls : NULL;
+    return column;
+}
+
+Vector
+group_rows_column(const GroupFormat *format, uint32_t column, Rows rows, VectorBuffer *buffer)
+{
+    uint32_t cell = column < format->nkeys ? format->keys[column].cell
+                                           : format->nloose + column - format->nkeys;
+
+    if (cell == NO_COLUMN)
+        return unpack_key(&format->keys[column], rows, buffer);
+    return cell_gather(&format->tail.cells[cell], rows, buffer);
+}
+
+bool
+group_loose_keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b)
+{
+    for (uint32_t i = 0; i < format->nloose; i++) {
+        const Cell *cell = &format->tail.cells[i];
+        String a_string, b_string;
+
+        if (!layout_is_string(cell->layout)) {
+            if (value_compare(cell_value(cell, a), cell_value(cell, b), COLLATE_BINARY) != 0)
+                return false;
+            continue;
+        }
+        memcpy(&a_string, a + cell->offset, sizeof a_string);
+        memcpy(&b_string, b + cell->offset, sizeof b_string);
+        if ((cell->tag_offset != NO_TAG && a[cell->tag_offset] != b[cell->tag_offset]) ||
+            !string_equal(&a_string, &b_string))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,182 @@
+/* Reading a grouper's groups, which merges its partitions: see grouper.h. */
+#include "exec/aggregate/grouper.h"
+
+#include "storage/vector/hash.h"
+
+/* Only groups whose key words are equal stay together this long; they are merged regardless. */
+#define MAX_DEPTH 16
+
+static bool
+reader_must_spill(const GroupReader *reader)
+{
+    const GroupStore *store = &reader->store;
+    size_t table_bytes = group_table_bytes(&store->table);
+    size_t held_bytes = group_store_bytes(store), share_bytes = reader->grouper->share_bytes;
+
+    /* A single group cannot be split, however much it holds. */
+    if (store->table.ngroups <= 1 && store->pager.memory == NULL)
+        return false;
+    return held_bytes + table_bytes / 2 > share_bytes && held_bytes - table_bytes > share_bytes / 4;
+}
+
+static Status
+reader_merge_rows(GroupReader *reader, uint8_t *first, uint32_t nrows, bool strings_last,
+                  Error *err)
+{
+    const Grouper *grouper = reader->grouper;
+    GroupStore *store = &reader->store;
+
+    for (uint32_t done = 0; done < nrows; done += store->capacity) {
+        Rows rows = rows_from(&grouper->format.tail, first + (size_t)done * store->pager.row_bytes,
+                              MIN(store->capacity, nrows - done));
+
+        if (reader->depth < MAX_DEPTH) {
+            if (group_store_is_full(store, rows.count, grouper->share_bytes / 3 * 2))
+                TRY(group_store_evict(store));
+            if (reader_must_spill(reader))
+                TRY(group_store_spill(store, grouper->file, err));
+        }
+        TRY(group_store_merge(store, rows, strings_last, err));
+    }
+    return query_check(grouper->op->query, err);
+}
+
+static Status
+reader_merge_run(GroupReader *reader, const RowRun *run, Error *err)
+{
+    GroupStore *store = &reader->store;
+    SpillFile *file = reader->grouper->file;
+
+    store->spiller.file = file;
+    for (uint32_t b = 0; b < run->nblocks; b++) {
+        const RowBlock *block = &run->blocks[b];
+        size_t size_bytes = block->place.size_bytes;
+        uint8_t *buffer;
+
+        TRY_ALLOC(buffer, context_alloc(store->memory, size_bytes));
+        TRY(row_block_load(block, &store->spiller, buffer, err));
+        spill_discard(file, &block->place);
+        TRY(reader_merge_rows(reader, buffer, block->nrows, false, err));
+        context_free(store->memory, buffer, size_bytes);
+    }
+    return STATUS_OK;
+}
+
+/* The groups of a partition agree in the top bits of their last hash, so each depth has its own. */
+static Status
+reader_begin(GroupReader *reader, uint32_t depth)
+{
+    const Grouper *grouper = reader->grouper;
+    GroupStore *store = &reader->store;
+
+    if (store->memory == NULL) {
+        MemoryContext *memory;
+
+        TRY_ALLOC(memory, context_create(reader->parent, CONTEXT_ASET, "merged groups"));
+        TRY(group_store_init(store, &grouper->format, grouper->capacity, grouper->share_bytes, 0,
+                             memory));
+    } else {
+        TRY(group_store_clear(store));
+    }
+    store->table.seed = hash_word(depth, grouper->op->query->hash_seed);
+    reader->depth = depth;
+    return STATUS_OK;
+}
+
+/* Either the table holds the finished groups, or their parts are left for later. */
+static Status
+reader_end(GroupReader *reader, Error *err)
+{
+    GroupStore *store = &reader->store;
+    size_t npartitions = (size_t)1 << store->partition_bits;
+
+    if (store->partitions != NULL) {
+        TRY(group_store_spill(store, reader->grouper->file, err));
+        for (size_t p = 0; p < npartitions; p++) {
+            PendingRun *pending;
+
+            if (store->partitions[p].spilled.nrows == 0)
+                continue;
+            TRY_NEW(pending, store->memory);
+            *pending =
+                (PendingRun){store->partitions[p].spilled, reader->depth + 1, reader->pending};
+            reader->pending = pending;
+        }
+        context_free(store->memory, store->partitions, npartitions * sizeof *store->partitions);
+        store->partitions = NULL;
+    }
+    reader->table = &store->table;
+    reader->next = 0;
+    reader->end = store->table.ngroups;
+    return STATUS_OK;
+}
+
+static Status
+reader_merge_pending(GroupReader *reader, Error *err)
+{
+    PendingRun *pending = reader->pending;
+    MemoryContext *memory = reader->store.memory;
+
+    reader->pending = pending->next;
+    atomic_fetch_add_explicit(&reader->grouper->nbatches, 1, memory_order_relaxed);
+    TRY(reader_begin(reader, pending->depth));
+    TRY(reader_merge_run(reader, &pending->run, err));
+    context_free(memory, pending->run.blocks,
+                 next_power_of_two(pending->run.nblocks) * sizeof *pending->run.blocks);
+    context_free(memory, pending, sizeof *pending);
+    return reader_end(reader, err);
+}
+
+static Status
+reader_merge_partition(GroupReader *reader, uint64_t index, Error *err)
+{
+    Grouper *grouper = reader->grouper;
+    bool was_spilled = false;
+
+    TRY(reader_begin(reader, 1));
+    for (uint32_t w = 0; w < grouper->nworkers; w++) {
+        const GroupStore *store = grouper_store(grouper, w);
+
+        if (store == NULL || store->partitions == NULL)
+            continue;
+        was_spilled |= store->partitions[index].spilled.nrows > 0;
+        TRY(reader_merge_run(reader, &store->partitions[index].spilled, err));
+        for (RowPage *page = store->partitions[index].rows.first; page != NULL; page = page->next)
+            TRY(reader_merge_rows(reader, page->rows, page->nrows, true, err));
+    }
+    atomic_fetch_add_explicit(&grouper->nbatches, was_spilled, memory_order_relaxed);
+    return reader_end(reader, err);
+}
+
+Status
+group_reader_next(GroupReader *reader, Rows *rows, Error *err)
+{
+    Grouper *grouper = reader->grouper;
+    uint64_t morsel_size = grouper->op->query->settings.morsel_size;
+
+    while (reader->next == reader->end) {
+        uint64_t morsel;
+
+        if (reader->pending != NULL) {
+            TRY(reader_merge_pending(reader, err));
+            continue;
+        }
+        morsel = atomic_fetch_add_explicit(&grouper->next_morsel, 1, memory_order_relaxed);
+        if (morsel >= grouper->nmorsels) {
+            *rows = (Rows){0};
+            return STATUS_OK;
+        }
+        reader->morsel = morsel;
+        if (grouper->merged == NULL) {
+            TRY(reader_merge_partition(reader, morsel, err));
+        } else {
+            reader->table = grouper->merged;
+            reader->next = morsel * morsel_size;
+            reader->end = MIN(reader->next + morsel_size, grouper->merged->ngroups);
+        }
+    }
+    *rows = group_table_rows(reader->table, reader->next,
+                             MIN(grouper->capacity, reader->end - reader->next));
+    reader->next += rows->count;
+    return STATUS_OK;
+}

@@ -1,0 +1,239 @@
+#include "exec/aggregate/group_store.h"
+
+#include "exec/aggregate/functions/states.h"
+
+#define MIN_PARTITION_BITS 3
+#define MAX_PARTITION_BITS 8
+
+/* A store has fewer partitions than would make its spilled blocks smaller than this. */
+#define MIN_BLOCK_BYTES (16 * KIB)
+#define MAX_BLOCK_BYTES (256 * KIB)
+#define MAX_PAGE_BYTES (64 * KIB)
+
+uint32_t
+group_store_partition_bits(size_t share_bytes)
+{
+    uint32_t bits = bit_width(share_bytes / MIN_BLOCK_BYTES / 2);
+
+    return MAX(MIN(bits, MAX_PARTITION_BITS), MIN_PARTITION_BITS);
+}
+
+/* States free the values that they replace; nothing else is freed before the rest. */
+static Status
+store_renew_heap(GroupStore *store)
+{
+    const GroupFormat *format = store->table.format;
+
+    context_delete(store->heap);
+    store->heap = NULL;
+    if (format->strings.has_long_cells)
+        TRY_ALLOC(store->heap,
+                  context_create(store->memory, format->holds_values ? CONTEXT_ASET : CONTEXT_BUMP,
+                                 "group strings"));
+    return STATUS_OK;
+}
+
+Status
+group_store_init(GroupStore *store, const GroupFormat *format, uint32_t capacity,
+                 size_t share_bytes, uint64_t seed, MemoryContext *memory)
+{
+    uint32_t bits = group_store_partition_bits(share_bytes);
+
+    *store = (GroupStore){
+        .table = {.format = format, .memory = memory, .seed = seed},
+        .memory = memory,
+        .pager = {.row_bytes = format->row_bytes,
+                  .max_page_bytes = MIN((share_bytes >> bits) / 8, MAX_PAGE_BYTES)},
+        .spiller = {.layout = &format->strings,
+                    .memory = memory,
+                    .block_bytes = MIN(share_bytes / 8, MAX_BLOCK_BYTES)},
+        .partition_bits = bits,
+        .capacity = capacity,
+    };
+    TRY_NEW_DIRTY(store->hashes, capacity, memory);
+    TRY_NEW_DIRTY(store->groups, capacity, memory);
+    return store_renew_heap(store);
+}
+
+size_t
+group_store_bytes(const GroupStore *store)
+{
+    return group_table_bytes(&store->table) +
+           (store->heap != NULL ? context_bytes(store->heap) : 0) +
+           (store->pager.memory != NULL ? context_bytes(store->pager.memory) : 0);
+}
+
+bool
+group_store_is_full(const GroupStore *store, uint32_t nmore, size_t max_bytes)
+{
+    const GroupTable *table = &store->table;
+
+    if (table->ngroups + nmore < table->capacity || table->ngroups <= 1)
+        return false;
+    return table->ngroups + nmore >= GROUP_TABLE_MAX_GROUPS ||
+           group_table_bytes_after(table, nmore) > MIN(max_bytes, GROUP_TABLE_MAX_BYTES);
+}
+
+Status
+group_store_find(GroupStore *store, Rows keys, bool strings_last)
+{
+    GroupTable *table = &store->table;
+    uint32_t nbefore = table->ngroups;
+
+    group_table_find(table, keys, store->hashes, store->groups);
+    if (strings_last || !table->format->tail.has_long_cells)
+        return STATUS_OK;
+    return rows_copy_strings(&table->format->tail,
+                             group_table_rows(table, nbefore, table->ngroups - nbefore),
+                             store->heap);
+}
+
+/* Under a FILTER a NULL may stand for a row that was left out, so it picks nothing. */
+static bool
+row_is_picked(const GroupFormat *format, const uint8_t *group, uint64_t position)
+{
+    const Accumulator *anchor = format->anchor;
+
+    if (anchor != NULL) {
+        const ExtremeState *extreme =
+            (const void *)(group + format->states_offset + anchor->offset);
+
+        if (extreme->best.type != 0 &&
+            (extreme->best.type != TYPE_NULL || anchor->call->filter == NULL))
+            return position == extreme->position && position != group_position(format, group);
+    }
+    return position < group_position(format, group);
+}
+
+Status
+group_store_pick(GroupStore *store, Rows rows, bool strings_last)
+{
+    const GroupFormat *format = store->table.format;
+
+    for (uint32_t i = 0; i < rows.count; i++) {
+        const uint8_t *row = rows.first + i * rows.stride;
+        uint8_t *group = store->table.rows + store->groups[i];
+
+        if (!row_is_picked(format, group, group_position(format, row)))
+            continue;
+        copy_words(group + format->tail_offset, row + format->tail_offset,
+                   format->row_bytes - format->tail_offset);
+        if (!strings_last && format->tail.has_long_cells)
+            TRY(rows_copy_strings(&format->tail, rows_from(&format->tail, group, 1), store->heap));
+    }
+    return STATUS_OK;
+}
+
+Status
+group_store_merge(GroupStore *store, Rows rows, bool strings_last, Error *err)
+{
+    const GroupFormat *format = store->table.format;
+    Targets targets;
+
+    TRY(group_table_reserve(&store->table, rows.count));
+    TRY(group_store_find(store, rows, strings_last));
+    targets = group_store_targets(store, rows.count);
+    TRY(accumulators_merge(&format->accumulators, rows.first + format->states_offset, rows.stride,
+                           &targets, err));
+    return format->has_position ? group_store_pick(store, rows, strings_last) : STATUS_OK;
+}
+
+static ALWAYS_INLINE Status
+scatter_loop(GroupStore *store, Rows rows, size_t row_bytes)
+{
+    const uint64_t *hashes = store->hashes;
+    Partition *partitions = store->partitions;
+    uint32_t shift = 64 - store->partition_bits;
+
+    for (size_t i = 0; i < rows.count; i++) {
+        Rows added;
+
+        TRY(row_list_extend(&partitions[hashes[i] >> shift].rows, &store->pager, 1, &added));
+        __builtin_prefetch(added.first + 2 * CACHE_LINE_BYTES, 1);
+        copy_words(added.first, rows.first + i * row_bytes, row_bytes);
+    }
+    return STATUS_OK;
+}
+
+Status
+group_store_scatter(GroupStore *store, Rows rows)
+{
+    if (store->partitions == NULL)
+        TRY_NEW_ARRAY(store->partitions, (size_t)1 << store->partition_bits, store->memory);
+    if (store->pager.memory == NULL)
+        TRY_ALLOC(store->pager.memory,
+                  context_create(store->memory, CONTEXT_BUMP, "group partitions"));
+    group_table_hash(&store->table, rows, store->hashes);
+    if (rows.stride == 8)
+        return scatter_loop(store, rows, 8);
+    if (rows.stride == 16)
+        return scatter_loop(store, rows, 16);
+    return scatter_loop(store, rows, rows.stride);
+}
+
+Status
+group_store_evict(GroupStore *store)
+{
+    GroupTable *table = &store->table;
+
+    for (uint32_t first = 0; first < table->ngroups; first += store->capacity) {
+        uint32_t count = MIN(store->capacity, table->ngroups - first);
+
+        TRY(group_store_scatter(store, group_table_rows(table, first, count)));
+    }
+    group_table_clear(table);
+    return STATUS_OK;
+}
+
+/* Pages are smaller than blocks, so the rows of several are written together. */
+static Status
+partition_spill(Partition *partition, const RowSpiller *spiller, uint8_t **pointers,
+                uint32_t capacity, Error *err)
+{
+    uint32_t count = 0;
+
+    for (RowPage *page = partition->rows.first; page != NULL; page = page->next) {
+        for (size_t i = 0; i < page->nrows; i++) {
+            pointers[count++] = page->rows + i * spiller->layout->row_bytes;
+            if (count == capacity) {
+                TRY(row_run_write(&partition->spilled, spiller, rows_at(pointers, count), err));
+                count = 0;
+            }
+        }
+    }
+    if (count == 0)
+        return STATUS_OK;
+    return row_run_write(&partition->spilled, spiller, rows_at(pointers, count), err);
+}
+
+Status
+group_store_spill(GroupStore *store, SpillFile *file, Error *err)
+{
+    uint32_t capacity = MAX(store->spiller.block_bytes / store->pager.row_bytes, 1);
+    uint8_t **pointers;
+
+    TRY(group_store_evict(store));
+    if (store->partitions == NULL)
+        return STATUS_OK;
+    store->spiller.file = file;
+    TRY_NEW_DIRTY(pointers, capacity, store->memory);
+    for (size_t p = 0; p < (size_t)1 << store->partition_bits; p++) {
+        Partition *partition = &store->partitions[p];
+        uint64_t bytes_before = partition->spilled.size_bytes;
+
+        TRY(partition_spill(partition, &store->spiller, pointers, capacity, err));
+        store->spilled_bytes += partition->spilled.size_bytes - bytes_before;
+        partition->rows = (RowList){0};
+    }
+    context_free(store->memory, (void *)pointers, capacity * sizeof *pointers);
+    return group_store_clear(store);
+}
+
+Status
+group_store_clear(GroupStore *store)
+{
+    group_table_clear(&store->table);
+    context_delete(store->pager.memory);
+    store->pager.memory = NULL;
+    return store_renew_heap(store);
+}

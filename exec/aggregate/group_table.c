@@ -1,0 +1,226 @@
+#include "exec/aggregate/group_table.h"
+
+#include "storage/vector/hash.h"
+
+#define ROW_BITS 24
+#define ROW_MASK (((uint32_t)1 << ROW_BITS) - 1)
+
+/* Below this size the table is in the second-level cache, and prefetching only costs. */
+#define PREFETCH_FROM_BYTES (256 * KIB)
+#define PREFETCH_DISTANCE 12
+
+#define REHASH_ROWS 256
+
+static ALWAYS_INLINE uint32_t
+hash_slot(uint64_t hash, uint32_t mask)
+{
+    return (uint32_t)(hash >> 28) & mask;
+}
+
+static ALWAYS_INLINE uint32_t
+hash_salt(uint64_t hash)
+{
+    return (uint32_t)(hash >> 20) << ROW_BITS;
+}
+
+static ALWAYS_INLINE void
+hash_loop(Rows rows, uint32_t nwords, uint64_t seed, uint64_t *restrict hashes)
+{
+    for (size_t i = 0; i < rows.count; i++) {
+        const uint64_t *words = (const uint64_t *)(rows.first + i * rows.stride);
+        uint64_t hash = seed;
+
+        for (uint32_t w = 0; w < nwords; w++)
+            hash = hash_word(words[w], hash);
+        hashes[i] = hash;
+    }
+}
+
+void
+group_table_hash(const GroupTable *table, Rows rows, uint64_t *hashes)
+{
+    if (table->format->nwords == 1)
+        hash_loop(rows, 1, table->seed, hashes);
+    else
+        hash_loop(rows, table->format->nwords, table->seed, hashes);
+}
+
+static uint32_t
+capacity_after(const GroupTable *table, uint32_t nmore)
+{
+    return MAX(table->capacity, (uint32_t)next_power_of_two(table->ngroups + nmore + 1));
+}
+
+/* A fuller table has more collisions, and each is a branch that is guessed wrong. */
+static uint32_t
+slots_for(uint32_t capacity)
+{
+    return capacity * (capacity <= 32768 ? 4 : 2);
+}
+
+size_t
+group_table_bytes_after(const GroupTable *table, uint32_t nmore)
+{
+    uint32_t capacity = capacity_after(table, nmore);
+
+    return (size_t)capacity * table->format->row_bytes + slots_for(capacity) * sizeof(uint32_t);
+}
+
+static void
+table_rehash(GroupTable *table)
+{
+    uint32_t mask = table->nslots - 1;
+    uint64_t hashes[REHASH_ROWS];
+
+    memset(table->slots, 0, table->nslots * sizeof *table->slots);
+    for (uint32_t first = 0; first < table->ngroups; first += REHASH_ROWS) {
+        uint32_t count = MIN(REHASH_ROWS, table->ngroups - first);
+
+        group_table_hash(table, group_table_rows(table, first, count), hashes);
+        for (uint32_t i = 0; i < count; i++)
+            __builtin_prefetch(&table->slots[hash_slot(hashes[i], mask)]);
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t at = hash_slot(hashes[i], mask);
+
+            while (table->slots[at] != 0)
+                at = (at + 1) & mask;
+            table->slots[at] = hash_salt(hashes[i]) | (first + i + 1);
+        }
+    }
+}
+
+Status
+group_table_reserve(GroupTable *table, uint32_t nmore)
+{
+    uint32_t capacity = capacity_after(table, nmore);
+    size_t row_bytes = table->format->row_bytes;
+    uint8_t *rows;
+
+    if (capacity == table->capacity)
+        return STATUS_OK;
+    TRY_ALLOC(rows, context_alloc(table->memory, capacity * row_bytes));
+    memset(rows, 0, row_bytes);
+    if (table->ngroups > 0)
+        memcpy(rows + row_bytes, table->rows + row_bytes, table->ngroups * row_bytes);
+    if (table->rows != NULL) {
+        context_free(table->memory, table->rows, table->capacity * row_bytes);
+        context_free(table->memory, table->slots, table->nslots * sizeof *table->slots);
+    }
+    table->rows = rows;
+    table->capacity = capacity;
+    table->nslots = slots_for(capacity);
+    TRY_NEW_DIRTY(table->slots, table->nslots, table->memory);
+    table_rehash(table);
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE bool
+keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b, uint32_t nwords,
+           bool has_tail)
+{
+    for (uint32_t w = 0; w < nwords; w++) {
+        if (((const uint64_t *)a)[w] != ((const uint64_t *)b)[w])
+            return false;
+    }
+    return !has_tail || group_loose_keys_equal(format, a, b);
+}
+
+/* Slots are fetched two distances ahead, and the rows that they point to one. */
+static ALWAYS_INLINE void
+find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restrict groups,
+          uint32_t nwords, bool has_tail)
+{
+    const GroupFormat *format = table->format;
+    const uint32_t mask = table->nslots - 1, row_bytes = format->row_bytes;
+    uint32_t *restrict slots = table->slots;
+    uint8_t *rows = table->rows;
+    uint32_t ngroups = table->ngroups;
+    bool is_large = (size_t)ngroups * (row_bytes + 16) > PREFETCH_FROM_BYTES ||
+                    table->nslots * sizeof *slots > PREFETCH_FROM_BYTES;
+    size_t nprefetched = is_large ? keys.count - MIN(keys.count, 2 * PREFETCH_DISTANCE) : 0;
+
+    for (size_t i = 0; i < keys.count; i++) {
+        const uint8_t *key = keys.first + i * keys.stride;
+        uint32_t at = hash_slot(hashes[i], mask), salt = hash_salt(hashes[i]), group;
+
+        if (i < nprefetched) {
+            uint32_t ahead = slots[hash_slot(hashes[i + PREFETCH_DISTANCE], mask)] & ROW_MASK;
+
+            __builtin_prefetch(&slots[hash_slot(hashes[i + 2 * PREFETCH_DISTANCE], mask)]);
+            __builtin_prefetch(rows + (size_t)ahead * row_bytes);
+        }
+        for (;; at = (at + 1) & mask) {
+            if (slots[at] == 0) {
+                slots[at] = salt | ++ngroups;
+                group = ngroups * row_bytes;
+                copy_words(rows + group, key, nwords * sizeof(uint64_t));
+                if (has_tail)
+                    copy_words(rows + group + format->tail_offset, key + format->tail_offset,
+                               row_bytes - format->tail_offset);
+                break;
+            }
+            if ((slots[at] ^ salt) <= ROW_MASK) {
+                group = (slots[at] ^ salt) * row_bytes;
+                if (LIKELY(keys_equal(format, rows + group, key, nwords, has_tail)))
+                    break;
+            }
+        }
+        groups[i] = group;
+    }
+    table->ngroups = ngroups;
+}
+
+void
+group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *groups)
+{
+    const GroupFormat *format = table->format;
+    uint32_t nbefore = table->ngroups;
+    Rows added;
+
+    assert(table->ngroups + keys.count < table->capacity);
+    group_table_hash(table, keys, hashes);
+    if (format->tail_offset < format->row_bytes)
+        find_loop(table, keys, hashes, groups, format->nwords, true);
+    else if (format->nwords == 1)
+        find_loop(table, keys, hashes, groups, 1, false);
+    else if (format->nwords == 2)
+        find_loop(table, keys, hashes, groups, 2, false);
+    else
+        find_loop(table, keys, hashes, groups, format->nwords, false);
+
+    added = group_table_rows(table, nbefore, table->ngroups - nbefore);
+    for (size_t at = format->states_offset, end = format->tail_offset; at < end; at += 8) {
+        for (size_t i = 0; i < added.count; i++)
+            store_unsigned(added.first + i * added.stride + at, 0, 8);
+    }
+}
+
+Rows
+group_table_append(GroupTable *table, uint32_t count)
+{
+    Rows added = group_table_rows(table, table->ngroups, count);
+
+    assert(table->ngroups + count < table->capacity);
+    memset(added.first, 0, count * added.stride);
+    table->ngroups += count;
+    return added;
+}
+
+void
+group_table_clear(GroupTable *table)
+{
+    if (table->ngroups > 0)
+        memset(table->slots, 0, table->nslots * sizeof *table->slots);
+    table->ngroups = 0;
+}
+
+void
+group_table_free(GroupTable *table)
+{
+    if (table->rows != NULL) {
+        context_free(table->memory, table->rows,
+                     (size_t)table->capacity * table->format->row_bytes);
+        context_free(table->memory, table->slots, table->nslots * sizeof *table->slots);
+    }
+    *table = (GroupTable){.format = table->format, .memory = table->memory, .seed = table->seed};
+}
