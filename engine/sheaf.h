@@ -99,6 +99,7 @@ SHEAF_API int sheaf_bind_blob(sheaf_stmt *stmt, int index, const void *blob, int
                               sheaf_destructor_type destructor);
 SHEAF_API int sheaf_bind_parameter_count(sheaf_stmt *stmt);
 SHEAF_API int sheaf_bind_parameter_index(sheaf_stmt *stmt, const char *name);
+SHEAF_API const char *sheaf_bind_parameter_name(sheaf_stmt *stmt, int index);
 SHEAF_API int sheaf_clear_bindings(sheaf_stmt *stmt);
 
 /* SHEAF_ROW, SHEAF_DONE or an error. Rows stream, and a failed statement changes nothing. */
@@ -126,11 +127,19 @@ SHEAF_API int sheaf_stmt_readonly(sheaf_stmt *stmt);
 /* The rows that the last INSERT, UPDATE, DELETE or COPY changed. */
 SHEAF_API int sheaf_changes(sheaf *db);
 SHEAF_API sheaf_int64 sheaf_changes64(sheaf *db);
+SHEAF_API sheaf_int64 sheaf_total_changes64(sheaf *db); /* by all of them since the open */
+SHEAF_API sheaf_int64 sheaf_last_insert_rowid(sheaf *db);
+
+/* 0 between BEGIN and its COMMIT or ROLLBACK. */
+SHEAF_API int sheaf_get_autocommit(sheaf *db);
 
 /* The last failure. The offset is a byte of the text given to sheaf_prepare(), or -1. */
 SHEAF_API int sheaf_errcode(sheaf *db);
 SHEAF_API const char *sheaf_errmsg(sheaf *db);
 SHEAF_API int sheaf_error_offset(sheaf *db);
+
+/* A warning from the statement that ran last, or NULL. */
+SHEAF_API const char *sheaf_notice(sheaf *db);
 
 /* Make the running statements fail with SHEAF_INTERRUPT. With none running it does nothing. */
 SHEAF_API void sheaf_interrupt(sheaf *db);

@@ -44,6 +44,7 @@ typedef struct Definition {
     MemoryContext *context; /* holds all of it */
     ObjectKind kind;
     const char *name;
+    uint32_t name_hash;
     bool temporary;
     const char *sql;         /* as sqlite_schema shows it */
     const AstCreate *syntax; /* parsed from `sql`; a view is its `select` and `view_columns` */
@@ -72,10 +73,25 @@ typedef struct CatalogEntry {
 
 typedef struct Catalog {
     _Atomic uint32_t references;
+    DsmSegment *segment;     /* holds the root and its entries */
+    int32_t user_version;    /* for the PRAGMA of that name */
     uint64_t schema_version; /* never used again for another schema, even after a rollback */
     uint32_t nentries;
     CatalogEntry *entries; /* in the order of their creation */
 } Catalog;
+
+/* What one statement may add to a copy. */
+#define CATALOG_SPARE_ENTRIES 2
+
+/* A root of the caller's own to change; an empty one if `original` is NULL. */
+Status catalog_copy(Dsm *dsm, const Catalog *original, Catalog **copy);
+Catalog *catalog_retain(Catalog *catalog);
+void catalog_release(Catalog *catalog); /* NULL is allowed */
+
+/* These take over the caller's references. The caller gives the root a new schema version. */
+CatalogEntry *catalog_add(Catalog *catalog, Definition *definition, Table *data);
+void catalog_redefine(Catalog *catalog, uint32_t position, Definition *definition);
+void catalog_remove(Catalog *catalog, uint32_t position);
 
 /* A table, view or index; temporary ones hide the others. NULL if there is none. */
 const CatalogEntry *catalog_find(const Catalog *catalog, AstSchema schema, const char *name);
@@ -84,14 +100,44 @@ const CatalogEntry *catalog_find(const Catalog *catalog, AstSchema schema, const
 Status catalog_find_relation(const Catalog *catalog, AstObjectName name, const CatalogEntry **entry,
                              Error *err);
 
+const Definition *catalog_table_of(const Catalog *catalog, const Definition *index);
+
 static inline uint32_t
 catalog_position(const Catalog *catalog, const CatalogEntry *entry)
 {
     return (uint32_t)(entry - catalog->entries);
 }
 
+typedef struct DefinitionSource {
+    const char *sql; /* a CREATE statement, but not CREATE TABLE AS; it is copied */
+    bool temporary;
+    bool stores_rowid;       /* in a hidden column, unless it has an INTEGER PRIMARY KEY */
+    const Definition *table; /* of an index */
+} DefinitionSource;
+
+/* An error's offset is a byte of `source->sql`. Expressions are not bound. */
+Status definition_create(MemoryContext *parent, const DefinitionSource *source,
+                         Definition **definition, Error *err);
+void definition_release(Definition *definition); /* NULL is allowed */
+
+/* The columns of a table's data, a hidden rowid included. */
+static inline uint32_t
+definition_width(const Definition *table)
+{
+    return table->ncolumns + (table->rowid_column == table->ncolumns);
+}
+
+bool definition_is_index_of(const Definition *index, const Definition *table);
+
 /* A declared column, or NO_COLUMN. */
 uint32_t definition_find_column(const Definition *table, const char *name);
 
 /* Whether `name` is rowid, oid or _rowid_. A declared column of that name comes first. */
 bool name_is_rowid(const char *name);
+
+/* The column that a term of a key or an index names; NO_COLUMN if it is an expression. */
+Status definition_key_column(const Definition *table, const AstExpr *term, uint32_t *column,
+                             Error *err);
+
+const KeyDef *definition_primary_key(const Definition *table); /* or NULL */
+bool definition_key_is_rowid(const Definition *table, const KeyDef *key);

@@ -1,0 +1,149 @@
+/* Inserting whole batches on every worker: convert them, check them, and hand them to the table. */
+#include "engine/statement/target.h"
+#include "exec/copy/table_sink.h"
+
+typedef struct Loader {
+    EvaluatorList columns;
+    EvaluatorList checks;
+    uint32_t *selection;
+    bool is_open;
+} Loader;
+
+typedef struct BulkLoad {
+    const Target *target;
+    const Scope *scope;
+    MemoryContext *memory;
+    ExprList columns; /* of the table, from those of the input */
+    ExprList checks;
+    TableSink *sink;
+    Loader *loaders; /* one a worker */
+} BulkLoad;
+
+static Status
+column_expr(const Target *target, uint32_t column, bool convert, MemoryContext *memory,
+            const Expr **expr)
+{
+    Affinity affinity = target_affinity(target, column);
+    struct {
+        Expr value;
+        Expr converted;
+        const Expr *operand;
+    } * nodes;
+
+    TRY_NEW(nodes, memory);
+    nodes->operand = &nodes->value;
+    if (target->sources[column] != NO_COLUMN)
+        nodes->value = (Expr){EXPR_COLUMN, .column = {target->sources[column], ""}};
+    else if (target->defaults[column] != NULL)
+        nodes->operand = target->defaults[column];
+    else
+        nodes->value = (Expr){EXPR_CONSTANT, .constant = value_null()};
+    nodes->converted = (Expr){EXPR_AFFINITY, 1, &nodes->operand, .affinity = affinity};
+    convert |= target->sources[column] == NO_COLUMN;
+    *expr = convert && affinity > AFFINITY_BLOB ? &nodes->converted : nodes->operand;
+    return STATUS_OK;
+}
+
+static Status
+prepare_expressions(BulkLoad *load, const Operator *top, Error *err)
+{
+    const Target *target = load->target;
+    const Expr **exprs;
+
+    TRY_NEW_ARRAY(exprs, target->width + target->nchecks, load->memory);
+    for (uint32_t i = 0; i < target->width; i++)
+        TRY(column_expr(target, i, !target->input_is_converted, load->memory, &exprs[i]));
+    for (uint32_t i = 0; i < target->nchecks; i++)
+        exprs[target->width + i] = target->checks[i].violated;
+    TRY(expr_list_prepare(load->scope, exprs, target->width, top->domains, load->memory,
+                          &load->columns, err));
+    return expr_list_prepare(load->scope, exprs + target->width, target->nchecks,
+                             load->columns.domains, load->memory, &load->checks, err);
+}
+
+static Status
+loader_open(const BulkLoad *load, Loader *loader)
+{
+    MemoryContext *memory;
+
+    TRY_ALLOC(memory, context_create(load->memory, CONTEXT_BUMP, "insert worker"));
+    TRY(evaluator_list_open(load->scope, &load->columns, memory, &loader->columns));
+    TRY(evaluator_list_open(load->scope, &load->checks, memory, &loader->checks));
+    if (load->checks.count > 0)
+        TRY_NEW_DIRTY(loader->selection, load->scope->query->settings.vector_size, memory);
+    loader->is_open = true;
+    return STATUS_OK;
+}
+
+static Status
+check_column(const Definition *table, uint32_t column, const Vector *vector, uint32_t nrows,
+             Error *err)
+{
+    const ColumnDef *declared = &table->columns[column];
+    bool may_be_null = vector->nulls != NULL || vector->layout == LAYOUT_TAGGED;
+
+    if (may_be_null && vector->layout != LAYOUT_TAGGED && vector->shape == SHAPE_FLAT &&
+        declared->not_null)
+        may_be_null = memchr(vector->nulls, 1, nrows) != NULL;
+    if (!(declared->not_null && may_be_null) && declared->strict_type == 0)
+        return STATUS_OK;
+    for (uint32_t row = 0; row < nrows; row++) {
+        Value value = vector_value(vector, row);
+
+        if (value.type == TYPE_NULL && declared->not_null)
+            return fail_not_null(table, column, err);
+        if (value.type != declared->strict_type)
+            TRY(check_strict_type(table, column, value, err));
+    }
+    return STATUS_OK;
+}
+
+static Status
+load_batch(void *argument, uint32_t worker, const Batch *input, Error *err)
+{
+    const BulkLoad *load = argument;
+    const Target *target = load->target;
+    Loader *loader = &load->loaders[worker];
+
+    if (!loader->is_open)
+        TRY(loader_open(load, loader));
+    TRY(evaluator_list_run(&loader->columns, input, err));
+    Batch batch = {loader->columns.results, target->width, input->nrows, input->morsel};
+
+    for (uint32_t i = 0; i < target->width; i++)
+        TRY(check_column(target->table, i, &batch.columns[i], batch.nrows, err));
+    for (uint32_t i = 0; i < target->nchecks; i++) {
+        uint32_t nviolations;
+
+        TRY(evaluator_select(loader->checks.evaluators[i], &batch, loader->selection, &nviolations,
+                             err));
+        if (nviolations > 0)
+            return fail_check(&target->checks[i], err);
+    }
+    return table_sink_consume(load->sink, worker, &batch, err);
+}
+
+Status
+bulk_load(Statement *statement, const Target *target, Error *err)
+{
+    Run *run = &statement->run;
+    Table **table = &run->changed->entries[target->position].data;
+    uint64_t nrows_before = table_row_count(*table);
+    BulkLoad load = {.target = target, .scope = &run->scope};
+    Operator *top;
+
+    TRY_ALLOC(load.memory, context_create(run->query.memory, CONTEXT_BUMP, "insert"));
+    TRY(operator_start(&run->scope, statement->compiled.select.root, run->query.memory, &top, err));
+    uint32_t nparticipants = pipeline_participants(top);
+
+    TRY(prepare_expressions(&load, top, err));
+    TRY_NEW_ARRAY(load.loaders, nparticipants, load.memory);
+    TRY(table_sink_create(&run->query, *table, nparticipants, load.memory, &load.sink));
+    TRY(pipeline_run(top, nparticipants, load_batch, &load, err));
+    operator_stop(top);
+    TRY(table_sink_finish(load.sink, table, err));
+    run->nchanges = (int64_t)(table_row_count(*table) - nrows_before);
+    if (run->nchanges > 0 && statement->syntax->kind != AST_CREATE)
+        statement->connection->last_rowid = (int64_t)table_end(*table);
+    return STATUS_OK;
+}

@@ -1,0 +1,102 @@
+/* INSERT. Rows of literals and parameters go straight from the syntax tree, without a plan. */
+#include "engine/statement/target.h"
+
+/* The rows of a bare VALUES, or NULL. */
+static const AstValues *
+bare_values(const AstSelect *select)
+{
+    bool is_bare = select->nterms == 1 && select->order_by.count == 0 && select->limit == NULL &&
+                   select->skip == NULL;
+
+    return is_bare && select->terms[0].values.nrows > 0 ? &select->terms[0].values : NULL;
+}
+
+static bool
+needs_no_plan(const AstValues *values)
+{
+    for (size_t i = 0; i < (size_t)values->nrows * values->ncolumns; i++)
+        if (values->cells[i]->kind != AST_LITERAL && values->cells[i]->kind != AST_PARAMETER)
+            return false;
+    return true;
+}
+
+static Status
+check_input_width(const AstInsert *insert, const Definition *table, uint32_t ninputs, Error *err)
+{
+    if (insert->columns.count == 0 && ninputs != table->ncolumns)
+        return FAIL_AT(err, insert->select->offset,
+                       "table %s has %u columns but %u values were supplied", table->name,
+                       table->ncolumns, ninputs);
+    if (insert->columns.count > 0 && ninputs != insert->columns.count)
+        return FAIL_AT(err, insert->select->offset, "%u values for %u columns", ninputs,
+                       insert->columns.count);
+    return STATUS_OK;
+}
+
+Status
+insert_compile(Statement *statement, const Catalog *catalog, Error *err)
+{
+    const AstInsert *insert = &statement->syntax->insert;
+    Compiled *compiled = &statement->compiled;
+
+    TRY(target_open(statement, catalog, insert->table, err));
+    Target *target = compiled->target;
+
+    target->conflict = insert->conflict;
+    target->skip_duplicates = insert->skip_duplicates;
+    if (insert->select != NULL)
+        TRY(target_assign_list(target, insert->columns, err));
+    TRY(target_bind_rules(target, compiled->memory, catalog, false, err));
+    if (insert->select == NULL)
+        return STATUS_OK;
+    const AstValues *values = bare_values(insert->select);
+
+    if (values != NULL && needs_no_plan(values))
+        return check_input_width(insert, target->table, values->ncolumns, err);
+    target->in_bulk = values == NULL && target_takes_batches(target);
+    TRY(compile_select(statement, catalog, insert->select, target->in_bulk, err));
+    return check_input_width(insert, target->table, compiled->select.ncolumns, err);
+}
+
+static Status
+insert_values(Statement *statement, const AstValues *values, RowWriter *writer, Error *err)
+{
+    const Query *query = &statement->run.query;
+    AstExpr *const *cell = values->cells;
+    Value *input;
+
+    TRY_NEW_DIRTY(input, values->ncolumns, query->memory);
+    for (uint32_t row = 1; row <= values->nrows; row++) {
+        for (uint32_t i = 0; i < values->ncolumns; i++, cell++)
+            input[i] = (*cell)->kind == AST_LITERAL ? (*cell)->literal
+                                                    : query->parameters[(*cell)->parameter];
+        TRY(row_writer_insert(writer, input, err));
+        if (row % ROWS_BETWEEN_CHECKS == 0)
+            TRY(query_check(query, err));
+    }
+    return STATUS_OK;
+}
+
+static Status
+insert_rows(Statement *statement, RowWriter *writer, Error *err)
+{
+    if (statement->compiled.select.root != NULL)
+        return row_writer_drain(writer, row_writer_insert, err);
+    const AstSelect *select = statement->syntax->insert.select;
+
+    if (select == NULL)
+        return row_writer_insert(writer, NULL, err);
+    return insert_values(statement, &select->terms[0].values, writer, err);
+}
+
+Status
+insert_run(Statement *statement, Error *err)
+{
+    const Target *target = statement->compiled.target;
+    RowWriter *writer;
+
+    if (target->in_bulk)
+        return bulk_load(statement, target, err);
+    TRY(row_writer_open(statement, target, &writer, err));
+    return row_writer_close(writer, insert_rows(statement, writer, err));
+}

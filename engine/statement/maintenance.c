@@ -1,0 +1,64 @@
+/*
+ * VACUUM, ANALYZE and REINDEX. Tables keep their statistics and key indexes up to date as they are
+ * written, so the last two have only their names to check.
+ */
+#include "engine/statement/schema.h"
+
+/* No name, or that of a schema, stands for everything. */
+static bool
+names_everything(AstObjectName name)
+{
+    return name.text == NULL || name_equal(name.text, "main") || name_equal(name.text, "temp");
+}
+
+Status
+vacuum_run(Statement *statement, Error *err)
+{
+    AstObjectName name = statement->syntax->object;
+    Catalog *catalog = statement->run.changed;
+    const CatalogEntry *only = NULL;
+
+    if (statement->connection->transaction.is_open)
+        return FAIL(err, STATUS_ERROR, "cannot VACUUM from within a transaction");
+    if (!names_everything(name))
+        TRY(schema_find_table(statement, catalog, name, "vacuum", &only, err));
+    for (uint32_t i = 0; i < catalog->nentries; i++) {
+        CatalogEntry *entry = &catalog->entries[i];
+
+        TRY(query_check(&statement->run.query, err));
+        if (entry->data != NULL && (only == NULL || entry == only))
+            TRY(table_compact(&entry->data));
+    }
+    return STATUS_OK;
+}
+
+/* A dump says ANALYZE sqlite_schema to make the tables that it then puts its statistics in. */
+Status
+analyze_run(Statement *statement, Error *err)
+{
+    AstObjectName name = statement->syntax->object;
+    const Catalog *catalog = statement->run.changed;
+    const CatalogEntry *entry;
+
+    if (names_everything(name) || catalog_find(catalog, name.schema, name.text) != NULL)
+        return STATUS_OK;
+    if (!name_equal(name.text, "sqlite_schema") && !name_equal(name.text, "sqlite_master"))
+        return catalog_find_relation(catalog, name, &entry, err);
+    TRY(schema_ensure_table(statement, "sqlite_stat1", "CREATE TABLE sqlite_stat1(tbl,idx,stat)",
+                            false, err));
+    return schema_ensure_table(statement, "sqlite_stat4",
+                               "CREATE TABLE sqlite_stat4(tbl,idx,neq,nlt,ndlt,sample)", false,
+                               err);
+}
+
+Status
+reindex_run(Statement *statement, Error *err)
+{
+    AstObjectName name = statement->syntax->object;
+
+    if (name.text == NULL || catalog_find(statement->run.snapshot, name.schema, name.text) ||
+        name_equal(name.text, "BINARY") || name_equal(name.text, "NOCASE") ||
+        name_equal(name.text, "RTRIM"))
+        return STATUS_OK;
+    return FAIL_AT(err, name.offset, "unable to identify the object to be reindexed");
+}

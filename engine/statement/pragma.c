@@ -1,0 +1,193 @@
+/*
+ * PRAGMA. A few report on the schema. Those that only tune SQLite's storage are accepted and do
+ * nothing. All others are refused by name, since ignoring one could change an answer.
+ */
+#include "engine/statement/schema.h"
+
+typedef enum PragmaKind {
+    PRAGMA_TABLE_INFO,
+    PRAGMA_USER_VERSION,
+    PRAGMA_FIXED,   /* has one value here, and may be set to that */
+    PRAGMA_REPORTS, /* may be set to anything, and answers with the value that it has here */
+    PRAGMA_HINT,    /* may be set to anything, and has no value to show */
+    PRAGMA_ACTION,  /* asks for upkeep that is never due */
+} PragmaKind;
+
+static const struct Pragma {
+    char name[26];
+    char value[7];
+    uint8_t kind;
+} PRAGMAS[] = {
+    {"table_info", "", PRAGMA_TABLE_INFO},
+    {"user_version", "", PRAGMA_USER_VERSION},
+    {"foreign_keys", "0", PRAGMA_FIXED},
+    {"case_sensitive_like", "0", PRAGMA_FIXED},
+    {"ignore_check_constraints", "0", PRAGMA_FIXED},
+    {"legacy_alter_table", "0", PRAGMA_FIXED},
+    {"query_only", "0", PRAGMA_FIXED},
+    {"reverse_unordered_selects", "0", PRAGMA_FIXED},
+    {"encoding", "UTF-8", PRAGMA_FIXED},
+    {"journal_mode", "memory", PRAGMA_REPORTS},
+    {"analysis_limit", "", PRAGMA_HINT},
+    {"auto_vacuum", "", PRAGMA_HINT},
+    {"automatic_index", "", PRAGMA_HINT},
+    {"busy_timeout", "", PRAGMA_HINT},
+    {"cache_size", "", PRAGMA_HINT},
+    {"cache_spill", "", PRAGMA_HINT},
+    {"defer_foreign_keys", "", PRAGMA_HINT},
+    {"journal_size_limit", "", PRAGMA_HINT},
+    {"locking_mode", "", PRAGMA_HINT},
+    {"mmap_size", "", PRAGMA_HINT},
+    {"page_size", "", PRAGMA_HINT},
+    {"recursive_triggers", "", PRAGMA_HINT},
+    {"synchronous", "", PRAGMA_HINT},
+    {"temp_store", "", PRAGMA_HINT},
+    {"threads", "", PRAGMA_HINT},
+    {"trusted_schema", "", PRAGMA_HINT},
+    {"wal_autocheckpoint", "", PRAGMA_HINT},
+    {"writable_schema", "", PRAGMA_HINT},
+    {"incremental_vacuum", "", PRAGMA_ACTION},
+    {"optimize", "", PRAGMA_ACTION},
+    {"shrink_memory", "", PRAGMA_ACTION},
+    {"wal_checkpoint", "", PRAGMA_ACTION},
+};
+
+static const struct Pragma *
+find_pragma(const char *name)
+{
+    for (size_t i = 0; i < LENGTH_OF(PRAGMAS); i++)
+        if (name_equal(PRAGMAS[i].name, name))
+            return &PRAGMAS[i];
+    return NULL;
+}
+
+bool
+pragma_writes(const AstSetting *pragma)
+{
+    return pragma->value.text != NULL && name_equal(pragma->name.text, "user_version");
+}
+
+static bool
+is_same_value(const char *typed, const char *value)
+{
+    if (name_equal(typed, "off") || name_equal(typed, "no") || name_equal(typed, "false"))
+        typed = "0";
+    return name_equal(name_equal(typed, "utf8") ? "UTF-8" : typed, value);
+}
+
+Status
+pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
+{
+    AstName name = statement->syntax->setting.name;
+    AstName value = statement->syntax->setting.value;
+    const struct Pragma *pragma = find_pragma(name.text);
+
+    (void)catalog;
+    if (pragma == NULL)
+        return FAIL_AT(err, name.offset, "PRAGMA %s is not supported", name.text);
+    if (pragma->kind == PRAGMA_HINT && value.text == NULL)
+        return FAIL_AT(err, name.offset, "reading PRAGMA %s is not supported", name.text);
+    if (pragma->kind == PRAGMA_FIXED && value.text != NULL &&
+        !is_same_value(value.text, pragma->value))
+        return FAIL_AT(err, value.offset, "PRAGMA %s = %s is not supported: it is always %s",
+                       name.text, value.text, pragma->value);
+    if (pragma->kind == PRAGMA_TABLE_INFO)
+        return compile_output(statement, "cid name type notnull dflt_value pk");
+    if (pragma->kind == PRAGMA_REPORTS || (value.text == NULL && pragma->kind != PRAGMA_ACTION))
+        return compile_output(statement, pragma->name);
+    return STATUS_OK;
+}
+
+/* SQLite shows its six standard types in capitals, however they were typed. */
+static Value
+shown_type(const char *declared)
+{
+    static const char STANDARD[][8] = {"ANY", "BLOB", "INT", "INTEGER", "REAL", "TEXT"};
+
+    for (size_t i = 0; declared != NULL && i < LENGTH_OF(STANDARD); i++)
+        if (name_equal(declared, STANDARD[i]))
+            return value_from_string(STANDARD[i]);
+    return value_from_string(declared != NULL ? declared : "");
+}
+
+static Status
+describe_table(Statement *statement, const Definition *table)
+{
+    const KeyDef *primary = definition_primary_key(table);
+
+    for (uint32_t i = 0; i < table->ncolumns; i++) {
+        const ColumnDef *column = &table->columns[i];
+        uint32_t place_in_key = primary != NULL ? primary->ncolumns : 0;
+
+        while (place_in_key > 0 && primary->columns[place_in_key - 1] != i)
+            place_in_key--;
+        Value row[] = {value_integer(i),
+                       value_from_string(column->name),
+                       shown_type(column->declared_type),
+                       value_integer(column->not_null),
+                       value_from_string(table->syntax->table.columns[i].default_source),
+                       value_integer(place_in_key)};
+
+        TRY(run_emit(statement, row));
+    }
+    return STATUS_OK;
+}
+
+static Status
+describe_view(Statement *statement, AstObjectName name, Error *err)
+{
+    Run *run = &statement->run;
+    PlanRequest request = statement_plan_request(statement, run->snapshot, run->query.memory);
+    PlannedSelect planned;
+    AstSelect *select;
+
+    TRY(ast_select_all(request.memory, (AstSource){.offset = name.offset, .name = name}, &select));
+    TRY(plan_select(&request, select, &planned, err));
+    for (uint32_t i = 0; i < planned.ncolumns; i++) {
+        Value row[] = {value_integer(i),
+                       value_from_string(planned.columns[i].table_name),
+                       shown_type(planned.columns[i].declared_type),
+                       value_integer(0),
+                       value_null(),
+                       value_integer(0)};
+
+        TRY(run_emit(statement, row));
+    }
+    return STATUS_OK;
+}
+
+/* As in SQLite, an unknown name gives no rows. */
+static Status
+describe(Statement *statement, AstName name, Error *err)
+{
+    if (name.text == NULL)
+        return STATUS_OK;
+    const CatalogEntry *entry = catalog_find(statement->run.snapshot, AST_SCHEMA_ANY, name.text);
+    const Definition *found =
+        entry != NULL ? entry->definition : system_view_find(statement->connection, name.text);
+
+    if (found != NULL && found->kind == OBJECT_VIEW)
+        return describe_view(statement, (AstObjectName){name.text, name.offset, 0}, err);
+    return found != NULL ? describe_table(statement, found) : STATUS_OK;
+}
+
+Status
+pragma_run(Statement *statement, Error *err)
+{
+    const AstSetting *syntax = &statement->syntax->setting;
+    const struct Pragma *pragma = find_pragma(syntax->name.text);
+    Run *run = &statement->run;
+    NumberText room;
+
+    if (pragma->kind == PRAGMA_TABLE_INFO)
+        return describe(statement, syntax->value, err);
+    if (pragma_writes(syntax))
+        run->changed->user_version =
+            (int32_t)value_to_integer(value_from_string(syntax->value.text));
+    Value shown =
+        pragma->kind == PRAGMA_USER_VERSION
+            ? value_integer(run->snapshot->user_version)
+            : value_apply_affinity(value_from_string(pragma->value), AFFINITY_NUMERIC, &room);
+
+    return run_emit(statement, &shown);
+}

@@ -1,0 +1,113 @@
+/* What the kinds of statement share: planning a query, starting it, and giving rows without one. */
+#include "engine/statement/statement.h"
+
+PlanRequest
+statement_plan_request(Statement *statement, const Catalog *catalog, MemoryContext *memory)
+{
+    return (PlanRequest){
+        .memory = memory,
+        .catalog = catalog,
+        .settings = statement->connection->settings.planner,
+        .nparameters = statement->nparameters,
+        .find_system_view = system_view_find,
+        .system_view_argument = statement->connection,
+    };
+}
+
+Status
+compile_select(Statement *statement, const Catalog *catalog, const AstSelect *select,
+               bool feeds_insert, Error *err)
+{
+    PlanRequest request = statement_plan_request(statement, catalog, statement->compiled.memory);
+
+    request.feeds_insert = feeds_insert;
+    return plan_select(&request, select, &statement->compiled.select, err);
+}
+
+Status
+compile_output(Statement *statement, const char *names)
+{
+    Compiled *compiled = &statement->compiled;
+
+    while (*names != '\0') {
+        size_t length = strcspn(names, " ");
+        OutputColumn column = {0};
+
+        TRY_ALLOC(column.name, context_copy_text(compiled->memory, names, length));
+        TRY_APPEND(compiled->columns, compiled->ncolumns, column, compiled->memory);
+        names += length + (names[length] == ' ');
+    }
+    return STATUS_OK;
+}
+
+static Status
+supply_parameters(const Statement *statement, Query *query)
+{
+    Value *parameters;
+
+    query->nparameters = MAX(statement->compiled.select.nparameters, statement->nparameters);
+    TRY_NEW_DIRTY(parameters, query->nparameters, query->memory);
+    for (uint32_t i = 0; i < query->nparameters; i++)
+        parameters[i] = i < statement->nparameters ? statement->bindings[i].value : value_null();
+    query->parameters = parameters;
+    return STATUS_OK;
+}
+
+static Status
+supply_tables(Statement *statement, Query *query, Error *err)
+{
+    const PlannedSelect *select = &statement->compiled.select;
+    Table **tables;
+
+    TRY_NEW_DIRTY(tables, select->ntables, query->memory);
+    for (uint32_t i = 0; i < select->ntables; i++) {
+        TableSlot slot = select->tables[i];
+
+        if (slot.position == SLOT_SYSTEM_VIEW)
+            TRY(system_view_fill(statement, slot.definition, &tables[i], err));
+        else
+            tables[i] = statement->run.snapshot->entries[slot.position].data;
+    }
+    query->tables = tables;
+    return STATUS_OK;
+}
+
+Status
+run_begin_query(Statement *statement, Error *err)
+{
+    const PlannedSelect *select = &statement->compiled.select;
+    Connection *connection = statement->connection;
+    Database *database = connection->database;
+    Query *query = &statement->run.query;
+
+    TRY_ALLOC(query->memory, context_create_root(database->dsm, DSM_QUERY, CONTEXT_BUMP, "query"));
+    query->pool = database->pool;
+    query->nshared = select->nshared;
+    query->nholders = select->nholders;
+    query->interrupted = &connection->interrupted;
+    query->hash_seed = database->hash_seed;
+    query->last_changes = connection->last_changes;
+    query->total_changes = connection->total_changes;
+    query->last_rowid = connection->last_rowid;
+    TRY(settings_for_query(&connection->settings, query));
+    TRY(supply_parameters(statement, query));
+    TRY(supply_tables(statement, query, err));
+    if (statement->explain != NULL && statement->explain->analyze)
+        TRY_NEW_ARRAY(query->stats, select->nnodes, query->memory);
+    return query_begin(query, &statement->run.scope);
+}
+
+Status
+run_emit(Statement *statement, const Value *row)
+{
+    Run *run = &statement->run;
+
+    for (uint32_t i = 0; i < statement->compiled.ncolumns; i++) {
+        Value cell = row[i];
+
+        if (value_has_bytes(cell))
+            TRY_ALLOC(cell.bytes, context_copy_text(run->query.memory, cell.bytes, cell.length));
+        TRY_APPEND(run->cells, run->ncells, cell, run->query.memory);
+    }
+    return STATUS_OK;
+}

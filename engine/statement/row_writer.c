@@ -1,0 +1,426 @@
+/*
+ * Writing one row at a time, with every constraint and every way to resolve a conflict.
+ *
+ * The tests come in SQLite's order, since that decides which error is reported and which rows
+ * OR IGNORE skips: the rowid's type, NOT NULL, STRICT, CHECK, and then the keys, of which those
+ * that replace come last, so that no row is deleted for one that is then turned away.
+ */
+#include "engine/statement/target.h"
+
+struct RowWriter {
+    Statement *statement;
+    const Target *target;
+    const Table *before; /* the snapshot's version */
+    Table **table;       /* the version that is being changed */
+    bool is_unsettled;
+
+    Value *row; /* on its way in */
+    NumberText *rooms;
+    Evaluator **defaults; /* NULL where the default is a constant */
+    Evaluator **checks;
+    Batch check_input;
+    ConstantBuffer *check_cells;
+
+    /* Of an UPDATE. */
+    uint32_t nassigned;
+    uint32_t *assigned;
+    Value *assigned_values;
+    uint8_t *was_updated; /* a bit a position, if a join may bring a row twice */
+
+    /* Of a table that stores its rowids. */
+    bool knows_largest;
+    bool has_largest;
+    int64_t largest;
+    int64_t sequence; /* under AUTOINCREMENT, the largest ever */
+    bool sequence_is_due;
+};
+
+static Status
+open_evaluator(const Scope *scope, const Expr *expr, const Domain *domains, MemoryContext *memory,
+               Evaluator **evaluator, Error *err)
+{
+    TRY(expr_prepare(scope, expr, domains, memory, &expr, err));
+    return evaluator_open(scope, expr, memory, evaluator);
+}
+
+static Status
+open_checks(RowWriter *writer, const Scope *scope, MemoryContext *memory, Error *err)
+{
+    const Target *target = writer->target;
+    Domain *domains;
+
+    writer->check_input = (Batch){.ncolumns = target->width, .nrows = 1};
+    TRY_NEW_ARRAY(writer->check_input.columns, target->width, memory);
+    TRY_NEW_ARRAY(writer->check_cells, target->width, memory);
+    TRY_NEW_ARRAY(writer->checks, target->nchecks, memory);
+    TRY_NEW_DIRTY(domains, target->width, memory);
+    for (uint32_t i = 0; i < target->width; i++)
+        domains[i] = domain_of_types(MAY_BE_ANY);
+    for (uint32_t i = 0; i < target->nchecks; i++)
+        TRY(open_evaluator(scope, target->checks[i].violated, domains, memory, &writer->checks[i],
+                           err));
+    return STATUS_OK;
+}
+
+static Status
+open_update(RowWriter *writer, MemoryContext *memory)
+{
+    const Target *target = writer->target;
+
+    TRY_NEW_DIRTY(writer->assigned, target->width, memory);
+    TRY_NEW_DIRTY(writer->assigned_values, target->width, memory);
+    for (uint32_t i = 0; i < target->width; i++)
+        if (target->sources[i] != NO_COLUMN)
+            writer->assigned[writer->nassigned++] = i;
+    if (writer->statement->syntax->update.from.count > 0)
+        TRY_NEW_ARRAY(writer->was_updated, table_end(writer->before) / 8 + 1, memory);
+    return STATUS_OK;
+}
+
+Status
+row_writer_open(Statement *statement, const Target *target, RowWriter **opened, Error *err)
+{
+    Run *run = &statement->run;
+    MemoryContext *memory = run->query.memory;
+    RowWriter *writer;
+
+    TRY_NEW(writer, memory);
+    writer->statement = statement;
+    writer->target = target;
+    writer->before = run->snapshot->entries[target->position].data;
+    writer->table = &run->changed->entries[target->position].data;
+    TRY_NEW_DIRTY(writer->row, target->width, memory);
+    TRY_NEW_DIRTY(writer->rooms, target->width, memory);
+    TRY_NEW_ARRAY(writer->defaults, target->width, memory);
+    for (uint32_t i = 0; i < target->width; i++)
+        if (target->defaults[i] != NULL && target->defaults[i]->kind != EXPR_CONSTANT)
+            TRY(open_evaluator(&run->scope, target->defaults[i], NULL, memory, &writer->defaults[i],
+                               err));
+    if (target->nchecks > 0)
+        TRY(open_checks(writer, &run->scope, memory, err));
+    if (statement->syntax->kind == AST_UPDATE) {
+        TRY(open_update(writer, memory));
+    } else if (target->table->autoincrement &&
+               (statement->syntax->kind == AST_INSERT || statement->syntax->kind == AST_COPY)) {
+        writer->sequence = sequence_read(run->changed, target->table);
+        writer->sequence_is_due = true;
+    }
+    *opened = writer;
+    return STATUS_OK;
+}
+
+static void
+put_value(RowWriter *writer, uint32_t column, Value value)
+{
+    writer->row[column] = value_apply_affinity(value, target_affinity(writer->target, column),
+                                               &writer->rooms[column]);
+}
+
+static Status
+put_default(RowWriter *writer, uint32_t column, Error *err)
+{
+    const Expr *expr = writer->target->defaults[column];
+    Vector result;
+
+    if (writer->defaults[column] == NULL) {
+        put_value(writer, column, expr != NULL ? expr->constant : value_null());
+        return STATUS_OK;
+    }
+    TRY(evaluator_run(writer->defaults[column], &(Batch){.nrows = 1}, &result, err));
+    put_value(writer, column, vector_value(&result, 0));
+    return STATUS_OK;
+}
+
+/* Either skip the row, or let `failure` stand, which the caller has just worded. */
+static Status
+resolve(RowWriter *writer, Conflict resolution, Status failure, bool *skip)
+{
+    *skip = resolution == CONFLICT_IGNORE;
+    if (*skip)
+        return STATUS_OK;
+    writer->statement->run.failure = resolution;
+    return failure;
+}
+
+static Status
+test_columns(RowWriter *writer, bool only_assigned, bool *skip, Error *err)
+{
+    const Target *target = writer->target;
+    const Definition *table = target->table;
+
+    for (uint32_t i = 0; i < table->ncolumns; i++) {
+        if (!table->columns[i].not_null || (only_assigned && target->sources[i] == NO_COLUMN) ||
+            writer->row[i].type != TYPE_NULL)
+            continue;
+        Conflict resolution = target_resolution(target, table->columns[i].null_conflict);
+
+        if (resolution == CONFLICT_REPLACE)
+            TRY(put_default(writer, i, err));
+        if (writer->row[i].type == TYPE_NULL)
+            return resolve(writer, resolution, fail_not_null(table, i, err), skip);
+    }
+    for (uint32_t i = 0; table->syntax->table.strict && i < table->ncolumns; i++)
+        if (!only_assigned || target->sources[i] != NO_COLUMN)
+            TRY(check_strict_type(table, i, writer->row[i], err));
+    return STATUS_OK;
+}
+
+static Status
+test_checks(RowWriter *writer, bool *skip, Error *err)
+{
+    const Target *target = writer->target;
+
+    for (uint32_t i = 0; i < target->width; i++)
+        writer->check_input.columns[i] = vector_constant(writer->row[i], &writer->check_cells[i]);
+    for (uint32_t i = 0; i < target->nchecks; i++) {
+        Vector violated;
+
+        TRY(evaluator_run(writer->checks[i], &writer->check_input, &violated, err));
+        if (value_is_true(vector_value(&violated, 0)))
+            return resolve(writer, target_resolution(target, CONFLICT_DEFAULT),
+                           fail_check(&target->checks[i], err), skip);
+    }
+    return STATUS_OK;
+}
+
+static Status
+remove_row(RowWriter *writer, uint64_t position)
+{
+    writer->is_unsettled = true;
+    writer->knows_largest = false;
+    return table_delete(writer->table, position);
+}
+
+/*
+ * *position is the row that is being updated, or NO_POSITION. A new row that replaces one of the
+ * same rowid takes its place, so that a table filled in key order stays in key order.
+ */
+static Status
+test_keys(RowWriter *writer, bool replacing, uint64_t *position, bool *skip, Error *err)
+{
+    const Target *target = writer->target;
+
+    for (uint32_t i = 0; i < target->nkeys; i++) {
+        const KeyDef *key = &target->keys[i];
+        Conflict resolution =
+            target->skip_duplicates ? CONFLICT_IGNORE : target_resolution(target, key->conflict);
+        TableKey columns = table_key_of(key);
+        uint64_t other;
+
+        if ((resolution == CONFLICT_REPLACE) != replacing)
+            continue;
+        TRY(table_find(writer->table, &columns, writer->row, *position, &other));
+        if (other == NO_POSITION)
+            continue;
+        if (!replacing)
+            return resolve(writer, resolution, fail_unique(target->table, key, err), skip);
+        if (*position == NO_POSITION && definition_key_is_rowid(target->table, key))
+            *position = other;
+        else
+            TRY(remove_row(writer, other));
+    }
+    return STATUS_OK;
+}
+
+static Status
+test_row(RowWriter *writer, uint64_t *position, bool *skip, Error *err)
+{
+    const Target *target = writer->target;
+    uint32_t rowid = target->table->rowid_column;
+    bool is_update = *position != NO_POSITION;
+
+    *skip = false;
+    if (rowid != NO_COLUMN && (!is_update || target->sources[rowid] != NO_COLUMN) &&
+        writer->row[rowid].type != TYPE_INTEGER)
+        return FAIL(err, STATUS_MISMATCH, "datatype mismatch: the rowid of %s must be an integer",
+                    target->table->name);
+    TRY(test_columns(writer, is_update, skip, err));
+    if (!*skip && target->nchecks > 0)
+        TRY(test_checks(writer, skip, err));
+    if (!*skip)
+        TRY(test_keys(writer, false, position, skip, err));
+    if (!*skip)
+        return test_keys(writer, true, position, skip, err);
+    error_clear(err);
+    return STATUS_OK;
+}
+
+static Status
+settle(RowWriter *writer)
+{
+    if (writer->is_unsettled)
+        TRY(table_settle(writer->table));
+    writer->is_unsettled = false;
+    return STATUS_OK;
+}
+
+static Status
+choose_rowid(RowWriter *writer, Value *rowid, Error *err)
+{
+    const Definition *table = writer->target->table;
+
+    if (!writer->knows_largest) {
+        TRY(settle(writer));
+        writer->has_largest =
+            table_column_max(*writer->table, table->rowid_column, &writer->largest);
+        writer->knows_largest = true;
+    }
+    int64_t largest = writer->has_largest ? writer->largest : 0;
+
+    if (table->autoincrement)
+        largest = MAX(largest, writer->sequence);
+    if (largest == INT64_MAX)
+        return FAIL(err, STATUS_DISK_FULL, "database or disk is full: %s has no larger rowid left",
+                    table->name);
+    *rowid = value_integer(largest + 1);
+    return STATUS_OK;
+}
+
+static Status
+overwrite_row(RowWriter *writer, uint64_t position)
+{
+    writer->is_unsettled = true;
+    for (uint32_t i = 0; i < writer->target->width; i++)
+        if (i != writer->target->table->rowid_column)
+            TRY(table_update(writer->table, position, &i, 1, &writer->row[i]));
+    return STATUS_OK;
+}
+
+Status
+row_writer_insert(RowWriter *writer, const Value *input, Error *err)
+{
+    const Target *target = writer->target;
+    uint32_t rowid_column = target->table->rowid_column;
+    int64_t rowid = (int64_t)table_end(*writer->table) + 1;
+    uint64_t replaced = NO_POSITION;
+    bool skip;
+
+    for (uint32_t i = 0; i < target->width; i++) {
+        if (target->sources[i] == NO_COLUMN)
+            TRY(put_default(writer, i, err));
+        else
+            put_value(writer, i, input[target->sources[i]]);
+    }
+    if (rowid_column != NO_COLUMN) {
+        if (writer->row[rowid_column].type == TYPE_NULL)
+            TRY(choose_rowid(writer, &writer->row[rowid_column], err));
+        rowid = writer->row[rowid_column].integer;
+    }
+    TRY(test_row(writer, &replaced, &skip, err));
+    /* SQLite's sequence moves on even for a row that is ignored. */
+    writer->sequence = MAX(writer->sequence, rowid);
+    if (skip)
+        return STATUS_OK;
+    TRY(replaced != NO_POSITION ? overwrite_row(writer, replaced)
+                                : table_append_row(writer->table, writer->row));
+    writer->largest = writer->has_largest ? MAX(writer->largest, rowid) : rowid;
+    writer->has_largest = true;
+    if (target->table->has_rowid)
+        writer->statement->connection->last_rowid = rowid;
+    writer->statement->run.nchanges++;
+    return STATUS_OK;
+}
+
+static bool
+is_due_for_update(RowWriter *writer, uint64_t position)
+{
+    if (writer->was_updated != NULL) {
+        uint8_t bit = (uint8_t)(1 << position % 8);
+
+        if (writer->was_updated[position / 8] & bit)
+            return false;
+        writer->was_updated[position / 8] |= bit;
+    }
+    return table_has_row(*writer->table, position); /* REPLACE may have deleted it */
+}
+
+Status
+row_writer_update(RowWriter *writer, uint64_t position, const Value *input, Error *err)
+{
+    const Target *target = writer->target;
+    bool skip;
+
+    if (!is_due_for_update(writer, position))
+        return STATUS_OK;
+    for (uint32_t i = 0; target->nchecks + target->nkeys > 0 && i < target->width; i++)
+        writer->row[i] = table_get(writer->before, position, i);
+    for (uint32_t i = 0; i < writer->nassigned; i++)
+        put_value(writer, writer->assigned[i], input[target->sources[writer->assigned[i]]]);
+    TRY(test_row(writer, &position, &skip, err));
+    if (skip)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < writer->nassigned; i++)
+        writer->assigned_values[i] = writer->row[writer->assigned[i]];
+    writer->is_unsettled = true;
+    writer->statement->run.nchanges++;
+    return table_update(writer->table, position, writer->assigned, writer->nassigned,
+                        writer->assigned_values);
+}
+
+Status
+row_writer_delete(RowWriter *writer, uint64_t position)
+{
+    writer->statement->run.nchanges++;
+    return remove_row(writer, position);
+}
+
+Status
+row_writer_check_table(RowWriter *writer, Error *err)
+{
+    const Table *table = *writer->table;
+    bool skip;
+
+    for (uint64_t position = 0; position < table_end(table); position++) {
+        if (position % ROWS_BETWEEN_CHECKS == 0)
+            TRY(query_check(&writer->statement->run.query, err));
+        if (!table_has_row(table, position))
+            continue;
+        for (uint32_t i = 0; i < writer->target->width; i++)
+            writer->row[i] = table_get(table, position, i);
+        TRY(test_checks(writer, &skip, err));
+    }
+    return STATUS_OK;
+}
+
+Status
+row_writer_drain(RowWriter *writer,
+                 Status (*write)(RowWriter *writer, const Value *input, Error *err), Error *err)
+{
+    Run *run = &writer->statement->run;
+    const Plan *root = writer->statement->compiled.select.root;
+    const Batch *batch;
+    Value *input;
+
+    TRY_NEW_DIRTY(input, root->ncolumns, run->query.memory);
+    TRY(stream_open(&run->scope, root, run->query.memory, &run->stream, err));
+    TRY(stream_next(run->stream, &batch, err));
+    while (batch != NULL) {
+        for (uint32_t row = 0; row < batch->nrows; row++) {
+            for (uint32_t i = 0; i < root->ncolumns; i++)
+                input[i] = vector_value(&batch->columns[i], row);
+            TRY(write(writer, input, err));
+        }
+        TRY(stream_next(run->stream, &batch, err));
+    }
+    stream_close(run->stream);
+    run->stream = NULL;
+    return STATUS_OK;
+}
+
+/* Where rowids are not positions, nobody can tell that a table mostly of gaps was compacted. */
+Status
+row_writer_close(RowWriter *writer, Status outcome)
+{
+    const Definition *table = writer->target->table;
+    Run *run = &writer->statement->run;
+
+    if (outcome != STATUS_OK && run->failure != CONFLICT_FAIL)
+        return outcome;
+    TRY(settle(writer));
+    if ((table->rowid_column != NO_COLUMN || !table->has_rowid) &&
+        table_end(*writer->table) / 4 > table_row_count(*writer->table) + KIB)
+        TRY(table_compact(writer->table));
+    if (writer->sequence_is_due && outcome == STATUS_OK)
+        TRY(sequence_write(run->changed, table, writer->sequence));
+    return outcome;
+}

@@ -1,0 +1,203 @@
+/* Finding, naming and defining the objects of the schema; and DROP. */
+#include "engine/statement/schema.h"
+
+#include "engine/statement/target.h"
+
+static const char KIND_NAMES[][6] = {"table", "view", "index"};
+
+const char *
+schema_kind_name(ObjectKind kind)
+{
+    return KIND_NAMES[kind];
+}
+
+void
+schema_note_change(Statement *statement)
+{
+    statement->run.changed->schema_version = ++statement->connection->database->last_schema_version;
+}
+
+Status
+schema_find_table(Statement *statement, const Catalog *catalog, AstObjectName name,
+                  const char *verb, const CatalogEntry **entry, Error *err)
+{
+    Status status = catalog_find_relation(catalog, name, entry, err);
+
+    if (status == STATUS_OK ? (*entry)->definition->kind == OBJECT_VIEW
+                            : system_view_find(statement->connection, name.text) != NULL)
+        return FAIL_AT(err, name.offset, "cannot %s %s because it is a view", verb, name.text);
+    return status;
+}
+
+Status
+schema_fail_no_column(const Definition *table, AstName name, Error *err)
+{
+    Suggestion suggestion = {.typed = name.text};
+
+    for (uint32_t i = 0; i < table->ncolumns; i++)
+        suggestion_offer(&suggestion, table->columns[i].name);
+    return FAIL_AT(err, name.offset, "table %s has no column named %s%s", table->name, name.text,
+                   suggestion_hint(&suggestion));
+}
+
+bool
+schema_name_is_reserved(const char *name)
+{
+    return name_starts_with(name, "sqlite_");
+}
+
+Status
+schema_check_new_name(const Catalog *catalog, AstName name, bool temporary, Error *err)
+{
+    const CatalogEntry *entry =
+        catalog_find(catalog, temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN, name.text);
+
+    if (schema_name_is_reserved(name.text))
+        return FAIL_AT(err, name.offset, "object name reserved for internal use: %s", name.text);
+    if (entry != NULL)
+        return FAIL_AT(err, name.offset, "%s %s already exists",
+                       KIND_NAMES[entry->definition->kind], name.text);
+    return STATUS_OK;
+}
+
+static Status
+check_table_expressions(MemoryContext *memory, const Definition *table, Error *err)
+{
+    const AstCreateTable *syntax = &table->syntax->table;
+    const Expr *bound;
+
+    for (uint32_t i = 0; i < table->ncolumns; i++)
+        if (table->columns[i].default_value != NULL)
+            TRY(plan_row_expr(memory, NULL, table->columns[i].default_value, "DEFAULT values",
+                              &bound, err));
+    for (uint32_t i = 0; i < syntax->nconstraints; i++)
+        if (syntax->constraints[i].kind == AST_CHECK)
+            TRY(plan_row_expr(memory, table, syntax->constraints[i].check, "CHECK constraints",
+                              &bound, err));
+    return STATUS_OK;
+}
+
+static Status
+check_index_expressions(MemoryContext *memory, const AstCreate *syntax, const Definition *table,
+                        Error *err)
+{
+    const Expr *bound;
+
+    for (uint32_t i = 0; i < syntax->index.columns.count; i++) {
+        const AstExpr *term = syntax->index.columns.items[i].expr;
+        uint32_t column;
+
+        TRY(definition_key_column(table, term, &column, err));
+        if (column == NO_COLUMN)
+            TRY(plan_row_expr(memory, table, term, "index expressions", &bound, err));
+    }
+    if (syntax->index.where == NULL)
+        return STATUS_OK;
+    return plan_row_expr(memory, table, syntax->index.where, "partial index WHERE clauses", &bound,
+                         err);
+}
+
+Status
+schema_define(Statement *statement, const DefinitionSource *source, Definition **definition,
+              Error *err)
+{
+    MemoryContext *memory = statement->run.query.memory;
+    Status status = STATUS_OK;
+    Definition *made;
+
+    TRY(definition_create(statement->connection->database->definitions, source, &made, err));
+    if (made->kind == OBJECT_TABLE)
+        status = check_table_expressions(memory, made, err);
+    else if (made->kind == OBJECT_INDEX)
+        status = check_index_expressions(memory, made->syntax, source->table, err);
+    if (status == STATUS_OK)
+        *definition = made;
+    else
+        definition_release(made);
+    return status;
+}
+
+Status
+schema_add(Statement *statement, const DefinitionSource *source, CatalogEntry **entry, Error *err)
+{
+    Definition *definition;
+
+    TRY(schema_define(statement, source, &definition, err));
+    *entry = catalog_add(statement->run.changed, definition, NULL);
+    schema_note_change(statement);
+    if (definition->kind != OBJECT_TABLE)
+        return STATUS_OK;
+    return table_create(statement->connection->database->dsm, definition->ncolumns,
+                        &(*entry)->data);
+}
+
+Status
+schema_ensure_table(Statement *statement, const char *name, const char *sql, bool temporary,
+                    Error *err)
+{
+    CatalogEntry *entry;
+
+    if (catalog_find(statement->run.changed, temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN, name))
+        return STATUS_OK;
+    return schema_add(statement, &(DefinitionSource){.sql = sql, .temporary = temporary}, &entry,
+                      err);
+}
+
+const char *
+schema_quote(MemoryContext *memory, const char *name, bool always)
+{
+    if (!always && !sql_name_needs_quotes(name))
+        return name;
+    char *quoted = context_alloc(memory, 2 * strlen(name) + sizeof "\"\"");
+    char *end = quoted;
+
+    if (quoted == NULL)
+        return NULL;
+    for (*end++ = '"'; *name != '\0'; name++) {
+        *end++ = *name;
+        if (*name == '"')
+            *end++ = '"';
+    }
+    memcpy(end, "\"", sizeof "\"");
+    return quoted;
+}
+
+static Status
+drop_table(Catalog *catalog, const Definition *table, int32_t offset, Error *err)
+{
+    if (name_equal(table->name, SEQUENCE_TABLE))
+        return FAIL_AT(err, offset, "table %s may not be dropped", table->name);
+    TRY(sequence_rename(catalog, table, NULL));
+    for (uint32_t i = catalog->nentries; i-- > 0;)
+        if (definition_is_index_of(catalog->entries[i].definition, table))
+            catalog_remove(catalog, i);
+    return STATUS_OK;
+}
+
+/* An index comes after its table, so removing it moves no entry that we point to. */
+Status
+drop_run(Statement *statement, Error *err)
+{
+    const AstDrop *drop = &statement->syntax->drop;
+    Catalog *catalog = statement->run.changed;
+    AstObjectName name = drop->name;
+    const CatalogEntry *entry = catalog_find(catalog, name.schema, name.text);
+
+    if (entry == NULL ||
+        (entry->definition->kind == OBJECT_INDEX) != (drop->kind == OBJECT_INDEX)) {
+        if (drop->if_exists)
+            return STATUS_OK;
+        if (drop->kind == OBJECT_TABLE)
+            return schema_find_table(statement, catalog, name, "drop", &entry, err);
+        return FAIL_AT(err, name.offset, "no such %s: %s", KIND_NAMES[drop->kind], name.text);
+    }
+    if (entry->definition->kind != drop->kind)
+        return FAIL_AT(err, name.offset, "use DROP %s %s",
+                       drop->kind == OBJECT_TABLE ? "VIEW to delete view" : "TABLE to delete table",
+                       name.text);
+    if (drop->kind == OBJECT_TABLE)
+        TRY(drop_table(catalog, entry->definition, name.offset, err));
+    catalog_remove(catalog, catalog_position(catalog, entry));
+    schema_note_change(statement);
+    return STATUS_OK;
+}

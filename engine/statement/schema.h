@@ -1,0 +1,34 @@
+/* What the statements that change the schema share. They work on Run.changed. */
+#pragma once
+
+#include "engine/statement/statement.h"
+
+const char *schema_kind_name(ObjectKind kind);
+
+/* Give the root a schema version of its own, so that every plan is made again. */
+void schema_note_change(Statement *statement);
+
+/* A table with data. Anything else is an error that says we cannot `verb` it. */
+Status schema_find_table(Statement *statement, const Catalog *catalog, AstObjectName name,
+                         const char *verb, const CatalogEntry **entry, Error *err);
+
+Status schema_fail_no_column(const Definition *table, AstName name, Error *err);
+
+/* Names that start with sqlite_ are kept for the tables that SQLite makes itself. */
+bool schema_name_is_reserved(const char *name);
+Status schema_check_new_name(const Catalog *catalog, AstName name, bool temporary, Error *err);
+
+/* definition_create(), with the expressions of a table or index checked as well. */
+Status schema_define(Statement *statement, const DefinitionSource *source, Definition **definition,
+                     Error *err);
+
+/* Define an object and add it, with no rows if it is a table. */
+Status schema_add(Statement *statement, const DefinitionSource *source, CatalogEntry **entry,
+                  Error *err);
+
+/* Add one of SQLite's own tables, unless it is there. */
+Status schema_ensure_table(Statement *statement, const char *name, const char *sql, bool temporary,
+                           Error *err);
+
+/* `name` as SQL, in double quotes if it needs them or `always`; NULL without memory. */
+const char *schema_quote(MemoryContext *memory, const char *name, bool always);

@@ -1,0 +1,78 @@
+/* SET, RESET and SHOW. */
+#include "engine/statement/statement.h"
+
+static Status
+point_at(Status status, AstName name, Error *err)
+{
+    if (status != STATUS_OK)
+        err->offset = name.offset;
+    return status;
+}
+
+static Status
+find_setting(AstName name, uint32_t *id, Error *err)
+{
+    return point_at(setting_find(name.text, id, err), name, err);
+}
+
+static Status
+change_settings(Settings *settings, const AstStatement *syntax, Error *err)
+{
+    AstName value = syntax->setting.value;
+    uint32_t id;
+
+    if (syntax->setting.name.text == NULL)
+        return settings_reset_all(settings, err);
+    TRY(find_setting(syntax->setting.name, &id, err));
+    if (syntax->kind == AST_RESET)
+        return settings_reset(settings, id, err);
+    return point_at(settings_set(settings, id, value.text, err), value, err);
+}
+
+Status
+set_run(Statement *statement, Error *err)
+{
+    Connection *connection = statement->connection;
+
+    TRY(change_settings(&connection->settings, statement->syntax, err));
+    connection->notice = connection->settings.notice;
+    return STATUS_OK;
+}
+
+Status
+show_compile(Statement *statement, const Catalog *catalog, Error *err)
+{
+    AstName name = statement->syntax->setting.name;
+    SettingText text;
+    uint32_t id;
+
+    (void)catalog;
+    if (name.text == NULL)
+        return compile_output(statement, "name setting description");
+    TRY(find_setting(name, &id, err));
+    settings_show(&statement->connection->settings, id, &text);
+    return compile_output(statement, text.name);
+}
+
+Status
+show_run(Statement *statement, Error *err)
+{
+    AstName name = statement->syntax->setting.name;
+    uint32_t first = 0;
+    uint32_t end = setting_count();
+
+    if (name.text != NULL) {
+        TRY(find_setting(name, &first, err));
+        end = first + 1;
+    }
+    for (uint32_t id = first; id < end; id++) {
+        SettingText text;
+
+        settings_show(&statement->connection->settings, id, &text);
+        Value row[] = {value_from_string(text.name), value_from_string(text.value),
+                       value_from_string(text.description)};
+
+        TRY(run_emit(statement, name.text != NULL ? &row[1] : row));
+    }
+    return STATUS_OK;
+}

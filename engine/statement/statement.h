@@ -1,0 +1,153 @@
+/*
+ * A statement, from its syntax tree to its last row. Its three parts have three lifetimes:
+ *
+ *   Statement   the tree and the bindings, from prepare to finalize
+ *   Compiled    the plan, until the schema or a setting of the planner changes
+ *   Run         the snapshot, the query and the rows, from the first step to the last or a reset
+ *
+ * A statement that writes does all its work in its first step, on a copy of the snapshot's root,
+ * and hands that to the transaction only if it succeeds. Its query reads the snapshot, so it never
+ * sees its own changes.
+ */
+#pragma once
+
+#include "engine/connection.h"
+#include "engine/explain/explain.h"
+#include "engine/parser/parser.h"
+#include "exec/pipeline.h"
+
+typedef struct sheaf_stmt Statement;
+
+typedef struct Binding {
+    Value value;
+    sheaf_destructor_type destructor; /* SHEAF_TRANSIENT if the bytes are our copy */
+} Binding;
+
+typedef struct OutputColumn {
+    const char *name;
+    const char *declared_type; /* or NULL */
+} OutputColumn;
+
+typedef struct Compiled {
+    MemoryContext *memory; /* NULL until the statement is planned */
+    uint64_t schema_version;
+    uint64_t planner_version;
+    uint64_t planning_ns; /* only under EXPLAIN */
+    PlannedSelect select; /* whose root is NULL if the statement has no query */
+    struct Target *target;
+    struct CsvTarget *csv_target;
+    uint32_t ncolumns;
+    OutputColumn *columns; /* they point into no definition, so they outlast a DROP */
+} Compiled;
+
+/* A column of the current row as text with a NUL. */
+typedef struct ColumnText {
+    char *bytes;
+    uint32_t length;
+    uint32_t capacity;
+    uint64_t row_number; /* that it was made for */
+} ColumnText;
+
+typedef struct Run {
+    bool is_active;
+    Catalog *snapshot;
+    Catalog *changed; /* by a statement that writes */
+    Query query;      /* its `memory` is NULL until run_begin_query() */
+    Scope scope;
+
+    /* What a write has done. */
+    int64_t nchanges;
+    Conflict failure; /* how the constraint that stopped it wants that handled */
+
+    /* Rows come from the stream if there is one, and otherwise from `cells`. */
+    Stream *stream;
+    const Batch *batch;
+    Value *cells;
+    uint32_t ncells;
+    uint32_t next;       /* row of the batch, or first cell of the next row */
+    uint64_t row_number; /* of the current row, from 1 */
+    MemoryContext *text_memory;
+    ColumnText *texts;
+} Run;
+
+struct sheaf_stmt {
+    Connection *connection;
+    MemoryContext *memory;
+    const AstStatement *syntax; /* without its EXPLAIN */
+    Explain *explain;           /* or NULL */
+    uint32_t nparameters;
+    const char **parameter_names;
+    Binding *bindings;
+    Status last_failure; /* until a reset has reported it */
+    Compiled compiled;
+    Run run;
+};
+
+/* ---- statement.c ---- */
+
+/* *statement is NULL if the text has none. */
+Status statement_prepare(Connection *connection, SqlText sql, Statement **statement, int32_t *end,
+                         Error *err);
+Status statement_step(Statement *statement, bool *has_row, Error *err);
+void statement_stop(Statement *statement);
+
+/* Whether running it changes the catalogue or a table. */
+bool statement_writes(const Statement *statement);
+
+/* Of the current row. */
+Value statement_column(const Statement *statement, uint32_t column);
+
+/* Plan again, as after a change that the running statement itself made to the schema. */
+Status statement_compile(Statement *statement, const Catalog *catalog, Error *err);
+
+/* ---- query.c: for the kinds of statement ---- */
+
+PlanRequest statement_plan_request(Statement *statement, const Catalog *catalog,
+                                   MemoryContext *memory);
+Status compile_select(Statement *statement, const Catalog *catalog, const AstSelect *select,
+                      bool feeds_insert, Error *err);
+
+/* Name the columns of a result that is not a query's. `names` are separated by spaces. */
+Status compile_output(Statement *statement, const char *names);
+
+/* Fill in Run.query and Run.scope. */
+Status run_begin_query(Statement *statement, Error *err);
+
+/* Add a row to a result that is not a query's. Its bytes are copied. */
+Status run_emit(Statement *statement, const Value *row);
+
+static inline Value
+value_from_string(const char *text)
+{
+    return text != NULL ? value_text(text, (uint32_t)strlen(text)) : value_null();
+}
+
+/* ---- The kinds of statement. Most are checked only when they run. ---- */
+
+Status insert_compile(Statement *statement, const Catalog *catalog, Error *err);
+Status insert_run(Statement *statement, Error *err); /* also COPY FROM */
+Status update_compile(Statement *statement, const Catalog *catalog, Error *err); /* and DELETE */
+Status update_run(Statement *statement, Error *err);
+Status copy_compile(Statement *statement, const Catalog *catalog, Error *err);
+Status copy_run(Statement *statement, Error *err);
+Status create_compile(Statement *statement, const Catalog *catalog, Error *err);
+Status create_run(Statement *statement, Error *err);
+Status drop_run(Statement *statement, Error *err);
+Status alter_run(Statement *statement, Error *err);
+Status show_compile(Statement *statement, const Catalog *catalog, Error *err);
+Status show_run(Statement *statement, Error *err);
+Status set_run(Statement *statement, Error *err); /* and RESET */
+Status pragma_compile(Statement *statement, const Catalog *catalog, Error *err);
+Status pragma_run(Statement *statement, Error *err);
+bool pragma_writes(const AstSetting *pragma);
+Status vacuum_run(Statement *statement, Error *err);
+Status analyze_run(Statement *statement, Error *err);
+Status reindex_run(Statement *statement, Error *err);
+
+/* ---- system_views.c ---- */
+
+/* For PlanRequest, with the connection as its argument. */
+const Definition *system_view_find(void *connection, const char *name);
+
+/* The rows of a system view as they are now. The table goes with the query's memory. */
+Status system_view_fill(Statement *statement, const Definition *view, Table **table, Error *err);

@@ -1,0 +1,116 @@
+/*
+ * The table that a statement writes, and the rules that each new row must pass.
+ *
+ * There are two ways in. When no row can affect another, and any violation ends the statement,
+ * whole batches are checked and encoded on every worker (bulk_load.c). Otherwise a RowWriter takes
+ * the rows one at a time, in order, as SQLite does (row_writer.c).
+ */
+#pragma once
+
+#include "engine/statement/statement.h"
+#include "exec/expr/evaluator.h"
+
+/* How often a loop over single rows looks for an interrupt. */
+#define ROWS_BETWEEN_CHECKS 1024
+
+typedef struct Check {
+    const Expr *violated; /* over the row */
+    const char *name;
+} Check;
+
+typedef struct Target {
+    uint32_t position; /* in the catalogue */
+    const Definition *table;
+    uint32_t width;    /* of the data */
+    Conflict conflict; /* the statement's, which overrides those of the constraints */
+    bool skip_duplicates;
+    bool in_bulk;            /* the plan was made for bulk_load() */
+    bool input_is_converted; /* to the affinities, as a CSV scan does */
+    bool needs_stored_rowid; /* it assigns rowids, which are still the rows' positions */
+
+    /* For each column of the data. */
+    uint32_t *sources;     /* the column of the input that it gets, or NO_COLUMN */
+    const Expr **defaults; /* NULL where none is declared or none can be needed */
+
+    uint32_t nchecks;
+    Check *checks;
+    uint32_t nkeys;
+    KeyDef *keys; /* in the order that SQLite tests them in */
+} Target;
+
+/* ---- target.c ---- */
+
+/* Set Compiled.target to the table of this name, with no column assigned yet. */
+Status target_open(Statement *statement, const Catalog *catalog, AstObjectName name, Error *err);
+Status target_create(MemoryContext *memory, const Catalog *catalog, const CatalogEntry *entry,
+                     Target **target);
+
+/* Give the named column, or the rowid, the input's column `source`. */
+Status target_assign(Target *target, AstName name, uint32_t source, bool last_wins, Error *err);
+
+/* The named columns in order; if there are none, every declared one. */
+Status target_assign_list(Target *target, AstNames names, Error *err);
+
+/* Bind the defaults and checks, and list the keys. An UPDATE gets only those it can break. */
+Status target_bind_rules(Target *target, MemoryContext *memory, const Catalog *catalog,
+                         bool is_update, Error *err);
+
+bool target_takes_batches(const Target *target);
+
+/* Before a write runs: if it assigns rowids that are not stored, store them and plan it again. */
+Status target_make_rowids_assignable(Statement *statement, Error *err);
+
+Affinity target_affinity(const Target *target, uint32_t column);
+
+/* What to do about a violation of a constraint that asks for `declared`; never CONFLICT_DEFAULT. */
+Conflict target_resolution(const Target *target, Conflict declared);
+
+/* The errors for broken constraints. */
+Status fail_not_null(const Definition *table, uint32_t column, Error *err);
+Status fail_check(const Check *check, Error *err);
+Status fail_unique(const Definition *table, const KeyDef *key, Error *err);
+Status check_strict_type(const Definition *table, uint32_t column, Value value, Error *err);
+
+static inline TableKey
+table_key_of(const KeyDef *key)
+{
+    return (TableKey){key->ncolumns, key->columns, key->collations};
+}
+
+/* ---- bulk_load.c ---- */
+
+/* Append every row of the statement's query. */
+Status bulk_load(Statement *statement, const Target *target, Error *err);
+
+/* ---- row_writer.c ---- */
+
+typedef struct RowWriter RowWriter;
+
+Status row_writer_open(Statement *statement, const Target *target, RowWriter **writer, Error *err);
+
+/* `input` is the row that Target.sources index. */
+Status row_writer_insert(RowWriter *writer, const Value *input, Error *err);
+Status row_writer_update(RowWriter *writer, uint64_t position, const Value *input, Error *err);
+Status row_writer_delete(RowWriter *writer, uint64_t position);
+
+/* Test the rows that are there against the CHECK constraints. */
+Status row_writer_check_table(RowWriter *writer, Error *err);
+
+/* Call `write` for each row of the statement's query. */
+Status row_writer_drain(RowWriter *writer,
+                        Status (*write)(RowWriter *writer, const Value *input, Error *err),
+                        Error *err);
+
+/* Leave the table fit to be shared, if it is to be kept after `outcome`, which is returned. */
+Status row_writer_close(RowWriter *writer, Status outcome);
+
+/* ---- sequence.c: sqlite_sequence, which holds the largest rowid that AUTOINCREMENT has seen ----
+ */
+
+#define SEQUENCE_TABLE "sqlite_sequence"
+
+int64_t sequence_read(const Catalog *catalog, const Definition *table);
+Status sequence_write(Catalog *catalog, const Definition *table, int64_t largest);
+
+/* With a NULL `new_name`, forget the table. */
+Status sequence_rename(Catalog *catalog, const Definition *table, const char *new_name);

@@ -1,0 +1,127 @@
+/* UPDATE and DELETE, as a query for the position of each row and the values that it gets. */
+#include "engine/statement/target.h"
+#include "exec/aggregate/aggregate_function.h"
+
+static bool
+is_aggregate(const AstExpr *call)
+{
+    const AggregateFunction *function = aggregate_function_lookup(call->call->name);
+
+    return function != NULL && aggregate_function_takes(function, call->nargs);
+}
+
+/* As a result column it would be accepted, and turn the query into a grouped one. */
+static Status
+forbid_aggregates(const AstExpr *expr, Error *err)
+{
+    if (expr->kind == AST_CALL && (expr->call->over != NULL || is_aggregate(expr)))
+        return FAIL_AT(err, expr->offset, "misuse of %s function %s()",
+                       expr->call->over != NULL ? "window" : "aggregate", expr->call->name);
+    for (uint32_t i = 0; i < expr->nargs; i++)
+        TRY(forbid_aggregates(expr->args[i], err));
+    return STATUS_OK;
+}
+
+static Status
+add_result_column(AstTerm *term, AstExpr *expr, MemoryContext *memory)
+{
+    AstResultColumn column = {.expr = expr, .source = "", .offset = expr->offset};
+
+    TRY_APPEND(term->columns.items, term->columns.count, column, memory);
+    return STATUS_OK;
+}
+
+/* The table is named with its schema, so that no common table expression can hide it. */
+static Status
+build_query(const AstUpdate *update, const Definition *table, MemoryContext *memory,
+            AstSelect **select)
+{
+    AstSource source = {
+        .offset = update->table.offset, .name = update->table, .alias = update->alias};
+    AstExpr *position;
+
+    source.name.schema = table->temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN;
+    TRY(ast_select_all(memory, source, select));
+    AstTerm *term = (*select)->terms;
+
+    (*select)->with = update->with;
+    term->where = update->where;
+    term->columns = (AstResultColumns){0};
+    TRY_ALLOC(position, ast_new_expr(memory, AST_ROW_POSITION, source.offset, 0));
+    TRY(add_result_column(term, position, memory));
+    for (uint32_t i = 0; i < update->nassignments; i++)
+        TRY(add_result_column(term, update->assignments[i].value, memory));
+    if (update->from.count == 0)
+        return STATUS_OK;
+    TRY_NEW_ARRAY(term->from.items, 2, memory);
+    term->from.count = 2;
+    term->from.items[0] = source;
+    term->from.items[1] = update->from.items[0];
+    if (update->from.count > 1)
+        term->from.items[1] = (AstSource){AST_SOURCE_JOIN, source.offset, .nested = update->from};
+    return STATUS_OK;
+}
+
+Status
+update_compile(Statement *statement, const Catalog *catalog, Error *err)
+{
+    const AstUpdate *update = &statement->syntax->update;
+    MemoryContext *memory = statement->compiled.memory;
+    AstSelect *select;
+
+    TRY(target_open(statement, catalog, update->table, err));
+    Target *target = statement->compiled.target;
+
+    target->conflict = update->conflict;
+    for (uint32_t i = 0; i < update->nassignments; i++) {
+        TRY(target_assign(target, update->assignments[i].column, i + 1, true, err));
+        TRY(forbid_aggregates(update->assignments[i].value, err));
+    }
+    if (update->nassignments > 0)
+        TRY(target_bind_rules(target, memory, catalog, true, err));
+    else if (update->where == NULL)
+        return STATUS_OK;
+    TRY(build_query(update, target->table, memory, &select));
+    return compile_select(statement, catalog, select, false, err);
+}
+
+/* The query gives the position plus one. */
+static Status
+update_row(RowWriter *writer, const Value *input, Error *err)
+{
+    return row_writer_update(writer, (uint64_t)input[0].integer - 1, input, err);
+}
+
+static Status
+delete_row(RowWriter *writer, const Value *input, Error *err)
+{
+    (void)err;
+    return row_writer_delete(writer, (uint64_t)input[0].integer - 1);
+}
+
+static Status
+delete_all(Statement *statement, const Target *target)
+{
+    CatalogEntry *entry = &statement->run.changed->entries[target->position];
+    Table *empty;
+
+    TRY(table_create(statement->connection->database->dsm, target->width, &empty));
+    statement->run.nchanges = (int64_t)table_row_count(entry->data);
+    table_release(entry->data);
+    entry->data = empty;
+    return STATUS_OK;
+}
+
+Status
+update_run(Statement *statement, Error *err)
+{
+    const Target *target = statement->compiled.target;
+    bool is_update = statement->syntax->kind == AST_UPDATE;
+    RowWriter *writer;
+
+    if (statement->compiled.select.root == NULL)
+        return delete_all(statement, target);
+    TRY(row_writer_open(statement, target, &writer, err));
+    return row_writer_close(writer,
+                            row_writer_drain(writer, is_update ? update_row : delete_row, err));
+}
