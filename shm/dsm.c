@@ -327,6 +327,7 @@ dsm_usage(Dsm *dsm)
         .lasting_bytes = dsm->lasting_bytes,
         .resident_bytes = dsm->resident_bytes + dsm->spares.total_bytes,
         .main_size_bytes = dsm->main != NULL ? dsm->main->size_bytes : 0,
+        .main_resident_bytes = dsm->main != NULL ? dsm->main->resident_bytes : 0,
         .counters = dsm->counters,
     };
 

@@ -81,6 +81,7 @@ typedef struct DsmUsage {
     size_t lasting_bytes;   /* the part of `used_bytes` that is DSM_LASTING */
     size_t resident_bytes;  /* used or warm; an upper bound */
     size_t main_size_bytes; /* 0 while no main region is mapped */
+    size_t main_resident_bytes;
     DsmCounters counters;
 } DsmUsage;
 

@@ -123,6 +123,7 @@ scan_counters(const ViewRequest *request, Error *err)
         count_of(usage.used_bytes),
         count_of(usage.lasting_bytes),
         count_of(usage.resident_bytes),
+        count_of(usage.main_resident_bytes),
         count_of(usage.main_size_bytes),
         count_of(dsm_config(request->settings->dsm).limit_bytes),
     };
@@ -147,7 +148,7 @@ static const EngineView views[] = {
      "CREATE TABLE sheaf_counters(queries INT, spilled_bytes INT, spilled_disk_bytes INT, "
      "main_bytes INT, main_segments INT, fallback_bytes INT, fallback_segments INT, page_faults "
      "INT, last_peak_bytes INT, used_bytes INT, lasting_bytes INT, resident_bytes INT, "
-     "main_size_bytes INT, limit_bytes INT)",
+     "main_resident_bytes INT, main_size_bytes INT, limit_bytes INT)",
      scan_counters},
 };
 
