@@ -331,7 +331,7 @@ typedef struct DistinctFeed {
 
 /* Read morsels of a DISTINCT call's grouper into the main one until none is left. */
 static Status
-distinct_feed_task(void *argument, uint32_t worker, uint64_t task, Error *err)
+distinct_feed(void *argument, uint32_t worker, Error *err)
 {
     const DistinctFeed *feed = argument;
     Grouper *from = &feed->aggregate->distincts[feed->feed - 1].grouper;
@@ -341,7 +341,6 @@ distinct_feed_task(void *argument, uint32_t worker, uint64_t task, Error *err)
     Vector *columns;
     Rows rows;
 
-    (void)task;
     TRY_ALLOC(reader.parent, context_create(from->memory, CONTEXT_BUMP, "distinct reader"));
     TRY(vector_buffers_create(&buffers, from->max_columns, from->capacity, reader.parent));
     TRY_NEW_DIRTY(columns, from->max_columns, reader.parent);
@@ -385,7 +384,7 @@ aggregate_finish(Aggregate *aggregate, Error *err)
 
         TRY(aggregate_finish_grouper(aggregate, grouper, err));
         nworkers = MIN(grouper->nworkers, MAX(grouper->nmorsels, 1));
-        TRY(parallel_for(aggregate->op.query, nworkers, nworkers, distinct_feed_task,
+        TRY(parallel_run(aggregate->op.query, nworkers, distinct_feed,
                          &(DistinctFeed){aggregate, d + 1}, err));
         context_delete(grouper->memory);
     }

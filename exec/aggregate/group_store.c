@@ -43,7 +43,8 @@ group_store_init(GroupStore *store, const GroupFormat *format, uint32_t capacity
         .table = {.format = format, .memory = memory, .seed = seed},
         .memory = memory,
         .pager = {.row_bytes = format->row_bytes,
-                  .max_page_bytes = MIN((share_bytes >> bits) / 8, MAX_PAGE_BYTES)},
+                  .max_page_bytes =
+                      MIN(next_power_of_two(share_bytes >> bits) / 16, MAX_PAGE_BYTES)},
         .spiller = {.layout = &format->strings,
                     .memory = memory,
                     .block_bytes = MIN(share_bytes / 8, MAX_BLOCK_BYTES)},

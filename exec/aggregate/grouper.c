@@ -125,7 +125,7 @@ worker_must_spill(Grouper *grouper, GroupWorker *worker)
         freed_bytes < grouper->share_bytes / 8)
         return false;
     return total_bytes > allowance_bytes - allowance_bytes / 8 ||
-           operator_should_spill(grouper->op, 0, group_table_bytes(&store->table));
+           operator_should_spill(grouper->op, freed_bytes, 0);
 }
 
 static Status

@@ -1,0 +1,50 @@
+-- min and max, and the row that bare columns are taken from.
+CREATE TABLE n AS
+SELECT value AS id, value % 9 AS g, value * 7919 % 2003 - 1000 AS i,
+       CASE WHEN value % 9 > 0 AND value % 4 > 0 THEN value * 31 % 211 - 100 END AS holey,
+       (value * 7919 % 2003 - 1000) / 8.0 AS r,
+       CASE WHEN value % 9 > 0 THEN -1.5 * value END AS negative,
+       printf('%030d', value * 7919 % 2003) AS long_text,
+       CASE value % 5 WHEN 0 THEN value WHEN 1 THEN value / 2.0 WHEN 2 THEN 't' || value
+            WHEN 3 THEN CAST(printf('%020d', value) AS BLOB) END AS anything
+FROM generate_series(1, 2000);
+SELECT min(i), max(i), min(holey), max(holey), min(r), max(r), min(negative), max(negative),
+       min(long_text), max(long_text), min(anything), max(anything)
+FROM n;
+SELECT g, min(i), max(i), min(holey), max(holey), min(r), max(r), min(negative), max(negative),
+       min(long_text), max(long_text), min(anything), max(anything)
+FROM n GROUP BY g;
+SELECT id % 700 AS k, min(i), max(holey), max(r), min(long_text || id), max(anything)
+FROM n GROUP BY k;
+SELECT min(DISTINCT i), max(DISTINCT long_text) FROM n;
+SELECT min(column1), max(column1) FROM (VALUES (-9223372036854775807 - 1));
+SELECT min(column1), max(column1) FROM (VALUES (9223372036854775807));
+SELECT min(column1), max(column1) FROM (VALUES (1e999), (-1e999), (0.0));
+
+-- Of equal values the first is kept.
+CREATE TABLE twins AS
+SELECT value AS id, value % 4 AS g, CASE WHEN value % 3 = 0 THEN 1 ELSE 1.0 END AS one,
+       CASE WHEN value % 3 = 0 THEN 'word' ELSE 'WORD' END AS word
+FROM generate_series(1, 600);
+SELECT g, typeof(min(one)), typeof(max(one)), hex(min(word COLLATE NOCASE)),
+       hex(max(word COLLATE NOCASE)), max(word)
+FROM twins GROUP BY g;
+SELECT typeof(one), count(*) FROM twins GROUP BY one;
+SELECT typeof(one), count(*) FROM twins WHERE id > 2 GROUP BY one;
+SELECT typeof(one), max(id) FROM twins GROUP BY one;
+
+-- Bare columns come from the first row, or from the first with the extreme.
+SELECT id, long_text, count(*) FROM n;
+SELECT g, id, long_text || '!', anything, count(*) FROM n GROUP BY g;
+SELECT id, long_text, max(i) FROM n;
+SELECT g, id, long_text, anything, min(i), sum(r) FROM n GROUP BY g;
+SELECT g, id, max(i % 10) FROM n GROUP BY g;
+SELECT g, id, max(long_text) FROM n GROUP BY g;
+SELECT id % 700 AS k, id, long_text, max(r) FROM n GROUP BY k;
+SELECT id % 700 AS k, id, upper(long_text), count(DISTINCT holey) FROM n GROUP BY k;
+SELECT g, id, min(i), count(DISTINCT holey) FROM n GROUP BY g;
+-- With only NULLs it is the last row, and with two extremes the later one decides.
+SELECT g, id, min(holey) FROM n GROUP BY g;
+SELECT g, id, min(i), max(i) FROM n GROUP BY g;
+SELECT g, id, max(i) FILTER (WHERE g > 2 AND id % 2 = 0) FROM n GROUP BY g;
+SELECT id, long_text, max(i), count(*) FROM n WHERE id % 5 > 5;
