@@ -1,0 +1,29 @@
+-- Text and encoding functions, over every type.
+CREATE TABLE t(s TEXT);
+INSERT INTO t VALUES ('hello'), ('  Héllo, wörld €  '), (''), (NULL), ('abc'), ('a' || char(0) || 'bcdef'),
+    ('a string that is longer than twelve bytes'), ('xxaxx'), ('it''s'), ('😀 first');
+CREATE TABLE v(x);
+INSERT INTO v VALUES (12345), (-1.5), ('Robert'), (x'616263'), (NULL), ('');
+
+SELECT length(s), upper(s), lower(s), trim(s), ltrim(s), rtrim(s), trim(s, 'xh €'), unicode(s), hex(s), quote(s) FROM t;
+SELECT substr(s, 1, 2), substr(s, 1, 4), substr(s, 4), substr(s, 0, 3), substr(s, -3), substring(s, 3, 20) FROM t;
+SELECT s, a.value, b.value, substr(s, a.value, b.value) FROM t, generate_series(-7, 7, 2) a, generate_series(-6, 6, 3) b;
+SELECT instr(s, 'l'), instr(s, ''), instr(s, '€'), replace(s, 'l', 'LL'), replace(s, 'xx', ''), s || s, s || 1.5 FROM t;
+SELECT typeof(x), length(x), substr(x, 2, 2), upper(x), instr(x, 3), trim(x, 1), replace(x, 2, 3), hex(x), quote(x),
+    x || '', soundex(x)
+FROM v;
+SELECT min(a.x, b.x), max(a.x, b.x, 0), nullif(a.x, b.x) FROM v a, v b;
+SELECT min(1, 1.0), max(1, 1.0), max('a' COLLATE NOCASE, 'B'), nullif('a', 'A' COLLATE NOCASE);
+SELECT char(), char(72, 233, 8364, 128512), char(-1), zeroblob(3), zeroblob(-1), length(randomblob(9)), typeof(random());
+SELECT soundex('Tymczak'), soundex('Pfister'), soundex('  lee'), soundex('123');
+
+-- @row a12.5|a, , 1|NULL|5|3
+SELECT concat('a', NULL, 1, 2.5), concat_ws(', ', 'a', NULL, '', 1), concat_ws(NULL, 'a'), octet_length('é€'), octet_length(-12);
+-- @row 4A6B|NULL|NULL|4A6B|NULL
+SELECT hex(unhex('4a6B')), unhex('4'), unhex('zz'), hex(unhex('4a-6b ', ' -')), unhex('4-a', '-');
+-- @row é€😀\|unistr('a\u0009\\')|'it''s'|9.0e+999|0.30000000000000004
+SELECT unistr('\u00e9\20ac\+01F600\\'), unistr_quote('a' || char(9) || '\'), unistr_quote('it''s'), quote(1e999), quote(0.1 + 0.2);
+-- @refuse invalid Unicode escape
+SELECT unistr('\u12');
+-- @error too big
+SELECT zeroblob(1000000001);
