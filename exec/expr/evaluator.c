@@ -78,10 +78,8 @@ open_node(Node *node, const Expr *expr, const OpenLet *lets, MemoryContext *memo
     default:
         break;
     }
-    TRY_ALLOC(node->args,
-              context_alloc(memory, nargs * (sizeof(Node) + sizeof(Vector) + sizeof(Value))));
+    TRY_ALLOC(node->args, context_alloc(memory, nargs * (sizeof(Node) + sizeof(Vector))));
     node->operands = (Vector *)(node->args + nargs);
-    node->row = (Value *)(node->operands + nargs);
     node->subplan = NULL;
     for (uint32_t i = 0; i < nargs; i++)
         TRY(open_node(&node->args[i], expr->args[i], expr->kind == EXPR_LET && i == 1 ? &let : lets,

@@ -1,5 +1,5 @@
 /*
- * Arithmetic and conversion on numeric vectors.
+ * Arithmetic on numeric vectors.
  *
  * The loops compute every row, NULL or not, and only note whether some row was unusual. A mix of
  * INTEGERs and REALs is computed in doubles: a sum or product of two integers is exact there while
@@ -11,108 +11,6 @@
 
 /* Which operand is constant, if either. */
 typedef enum Operands { BOTH_FLAT, LEFT_CONSTANT, RIGHT_CONSTANT } Operands;
-
-/* Adding it to a double below 2^51 leaves that integer in the low bits of the sum. */
-#define SHIFTER 0x1.8p52
-
-static ALWAYS_INLINE uint64_t
-bits_of(double real)
-{
-    return load_unsigned(&real, sizeof real);
-}
-
-static ALWAYS_INLINE double
-real_of(uint64_t bits)
-{
-    double real;
-
-    memcpy(&real, &bits, sizeof real);
-    return real;
-}
-
-/* AVX2 cannot convert 64-bit integers, but it can do this. False unless all are below 2^51. */
-static ALWAYS_INLINE bool
-small_to_real_loop(double *restrict out, const int64_t *integers, size_t count)
-{
-    uint64_t high_bits = 0;
-
-    for (size_t i = 0; i < count; i++) {
-        high_bits |= (uint64_t)integers[i] + ((uint64_t)1 << 51);
-        out[i] = real_of((uint64_t)integers[i] + bits_of(SHIFTER)) - SHIFTER;
-    }
-    return high_bits >> 52 == 0;
-}
-
-SIMD_KERNEL(bool, small_to_real, (double *out, const int64_t *integers, size_t count),
-            (out, integers, count), small_to_real_loop(out, integers, count))
-
-/* Returns whether nothing was rounded. */
-static bool
-integers_to_reals(double *restrict out, const int64_t *integers, uint32_t count)
-{
-    bool exact = true;
-
-    if (small_to_real(out, integers, count))
-        return true;
-    for (uint32_t i = 0; i < count; i++) {
-        out[i] = (double)integers[i];
-        exact &= integers[i] >= -MAX_EXACT_INTEGER && integers[i] <= MAX_EXACT_INTEGER;
-    }
-    return exact;
-}
-
-bool
-kernel_widen(const Vector *integers, uint32_t nrows, VectorBuffer *buffer, Vector *result)
-{
-    uint32_t count = integers->shape == SHAPE_CONSTANT ? 1 : nrows;
-
-    *result = *integers;
-    result->layout = LAYOUT_REAL;
-    result->reals = buffer->reals;
-    result->is_integer = memset(buffer->is_integer, 1, count);
-    return integers_to_reals(buffer->reals, integers->integers, count);
-}
-
-/* Numeric affinity: the REALs that equal an integer become it. */
-static bool
-mark_integers(const double *reals, uint32_t nrows, VectorBuffer *buffer)
-{
-    for (uint32_t i = 0; i < nrows; i++) {
-        if (!(fabs(reals[i]) <= (double)MAX_EXACT_INTEGER))
-            return false;
-        buffer->reals[i] = reals[i];
-        buffer->is_integer[i] = (double)(int64_t)reals[i] == reals[i];
-    }
-    return true;
-}
-
-bool
-kernel_convert(const Expr *conversion, const Vector *from, uint32_t nrows, VectorBuffer *buffer,
-               Vector *result)
-{
-    bool is_cast = conversion->kind == EXPR_CAST;
-    Affinity to = conversion->affinity;
-
-    if (from->shape != SHAPE_FLAT || from->layout > LAYOUT_REAL || to < AFFINITY_NUMERIC ||
-        (is_cast && to == AFFINITY_NUMERIC))
-        return false;
-    *result = (Vector){.layout = to == AFFINITY_REAL ? LAYOUT_REAL : LAYOUT_INTEGER,
-                       .data = buffer->data,
-                       .nulls = from->nulls ? memcpy(buffer->nulls, from->nulls, nrows) : NULL};
-    if (from->layout == result->layout) {
-        memcpy(buffer->data, from->data, (size_t)nrows * layout_entry_bytes(from->layout));
-    } else if (to == AFFINITY_REAL) {
-        integers_to_reals(buffer->reals, from->integers, nrows);
-    } else if (is_cast) {
-        for (uint32_t i = 0; i < nrows; i++)
-            buffer->integers[i] = real_to_integer(from->reals[i]);
-    } else {
-        result->layout = LAYOUT_REAL;
-        result->is_integer = buffer->is_integer;
-        return mark_integers(from->reals, nrows, buffer);
-    }
-    return true;
-}
 
 /* Returns whether every result is a number below 2^53. */
 static ALWAYS_INLINE bool
@@ -128,7 +26,7 @@ real_loop(Arithmetic operation, Operands operands, double *restrict out, const d
                  : operation == ARITHMETIC_SUBTRACT ? x - y
                  : operation == ARITHMETIC_MULTIPLY ? x * y
                                                     : x / y;
-        too_large |= bits_of(0x1p53) - 1 - (bits_of(out[i]) & INT64_MAX);
+        too_large |= real_bits(0x1p53) - 1 - (real_bits(out[i]) & INT64_MAX);
     }
     return too_large >> 63 == 0;
 }

@@ -6,13 +6,27 @@
 
 #include "exec/expr/truth.h"
 
+static ALWAYS_INLINE uint64_t
+real_bits(double real)
+{
+    return load_unsigned(&real, sizeof real);
+}
+
+static ALWAYS_INLINE double
+real_from_bits(uint64_t bits)
+{
+    double real;
+
+    memcpy(&real, &bits, sizeof real);
+    return real;
+}
+
 /*
  * The same values in LAYOUT_REAL, if a double holds each. `integers` is flat or constant, and keeps
  * its shape and its `nulls`.
  */
 bool kernel_widen(const Vector *integers, uint32_t nrows, VectorBuffer *buffer, Vector *result);
 
-/* A CAST or an affinity between numeric types. */
 bool kernel_convert(const Expr *conversion, const Vector *from, uint32_t nrows,
                     VectorBuffer *buffer, Vector *result);
 

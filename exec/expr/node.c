@@ -10,6 +10,9 @@
 #include "exec/function/function.h"
 #include "exec/function/pattern.h"
 
+/* The general path lays out this many operands at a time, on the stack. */
+#define GATHERED_VALUES 96
+
 Status
 rows_take(Evaluator *evaluator, const Rows *rows, const Rows *base, const Vector *vector,
           VectorBuffer *buffer, Vector *result)
@@ -91,11 +94,11 @@ align_numbers(Evaluator *evaluator, Vector *a, Vector *b, uint32_t nrows)
 }
 
 static Status
-run_subplan(Evaluator *evaluator, Node *node, Value *result)
+run_subplan(Evaluator *evaluator, Node *node, const Value *args, Value *result)
 {
     if (node->subplan == NULL)
         TRY(subplan_open(evaluator->scope, node->expr, evaluator->memory, &node->subplan));
-    TRY(subplan_answer(node->subplan, node->row, result, evaluator->err));
+    TRY(subplan_answer(node->subplan, args, result, evaluator->err));
     return scalar_keep(result, evaluator->bytes);
 }
 
@@ -112,6 +115,48 @@ is_same_for_every_row(const Node *node)
     return expr->kind != EXPR_FUNCTION || !expr->call.function->is_volatile;
 }
 
+/* Lay out the operands of some rows, one row after another. */
+static void
+gather_rows(const Node *node, uint32_t first, uint32_t count, Value *restrict rows)
+{
+    for (uint32_t i = 0; i < node->nargs; i++) {
+        const Vector operand = node->operands[i];
+
+        for (uint32_t row = 0; row < count; row++)
+            rows[row * node->nargs + i] = vector_value(&operand, first + row);
+    }
+}
+
+static Status
+apply_to_rows(Evaluator *evaluator, Node *node, uint32_t nrows, Value *results)
+{
+    Value few[GATHERED_VALUES], *gathered = few;
+    uint32_t step = GATHERED_VALUES / MAX(node->nargs, 1);
+    FunctionCall call = {.nargs = node->nargs,
+                         .memory = evaluator->bytes,
+                         .query = evaluator->scope->query,
+                         .err = evaluator->err};
+
+    if (step == 0) {
+        TRY(evaluator_need_bytes(evaluator));
+        TRY_NEW_DIRTY(gathered, node->nargs, evaluator->bytes);
+        step = 1;
+    }
+    for (uint32_t first = 0; first < nrows; first += step) {
+        uint32_t count = MIN(step, nrows - first);
+
+        gather_rows(node, first, count, gathered);
+        for (uint32_t row = 0; row < count; row++) {
+            call.args = gathered + row * node->nargs;
+            if (node->expr->kind == EXPR_SUBQUERY)
+                TRY(run_subplan(evaluator, node, call.args, &results[first + row]));
+            else
+                TRY(scalar_apply(node->expr, &call, &results[first + row]));
+        }
+    }
+    return STATUS_OK;
+}
+
 /* The general path, once the operands are there. */
 static NO_INLINE Status
 apply_row_by_row(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer *buffer,
@@ -119,22 +164,10 @@ apply_row_by_row(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer 
 {
     bool constant = is_same_for_every_row(node);
     uint32_t count = constant ? 1 : nrows;
-    FunctionCall call = {.args = node->row,
-                         .nargs = node->nargs,
-                         .query = evaluator->scope->query,
-                         .err = evaluator->err};
 
     if (node->expr->kind == EXPR_FUNCTION || (node->expr->domain.types & MAY_BE_STRING))
         TRY(evaluator_need_bytes(evaluator));
-    call.memory = evaluator->bytes;
-    for (uint32_t row = 0; row < count; row++) {
-        for (uint32_t i = 0; i < node->nargs; i++)
-            node->row[i] = vector_value(&node->operands[i], row);
-        if (node->expr->kind == EXPR_SUBQUERY)
-            TRY(run_subplan(evaluator, node, &buffer->values[row]));
-        else
-            TRY(scalar_apply(node->expr, &call, &buffer->values[row]));
-    }
+    TRY(apply_to_rows(evaluator, node, count, buffer->values));
     *result = vector_from_values(buffer->values, count, buffer);
     for (uint32_t row = 0; result->layout == LAYOUT_TAGGED && row < count; row++)
         TRY(evaluator_keep_short(evaluator, &buffer->values[row]));

@@ -42,7 +42,6 @@ typedef struct Node {
         ConstantBuffer constant;
         struct {
             Vector *operands;
-            Value *row; /* the operands of one row */
             union {
                 struct Subplan *subplan;
                 const struct SubqueryResult *uncorrelated;

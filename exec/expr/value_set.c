@@ -1,7 +1,7 @@
 /*
  * A hash set with linear probing, at most half full. A REAL that equals an integer is stored as
  * that integer, so equal values have equal types. Integers that lie close together also get a
- * bitmap, and a few short strings get a list that is compared whole, without a branch.
+ * bitmap, and a few strings get a list.
  */
 #include "exec/expr/value_set.h"
 
@@ -22,7 +22,7 @@ struct ValueSet {
     int64_t min, max;  /* of the integers */
 
     uint64_t *bitmap; /* bit (integer - min), then one bit that is clear; or NULL */
-    String *strings;  /* all members, if they are few and inline TEXT; or NULL */
+    String *strings;  /* all members, if they are few and TEXT; or NULL */
 };
 
 Status
@@ -133,7 +133,7 @@ build_string_list(ValueSet *set)
     uint32_t count = 0;
 
     for (uint64_t i = 0; i < set->nslots; i++)
-        if (set->slots[i].type == TYPE_TEXT && set->slots[i].length <= STRING_INLINE_BYTES)
+        if (set->slots[i].type == TYPE_TEXT)
             strings[count++] = string_make(set->slots[i].bytes, set->slots[i].length);
     if (count == set->count)
         TRY_ALLOC(set->strings, context_copy(set->memory, strings, count * sizeof *strings));
@@ -183,6 +183,11 @@ test_listed_strings(const ValueSet *set, const String *strings, uint32_t nrows,
     for (uint32_t member = 0; member < set->count; member++) {
         String wanted = set->strings[member];
 
+        if (!string_is_inline(&wanted)) {
+            for (uint32_t i = 0; i < nrows; i++)
+                truths[i] |= truth_of(string_equal(&strings[i], &wanted));
+            continue;
+        }
         for (uint32_t i = 0; i < nrows; i++)
             truths[i] |= truth_of(((strings[i].words[0] ^ wanted.words[0]) |
                                    (strings[i].words[1] ^ wanted.words[1])) == 0);

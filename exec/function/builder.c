@@ -49,15 +49,6 @@ builder_append(Builder *builder, const char *bytes, size_t length)
 }
 
 void
-builder_append_byte(Builder *builder, char byte)
-{
-    char *to = extend(builder, 1);
-
-    if (to != NULL)
-        *to = byte;
-}
-
-void
 builder_append_word(Builder *builder, const char *word)
 {
     builder_append(builder, word, strlen(word));

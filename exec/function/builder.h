@@ -16,8 +16,16 @@ typedef struct Builder {
 
 void builder_init(Builder *builder, const FunctionCall *call);
 void builder_append(Builder *builder, const char *bytes, size_t length);
-void builder_append_byte(Builder *builder, char byte);
 void builder_append_word(Builder *builder, const char *word);
+
+static inline void
+builder_append_byte(Builder *builder, char byte)
+{
+    if (LIKELY(builder->length < builder->capacity))
+        builder->bytes[builder->length++] = byte;
+    else
+        builder_append(builder, (char[]){byte}, 1);
+}
 
 /* Insert copies of `byte` at the offset `at`; none if `count` is not positive. */
 void builder_insert(Builder *builder, size_t at, char byte, int64_t count);

@@ -9,10 +9,12 @@ enum { SHOW_DATE = 1, SHOW_TIME = 2 };
 #define ISO_DATE_BYTES 10
 #define TEXT_OR_NULL (MAY_BE_TEXT | MAY_BE_NULL)
 
+/* From 0 to 99. */
 static void
 append_pair(Builder *out, int64_t number)
 {
-    builder_append_integer(out, number, 2, '0');
+    builder_append_byte(out, (char)('0' + number / 10));
+    builder_append_byte(out, (char)('0' + number % 10));
 }
 
 static void
@@ -125,7 +127,8 @@ append_iso_week(Builder *out, const Moment *moment, char letter)
     if (letter == 'G')
         builder_append_integer(out, thursday.year, 4, '0');
     else
-        append_pair(out, letter == 'g' ? thursday.year % 100 : days_into_year(&thursday) / 7 + 1);
+        builder_append_integer(
+            out, letter == 'g' ? thursday.year % 100 : days_into_year(&thursday) / 7 + 1, 2, '0');
 }
 
 static bool
@@ -235,25 +238,33 @@ call_strftime(FunctionCall *call, Value *result)
     return builder_finish(&out, TYPE_TEXT, result);
 }
 
+/* Eight bytes at once: each addend carries into bit 7 unless the byte is a digit, or the dash. */
+static bool
+starts_like_a_date(const char *text)
+{
+    uint64_t distances = load_unsigned(text, 8) ^ load_unsigned("0000-00-", 8);
+
+    return ((distances | (distances + 0x7f76767f76767676)) & 0x8080808080808080) == 0;
+}
+
+static int32_t
+two_digits(const char *text)
+{
+    return (text[0] - '0') * 10 + text[1] - '0';
+}
+
 /* Whether it is a real day, written YYYY-MM-DD with nothing after it. */
 static bool
 is_iso_date(const String *string)
 {
     const char *text = string->inline_bytes;
-    int32_t year = 0, month, day;
-    bool valid = string->length == ISO_DATE_BYTES;
+    int32_t month = two_digits(text + 5), day = two_digits(text + 8);
 
-    for (int i = 0; i < ISO_DATE_BYTES; i++)
-        valid &= i == 4 || i == 7 ? text[i] == '-' : ascii_is_digit(text[i]);
-    month = (text[5] - '0') * 10 + text[6] - '0';
-    day = (text[8] - '0') * 10 + text[9] - '0';
-    if (!valid || month < 1 || month > 12 || day < 1)
+    if (string->length != ISO_DATE_BYTES || !starts_like_a_date(text) || !ascii_is_digit(text[8]) ||
+        !ascii_is_digit(text[9]) || month < 1 || month > 12 || day < 1)
         return false;
-    if (month != 2 || day <= 28)
-        return day <= moment_days_in_month(1, month);
-    for (int i = 0; i < 4; i++)
-        year = year * 10 + text[i] - '0';
-    return day <= moment_days_in_month(year, month);
+    return day <= 28 ||
+           day <= moment_days_in_month(two_digits(text) * 100 + two_digits(text + 2), month);
 }
 
 /* The commonest formats only cut a part out of an ISO date. */
@@ -277,12 +288,13 @@ strftime_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer
     for (uint32_t i = 0; i < nrows; i++) {
         uint32_t entry = vector_entry(dates, i);
         const String *date = &dates->strings[entry];
+        bool is_null = dates->nulls != NULL && dates->nulls[entry];
 
-        buffer->nulls[i] = dates->nulls != NULL && dates->nulls[entry];
-        if (!buffer->nulls[i] && !is_iso_date(date))
+        if (!is_null && !is_iso_date(date))
             return false;
-        buffer->strings[i] = string_make(date->inline_bytes + PARTS[part].offset,
-                                         buffer->nulls[i] ? 0 : PARTS[part].length);
+        buffer->strings[i] =
+            string_make(date->inline_bytes + PARTS[part].offset, is_null ? 0 : PARTS[part].length);
+        buffer->nulls[i] = is_null;
     }
     *result = (Vector){.layout = LAYOUT_TEXT,
                        .data = buffer->data,

@@ -78,7 +78,12 @@ round_to_places(double real, int32_t places)
 {
     Decimal decimal;
     uint64_t significand = 0;
+    double scaled = fabs(real) * decimal_to_real(1, places);
+    int64_t nearest = scaled < 0x1p40 ? (int64_t)(scaled + 0.5) : 0;
 
+    /* Well away from a half, the product's own rounding cannot matter. */
+    if (fabs(scaled - (double)nearest) < 0.499)
+        return copysign(decimal_to_real((uint64_t)nearest, -places), real);
     decimal_from_real(fabs(real), -places, PRINTF_LONG_DIGITS, &decimal);
     for (int32_t i = 0; i < decimal.ndigits; i++)
         significand = significand * 10 + (uint64_t)(decimal.digits[i] - '0');

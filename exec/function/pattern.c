@@ -6,8 +6,9 @@
  * pieces decide alone for ASCII text without a NUL, or for a pattern of plain ASCII, and otherwise
  * match.c has the last word.
  *
- * The search compares three bytes of a piece at 32 or 64 places at once (after Mula's
- * "SIMD-friendly algorithms for substring searching"), and reads nothing outside the string.
+ * A first pass without branches rules out most strings, and the rest are matched one by one. Both
+ * compare three bytes of a piece at up to 64 places at once (after Mula's "SIMD-friendly algorithms
+ * for substring searching"), and read nothing outside the string.
  */
 #include "exec/function/pattern.h"
 
@@ -21,7 +22,8 @@
 #endif
 
 #define NPROBES 3
-#define MAX_PROBE_OFFSET 31
+#define MAX_PROBE_OFFSET 15
+#define PREFETCH_ROWS 24
 #define CASE_BIT 0x20
 
 /* Byte i of a text matches if, with the bits of ignored[i] set, it equals wanted[i]. */
@@ -131,16 +133,20 @@ pattern_compile(const Expr *call, MemoryContext *memory, const Pattern **compile
 static ALWAYS_INLINE bool
 piece_is_at(const Piece *piece, const char *text)
 {
-    for (uint32_t i = 0; i < piece->length; i++)
+    uint32_t i = 0;
+
+    for (; i + 8 <= piece->length; i += 8)
+        if ((load_unsigned(text + i, 8) | load_unsigned(piece->ignored + i, 8)) !=
+            load_unsigned(piece->wanted + i, 8))
+            return false;
+    for (; i < piece->length; i++)
         if (((uint8_t)text[i] | piece->ignored[i]) != piece->wanted[i])
             return false;
     return true;
 }
 
 /* The end of the first occurrence of the piece, or NULL. */
-typedef const char *(*PieceSearch)(const Piece *piece, const char *at, const char *end);
-
-static ALWAYS_INLINE const char *
+static const char *
 search_bytewise(const Piece *piece, const char *at, const char *end)
 {
     for (; end - at >= piece->length; at++)
@@ -150,131 +156,208 @@ search_bytewise(const Piece *piece, const char *at, const char *end)
 }
 
 #if HAVE_AVX2
-/* The places in a window of 16 to 64 bytes where all probes match. Its two halves may overlap. */
-TARGET_AVX2 static ALWAYS_INLINE uint64_t
-find_candidates(const Piece *piece, const char *window, uint32_t length)
-{
-    uint32_t half = length >= 32 ? 32 : 16;
-    const char *second = window + length - half;
+#define MIN_WINDOW_BYTES 8
+#define MAX_WINDOW_BYTES 64
+
+/* Windows overlap, so that the probes of any occurrence lie within one of them. */
+#define WINDOW_STEP (MAX_WINDOW_BYTES - MAX_PROBE_OFFSET)
+
+typedef struct Probes {
+    __m256i bytes[NPROBES];
+    uint32_t offsets[NPROBES];
+} Probes;
+
+/* Some bytes of a string, as two halves that may overlap. */
+typedef struct Window {
     __m256i low, high;
+    uint32_t high_offset;
+} Window;
+
+TARGET_AVX2 static ALWAYS_INLINE Probes
+probes_of(const Piece *piece)
+{
+    Probes probes;
+
+    for (uint32_t i = 0; i < NPROBES; i++) {
+        probes.offsets[i] = piece->probe_offsets[i];
+        probes.bytes[i] = _mm256_set1_epi8((char)(piece->wanted[probes.offsets[i]] | CASE_BIT));
+    }
+    return probes;
+}
+
+TARGET_AVX2 static ALWAYS_INLINE Window
+window_load(const char *at, uint32_t length)
+{
+    const char *end = at + length;
+
+    if (length >= 32)
+        return (Window){_mm256_loadu_si256((const __m256i *)at),
+                        _mm256_loadu_si256((const __m256i *)(end - 32)), length - 32};
+    if (length >= 16)
+        return (Window){_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)at)),
+                        _mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)(end - 16))),
+                        length - 16};
+    return (Window){_mm256_zextsi128_si256(_mm_loadu_si64(at)),
+                    _mm256_zextsi128_si256(_mm_loadu_si64(end - 8)), length - 8};
+}
+
+/* A bit for each place where the piece may start. */
+TARGET_AVX2 static ALWAYS_INLINE uint64_t
+window_candidates(Window window, const Probes *probes)
+{
+    __m256i low = _mm256_or_si256(window.low, _mm256_set1_epi8(CASE_BIT));
+    __m256i high = _mm256_or_si256(window.high, _mm256_set1_epi8(CASE_BIT));
     uint64_t candidates = UINT64_MAX;
 
-    if (half == 32) {
-        low = _mm256_loadu_si256((const __m256i *)window);
-        high = _mm256_loadu_si256((const __m256i *)second);
-    } else {
-        low = _mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)window));
-        high = _mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)second));
-    }
-    low = _mm256_or_si256(low, _mm256_set1_epi8(CASE_BIT));
-    high = _mm256_or_si256(high, _mm256_set1_epi8(CASE_BIT));
     for (uint32_t i = 0; i < NPROBES; i++) {
-        uint32_t offset = piece->probe_offsets[i];
-        __m256i probe = _mm256_set1_epi8((char)(piece->wanted[offset] | CASE_BIT));
-        uint64_t in_low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, probe));
-        uint64_t in_high = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(high, probe));
+        uint64_t in_low = (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(low, probes->bytes[i]));
+        uint64_t in_high =
+            (uint32_t)_mm256_movemask_epi8(_mm256_cmpeq_epi8(high, probes->bytes[i]));
 
-        candidates &=
-            _bzhi_u64(_bzhi_u64(in_low, half) | in_high << (length - half), length) >> offset;
+        candidates &= (in_low | in_high << window.high_offset) >> probes->offsets[i];
     }
     return candidates;
 }
 
-TARGET_AVX2 static ALWAYS_INLINE const char *
+TARGET_AVX2 static const char *
 search_avx2(const Piece *piece, const char *at, const char *end)
 {
-    if (end - at < 16 || piece->nprobes == 0)
-        return search_bytewise(piece, at, end);
-    for (;; at += 64 - MAX_PROBE_OFFSET) {
-        uint64_t candidates = find_candidates(piece, at, (uint32_t)MIN(end - at, 64));
+    Probes probes = probes_of(piece);
 
-        for (; UNLIKELY(candidates != 0); candidates &= candidates - 1) {
-            const char *place = at + __builtin_ctzll(candidates);
+    for (;; at += WINDOW_STEP) {
+        uint32_t length = (uint32_t)MIN(end - at, MAX_WINDOW_BYTES);
+        uint64_t candidates = window_candidates(window_load(at, length), &probes);
 
-            if (end - place >= piece->length && piece_is_at(piece, place))
-                return place + piece->length;
+        for (; candidates != 0; candidates &= candidates - 1) {
+            uint32_t offset = (uint32_t)__builtin_ctzll(candidates);
+
+            if (end - at >= offset + piece->length && piece_is_at(piece, at + offset))
+                return at + offset + piece->length;
         }
-        if (end - at <= 64)
+        if (end - at <= MAX_WINDOW_BYTES)
             return NULL;
     }
 }
+
+/* Rule out the strings that cannot hold the piece. Beyond ASCII, wildcards move its bytes apart. */
+TARGET_AVX2 static void
+sift_by_piece(const Piece *piece, bool has_wildcards, const String *strings, uint32_t nrows,
+              Truth *restrict truths)
+{
+    Probes probes = probes_of(piece);
+
+    for (uint32_t i = 0; i < nrows; i++) {
+        const char *at = string_bytes(&strings[i]);
+        uint32_t nleft = MAX(strings[i].length, STRING_INLINE_BYTES);
+        uint64_t candidates = 0;
+
+        if (i + PREFETCH_ROWS < nrows)
+            __builtin_prefetch(strings[i + PREFETCH_ROWS].bytes);
+        for (;; at += WINDOW_STEP, nleft -= WINDOW_STEP) {
+            Window window = window_load(at, MIN(nleft, MAX_WINDOW_BYTES));
+
+            candidates |= window_candidates(window, &probes);
+            if (has_wildcards)
+                candidates |=
+                    (uint32_t)_mm256_movemask_epi8(_mm256_or_si256(window.low, window.high));
+            if (nleft <= MAX_WINDOW_BYTES)
+                break;
+        }
+        truths[i] = truth_of(candidates != 0);
+    }
+}
 #endif
 
-static ALWAYS_INLINE bool
-pieces_match(const Pattern *pattern, const char *at, const char *end, PieceSearch search)
+static const char *
+search(const Piece *piece, const char *at, const char *end)
 {
-    if (end - at < pattern->head.length + pattern->tail.length ||
-        (!pattern->has_run && end - at != pattern->head.length))
+#if HAVE_AVX2
+    if (end - at >= MIN_WINDOW_BYTES && piece->nprobes > 0 && CPU_HAS_AVX2())
+        return search_avx2(piece, at, end);
+#endif
+    return search_bytewise(piece, at, end);
+}
+
+/* With the head in place. */
+static bool
+rest_matches(const Pattern *pattern, const char *at, const char *end)
+{
+    if (!pattern->has_run)
+        return at == end;
+    if (end - at < pattern->tail.length || !piece_is_at(&pattern->tail, end - pattern->tail.length))
         return false;
-    end -= pattern->tail.length;
-    if (!piece_is_at(&pattern->head, at) || !piece_is_at(&pattern->tail, end))
-        return false;
-    at += pattern->head.length;
     for (uint32_t i = 0; i < pattern->nmiddle && at != NULL; i++)
-        at = search(&pattern->middle[i], at, end);
+        at = search(&pattern->middle[i], at, end - pattern->tail.length);
     return at != NULL;
 }
 
-/* Text ends at a NUL. That can spoil any match, but can make one only at the end of the pattern. */
-static ALWAYS_INLINE bool
-string_matches(const Pattern *pattern, const String *string, PieceSearch search)
+/* Text ends at a NUL. That can spoil a match after the head, and make one only at the end. */
+static bool
+string_matches(const Pattern *pattern, const String *string)
 {
     Value text = value_text(string_bytes(string), string->length);
-    bool found = pieces_match(pattern, text.bytes, text.bytes + text.length, search);
+    const char *end = text.bytes + text.length;
+    bool has_head = text.length >= pattern->head.length && piece_is_at(&pattern->head, text.bytes);
+    bool found = has_head && rest_matches(pattern, text.bytes + pattern->head.length, end);
     bool open_ended = pattern->has_run && pattern->tail.length == 0;
+    bool is_certain;
 
-    if (!found && open_ended && !pattern->has_any_one)
-        return false;
-    if (!(found && pattern->needs_second_look)) {
-        if (pattern->has_any_one ? utf8_is_plain(text.bytes, text.length)
-                                 : (found && open_ended && pattern->nmiddle == 0) ||
-                                       text_end(text) == text.bytes + text.length)
-            return found;
-    }
-    return match_text(&pattern->wildcards, text);
+    if (found && pattern->needs_second_look)
+        is_certain = false;
+    else if (pattern->has_any_one)
+        is_certain = utf8_is_plain(text.bytes, text.length);
+    else
+        is_certain =
+            !has_head || (open_ended && (!found || pattern->nmiddle == 0)) || text_end(text) == end;
+    return is_certain ? found : match_text(&pattern->wildcards, text);
 }
 
-/* Whether the four bytes in the String itself rule out the head, so the rest need not be read. */
-static ALWAYS_INLINE bool
-prefix_differs(const String *string, uint32_t ignored, uint32_t wanted)
+/* Rule out strings by the four bytes that lie in the String itself. */
+static void
+sift_by_prefix(const Piece *head, const String *strings, uint32_t nrows, Truth *restrict truths)
 {
-    return ((uint32_t)load_unsigned(string->prefix, 4) | ignored) != wanted;
-}
-
-static ALWAYS_INLINE void
-match_loop(const Pattern *shared, const String *strings, uint32_t nrows, Truth *restrict truths,
-           PieceSearch search)
-{
-    const Pattern pattern = *shared;
     uint32_t ignored = UINT32_MAX, wanted = UINT32_MAX, nfixed = 0;
 
-    while (nfixed < MIN(pattern.head.length, 4) && pattern.head.ignored[nfixed] != UINT8_MAX)
+    while (nfixed < MIN(head->length, 4) && head->ignored[nfixed] != UINT8_MAX)
         nfixed++;
-    memcpy(&ignored, pattern.head.ignored, nfixed);
-    memcpy(&wanted, pattern.head.wanted, nfixed);
+    memcpy(&ignored, head->ignored, nfixed);
+    memcpy(&wanted, head->wanted, nfixed);
     for (uint32_t i = 0; i < nrows; i++)
-        truths[i] = truth_of(!prefix_differs(&strings[i], ignored, wanted) &&
-                             string_matches(&pattern, &strings[i], search));
+        truths[i] = truth_of(((uint32_t)load_unsigned(strings[i].prefix, 4) | ignored) == wanted);
 }
 
-#if HAVE_AVX2
-TARGET_AVX2 static void
-match_strings_avx2(const Pattern *pattern, const String *strings, uint32_t nrows, Truth *truths)
+/* Leave true at least the strings that match. */
+static void
+sift(const Pattern *pattern, const String *strings, uint32_t nrows, Truth *truths)
 {
-    match_loop(pattern, strings, nrows, truths, search_avx2);
-}
+#if HAVE_AVX2
+    const Piece *longest = &pattern->tail;
+
+    for (uint32_t i = 0; i < pattern->nmiddle; i++)
+        if (pattern->middle[i].nprobes > 0 && pattern->middle[i].length > longest->length)
+            longest = &pattern->middle[i];
+    if (longest->nprobes > 0 && longest->length > MIN(pattern->head.length, 2) && CPU_HAS_AVX2()) {
+        sift_by_piece(longest, pattern->has_any_one, strings, nrows, truths);
+        return;
+    }
 #endif
+    sift_by_prefix(&pattern->head, strings, nrows, truths);
+}
 
 static void
 match_strings(const Pattern *pattern, const String *strings, uint32_t nrows, Truth *truths)
 {
-#if HAVE_AVX2
-    if (CPU_HAS_AVX2()) {
-        match_strings_avx2(pattern, strings, nrows, truths);
-        return;
+    uint32_t candidates[256];
+
+    sift(pattern, strings, nrows, truths);
+    for (uint32_t first = 0; first < nrows; first += LENGTH_OF(candidates)) {
+        uint32_t count = truths_select(truths + first, MIN(nrows - first, LENGTH_OF(candidates)),
+                                       WHERE_TRUE, candidates);
+
+        for (uint32_t i = 0; i < count; i++)
+            truths[first + candidates[i]] =
+                truth_of(string_matches(pattern, &strings[first + candidates[i]]));
     }
-#endif
-    match_loop(pattern, strings, nrows, truths, search_bytewise);
 }
 
 void

@@ -208,6 +208,14 @@ call_trim(FunctionCall *call, Value *result)
     return STATUS_OK;
 }
 
+/* Of the 26 letters from `first` on. */
+static void
+flip_case(char *restrict to, const char *restrict from, size_t length, char first)
+{
+    for (size_t i = 0; i < length; i++)
+        to[i] = (char)(from[i] ^ ((uint8_t)(from[i] - first) < 26 ? 0x20 : 0));
+}
+
 static Status
 call_change_case(FunctionCall *call, Value *result)
 {
@@ -216,8 +224,7 @@ call_change_case(FunctionCall *call, Value *result)
     char *bytes;
 
     TRY(function_allocate(call, TYPE_TEXT, text.length, &bytes, result));
-    for (uint32_t i = 0; i < text.length; i++)
-        bytes[i] = (char)(text.bytes[i] ^ ((uint8_t)(text.bytes[i] - first) < 26 ? 0x20 : 0));
+    flip_case(bytes, text.bytes, text.length, first);
     return STATUS_OK;
 }
 
