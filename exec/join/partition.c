@@ -1,0 +1,182 @@
+/* Dividing rows among partitions, and writing them out. */
+#include "exec/join/partition.h"
+
+#define MIN_PAGE_BYTES (2 * KIB)
+#define MAX_PAGE_BYTES (64 * KIB)
+
+Division
+division_by_range(uint64_t min_word, uint64_t max_word, uint32_t npartitions)
+{
+    uint64_t span = max_word - min_word;
+    uint32_t shift = MAX(bit_width(span / npartitions), 6);
+
+    return (Division){true, min_word, span, shift, .npartitions = (uint32_t)(span >> shift) + 1};
+}
+
+Status
+partitioner_init(Partitioner *partitioner, const Division *division, const RowLayout *layout,
+                 SpillFile *file, size_t share_bytes, uint32_t vector_size, MemoryContext *parent)
+{
+    /* Each partition's last page is half empty on average: an eighth of the share at most. */
+    size_t page_bytes = next_power_of_two(share_bytes / division->npartitions / 8 + 1);
+    MemoryContext *memory;
+
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "join rows"));
+    *partitioner = (Partitioner){
+        .division = division,
+        .pager = {memory, layout->row_bytes,
+                  (uint32_t)MIN(MAX(page_bytes, MIN_PAGE_BYTES), MAX_PAGE_BYTES)},
+        .spiller = {file, layout, memory, MAX_PAGE_BYTES},
+    };
+    if (layout->has_long_cells)
+        TRY_ALLOC(partitioner->heap, context_create(parent, CONTEXT_BUMP, "join strings"));
+    TRY_NEW_ARRAY(partitioner->partitions, division->npartitions + 1, memory);
+    TRY_NEW_DIRTY(partitioner->pointers, vector_size, memory);
+    TRY_NEW_ARRAY(partitioner->discarded, layout->row_bytes, memory);
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE uint32_t
+partition_of(const Division *division, uint64_t word)
+{
+    uint64_t distance = word - division->min_word;
+
+    if (!division->by_range)
+        return (uint32_t)hash_scale(hash_word(word, division->seed), division->npartitions);
+    return distance <= division->span ? (uint32_t)(distance >> division->range_shift)
+                                      : division->npartitions;
+}
+
+/* Small or clustered input: whether the whole batch falls into one partition. */
+static bool
+share_a_partition(Division division, const uint64_t *words, const uint8_t *can_match,
+                  uint32_t nrows)
+{
+    uint64_t differing = 0;
+
+    if (division.by_range
+            ? partition_of(&division, words[0]) == division.npartitions ||
+                  partition_of(&division, words[0]) != partition_of(&division, words[nrows - 1])
+            : division.npartitions > 1)
+        return false;
+    for (uint32_t i = 0; i < nrows && division.by_range; i++)
+        differing |= (words[i] - division.min_word) ^ (words[0] - division.min_word);
+    return differing >> division.range_shift == 0 && memchr(can_match, 0, nrows) == NULL;
+}
+
+static Status
+place_together(Partitioner *partitioner, const uint64_t *words, uint32_t nrows, Rows *rows)
+{
+    RowList *list = &partitioner->partitions[partition_of(partitioner->division, words[0])].rows;
+    Rows added;
+
+    for (uint32_t done = 0; done < nrows; done += added.count) {
+        TRY(row_list_extend(list, &partitioner->pager, nrows - done, &added));
+        for (uint32_t i = 0; i < added.count; i++)
+            store_unsigned(added.first + i * added.stride, words[done + i], WORD_BYTES);
+        if (added.count == nrows)
+            *rows = added;
+        for (uint32_t i = 0; i < added.count && added.count < nrows; i++)
+            partitioner->pointers[done + i] = added.first + i * added.stride;
+    }
+    partitioner->nrows += nrows;
+    return STATUS_OK;
+}
+
+Status
+partitioner_place(Partitioner *partitioner, const uint64_t *words, const uint8_t *can_match,
+                  uint32_t nrows, bool keep_unmatchable, Rows *rows)
+{
+    const Division division = *partitioner->division;
+    const RowPager pager = partitioner->pager;
+    Partition *partitions = partitioner->partitions;
+    uint8_t **pointers = partitioner->pointers;
+    uint32_t nkept = 0;
+
+    *rows = rows_at(pointers, nrows);
+    if (share_a_partition(division, words, can_match, nrows))
+        return place_together(partitioner, words, nrows, rows);
+    for (uint32_t i = 0; i < nrows; i++) {
+        uint32_t partition =
+            can_match[i] ? partition_of(&division, words[i]) : division.npartitions;
+        Rows added;
+
+        if (partition == division.npartitions && !keep_unmatchable) {
+            pointers[i] = partitioner->discarded;
+            continue;
+        }
+        TRY(row_list_extend(&partitions[partition].rows, &pager, 1, &added));
+        __builtin_prefetch(added.first + 2 * CACHE_LINE_BYTES, 1);
+        store_unsigned(added.first, words[i], WORD_BYTES);
+        pointers[i] = added.first;
+        nkept++;
+    }
+    partitioner->nrows += nkept;
+    return STATUS_OK;
+}
+
+Status
+partitioner_add_rows(Partitioner *partitioner, Rows rows, uint32_t vector_size)
+{
+    const Division division = *partitioner->division;
+
+    while (rows.count > 0) {
+        uint32_t count = MIN(rows.count, vector_size);
+
+        for (uint32_t i = 0; i < count; i++) {
+            const uint8_t *row = rows_get(&rows, i);
+            RowList *list = &partitioner->partitions[partition_of(&division, row_word(row))].rows;
+            Rows added;
+
+            TRY(row_list_extend(list, &partitioner->pager, 1, &added));
+            copy_row(added.first, row, added.stride);
+            partitioner->pointers[i] = added.first;
+        }
+        TRY(rows_copy_strings(partitioner->spiller.layout, rows_at(partitioner->pointers, count),
+                              partitioner->heap));
+        partitioner->nrows += count;
+        rows = rows_after(rows, count);
+    }
+    return STATUS_OK;
+}
+
+size_t
+partitioner_held_bytes(const Partitioner *partitioner)
+{
+    return partitioner->nrows * partitioner->pager.row_bytes +
+           (partitioner->heap != NULL ? context_bytes(partitioner->heap) : 0);
+}
+
+static Status
+spill_page(Partitioner *partitioner, Partition *partition, RowPage *page, Error *err)
+{
+    Rows rows = rows_from(partitioner->spiller.layout, page->rows, page->nrows);
+    uint64_t min = partition->spilled.nrows > 0 ? partition->min_word : UINT64_MAX;
+    uint64_t max = partition->max_word;
+
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint64_t word = row_word(rows_get(&rows, i));
+
+        min = MIN(min, word);
+        max = MAX(max, word);
+    }
+    partition->min_word = min;
+    partition->max_word = max;
+    return row_run_write(&partition->spilled, &partitioner->spiller, rows, err);
+}
+
+Status
+partitioner_spill(Partitioner *partitioner, Error *err)
+{
+    for (uint32_t p = 0; p <= partitioner->division->npartitions; p++) {
+        Partition *partition = &partitioner->partitions[p];
+
+        for (RowPage *page = partition->rows.first; page != NULL; page = page->next)
+            TRY(spill_page(partitioner, partition, page, err));
+        row_list_clear(&partition->rows, &partitioner->pager);
+    }
+    if (partitioner->heap != NULL)
+        context_reset(partitioner->heap);
+    partitioner->nrows = 0;
+    return STATUS_OK;
+}

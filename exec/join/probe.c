@@ -1,0 +1,478 @@
+/*
+ * The probe phase of a pass, and the join's output.
+ *
+ * A batch is looked up at once. Its pairs then come a vector at a time: equal words, then equal
+ * keys, then the residual. Output keeps the order of the probe rows.
+ */
+#include "exec/join/join.h"
+
+static Status
+open_source(JoinCursor *self, const Join *join, uint32_t capacity)
+{
+    MemoryContext *memory = self->cursor.memory;
+
+    self->loaded.ncolumns = join->probe.ncolumns;
+    TRY_NEW_DIRTY(self->loaded.columns, join->probe.ncolumns, memory);
+    for (uint32_t i = 0; i < join->probe.ncolumns; i++)
+        self->loaded.columns[i] = vector_all_null();
+    TRY_ALLOC(self->block.memory, context_create(memory, CONTEXT_ASET, "join block"));
+    return vector_buffers_create(&self->loaded_buffers, join->probe.nstored, capacity, memory);
+}
+
+static Status
+open_residual(JoinCursor *self, const Join *join, uint32_t capacity)
+{
+    MemoryContext *memory = self->cursor.memory;
+    Batch *input = &self->residual_input;
+
+    input->ncolumns = join->probe.ncolumns + join->build.ncolumns;
+    TRY_NEW_ARRAY(input->columns, input->ncolumns, memory);
+    TRY(evaluator_open(join->op.scope, join->residual, memory, &self->residual));
+    return vector_buffers_create(&self->residual_buffers, join->nresidual_columns, capacity,
+                                 memory);
+}
+
+Status
+join_open(Cursor *cursor, Error *err)
+{
+    JoinCursor *self = (JoinCursor *)cursor;
+    const Join *join = (const Join *)cursor->op;
+    uint32_t capacity = join->op.query->settings.vector_size;
+    uint32_t **lists[] = {&self->candidates.probe, &self->candidates.next, &self->candidates.end,
+                          &self->pairs.probe,      &self->pairs.build,     &self->selection};
+    MemoryContext *memory = cursor->memory;
+    uint32_t *numbers;
+
+    (void)err;
+    TRY_NEW_DIRTY(numbers, LENGTH_OF(lists) * capacity, memory);
+    for (size_t i = 0; i < LENGTH_OF(lists); i++)
+        *lists[i] = numbers + i * capacity;
+    self->pairs.capacity = capacity;
+    TRY_NEW_DIRTY(self->rows, capacity, memory);
+    TRY_NEW_DIRTY(self->matched, capacity, memory);
+    TRY_NEW_DIRTY(self->flags, capacity, memory);
+    TRY_NEW_ARRAY(self->blank_row, join->build.layout.row_bytes, memory);
+    TRY(key_words_open(&self->words, join->op.scope, &join->probe.keys, memory));
+    self->candidates.hashes = self->words.scratch.data;
+    TRY(vector_buffers_create(&self->buffers, cursor->output.ncolumns, capacity, memory));
+    if (join->residual != NULL)
+        TRY(open_residual(self, join, capacity));
+    return join->reading.part != NULL ? open_source(self, join, capacity) : STATUS_OK;
+}
+
+void
+join_close(Cursor *cursor)
+{
+    cursor->op->report.nrows_removed += ((JoinCursor *)cursor)->nremoved;
+}
+
+static Vector
+build_column(const Join *join, uint32_t column, Rows rows, VectorBuffer *buffer)
+{
+    const JoinSide *side = &join->build;
+    Vector vector = cell_gather(&side->layout.cells[side->cells[column]], rows, buffer);
+
+    vector.strings_last = layout_is_string(vector.layout) && join->reading.part == NULL &&
+                          !join->build_copied_strings;
+    return vector;
+}
+
+static void
+point_at_rows(JoinCursor *self, const JoinTable *table)
+{
+    uint8_t **restrict rows = self->rows;
+    const uint32_t *build = self->pairs.build;
+    uint8_t *first = table->rows;
+    size_t stride = table->stride;
+
+    for (uint32_t i = 0, count = stride > 0 ? self->pairs.count : 0; i < count; i++)
+        rows[i] = first + build[i] * stride;
+    for (uint32_t i = 0, count = stride > 0 ? 0 : self->pairs.count; i < count; i++)
+        rows[i] = first;
+}
+
+static void
+keep_pairs(JoinCursor *self, const uint32_t *kept, uint32_t nkept)
+{
+    Pairs *pairs = &self->pairs;
+
+    for (uint32_t i = 0; i < nkept && nkept < pairs->count; i++) {
+        pairs->probe[i] = pairs->probe[kept[i]];
+        pairs->build[i] = pairs->build[kept[i]];
+        self->rows[i] = self->rows[kept[i]];
+    }
+    pairs->count = nkept;
+}
+
+static void
+compare_keys(JoinCursor *self, const Join *join)
+{
+    uint32_t count = self->pairs.count, nkept = 0;
+
+    memset(self->flags, 1, count);
+    for (uint32_t i = 0; i < join->plan->nkeys; i++)
+        cell_match(&join->build.layout.cells[join->key_cells[i]], &self->words.keys.results[i],
+                   self->pairs.probe, self->rows, count, self->flags);
+    for (uint32_t i = 0; i < count; i++) {
+        self->selection[nkept] = i;
+        nkept += self->flags[i];
+    }
+    keep_pairs(self, self->selection, nkept);
+}
+
+static Status
+apply_residual(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
+{
+    Batch *both = &self->residual_input;
+    uint32_t nprobe = join->probe.ncolumns, nkept;
+
+    both->nrows = self->pairs.count;
+    for (uint32_t i = 0; i < join->nresidual_columns; i++) {
+        uint32_t column = join->residual_columns[i];
+        VectorBuffer *buffer = &self->residual_buffers[i];
+
+        both->columns[column] =
+            column < nprobe
+                ? vector_take(&probe->columns[column], self->pairs.probe, both->nrows, buffer)
+                : build_column(join, column - nprobe, rows_at(self->rows, both->nrows), buffer);
+    }
+    TRY(evaluator_select(self->residual, both, self->selection, &nkept, err));
+    self->nremoved += both->nrows - nkept;
+    keep_pairs(self, self->selection, nkept);
+    return STATUS_OK;
+}
+
+/* Find the next pairs that really match, and note their rows as matched. */
+static Status
+match_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
+{
+    const JoinTable *table = &join->pass.table;
+    const JoinTraits *traits = &join->traits;
+    Pairs *pairs = &self->pairs;
+
+    if (traits->pairs || table->matched != NULL)
+        join_table_pair(table, self->words.words, &self->candidates, pairs);
+    else
+        join_table_pair_some(table, self->words.words, self->matched, &self->candidates, pairs);
+    if (join->build.layout.ncells > 0 || join->residual != NULL || traits->unmatched_probe)
+        point_at_rows(self, table);
+    if (!join->codec.is_exact)
+        compare_keys(self, join);
+    if (join->residual != NULL && pairs->count > 0)
+        TRY(apply_residual(self, join, probe, err));
+    for (uint32_t i = 0; i < pairs->count && (traits->matched_probe || traits->unmatched_probe);
+         i++)
+        self->matched[pairs->probe[i]] = 1;
+    for (uint32_t i = 0; i < pairs->count && table->matched != NULL; i++) {
+        _Atomic uint8_t *matched = &table->matched[pairs->build[i]];
+
+        if (!atomic_load_explicit(matched, memory_order_relaxed))
+            atomic_store_explicit(matched, 1, memory_order_relaxed);
+    }
+    self->next_pair = 0;
+    return STATUS_OK;
+}
+
+static bool
+has_candidates(const JoinCursor *self)
+{
+    return self->candidates.first < self->candidates.count;
+}
+
+static Vector
+with_nulls(Vector vector, const uint8_t *blank, uint32_t nrows, VectorBuffer *buffer)
+{
+    if (vector.layout == LAYOUT_TAGGED) {
+        for (uint32_t i = 0; i < nrows; i++)
+            buffer->values[i] = blank[i] ? value_null() : buffer->values[i];
+        return vector;
+    }
+    for (uint32_t i = 0; i < nrows; i++)
+        buffer->nulls[i] = blank[i] | (vector.nulls != NULL && vector.nulls[i]);
+    vector.nulls = buffer->nulls;
+    return vector;
+}
+
+/* IN is NULL, not false, if either side's NULL could have been the missing match. */
+static Vector
+mark_column(const JoinCursor *self, const Join *join, uint32_t nrows, VectorBuffer *buffer)
+{
+    Vector mark = {LAYOUT_INTEGER, .integers = buffer->integers};
+
+    for (uint32_t i = 0; i < nrows; i++)
+        buffer->integers[i] = self->matched[i];
+    if (!join->plan->null_aware || join->build_is_empty)
+        return mark;
+    for (uint32_t i = 0; i < nrows; i++)
+        buffer->nulls[i] =
+            !self->matched[i] && (join->build_has_null ||
+                                  vector_value(&self->words.keys.results[0], i).type == TYPE_NULL);
+    mark.nulls = buffer->nulls;
+    return mark;
+}
+
+static bool
+lists_every_row(const uint32_t *rows, uint32_t count, const Batch *batch)
+{
+    uint32_t differing = 0;
+
+    for (uint32_t i = 0; i < count && count == batch->nrows; i++)
+        differing |= rows[i] ^ i;
+    return count == batch->nrows && differing == 0;
+}
+
+/* Emit `rows.count` rows. Without `probe` its columns are NULL, as are the build's where `blank`.
+ */
+static void
+emit(JoinCursor *self, const Join *join, const Batch *probe, const uint32_t *probe_rows, Rows rows,
+     const uint8_t *blank)
+{
+    Batch *output = &self->cursor.output;
+    uint32_t nprobe = join->probe.ncolumns;
+    bool is_whole = probe != NULL && lists_every_row(probe_rows, rows.count, probe);
+
+    output->nrows = rows.count;
+    for (uint32_t i = 0; i < output->ncolumns && rows.count > 0; i++) {
+        uint32_t column = join->plan->outputs[i];
+        VectorBuffer *buffer = &self->buffers[i];
+        Vector *vector = &output->columns[i];
+
+        if (column == nprobe + join->build.ncolumns)
+            *vector = mark_column(self, join, rows.count, buffer);
+        else if (column >= nprobe)
+            *vector = build_column(join, column - nprobe, rows, buffer);
+        else if (probe == NULL)
+            *vector = vector_all_null();
+        else
+            *vector = is_whole
+                          ? probe->columns[column]
+                          : vector_take(&probe->columns[column], probe_rows, rows.count, buffer);
+        if (column >= nprobe && blank != NULL)
+            *vector = with_nulls(*vector, blank, rows.count, buffer);
+    }
+}
+
+/* Merge the pairs with the probe rows that have none; false once both are used up. */
+static bool
+emit_outer(JoinCursor *self, const Join *join, const Batch *probe)
+{
+    const Pairs pairs = self->pairs;
+    uint32_t nsettled =
+        has_candidates(self) ? self->candidates.probe[self->candidates.first] : probe->nrows;
+    uint8_t **rows = self->words.scratch.data;
+    uint32_t pair = self->next_pair, row = self->next_probe, count = 0;
+    bool has_blank = false;
+
+    while (count < pairs.capacity) {
+        if (pair < pairs.count && pairs.probe[pair] <= row) {
+            self->selection[count] = pairs.probe[pair];
+            self->flags[count] = 0;
+            rows[count++] = self->rows[pair++];
+        } else if (row >= nsettled) {
+            break;
+        } else if (!self->matched[row++]) {
+            self->selection[count] = row - 1;
+            self->flags[count] = has_blank = true;
+            rows[count++] = self->blank_row;
+        }
+    }
+    self->next_pair = pair;
+    self->next_probe = row;
+    emit(self, join, probe, self->selection, rows_at(rows, count), has_blank ? self->flags : NULL);
+    return has_candidates(self) || pair < pairs.count || row < probe->nrows;
+}
+
+static void
+emit_probe_rows(JoinCursor *self, const Join *join, const Batch *probe)
+{
+    const bool wanted[2] = {join->traits.unmatched_probe, join->traits.matched_probe};
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < probe->nrows; i++) {
+        self->selection[count] = i;
+        count += wanted[self->matched[i]];
+    }
+    emit(self, join, probe, self->selection, (Rows){.count = count}, NULL);
+}
+
+static Status
+spill_probe_rows(JoinCursor *self, Join *join, const Batch *probe, Error *err)
+{
+    const JoinSide *side = &join->probe;
+    Partitioner *partitioner;
+    Rows rows;
+
+    TRY(join_partitioner(join, side, self->cursor.worker, &partitioner));
+    TRY(partitioner_place(partitioner, self->words.words, self->words.can_match, probe->nrows,
+                          join->traits.unmatched_probe, &rows));
+    for (uint32_t i = 0; i < side->nstored; i++)
+        TRY(cell_scatter(&side->layout.cells[i], &probe->columns[side->columns[i]], rows,
+                         partitioner->heap, &self->words.scratch));
+    if (partitioner_held_bytes(partitioner) > join->pass.share_bytes / 2)
+        return partitioner_spill(partitioner, err);
+    return STATUS_OK;
+}
+
+/* Begin a batch. `matched` has been set to what earlier chunks found. */
+static Status
+look_up(JoinCursor *self, Join *join, const Batch *probe, Error *err)
+{
+    const JoinTable *table = &join->pass.table;
+
+    self->candidates.first = self->candidates.count = 0;
+    self->pairs.count = self->next_pair = self->next_probe = 0;
+    TRY(key_words_compute(&self->words, &join->codec, probe, err));
+    if (join->pass.is_spilling)
+        return spill_probe_rows(self, join, probe, err);
+    join_table_find(table, self->words.words, self->words.can_match, probe->nrows,
+                    &self->candidates);
+    if (table->matched != NULL && !join->traits.pairs && join->codec.is_exact &&
+        join->residual == NULL)
+        join_table_mark(table, self->words.words, &self->candidates);
+    return STATUS_OK;
+}
+
+/* One vector's worth of work on the batch. Only the last chunk knows who has no match at all. */
+static Status
+probe_step(JoinCursor *self, Join *join, const Batch *probe, bool *has_more, Error *err)
+{
+    const JoinTraits *traits = &join->traits;
+    bool is_last_chunk = !join_has_more_chunks(join);
+
+    *has_more = false;
+    if (join->pass.is_spilling)
+        return STATUS_OK;
+    if (traits->pairs && traits->unmatched_probe && is_last_chunk) {
+        if (self->next_pair == self->pairs.count && has_candidates(self))
+            TRY(match_pairs(self, join, probe, err));
+        *has_more = emit_outer(self, join, probe);
+        return STATUS_OK;
+    }
+    if (has_candidates(self))
+        TRY(match_pairs(self, join, probe, err));
+    *has_more = has_candidates(self);
+    if (traits->pairs)
+        emit(self, join, probe, self->pairs.probe, rows_at(self->rows, self->pairs.count), NULL);
+    else if (!*has_more && is_last_chunk && (traits->matched_probe || traits->unmatched_probe))
+        emit_probe_rows(self, join, probe);
+    return STATUS_OK;
+}
+
+Status
+join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
+{
+    JoinCursor *self = (JoinCursor *)cursor;
+    Join *join = (Join *)cursor->op;
+    bool has_more;
+
+    if (!cursor->resuming) {
+        memset(self->matched, 0, input->nrows);
+        TRY(look_up(self, join, input, err));
+    }
+    TRY(probe_step(self, join, input, &has_more, err));
+    *flow = has_more ? FLOW_HAVE_MORE : FLOW_NEED_INPUT;
+    return STATUS_OK;
+}
+
+static bool
+claim_morsel(JoinCursor *self, Join *join, uint64_t per_morsel, uint64_t total)
+{
+    uint64_t morsel;
+
+    if (self->next < self->end)
+        return true;
+    morsel = atomic_fetch_add(&join->next_morsel, 1);
+    if (morsel >= join->op.nmorsels)
+        return false;
+    self->cursor.output.morsel = morsel;
+    self->next = morsel * per_morsel;
+    self->end = MIN(self->next + per_morsel, total);
+    return true;
+}
+
+static void
+emit_build_rows(JoinCursor *self, const Join *join)
+{
+    const JoinTable *table = &join->pass.table;
+    uint32_t end = (uint32_t)MIN(self->end, self->next + self->pairs.capacity), count = 0;
+
+    for (uint32_t row = (uint32_t)self->next; row < end; row++) {
+        self->rows[count] = join_table_row(table, row);
+        count += atomic_load_explicit(&table->matched[row], memory_order_relaxed) ==
+                 join->traits.matched_build;
+    }
+    self->next = end;
+    emit(self, join, NULL, NULL, rows_at(self->rows, count), NULL);
+}
+
+/* The chunks' memory of which rows of the loaded block have matched; NULL if there is none. */
+static uint8_t *
+seen_rows(const JoinCursor *self, const Join *join)
+{
+    return join->reading.seen != NULL ? join->reading.seen[self->next - 1] : NULL;
+}
+
+static Status
+load_probe_batch(JoinCursor *self, Join *join, Error *err)
+{
+    const JoinSide *side = &join->probe;
+    const uint8_t *seen;
+    Rows rows;
+
+    self->block_position += self->loaded.nrows;
+    if (self->block_rows.count == 0) {
+        const RowBlock *block = &join->reading.part->probe.blocks[self->next++];
+
+        TRY(join_load_block(join, side, block, &self->block, &self->block_rows, err));
+        if (!join_has_more_chunks(join))
+            spill_discard(join->file, &block->place);
+        self->block_position = 0;
+    }
+    rows = self->block_rows;
+    self->loaded.nrows = rows.count = MIN(rows.count, self->pairs.capacity);
+    self->block_rows = rows_after(self->block_rows, rows.count);
+    for (uint32_t i = 0; i < side->nstored; i++)
+        self->loaded.columns[side->columns[i]] =
+            cell_gather(&side->layout.cells[i], rows, &self->loaded_buffers[i]);
+    seen = seen_rows(self, join);
+    for (uint32_t i = 0, at = self->block_position; i < rows.count; i++, at++)
+        self->matched[i] = seen != NULL && (seen[at / 8] >> at % 8 & 1);
+    return look_up(self, join, &self->loaded, err);
+}
+
+static Status
+probe_spilled_rows(JoinCursor *self, Join *join, Error *err)
+{
+    uint8_t *seen;
+
+    if (!self->has_more_pairs)
+        TRY(load_probe_batch(self, join, err));
+    TRY(probe_step(self, join, &self->loaded, &self->has_more_pairs, err));
+    seen = self->has_more_pairs ? NULL : seen_rows(self, join);
+    for (uint32_t i = 0, at = self->block_position; seen != NULL && i < self->loaded.nrows;
+         i++, at++)
+        seen[at / 8] |= self->matched[i] << at % 8;
+    return STATUS_OK;
+}
+
+Status
+join_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    JoinCursor *self = (JoinCursor *)cursor;
+    Join *join = (Join *)cursor->op;
+    const Reading *reading = &join->reading;
+
+    *flow = FLOW_HAVE_MORE;
+    if (join->is_emitting_build_rows) {
+        if (claim_morsel(self, join, join->op.query->settings.morsel_size, join->pass.table.nrows))
+            emit_build_rows(self, join);
+        else
+            *flow = FLOW_DONE;
+        return STATUS_OK;
+    }
+    if (self->has_more_pairs || self->block_rows.count > 0 ||
+        claim_morsel(self, join, reading->blocks_per_morsel, reading->part->probe.count))
+        return probe_spilled_rows(self, join, err);
+    *flow = FLOW_DONE;
+    return STATUS_OK;
+}

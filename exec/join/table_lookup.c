@@ -1,0 +1,176 @@
+/*
+ * Looking a batch of words up in a JoinTable. Each step is a loop over the whole batch without
+ * branches on the data, and fetches what the next will read, so that cache misses overlap.
+ */
+#include "exec/join/join_table.h"
+
+/* Enough to cover a miss to main memory at a few nanoseconds a row. */
+#define PREFETCH_DISTANCE 32
+
+static ALWAYS_INLINE void
+find_by_rank(JoinTable table, const uint64_t *words, const uint8_t *can_match, uint32_t nrows,
+             Candidates *candidates)
+{
+    uint32_t *restrict probe = candidates->probe, *restrict next = candidates->next;
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < nrows; i++) {
+        uint64_t distance = words[i] - table.division.min_word;
+        bool in_range = (distance <= table.division.span) & can_match[i];
+
+        distance = in_range ? distance : 0;
+        probe[count] = i;
+        next[count] = join_table_rank(&table, distance);
+        count += in_range & (table.bitmap[distance / 64] >> distance % 64);
+    }
+    for (uint32_t i = 0; i < count && table.ends == NULL; i++)
+        candidates->end[i] = next[i] + 1;
+    for (uint32_t i = 0; i < count && table.ends != NULL; i++) {
+        const uint32_t *end = &table.ends[next[i]];
+
+        next[i] = end[-1];
+        candidates->end[i] = end[0];
+    }
+    candidates->count = count;
+}
+
+static ALWAYS_INLINE void
+find_by_hash(JoinTable table, const uint64_t *words, const uint8_t *can_match, uint32_t nrows,
+             Candidates *candidates)
+{
+    uint32_t *restrict probe = candidates->probe, *restrict next = candidates->next;
+    uint32_t *restrict end = candidates->end;
+    uint64_t *restrict hashes = candidates->hashes;
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < nrows; i++)
+        hashes[i] = hash_word(words[i], table.division.seed);
+    for (uint32_t i = 0; i < nrows; i++) {
+        const uint64_t *slot = &table.slots[hash_scale(hashes[i], table.nslots)];
+        uint64_t ahead = hashes[MIN(i + PREFETCH_DISTANCE, nrows - 1)];
+
+        __builtin_prefetch(&table.slots[hash_scale(ahead, table.nslots)]);
+        probe[count] = i;
+        next[count] = (uint32_t)slot[-1];
+        end[count] = (uint32_t)slot[0];
+        count += ((~slot[0] & slot_filter(hashes[i])) == 0) & can_match[i];
+    }
+    candidates->count = count;
+}
+
+SIMD_KERNEL(void, find_words,
+            (const JoinTable *table, const uint64_t *words, const uint8_t *can_match,
+             uint32_t nrows, Candidates *candidates),
+            (table, words, can_match, nrows, candidates),
+            (table->division.by_range ? find_by_rank(*table, words, can_match, nrows, candidates)
+                                      : find_by_hash(*table, words, can_match, nrows, candidates)))
+
+void
+join_table_find(const JoinTable *table, const uint64_t *words, const uint8_t *can_match,
+                uint32_t nrows, Candidates *candidates)
+{
+    candidates->first = 0;
+    find_words(table, words, can_match, nrows, candidates);
+}
+
+static ALWAYS_INLINE void
+prefetch_rows(const JoinTable *table, const Candidates *candidates, uint32_t at)
+{
+    uint32_t ahead = MIN(at + PREFETCH_DISTANCE, candidates->count - 1);
+
+    __builtin_prefetch(join_table_row(table, candidates->next[ahead]));
+    __builtin_prefetch(join_table_row(table, candidates->end[ahead]) - 1);
+}
+
+/* Try a candidate on at most `quota` rows; true if that finishes it. */
+static ALWAYS_INLINE bool
+pair_candidate(const JoinTable *table, const uint64_t *words, Candidates *candidates, uint32_t at,
+               uint32_t quota, Pairs *pairs, bool compare)
+{
+    uint32_t probe = candidates->probe[at], row = candidates->next[at], end = candidates->end[at];
+    uint32_t stop = row + MIN(end - row, quota);
+    uint64_t word = words[probe];
+
+    if (compare)
+        prefetch_rows(table, candidates, at);
+    for (; row < stop; row++) {
+        pairs->probe[pairs->count] = probe;
+        pairs->build[pairs->count] = row;
+        pairs->count += !compare || row_word(join_table_row(table, row)) == word;
+    }
+    candidates->next[at] = stop;
+    return stop == end;
+}
+
+static ALWAYS_INLINE void
+pair_loop(JoinTable table, const uint64_t *words, Candidates *candidates, Pairs *pairs,
+          bool compare)
+{
+    Candidates from = *candidates;
+    Pairs to = *pairs;
+
+    to.count = 0;
+    while (from.first < from.count && to.count < to.capacity)
+        from.first +=
+            pair_candidate(&table, words, &from, from.first, to.capacity - to.count, &to, compare);
+    candidates->first = from.first;
+    pairs->count = to.count;
+}
+
+void
+join_table_pair(const JoinTable *table, const uint64_t *words, Candidates *candidates, Pairs *pairs)
+{
+    if (!table->division.by_range) {
+        pair_loop(*table, words, candidates, pairs, true);
+    } else if (table->ends != NULL) {
+        pair_loop(*table, words, candidates, pairs, false);
+    } else {
+        pairs->count = candidates->count - candidates->first;
+        memcpy(pairs->probe, candidates->probe, pairs->count * sizeof *pairs->probe);
+        memcpy(pairs->build, candidates->next, pairs->count * sizeof *pairs->build);
+        candidates->first = candidates->count;
+    }
+}
+
+void
+join_table_pair_some(const JoinTable *table, const uint64_t *words, const uint8_t *settled,
+                     Candidates *candidates, Pairs *pairs)
+{
+    Candidates from = *candidates;
+    Pairs to = *pairs;
+    uint32_t quota = to.capacity / MAX(from.count, 1), nleft = 0;
+    bool compare = !table->division.by_range;
+
+    to.count = 0;
+    for (uint32_t at = 0; at < from.count; at++) {
+        if (settled[from.probe[at]] || pair_candidate(table, words, &from, at, quota, &to, compare))
+            continue;
+        from.probe[nleft] = from.probe[at];
+        from.next[nleft] = from.next[at];
+        from.end[nleft++] = from.end[at];
+    }
+    candidates->count = nleft;
+    pairs->count = to.count;
+}
+
+void
+join_table_mark(const JoinTable *table, const uint64_t *words, Candidates *candidates)
+{
+    bool compare = !table->division.by_range;
+
+    for (uint32_t at = 0; at < candidates->count; at++) {
+        uint64_t word = words[candidates->probe[at]];
+
+        prefetch_rows(table, candidates, at);
+        for (uint32_t row = candidates->next[at]; row < candidates->end[at]; row++) {
+            if (compare && row_word(join_table_row(table, row)) != word)
+                continue;
+
+            /* Whoever marked this row goes on to the rest, so many-to-many keys stay linear. */
+            if (atomic_load_explicit(&table->matched[row], memory_order_relaxed))
+                break;
+            atomic_store_explicit(&table->matched[row], 1, memory_order_relaxed);
+        }
+    }
+    candidates->first = candidates->count;
+}
