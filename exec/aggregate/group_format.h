@@ -46,6 +46,12 @@ typedef struct GroupFormat {
     bool holds_values;
 } GroupFormat;
 
+static inline bool
+format_has_tail(const GroupFormat *format)
+{
+    return format->tail_offset < format->row_bytes;
+}
+
 /* Whether the row that a key comes from can be told from the key. */
 static inline bool
 domain_has_twins(Domain domain)

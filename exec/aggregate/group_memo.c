@@ -1,7 +1,7 @@
 #include "exec/aggregate/group_memo.h"
 
-/* A dictionary serves one row group, and most of its rows must find their entry filled. */
-#define MAX_DICTIONARY_ENTRIES 16384
+/* So few entries cost little to clear and fill, even if every batch has another dictionary. */
+#define CHEAP_ENTRIES 1024
 #define MAX_INTEGER_SPAN ((uint64_t)1 << 24)
 
 static bool
@@ -20,13 +20,14 @@ key_radix(const KeyField *key, const Vector *column)
 }
 
 size_t
-group_memo_entries(const GroupFormat *format, const Vector *keys, size_t max_entries)
+group_memo_entries(const GroupMemo *memo, const GroupFormat *format, const Vector *keys,
+                   size_t max_entries)
 {
     size_t nentries = 1;
 
+    if (memo->is_wasteful)
+        max_entries = MIN(max_entries, CHEAP_ENTRIES);
     for (uint32_t k = 0; k < format->nkeys; k++) {
-        if (!key_is_small_integer(&format->keys[k]))
-            max_entries = MIN(max_entries, MAX_DICTIONARY_ENTRIES);
         nentries *= key_radix(&format->keys[k], &keys[k]);
         if (nentries == 0 || nentries > max_entries)
             return 0;
@@ -48,7 +49,11 @@ memo_prepare(GroupMemo *memo, const GroupFormat *format, const Vector *keys, siz
     for (uint32_t k = 0; k < format->nkeys; k++) {
         uint64_t id = key_is_small_integer(&format->keys[k]) ? 0 : keys[k].dictionary_id;
 
-        memo->is_valid &= id == memo->dictionary_ids[k];
+        if (id == memo->dictionary_ids[k])
+            continue;
+        memo->is_wasteful |= memo->nhits < memo->nlearned && memo->capacity > CHEAP_ENTRIES;
+        memo->nhits = memo->nlearned = 0;
+        memo->is_valid = false;
         memo->dictionary_ids[k] = id;
     }
     if (nentries > memo->capacity) {
@@ -133,6 +138,8 @@ group_memo_find(GroupMemo *memo, const GroupFormat *format, const GroupInput *in
     for (size_t i = 0; i < count; i++)
         nmisses += groups[i] == 0;
     memo->nmisses = nmisses;
+    memo->nlearned += nmisses;
+    memo->nhits += count - nmisses;
     if (nmisses == 0)
         return STATUS_OK;
 

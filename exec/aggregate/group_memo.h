@@ -15,6 +15,8 @@ typedef struct GroupMemo {
     size_t capacity;
     bool is_valid;
     uint64_t *dictionary_ids; /* by key; 0 for an integer */
+    uint64_t nhits, nlearned; /* since a dictionary last changed */
+    bool is_wasteful;         /* large dictionaries changed before they were repaid */
 
     /* Of the last batch. */
     uint32_t *codes;
@@ -25,7 +27,8 @@ typedef struct GroupMemo {
 } GroupMemo;
 
 /* The entries that these keys need, or 0 if they do not suit or need over `max_entries`. */
-size_t group_memo_entries(const GroupFormat *format, const Vector *keys, size_t max_entries);
+size_t group_memo_entries(const GroupMemo *memo, const GroupFormat *format, const Vector *keys,
+                          size_t max_entries);
 
 /* Look up at most `capacity` rows. The keys of those that are not known go to `missed_keys`. */
 Status group_memo_find(GroupMemo *memo, const GroupFormat *format, const GroupInput *input,

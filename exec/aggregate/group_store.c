@@ -75,18 +75,31 @@ group_store_is_full(const GroupStore *store, uint32_t nmore, size_t max_bytes)
            group_table_bytes_after(table, nmore) > MIN(max_bytes, GROUP_TABLE_MAX_BYTES);
 }
 
+static Status
+store_keep_strings(GroupStore *store, uint32_t first)
+{
+    const GroupTable *table = &store->table;
+
+    return rows_copy_strings(&table->format->tail,
+                             group_table_rows(table, first, table->ngroups - first), store->heap);
+}
+
 Status
 group_store_find(GroupStore *store, Rows keys, bool strings_last)
 {
-    GroupTable *table = &store->table;
-    uint32_t nbefore = table->ngroups;
+    uint32_t nbefore = store->table.ngroups;
 
-    group_table_find(table, keys, store->hashes, store->groups);
-    if (strings_last || !table->format->tail.has_long_cells)
-        return STATUS_OK;
-    return rows_copy_strings(&table->format->tail,
-                             group_table_rows(table, nbefore, table->ngroups - nbefore),
-                             store->heap);
+    group_table_find(&store->table, keys, store->hashes, store->groups);
+    return strings_last ? STATUS_OK : store_keep_strings(store, nbefore);
+}
+
+Status
+group_store_add(GroupStore *store, Rows keys, bool strings_last)
+{
+    uint32_t nbefore = store->table.ngroups;
+
+    group_table_add(&store->table, keys, store->groups);
+    return strings_last ? STATUS_OK : store_keep_strings(store, nbefore);
 }
 
 /* Under a FILTER a NULL may stand for a row that was left out, so it picks nothing. */

@@ -44,8 +44,9 @@ size_t group_store_bytes(const GroupStore *store);
 /* Whether the table must be evicted before it takes `nmore` rows, to stay within `max_bytes`. */
 bool group_store_is_full(const GroupStore *store, uint32_t nmore, size_t max_bytes);
 
-/* Find or add the groups of these rows, in `store->groups`. Room must be reserved. */
+/* group_table_find() and group_table_add() into `store->groups`, with the strings seen to. */
 Status group_store_find(GroupStore *store, Rows keys, bool strings_last);
+Status group_store_add(GroupStore *store, Rows keys, bool strings_last);
 
 /* After their states are updated, give the groups the tails of those rows that SQLite picks. */
 Status group_store_pick(GroupStore *store, Rows rows, bool strings_last);

@@ -170,16 +170,27 @@ find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restri
     table->ngroups = ngroups;
 }
 
+static void
+clear_states(const GroupTable *table, uint32_t first)
+{
+    Rows added = group_table_rows(table, first, table->ngroups - first);
+
+    for (size_t at = table->format->states_offset, end = table->format->tail_offset; at < end;
+         at += 8) {
+        for (size_t i = 0; i < added.count; i++)
+            store_unsigned(added.first + i * added.stride + at, 0, 8);
+    }
+}
+
 void
 group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *groups)
 {
     const GroupFormat *format = table->format;
     uint32_t nbefore = table->ngroups;
-    Rows added;
 
     assert(table->ngroups + keys.count < table->capacity);
     group_table_hash(table, keys, hashes);
-    if (format->tail_offset < format->row_bytes)
+    if (format_has_tail(format))
         find_loop(table, keys, hashes, groups, format->nwords, true);
     else if (format->nwords == 1)
         find_loop(table, keys, hashes, groups, 1, false);
@@ -187,23 +198,32 @@ group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *group
         find_loop(table, keys, hashes, groups, 2, false);
     else
         find_loop(table, keys, hashes, groups, format->nwords, false);
+    clear_states(table, nbefore);
+}
 
-    added = group_table_rows(table, nbefore, table->ngroups - nbefore);
-    for (size_t at = format->states_offset, end = format->tail_offset; at < end; at += 8) {
-        for (size_t i = 0; i < added.count; i++)
-            store_unsigned(added.first + i * added.stride + at, 0, 8);
+static void
+copy_columns(Rows to, Rows from, size_t first_offset, size_t end_offset)
+{
+    for (size_t at = first_offset; at < end_offset; at += 8) {
+        for (size_t i = 0; i < from.count; i++)
+            memcpy(to.first + i * to.stride + at, from.first + i * from.stride + at, 8);
     }
 }
 
-Rows
-group_table_append(GroupTable *table, uint32_t count)
+void
+group_table_add(GroupTable *table, Rows keys, uint32_t *groups)
 {
-    Rows added = group_table_rows(table, table->ngroups, count);
+    const GroupFormat *format = table->format;
+    uint32_t nbefore = table->ngroups, row_bytes = format->row_bytes;
+    Rows added = group_table_rows(table, nbefore, keys.count);
 
-    assert(table->ngroups + count < table->capacity);
-    memset(added.first, 0, count * added.stride);
-    table->ngroups += count;
-    return added;
+    assert(table->ngroups + keys.count < table->capacity);
+    copy_columns(added, keys, 0, format->states_offset);
+    copy_columns(added, keys, format->tail_offset, row_bytes);
+    for (uint32_t i = 0; i < keys.count; i++)
+        groups[i] = (nbefore + i + 1) * row_bytes;
+    table->ngroups += keys.count;
+    clear_states(table, nbefore);
 }
 
 void

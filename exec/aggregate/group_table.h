@@ -50,8 +50,11 @@ Status group_table_reserve(GroupTable *table, uint32_t nmore);
  */
 void group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *groups);
 
-/* Add zeroed rows that no slot points to. */
-Rows group_table_append(GroupTable *table, uint32_t count);
+/*
+ * The same, but every row becomes a new group that no slot points to. Before the next find or
+ * reserve, the caller takes them away and sets `ngroups` back.
+ */
+void group_table_add(GroupTable *table, Rows keys, uint32_t *groups);
 
 /* The top bits are independent of those that the table itself uses. */
 void group_table_hash(const GroupTable *table, Rows rows, uint64_t *hashes);
