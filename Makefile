@@ -84,7 +84,9 @@ $(UNIT_TESTS): $(OUT)/%: $(OUT)/obj/%.o $$(call test_helpers,$$(dir $$*)) $(OUT)
 	@mkdir -p $(@D)
 	@$(CC) $(LINK) $(filter %.o,$^) $(OUT)/libsheaf.a $(LIBS) -lcmocka -lsqlite3 -o $@
 
-$(filter $(OUT)/repl/%,$(UNIT_TESTS)): $(ORACLE_OBJECTS) $(OUT)/sheaf $(OUT)/sql-test
+$(filter $(OUT)/repl/%,$(UNIT_TESTS)): $(ORACLE_OBJECTS) $(OUT)/sheaf
+$(filter $(OUT)/sql-tests/%,$(UNIT_TESTS)): $(OUT)/sql-test \
+	$(call objects,repl/base/buffer.c repl/tests/spawn.c sql-tests/generator/shrink.c)
 
 clean:
 	$(RM) -r build

@@ -133,15 +133,18 @@ apply_settings(Shell *shell, const Invocation *invocation)
 {
     Buffer error = {0};
 
-    for (int i = 0; i < invocation->nactions && !shell->has_failed; i++) {
+    for (int i = 0; i < invocation->nactions && error.length == 0; i++) {
         const char *argument = invocation->actions[i].argument;
 
         if (invocation->actions[i].option == 'S' &&
             !setting_assign(shell->db, argument, strlen(argument), &error))
             shell_error(shell, "--set: %s", buffer_text(&error));
     }
+
+    bool is_applied = error.length == 0;
+
     buffer_free(&error);
-    return !shell->has_failed;
+    return is_applied;
 }
 
 static void
@@ -160,6 +163,19 @@ run_input(Shell *shell, const Invocation *invocation)
     shell->has_failed |= shell_interrupted && !shell->is_interactive;
 }
 
+/* Only for the prompt: a script must behave the same for everybody. */
+static void
+run_startup_file(Shell *shell)
+{
+    const char *home = getenv("HOME");
+    Buffer path = {0};
+
+    buffer_printf(&path, "%s/.sheafrc", home ? home : "");
+    if (home && access(path.bytes, F_OK) == 0)
+        script_run_file(shell, path.bytes);
+    buffer_free(&path);
+}
+
 static int
 run(Shell *shell, const Invocation *invocation)
 {
@@ -172,14 +188,16 @@ run(Shell *shell, const Invocation *invocation)
         shell_error(shell, "%s", shell->db ? sheaf_errmsg(shell->db) : "out of memory");
         return EXIT_FAILURE;
     }
+    shell->is_interactive = !invocation->has_script && isatty(STDIN_FILENO);
+    if (shell->is_interactive)
+        run_startup_file(shell);
     if (!apply_settings(shell, invocation))
         return EXIT_USAGE;
-    shell->is_interactive = !invocation->has_script && isatty(STDIN_FILENO);
     interruptible_db = shell->db;
     sigaction(SIGINT, &action, NULL);
     if (invocation->checks_sqlite)
         command_check(shell, "on");
-    if (!shell->has_failed)
+    if (shell->oracle || !invocation->checks_sqlite)
         run_input(shell, invocation);
     interruptible_db = NULL;
     return shell->has_failed ? EXIT_FAILURE : EXIT_SUCCESS;
@@ -202,6 +220,7 @@ main(int argc, char **argv)
     oracle_close(shell.oracle);
     if (shell.db)
         sheaf_close(shell.db);
+    buffer_free(&shell.last_statement);
     buffer_free(&shell.last_query);
     free(invocation.actions);
     return status;

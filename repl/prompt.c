@@ -137,6 +137,7 @@ prompt_run(Shell *shell)
 
     rl_readline_name = "sheaf";
     rl_getc_function = read_key;
+    completion_start(shell->db);
     history_open(&prompt);
     printf("sheaf %s. Type \\? for help, \\q to quit.\n", sheaf_libversion());
     while (!shell->must_quit) {

@@ -2,7 +2,8 @@
 #include <errno.h>
 
 #include "repl/base/display.h"
-#include "repl/shell.h"
+#include "repl/base/lexeme.h"
+#include "repl/commands/commands.h"
 
 #define MAX_SCRIPT_DEPTH 32
 
@@ -11,6 +12,24 @@ static bool
 is_stopped(const Shell *shell)
 {
     return shell->must_quit || shell_interrupted;
+}
+
+/* DESCRIBE and SUMMARIZE look like SQL, but are the shell's own. */
+static void
+run_statement(Shell *shell, const Piece *piece)
+{
+    Lexeme verb = lexeme_first(piece->text);
+
+    if (shell->is_interactive && shell->script_depth == 0) {
+        buffer_truncate(&shell->last_statement, 0);
+        buffer_append(&shell->last_statement, piece->text, piece->length);
+    }
+    if (lexeme_is(verb, "DESCRIBE"))
+        command_columns(shell, lexeme_end(verb));
+    else if (lexeme_is(verb, "SUMMARIZE"))
+        command_summarize(shell, lexeme_end(verb));
+    else
+        statement_run(shell, piece->text, piece->length);
 }
 
 static void
@@ -31,7 +50,7 @@ run_piece(Shell *shell, const Piece *piece)
     else if (piece->kind == PIECE_COMMAND)
         command_run(shell, piece->text);
     else
-        statement_run(shell, piece->text, piece->length);
+        run_statement(shell, piece);
 }
 
 void

@@ -3,6 +3,7 @@
  *
  *     main.c       the options
  *     prompt.c     lines from a terminal, through readline
+ *     completion.c what the Tab key offers
  *     script.c     lines from a file, a pipe or -c, cut into statements and commands
  *     statement.c  runs one statement: prints it, times it, has it checked
  *     message.c    errors and notices, with their place
@@ -31,6 +32,7 @@ typedef struct Shell {
     FILE *out;
     Style style;
     Place place;
+    Buffer last_statement;
     Buffer last_query; /* the last read-only query that succeeded */
     int script_depth;
     bool is_interactive;
@@ -47,6 +49,9 @@ extern volatile sig_atomic_t shell_interrupted;
 /* prompt.c */
 void prompt_run(Shell *shell);
 
+/* completion.c: have readline complete names from `db`. */
+void completion_start(sheaf *db);
+
 /* script.c */
 void script_run_text(Shell *shell, const char *text);
 void script_run_stream(Shell *shell, FILE *stream, const char *name);
@@ -55,6 +60,9 @@ void script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_
 
 /* statement.c */
 void statement_run(Shell *shell, const char *sql, size_t length);
+
+/* Run and print a query that a command wrote. */
+void statement_show(Shell *shell, const char *sql);
 
 /* Compare the tables whose check was put off; see oracle_check(). */
 void statement_finish_checks(Shell *shell);

@@ -79,8 +79,25 @@ execute(Shell *shell, const char *sql, int length, Answer *answer)
         buffer_truncate(&shell->last_query, 0);
         buffer_append(&shell->last_query, sql, length);
     }
+    if (sheaf_notice(shell->db))
+        shell_notice(shell, "%s", sheaf_notice(shell->db));
     answer->nchanges = sheaf_changes64(shell->db);
     sheaf_finalize(stmt);
+}
+
+void
+statement_show(Shell *shell, const char *sql)
+{
+    Answer unused = {0};
+    Buffer nothing = {0};
+    sheaf_stmt *stmt;
+    int code = sheaf_prepare(shell->db, sql, -1, &stmt, NULL);
+
+    if (code != SHEAF_OK || (code = print_rows(shell, stmt, &unused)) != SHEAF_DONE)
+        shell_error(shell, "%s", code == SHEAF_ROW ? "interrupted" : sheaf_errmsg(shell->db));
+    sheaf_finalize(stmt);
+    shell_write(shell, &nothing);
+    answer_free(&unused);
 }
 
 static void

@@ -67,6 +67,28 @@ cell_append_literal(Cell cell, Buffer *out)
     }
 }
 
+static uint64_t
+mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
+    hash = (hash ^ hash >> 29) * 0xBF58476D1CE4E5B9 + 1;
+    return hash ^ hash >> 32;
+}
+
+uint64_t
+cell_hash(uint64_t hash, Cell cell)
+{
+    if (cell.type == SHEAF_FLOAT && cell.real >= -0x1p63 && cell.real < 0x1p63 &&
+        cell.real == (double)(int64_t)cell.real)
+        cell = (Cell){.type = SHEAF_INTEGER, .integer = (int64_t)cell.real};
+    hash = mix(hash, cell.type);
+    if (cell.type == SHEAF_INTEGER || cell.type == SHEAF_FLOAT)
+        return mix(hash, (uint64_t)cell.integer >> (cell.type == SHEAF_FLOAT ? 12 : 0));
+    for (uint32_t i = 0; i < cell.length; i++)
+        hash = mix(hash, cell.bytes[i]);
+    return hash;
+}
+
 static const char *
 keep_text(Answer *answer, const char *bytes, size_t length)
 {

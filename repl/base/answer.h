@@ -34,6 +34,9 @@ Cell cell_read(sheaf_stmt *stmt, int column);
 /* Append the value as an SQL literal that reads back exactly. */
 void cell_append_literal(Cell cell, Buffer *out);
 
+/* Fold the value into `hash`. 1 and 1.0 hash alike, and a REAL's last bits do not count. */
+uint64_t cell_hash(uint64_t hash, Cell cell);
+
 /* Add a row, and set each of its cells with answer_set(), which copies text. */
 Cell *answer_add_row(Answer *answer);
 void answer_set(Answer *answer, Cell *place, Cell value);

@@ -144,14 +144,17 @@ display_append_cut(Buffer *out, const char *text, size_t length, size_t limit)
     return width + 1;
 }
 
-void
-display_size(Buffer *out, int64_t nbytes)
+SizeLabel
+size_label(int64_t nbytes)
 {
     static const char *const UNITS[] = {"B", "kB", "MB", "GB", "TB"};
     double size = (double)nbytes;
     size_t unit = 0;
+    SizeLabel label;
 
     for (; size >= 1024 && unit + 1 < LENGTH_OF(UNITS); unit++)
         size /= 1024;
-    buffer_printf(out, "%.*f %s", size < 100 && size != (double)(int64_t)size, size, UNITS[unit]);
+    snprintf(label.text, sizeof label.text, "%.*f %s", size < 100 && size != (double)(int64_t)size,
+             size, UNITS[unit]);
+    return label;
 }

@@ -25,4 +25,8 @@ size_t display_width(const char *text, size_t length);
 size_t display_append_cut(Buffer *out, const char *text, size_t length, size_t limit);
 
 /* 512 B, 64 kB, 1.5 MB */
-void display_size(Buffer *out, int64_t nbytes);
+typedef struct SizeLabel {
+    char text[24];
+} SizeLabel;
+
+SizeLabel size_label(int64_t nbytes);

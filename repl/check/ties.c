@@ -15,31 +15,13 @@
 #define MAX_SPARE_ROWS 1000000 /* past the LIMIT: without it a query may never end */
 
 static uint64_t
-mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * 0x9E3779B97F4A7C15;
-    return (hash ^ hash >> 29) * 0xBF58476D1CE4E5B9 + 1;
-}
-
-/* Rows that compare_rows() calls equal hash alike, and a REAL's last digits do not count. */
-static uint64_t
 hash_row(const Cell *row, size_t ncolumns)
 {
     uint64_t hash = 0;
 
-    for (size_t i = 0; i < ncolumns; i++) {
-        Cell cell = row[i];
-
-        if (cell.type == SHEAF_FLOAT && cell.real >= -0x1p63 && cell.real < 0x1p63 &&
-            cell.real == (double)(int64_t)cell.real)
-            cell = (Cell){.type = SHEAF_INTEGER, .integer = (int64_t)cell.real};
-        hash = mix(hash, cell.type);
-        if (cell.type == SHEAF_INTEGER || cell.type == SHEAF_FLOAT)
-            hash = mix(hash, (uint64_t)cell.integer >> (cell.type == SHEAF_FLOAT ? 12 : 0));
-        for (uint32_t k = 0; k < cell.length; k++)
-            hash = mix(hash, cell.bytes[k]);
-    }
-    return hash ^ hash >> 32;
+    for (size_t i = 0; i < ncolumns; i++)
+        hash = cell_hash(hash, row[i]);
+    return hash;
 }
 
 static size_t

@@ -9,6 +9,9 @@
 /* Move the next word of *arguments, which may be quoted, into `word`. False if there is none. */
 bool command_take_word(const char **arguments, Buffer *word);
 
+/* Run a query of the command's own. False, with the error reported, if it fails. */
+bool command_ask(Shell *shell, const char *sql, Answer *answer);
+
 /* modes.c */
 void command_check(Shell *shell, const char *arguments);
 void command_expanded(Shell *shell, const char *arguments);
@@ -20,3 +23,30 @@ void command_timing(Shell *shell, const char *arguments);
 /* files.c */
 void command_include(Shell *shell, const char *arguments);
 void command_output(Shell *shell, const char *arguments);
+void command_copy(Shell *shell, const char *arguments);
+void command_edit(Shell *shell, const char *arguments);
+void command_import(Shell *shell, const char *arguments);
+
+/* schema.c */
+void command_describe(Shell *shell, const char *arguments);
+void command_dump(Shell *shell, const char *arguments);
+void command_schema(Shell *shell, const char *arguments);
+void command_tables(Shell *shell, const char *arguments);
+
+/* Every table, view and index, as a subquery with the columns type, name, tbl_name and sql. */
+#define ALL_OBJECTS                                                                          \
+    "(SELECT * FROM (SELECT type, name, tbl_name, sql FROM sqlite_schema UNION ALL "         \
+    "SELECT type, name, tbl_name, sql FROM sqlite_temp_schema) WHERE substr(name, 1, 7) <> " \
+    "'sqlite_')"
+
+/* summary.c: these take a table, a file in quotes or a query. */
+void command_columns(Shell *shell, const char *source);
+void command_summarize(Shell *shell, const char *source);
+
+/* memory.c, sweep.c, syntax.c */
+void command_memory(Shell *shell, const char *arguments);
+void command_sweep(Shell *shell, const char *arguments);
+void command_syntax(Shell *shell, const char *arguments);
+
+/* dispatch.c: the names of command number `index`, separated by spaces; NULL past the last. */
+const char *command_names(size_t index);

@@ -21,9 +21,21 @@ command_quit(Shell *shell, const char *arguments)
 
 static const Command COMMANDS[] = {
     {"\\? .help", "", "show this help", command_help},
+    {"\\h", "[STATEMENT]", "show the syntax of SQL", command_syntax},
     {"\\q \\quit .quit .exit", "", "quit", command_quit},
     {"\\timing .timer", "[on|off]", "show how long each statement takes", command_timing},
     {"\\check", "[on|off]", "run each statement in SQLite too, and compare", command_check},
+    {"\\memory", "", "draw the memory contexts and the main region", command_memory},
+    {"\\sweep", "SETTING VALUES", "time the last query at each of a,b,c or 1MB..1GB",
+     command_sweep},
+    {"\\dt .tables", "[PATTERN]", "list the tables and views", command_tables},
+    {"\\d", "[TABLE]", "list a table's columns", command_describe},
+    {"\\schema .schema", "[PATTERN]", "show the CREATE statements", command_schema},
+    {"\\dump .dump", "[PATTERN]", "write the database as SQL", command_dump},
+    {"\\import .import", "FILE TABLE", "load a CSV file, into a new table if need be",
+     command_import},
+    {"\\copy", "...", "COPY, without a semicolon", command_copy},
+    {"\\e", "[FILE]", "edit the last statement, or a file, and run it", command_edit},
     {"\\i .read", "FILE", "run a script", command_include},
     {"\\o .output", "[FILE]", "send results to a file, or back to the screen", command_output},
     {"\\format .mode", "NAME", "table, expanded, csv, json or markdown", command_format},
@@ -38,8 +50,10 @@ command_help(Shell *shell, const char *arguments)
     Buffer text = {0};
 
     (void)arguments;
-    buffer_put(&text, "SQL ends with a semicolon. Ctrl-C cancels a statement or clears the line.\n"
-                      "SHOW ALL; lists the settings, and SET name = value; changes one.\n\n");
+    buffer_put(&text,
+               "SQL ends with a semicolon. Ctrl-C cancels a statement or clears the line.\n"
+               "SHOW ALL; lists the settings, and SET name = value; changes one.\n"
+               "DESCRIBE and SUMMARIZE show the columns of a table, a 'file' or a query.\n\n");
     for (size_t i = 0; i < LENGTH_OF(COMMANDS); i++) {
         const Command *command = &COMMANDS[i];
         int length = (int)strcspn(command->names, " ");
@@ -71,6 +85,21 @@ command_take_word(const char **arguments, Buffer *word)
     }
     *arguments = end + strspn(end, " \t");
     return end > start;
+}
+
+const char *
+command_names(size_t index)
+{
+    return index < LENGTH_OF(COMMANDS) ? COMMANDS[index].names : NULL;
+}
+
+bool
+command_ask(Shell *shell, const char *sql, Answer *answer)
+{
+    *answer = answer_of(shell->db, sql, NULL);
+    if (answer->error)
+        shell_error(shell, "%s", answer->error);
+    return !answer->error;
 }
 
 void

@@ -1,0 +1,178 @@
+/* \memory: the totals, the tree of memory contexts, and a map of the main region. */
+#include <inttypes.h>
+
+#include "repl/base/display.h"
+#include "repl/commands/commands.h"
+
+#define MAP_COLUMNS 64
+#define MAP_ROWS 4
+#define MAP_CELLS (MAP_COLUMNS * MAP_ROWS)
+#define SMALLEST_CELL_BYTES 4096
+#define MAX_TREE_DEPTH 32
+#define NAME_WIDTH 34
+
+enum {
+    USED,
+    LASTING,
+    RESIDENT,
+    LIMIT,
+    MAIN_SIZE,
+    MAIN_WARM,
+    MAIN_GIVEN,
+    FALLBACK_GIVEN,
+    SPILLED,
+    PAGES
+};
+static const char TOTALS[] =
+    "SELECT used_bytes, lasting_bytes, resident_bytes, limit_bytes, main_size_bytes, "
+    "main_resident_bytes, main_bytes, fallback_bytes, spilled_bytes, value "
+    "FROM sheaf_counters, sheaf_settings WHERE name = 'huge_pages_status'";
+
+enum { CONTEXT_LEVEL, CONTEXT_NAME, CONTEXT_KIND, CONTEXT_BLOCKS, CONTEXT_TOTAL, CONTEXT_PEAK };
+static const char CONTEXTS[] = "SELECT level, name, kind, blocks, total_bytes, peak_bytes "
+                               "FROM sheaf_memory_contexts ORDER BY id";
+
+enum { SEGMENT_OFFSET, SEGMENT_SIZE };
+static const char SEGMENTS[] =
+    "SELECT offset_bytes, size_bytes FROM sheaf_dsm_segments WHERE source = 'main'";
+
+static void
+append_amount(Buffer *out, const char *before, Cell nbytes)
+{
+    buffer_printf(out, "%s%s", before, size_label(cell_integer(nbytes)).text);
+}
+
+static void
+draw_totals(Buffer *out, const Cell *totals)
+{
+    append_amount(out, "In use:      ", totals[USED]);
+    append_amount(out, ", of which tables and catalogue ", totals[LASTING]);
+    append_amount(out, "\nResident:    ", totals[RESIDENT]);
+    append_amount(out, " of a memory_limit of ", totals[LIMIT]);
+    append_amount(out, "\nSince start: ", totals[MAIN_GIVEN]);
+    append_amount(out, " from the main region, ", totals[FALLBACK_GIVEN]);
+    append_amount(out, " from fallback, ", totals[SPILLED]);
+    buffer_put(out, " spilled\n\n");
+}
+
+static bool
+has_later_sibling(const Answer *contexts, size_t row)
+{
+    int64_t level = cell_integer(answer_row(contexts, row)[CONTEXT_LEVEL]);
+
+    while (++row < contexts->nrows) {
+        int64_t other = cell_integer(answer_row(contexts, row)[CONTEXT_LEVEL]);
+
+        if (other <= level)
+            return other == level;
+    }
+    return false;
+}
+
+static void
+draw_contexts(Buffer *out, const Answer *contexts)
+{
+    bool continues[MAX_TREE_DEPTH + 1] = {false}; /* by level: its branch goes on below this line */
+
+    buffer_printf(out, "%-*s %-10s %7s %10s %10s\n", NAME_WIDTH, "Context", "kind", "blocks",
+                  "total", "peak");
+    for (size_t row = 0; row < contexts->nrows; row++) {
+        const Cell *context = answer_row(contexts, row);
+        int64_t level = cell_integer(context[CONTEXT_LEVEL]);
+
+        level = level < MAX_TREE_DEPTH ? level : MAX_TREE_DEPTH;
+        continues[level] = has_later_sibling(contexts, row);
+        for (int64_t i = 1; i <= level; i++)
+            buffer_put(out, i < level ? (continues[i] ? "│ " : "  ") : continues[i] ? "├ " : "└ ");
+
+        size_t width = 2 * level + display_append(out, cell_text(context[CONTEXT_NAME]),
+                                                  context[CONTEXT_NAME].length);
+
+        buffer_repeat(out, " ", width < NAME_WIDTH ? NAME_WIDTH - width : 0);
+        buffer_printf(out, " %-10s %7" PRId64 " %10s %10s\n", cell_text(context[CONTEXT_KIND]),
+                      cell_integer(context[CONTEXT_BLOCKS]),
+                      size_label(cell_integer(context[CONTEXT_TOTAL])).text,
+                      size_label(cell_integer(context[CONTEXT_PEAK])).text);
+    }
+}
+
+/* The region is mostly untouched address space, so the map covers as much as has been in use. */
+static int64_t
+choose_cell_bytes(const Answer *segments, int64_t warm_bytes)
+{
+    int64_t cell_bytes = SMALLEST_CELL_BYTES;
+
+    while (cell_bytes * MAP_CELLS < warm_bytes)
+        cell_bytes *= 2;
+    for (size_t row = 0; row < segments->nrows; row++) {
+        const Cell *segment = answer_row(segments, row);
+
+        while (cell_bytes * MAP_CELLS <
+               cell_integer(segment[SEGMENT_OFFSET]) + cell_integer(segment[SEGMENT_SIZE]))
+            cell_bytes *= 2;
+    }
+    return cell_bytes;
+}
+
+static void
+fill_cells(const Answer *segments, int64_t cell_bytes, int64_t used_bytes[MAP_CELLS])
+{
+    for (size_t row = 0; row < segments->nrows; row++) {
+        int64_t at = cell_integer(answer_row(segments, row)[SEGMENT_OFFSET]);
+        int64_t end = at + cell_integer(answer_row(segments, row)[SEGMENT_SIZE]);
+
+        while (at < end) {
+            int64_t cell_end = (at / cell_bytes + 1) * cell_bytes;
+
+            used_bytes[at / cell_bytes] += (cell_end < end ? cell_end : end) - at;
+            at = cell_end;
+        }
+    }
+}
+
+static void
+draw_region(Buffer *out, const Cell *totals, const Answer *segments)
+{
+    int64_t size_bytes = cell_integer(totals[MAIN_SIZE]);
+    int64_t warm_bytes = cell_integer(totals[MAIN_WARM]);
+    int64_t cell_bytes = choose_cell_bytes(segments, warm_bytes);
+    int64_t used_bytes[MAP_CELLS] = {0};
+
+    if (size_bytes == 0) {
+        buffer_put(out, "\nMain region: off\n");
+        return;
+    }
+    fill_cells(segments, cell_bytes, used_bytes);
+    buffer_printf(out, "\nMain region: %s, %s of it resident, in %zu segment%s; huge pages: %s\n",
+                  size_label(size_bytes).text, size_label(warm_bytes).text, segments->nrows,
+                  plural(segments->nrows), cell_text(totals[PAGES]));
+    for (int64_t cell = 0; cell < MAP_CELLS && cell * cell_bytes < size_bytes; cell++) {
+        if (cell % MAP_COLUMNS == 0)
+            buffer_printf(out, "%s%9s ", cell ? "\n" : "", size_label(cell * cell_bytes).text);
+        buffer_put(out, used_bytes[cell] == cell_bytes   ? "█"
+                        : used_bytes[cell] > 0           ? "▄"
+                        : cell * cell_bytes < warm_bytes ? "░"
+                                                         : "·");
+    }
+    buffer_printf(out, "\n%9s a cell is %s: █ in use  ▄ partly  ░ free and warm  · untouched\n", "",
+                  size_label(cell_bytes).text);
+}
+
+void
+command_memory(Shell *shell, const char *arguments)
+{
+    Answer totals = {0}, contexts = {0}, segments = {0};
+    Buffer text = {0};
+
+    (void)arguments;
+    if (command_ask(shell, TOTALS, &totals) && totals.nrows == 1 &&
+        command_ask(shell, CONTEXTS, &contexts) && command_ask(shell, SEGMENTS, &segments)) {
+        draw_totals(&text, totals.cells);
+        draw_contexts(&text, &contexts);
+        draw_region(&text, totals.cells, &segments);
+        shell_write(shell, &text);
+    }
+    answer_free(&totals);
+    answer_free(&contexts);
+    answer_free(&segments);
+}

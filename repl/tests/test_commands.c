@@ -1,0 +1,193 @@
+/* The shell's own commands. */
+#include <sqlite3.h>
+
+#include "repl/tests/spawn.h"
+
+#define PEOPLE                                                                   \
+    "CREATE TABLE people(id INTEGER PRIMARY KEY, \"full name\" TEXT, x REAL);\n" \
+    "INSERT INTO people VALUES (1, 'O''Hara', 0.1), (2, NULL, 0.1), (3, 'Ng', -1e999);\n"
+
+/* What a script that succeeds prints as CSV. */
+static const char *
+output_of(const char *script)
+{
+    Finished run = run_shell(script, "--csv", "--no-header");
+
+    assert_string_equal(run.err, "");
+    assert_int_equal(run.status, 0);
+    return run.out;
+}
+
+static const char *
+error_of(const char *script)
+{
+    Finished run = run_shell(script, "--csv", "--no-header");
+
+    assert_int_equal(run.status, 1);
+    return run.err;
+}
+
+static void
+switches_change_what_follows(void **state)
+{
+    double milliseconds = -1;
+    char *end = NULL;
+
+    (void)state;
+    const char *out = output_of("\\timing\nSELECT 1;\n\\timing off\nSELECT 2; \\q\nSELECT 3;\n");
+
+    assert_true(starts_with(out, "1\nTime: "));
+    milliseconds = strtod(out + strlen("1\nTime: "), &end);
+    assert_true(milliseconds >= 0);
+    assert_string_equal(end, " ms\n2\n");
+    assert_string_equal(output_of(".mode json\nSELECT 1 AS a;\n\\x on\nSELECT 1 AS a, 2 AS bb;"),
+                        "[{\"a\":1}]\n-[ row 1 ]-\na  | 1\nbb | 2\n");
+    assert_contains(output_of("\\?"), "\\sweep SETTING VALUES");
+    assert_true(starts_with(output_of("\\h copy"), "COPY table"));
+    assert_contains(error_of("\\nonsense"), "<stdin>:1: ERROR: unknown command \\nonsense");
+    assert_contains(error_of("\\timing maybe"), "expected on or off");
+}
+
+static void
+scripts_are_included_and_output_is_redirected(void **state)
+{
+    (void)state;
+    write_file("inner file.sql", "SELECT 'inner';");
+    assert_string_equal(output_of("\\o kept.csv\n\\i inner file.sql\n\\o\nSELECT 'outer';"),
+                        "outer\n");
+    assert_string_equal(read_file("kept.csv"), "inner\n");
+    write_file("loop.sql", ".read loop.sql\n");
+    assert_contains(error_of("\\i loop.sql"), "include one another");
+}
+
+static void
+the_editor_runs_what_it_leaves(void **state)
+{
+    (void)state;
+    write_file("editor", "#!/bin/sh\necho 'SELECT 42' > \"$1\"\n");
+    setenv("EDITOR", "sh ./editor", 1);
+    assert_string_equal(output_of("\\e"), "42\n");
+    setenv("EDITOR", "false", 1);
+    assert_contains(error_of("\\e"), "nothing was run");
+}
+
+static void
+tables_and_columns_are_listed(void **state)
+{
+    (void)state;
+    assert_string_equal(output_of(PEOPLE "CREATE VIEW a_view AS SELECT 1;\n\\dt\n.tables peo%"),
+                        "a_view,view,\npeople,table,3\npeople,table,3\n");
+    assert_string_equal(output_of(PEOPLE "\\d people"), "id,INTEGER\nfull name,TEXT\nx,REAL\n");
+    assert_string_equal(output_of(PEOPLE "DESCRIBE SELECT x FROM people;"), "x,REAL\n");
+    assert_true(starts_with(output_of(PEOPLE ".schema"), "CREATE TABLE people("));
+    assert_string_equal(output_of(PEOPLE "SUMMARIZE people;"),
+                        "id,INTEGER,1,3,0,3,3\nfull name,TEXT,Ng,O'Hara,1,2,3\n"
+                        "x,REAL,-Inf,0.1,0,2,3\n");
+    assert_contains(error_of("DESCRIBE nobody;"), "no such table: nobody");
+}
+
+static int
+keep_first_value(void *kept, int ncolumns, char **values, char **names)
+{
+    (void)ncolumns, (void)names;
+    buffer_put(kept, values[0]);
+    return 0;
+}
+
+static void
+a_dump_loads_into_sqlite(void **state)
+{
+    sqlite3 *db;
+    Buffer kept = {0};
+
+    (void)state;
+    const char *dump = output_of(PEOPLE "CREATE TABLE \"odd \"\"one\"(v);\n"
+                                        "INSERT INTO \"odd \"\"one\" VALUES (x'00ff'), (2.0), "
+                                        "('a' || char(0) || 'b'), (0.1 + 0.2);\n.dump");
+
+    assert_int_equal(sqlite3_open(":memory:", &db), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(db, dump, NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_exec(db,
+                 "SELECT quote(\"full name\") || x || ' ' FROM people;"
+                 "SELECT typeof(v) || iif(v < 1, v = 0.1 + 0.2, hex(v)) || ' ' FROM [odd \"one]",
+                 keep_first_value, &kept, NULL);
+    assert_string_equal(buffer_text(&kept), "'O''Hara'0.1 NULL0.1 'Ng'-Inf "
+                                            "blob00FF real322E30 text610062 real1 ");
+    sqlite3_close(db);
+    buffer_free(&kept);
+}
+
+static void
+csv_files_are_imported(void **state)
+{
+    (void)state;
+    write_file("it's.csv", "a,b\n1,x\n2,y\n");
+    assert_string_equal(
+        output_of(".import \"it's.csv\" t\n.import --csv --skip 1 \"it's.csv\" t\n"
+                  "\\copy t FROM 'it''s.csv' (HEADER)\nSELECT sum(a), max(b) FROM t;"),
+        "9,y\n");
+    assert_contains(error_of(".import --skip 2 a b"), "expected [--csv]");
+}
+
+static void
+memory_is_drawn(void **state)
+{
+    (void)state;
+    const char *out = output_of(PEOPLE "SET dynamic_shared_memory_main_size = '8MB';\n"
+                                       "SELECT max(n) FROM (SELECT DISTINCT n * n AS n "
+                                       "FROM generate_series(1, 50000) n);\n\\memory");
+
+    assert_contains(out, "memory_limit");
+    assert_contains(out, "└ ");
+    assert_contains(out, "Main region: 8 MB");
+    assert_contains(out, "░░░");
+    assert_contains(output_of("SET dynamic_shared_memory_main_size = 0;\n\\memory"),
+                    "Main region: off");
+}
+
+static void
+a_sweep_shows_spills_and_restores_the_setting(void **state)
+{
+    (void)state;
+    const char *out = output_of("SET work_mem = '5MB';\n"
+                                "SELECT n FROM generate_series(1, 20000) n "
+                                "ORDER BY n * 7919 % 20011, -n OFFSET 19999;\n"
+                                "\\sweep work_mem 64kB..128kB,64MB,1B\nSHOW work_mem;");
+    const char *roomy = strstr(out, " 64MB ");
+
+    assert_contains(out, " 128kB ");
+    assert_non_null(roomy);
+    assert_true(roomy && strstr(out, " - ") > roomy); /* the first line without a spill */
+    assert_contains(out, "1B  failed: ");
+    assert_contains(out, "The answer stayed the same (1 row).\n5MB\n");
+}
+
+static void
+a_sweep_notices_a_changed_answer(void **state)
+{
+    (void)state;
+    assert_contains(error_of("SELECT value FROM sheaf_settings WHERE name = 'vector_size';\n"
+                             "\\sweep vector_size 1..2"),
+                    "the answer at 2 is not the one at 1");
+    assert_contains(error_of("CREATE TABLE t(a);\n\\sweep work_mem 1MB"), "run a query first");
+    assert_contains(error_of("SELECT 1;\n\\sweep work_mem 2MB..1MB"), "expected a setting");
+    assert_contains(error_of("SELECT 1;\n\\sweep wrk_mem 1MB"), "work_mem");
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(switches_change_what_follows),
+        cmocka_unit_test(scripts_are_included_and_output_is_redirected),
+        cmocka_unit_test(the_editor_runs_what_it_leaves),
+        cmocka_unit_test(tables_and_columns_are_listed),
+        cmocka_unit_test(a_dump_loads_into_sqlite),
+        cmocka_unit_test(csv_files_are_imported),
+        cmocka_unit_test(memory_is_drawn),
+        cmocka_unit_test(a_sweep_shows_spills_and_restores_the_setting),
+        cmocka_unit_test(a_sweep_notices_a_changed_answer),
+    };
+
+    return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
+}

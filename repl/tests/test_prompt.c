@@ -1,0 +1,236 @@
+/* The prompt, through a real pseudo-terminal. */
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "repl/tests/spawn.h"
+
+#define PROMPT "sheaf> "
+#define CTRL_C "\003"
+#define CTRL_D "\004"
+#define UP "\033[A"
+
+typedef struct Terminal {
+    int master;
+    pid_t shell;
+    Buffer screen;
+    size_t nseen; /* bytes of the screen that earlier waits have gone past */
+} Terminal;
+
+static void
+type(Terminal *terminal, const char *keys)
+{
+    assert_int_equal(write(terminal->master, keys, strlen(keys)), strlen(keys));
+}
+
+/* Return all that has come since the last wait. A shell that hangs is ended by its alarm. */
+static const char *
+await(Terminal *terminal, const char *text)
+{
+    size_t start = terminal->nseen;
+    const char *found;
+
+    while (!(found = strstr(buffer_text(&terminal->screen) + start, text))) {
+        char block[4096];
+        ssize_t length = read(terminal->master, block, sizeof block);
+
+        if (length <= 0) {
+            assert_contains(buffer_text(&terminal->screen) + start, text);
+            return "";
+        }
+        buffer_append(&terminal->screen, block, length);
+    }
+    terminal->nseen = found + strlen(text) - buffer_text(&terminal->screen);
+    return buffer_text(&terminal->screen) + start;
+}
+
+/* Type a line, and return what is shown up to the next fresh prompt. */
+static const char *
+enter(Terminal *terminal, const char *line)
+{
+    type(terminal, line);
+    type(terminal, "\r");
+    await(terminal, "\n");
+    return await(terminal, PROMPT);
+}
+
+static Terminal
+terminal_open(unsigned short ncolumns)
+{
+    Terminal terminal = {.master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)};
+    struct winsize size = {.ws_row = 24, .ws_col = ncolumns};
+
+    assert_int_equal(grantpt(terminal.master) | unlockpt(terminal.master), 0);
+    assert_int_equal(ioctl(terminal.master, TIOCSWINSZ, &size), 0);
+
+    int slave = open(ptsname(terminal.master), O_RDWR | O_NOCTTY | O_CLOEXEC);
+
+    terminal.shell = spawn(ARGV("sheaf"), slave, slave, slave);
+    close(slave);
+    await(&terminal, PROMPT);
+    return terminal;
+}
+
+static int
+terminal_close(Terminal *terminal, const char *keys)
+{
+    type(terminal, keys);
+
+    int status = await_exit(terminal->shell);
+
+    close(terminal->master);
+    buffer_free(&terminal->screen);
+    return status;
+}
+
+static void
+a_statement_of_several_lines_is_one_entry_of_the_kept_history(void **state)
+{
+    Terminal terminal = terminal_open(80);
+    struct stat history;
+
+    (void)state;
+    type(&terminal, "SELECT 6 *\r");
+    await(&terminal, "...> ");
+    assert_contains(enter(&terminal, "7 AS n;"), " 42\r\n(1 row)");
+    assert_int_equal(terminal_close(&terminal, "\\q\r"), 0);
+    assert_int_equal(stat(".sheaf_history", &history), 0);
+    assert_int_equal(history.st_mode & 0777, 0600);
+
+    terminal = terminal_open(80);
+    type(&terminal, UP UP "\r");
+    await(&terminal, " 42\r\n(1 row)");
+    await(&terminal, PROMPT);
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+the_prompt_lives_on_after_an_error(void **state)
+{
+    Terminal terminal = terminal_open(80);
+
+    (void)state;
+    assert_contains(enter(&terminal, "SELECT nope;"), "LINE 1: SELECT nope;\r\n               ^");
+    assert_contains(enter(&terminal, "SELECT 20 + 3;"), "23");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 1);
+}
+
+static void
+ctrl_c_clears_a_half_typed_statement(void **state)
+{
+    Terminal terminal = terminal_open(80);
+
+    (void)state;
+    type(&terminal, "SELECT 'open\r");
+    await(&terminal, "...' ");
+    type(&terminal, "half");
+    await(&terminal, "half");
+    type(&terminal, CTRL_C);
+    await(&terminal, PROMPT);
+    assert_contains(enter(&terminal, "SELECT 20 + 3;"), "23");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+ctrl_c_cancels_the_query_and_what_was_typed_behind_it(void **state)
+{
+    Terminal terminal = terminal_open(200);
+
+    (void)state;
+    type(&terminal, "SELECT 5 + 6; SELECT sum(n % 3) FROM generate_series(1, 1000000000000) n; "
+                    "SELECT 70 + 7;\r");
+    await(&terminal, "(1 row)");
+    usleep(200000); /* long enough, as a rule, for the query to have begun; it passes either way */
+    type(&terminal, CTRL_C);
+    assert_lacks(await(&terminal, PROMPT), "77");
+    assert_contains(enter(&terminal, "SELECT 20 + 3;"), "23");
+    terminal_close(&terminal, CTRL_D);
+}
+
+static void
+a_pasted_script_runs(void **state)
+{
+    Terminal terminal = terminal_open(80);
+
+    (void)state;
+    type(&terminal, "\033[200~CREATE TABLE t(a);\r\\timing on\rINSERT INTO t\r\tVALUES (20), (3);\r"
+                    "SELECT sum(a) FROM t;\033[201~\r");
+    await(&terminal, "(2 rows)\r\nTime: ");
+    await(&terminal, "23");
+    await(&terminal, PROMPT);
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+a_table_fits_the_terminal_and_shows_head_and_tail(void **state)
+{
+    Terminal terminal = terminal_open(40);
+
+    (void)state;
+    enter(&terminal, "\\rows 4");
+
+    const char *shown = enter(&terminal, "SELECT generate_series(1, 1001) n;");
+
+    assert_contains(shown, "    1\r\n    2\r\n......\r\n 1000\r\n 1001\r\n(1001 rows, 4 shown");
+    assert_contains(shown, "\033[1mn\033[0m");
+    assert_contains(enter(&terminal, "SELECT hex(zeroblob(50)) h;"),
+                    " 000000000000000000000000000000000000…\r\n");
+    terminal_close(&terminal, CTRL_D);
+
+    setenv("NO_COLOR", "1", 1);
+    terminal = terminal_open(40);
+    unsetenv("NO_COLOR");
+    assert_lacks(enter(&terminal, "SELECT NULL; SELECT x;"), "\033[0m");
+    terminal_close(&terminal, CTRL_D);
+}
+
+static void
+tab_completes_by_context(void **state)
+{
+    Terminal terminal = terminal_open(200);
+
+    (void)state;
+    write_file("numbers.csv", "n\n20\n3\n");
+    write_file("more.things.sql", "SELECT 30 + 4;");
+    enter(&terminal, "CREATE TABLE weather AS SELECT 41 + 1 AS pressure;");
+    assert_contains(enter(&terminal, "sele\tpres\tfrom wea\t;"), " 42\r\n");
+    assert_contains(enter(&terminal, "SELECT sum(n) FROM 'numb\t;"), " 23\r\n");
+    assert_contains(enter(&terminal, "\\i more.th\t"), " 34\r\n");
+    enter(&terminal, "SET sort_tu\t= as\t;");
+    assert_contains(enter(&terminal, "SHOW sort_tu\t;"), "aset");
+    assert_contains(enter(&terminal, "\\tim\t"), "Timing is on");
+    assert_contains(enter(&terminal, ".tab\t"), "weather");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+the_startup_file_is_for_the_prompt_only(void **state)
+{
+    (void)state;
+    write_file(".sheafrc", "\\timing on\n");
+
+    Terminal terminal = terminal_open(80);
+
+    assert_lacks(run_shell("SELECT 1;", "--csv").out, "Time: ");
+    unlink(".sheafrc");
+    assert_contains(enter(&terminal, "SELECT 1;"), "Time: ");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_statement_of_several_lines_is_one_entry_of_the_kept_history),
+        cmocka_unit_test(the_prompt_lives_on_after_an_error),
+        cmocka_unit_test(ctrl_c_clears_a_half_typed_statement),
+        cmocka_unit_test(ctrl_c_cancels_the_query_and_what_was_typed_behind_it),
+        cmocka_unit_test(a_pasted_script_runs),
+        cmocka_unit_test(a_table_fits_the_terminal_and_shows_head_and_tail),
+        cmocka_unit_test(tab_completes_by_context),
+        cmocka_unit_test(the_startup_file_is_for_the_prompt_only),
+    };
+
+    return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
+}

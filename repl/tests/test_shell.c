@@ -1,0 +1,238 @@
+/* The shell as scripts and programs meet it: options, formats, errors and pipes. */
+#include <fcntl.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "repl/tests/spawn.h"
+
+#define ENDLESS "SELECT * FROM generate_series(1, 1000000000000)"
+
+static void
+assert_prints(Finished run, const char *expected)
+{
+    assert_string_equal(run.err, "");
+    assert_string_equal(run.out, expected);
+    assert_int_equal(run.status, 0);
+}
+
+static void
+tables_align_wide_characters_and_line_breaks(void **state)
+{
+    (void)state;
+    assert_prints(run_shell("", "-c",
+                            "SELECT '日本' AS word, 5 AS number, NULL AS n UNION ALL "
+                            "SELECT 'e' || char(769), -1.5, 'two' || char(10) || 'lines' UNION ALL "
+                            "SELECT x'00ff', 12, ''"),
+                  "  word   | number |   n\n"
+                  "---------+--------+-------\n"
+                  " 日本    |      5 | NULL\n"
+                  " e\xCC\x81       |   -1.5 | two  +\n"
+                  "         |        | lines\n"
+                  " x'00FF' |     12 | \n"
+                  "(3 rows)\n\n");
+}
+
+static void
+no_control_character_reaches_the_terminal(void **state)
+{
+    (void)state;
+    assert_prints(run_shell("", "--no-header", "-c",
+                            "SELECT char(27, 91, 9, 13, 0, 127, 155, 8238) || CAST(x'ff' AS TEXT)"),
+                  " \\x1B[\\t\\r\\x00\\x7F\\u009B\\u202E\\xFF\n");
+    assert_lacks(run_shell("", "-c", "SELECT 1 AS \"\033[2J\"").out, "\033");
+    assert_lacks(run_shell("", "-c", "SELECT \"\033[2J\"").err, "\033");
+}
+
+static void
+csv_tells_null_from_empty_and_quotes_what_it_must(void **state)
+{
+    (void)state;
+    assert_prints(
+        run_shell("", "--csv", "-c",
+                  "SELECT NULL AS \"a,b\", '' AS c, 'say \"hi\"' AS d, 'x' || char(10) AS e,"
+                  " 1.0 AS f, 'plain' AS g"),
+        "\"a,b\",c,d,e,f,g\n,\"\",\"say \"\"hi\"\"\",\"x\n\",1.0,plain\n");
+    assert_prints(run_shell("", "--csv", "--no-header", "-c", "SELECT 1 WHERE 0"), "");
+}
+
+static void
+json_is_valid_for_every_value(void **state)
+{
+    (void)state;
+    assert_prints(
+        run_shell("", "--json", "-c",
+                  "SELECT 'q\"\\' || char(10, 1) || 'é' || CAST(x'ff' AS TEXT) AS \"k\"\"\""
+                  " UNION ALL VALUES (NULL), (2), (0.5), (-1e999), (x'0a')"),
+        "[{\"k\\\"\":\"q\\\"\\\\\\n\\u0001é\\ufffd\"},\n{\"k\\\"\":null},\n{\"k\\\"\":2},\n"
+        "{\"k\\\"\":0.5},\n{\"k\\\"\":-9.0e+999},\n{\"k\\\"\":\"0A\"}]\n");
+    assert_prints(run_shell("", "--json", "-c", "SELECT 1 WHERE 0"), "[]\n");
+}
+
+static void
+markdown_keeps_text_as_text(void **state)
+{
+    (void)state;
+    assert_prints(run_shell("", "--markdown", "-c",
+                            "SELECT 'a|b' || char(10) || '<i>*_x' AS snake_case, NULL AS n"),
+                  "| snake_case | n |\n|---|---|\n| a\\|b<br>\\<i\\>\\*\\_x |  |\n\n");
+}
+
+static void
+scripts_run_in_the_order_given(void **state)
+{
+    (void)state;
+    write_file("two.sql", "\xEF\xBB\xBF-- a comment; really\r\nINSERT INTO t\r\nVALUES (';');\r\n"
+                          "/* ; */ SELECT * FROM t");
+    assert_prints(run_shell("SELECT 'not read';", "--csv", "--no-header", "-c",
+                            "CREATE TABLE t(a); SELECT 1", "-f", "two.sql", "-c", "SELECT 3;;"),
+                  "1\n;\n3\n");
+}
+
+static void
+an_error_shows_its_place_and_the_script_goes_on(void **state)
+{
+    (void)state;
+    write_file("bad.sql", "SELECT 1;\n\nSELECT 2,\n\t'é', nme\nFROM (SELECT 1 AS x);\nSELECT 3;\n");
+
+    Finished run = run_shell("", "--csv", "--no-header", "-f", "bad.sql");
+
+    assert_int_equal(run.status, 1);
+    assert_string_equal(run.out, "1\n3\n");
+    assert_contains(run.err, "bad.sql:4: ERROR: no such column: nme");
+    assert_contains(run.err, "\nLINE 4:  'é', nme\n              ^\n");
+
+    run = run_shell("", "--csv", "--no-header", "--bail", "-f", "bad.sql", "-c", "SELECT 4");
+    assert_int_equal(run.status, 1);
+    assert_string_equal(run.out, "1\n");
+}
+
+static void
+the_body_of_a_refused_trigger_does_not_run(void **state)
+{
+    (void)state;
+    Finished run = run_shell("CREATE TABLE t(a); INSERT INTO t VALUES (1);\n"
+                             "CREATE TRIGGER x AFTER INSERT ON t BEGIN\n"
+                             "  SELECT CASE 1 WHEN 1 THEN 2 END;\n  DELETE FROM t;\nEND;\n"
+                             "SELECT count(*) FROM t;",
+                             "--csv", "--no-header");
+
+    assert_int_equal(run.status, 1);
+    assert_string_equal(run.out, "1\n");
+}
+
+static void
+wrong_usage_is_status_two(void **state)
+{
+    (void)state;
+    assert_int_equal(run_shell("", "--no-such-option").status, 2);
+    assert_int_equal(run_shell("", "one.db", "two.db").status, 2);
+    assert_int_equal(run_shell("", "-c").status, 2);
+    assert_int_equal(run_shell("", "--set", "work_mem").status, 2);
+    assert_int_equal(run_shell("", "--set", "work_mem=1MB'; SELECT '1").status, 2);
+    assert_int_equal(run_shell("", "-f", "missing.sql").status, 1);
+    assert_int_equal(run_shell("", "--readonly", "-c", "CREATE TABLE t(a)").status, 1);
+    assert_contains(run_shell("", "--help").out, "--check-sqlite");
+    assert_true(starts_with(run_shell("", "--version").out, "sheaf "));
+    assert_prints(
+        run_shell("", "--csv", "--no-header", "-c", "SHOW work_mem", "--set", "work_mem=3MB"),
+        "3MB\n");
+}
+
+static void
+each_answer_is_flushed_before_more_input_comes(void **state)
+{
+    int input[2], output[2];
+    char text[16] = {0};
+
+    (void)state;
+    assert_int_equal(pipe2(input, O_CLOEXEC) | pipe2(output, O_CLOEXEC), 0);
+
+    pid_t child = spawn(ARGV("sheaf", "--csv", "--no-header"), input[0], output[1], -1);
+
+    close(input[0]);
+    close(output[1]);
+    assert_true(dprintf(input[1], "SELECT 6 * 7;\n") > 0);
+    assert_int_equal(read(output[0], text, sizeof text - 1), 3);
+    assert_string_equal(text, "42\n");
+    close(input[1]);
+    assert_int_equal(await_exit(child), 0);
+    close(output[0]);
+}
+
+static void
+every_format_streams_and_ends_with_its_reader(void **state)
+{
+    static const char *const FORMATS[] = {"--csv", "--json", "--markdown", "--no-header"};
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH_OF(FORMATS); i++) {
+        int output[2];
+        char byte;
+
+        assert_int_equal(pipe2(output, O_CLOEXEC), 0);
+
+        pid_t child = spawn(ARGV("sheaf", FORMATS[i], "-c", ENDLESS), -1, output[1], -1);
+
+        close(output[1]);
+        assert_int_equal(read(output[0], &byte, 1), 1);
+        close(output[0]);
+
+        int status = await_exit(child);
+
+        assert_true(status == 128 + SIGPIPE || status == 1); /* 1 where SIGPIPE is ignored */
+    }
+}
+
+static void
+a_full_disk_is_an_error(void **state)
+{
+    (void)state;
+    Finished run = run_shell("\\o /dev/full\nSELECT 1;\n", "--csv");
+
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "cannot write the output: No space left");
+}
+
+static void
+checking_is_silent_unless_it_cannot_check(void **state)
+{
+    (void)state;
+    assert_prints(run_shell("CREATE TABLE t(a, b TEXT); CREATE TEMP TABLE u AS SELECT 7 AS c;\n"
+                            "INSERT INTO t VALUES (1, 2), (2.5, NULL); DELETE FROM t WHERE a = 1;\n"
+                            "CREATE VIEW v AS SELECT t.rowid AS r, a + c FROM t, u;\n"
+                            "\\check on\nSET work_mem = '1MB'; SELECT * FROM v;\n",
+                            "--csv", "--no-header"),
+                  "2,9.5\n");
+
+    Finished run = run_shell("", "--check-sqlite", "-c", "SELECT count(*) FROM sheaf_settings");
+
+    assert_int_equal(run.status, 0);
+    assert_contains(run.err, "NOTICE: not checked against SQLite");
+
+    /* sheaf refuses what SQLite runs. */
+    run = run_shell("", "--check-sqlite", "-c", "SELECT (1, 2) = (1, 2)");
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "differs from SQLite");
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tables_align_wide_characters_and_line_breaks),
+        cmocka_unit_test(no_control_character_reaches_the_terminal),
+        cmocka_unit_test(csv_tells_null_from_empty_and_quotes_what_it_must),
+        cmocka_unit_test(json_is_valid_for_every_value),
+        cmocka_unit_test(markdown_keeps_text_as_text),
+        cmocka_unit_test(scripts_run_in_the_order_given),
+        cmocka_unit_test(an_error_shows_its_place_and_the_script_goes_on),
+        cmocka_unit_test(the_body_of_a_refused_trigger_does_not_run),
+        cmocka_unit_test(wrong_usage_is_status_two),
+        cmocka_unit_test(each_answer_is_flushed_before_more_input_comes),
+        cmocka_unit_test(every_format_streams_and_ends_with_its_reader),
+        cmocka_unit_test(a_full_disk_is_an_error),
+        cmocka_unit_test(checking_is_silent_unless_it_cannot_check),
+    };
+
+    return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);
+}
