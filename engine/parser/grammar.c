@@ -67,7 +67,7 @@ parser_at_one_of(const Parser *parser, const char *words)
     for (uint32_t which = 1;; which++) {
         int32_t i = 0;
 
-        while (i < length && name_fold(text[i]) == name_fold(words[i]))
+        while (i < length && ascii_lower(text[i]) == ascii_lower(words[i]))
             i++;
         if (i == length && words[i] <= ' ')
             return which;

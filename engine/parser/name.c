@@ -8,7 +8,7 @@
 bool
 name_equal(const char *a, const char *b)
 {
-    for (; name_fold(*a) == name_fold(*b); a++, b++)
+    for (; ascii_lower(*a) == ascii_lower(*b); a++, b++)
         if (*a == '\0')
             return true;
     return false;
@@ -18,7 +18,7 @@ bool
 name_starts_with(const char *name, const char *prefix)
 {
     for (; *prefix != '\0'; name++, prefix++)
-        if (name_fold(*name) != name_fold(*prefix))
+        if (ascii_lower(*name) != ascii_lower(*prefix))
             return false;
     return true;
 }
@@ -30,7 +30,7 @@ name_hash(const char *name)
     uint32_t hash = 2166136261U;
 
     for (; *name != '\0'; name++)
-        hash = (hash ^ (uint8_t)name_fold(*name)) * 16777619U;
+        hash = (hash ^ (uint8_t)ascii_lower(*name)) * 16777619U;
     return hash;
 }
 
@@ -48,10 +48,10 @@ edit_distance(const char *a, uint32_t a_length, const char *b, uint32_t b_length
 
         row[0] = i;
         for (uint32_t j = 1; j <= b_length; j++) {
-            row[j] = above[j - 1] + (name_fold(a[i - 1]) != name_fold(b[j - 1]));
+            row[j] = above[j - 1] + (ascii_lower(a[i - 1]) != ascii_lower(b[j - 1]));
             row[j] = MIN(row[j], MIN(above[j], row[j - 1]) + 1);
-            if (i > 1 && j > 1 && name_fold(a[i - 1]) == name_fold(b[j - 2]) &&
-                name_fold(a[i - 2]) == name_fold(b[j - 1]))
+            if (i > 1 && j > 1 && ascii_lower(a[i - 1]) == ascii_lower(b[j - 2]) &&
+                ascii_lower(a[i - 2]) == ascii_lower(b[j - 1]))
                 row[j] = MIN(row[j], rows[(i - 2) % 3][j - 2] + 1);
         }
     }

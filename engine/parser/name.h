@@ -1,13 +1,7 @@
 /* Names of tables, columns, functions and settings: equal regardless of ASCII case. */
 #pragma once
 
-#include "shm/compiler.h"
-
-static inline char
-name_fold(char c)
-{
-    return c >= 'A' && c <= 'Z' ? (char)(c + ('a' - 'A')) : c;
-}
+#include "storage/value/ascii.h"
 
 bool name_equal(const char *a, const char *b);
 bool name_starts_with(const char *name, const char *prefix);

@@ -3,12 +3,6 @@
 
 #define SAFE_INTEGER_DIGITS 18
 
-static uint32_t
-hex_digit_value(char digit)
-{
-    return digit <= '9' ? (uint32_t)(digit - '0') : (uint32_t)(name_fold(digit) - 'a' + 10);
-}
-
 /* Sixteen digits are read as two's complement. */
 static Status
 hex_value(Parser *parser, Token number, bool negated, Value *value)
@@ -20,7 +14,7 @@ hex_value(Parser *parser, Token number, bool negated, Value *value)
         if (parser->sql.bytes[at] == '_')
             continue;
         too_big |= bits >> 60 != 0;
-        bits = bits << 4 | hex_digit_value(parser->sql.bytes[at]);
+        bits = bits << 4 | (uint64_t)ascii_hex_value(parser->sql.bytes[at]);
     }
     if (too_big || (negated && bits == (uint64_t)INT64_MIN))
         return FAIL_AT(parser->err, number.start, "hex literal too big");
@@ -56,13 +50,13 @@ parser_number_value(Parser *parser, Token number, bool negated, Value *value)
     int64_t integer = 0;
     int32_t i = 0;
 
-    for (; i < MIN(length, SAFE_INTEGER_DIGITS) && text[i] >= '0' && text[i] <= '9'; i++)
+    for (; i < MIN(length, SAFE_INTEGER_DIGITS) && ascii_is_digit(text[i]); i++)
         integer = integer * 10 + (text[i] - '0');
     if (i == length) {
         *value = value_integer(negated ? -integer : integer);
         return STATUS_OK;
     }
-    if (name_fold(text[i]) == 'x')
+    if (ascii_lower(text[i]) == 'x')
         return hex_value(parser, number, negated, value);
     return decimal_value(parser, number, negated, value);
 }
@@ -85,7 +79,7 @@ parse_literal(Parser *parser, Value *value)
 
         TRY_NEW_DIRTY(bytes, length + 1, parser->context);
         for (uint32_t i = 0; i < length; i++, digits += 2)
-            bytes[i] = (char)(hex_digit_value(digits[0]) << 4 | hex_digit_value(digits[1]));
+            bytes[i] = (char)(ascii_hex_value(digits[0]) << 4 | ascii_hex_value(digits[1]));
         *value = value_blob(bytes, length);
     }
     parser_advance(parser);

@@ -89,7 +89,7 @@ skip_blanks(SqlText sql, int32_t at, bool *in_comment)
 static TokenKind
 word_kind(const char *word, int32_t length)
 {
-    uint32_t letter = (uint32_t)(name_fold(word[0]) - 'a');
+    uint32_t letter = (uint32_t)(ascii_lower(word[0]) - 'a');
 
     if (letter >= 26)
         return TOKEN_WORD;
@@ -274,7 +274,7 @@ token_is_word(SqlText sql, Token token, const char *word)
     if (token.kind != TOKEN_WORD)
         return false;
     for (int32_t at = token.start; at < token.end; at++, word++)
-        if (name_fold(sql.bytes[at]) != name_fold(*word))
+        if (ascii_lower(sql.bytes[at]) != ascii_lower(*word))
             return false;
     return *word == '\0';
 }

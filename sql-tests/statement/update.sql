@@ -1,0 +1,48 @@
+-- UPDATE and DELETE.
+CREATE TABLE t(a INT, b TEXT, c REAL NOT NULL DEFAULT 0);
+INSERT INTO t SELECT value, 'row ' || value, value FROM generate_series(1, 3000);
+UPDATE t SET a = c, c = a + 1, b = a WHERE a % 3 = 0;
+SELECT changes();
+UPDATE t SET a = 1, a = 2 WHERE rowid = 7;
+UPDATE t AS x SET b = NULL WHERE x.a IN (SELECT a + 1 FROM t WHERE a < 10);
+UPDATE t SET a = (SELECT max(a) FROM t) + max(a, 5) WHERE a < 4;
+-- @error NOT NULL constraint failed: t.c
+UPDATE t SET c = nullif(a, 2900);
+UPDATE OR REPLACE t SET c = nullif(a, 2900);
+UPDATE OR IGNORE t SET c = nullif(a, 2901) + 1;
+DELETE FROM t WHERE a % 2 = 0;
+SELECT changes();
+WITH t(n) AS (VALUES (5), (9)) DELETE FROM t WHERE a IN t;
+DELETE FROM t WHERE EXISTS (SELECT 1 FROM t u WHERE u.a = t.a + 2 AND u.a > 2000);
+DELETE FROM t WHERE NULL;
+SELECT rowid, * FROM t;
+-- @error misuse of aggregate
+UPDATE t SET a = 1 + max(a);
+-- @error misuse of window
+UPDATE t SET a = row_number() OVER ();
+-- @error no column named z
+UPDATE t SET z = 1;
+VACUUM;
+SELECT count(*), sum(a) FROM t;
+DELETE FROM t;
+SELECT changes();
+
+CREATE TABLE k(id INTEGER PRIMARY KEY, u UNIQUE, v CHECK (v < id * 10));
+INSERT INTO k VALUES (1, 1, 1), (2, 2, 2), (3, 3, 3), (5, 5, 5);
+-- @error UNIQUE constraint failed: k.id
+UPDATE k SET id = id + 1;
+UPDATE k SET u = u - 1;
+UPDATE k SET u = u, id = id;
+-- @error CHECK constraint failed
+UPDATE k SET v = 25 WHERE id > 1;
+UPDATE OR IGNORE k SET u = u + 1;
+UPDATE OR REPLACE k SET id = id + 1;
+-- @error UNIQUE
+UPDATE OR FAIL k SET u = 40;
+SELECT * FROM k;
+
+CREATE TABLE prices(id, price);
+INSERT INTO prices VALUES (2, 7), (2, 7), (6, 8), (9, 9);
+UPDATE k SET v = price FROM prices WHERE prices.id = k.id;
+SELECT changes();
+UPDATE k SET v = v + q.price FROM prices p JOIN prices q USING (id) WHERE p.id = k.id;

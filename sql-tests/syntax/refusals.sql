@@ -1,0 +1,29 @@
+-- What sheaf does not do is refused by name.
+-- @once
+CREATE TABLE t(a UNIQUE, b);
+-- @refuse triggers are not supported
+DROP TRIGGER g;
+-- @refuse virtual tables are not supported
+CREATE VIRTUAL TABLE f USING fts5(a);
+-- @refuse ATTACH and DETACH are not supported
+ATTACH ':memory:' AS other;
+-- @refuse row values are not supported
+SELECT (a, b) = (1, 2) FROM t;
+-- @refuse row values are not supported
+UPDATE t SET (a, b) = (1, 2);
+-- @refuse JSON operators are not supported
+SELECT a ->> 'x' FROM t;
+-- @refuse JSON
+SELECT json_extract(a, '$.x') FROM t;
+-- @refuse generated columns are not supported
+CREATE TABLE g(a, b INT GENERATED ALWAYS AS (a + 1));
+-- @refuse RETURNING clauses are not supported
+DELETE FROM t RETURNING a;
+-- @refuse PRAGMA foreign_keys = ON is not supported
+PRAGMA foreign_keys = ON;
+-- @refuse PRAGMA case_sensitive_like = 1 is not supported
+PRAGMA case_sensitive_like(1);
+-- @refuse PRAGMA full_column_names is not supported
+PRAGMA full_column_names = 1;
+-- @refuse have a plan to explain
+EXPLAIN DROP TABLE t;
