@@ -8,9 +8,9 @@
  */
 #include "exec/expr/node.h"
 
-/* Bounds the results that one node holds, at 1 MB and their strings. */
-#define MAX_VALUE_ENTRIES 65536
-#define MAX_TRUTH_ENTRIES (1 << 20)
+/* One node's results may take one part in this many of the memory that is left. */
+#define BUDGET_SHARE 128
+#define BYTES_PER_VALUE 32 /* with a short string */
 
 typedef enum EntryState { ENTRIES_COUNTING, ENTRIES_READY, ENTRIES_FAILED } EntryState;
 
@@ -81,6 +81,17 @@ evaluate_entries(const EntryJob *job, EntryResults *results)
     return STATUS_OK;
 }
 
+/* A dictionary without an id will not be recognised again, so must pay within one batch. */
+static bool
+entries_pay(const EntryJob *job, uint64_t nrows_seen)
+{
+    size_t nentries = job->column->nentries;
+
+    return nentries <= (job->column->dictionary_id != 0 ? 2 * nrows_seen : nrows_seen / 2) &&
+           nentries * (job->wants_truths ? sizeof(Truth) : BYTES_PER_VALUE) <=
+               dsm_available_bytes(context_dsm(job->evaluator->memory)) / BUDGET_SHARE;
+}
+
 /* The results for this dictionary, or NULL if the rows are better evaluated directly. */
 static Status
 find_results(const EntryJob *job, uint32_t nrows, const EntryResults **found)
@@ -96,9 +107,7 @@ find_results(const EntryJob *job, uint32_t nrows, const EntryResults **found)
         *results =
             (EntryResults){.dictionary_id = column->dictionary_id, .memory = results->memory};
     results->nrows_seen += nrows;
-    if (results->state == ENTRIES_COUNTING &&
-        column->nentries <= (job->wants_truths ? MAX_TRUTH_ENTRIES : MAX_VALUE_ENTRIES) &&
-        column->nentries <= (column->dictionary_id != 0 ? 2 * results->nrows_seen : nrows / 2)) {
+    if (results->state == ENTRIES_COUNTING && entries_pay(job, results->nrows_seen)) {
         if (results->memory == NULL)
             TRY_ALLOC(results->memory, context_create(evaluator->memory, CONTEXT_BUMP, "Entries"));
         context_reset(results->memory);

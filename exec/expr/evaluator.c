@@ -70,8 +70,9 @@ open_node(Node *node, const Expr *expr, const OpenLet *lets, MemoryContext *memo
         node->column = expr->column.index;
         return STATUS_OK;
     case EXPR_LET_VALUE:
-        while (lets->node->expr->let != expr->let)
+        while (lets != NULL && lets->node->expr->let != expr->let)
             lets = lets->outer;
+        assert(lets != NULL);
         node->let = lets->node;
         node->column = MANY_COLUMNS;
         return STATUS_OK;
@@ -251,10 +252,10 @@ run_on_one_row(const Scope *scope, const Expr *prepared, MemoryContext *scratch,
                MemoryContext *memory, Value *value, Error *err)
 {
     Evaluator *evaluator;
-    Vector result;
+    Vector unused = vector_all_null(), result;
 
     TRY(evaluator_open(scope, prepared, scratch, &evaluator));
-    TRY(evaluator_run(evaluator, &(Batch){.nrows = 1}, &result, err));
+    TRY(evaluator_run(evaluator, &(Batch){.columns = &unused, .nrows = 1}, &result, err));
     *value = vector_value(&result, 0);
     return scalar_keep(value, memory);
 }

@@ -136,7 +136,7 @@ long_string_less(const String *a, const String *b)
 static ALWAYS_INLINE bool
 test_strings(bool equal, const String *a, const String *b)
 {
-    if (LIKELY(string_is_inline(a) & string_is_inline(b)))
+    if (LIKELY(MAX(a->length, b->length) <= STRING_INLINE_BYTES))
         return equal ? ((a->words[0] ^ b->words[0]) | (a->words[1] ^ b->words[1])) == 0
                      : inline_order(a) < inline_order(b);
     return equal ? string_equal(a, b) : long_string_less(a, b);
@@ -149,12 +149,7 @@ string_loop(bool equal, Truth flip, const Vector *a, const Vector *b, uint32_t n
     const String *left = a->strings, *right = b->strings;
     size_t a_step = a->shape == SHAPE_FLAT, b_step = b->shape == SHAPE_FLAT;
 
-    if (a->shape == SHAPE_DICTIONARY && b->shape == SHAPE_DICTIONARY) {
-        const uint32_t *a_codes = a->codes, *b_codes = b->codes;
-
-        for (size_t i = 0; i < nrows; i++)
-            truths[i] = truth_of(test_strings(equal, left + a_codes[i], right + b_codes[i])) ^ flip;
-    } else if (a->shape != SHAPE_DICTIONARY && b->shape != SHAPE_DICTIONARY) {
+    if (a->shape != SHAPE_DICTIONARY && b->shape != SHAPE_DICTIONARY) {
         for (size_t i = 0; i < nrows; i++)
             truths[i] = truth_of(test_strings(equal, left + i * a_step, right + i * b_step)) ^ flip;
     } else {

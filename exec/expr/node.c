@@ -321,6 +321,20 @@ compare_vectors(Evaluator *evaluator, Comparison comparison, Vector a, Vector b,
     return STATUS_OK;
 }
 
+static Status
+test_comparison(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
+{
+    bool done = false;
+
+    TRY(evaluate_operands(evaluator, node, rows));
+    if (evaluator->fast_paths)
+        TRY(ranks_compare(evaluator, node, rows->count, truths, &done));
+    if (done)
+        return STATUS_OK;
+    return compare_vectors(evaluator, node->expr->comparison, node->operands[0], node->operands[1],
+                           rows->count, truths);
+}
+
 /* An IN list whose items are not all constants is an OR of comparisons. */
 static Status
 test_each_item(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
@@ -389,9 +403,7 @@ node_test_direct(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic
         return test_values(evaluator, node, rows, truths);
     switch (expr->kind) {
     case EXPR_COMPARE:
-        TRY(evaluate_operands(evaluator, node, rows));
-        return compare_vectors(evaluator, expr->comparison, node->operands[0], node->operands[1],
-                               rows->count, truths);
+        return test_comparison(evaluator, node, rows, truths);
     case EXPR_AND:
     case EXPR_OR:
         return branch_test_connective(evaluator, node, rows, logic, truths);

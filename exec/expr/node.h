@@ -44,6 +44,7 @@ typedef struct Node {
             Vector *operands;
             union {
                 struct Subplan *subplan;
+                struct Ranks *ranks;
                 const struct SubqueryResult *uncorrelated;
                 const Rows *let_rows; /* those that operands[0] of an EXPR_LET covers */
             };
@@ -116,3 +117,6 @@ Status dictionary_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, V
                            Vector *result, bool *done);
 Status dictionary_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
                        Truth *truths, bool *done);
+
+/* ranks.c. For an EXPR_COMPARE whose operands are there; it too may leave `*done` false. */
+Status ranks_compare(Evaluator *evaluator, Node *node, uint32_t nrows, Truth *truths, bool *done);

@@ -363,8 +363,9 @@ prepare_let(Preparer *preparer, const Expr *expr, Expr *node)
 static Status
 prepare_let_value(const Binding *binding, Expr *node)
 {
-    while (binding->let != node->let)
+    while (binding != NULL && binding->let != node->let)
         binding = binding->outer;
+    assert(binding != NULL);
     node->domain = binding->value->domain;
     return is_leaf(binding->value) ? become(node, binding->value) : STATUS_OK;
 }

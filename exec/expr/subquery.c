@@ -197,14 +197,14 @@ static Status
 make_room(Subplan *subplan)
 {
     Answer **old = subplan->slots, **slots;
-    uint32_t nold = subplan->nslots, nslots;
+    uint32_t nold = old != NULL ? subplan->nslots : 0, nslots;
 
     if (context_bytes(subplan->answer_memory) > subplan->allowance_bytes) {
         context_reset(subplan->answer_memory);
         old = subplan->slots = NULL;
         nold = subplan->nslots = subplan->nanswers = 0;
     }
-    if (2 * subplan->nanswers < nold)
+    if (old != NULL && 2 * subplan->nanswers < nold)
         return STATUS_OK;
     nslots = MAX(2 * nold, FIRST_NSLOTS);
     TRY_NEW_ARRAY(slots, nslots, subplan->answer_memory);

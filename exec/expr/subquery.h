@@ -16,7 +16,7 @@ Status subquery_run_once(const Scope *scope, const Subquery *subquery,
 /* One thread's runs of a correlated subquery, and the answers that it remembers. */
 typedef struct Subplan Subplan;
 
-Status subplan_open(const Scope *scope, const Expr *expr, MemoryContext *memory, Subplan **subplan);
+Status subplan_open(const Scope *scope, const Expr *expr, MemoryContext *memory, Subplan **opened);
 
 /* The answer for one row's arguments. Its bytes are valid until the next call. */
 Status subplan_answer(Subplan *subplan, const Value *args, Value *answer, Error *err);

@@ -41,7 +41,7 @@ typedef struct Trial {
 static uint32_t
 below(Trial *trial, uint32_t bound)
 {
-    return (uint32_t)random_below(&trial->seed, bound);
+    return (uint32_t)random_below(&trial->seed, MAX(bound, 1));
 }
 
 static void *

@@ -8,6 +8,7 @@ FROM generate_series(1, 9000);
 SELECT CAST(strftime('%Y', day) AS INTEGER), strftime('%m', day), count(*) FROM d GROUP BY 1, 2;
 SELECT lower(mode) || ', and more words', length(mode), mode + 1, coalesce(mode, 0), count(*) FROM d GROUP BY 1, 2, 3, 4;
 SELECT count(*), sum(day < due), sum(day = due), sum(day >= '1996-01-01' AND day < '1996-02-01') FROM d;
+SELECT sum(day <= due), sum(day <> due), sum(day > due), sum(mode >= escape_with), count(mode < escape_with) FROM d;
 SELECT mode, count(*) FROM d WHERE id % 50 = 0 OR mode LIKE '%air' OR mode NOT IN ('12', 'AIR') GROUP BY 1;
 SELECT sum(CASE WHEN id % 3 = 0 THEN julianday(day) - julianday('1995-01-01') ELSE length(upper(mode)) END) FROM d;
 SELECT count(*) FROM d WHERE substr(day, 6, 2) BETWEEN '01' AND '02';
