@@ -128,7 +128,8 @@ record_stats(const Operator *op)
     stats->nparticipants = MAX(stats->nparticipants, op->nparticipants);
     stats->startup_ns += op->startup_ns;
     stats->total_ns += op->startup_ns + op->running_ns + op->round_ns;
-    stats->peak_bytes = MAX(stats->peak_bytes, context_peak_bytes(op->memory));
+    stats->peak_bytes =
+        MAX(stats->peak_bytes, context_peak_bytes(op->memory) + op->handed_over_bytes);
     stats->allowance_bytes = MAX(stats->allowance_bytes, op->allowance_bytes);
     add_report(&stats->report, &op->report);
     pthread_mutex_unlock(&op->query->lock);
@@ -208,6 +209,14 @@ operator_keep_memory(Operator *op, size_t needed_bytes)
     op->query->unclaimed_bytes += op->claimed_bytes - needed_bytes;
     pthread_mutex_unlock(&op->query->lock);
     op->claimed_bytes = needed_bytes;
+}
+
+void
+operator_hand_over_memory(Operator *op, size_t kept_bytes)
+{
+    operator_keep_memory(op, kept_bytes);
+    op->claimed_bytes = 0;
+    op->handed_over_bytes = kept_bytes;
 }
 
 bool

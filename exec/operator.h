@@ -72,13 +72,14 @@ struct Operator {
     /* Set by start() if next_round() may find work, which then gets every worker. */
     bool may_have_rounds;
 
+    size_t allowance_bytes; /* set by operator_claim_memory() */
     OperatorReport report;
 
     /* Private to operator.c and pipeline.c. */
     const OperatorMethods *methods;
     MemoryContext *family; /* holds the structs and the contexts of a whole plan */
     Operator *parent, *first_child, *next_sibling;
-    size_t allowance_bytes, claimed_bytes;
+    size_t claimed_bytes, handed_over_bytes;
     uint32_t nparticipants;
     uint64_t startup_ns, running_ns, round_ns;
     pthread_mutex_t close_lock;
@@ -150,6 +151,9 @@ uint32_t operator_participants(Operator *op, uint64_t ntasks);
  */
 size_t operator_claim_memory(Operator *op);
 void operator_keep_memory(Operator *op, size_t needed_bytes);
+
+/* The same, for memory that outlives the operator and so never returns to the other holders. */
+void operator_hand_over_memory(Operator *op, size_t kept_bytes);
 
 /* Whether holding `held_bytes` and taking `more_bytes` would break the allowance or the budget. */
 bool operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes);

@@ -1,0 +1,234 @@
+/*
+ * Materialize: rows that are computed once a statement and read any number of times.
+ *
+ * The first node to start runs the input in parallel and stores its batches, packed, in memory as
+ * far as its allowance goes and on disk beyond. The store then belongs to the query, and is only
+ * read.
+ */
+#include "exec/pipeline.h"
+#include "storage/vector/packed_batch.h"
+
+typedef struct StoredBatch {
+    uint64_t morsel;
+    void *packed; /* NULL if it is on disk */
+    SpillBlock place;
+} StoredBatch;
+
+typedef struct Store {
+    SpillFile *file;
+    Domain *domains;
+    StoredBatch *batches; /* in the order of a serial run */
+    uint64_t nbatches, nrows;
+} Store;
+
+/* What one worker has stored. */
+typedef struct Shelf {
+    MemoryContext *kept, *scratch;
+    StoredBatch *batches;
+    uint64_t nbatches, nrows, size_bytes;
+    uint64_t nmerged;
+} Shelf;
+
+typedef struct Filling {
+    Operator *op;
+    Store *store;
+    MemoryContext *memory, *scratch;
+    Shelf *shelves;
+    uint32_t nshelves;
+} Filling;
+
+typedef struct Materialize {
+    Operator op;
+    const Store *store;
+    uint64_t batches_per_morsel;
+    _Atomic uint64_t next_morsel;
+} Materialize;
+
+typedef struct MaterializeCursor {
+    Cursor cursor;
+    Batch stored;
+    MemoryContext *loaded;
+    uint64_t next, end;
+} MaterializeCursor;
+
+static Status
+store_batch(void *sink, uint32_t worker, const Batch *batch, Error *err)
+{
+    Filling *filling = sink;
+    Shelf *shelf = &filling->shelves[worker];
+    size_t size = batch_packed_size(batch);
+    bool spills = operator_should_spill(filling->op, context_bytes(filling->memory), size);
+    StoredBatch stored = {.morsel = batch->morsel};
+
+    if (shelf->kept == NULL) {
+        TRY_ALLOC(shelf->kept, context_create(filling->memory, CONTEXT_BUMP, "stored rows"));
+        TRY_ALLOC(shelf->scratch, context_create(filling->scratch, CONTEXT_ASET, "stored rows"));
+    }
+    TRY_ALLOC(stored.packed, context_alloc(spills ? shelf->scratch : shelf->kept, size));
+    batch_pack(batch, stored.packed);
+    if (spills) {
+        TRY(spill_write(filling->store->file, stored.packed, size, shelf->scratch, &stored.place,
+                        err));
+        context_free(shelf->scratch, stored.packed, size);
+        stored.packed = NULL;
+    }
+    TRY_APPEND(shelf->batches, shelf->nbatches, stored, shelf->scratch);
+    shelf->nrows += batch->nrows;
+    shelf->size_bytes += size;
+    return STATUS_OK;
+}
+
+static const StoredBatch *
+take_earliest(Filling *filling)
+{
+    Shelf *earliest = NULL;
+
+    for (Shelf *shelf = filling->shelves; shelf < filling->shelves + filling->nshelves; shelf++) {
+        if (shelf->nmerged < shelf->nbatches &&
+            (earliest == NULL ||
+             shelf->batches[shelf->nmerged].morsel < earliest->batches[earliest->nmerged].morsel))
+            earliest = shelf;
+    }
+    return earliest != NULL ? &earliest->batches[earliest->nmerged++] : NULL;
+}
+
+static Status
+merge_shelves(Filling *filling)
+{
+    OperatorReport *report = &filling->op->report;
+    Store *store = filling->store;
+    const StoredBatch *batch;
+    uint64_t nbatches = 0, size_bytes = 0;
+
+    for (uint32_t i = 0; i < filling->nshelves; i++) {
+        nbatches += filling->shelves[i].nbatches;
+        store->nrows += filling->shelves[i].nrows;
+        size_bytes += filling->shelves[i].size_bytes;
+    }
+    TRY_NEW_DIRTY(store->batches, nbatches, filling->memory);
+    while ((batch = take_earliest(filling)) != NULL)
+        store->batches[store->nbatches++] = *batch;
+    report->spilled = spill_totals(store->file);
+    report->wanted_bytes = report->spilled.size_bytes > 0 ? size_bytes / 2 * 3 + MIB : 0;
+    return STATUS_OK;
+}
+
+static Status
+fill_store(Filling *filling, Error *err)
+{
+    Operator *op = filling->op, *input;
+    Store *store;
+
+    TRY(operator_start_input(op, 0, NULL, &input, err));
+    TRY_NEW(store, filling->memory);
+    TRY_ALLOC(store->domains, context_copy(filling->memory, input->domains,
+                                           input->plan->ncolumns * sizeof(Domain)));
+    TRY(spill_create(&op->query->spill, filling->memory, &store->file));
+    filling->store = store;
+    filling->nshelves = pipeline_participants(input);
+    TRY_ALLOC(filling->scratch, context_create(op->memory, CONTEXT_BUMP, "storing"));
+    TRY_NEW_ARRAY(filling->shelves, filling->nshelves, filling->scratch);
+    operator_claim_memory(op);
+    TRY(pipeline_run(input, filling->nshelves, store_batch, filling, err));
+    operator_stop(input);
+    TRY(merge_shelves(filling));
+    context_delete(filling->scratch);
+    operator_hand_over_memory(op, context_bytes(filling->memory));
+    return STATUS_OK;
+}
+
+static Status
+compute_once(Operator *op, SharedResult *shared, Error *err)
+{
+    Filling filling = {.op = op};
+    Status status;
+
+    if (shared->result != NULL)
+        return STATUS_OK;
+    TRY_ALLOC(filling.memory, context_create(op->query->memory, CONTEXT_BUMP, "Materialize"));
+    status = fill_store(&filling, err);
+    if (status == STATUS_OK)
+        shared->result = filling.store;
+    else
+        context_delete(filling.memory);
+    return status;
+}
+
+static Status
+materialize_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    const MaterializePlan *plan = (const MaterializePlan *)op->plan;
+    SharedResult *shared = &op->query->shared[plan->shared];
+    Materialize *self = (Materialize *)op;
+    const Store *store;
+    Status status;
+
+    (void)filters;
+    pthread_mutex_lock(&shared->lock);
+    status = compute_once(op, shared, err);
+    self->store = store = shared->result;
+    pthread_mutex_unlock(&shared->lock);
+    TRY(status);
+    for (uint32_t i = 0; i < op->plan->ncolumns; i++)
+        op->domains[i] = store->domains[plan->outputs[i]];
+    self->batches_per_morsel =
+        MAX(1, store->nbatches * op->query->settings.morsel_size / MAX(store->nrows, 1));
+    op->max_rows = store->nrows;
+    op->nmorsels = divide_up(store->nbatches, self->batches_per_morsel);
+    return STATUS_OK;
+}
+
+static Status
+materialize_open(Cursor *cursor, Error *err)
+{
+    MaterializeCursor *self = (MaterializeCursor *)cursor;
+
+    (void)err;
+    self->stored.ncolumns = cursor->op->plan->inputs[0]->ncolumns;
+    TRY_NEW_ARRAY(self->stored.columns, self->stored.ncolumns, cursor->memory);
+    TRY_ALLOC(self->loaded, context_create(cursor->memory, CONTEXT_ASET, "loaded rows"));
+    return STATUS_OK;
+}
+
+static Status
+materialize_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    MaterializeCursor *self = (MaterializeCursor *)cursor;
+    Materialize *shared = (Materialize *)cursor->op;
+    const uint32_t *outputs = ((const MaterializePlan *)cursor->op->plan)->outputs;
+    const StoredBatch *batch;
+    void *packed;
+
+    if (self->next == self->end) {
+        uint64_t morsel = atomic_fetch_add(&shared->next_morsel, 1);
+
+        if (morsel >= shared->op.nmorsels) {
+            *flow = FLOW_DONE;
+            return STATUS_OK;
+        }
+        cursor->output.morsel = morsel;
+        self->next = morsel * shared->batches_per_morsel;
+        self->end = MIN(self->next + shared->batches_per_morsel, shared->store->nbatches);
+    }
+    batch = &shared->store->batches[self->next++];
+    packed = batch->packed;
+    if (packed == NULL) {
+        context_reset(self->loaded);
+        TRY_ALLOC(packed, context_alloc(self->loaded, batch->place.size_bytes));
+        TRY(spill_read(shared->store->file, &batch->place, packed, self->loaded, err));
+    }
+    batch_unpack(packed, &self->stored);
+    cursor->output.nrows = self->stored.nrows;
+    for (uint32_t i = 0; i < cursor->output.ncolumns; i++) {
+        Vector *column = &cursor->output.columns[i];
+
+        *column = self->stored.columns[outputs[i]];
+        column->strings_last |= batch->packed != NULL && layout_is_string(column->layout);
+    }
+    return STATUS_OK;
+}
+
+const OperatorMethods materialize_methods = {
+    sizeof(Materialize),      sizeof(MaterializeCursor),      .start = materialize_start,
+    .open = materialize_open, .produce = materialize_produce,
+};
