@@ -152,8 +152,9 @@ power_of_five_bits(int32_t exponent, int32_t *scale)
 
     *scale = 0;
     normalise(&bits, scale);
-    for (int32_t nleft = abs(exponent - first); nleft > 0; nleft -= MAX_EXACT_POWER) {
-        uint64_t factor = POWERS_OF_FIVE[nleft < MAX_EXACT_POWER ? nleft : MAX_EXACT_POWER];
+    for (uint32_t nleft = (uint32_t)abs(exponent - first); nleft > 0;
+         nleft -= MIN(nleft, MAX_EXACT_POWER)) {
+        uint64_t factor = POWERS_OF_FIVE[MIN(nleft, MAX_EXACT_POWER)];
         int32_t width = (int32_t)bit_width(factor);
 
         if (exponent > 0) {
