@@ -14,6 +14,7 @@ TEST_MODE := $(or $(MODE),check)
 MODE ?= release
 OUT := build$(if $(filter release,$(MODE)),,/$(MODE))
 PREFIX ?= /usr/local
+OBJCOPY ?= objcopy
 
 ifeq ($(MAKELEVEL)$(filter clean,$(MAKECMDGOALS)),0)
 MAKEFLAGS += -j$(shell nproc) --no-print-directory
@@ -57,7 +58,15 @@ $(OUT)/obj/%.o: %.c
 	@echo "CC $<"
 	@$(CC) $(COMPILE) $(CFLAGS) -MMD -MP -c $< -o $@
 
+# One object in which only sheaf_* is global, so that no other name can clash with a program's.
 $(OUT)/libsheaf.a: $(LIBRARY_OBJECTS)
+	@$(CC) -r -nostdlib $^ -o $(OUT)/obj/sheaf.o
+	@$(OBJCOPY) --localize-hidden $(OUT)/obj/sheaf.o
+	@$(RM) $@
+	@$(AR) qcs $@ $(OUT)/obj/sheaf.o
+
+# The library with all its names, for the unit tests of its layers.
+$(OUT)/internals.a: $(LIBRARY_OBJECTS)
 	@$(RM) $@
 	@$(AR) qcs $@ $^
 
@@ -74,17 +83,18 @@ $(OUT)/sql-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) $(OUT)
 $(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
 
-$(OUT)/ring-speed: $(OUT)/obj/bench/ring_speed.o $(OUT)/libsheaf.a
+$(OUT)/ring-speed: $(OUT)/obj/bench/ring_speed.o $(OUT)/internals.a
 	@$(CC) $(LINK) $^ $(LIBS) -o $@
 
 # A unit test is linked with the files beside it that are not tests themselves.
 test_helpers = $(call objects,$(filter-out $(1)test_%,$(wildcard $(1)*.c)))
 .SECONDEXPANSION:
-$(UNIT_TESTS): $(OUT)/%: $(OUT)/obj/%.o $$(call test_helpers,$$(dir $$*)) $(OUT)/libsheaf.a
+$(UNIT_TESTS): $(OUT)/%: $(OUT)/obj/%.o $$(call test_helpers,$$(dir $$*))
 	@mkdir -p $(@D)
-	@$(CC) $(LINK) $(filter %.o,$^) $(OUT)/libsheaf.a $(LIBS) -lcmocka -lsqlite3 -o $@
+	@$(CC) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka -lsqlite3 -o $@
 
-$(filter $(OUT)/repl/%,$(UNIT_TESTS)): $(ORACLE_OBJECTS) $(OUT)/sheaf
+$(filter $(foreach layer,$(LAYERS),$(OUT)/$(layer)/%),$(UNIT_TESTS)): $(OUT)/internals.a
+$(filter $(OUT)/repl/%,$(UNIT_TESTS)): $(ORACLE_OBJECTS) $(OUT)/libsheaf.a $(OUT)/sheaf
 $(filter $(OUT)/sql-tests/%,$(UNIT_TESTS)): $(OUT)/sql-test \
 	$(call objects,repl/base/buffer.c repl/tests/spawn.c sql-tests/generator/shrink.c)
 
