@@ -1,0 +1,301 @@
+/*
+ * Binding aggregate and window calls. Each becomes a column of a node that its block puts above
+ * FROM at the end, and calls that are spelt alike share one.
+ */
+#include "engine/binder/binder.h"
+
+#include "exec/aggregate/aggregate_function.h"
+
+Status
+block_need_aggregate(Block *block)
+{
+    if (block->aggregate == NULL)
+        TRY_ALLOC(block->aggregate, node_leaf(block->binder->memory, NODE_AGGREGATE));
+    return STATUS_OK;
+}
+
+static bool
+orders_alike(AstOrder a, AstOrder b)
+{
+    if (a.count != b.count)
+        return false;
+    for (uint32_t i = 0; i < a.count; i++)
+        if (a.items[i].descending != b.items[i].descending ||
+            a.items[i].nulls_first != b.items[i].nulls_first)
+            return false;
+    return true;
+}
+
+static bool
+frames_alike(const AstWindow *a, const AstWindow *b)
+{
+    return a == b || (a->unit == b->unit && a->start.kind == b->start.kind &&
+                      a->end.kind == b->end.kind && a->exclude == b->exclude);
+}
+
+static bool
+calls_alike(const Call *a, const Call *b)
+{
+    return a->aggregate == b->aggregate && a->window == b->window && a->collation == b->collation &&
+           a->syntax->distinct == b->syntax->distinct &&
+           orders_alike(a->syntax->order_by, b->syntax->order_by) &&
+           frames_alike(a->frame, b->frame);
+}
+
+static Status
+add_call(MemoryContext *memory, Node *node, const Call *call, Exprs inputs, Operand *result)
+{
+    Column *column;
+
+    for (uint32_t i = 0; i < node->columns.count; i++) {
+        column = node->columns.items[i];
+        if (column->call != NULL && exprs_equal(column->inputs, inputs) &&
+            calls_alike(column->call, call)) {
+            result->expr = &column->expr;
+            return STATUS_OK;
+        }
+    }
+    TRY_ALLOC(column, column_new(memory, node, call->syntax->name));
+    TRY_ALLOC(column->call, context_copy(memory, call, sizeof *call));
+    column->inputs = inputs;
+    result->expr = &column->expr;
+    return STATUS_OK;
+}
+
+/* Bind what logical.h lists as the inputs of a call's column. */
+static Status
+bind_call_inputs(Block *block, const AstExpr *syntax, Call *call, Exprs *inputs, Operand *result)
+{
+    MemoryContext *memory = block->binder->memory;
+    AstOrder order = syntax->call->order_by;
+    const Expr **extras;
+    Operand part;
+
+    inputs->count = call->nargs + order.count + CALL_NEXTRAS;
+    TRY_NEW_ARRAY(inputs->items, inputs->count, memory);
+    extras = inputs->items + call->nargs + order.count;
+    for (uint32_t i = 0; i < call->nargs; i++) {
+        TRY(bind_expr(block, syntax->args[i], &part));
+        operand_inherit_collation(result, &part);
+        if (i == 0)
+            call->collation = part.collation;
+        inputs->items[i] = part.expr;
+    }
+    for (uint32_t i = 0; i < order.count; i++) {
+        TRY(bind_expr(block, order.items[i].expr, &part));
+        TRY_ALLOC(inputs->items[call->nargs + i], operand_key(memory, &part));
+    }
+    if (syntax->call->filter != NULL) {
+        TRY(bind_expr(block, syntax->call->filter, &part));
+        extras[CALL_FILTER] = part.expr;
+    }
+    if (call->frame != NULL) {
+        TRY(bind_without_columns(block, call->frame->start.distance, &extras[CALL_FRAME_START]));
+        TRY(bind_without_columns(block, call->frame->end.distance, &extras[CALL_FRAME_END]));
+    }
+    return STATUS_OK;
+}
+
+/*
+ * An aggregate belongs to the innermost query whose columns it names, so in
+ * SELECT (SELECT max(a.x) FROM b) FROM a it is the outer query that has one row.
+ */
+Status
+bind_aggregate(Block *block, const AstExpr *syntax, Call call, Operand *result)
+{
+    uint32_t allowed = block->allowed, clock = block->binder->clock;
+    Exprs inputs;
+    Block *owner;
+    Status status;
+
+    if (syntax->call->distinct && call.nargs != 1)
+        return BIND_FAIL(block, syntax->offset,
+                         "DISTINCT aggregates must have exactly one argument");
+    block->allowed &= ALLOW_ALIASES;
+    status = bind_call_inputs(block, syntax, &call, &inputs, result);
+    block->allowed = allowed;
+    TRY(status);
+    owner = block_used_since(block, clock);
+    if (owner != NULL && owner != block) {
+        TRY(bind_aggregate(owner, syntax, call, result));
+        return block_import(block, owner, &result->expr);
+    }
+    if ((allowed & ALLOW_AGGREGATES) == 0)
+        return BIND_FAIL(block, syntax->offset, "misuse of aggregate function %s()",
+                         syntax->call->name);
+    TRY(block_need_aggregate(block));
+    return add_call(block->binder->memory, block->aggregate, &call, inputs, result);
+}
+
+/* Fill in what `window` takes from the one it names, which is among the first `nvisible`. */
+static Status
+resolve_window(Block *block, AstWindow *window, uint32_t nvisible)
+{
+    const char *overridden;
+    AstWindow base;
+
+    if (window->base.text == NULL)
+        return STATUS_OK;
+    while (nvisible > 0 &&
+           !name_equal(block->term->windows[nvisible - 1].name.text, window->base.text))
+        nvisible--;
+    if (nvisible == 0)
+        return BIND_FAIL(block, window->base.offset, "no such window: %s", window->base.text);
+    base = block->term->windows[nvisible - 1];
+    TRY(binder_descend(block->binder, window->base.offset));
+    TRY(resolve_window(block, &base, nvisible - 1));
+    block->binder->depth--;
+    if (window->is_reference) {
+        *window = base;
+        return STATUS_OK;
+    }
+    overridden = window->partition_by.count > 0                          ? "PARTITION clause"
+                 : base.order_by.count > 0 && window->order_by.count > 0 ? "ORDER BY clause"
+                 : base.has_frame                                        ? "frame specification"
+                                                                         : NULL;
+    if (overridden != NULL)
+        return BIND_FAIL(block, window->base.offset, "cannot override %s of window: %s", overridden,
+                         window->base.text);
+    window->partition_by = base.partition_by;
+    if (base.order_by.count > 0)
+        window->order_by = base.order_by;
+    return STATUS_OK;
+}
+
+static Status
+check_window_call(Block *block, const AstExpr *syntax, const Call *call)
+{
+    const AstWindow *frame = call->frame;
+    const char *fault = NULL;
+
+    if (call->syntax->distinct)
+        fault = "DISTINCT is not supported for window functions";
+    else if (call->syntax->order_by.count > 0)
+        fault = "ORDER BY is not supported within the arguments of a window function";
+    else if (call->syntax->filter != NULL && call->aggregate == NULL)
+        fault = "FILTER clause may only be used with aggregate window functions";
+    else if (call->aggregate != NULL || frame->has_frame)
+        if (frame->unit == AST_FRAME_RANGE && frame->order_by.count != 1 &&
+            (frame->start.distance != NULL || frame->end.distance != NULL))
+            fault = "RANGE with offset PRECEDING/FOLLOWING requires one ORDER BY expression";
+    return fault != NULL ? BIND_FAIL(block, syntax->offset, "%s", fault) : STATUS_OK;
+}
+
+/* The node for calls with these partitions and this order. */
+static Status
+find_window_node(Block *block, const AstWindow *window, Node **node)
+{
+    MemoryContext *memory = block->binder->memory;
+    Exprs keys = {0};
+
+    for (uint32_t i = 0; i < window->partition_by.count; i++)
+        TRY(bind_key_into(block, window->partition_by.items[i], &keys));
+    for (uint32_t i = 0; i < window->order_by.count; i++)
+        TRY(bind_key_into(block, window->order_by.items[i].expr, &keys));
+    for (uint32_t i = 0; i < block->nwindows; i++) {
+        *node = block->windows[i];
+        if (exprs_equal((*node)->exprs, keys) && orders_alike((*node)->order, window->order_by))
+            return STATUS_OK;
+    }
+    TRY_ALLOC(*node, node_leaf(memory, NODE_WINDOW));
+    (*node)->exprs = keys;
+    (*node)->order = window->order_by;
+    TRY_APPEND(block->windows, block->nwindows, *node, memory);
+    return STATUS_OK;
+}
+
+Status
+bind_window(Block *block, const AstExpr *syntax, Call call, Operand *result)
+{
+    MemoryContext *memory = block->binder->memory;
+    uint32_t allowed = block->allowed;
+    AstWindow *window;
+    Exprs inputs;
+    Node *node;
+
+    if (call.syntax->over == NULL || (allowed & ALLOW_WINDOWS) == 0)
+        return BIND_FAIL(block, syntax->offset, "misuse of window function %s()",
+                         call.syntax->name);
+    TRY_ALLOC(window, context_copy(memory, call.syntax->over, sizeof *window));
+    TRY(resolve_window(block, window, block->term->nwindows));
+    call.frame = window;
+    TRY(check_window_call(block, syntax, &call));
+    block->allowed &= ~(uint32_t)ALLOW_WINDOWS;
+    TRY(bind_call_inputs(block, syntax, &call, &inputs, result));
+    TRY(find_window_node(block, window, &node));
+    block->allowed = allowed;
+    return add_call(memory, node, &call, inputs, result);
+}
+
+typedef struct Grouping {
+    Block *block;
+    Columns computed_keys; /* the others are found through their input's `replacement` */
+} Grouping;
+
+static bool
+is_window_of(const Block *block, const Node *node)
+{
+    for (uint32_t i = 0; i < block->nwindows; i++)
+        if (block->windows[i] == node)
+            return true;
+    return false;
+}
+
+static Status
+rewrite_grouped(void *state, const Expr *expr, const Expr **replacement)
+{
+    const Grouping *grouping = state;
+    Block *block = grouping->block;
+    Column *column, *bare;
+
+    if (expr->kind != EXPR_COLUMN) {
+        for (uint32_t i = 0; *replacement == NULL && i < grouping->computed_keys.count; i++)
+            if (expr_equal(grouping->computed_keys.items[i]->inputs.items[0], expr))
+                *replacement = &grouping->computed_keys.items[i]->expr;
+        return STATUS_OK;
+    }
+    column = column_of(expr);
+    if (column->source == NULL || column->source == block->aggregate ||
+        is_window_of(block, column->source))
+        return STATUS_OK;
+    if (column->replacement == NULL) {
+        TRY_ALLOC(bare, column_computed(block->binder->memory, block->aggregate, expr->column.name,
+                                        expr));
+        bare->table = column->table;
+        column->replacement = &bare->expr;
+    }
+    *replacement = column->replacement;
+    return STATUS_OK;
+}
+
+/* Point each column that the aggregate merely passes on at its output there, or at nothing. */
+static void
+link_passed_columns(const Node *aggregate, bool linked)
+{
+    for (uint32_t i = 0; i < aggregate->columns.count; i++) {
+        const Column *column = aggregate->columns.items[i];
+
+        if (column->call == NULL && expr_is_local_column(column->inputs.items[0]))
+            column_of(column->inputs.items[0])->replacement = linked ? &column->expr : NULL;
+    }
+}
+
+/* Restate expressions over the rows of FROM as ones over the groups. */
+Status
+block_rewrite_grouped(Block *block, Exprs exprs)
+{
+    MemoryContext *memory = block->binder->memory;
+    const Node *aggregate = block->aggregate;
+    Grouping grouping = {.block = block};
+
+    for (uint32_t i = 0; i < aggregate->columns.count; i++) {
+        Column *key = aggregate->columns.items[i];
+
+        if (key->is_key && key->inputs.items[0]->kind > EXPR_PARAMETER)
+            TRY(columns_add(memory, &grouping.computed_keys, key));
+    }
+    link_passed_columns(aggregate, true);
+    TRY(exprs_rewrite(memory, exprs, rewrite_grouped, &grouping));
+    link_passed_columns(aggregate, false);
+    return STATUS_OK;
+}

@@ -1,0 +1,209 @@
+/* Binding calls: which kind of function a name is, and the scalar ones. */
+#include "engine/binder/binder.h"
+
+#include "exec/aggregate/aggregate_function.h"
+#include "exec/function/function.h"
+#include "exec/window/window_function.h"
+
+/* A function that the binder spells itself, because it does not evaluate every argument. */
+typedef struct SpecialForm {
+    const char *name;
+    uint16_t min_args, max_args;
+    Status (*bind)(Block *block, const AstExpr *syntax, Operand *result);
+} SpecialForm;
+
+/* *collation becomes that of the first argument which has one. */
+static Status
+bind_arguments(Block *block, const AstExpr *syntax, Expr *expr, Operand *result,
+               Collation *collation)
+{
+    bool has_collation = false;
+
+    *collation = COLLATE_BINARY;
+    for (uint32_t i = 0; i < syntax->nargs; i++) {
+        Operand argument;
+
+        TRY(bind_expr(block, syntax->args[i], &argument));
+        operand_inherit_collation(result, &argument);
+        if (!has_collation)
+            *collation = argument.collation;
+        has_collation |= argument.strength != COLLATION_ABSENT;
+        expr->args[i] = argument.expr;
+    }
+    result->expr = expr;
+    return STATUS_OK;
+}
+
+static Status
+bind_scalar(Block *block, const ScalarFunction *function, const AstExpr *syntax, Operand *result)
+{
+    Collation collation;
+    Expr *expr;
+
+    TRY_ALLOC(expr, expr_new(block->binder->memory, EXPR_FUNCTION, syntax->nargs));
+    TRY(bind_arguments(block, syntax, expr, result, &collation));
+    expr->call.function = function;
+    expr->call.collation = function->uses_collation ? collation : COLLATE_BINARY;
+    block->binder->nvolatile += function->is_volatile;
+    return STATUS_OK;
+}
+
+/* An operator that is evaluated as a function. */
+Status
+bind_function(Block *block, const char *name, const AstExpr *syntax, Operand *result)
+{
+    return bind_scalar(block, function_lookup(name), syntax, result);
+}
+
+static Status
+bind_coalesce(Block *block, const AstExpr *syntax, Operand *result)
+{
+    Collation collation;
+    Expr *expr;
+
+    TRY_ALLOC(expr, expr_new(block->binder->memory, EXPR_COALESCE, syntax->nargs));
+    return bind_arguments(block, syntax, expr, result, &collation);
+}
+
+static Status
+bind_iif(Block *block, const AstExpr *syntax, Operand *result)
+{
+    Collation collation;
+    Expr *expr;
+
+    TRY_ALLOC(expr, expr_new(block->binder->memory, EXPR_CASE, syntax->nargs | 1));
+    if (syntax->nargs % 2 == 0)
+        TRY_ALLOC(expr->args[syntax->nargs], expr_constant(block->binder->memory, value_null()));
+    return bind_arguments(block, syntax, expr, result, &collation);
+}
+
+static Status
+bind_likelihood(Block *block, const AstExpr *syntax, Operand *result)
+{
+    const AstExpr *chance = syntax->args[syntax->nargs - 1];
+    Operand argument;
+
+    if (syntax->nargs == 2 && (chance->kind != AST_LITERAL || chance->literal.type != TYPE_REAL ||
+                               chance->literal.real < 0 || chance->literal.real > 1))
+        return BIND_FAIL(block, chance->offset,
+                         "second argument to likelihood() must be a constant between 0.0 and 1.0");
+    TRY(bind_expr(block, syntax->args[0], &argument));
+    operand_inherit_collation(result, &argument);
+    result->expr = argument.expr;
+    return STATUS_OK;
+}
+
+/* Tables lie in memory already, so this only reports how many of PostgreSQL's pages one fills. */
+static Status
+bind_prewarm(Block *block, const AstExpr *syntax, Operand *result)
+{
+    Binder *binder = block->binder;
+    const AstExpr *argument = syntax->args[0];
+    AstObjectName name = {.offset = argument->offset};
+    const CatalogEntry *entry;
+
+    if (binder->request == NULL)
+        return BIND_FAIL(block, syntax->offset, "pg_prewarm() prohibited in %s", binder->place);
+    if (argument->kind != AST_LITERAL || argument->literal.type != TYPE_TEXT)
+        return BIND_FAIL(block, argument->offset, "pg_prewarm() takes a table's name in quotes");
+    TRY_ALLOC(name.text,
+              context_copy_text(binder->memory, argument->literal.bytes, argument->literal.length));
+    TRY(catalog_find_relation(binder->request->catalog, name, &entry, binder->err));
+    if (entry->data == NULL)
+        return BIND_FAIL(block, argument->offset, "%s is a view, not a table", name.text);
+    TRY_ALLOC(result->expr,
+              expr_constant(binder->memory, value_integer((int64_t)divide_up(
+                                                table_size_bytes(entry->data), 8 * KIB))));
+    return STATUS_OK;
+}
+
+static const SpecialForm special_forms[] = {
+    {"coalesce", 2, ANY_ARGUMENT_COUNT, bind_coalesce},
+    {"ifnull", 2, 2, bind_coalesce},
+    {"iif", 2, ANY_ARGUMENT_COUNT, bind_iif},
+    {"if", 2, ANY_ARGUMENT_COUNT, bind_iif},
+    {"likely", 1, 1, bind_likelihood},
+    {"unlikely", 1, 1, bind_likelihood},
+    {"likelihood", 2, 2, bind_likelihood},
+    {"pg_prewarm", 1, 1, bind_prewarm},
+};
+
+static const SpecialForm *
+special_form_lookup(const char *name)
+{
+    for (size_t i = 0; i < LENGTH_OF(special_forms); i++)
+        if (name_equal(special_forms[i].name, name))
+            return &special_forms[i];
+    return NULL;
+}
+
+static void
+offer_names(Suggestion *suggestion, const char *(*name_at)(uint32_t))
+{
+    for (uint32_t i = 0; name_at(i) != NULL; i++)
+        suggestion_offer(suggestion, name_at(i));
+}
+
+static Status
+fail_unknown_function(Block *block, const AstExpr *syntax)
+{
+    const char *name = syntax->call->name;
+    Suggestion suggestion = {.typed = name};
+
+    if (name_starts_with(name, "json"))
+        return BIND_FAIL(block, syntax->offset, "JSON functions are not supported: %s", name);
+    if (name_equal(name, "generate_series"))
+        return BIND_FAIL(block, syntax->offset,
+                         "generate_series() must stand in FROM, or alone in a SELECT without FROM");
+    offer_names(&suggestion, function_name_at);
+    offer_names(&suggestion, aggregate_function_name_at);
+    offer_names(&suggestion, window_function_name_at);
+    for (size_t i = 0; i < LENGTH_OF(special_forms); i++)
+        suggestion_offer(&suggestion, special_forms[i].name);
+    return BIND_FAIL(block, syntax->offset, "no such function: %s%s", name,
+                     suggestion_hint(&suggestion));
+}
+
+static Status
+check_scalar_syntax(Block *block, const AstExpr *syntax)
+{
+    const AstCall *call = syntax->call;
+
+    if (call->over != NULL)
+        return BIND_FAIL(block, syntax->offset, "%s() may not be used as a window function",
+                         call->name);
+    if (call->filter != NULL || call->order_by.count > 0)
+        return BIND_FAIL(block, syntax->offset, "%s may not be used with non-aggregate %s()",
+                         call->filter != NULL ? "FILTER" : "ORDER BY", call->name);
+    return STATUS_OK;
+}
+
+Status
+bind_call(Block *block, const AstExpr *syntax, Operand *result)
+{
+    const char *name = syntax->call->name;
+    uint32_t nargs = syntax->nargs;
+    Call call = {aggregate_function_lookup(name), .syntax = syntax->call, .nargs = nargs};
+    const ScalarFunction *scalar;
+    const SpecialForm *form;
+
+    if (call.aggregate != NULL && aggregate_function_takes(call.aggregate, nargs))
+        return (syntax->call->over != NULL ? bind_window : bind_aggregate)(block, syntax, call,
+                                                                           result);
+    form = special_form_lookup(name);
+    if (form != NULL && nargs >= form->min_args && nargs <= form->max_args) {
+        TRY(check_scalar_syntax(block, syntax));
+        return form->bind(block, syntax, result);
+    }
+    scalar = function_lookup(name);
+    if (scalar != NULL && nargs >= scalar->min_args && nargs <= scalar->max_args) {
+        TRY(check_scalar_syntax(block, syntax));
+        return bind_scalar(block, scalar, syntax, result);
+    }
+    call.window = window_function_lookup(name);
+    if (call.window != NULL && window_function_takes(call.window, nargs))
+        return bind_window(block, syntax, call, result);
+    if (call.aggregate == NULL && call.window == NULL && form == NULL && scalar == NULL)
+        return fail_unknown_function(block, syntax);
+    return BIND_FAIL(block, syntax->offset, "wrong number of arguments to function %s()", name);
+}

@@ -1,0 +1,136 @@
+/*
+ * Binding FROM: its sources are joined from left to right, and the optimiser reorders them later.
+ *
+ * As in SQLite, ON sees every source of the list. That of an inner join may even name a later one,
+ * for it is just a part of WHERE, unless a RIGHT or FULL JOIN follows.
+ */
+#include "engine/binder/binder.h"
+
+static bool
+keeps_right_rows(AstJoinKind kind)
+{
+    return kind == AST_JOIN_RIGHT || kind == AST_JOIN_FULL;
+}
+
+static Field *
+find_shared_field(Block *block, uint32_t from, uint32_t to, const char *name)
+{
+    for (Field *field = block->fields + from; field < block->fields + to; field++)
+        if (!field->is_rowid && !field->is_merged && name_equal(field->name, name))
+            return field;
+    return NULL;
+}
+
+/* One column of USING: the two fields must be equal, and go by one name from here on. */
+static Status
+merge_fields(MemoryContext *memory, AstJoinKind kind, Field *left, Field *right, Exprs *conditions)
+{
+    Operand *merged = &left->unqualified;
+
+    TRY(exprs_add(memory, conditions,
+                  operand_compare(memory, COMPARE_EQUAL, merged, &right->unqualified)));
+    for (int side = 0; side < 2; side++) {
+        const Expr *expr = (side == 0 ? left : right)->unqualified.expr;
+
+        if (expr->kind == EXPR_COLUMN)
+            column_of(expr)->is_named = true;
+    }
+    right->is_merged = true;
+    if (kind == AST_JOIN_RIGHT) {
+        *merged = right->unqualified;
+    } else if (kind == AST_JOIN_FULL) {
+        merged->types |= right->unqualified.types;
+        TRY_ALLOC(merged->expr,
+                  expr_binary(memory, EXPR_COALESCE, merged->expr, right->unqualified.expr));
+    }
+    return STATUS_OK;
+}
+
+/* The fields from `first` on are those of `source`. */
+static Status
+bind_using(Block *block, const AstSource *source, uint32_t first, Exprs *conditions)
+{
+    MemoryContext *memory = block->binder->memory;
+
+    for (uint32_t i = first; source->natural && i < block->nfields; i++) {
+        Field *right = &block->fields[i], *left = find_shared_field(block, 0, first, right->name);
+
+        if (left != NULL && !right->is_rowid && !right->is_merged)
+            TRY(merge_fields(memory, source->join, left, right, conditions));
+    }
+    for (uint32_t i = 0; i < source->using.count; i++) {
+        AstName name = source->using.items[i];
+        Field *left = find_shared_field(block, 0, first, name.text);
+        Field *right = find_shared_field(block, first, block->nfields, name.text);
+        bool is_repeated = false;
+
+        for (uint32_t j = 0; j < i; j++)
+            is_repeated |= name_equal(source->using.items[j].text, name.text);
+        if (is_repeated)
+            continue;
+        if (left == NULL || right == NULL)
+            return BIND_FAIL(block, name.offset,
+                             "cannot join using column %s - column not present in both tables",
+                             name.text);
+        TRY(merge_fields(memory, source->join, left, right, conditions));
+    }
+    return STATUS_OK;
+}
+
+/*
+ * Bind every source and every USING, so that the block has its fields. ON is left for
+ * bind_join_conditions(), because it may name the aliases of the result list.
+ */
+Status
+bind_from(Block *block, AstSources sources, Node **root)
+{
+    static const JoinKind kinds[] = {
+        [AST_JOIN_INNER] = JOIN_INNER,
+        [AST_JOIN_LEFT] = JOIN_LEFT,
+        [AST_JOIN_RIGHT] = JOIN_RIGHT,
+        [AST_JOIN_FULL] = JOIN_FULL,
+    };
+
+    if (sources.count > MAX_JOINED)
+        return BIND_FAIL(block, sources.items[MAX_JOINED].offset, "at most %d tables in a join",
+                         MAX_JOINED);
+    for (uint32_t i = 0; i < sources.count; i++) {
+        const AstSource *source = &sources.items[i];
+        uint32_t first = block->nfields;
+        Exprs conditions = {0};
+        Node *node;
+
+        TRY(bind_source(block, source, i, &node));
+        if (i > 0) {
+            TRY(bind_using(block, source, first, &conditions));
+            TRY_ALLOC(node, node_join(block->binder->memory, kinds[source->join], *root, node,
+                                      conditions));
+        }
+        *root = node;
+    }
+    return block_index_fields(block);
+}
+
+/* `root` is what bind_from() made. Conditions that belong to no one join are added to `where`. */
+Status
+bind_join_conditions(Block *block, AstSources sources, Node *root, Exprs *where)
+{
+    bool is_pinned = false;
+
+    for (uint32_t i = sources.count; i-- > 1; root = root->inputs[0]) {
+        const AstSource *source = &sources.items[i];
+        Exprs on = {0};
+
+        is_pinned |= keeps_right_rows(source->join);
+        if (source->on == NULL)
+            continue;
+        block->last_source = 0;
+        TRY(bind_into(block, source->on, &on));
+        if (block->last_source > i && (is_pinned || source->join != AST_JOIN_INNER))
+            return BIND_FAIL(block, source->on->offset, "ON clause references tables to its right");
+        TRY(exprs_add(block->binder->memory,
+                      is_pinned || source->join != AST_JOIN_INNER ? &root->exprs : where,
+                      on.items[0]));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,234 @@
+/*
+ * Binding a whole SELECT: its compound operators, ORDER BY and LIMIT.
+ *
+ * UNION is an append and then DISTINCT. INTERSECT and EXCEPT are a semi and an anti join on IS, and
+ * then DISTINCT. None of them converts a value.
+ */
+#include "engine/binder/binder.h"
+
+/* Views that each name the one before twice would otherwise take for ever to expand. */
+#define MAX_SELECTS 100000
+
+/* Every pass over the tree, and the executor, recurses this deep. */
+#define MAX_TREE_HEIGHT 2000
+
+static const char *const operation_names[] = {
+    [AST_UNION_ALL] = "UNION ALL",
+    [AST_UNION] = "UNION",
+    [AST_INTERSECT] = "INTERSECT",
+    [AST_EXCEPT] = "EXCEPT",
+};
+
+void
+output_unite(Output *output, const Operand *next)
+{
+    output->collation_from_later_term |= output->operand.strength == COLLATION_ABSENT;
+    operand_unite(&output->operand, next);
+}
+
+static Status
+check_widths(Binder *binder, const Relation *left, const Relation *right, const AstTerm *term)
+{
+    if (left->noutputs == right->noutputs)
+        return STATUS_OK;
+    return FAIL_AT(
+        binder->err, term->offset,
+        "SELECTs to the left and right of %s do not have the same number of result columns",
+        operation_names[term->operation]);
+}
+
+/* Add `next` to an append or recursion, which is new, or else is the relation's root already. */
+Status
+relation_append(Binder *binder, Node *node, Relation *relation, const Relation *next,
+                const AstTerm *term)
+{
+    MemoryContext *memory = binder->memory;
+    bool is_new = node != relation->root;
+
+    TRY(check_widths(binder, relation, next, term));
+    if (is_new)
+        TRY(node_add_input(memory, node, relation->root));
+    TRY(node_add_input(memory, node, next->root));
+    relation->root = node;
+    for (uint32_t i = 0; i < relation->noutputs; i++) {
+        Output *output = &relation->outputs[i];
+
+        if (is_new)
+            TRY_ALLOC(
+                output->operand.expr,
+                column_expr(column_computed(memory, node, output->seen_as, output->operand.expr)));
+        TRY(exprs_add(memory, &relation_column(relation, i)->inputs,
+                      next->outputs[i].operand.expr));
+        output_unite(output, &next->outputs[i].operand);
+    }
+    return STATUS_OK;
+}
+
+static Status
+relation_match(Binder *binder, Relation *relation, const Relation *next, const AstTerm *term)
+{
+    MemoryContext *memory = binder->memory;
+    Exprs conditions = {0};
+
+    TRY(check_widths(binder, relation, next, term));
+    for (uint32_t i = 0; i < relation->noutputs; i++) {
+        const Operand *left = &relation->outputs[i].operand, *right = &next->outputs[i].operand;
+
+        output_unite(&relation->outputs[i], right);
+        TRY(exprs_add(memory, &conditions,
+                      expr_compare(memory, COMPARE_IS, operand_key(memory, left),
+                                   expr_collated(memory, right->expr, left->collation))));
+    }
+    TRY_ALLOC(relation->root,
+              node_join(memory, term->operation == AST_INTERSECT ? JOIN_SEMI : JOIN_ANTI,
+                        relation->root, next->root, conditions));
+    return STATUS_OK;
+}
+
+static Status
+bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder order, Block *block,
+           Relation *relation)
+{
+    if (++binder->nselects > MAX_SELECTS)
+        return FAIL_AT(binder->err, term->offset, "the query expands to more than %d SELECTs",
+                       MAX_SELECTS);
+    *block = (Block){binder, around, .term = term};
+    TRY(bind_term(block, order, relation));
+    relation->root->height += block->nested_height;
+    relation->last_term = relation->outputs[0].operand;
+    return STATUS_OK;
+}
+
+/* Bind and combine the terms from `from` up to `to`, each in its own one of `blocks`. */
+Status
+bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_t from, uint32_t to,
+           Block *blocks, Relation *relation)
+{
+    Node *append = NULL;
+
+    TRY(bind_block(binder, around, &select->terms[from], (AstOrder){0}, &blocks[from], relation));
+    for (uint32_t i = from + 1; i < to; i++) {
+        const AstTerm *term = &select->terms[i];
+        Relation next;
+
+        TRY(bind_block(binder, around, term, (AstOrder){0}, &blocks[i], &next));
+        if (term->operation >= AST_INTERSECT) {
+            TRY(relation_match(binder, relation, &next, term));
+        } else {
+            if (append != relation->root)
+                TRY_ALLOC(append, node_leaf(binder->memory, NODE_APPEND));
+            TRY(relation_append(binder, append, relation, &next, term));
+        }
+        /* One DISTINCT does for a whole run of operators that each ask for it. */
+        if (term->operation != AST_UNION_ALL && (i + 1 == to || term[1].operation == AST_UNION_ALL))
+            TRY(relation_distinct(binder, relation, (Exprs){0}));
+        relation->last_term = next.last_term;
+    }
+    return STATUS_OK;
+}
+
+/* The result column of `block` that is spelt as `syntax` is, or NO_COLUMN. */
+static Status
+find_spelt_alike(Block *block, const AstExpr *syntax, uint32_t *output)
+{
+    Binder *binder = block->binder;
+    Block probe = *block;
+    uint32_t depth = binder->depth;
+    uint32_t ncolumns = block->aggregate != NULL ? block->aggregate->columns.count : 0;
+    Operand operand;
+    Status status;
+
+    probe.around.outer = NULL;
+    probe.allowed &= ~(uint32_t)ALLOW_WINDOWS;
+    status = bind_expr(&probe, skip_collate(syntax), &operand);
+    if (block->aggregate != NULL)
+        block->aggregate->columns.count = ncolumns;
+    binder->depth = depth;
+    *output = status == STATUS_OK ? block_find_output(block, operand.expr) : NO_COLUMN;
+    if (status != STATUS_ERROR)
+        return status;
+    error_clear(binder->err);
+    return STATUS_OK;
+}
+
+/* Each term of a compound's ORDER BY must be a result column of one of its SELECTs. */
+Status
+bind_compound_order(Block *blocks, const AstSelect *select, const Relation *relation, Exprs *keys)
+{
+    MemoryContext *memory = blocks->binder->memory;
+
+    for (uint32_t i = 0; i < select->order_by.count; i++) {
+        const AstExpr *syntax = select->order_by.items[i].expr;
+        const Operand *operand;
+        uint32_t output;
+
+        TRY(order_term_ordinal(blocks, syntax, "ORDER", i, &output));
+        for (uint32_t term = 0; output == NO_COLUMN && term < select->nterms; term++) {
+            output = order_term_alias(&blocks[term], syntax);
+            if (output == NO_COLUMN)
+                TRY(find_spelt_alike(&blocks[term], syntax, &output));
+        }
+        if (output == NO_COLUMN)
+            return BIND_FAIL(blocks, syntax->offset,
+                             "%u%s ORDER BY term does not match any column in the result set",
+                             i + 1, ordinal_suffix(i + 1));
+        operand = &relation->outputs[output].operand;
+        TRY(exprs_add(memory, keys,
+                      expr_collated(memory, operand->expr, order_term_collation(syntax, operand))));
+    }
+    return STATUS_OK;
+}
+
+Status
+bind_limit(Binder *binder, Surroundings around, const AstSelect *select, Relation *relation)
+{
+    Block block = {binder, .around = around};
+    Node *limit;
+
+    if (select->limit == NULL && select->skip == NULL)
+        return STATUS_OK;
+    TRY_ALLOC(limit, node_above(binder->memory, NODE_LIMIT, relation->root));
+    limit->exprs.count = 2;
+    TRY_NEW_ARRAY(limit->exprs.items, 2, binder->memory);
+    TRY(bind_without_columns(&block, select->limit, &limit->exprs.items[0]));
+    TRY(bind_without_columns(&block, select->skip, &limit->exprs.items[1]));
+    relation->root = limit;
+    return STATUS_OK;
+}
+
+static Status
+bind_compound(Binder *binder, Surroundings around, const AstSelect *select, Block *blocks,
+              Relation *relation)
+{
+    Node *sort;
+
+    TRY(bind_terms(binder, around, select, 0, select->nterms, blocks, relation));
+    if (select->order_by.count == 0)
+        return STATUS_OK;
+    TRY_ALLOC(sort, node_above(binder->memory, NODE_SORT, relation->root));
+    sort->order = select->order_by;
+    relation->root = sort;
+    return bind_compound_order(blocks, select, relation, &sort->exprs);
+}
+
+Status
+bind_select(Binder *binder, Surroundings around, const AstSelect *select, Relation *relation)
+{
+    Block *blocks;
+
+    TRY(binder_descend(binder, select->offset));
+    TRY(cte_scope_open(binder, select->with, &around));
+    TRY_NEW_DIRTY(blocks, select->nterms, binder->memory);
+    if (select->nterms == 1 && select->terms[0].values.nrows == 0)
+        TRY(bind_block(binder, around, select->terms, select->order_by, blocks, relation));
+    else
+        TRY(bind_compound(binder, around, select, blocks, relation));
+    TRY(bind_limit(binder, around, select, relation));
+    if (relation->root->height > MAX_TREE_HEIGHT)
+        return FAIL_AT(binder->err, select->offset,
+                       "the query is nested too deeply (the limit is %d steps)", MAX_TREE_HEIGHT);
+    relation->last_term.expr = relation->outputs[0].operand.expr;
+    relation->last_term.types |= relation->outputs[0].operand.types;
+    binder->depth--;
+    return STATUS_OK;
+}

@@ -1,0 +1,262 @@
+/* Binding one source of FROM: a table, view, subquery, series or join in parentheses. */
+#include "engine/binder/binder.h"
+
+#include "storage/table/table.h"
+
+static Status
+add_table_field(Block *block, Column *column, const ColumnDef *definition, Field field)
+{
+    field.title = column->expr.column.name;
+    field.qualified = (Operand){
+        .expr = &column->expr,
+        .affinity = definition->affinity,
+        .collation = definition->collation,
+        .strength = field.is_rowid ? COLLATION_ABSENT : COLLATION_OF_COLUMN,
+        .types = affinity_types(definition->affinity),
+        .declared_type = definition->declared_type[0] != '\0' ? definition->declared_type : NULL,
+    };
+    return block_add_field(block, field);
+}
+
+static Column *
+add_scan_column(MemoryContext *memory, Node *scan, const char *name, uint32_t index)
+{
+    Column *column = column_new(memory, scan, name);
+
+    if (column != NULL) {
+        column->table = scan->name;
+        column->index = index;
+    }
+    return column;
+}
+
+/* The scan has the table's columns, then any hidden rowid, and last the row's position. */
+Status
+block_add_table(Block *block, const Definition *table, const char *alias, uint32_t position,
+                Node **scan)
+{
+    static const ColumnDef rowid = {.declared_type = "INTEGER", .affinity = AFFINITY_INTEGER};
+    MemoryContext *memory = block->binder->memory;
+    Field field = {.table = alias, .source = position};
+    Column *column;
+
+    TRY_ALLOC(*scan, node_leaf(memory, NODE_SCAN));
+    (*scan)->name = alias;
+    (*scan)->scan.definition = table;
+    for (uint32_t i = 0; i < table->ncolumns; i++) {
+        field.name = table->columns[i].name;
+        TRY_ALLOC(column, add_scan_column(memory, *scan, field.name, i));
+        TRY(add_table_field(block, column, &table->columns[i], field));
+    }
+    if (table->rowid_column == table->ncolumns)
+        TRY_ALLOC(column, add_scan_column(memory, *scan, "rowid", table->ncolumns));
+    TRY_ALLOC(column, add_scan_column(memory, *scan, "rowid", TABLE_COLUMN_ROWID));
+    if (!table->has_rowid)
+        return STATUS_OK;
+    field.name = "rowid";
+    field.is_rowid = true;
+    if (table->rowid_column != NO_COLUMN)
+        column = (*scan)->columns.items[table->rowid_column];
+    return add_table_field(block, column, &rowid, field);
+}
+
+static const char *
+source_alias(const AstSource *source)
+{
+    return source->alias != NULL ? source->alias : source->name.text;
+}
+
+static Status
+bind_table(Block *block, const AstSource *source, TableSlot slot, uint32_t position, Node **scan)
+{
+    Binder *binder = block->binder;
+    uint32_t at = 0;
+
+    TRY(block_add_table(block, slot.definition, source_alias(source), position, scan));
+    while (at < binder->ntables && binder->tables[at].definition != slot.definition)
+        at++;
+    if (at == binder->ntables)
+        TRY_APPEND(binder->tables, binder->ntables, slot, binder->memory);
+    (*scan)->scan.slot = at;
+    if (slot.position != SLOT_SYSTEM_VIEW)
+        (*scan)->scan.data = binder->request->catalog->entries[slot.position].data;
+    if (position == 0)
+        block->first_scan = *scan;
+    return STATUS_OK;
+}
+
+static Status
+add_relation(Block *block, const AstSource *source, Relation *relation, uint32_t position,
+             Node **root)
+{
+    TRY(relation_make_names_unique(block->binder, relation));
+    for (uint32_t i = 0; i < relation->noutputs; i++) {
+        const Output *output = &relation->outputs[i];
+        Field field = {output->seen_as, output->seen_as, source_alias(source),
+                       .qualified = output->operand, .source = position};
+
+        if (output->collation_from_later_term)
+            field.qualified.collation = COLLATE_BINARY;
+        field.qualified.strength = COLLATION_OF_COLUMN;
+        TRY(block_add_field(block, field));
+    }
+    *root = relation->root;
+    return STATUS_OK;
+}
+
+static Status
+bind_view(Binder *binder, const AstSource *source, const Definition *view, Relation *relation)
+{
+    Expansion expansion = {binder->expansions, view->syntax->select};
+    AstNames names = view->syntax->view_columns;
+    AstSchema schema = binder->schema;
+    Status status;
+
+    for (const Expansion *around = binder->expansions; around != NULL; around = around->outer)
+        if (around->select == expansion.select)
+            return FAIL_AT(binder->err, source->offset, "view %s is circularly defined",
+                           view->name);
+    binder->expansions = &expansion;
+    binder->schema = view->temporary ? AST_SCHEMA_ANY : AST_SCHEMA_MAIN;
+    status = bind_select(binder, (Surroundings){0}, expansion.select, relation);
+    binder->schema = schema;
+    binder->expansions = expansion.outer;
+    if (status != STATUS_OK) {
+        binder->err->offset = source->offset; /* it was one of the view's own text */
+        return status;
+    }
+    if (names.count > 0 && names.count != relation->noutputs)
+        return FAIL_AT(binder->err, source->offset, "expected %u columns for '%s' but got %u",
+                       names.count, view->name, relation->noutputs);
+    for (uint32_t i = 0; i < relation->noutputs; i++)
+        if (relation->outputs[i].syntax != NULL && relation->outputs[i].syntax->kind == AST_COLUMN)
+            relation->outputs[i].seen_as = relation->outputs[i].name;
+    relation_rename(relation, names);
+    return STATUS_OK;
+}
+
+static Status
+bind_named(Block *block, const AstSource *source, uint32_t position, Node **root)
+{
+    Binder *binder = block->binder;
+    const PlanRequest *request = binder->request;
+    AstObjectName name = source->name;
+    const CatalogEntry *entry;
+    const Definition *system = NULL;
+    Relation relation;
+    bool is_cte;
+
+    TRY(bind_cte(block, source, &relation, &is_cte));
+    if (is_cte)
+        return add_relation(block, source, &relation, position, root);
+    if (name.schema == AST_SCHEMA_ANY)
+        name.schema = binder->schema;
+    entry = catalog_find(request->catalog, name.schema, name.text);
+    if (entry == NULL && request->find_system_view != NULL)
+        system = request->find_system_view(request->system_view_argument, name.text);
+    if (system != NULL)
+        return bind_table(block, source, (TableSlot){system, SLOT_SYSTEM_VIEW}, position, root);
+    if (entry == NULL && source->may_be_file)
+        return BIND_FAIL(block, source->offset,
+                         "no such table: %s (reading a file in FROM is not supported; use COPY)",
+                         name.text);
+    if (entry == NULL || entry->definition->kind == OBJECT_INDEX)
+        TRY(catalog_find_relation(request->catalog, name, &entry, binder->err));
+    if (entry->definition->kind == OBJECT_TABLE)
+        return bind_table(block, source,
+                          (TableSlot){entry->definition, catalog_position(request->catalog, entry)},
+                          position, root);
+    TRY(bind_view(binder, source, entry->definition, &relation));
+    return add_relation(block, source, &relation, position, root);
+}
+
+static Status
+bind_series(Block *block, const AstSource *source, uint32_t position, Node **root)
+{
+    Binder *binder = block->binder;
+    Field field = {"value", "value", source_alias(source), .source = position, .is_series = true};
+    uint32_t clock = binder->clock;
+    Column *column;
+
+    if (name_starts_with(source->name.text, "json") ||
+        name_starts_with(source->name.text, "pragma_") || name_equal(source->name.text, "read_csv"))
+        return BIND_FAIL(block, source->offset, "the table function %s() is not supported",
+                         source->name.text);
+    if (!name_equal(source->name.text, "generate_series"))
+        return BIND_FAIL(block, source->offset, "no such table function: %s", source->name.text);
+    if (source->args.count < 1 || source->args.count > 3 || source->options.count > 0)
+        return BIND_FAIL(block, source->offset,
+                         "generate_series() takes a start, a stop and perhaps a step");
+    TRY_ALLOC(*root, node_leaf(binder->memory, NODE_SERIES));
+    (*root)->name = field.table;
+    for (uint32_t i = 0; i < source->args.count; i++)
+        TRY(bind_into(block, source->args.items[i], &(*root)->exprs));
+    if (source->args.count == 1)
+        TRY(exprs_add(binder->memory, &(*root)->exprs,
+                      expr_constant(binder->memory, value_integer(UINT32_MAX))));
+    if (block->last_use > clock)
+        return BIND_FAIL(
+            block, source->offset,
+            "generate_series() over the columns of another table in FROM is not supported");
+    TRY_ALLOC(column, column_new(binder->memory, *root, field.name));
+    column->table = field.table;
+    field.qualified = (Operand){&column->expr, AFFINITY_BLOB, .strength = COLLATION_OF_COLUMN,
+                                .types = MAY_BE_INTEGER};
+    return block_add_field(block, field);
+}
+
+static Status
+bind_parenthesised(Block *block, const AstSource *source, uint32_t position, Node **root)
+{
+    Block inner = {block->binder, .around = block->around};
+    Exprs conditions = {0};
+
+    TRY(bind_from(&inner, source->nested, root));
+    TRY(bind_join_conditions(&inner, source->nested, *root, &conditions));
+    TRY_ALLOC(*root, node_filter(block->binder->memory, *root, conditions));
+    block->nested_height = MAX(block->nested_height, inner.nested_height);
+    for (uint32_t i = 0; i < inner.nfields; i++) {
+        Field field = inner.fields[i];
+
+        field.source = position;
+        field.group_alias = source->alias != NULL ? source->alias : field.group_alias;
+        TRY(block_add_field(block, field));
+    }
+    return STATUS_OK;
+}
+
+static Status
+bind_source_kind(Block *block, const AstSource *source, uint32_t position, Node **root)
+{
+    Relation relation;
+
+    switch (source->kind) {
+    case AST_SOURCE_TABLE:
+        return bind_named(block, source, position, root);
+    case AST_SOURCE_FUNCTION:
+        return bind_series(block, source, position, root);
+    case AST_SOURCE_JOIN:
+        return bind_parenthesised(block, source, position, root);
+    default:
+        TRY(bind_select(block->binder, block->around, source->select, &relation));
+        return add_relation(block, source, &relation, position, root);
+    }
+}
+
+/* Add the fields of the source that stands at `position` in FROM. */
+Status
+bind_source(Block *block, const AstSource *source, uint32_t position, Node **root)
+{
+    uint32_t at = block->nfields;
+
+    block->binder->nsources++;
+    TRY(bind_source_kind(block, source, position, root));
+    for (uint32_t i = 0; i < source->column_aliases.count; i++, at++) {
+        AstName alias = source->column_aliases.items[i];
+
+        if (at == block->nfields || block->fields[at].is_rowid)
+            return BIND_FAIL(block, alias.offset, "%s has only %u columns", source->alias, i);
+        block->fields[at].name = block->fields[at].title = alias.text;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,433 @@
+/*
+ * Binding one SELECT or VALUES. From the bottom up, its tree is FROM, WHERE, the aggregate, HAVING,
+ * the windows, the result list, DISTINCT and ORDER BY.
+ */
+#include "engine/binder/binder.h"
+
+/* What a SELECT computes above FROM, while its clauses are bound. */
+typedef struct Clauses {
+    Exprs where, having;
+    Exprs results;   /* the outputs, then the keys of ORDER BY that are none of them */
+    uint32_t *order; /* for each term of ORDER BY, its place among the results */
+    Collation *order_collations;
+} Clauses;
+
+const AstExpr *
+skip_collate(const AstExpr *syntax)
+{
+    while (syntax->kind == AST_COLLATE)
+        syntax = syntax->args[0];
+    return syntax;
+}
+
+static Status
+add_output(Block *block, Output output, int32_t offset)
+{
+    if (block->noutputs == AST_MAX_COLUMNS + 1) /* UPDATE asks for the row's position too */
+        return BIND_FAIL(block, offset, "too many columns in result set (the limit is %d)",
+                         AST_MAX_COLUMNS);
+    TRY_APPEND(block->outputs, block->noutputs, output, block->binder->memory);
+    return STATUS_OK;
+}
+
+static Status
+bind_star(Block *block, const AstResultColumn *star)
+{
+    uint32_t before = block->noutputs;
+
+    for (const Field *field = block->fields; field < block->fields + block->nfields; field++) {
+        Output output = {field->unqualified, field->title, field->name, .alias = field->name};
+
+        if (field->is_rowid ||
+            (star->star_table == NULL ? field->is_merged
+                                      : !field_is_of_table(field, star->star_table)))
+            continue;
+        if (output.operand.expr->kind == EXPR_COLUMN)
+            column_of(output.operand.expr)->is_named = true;
+        TRY(add_output(block, output, star->offset));
+    }
+    if (block->noutputs > before)
+        return STATUS_OK;
+    if (star->star_table != NULL)
+        return BIND_FAIL(block, star->offset, "no such table: %s", star->star_table);
+    return BIND_FAIL(block, star->offset, "no tables specified");
+}
+
+static Status
+bind_result_column(Block *block, const AstResultColumn *column)
+{
+    Output output = {.name = column->source != NULL ? column->source : "",
+                     .alias = column->alias,
+                     .syntax = column->expr};
+    const AstExpr *core = skip_collate(column->expr);
+    const Field *field = NULL;
+
+    output.seen_as = core->kind == AST_COLUMN ? core->column.name : output.name;
+    if (column->expr->kind == AST_COLUMN)
+        TRY(bind_name(block, column->expr, &output.operand, &field));
+    else
+        TRY(bind_expr(block, column->expr, &output.operand));
+    if (field != NULL)
+        output.name = field->is_series ? output.seen_as : field->title;
+    if (column->alias != NULL)
+        output.name = output.seen_as = column->alias;
+    return add_output(block, output, column->offset);
+}
+
+/* The number that a term of ORDER BY or GROUP BY is, if SQLite takes it for one. */
+static bool
+term_is_integer(const AstExpr *syntax, int64_t *number)
+{
+    if (syntax->kind == AST_LITERAL && syntax->literal.type == TYPE_INTEGER) {
+        *number = syntax->literal.integer;
+        return *number >= -INT32_MAX && *number <= INT32_MAX;
+    }
+    if ((syntax->kind != AST_PLUS && syntax->kind != AST_NEGATE) ||
+        !term_is_integer(syntax->args[0], number))
+        return false;
+    *number = syntax->kind == AST_NEGATE ? -*number : *number;
+    return true;
+}
+
+const char *
+ordinal_suffix(uint32_t number)
+{
+    static const char *const suffixes[] = {"th", "st", "nd", "rd"};
+
+    return number % 10 > 3 || number / 10 % 10 == 1 ? "th" : suffixes[number % 10];
+}
+
+/* *output becomes the result column that term `place` of the clause numbers, or NO_COLUMN. */
+Status
+order_term_ordinal(Block *block, const AstExpr *syntax, const char *clause, uint32_t place,
+                   uint32_t *output)
+{
+    int64_t number;
+
+    *output = NO_COLUMN;
+    if (!term_is_integer(skip_collate(syntax), &number))
+        return STATUS_OK;
+    if (number < 1 || number > block->noutputs)
+        return BIND_FAIL(block, syntax->offset,
+                         "%u%s %s BY term out of range - should be between 1 and %u", place + 1,
+                         ordinal_suffix(place + 1), clause, block->noutputs);
+    *output = (uint32_t)number - 1;
+    return STATUS_OK;
+}
+
+/* A term of ORDER BY that is just a name means an alias first, and a column of FROM second. */
+uint32_t
+order_term_alias(const Block *block, const AstExpr *syntax)
+{
+    syntax = skip_collate(syntax);
+    if (syntax->kind != AST_COLUMN || syntax->column.table != NULL)
+        return NO_COLUMN;
+    for (uint32_t i = 0; i < block->noutputs; i++)
+        if (block->outputs[i].alias != NULL &&
+            name_equal(block->outputs[i].alias, syntax->column.name))
+            return i;
+    return NO_COLUMN;
+}
+
+/* The collation of a term that stands for the result column `operand`. */
+Collation
+order_term_collation(const AstExpr *syntax, const Operand *operand)
+{
+    return syntax->kind == AST_COLLATE ? syntax->collation : operand->collation;
+}
+
+uint32_t
+block_find_output(const Block *block, const Expr *expr)
+{
+    for (uint32_t i = 0; i < block->noutputs; i++)
+        if (expr_equal(block->outputs[i].operand.expr, expr))
+            return i;
+    return NO_COLUMN;
+}
+
+static Status
+bind_group_key(Block *block, const AstExpr *syntax, uint32_t place)
+{
+    MemoryContext *memory = block->binder->memory;
+    uint32_t output;
+    Operand operand;
+    Column *key;
+
+    TRY(order_term_ordinal(block, syntax, "GROUP", place, &output));
+    block->allowed = output == NO_COLUMN ? ALLOW_ALIASES : 0;
+    if (output != NO_COLUMN && block->outputs[output].syntax == NULL)
+        operand = block->outputs[output].operand;
+    else
+        TRY(bind_expr(block, output == NO_COLUMN ? syntax : block->outputs[output].syntax,
+                      &operand));
+    operand.collation = order_term_collation(syntax, &operand);
+    TRY(block_need_aggregate(block));
+    TRY_ALLOC(key, column_computed(memory, block->aggregate, NULL, operand_key(memory, &operand)));
+    key->is_key = true;
+    if (operand.expr->kind == EXPR_COLUMN) {
+        key->expr.column.name = operand.expr->column.name;
+        key->table = column_of(operand.expr)->table;
+    } else {
+        output = output != NO_COLUMN ? output : block_find_output(block, operand.expr);
+        key->expr.column.name = output != NO_COLUMN ? block->outputs[output].name : NULL;
+    }
+    return STATUS_OK;
+}
+
+static Status
+bind_order(Block *block, AstOrder order, Clauses *clauses)
+{
+    MemoryContext *memory = block->binder->memory;
+
+    TRY_NEW_ARRAY(clauses->order, order.count, memory);
+    TRY_NEW_ARRAY(clauses->order_collations, order.count, memory);
+    for (uint32_t i = 0; i < order.count; i++) {
+        const AstExpr *syntax = order.items[i].expr;
+        uint32_t output = order_term_alias(block, syntax);
+        Operand operand;
+
+        if (output == NO_COLUMN)
+            TRY(order_term_ordinal(block, syntax, "ORDER", i, &output));
+        if (output != NO_COLUMN) {
+            operand = block->outputs[output].operand;
+        } else {
+            TRY(bind_expr(block, syntax, &operand));
+            output = block_find_output(block, operand.expr);
+        }
+        if (output == NO_COLUMN) {
+            output = clauses->results.count;
+            TRY(exprs_add(memory, &clauses->results, operand.expr));
+        }
+        clauses->order[i] = output;
+        clauses->order_collations[i] = order_term_collation(syntax, &operand);
+    }
+    return STATUS_OK;
+}
+
+static Status
+bind_clauses(Block *block, const AstTerm *term, AstOrder order, Node *from, Clauses *clauses)
+{
+    block->allowed = ALLOW_AGGREGATES | ALLOW_WINDOWS;
+    for (const AstResultColumn *column = term->columns.items;
+         column < term->columns.items + term->columns.count; column++)
+        TRY(column->expr == NULL ? bind_star(block, column) : bind_result_column(block, column));
+    for (uint32_t i = 0; i < block->noutputs; i++)
+        TRY(exprs_add(block->binder->memory, &clauses->results, block->outputs[i].operand.expr));
+    block->allowed = ALLOW_ALIASES;
+    TRY(bind_join_conditions(block, term->from, from, &clauses->where));
+    TRY(bind_into(block, term->where, &clauses->where));
+    for (uint32_t i = 0; i < term->group_by.count; i++)
+        TRY(bind_group_key(block, term->group_by.items[i], i));
+    if (term->having != NULL && block->aggregate == NULL)
+        return BIND_FAIL(block, term->having->offset, "HAVING clause on a non-aggregate query");
+    block->allowed = ALLOW_ALIASES | (block->aggregate != NULL ? ALLOW_AGGREGATES : 0);
+    TRY(bind_into(block, term->having, &clauses->having));
+    block->allowed |= ALLOW_WINDOWS;
+    return bind_order(block, order, clauses);
+}
+
+static Status
+stack_aggregate(Block *block, Clauses *clauses, Node **root)
+{
+    MemoryContext *memory = block->binder->memory;
+
+    TRY(block_rewrite_grouped(block, clauses->results));
+    TRY(block_rewrite_grouped(block, clauses->having));
+    for (uint32_t i = 0; i < block->nwindows; i++) {
+        const Node *window = block->windows[i];
+
+        TRY(block_rewrite_grouped(block, window->exprs));
+        for (uint32_t j = 0; j < window->columns.count; j++)
+            TRY(block_rewrite_grouped(block, window->columns.items[j]->inputs));
+    }
+    TRY(node_add_input(memory, block->aggregate, *root));
+    TRY_ALLOC(*root, node_filter(memory, block->aggregate, clauses->having));
+    return STATUS_OK;
+}
+
+/* Make every result a column of this query. */
+static Status
+stack_results(Block *block, Exprs results, Relation *relation)
+{
+    MemoryContext *memory = block->binder->memory;
+    Node *map = NULL;
+
+    relation->noutputs = block->noutputs;
+    TRY_ALLOC(relation->outputs,
+              context_copy(memory, block->outputs, block->noutputs * sizeof(Output)));
+    for (uint32_t i = 0; i < results.count; i++) {
+        const char *name = i < block->noutputs ? block->outputs[i].name : NULL;
+
+        if (!expr_is_local_column(results.items[i])) {
+            if (map == NULL)
+                TRY_ALLOC(relation->root, map = node_above(memory, NODE_MAP, relation->root));
+            TRY_ALLOC(results.items[i],
+                      column_expr(column_computed(memory, map, name, results.items[i])));
+        } else if (name != NULL && column_of(results.items[i])->call != NULL) {
+            column_of(results.items[i])->expr.column.name = name;
+        }
+        if (i < block->noutputs)
+            relation->outputs[i].operand.expr = results.items[i];
+    }
+    return STATUS_OK;
+}
+
+static Status
+pass_through(MemoryContext *memory, Node *aggregate, const Expr *input, const Expr **output)
+{
+    Column *column;
+
+    TRY_ALLOC(column, column_computed(memory, aggregate, (*output)->column.name, input));
+    column->table = column_of(*output)->table;
+    *output = &column->expr;
+    return STATUS_OK;
+}
+
+/* Keep one of each set of equal rows. The `carried` columns are taken from that row, too. */
+Status
+relation_distinct(Binder *binder, Relation *relation, Exprs carried)
+{
+    MemoryContext *memory = binder->memory;
+    Node *node;
+
+    TRY_ALLOC(node, node_above(memory, NODE_AGGREGATE, relation->root));
+    relation->root = node;
+    for (uint32_t i = 0; i < relation->noutputs; i++) {
+        Operand *operand = &relation->outputs[i].operand;
+        const Expr *key = operand->expr;
+
+        TRY(pass_through(memory, node, operand_key(memory, operand), &key));
+        column_of(key)->is_key = true;
+        if (operand->collation == COLLATE_BINARY)
+            operand->expr = key;
+        else
+            TRY(pass_through(memory, node, operand->expr, &operand->expr));
+    }
+    for (uint32_t i = 0; i < carried.count; i++)
+        TRY(pass_through(memory, node, carried.items[i], &carried.items[i]));
+    return STATUS_OK;
+}
+
+static Status
+stack_sort(Block *block, AstOrder order, const Clauses *clauses, Relation *relation)
+{
+    MemoryContext *memory = block->binder->memory;
+    Node *sort;
+
+    TRY_ALLOC(sort, node_above(memory, NODE_SORT, relation->root));
+    sort->order = order;
+    for (uint32_t i = 0; i < order.count; i++) {
+        uint32_t at = clauses->order[i];
+        const Expr *key =
+            at < block->noutputs ? relation->outputs[at].operand.expr : clauses->results.items[at];
+
+        TRY(exprs_add(memory, &sort->exprs,
+                      expr_collated(memory, key, clauses->order_collations[i])));
+    }
+    relation->root = sort;
+    return STATUS_OK;
+}
+
+static Status
+bind_values(Block *block, const AstValues *values, Relation *relation)
+{
+    MemoryContext *memory = block->binder->memory;
+
+    TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
+    relation->root->nrows = values->nrows;
+    for (uint32_t i = 0; i < values->ncolumns; i++) {
+        Output output = {0};
+        Column *column;
+
+        TRY_ALLOC(output.name, context_printf(memory, "column%u", i + 1));
+        TRY_ALLOC(column, column_new(memory, relation->root, output.name));
+        for (uint32_t row = 0; row < values->nrows; row++) {
+            Operand cell;
+
+            TRY(bind_expr(block, values->cells[(size_t)row * values->ncolumns + i], &cell));
+            TRY(exprs_add(memory, &column->inputs, cell.expr));
+            if (row == 0)
+                output.operand = cell;
+            else
+                output_unite(&output, &cell);
+        }
+        output.operand.expr = &column->expr;
+        output.alias = output.seen_as = output.name;
+        TRY(add_output(block, output, block->term->offset));
+    }
+    relation->noutputs = block->noutputs;
+    TRY_ALLOC(relation->outputs,
+              context_copy(memory, block->outputs, block->noutputs * sizeof(Output)));
+    return STATUS_OK;
+}
+
+static bool
+selects_series(const AstTerm *term)
+{
+    const AstExpr *expr = term->columns.items[0].expr;
+
+    return term->from.count == 0 && term->columns.count == 1 && expr != NULL &&
+           expr->kind == AST_CALL && name_equal(expr->call->name, "generate_series") &&
+           expr->call->over == NULL && expr->call->filter == NULL;
+}
+
+/* SELECT generate_series(1, 9) is SELECT value AS generate_series FROM generate_series(1, 9). */
+static Status
+move_series_to_from(MemoryContext *memory, const AstTerm **term)
+{
+    struct {
+        AstTerm term;
+        AstSource source;
+        AstResultColumn column;
+        AstExpr value;
+    } * moved;
+    const AstExpr *call = (*term)->columns.items[0].expr;
+
+    TRY_NEW(moved, memory);
+    moved->value = (AstExpr){AST_COLUMN, call->offset, .column.name = "value"};
+    moved->source = (AstSource){AST_SOURCE_FUNCTION,
+                                call->offset,
+                                {.text = call->call->name},
+                                .args = {call->args, call->nargs}};
+    moved->column = (*term)->columns.items[0];
+    moved->column.expr = &moved->value;
+    moved->column.alias = moved->column.alias != NULL ? moved->column.alias : "generate_series";
+    moved->term = **term;
+    moved->term.from = (AstSources){&moved->source, 1};
+    moved->term.columns.items = &moved->column;
+    *term = &moved->term;
+    return STATUS_OK;
+}
+
+/* `order` is the ORDER BY of a SELECT that is no compound. */
+Status
+bind_term(Block *block, AstOrder order, Relation *relation)
+{
+    MemoryContext *memory = block->binder->memory;
+    const AstTerm *term = block->term;
+    Clauses clauses = {0};
+
+    if (term->values.nrows > 0)
+        return bind_values(block, &term->values, relation);
+    if (selects_series(term))
+        TRY(move_series_to_from(memory, &term));
+    if (term->from.count > 0) {
+        TRY(bind_from(block, term->from, &relation->root));
+    } else {
+        TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
+        relation->root->nrows = 1;
+    }
+    TRY(bind_clauses(block, term, order, relation->root, &clauses));
+    TRY_ALLOC(relation->root, node_filter(memory, relation->root, clauses.where));
+    if (block->aggregate != NULL)
+        TRY(stack_aggregate(block, &clauses, &relation->root));
+    /* Without ORDER BY, SQLite's rows come in the order of the first window. */
+    for (uint32_t i = block->nwindows; i-- > 0; relation->root = block->windows[i])
+        TRY(node_add_input(memory, block->windows[i], relation->root));
+    TRY(stack_results(block, clauses.results, relation));
+    if (term->distinct)
+        TRY(relation_distinct(block->binder, relation,
+                              (Exprs){clauses.results.items + block->noutputs,
+                                      clauses.results.count - block->noutputs}));
+    return order.count > 0 ? stack_sort(block, order, &clauses, relation) : STATUS_OK;
+}

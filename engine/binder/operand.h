@@ -1,0 +1,54 @@
+/*
+ * SQLite's rules of affinity and collation. They are properties of how an expression is spelt, so
+ * they travel beside it while it is bound, and end up as conversions of a comparison's operands.
+ */
+#pragma once
+
+#include "engine/binder/expression.h"
+
+typedef enum CollationStrength {
+    COLLATION_ABSENT,
+    COLLATION_OF_COLUMN,
+    COLLATION_EXPLICIT,
+} CollationStrength;
+
+typedef struct Operand {
+    const Expr *expr;
+    Affinity affinity;
+    Collation collation; /* COLLATE_BINARY if absent */
+    CollationStrength strength;
+
+    /*
+     * The types that its spelling allows, as a TypeSet without NULL. Text that a numeric affinity
+     * has left as it was does not count, because no comparison would convert it either.
+     */
+    uint32_t types;
+    const char *declared_type; /* if it is a table's column */
+} Operand;
+
+/* How both sides of a comparison are converted. */
+typedef struct Conversion {
+    Affinity affinity;
+    Collation collation;
+} Conversion;
+
+/* What a column, or a CAST, of this affinity can hold. */
+uint32_t affinity_types(Affinity affinity);
+
+/* Let `result` take over the first COLLATE among the operands that it is computed from. */
+void operand_inherit_collation(Operand *result, const Operand *from);
+
+Conversion conversion_between(const Operand *left, const Operand *right);
+const Expr *operand_convert(MemoryContext *memory, const Operand *operand, Conversion conversion);
+const Expr *operand_compare(MemoryContext *memory, Comparison comparison, const Operand *left,
+                            const Operand *right);
+
+/* What to group or sort on. */
+static inline const Expr *
+operand_key(MemoryContext *memory, const Operand *operand)
+{
+    return expr_collated(memory, operand->expr, operand->collation);
+}
+
+/* Widen the description of a compound's column with that of its next term. */
+void operand_unite(Operand *column, const Operand *next);

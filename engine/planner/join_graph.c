@@ -1,0 +1,221 @@
+/* Taking a cluster of joins apart, and giving each condition to the leaf or edge it belongs to. */
+#include "engine/planner/join_graph.h"
+
+#include "engine/planner/condition.h"
+#include "engine/planner/estimate.h"
+
+#include <math.h>
+
+typedef struct Flattening {
+    JoinGraph *graph;
+    Exprs conditions; /* that hold for every row of the result */
+    uint32_t njoins;
+} Flattening;
+
+static bool
+rejects_nulls_of(Flattening *flattening, Node *side)
+{
+    uint32_t mark = optimiser_new_marks(flattening->graph->optimiser, 1);
+
+    node_mark(side, mark);
+    for (uint32_t i = 0; i < flattening->conditions.count; i++)
+        if (condition_rejects_nulls(flattening->conditions.items[i], mark))
+            return true;
+    return false;
+}
+
+/* Rows padded with NULLs need not be made if a condition above would only drop them. */
+static void
+reduce_outer_join(Flattening *flattening, Node *join)
+{
+    JoinKind kind = join->join.kind;
+    bool pads_right =
+        (kind == JOIN_LEFT || kind == JOIN_FULL) && !rejects_nulls_of(flattening, join->inputs[1]);
+    bool pads_left =
+        (kind == JOIN_RIGHT || kind == JOIN_FULL) && !rejects_nulls_of(flattening, join->inputs[0]);
+
+    if (pads_left && !pads_right) {
+        Node *left = join->inputs[0];
+
+        join->inputs[0] = join->inputs[1];
+        join->inputs[1] = left;
+    }
+    join->join.kind = pads_left && pads_right   ? JOIN_FULL
+                      : pads_left || pads_right ? JOIN_LEFT
+                                                : JOIN_INNER;
+}
+
+static Status
+add_leaf(JoinGraph *graph, Node *node, Node *join)
+{
+    if (join != NULL)
+        graph->dependent |= leaf_bit(graph->nleaves);
+    TRY_APPEND(graph->leaves, graph->nleaves, ((Leaf){node, .join = join}),
+               graph->optimiser->memory);
+    return STATUS_OK;
+}
+
+static Status
+flatten(Flattening *flattening, Node *node, bool is_root)
+{
+    JoinGraph *graph = flattening->graph;
+    bool is_filter =
+        node->kind == NODE_FILTER && (is_root || (node_traits(node) & HAS_VOLATILE) == 0);
+    bool is_join = node->kind == NODE_JOIN && flattening->njoins < MAX_JOINED - 1;
+
+    if (is_join && node->join.kind >= JOIN_LEFT && node->join.kind <= JOIN_FULL)
+        reduce_outer_join(flattening, node);
+    if (!is_filter && (!is_join || node->join.kind == JOIN_FULL))
+        return add_leaf(graph, node, NULL);
+    for (uint32_t i = 0; (is_filter || node->join.kind == JOIN_INNER) && i < node->exprs.count; i++)
+        TRY(conditions_add(graph->optimiser->memory, &flattening->conditions,
+                           node->exprs.items[i]));
+    flattening->njoins += is_join;
+    TRY(flatten(flattening, node->inputs[0], false));
+    if (is_filter)
+        return STATUS_OK;
+    if (node->join.kind == JOIN_INNER)
+        return flatten(flattening, node->inputs[1], false);
+    return add_leaf(graph, node->inputs[1], node);
+}
+
+/* Nothing passes into the sides of a full join, since each keeps its rows regardless. */
+static Status
+optimise_full_join(Optimiser *optimiser, Node **node, Exprs conditions)
+{
+    Node *join = *node;
+    double matches;
+
+    TRY(conditions_split(optimiser->memory, join->exprs, &join->exprs));
+    TRY(push_down(optimiser, &join->inputs[0], (Exprs){0}));
+    TRY(push_down(optimiser, &join->inputs[1], (Exprs){0}));
+    matches = join->inputs[0]->rows * join->inputs[1]->rows;
+    for (uint32_t i = 0; i < join->exprs.count; i++)
+        matches *= estimate_selectivity(join->exprs.items[i]);
+    join->rows =
+        fmin(fmax(matches, fmax(join->inputs[0]->rows, join->inputs[1]->rows)), MAX_ESTIMATED_ROWS);
+    join_choose_build_side(join, true);
+    return add_filter(optimiser, node, conditions);
+}
+
+static Status
+optimise_leaf(JoinGraph *graph, Leaf *leaf)
+{
+    bool is_full = leaf->node->kind == NODE_JOIN && leaf->node->join.kind == JOIN_FULL;
+
+    return (is_full ? optimise_full_join : push_down)(graph->optimiser, &leaf->node,
+                                                      leaf->conditions);
+}
+
+static void
+mark_leaves(JoinGraph *graph)
+{
+    graph->first_mark = optimiser_new_marks(graph->optimiser, MAX_JOINED);
+    for (uint32_t i = 0; i < graph->nleaves; i++) {
+        node_mark(graph->leaves[i].node, graph->first_mark + i);
+        if (graph->leaves[i].join != NULL)
+            graph->leaves[i].join->mark = graph->first_mark + i;
+    }
+}
+
+static Edge
+make_edge(const JoinGraph *graph, const Expr *condition)
+{
+    Edge edge = {condition, .leaves = expr_sources(condition, graph->first_mark)};
+
+    if (condition_is_equality(condition)) {
+        LeafSet left = expr_sources(condition->args[0], graph->first_mark);
+        LeafSet right = expr_sources(condition->args[1], graph->first_mark);
+
+        if (left != 0 && right != 0 && (left & right) == 0) {
+            edge.sides[0] = left;
+            edge.sides[1] = right;
+        }
+    }
+    return edge;
+}
+
+/* An OR that spans leaves may still rule out rows of each before they are joined. */
+static Status
+add_restrictions(JoinGraph *graph, const Edge *edge, LeafSet candidates)
+{
+    MemoryContext *memory = graph->optimiser->memory;
+
+    for (; edge->condition->kind == EXPR_OR && candidates != 0; candidates &= candidates - 1) {
+        uint32_t leaf = first_leaf(candidates);
+        const Expr *restriction;
+
+        TRY(condition_restrict(memory, edge->condition, graph->first_mark, leaf_bit(leaf),
+                               &restriction));
+        if (restriction != NULL)
+            TRY(conditions_add(memory, &graph->leaves[leaf].conditions, restriction));
+    }
+    return STATUS_OK;
+}
+
+static Status
+place_condition(JoinGraph *graph, const Expr *condition)
+{
+    MemoryContext *memory = graph->optimiser->memory;
+    Edge edge = make_edge(graph, condition);
+
+    if (expr_traits(condition) & HAS_VOLATILE)
+        edge.leaves = ~(LeafSet)0 >> (MAX_JOINED - graph->nleaves);
+    else if (edge.leaves == 0)
+        edge.leaves = leaf_bit(0);
+    if (is_single_leaf(edge.leaves) && (edge.leaves & graph->dependent) == 0)
+        return exprs_add(memory, &graph->leaves[first_leaf(edge.leaves)].conditions, condition);
+    TRY_APPEND(graph->edges, graph->nedges, edge, memory);
+    return add_restrictions(graph, &edge, edge.leaves & ~graph->dependent);
+}
+
+static Status
+place_own_conditions(JoinGraph *graph, uint32_t index)
+{
+    MemoryContext *memory = graph->optimiser->memory;
+    Leaf *leaf = &graph->leaves[index];
+    LeafSet own = leaf_bit(index);
+    Exprs conditions;
+
+    TRY(conditions_split(memory, leaf->join->exprs, &conditions));
+    leaf->join->exprs = (Exprs){0};
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        Edge edge = make_edge(graph, conditions.items[i]);
+
+        if (leaves_within(edge.leaves, own) && (expr_traits(edge.condition) & HAS_VOLATILE) == 0) {
+            TRY(exprs_add(memory, &leaf->conditions, edge.condition));
+            continue;
+        }
+        TRY(exprs_add(memory, &leaf->join->exprs, edge.condition));
+        TRY(add_restrictions(graph, &edge, edge.leaves & own));
+        leaf->requires |= edge.leaves & ~own;
+        leaf->has_key |= edge.sides[0] == own || edge.sides[1] == own;
+    }
+    return STATUS_OK;
+}
+
+Status
+plan_joins(Optimiser *optimiser, Node **node, Exprs conditions)
+{
+    JoinGraph graph = {.optimiser = optimiser};
+    Flattening flattening = {&graph, .conditions = conditions};
+
+    TRY(flatten(&flattening, *node, true));
+    if (graph.nleaves == 1) {
+        graph.leaves[0].conditions = flattening.conditions;
+        TRY(optimise_leaf(&graph, &graph.leaves[0]));
+        *node = graph.leaves[0].node;
+        return STATUS_OK;
+    }
+    mark_leaves(&graph);
+    for (uint32_t i = 0; i < flattening.conditions.count; i++)
+        TRY(place_condition(&graph, flattening.conditions.items[i]));
+    for (LeafSet rest = graph.dependent; rest != 0; rest &= rest - 1)
+        TRY(place_own_conditions(&graph, first_leaf(rest)));
+    TRY(graph_form_classes(&graph));
+    for (uint32_t i = 0; i < graph.nleaves; i++)
+        TRY(optimise_leaf(&graph, &graph.leaves[i]));
+    mark_leaves(&graph);
+    TRY(graph_estimate(&graph));
+    return graph_join_all(&graph, node);
+}

@@ -1,0 +1,152 @@
+/* Lowering aggregates and windows. */
+#include "engine/planner/lower.h"
+
+#include "exec/aggregate/aggregate_function.h"
+
+static Status
+add_inputs(Lowering *lowering, Columns columns, Exprs *exprs)
+{
+    for (uint32_t i = 0; i < columns.count; i++) {
+        Exprs inputs = columns.items[i]->inputs;
+
+        for (uint32_t j = 0; j < inputs.count; j++)
+            if (inputs.items[j] != NULL)
+                TRY(exprs_add(lowering->memory, exprs, inputs.items[j]));
+    }
+    return STATUS_OK;
+}
+
+static Status
+lower_call(Lowering *lowering, const Column *column, AggregateCall *physical)
+{
+    const Call *call = column->call;
+
+    *physical =
+        (AggregateCall){call->aggregate, call->nargs, .distinct = call->syntax->distinct,
+                        .collation = call->collation, .norder = call->syntax->order_by.count};
+    TRY(lower_exprs(lowering, (Exprs){column->inputs.items, call->nargs}, &physical->args));
+    TRY(lower_sort_keys(lowering, column->inputs.items + call->nargs, call->syntax->order_by,
+                        &physical->order));
+    return lower_expr(lowering, call_extras(column)[CALL_FILTER], &physical->filter);
+}
+
+/* The keys, the calls and the bare columns. A min or max picks the row for those, so it stays. */
+static Status
+choose_columns(Lowering *lowering, const Node *node, AggregatePlan *counts, Columns *columns)
+{
+    Columns bare = {0};
+
+    for (uint32_t i = 0; i < node->columns.count; i++) {
+        Column *column = node->columns.items[i];
+
+        if (column->is_key || (column->call == NULL && column->uses > 0))
+            TRY(columns_add(lowering->memory, column->is_key ? columns : &bare, column));
+    }
+    counts->nkeys = columns->count;
+    counts->nbare = bare.count;
+    for (uint32_t i = 0; i < node->columns.count; i++) {
+        Column *column = node->columns.items[i];
+        AggregateKind kind = column->call != NULL ? column->call->aggregate->kind : AGGREGATE_COUNT;
+
+        if (column->call != NULL &&
+            (column->uses > 0 ||
+             (bare.count > 0 && (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX))))
+            TRY(columns_add(lowering->memory, columns, column));
+    }
+    counts->ncalls = columns->count - counts->nkeys;
+    return add_used(lowering, bare, columns);
+}
+
+Status
+lower_aggregate(Lowering *lowering, const Node *node, Lowered *lowered)
+{
+    AggregatePlan counts, *aggregate;
+    AggregateCall *calls;
+    Exprs exprs = {0};
+    Lowered input;
+    bool holds_rows;
+
+    TRY(choose_columns(lowering, node, &counts, &lowered->columns));
+    TRY(add_inputs(lowering, lowered->columns, &exprs));
+    TRY(lower_input(lowering, node, exprs, &input));
+    TRY_ALLOC(aggregate,
+              plan_new(lowering, PLAN_AGGREGATE, sizeof *aggregate, node->rows, lowered));
+    TRY_NEW_DIRTY(calls, counts.ncalls, lowering->memory);
+    aggregate->nkeys = counts.nkeys;
+    aggregate->ncalls = counts.ncalls;
+    aggregate->nbare = counts.nbare;
+    aggregate->calls = calls;
+    TRY(lower_exprs(lowering, (Exprs){exprs.items, counts.nkeys}, &aggregate->keys));
+    if (counts.nbare > 0)
+        TRY(lower_exprs(lowering, (Exprs){exprs.items + exprs.count - counts.nbare, counts.nbare},
+                        &aggregate->bare));
+    holds_rows = counts.nkeys > 0;
+    for (uint32_t i = 0; i < counts.ncalls; i++) {
+        TRY(lower_call(lowering, lowered->columns.items[counts.nkeys + i], &calls[i]));
+        holds_rows |= calls[i].distinct;
+    }
+    lowering->planned->nholders += holds_rows;
+    return plan_add_input(lowering, &aggregate->plan, input.plan);
+}
+
+static Status
+lower_window_call(Lowering *lowering, const Column *column, WindowCall *physical)
+{
+    static const FrameUnit units[] = {[AST_FRAME_RANGE] = FRAME_RANGE,
+                                      [AST_FRAME_ROWS] = FRAME_ROWS,
+                                      [AST_FRAME_GROUPS] = FRAME_GROUPS};
+    const AstWindow *frame = column->call->frame;
+
+    /* The syntax and the plan list their edges, and their exclusions, in the same order. */
+    *physical = (WindowCall){
+        .function = column->call->window,
+        .unit = units[frame->unit],
+        .start.kind = (FrameEdgeKind)frame->start.kind,
+        .end.kind = (FrameEdgeKind)frame->end.kind,
+        .exclusion = (FrameExclusion)frame->exclude,
+    };
+    TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_START], &physical->start.distance));
+    TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_END], &physical->end.distance));
+    return lower_call(lowering, column, &physical->call);
+}
+
+Status
+lower_window(Lowering *lowering, const Node *node, Lowered *lowered)
+{
+    uint32_t npartition = node->exprs.count - node->order.count;
+    Columns calls = {0};
+    Exprs exprs = {0};
+    WindowCall *physical;
+    WindowPlan *window;
+    Lowered input;
+
+    TRY(add_used(lowering, node->columns, &calls));
+    if (calls.count == 0)
+        return lower_node(lowering, node->inputs[0], lowered);
+    for (uint32_t i = 0; i < node->exprs.count; i++)
+        TRY(exprs_add(lowering->memory, &exprs, node->exprs.items[i]));
+    TRY(add_inputs(lowering, calls, &exprs));
+
+    /* A window sorts every column that it is given, so it is given no more than it needs. */
+    count_uses(exprs, 1);
+    TRY(lower_node(lowering, node->inputs[0], &input));
+    TRY(add_used(lowering, input.columns, &lowered->columns));
+    count_uses(exprs, -1);
+    TRY(arrange(lowering, lowered->columns, &input));
+    set_positions(lowered->columns, 0);
+
+    TRY(add_used(lowering, calls, &lowered->columns));
+    TRY_ALLOC(window, plan_new(lowering, PLAN_WINDOW, sizeof *window, node->rows, lowered));
+    TRY_NEW_DIRTY(physical, calls.count, lowering->memory);
+    window->npartition = npartition;
+    window->norder = node->order.count;
+    window->ncalls = calls.count;
+    window->calls = physical;
+    TRY(lower_exprs(lowering, (Exprs){exprs.items, npartition}, &window->partition));
+    if (window->norder > 0)
+        TRY(lower_sort_keys(lowering, exprs.items + npartition, node->order, &window->order));
+    for (uint32_t i = 0; i < calls.count; i++)
+        TRY(lower_window_call(lowering, calls.items[i], &physical[i]));
+    lowering->planned->nholders++;
+    return plan_add_input(lowering, &window->plan, input.plan);
+}

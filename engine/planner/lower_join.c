@@ -1,0 +1,76 @@
+/* Lowering a join: which of its conditions are keys, and what it emits. */
+#include "engine/planner/lower.h"
+
+#include "engine/planner/condition.h"
+
+enum { PROBE_SIDE = 1, BUILD_SIDE = 2 };
+
+typedef struct JoinConditions {
+    JoinKey *keys;
+    uint32_t nkeys;
+    Exprs residual;
+} JoinConditions;
+
+static Status
+find_keys(Lowering *lowering, const Node *node, JoinConditions *found)
+{
+    uint32_t mark = optimiser_new_marks(lowering->optimiser, MAX_JOINED);
+
+    node_mark(node->inputs[0], mark);
+    node_mark(node->inputs[1], mark + 1);
+    for (uint32_t i = 0; i < node->exprs.count; i++) {
+        const Expr *condition = node->exprs.items[i];
+        bool is_equality = condition_is_equality(condition);
+        uint64_t left = is_equality ? expr_sources(condition->args[0], mark) : 0;
+        uint64_t right = is_equality ? expr_sources(condition->args[1], mark) : 0;
+
+        if ((left == PROBE_SIDE && right == BUILD_SIDE) ||
+            (left == BUILD_SIDE && right == PROBE_SIDE)) {
+            JoinKey key = {condition->args[left == BUILD_SIDE], condition->args[left == PROBE_SIDE],
+                           condition->comparison == COMPARE_IS};
+
+            TRY_APPEND(found->keys, found->nkeys, key, lowering->memory);
+        } else {
+            TRY(exprs_add(lowering->memory, &found->residual, condition));
+        }
+    }
+    return STATUS_OK;
+}
+
+Status
+lower_join(Lowering *lowering, const Node *node, Lowered *lowered)
+{
+    JoinConditions found = {0};
+    Lowered probe, build;
+    JoinPlan *join;
+
+    TRY(find_keys(lowering, node, &found));
+    count_uses(node->exprs, 1);
+    TRY(lower_node(lowering, node->inputs[0], &probe));
+    TRY(lower_node(lowering, node->inputs[1], &build));
+    count_uses(node->exprs, -1);
+    TRY(add_used(lowering, probe.columns, &lowered->columns));
+    TRY(add_used(lowering, build.columns, &lowered->columns));
+    TRY(add_used(lowering, node->columns, &lowered->columns));
+    TRY_ALLOC(join, plan_new(lowering, PLAN_JOIN, sizeof *join, node->rows, lowered));
+    join->kind = node->join.kind;
+    join->null_aware = node->join.null_aware;
+    assert(!join->null_aware || (found.nkeys == 1 && found.residual.count == 0));
+
+    set_positions(probe.columns, 0);
+    set_positions(build.columns, 0);
+    for (uint32_t i = 0; i < found.nkeys; i++) {
+        TRY(lower_expr(lowering, found.keys[i].probe, &found.keys[i].probe));
+        TRY(lower_expr(lowering, found.keys[i].build, &found.keys[i].build));
+    }
+    join->keys = found.keys;
+    join->nkeys = found.nkeys;
+
+    set_positions(build.columns, probe.columns.count);
+    set_positions(node->columns, probe.columns.count + build.columns.count);
+    TRY(lower_conditions(lowering, found.residual, &join->residual));
+    TRY(list_positions(lowering, lowered->columns, &join->outputs));
+    lowering->planned->nholders++;
+    TRY(plan_add_input(lowering, &join->plan, probe.plan));
+    return plan_add_input(lowering, &join->plan, build.plan);
+}

@@ -1,0 +1,72 @@
+/* The planner's entry points: bind, optimise, lower. */
+#include "engine/planner/planner.h"
+
+#include "engine/binder/binder.h"
+#include "engine/planner/lower.h"
+
+static Status
+describe_columns(Binder *binder, Relation *relation, PlannedSelect *planned)
+{
+    ResultColumn *columns;
+
+    /* A table takes its names from what the columns are, not from how they were typed. */
+    for (uint32_t i = 0; i < relation->noutputs; i++)
+        if (relation->outputs[i].syntax != NULL && relation->outputs[i].syntax->kind == AST_COLUMN)
+            relation->outputs[i].seen_as = relation->outputs[i].name;
+    TRY(relation_make_names_unique(binder, relation));
+    TRY_NEW_DIRTY(columns, relation->noutputs, binder->memory);
+    for (uint32_t i = 0; i < relation->noutputs; i++) {
+        const Output *output = &relation->outputs[i];
+
+        columns[i] = (ResultColumn){output->name, output->seen_as, output->operand.declared_type,
+                                    output->operand.affinity, output->operand.collation};
+    }
+    planned->columns = columns;
+    planned->ncolumns = relation->noutputs;
+    return STATUS_OK;
+}
+
+Status
+plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *planned, Error *err)
+{
+    MemoryContext *memory = request->memory;
+    Binder binder = {memory, request, .err = err};
+    Optimiser optimiser = {memory, .settings = &request->settings};
+    Lowering lowering = {memory, &optimiser, .planned = planned};
+    Columns wanted = {0};
+    Relation relation;
+    Lowered lowered;
+
+    TRY(bind_select(&binder, (Surroundings){0}, select, &relation));
+    *planned = (PlannedSelect){
+        .ntables = binder.ntables, .tables = binder.tables, .nparameters = request->nparameters};
+    TRY(describe_columns(&binder, &relation, planned));
+    for (uint32_t i = 0; i < relation.noutputs; i++)
+        TRY(columns_add(memory, &wanted, relation_column(&relation, i)));
+    optimiser.has_subqueries = binder.nsubqueries > 0;
+    lowering.qualifies_names = binder.nsources > 1;
+    TRY(optimise(&optimiser, &relation.root, false));
+    TRY(lower_root(&lowering, relation.root, wanted, request->feeds_insert, &lowered));
+    planned->root = lowered.plan;
+    return STATUS_OK;
+}
+
+Status
+plan_row_expr(MemoryContext *memory, const Definition *table, const AstExpr *syntax,
+              const char *place, const Expr **expr, Error *err)
+{
+    Binder binder = {memory, .place = place, .err = err};
+    Lowering lowering = {.memory = memory};
+    Block block = {.binder = &binder};
+    Operand operand;
+    Node *scan;
+
+    if (table != NULL) {
+        TRY(block_add_table(&block, table, table->name, 0, &scan));
+        set_positions(scan->columns, 0);
+        /* The row has no position yet, so a rowid that no column holds cannot be named. */
+        block.nfields -= table->has_rowid && table->rowid_column == NO_COLUMN;
+    }
+    TRY(bind_expr(&block, syntax, &operand));
+    return lower_expr(&lowering, operand.expr, expr);
+}

@@ -1,0 +1,133 @@
+/*
+ * Carrying conditions down the tree, as far as they keep their meaning. What cannot pass a node
+ * becomes a filter above it.
+ */
+#include "engine/planner/optimiser.h"
+
+#include "engine/planner/condition.h"
+#include "engine/planner/estimate.h"
+#include "engine/planner/join_graph.h"
+
+/* Without a bound, x + x through fifty nested subqueries would double a condition fifty times. */
+#define MAX_RESTATED_SIZE 256
+
+/* How a condition over a node's output is restated over one of its inputs. */
+typedef struct Passage {
+    const Node *node;
+    uint32_t input;
+    size_t size; /* of the condition so far */
+    bool is_blocked;
+} Passage;
+
+static bool
+is_partition_key(const Node *window, const Expr *column)
+{
+    for (uint32_t i = 0; i < window->exprs.count - window->order.count; i++)
+        if (window->exprs.items[i] == column)
+            return true;
+    return false;
+}
+
+static Status
+restate_column(void *state, const Expr *expr, const Expr **replacement)
+{
+    Passage *passage = state;
+    const Node *node = passage->node;
+    const Column *column;
+
+    if (!expr_is_local_column(expr))
+        return STATUS_OK;
+    column = column_of(expr);
+    if (node->kind == NODE_WINDOW) {
+        passage->is_blocked |= !is_partition_key(node, expr);
+    } else if (column->source == node && node->kind == NODE_AGGREGATE && !column->is_key) {
+        passage->is_blocked = true;
+    } else if (column->source == node && !passage->is_blocked) {
+        *replacement = column->inputs.items[passage->input];
+        passage->size += expr_size(*replacement) - 1;
+        passage->is_blocked = (expr_traits(*replacement) & NOT_REPEATABLE) != 0 ||
+                              ((*replacement)->nargs > 0 && passage->size > MAX_RESTATED_SIZE);
+    }
+    return STATUS_OK;
+}
+
+static bool
+may_try_to_pass(const Node *node, const Expr *condition)
+{
+    uint32_t traits = expr_traits(condition);
+
+    switch (node->kind) {
+    case NODE_MAP:
+    case NODE_SORT:
+    case NODE_WINDOW:
+        return (traits & HAS_VOLATILE) == 0;
+    case NODE_AGGREGATE: /* without keys it makes a row out of none */
+        return (traits & HAS_VOLATILE) == 0 && (traits & HAS_LOCAL_COLUMN) != 0;
+    case NODE_APPEND:
+        return (traits & NOT_REPEATABLE) == 0;
+    default:
+        return false;
+    }
+}
+
+/* What stays above is the same for every input. */
+static Status
+push_into_input(Optimiser *optimiser, Node *node, uint32_t input, Exprs conditions, Exprs *staying)
+{
+    MemoryContext *memory = optimiser->memory;
+    Exprs passing = {0};
+
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        const Expr *condition = conditions.items[i];
+        Passage passage = {node, input, expr_size(condition), !may_try_to_pass(node, condition)};
+
+        if (!passage.is_blocked)
+            TRY(expr_rewrite(memory, &condition, restate_column, &passage));
+        if (!passage.is_blocked)
+            TRY(conditions_add(memory, &passing, condition));
+        else if (input == 0)
+            TRY(exprs_add(memory, staying, conditions.items[i]));
+    }
+    return push_down(optimiser, &node->inputs[input], passing);
+}
+
+Status
+add_filter(Optimiser *optimiser, Node **node, Exprs conditions)
+{
+    double rows = (*node)->rows;
+
+    if (conditions.count == 0)
+        return STATUS_OK;
+    TRY(estimate_conditions(optimiser, *node, conditions, &rows));
+    if ((*node)->kind == NODE_SCAN)
+        (*node)->exprs = conditions;
+    else
+        TRY_ALLOC(*node, node_filter(optimiser->memory, *node, conditions));
+    (*node)->rows = rows;
+    return STATUS_OK;
+}
+
+Status
+push_down(Optimiser *optimiser, Node **slot, Exprs conditions)
+{
+    Node *node = *slot;
+    Exprs staying = node->ninputs == 0 ? conditions : (Exprs){0};
+
+    if (node->kind == NODE_FILTER || node->kind == NODE_JOIN)
+        return plan_joins(optimiser, slot, conditions);
+    if (node->kind == NODE_STORED && !node->stored->is_optimised) {
+        node->stored->is_optimised = true;
+        TRY(optimise(optimiser, &node->stored->root, false));
+    }
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        TRY(push_into_input(optimiser, node, i, conditions, &staying));
+    node->rows = estimate_rows(node);
+    return add_filter(optimiser, slot, staying);
+}
+
+Status
+optimise(Optimiser *optimiser, Node **root, bool repeats)
+{
+    TRY(unnest(optimiser, *root, repeats));
+    return push_down(optimiser, root, (Exprs){0});
+}

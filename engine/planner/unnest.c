@@ -1,0 +1,406 @@
+/*
+ * Turning subqueries into joins, which run once and in parallel, and can spill.
+ *
+ *   WHERE [NOT] EXISTS, WHERE IN   a semi or anti join
+ *   EXISTS and IN elsewhere        a mark join
+ *   a scalar subquery              a left join to its result for each value of the correlated keys
+ *
+ * The conditions that name outer values must all lie in the subquery's own WHERE, whence they are
+ * lifted into the join, and one must be an equality. Anything else stays a subplan, which is always
+ * right.
+ */
+#include "engine/planner/optimiser.h"
+
+#include "engine/planner/condition.h"
+#include "engine/planner/estimate.h"
+#include "exec/aggregate/aggregate_function.h"
+
+/* Each makes the tree taller. */
+#define MAX_JOINS_BENEATH_NODE 32
+
+/* An IN over fewer rows than this keeps its set in memory, and is tested inside the scan. */
+#define MIN_MARK_JOIN_ROWS 20000
+
+typedef struct Unnesting {
+    MemoryContext *memory;
+    Node *input; /* of the node whose expressions are being rewritten; it grows the joins */
+    uint32_t njoins;
+    bool repeats;
+} Unnesting;
+
+/* The conditions of a subquery that name outer values. */
+typedef struct Correlation {
+    bool is_liftable;
+    bool has_key;      /* one equates an inner expression with an outer one */
+    bool has_residual; /* one relates inner and outer values in some other way */
+} Correlation;
+
+/* Which side of the condition is the inner one of a key, or -1. */
+static int
+inner_side(const Expr *condition)
+{
+    uint32_t columns = HAS_LOCAL_COLUMN | HAS_OUTER_COLUMN;
+
+    for (int side = 0; side < 2 && condition_is_equality(condition); side++)
+        if ((expr_traits(condition->args[side]) & columns) == HAS_LOCAL_COLUMN &&
+            (expr_traits(condition->args[1 - side]) & columns) == HAS_OUTER_COLUMN)
+            return side;
+    return -1;
+}
+
+static bool
+keeps_columns_and_rows_apart(const Node *node)
+{
+    return node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_SORT;
+}
+
+static Status
+find_correlation(MemoryContext *memory, Node *node, Correlation *found)
+{
+    *found = (Correlation){0};
+    for (; keeps_columns_and_rows_apart(node); node = node->inputs[0]) {
+        if (node->kind != NODE_FILTER) {
+            if (node_traits(node) & HAS_OUTER_COLUMN)
+                return STATUS_OK;
+            continue;
+        }
+        TRY(conditions_split(memory, node->exprs, &node->exprs));
+        for (uint32_t i = 0; i < node->exprs.count; i++) {
+            uint32_t traits = expr_traits(node->exprs.items[i]);
+
+            if ((traits & HAS_OUTER_COLUMN) && (traits & HAS_LOCAL_COLUMN))
+                *(inner_side(node->exprs.items[i]) >= 0 ? &found->has_key : &found->has_residual) =
+                    true;
+        }
+    }
+    found->is_liftable = (tree_traits(node) & HAS_OUTER_COLUMN) == 0;
+    return STATUS_OK;
+}
+
+/* Take out the conditions that find_correlation() saw. */
+static Status
+lift_conditions(MemoryContext *memory, Node *node, Exprs *lifted)
+{
+    for (; keeps_columns_and_rows_apart(node); node = node->inputs[0]) {
+        Exprs kept = {0};
+
+        if (node->kind != NODE_FILTER)
+            continue;
+        for (uint32_t i = 0; i < node->exprs.count; i++) {
+            const Expr *condition = node->exprs.items[i];
+
+            TRY(exprs_add(memory, expr_traits(condition) & HAS_OUTER_COLUMN ? lifted : &kept,
+                          condition));
+        }
+        node->exprs = kept;
+    }
+    return STATUS_OK;
+}
+
+/* Restate expressions that have left a subquery in terms of the query around it. */
+static Status
+restate_outside(MemoryContext *memory, const Expr *subquery, Exprs exprs)
+{
+    Columns outer = nested_of(subquery)->outer;
+
+    for (uint32_t i = 0; i < outer.count; i++)
+        outer.items[i]->replacement = subquery->args[i];
+    for (uint32_t i = 0; i < exprs.count; i++)
+        TRY(expr_substitute(memory, &exprs.items[i]));
+    return STATUS_OK;
+}
+
+static bool
+is_limit_of_at_least_one(const Node *node)
+{
+    const Expr *count = node->kind == NODE_LIMIT ? node->exprs.items[0] : NULL;
+
+    return count != NULL && node->exprs.items[1] == NULL && count->kind == EXPR_CONSTANT &&
+           count->constant.type == TYPE_INTEGER && count->constant.integer != 0;
+}
+
+static bool
+has_group_keys(const Node *node)
+{
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        if (node->columns.items[i]->is_key)
+            return true;
+    return false;
+}
+
+/* Skip what cannot change whether there is a row. */
+static Node *
+existence_core(Node *node)
+{
+    while (node->kind == NODE_MAP || node->kind == NODE_SORT || is_limit_of_at_least_one(node) ||
+           (node->kind == NODE_AGGREGATE && has_group_keys(node)))
+        node = node->inputs[0];
+    return node;
+}
+
+static bool
+may_unnest(const Unnesting *unnesting, const Expr *expr)
+{
+    uint32_t traits;
+
+    if (expr->kind != EXPR_SUBQUERY || expr->subquery->is_volatile ||
+        unnesting->njoins == MAX_JOINS_BENEATH_NODE)
+        return false;
+    /* An uncorrelated subplan runs once a statement, but a join whenever its tree does. */
+    if (nested_of(expr)->outer.count == 0 && unnesting->repeats)
+        return false;
+    traits = exprs_traits((Exprs){expr->args, expr->nargs});
+    return (traits & HAS_LOCAL_COLUMN) != 0 && (traits & NOT_REPEATABLE) == 0;
+}
+
+static Status
+add_join(Unnesting *unnesting, JoinKind kind, Node *right, Exprs conditions)
+{
+    TRY_ALLOC(unnesting->input,
+              node_join(unnesting->memory, kind, unnesting->input, right, conditions));
+    unnesting->njoins++;
+    return STATUS_OK;
+}
+
+/* Join to the rows that make EXISTS or IN true; for JOIN_ANTI, to those that keep NOT IN from it.
+ */
+static Status
+join_matches(Unnesting *unnesting, const Expr *expr, JoinKind kind, bool *joined)
+{
+    MemoryContext *memory = unnesting->memory;
+    const Nested *nested = nested_of(expr);
+    bool is_in = nested->subquery.kind == SUBQUERY_IN;
+    Node *core = is_in ? nested->root : existence_core(nested->root);
+    Exprs conditions = {0};
+    Correlation found;
+
+    TRY(find_correlation(memory, core, &found));
+    *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI));
+    if (!*joined)
+        return STATUS_OK;
+    TRY(lift_conditions(memory, core, &conditions));
+    TRY(restate_outside(memory, expr, conditions));
+    if (is_in) {
+        const Expr *match =
+            expr_compare(memory, COMPARE_EQUAL, expr->args[expr->nargs - 1], &nested->output->expr);
+
+        if (kind == JOIN_ANTI)
+            match = expr_not(memory, expr_unary(memory, EXPR_IS_TRUE, expr_not(memory, match)));
+        TRY(exprs_add(memory, &conditions, match));
+    }
+    return add_join(unnesting, kind, core, conditions);
+}
+
+/* Group by the inner side of each key among `conditions`, which then name the groups' keys. */
+static Status
+group_by_keys(MemoryContext *memory, Node *aggregate, Exprs conditions)
+{
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        const Expr *condition = conditions.items[i], *inner;
+        int side = inner_side(condition);
+        Column *key;
+
+        if (side < 0)
+            continue;
+        inner = condition->args[side];
+        TRY_ALLOC(key,
+                  column_computed(memory, aggregate,
+                                  inner->kind == EXPR_COLUMN ? inner->column.name : NULL, inner));
+        key->table = inner->kind == EXPR_COLUMN ? column_of(inner)->table : NULL;
+        key->is_key = true;
+        TRY_ALLOC(conditions.items[i], expr_compare(memory, condition->comparison,
+                                                    condition->args[1 - side], &key->expr));
+    }
+    return STATUS_OK;
+}
+
+/* Where the left join finds no group, count() must still be 0 and total() 0.0. */
+static Status
+restore_empty_results(void *memory, const Expr *expr, const Expr **replacement)
+{
+    const Call *call = expr->kind == EXPR_COLUMN ? column_of(expr)->call : NULL;
+    AggregateKind kind;
+
+    if (call == NULL)
+        return STATUS_OK;
+    kind = call->aggregate->kind;
+    if (kind == AGGREGATE_COUNT || kind == AGGREGATE_TOTAL)
+        TRY_ALLOC(*replacement,
+                  expr_binary(memory, EXPR_COALESCE, expr,
+                              expr_constant(memory, kind == AGGREGATE_COUNT ? value_integer(0)
+                                                                            : value_real(0))));
+    return STATUS_OK;
+}
+
+/* The aggregate without keys that yields the one row of `root`, and the result over it; or NULL. */
+static Node *
+sole_row_aggregate(Node *root, const Column *output, const Expr **result)
+{
+    *result = &output->expr;
+    if (root->kind == NODE_MAP) {
+        if (output->source == root)
+            *result = output->inputs.items[0];
+        root = root->inputs[0];
+    }
+    return root->kind == NODE_AGGREGATE && !has_group_keys(root) ? root : NULL;
+}
+
+/* A subquery that is no aggregate yields its first row, which is what a bare column does. */
+static Status
+join_scalar(Unnesting *unnesting, const Expr *expr, const Expr **replacement)
+{
+    MemoryContext *memory = unnesting->memory;
+    const Nested *nested = nested_of(expr);
+    Node *root = is_limit_of_at_least_one(nested->root) ? nested->root->inputs[0] : nested->root;
+    const Expr *result;
+    Node *aggregate = sole_row_aggregate(root, nested->output, &result);
+    Node *rows = aggregate != NULL ? aggregate->inputs[0] : root;
+    Exprs conditions = {0};
+    Correlation found;
+
+    TRY(find_correlation(memory, rows, &found));
+    if (!found.is_liftable || !found.has_key || found.has_residual ||
+        (aggregate != NULL && (node_traits(aggregate) & HAS_OUTER_COLUMN)))
+        return STATUS_OK;
+    if (aggregate != NULL) {
+        TRY(expr_rewrite(memory, &result, restore_empty_results, memory));
+    } else {
+        aggregate = node_above(memory, NODE_AGGREGATE, rows);
+        TRY_ALLOC(result,
+                  column_expr(column_computed(memory, aggregate, nested->output->expr.column.name,
+                                              &nested->output->expr)));
+    }
+    TRY(lift_conditions(memory, rows, &conditions));
+    TRY(group_by_keys(memory, aggregate, conditions));
+    TRY(restate_outside(memory, expr, conditions));
+    TRY(restate_outside(memory, expr, (Exprs){&result, 1}));
+    *replacement = result;
+    return add_join(unnesting, JOIN_LEFT, aggregate, conditions);
+}
+
+/* `truth_only` says that NULL and 0 would do equally well. */
+static Status
+replace_subquery(Unnesting *unnesting, const Expr *expr, bool truth_only, const Expr **replacement)
+{
+    const Nested *nested = nested_of(expr);
+    bool is_correlated = nested->outer.count > 0, joined;
+    bool needs_nulls = nested->subquery.kind == SUBQUERY_IN && !truth_only;
+
+    if (nested->subquery.kind == SUBQUERY_SCALAR)
+        return join_scalar(unnesting, expr, replacement);
+    if (is_correlated ? needs_nulls : estimate_largest_source(nested->root) < MIN_MARK_JOIN_ROWS)
+        return STATUS_OK;
+    TRY(join_matches(unnesting, expr, JOIN_MARK, &joined));
+    if (joined) {
+        unnesting->input->join.null_aware = needs_nulls;
+        TRY_ALLOC(*replacement,
+                  column_expr(column_new(unnesting->memory, unnesting->input, "mark")));
+    }
+    return STATUS_OK;
+}
+
+static Status
+rewrite_value(void *unnesting, const Expr *expr, const Expr **replacement)
+{
+    return may_unnest(unnesting, expr) ? replace_subquery(unnesting, expr, false, replacement)
+                                       : STATUS_OK;
+}
+
+static Status
+rewrite_condition(void *state, const Expr *expr, const Expr **replacement)
+{
+    Unnesting *unnesting = state;
+
+    if (expr->kind == EXPR_AND || expr->kind == EXPR_OR)
+        return STATUS_OK;
+    if (may_unnest(unnesting, expr))
+        TRY(replace_subquery(unnesting, expr, true, replacement));
+    if (*replacement != NULL)
+        return STATUS_OK;
+    *replacement = expr;
+    return expr_rewrite(unnesting->memory, replacement, rewrite_value, unnesting);
+}
+
+static Status
+unnest_filter(Unnesting *unnesting, Node *filter)
+{
+    MemoryContext *memory = unnesting->memory;
+    Exprs conditions;
+
+    TRY(conditions_split(memory, filter->exprs, &conditions));
+    filter->exprs = (Exprs){0};
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        const Expr *condition = conditions.items[i];
+        const Expr *core = condition->kind == EXPR_NOT ? condition->args[0] : condition;
+        bool joined = false;
+
+        if (may_unnest(unnesting, core) && core->subquery->kind != SUBQUERY_SCALAR)
+            TRY(join_matches(unnesting, core, core == condition ? JOIN_SEMI : JOIN_ANTI, &joined));
+        if (joined)
+            continue;
+        TRY(expr_rewrite(memory, &condition, rewrite_condition, unnesting));
+        TRY(exprs_add(memory, &filter->exprs, condition));
+    }
+    return STATUS_OK;
+}
+
+/* A join would lose the order that a subquery in FROM was given. */
+static bool
+is_ordered(const Node *node)
+{
+    while (node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_LIMIT ||
+           node->kind == NODE_STORED)
+        node = node->kind == NODE_STORED ? node->stored->root : node->inputs[0];
+    return node->kind == NODE_SORT;
+}
+
+static Status
+unnest_node(MemoryContext *memory, Node *node, bool repeats)
+{
+    Unnesting unnesting = {memory, node->inputs[0], .repeats = repeats};
+
+    if ((node_traits(node) & HAS_SUBQUERY) == 0 || is_ordered(node->inputs[0]))
+        return STATUS_OK;
+    if (node->kind == NODE_FILTER)
+        TRY(unnest_filter(&unnesting, node));
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        TRY(exprs_rewrite(memory, node->columns.items[i]->inputs, rewrite_value, &unnesting));
+    node->inputs[0] = unnesting.input;
+    return STATUS_OK;
+}
+
+/* A recursion may be endless, and rely on its reader to stop. */
+static bool
+is_worth_storing(const Stored *stored, bool repeats)
+{
+    return stored->nreaders > 1 || stored->must_store ||
+           (repeats && stored->root->kind != NODE_RECURSION);
+}
+
+/* The reader becomes a node that only renames the columns of the tree. */
+static Status
+inline_stored(MemoryContext *memory, Node *reader)
+{
+    const Stored *stored = reader->stored;
+
+    reader->kind = NODE_MAP;
+    for (uint32_t i = 0; i < reader->columns.count; i++)
+        TRY(exprs_add(memory, &reader->columns.items[i]->inputs, &stored->outputs.items[i]->expr));
+    return node_add_input(memory, reader, stored->root);
+}
+
+Status
+unnest(Optimiser *optimiser, Node *node, bool repeats)
+{
+    bool computes =
+        node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_AGGREGATE;
+
+    if (node->kind == NODE_STORED && !is_worth_storing(node->stored, repeats))
+        TRY(inline_stored(optimiser->memory, node));
+    if (computes && optimiser->has_subqueries && optimiser->settings->fast_paths)
+        TRY(unnest_node(optimiser->memory, node, repeats));
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        TRY(unnest(optimiser, node->inputs[i],
+                   repeats || (node->kind == NODE_RECURSION && i == 1)));
+    return STATUS_OK;
+}
