@@ -84,7 +84,18 @@ join_cost(Link link, double a_rows, double b_rows, double result_rows)
            OUTPUT_COST * result_rows;
 }
 
-/* The smaller side is built. Between tiny ones the first streams, which gives SQLite's order. */
+static bool
+streams_work_table(const Node *node)
+{
+    while (node->kind == NODE_JOIN || node->kind == NODE_FILTER)
+        node = node->inputs[0];
+    return node->kind == NODE_WORK_TABLE;
+}
+
+/*
+ * The smaller side is built. Between tiny ones the first streams, which gives SQLite's order. A
+ * work table always streams, so that the other side is built once for all steps of its recursion.
+ */
 void
 join_choose_build_side(Node *join, bool is_in_text_order)
 {
@@ -94,9 +105,11 @@ join_choose_build_side(Node *join, bool is_in_text_order)
     };
     Node *left = join->inputs[0], *right = join->inputs[1];
     bool is_tiny = left->rows <= TINY_ROWS && right->rows <= TINY_ROWS;
+    bool left_streams =
+        is_tiny || left->rows == right->rows ? is_in_text_order : left->rows > right->rows;
 
-    if (join->join.kind == JOIN_MARK ||
-        (is_tiny || left->rows == right->rows ? is_in_text_order : left->rows > right->rows))
+    if (join->join.kind == JOIN_MARK || streams_work_table(left) ||
+        (left_streams && !streams_work_table(right)))
         return;
     join->inputs[0] = right;
     join->inputs[1] = left;

@@ -32,14 +32,17 @@ evaluate_operands(Sampler *sampler, const Expr *expr, Value *value)
     TRY_NEW_DIRTY(args, expr->nargs, call.memory);
     for (uint32_t i = 0; i < expr->nargs; i++)
         TRY(evaluate(sampler, expr->args[i], &args[i]));
-    if (expr->kind != EXPR_AND && expr->kind != EXPR_OR) {
+    if (expr->kind != EXPR_AND && expr->kind != EXPR_OR && expr->kind != EXPR_IN_LIST) {
         call.args = args;
         call.nargs = expr->nargs;
         return scalar_apply(expr, &call, value);
     }
-    for (uint32_t i = 0; i < expr->nargs; i++)
-        truth = expr->kind == EXPR_AND ? MIN(truth, truth_of_value(args[i]))
-                                       : MAX(truth, truth_of_value(args[i]));
+    for (uint32_t i = expr->kind == EXPR_IN_LIST; i < expr->nargs; i++) {
+        Truth term = expr->kind == EXPR_IN_LIST ? scalar_compare(COMPARE_EQUAL, args[0], args[i])
+                                                : truth_of_value(args[i]);
+
+        truth = expr->kind == EXPR_AND ? MIN(truth, term) : MAX(truth, term);
+    }
     *value = truth_to_value(truth);
     return STATUS_OK;
 }
