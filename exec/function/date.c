@@ -1,8 +1,8 @@
 /* The date and time functions: each reads a Moment, and writes it in its own way. */
 #include "exec/function/moment.h"
 #include "exec/function/printf.h"
-#include "exec/function/utf8.h"
 #include "storage/value/ascii.h"
+#include "storage/value/utf8.h"
 
 enum { SHOW_DATE = 1, SHOW_TIME = 2 };
 

@@ -1,8 +1,8 @@
 /* Functions that spell a value another way: as code points, hexadecimal, an SQL literal, a sound.
  */
 #include "exec/function/printf.h"
-#include "exec/function/utf8.h"
 #include "storage/value/ascii.h"
+#include "storage/value/utf8.h"
 
 #include <math.h>
 

@@ -4,8 +4,8 @@
  */
 #include "exec/function/match.h"
 
-#include "exec/function/utf8.h"
 #include "storage/value/ascii.h"
+#include "storage/value/utf8.h"
 
 #define MAX_PATTERN_BYTES 50000
 

@@ -1,7 +1,7 @@
 /* Reading a time value, and applying its modifiers from left to right. */
 #include "exec/function/moment.h"
-#include "exec/function/utf8.h"
 #include "storage/value/ascii.h"
+#include "storage/value/utf8.h"
 
 #include <math.h>
 #include <time.h>

@@ -14,8 +14,8 @@
 
 #include "exec/expr/truth.h"
 #include "exec/function/match.h"
-#include "exec/function/utf8.h"
 #include "storage/value/ascii.h"
+#include "storage/value/utf8.h"
 
 #if HAVE_AVX2
 #include <immintrin.h>

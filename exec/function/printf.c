@@ -4,9 +4,9 @@
  */
 #include "exec/function/printf.h"
 
-#include "exec/function/utf8.h"
 #include "storage/value/ascii.h"
 #include "storage/value/decimal.h"
+#include "storage/value/utf8.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 /* Functions that measure, cut, search and join text. Case is ASCII's alone, as in SQLite. */
 #include "exec/function/builder.h"
-#include "exec/function/utf8.h"
 #include "storage/value/ascii.h"
+#include "storage/value/utf8.h"
 
 enum { TRIM_LEFT = 1, TRIM_RIGHT = 2 };
 enum { CASE_LOWER, CASE_UPPER };
