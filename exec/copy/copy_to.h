@@ -9,6 +9,7 @@ typedef struct CsvTarget {
     CsvOptions options;
     uint32_t ncolumns;
     const char *const *names; /* for the header */
+    const Query *query;       /* to notice a cancel while a pipe is full; or NULL */
 } CsvTarget;
 
 /* A regular file is replaced only once every row is written. */

@@ -19,6 +19,8 @@ typedef struct CsvOptions {
     char delimiter;
     CsvHeader header;
     CsvEncoding encoding;
+    bool has_skip;
+    uint32_t skip;        /* records before the header, or before the first row */
     Value null;           /* the unquoted text that stands for NULL, if its type is TEXT */
     bool escape_formulas; /* on writing */
 } CsvOptions;
@@ -47,3 +49,9 @@ typedef struct CsvSource {
     const CsvColumn *columns;
     bool match_header; /* a header that has the columns' names in another order is followed */
 } CsvSource;
+
+/* Asked while a read waits or runs long; a failure ends it. `check` may be NULL. */
+typedef struct CsvCancel {
+    Status (*check)(const void *argument, Error *err);
+    const void *argument;
+} CsvCancel;

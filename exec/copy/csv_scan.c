@@ -1,0 +1,173 @@
+/*
+ * The scan of a CSV file. A morsel is a chunk, which a worker cuts under a lock and then parses
+ * alone, so memory holds one chunk a worker however long the file is.
+ *
+ * The fault to report is the first in the file, not the first that is met. A worker that meets one
+ * notes it and stops; no more chunks are cut, those already out are parsed to their ends, and the
+ * earliest fault is raised when the round is over.
+ */
+#include "exec/operator.h"
+#include "storage/csv/reader.h"
+
+/* A full row group of wide rows; more would fall out of the last-level cache. */
+#define MAX_CHUNK_BYTES (16 * MIB)
+#define MIN_CHUNK_BYTES (16 * KIB)
+
+/* Smaller files are read by one thread, unless the morsels are small too. */
+#define MIN_BYTES_A_ROW 2
+
+/* For input of unknown length. Morsel numbers must leave room for those of other inputs. */
+#define MANY_MORSELS ((uint64_t)1 << 40)
+
+typedef struct CsvScan {
+    Operator op;
+    CsvFile *file;
+    size_t chunk_bytes;
+    bool has_lock;
+    pthread_mutex_t lock; /* guards the file's splitter and all below */
+    uint64_t nchunks;
+    uint64_t failed_chunk;
+    Status status;
+    Error error;
+} CsvScan;
+
+typedef struct CsvCursor {
+    Cursor cursor;
+    CsvParser parser;
+    uint64_t chunk;
+} CsvCursor;
+
+static Domain
+column_domain(const CsvColumn *column)
+{
+    uint32_t types = MAY_BE_ANY;
+
+    if (column->affinity == AFFINITY_TEXT)
+        types = MAY_BE_TEXT | MAY_BE_NULL;
+    else if (column->numbers_only)
+        types = (column->affinity == AFFINITY_REAL ? MAY_BE_REAL : MAY_BE_NUMBER) | MAY_BE_NULL;
+    return domain_of_types(column->not_null ? types & ~MAY_BE_NULL : types);
+}
+
+static Status
+check_query(const void *query, Error *err)
+{
+    return query_check(query, err);
+}
+
+static Status
+csv_scan_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    const CsvSource *source = ((const CsvScanPlan *)op->plan)->source;
+    const ExecSettings *settings = &op->query->settings;
+    size_t share_bytes =
+        dsm_available_bytes(context_dsm(op->memory)) / 32 / (settings->max_workers + 1);
+    CsvScan *scan = (CsvScan *)op;
+    bool is_small;
+
+    (void)filters;
+    assert(op->plan->ncolumns == source->ncolumns);
+    scan->has_lock = pthread_mutex_init(&scan->lock, NULL) == 0;
+    if (!scan->has_lock)
+        return STATUS_NO_MEMORY;
+    TRY(csv_file_open(source, (CsvCancel){check_query, op->query}, op->memory, &scan->file, err));
+    for (uint32_t i = 0; i < source->ncolumns; i++)
+        op->domains[i] = column_domain(&source->columns[i]);
+    scan->chunk_bytes = MAX(MIN_CHUNK_BYTES, MIN(share_bytes, MAX_CHUNK_BYTES));
+    is_small = csv_input_size_bytes(scan->file->splitter.input) <
+               (uint64_t)settings->morsel_size * MIN_BYTES_A_ROW;
+    op->nmorsels = is_small ? 1 : MANY_MORSELS;
+    return STATUS_OK;
+}
+
+static Status
+csv_scan_open(Cursor *cursor, Error *err)
+{
+    const ExecSettings *settings = &cursor->op->query->settings;
+
+    (void)err;
+    return csv_parser_init(&((CsvCursor *)cursor)->parser, ((CsvScan *)cursor->op)->file,
+                           settings->vector_size, settings->fast_paths, cursor->memory);
+}
+
+/* With the lock held. */
+static void
+note_failure(CsvScan *scan, uint64_t chunk, Status status, const Error *error)
+{
+    if (scan->status == STATUS_OK || chunk < scan->failed_chunk) {
+        scan->failed_chunk = chunk;
+        scan->status = status;
+        scan->error = *error;
+    }
+}
+
+static bool
+claim_chunk(CsvScan *scan, CsvCursor *self, Error *error)
+{
+    bool has_chunk = false;
+
+    pthread_mutex_lock(&scan->lock);
+    if (scan->status == STATUS_OK) {
+        Status status =
+            csv_parser_refill(&self->parser, scan->file, scan->op.query->settings.morsel_size,
+                              scan->chunk_bytes, error);
+
+        self->chunk = scan->nchunks++;
+        has_chunk = status == STATUS_OK && !csv_parser_is_empty(&self->parser);
+        if (status != STATUS_OK)
+            note_failure(scan, self->chunk, status, error);
+    }
+    pthread_mutex_unlock(&scan->lock);
+    return has_chunk;
+}
+
+static Status
+csv_scan_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    CsvCursor *self = (CsvCursor *)cursor;
+    CsvScan *scan = (CsvScan *)cursor->op;
+    Status status;
+    Error error;
+
+    (void)err;
+    error_clear(&error);
+    *flow = FLOW_DONE;
+    if (csv_parser_is_empty(&self->parser) && !claim_chunk(scan, self, &error))
+        return STATUS_OK;
+    status = csv_parser_next(&self->parser, &cursor->output, &error);
+    if (status == STATUS_OK) {
+        cursor->output.morsel = MIN(self->chunk, scan->op.nmorsels - 1);
+        *flow = FLOW_HAVE_MORE;
+        return STATUS_OK;
+    }
+    pthread_mutex_lock(&scan->lock);
+    note_failure(scan, self->chunk, status, &error);
+    pthread_mutex_unlock(&scan->lock);
+    return STATUS_OK;
+}
+
+static Status
+csv_scan_next_round(Operator *op, bool *has_round, Error *err)
+{
+    const CsvScan *scan = (const CsvScan *)op;
+
+    *has_round = false;
+    if (scan->status != STATUS_OK)
+        *err = scan->error;
+    return scan->status;
+}
+
+static void
+csv_scan_stop(Operator *op)
+{
+    CsvScan *scan = (CsvScan *)op;
+
+    if (scan->has_lock)
+        pthread_mutex_destroy(&scan->lock);
+}
+
+const OperatorMethods csv_scan_methods = {
+    sizeof(CsvScan),       sizeof(CsvCursor),           .start = csv_scan_start,
+    .open = csv_scan_open, .produce = csv_scan_produce, .next_round = csv_scan_next_round,
+    .stop = csv_scan_stop,
+};

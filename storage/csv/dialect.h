@@ -1,0 +1,15 @@
+/* How a file is laid out, found from its first records wherever the options do not say. */
+#pragma once
+
+#include "storage/csv/records.h"
+
+typedef struct CsvDialect {
+    char delimiter;
+    bool trailing_delimiter; /* rows end in one more, empty, field */
+    uint32_t ncolumns;       /* 0 for a file without records */
+    uint32_t ntitles;        /* records above the header, or above the first row */
+} CsvDialect;
+
+/* `ncolumns` is what the reader wants, or 0 to find that out too. */
+Status csv_dialect_guess(const CsvChunk *sample, const CsvOptions *options, uint32_t ncolumns,
+                         MemoryContext *memory, CsvDialect *dialect);

@@ -1,0 +1,34 @@
+/* What a field means in a column, and how a value is spelt so that it means itself again. */
+#pragma once
+
+#include "storage/csv/records.h"
+
+typedef enum CsvFault {
+    CSV_FINE,
+    CSV_NO_MEMORY,
+    CSV_AFTER_QUOTE,
+    CSV_NOT_A_NUMBER,
+    CSV_TOO_MANY_DIGITS,
+    CSV_NULL_FORBIDDEN,
+    CSV_OPEN_QUOTE,
+    CSV_TOO_FEW_FIELDS,
+    CSV_TOO_MANY_FIELDS,
+} CsvFault;
+
+/* Whether an unquoted field stands for NULL. */
+static ALWAYS_INLINE bool
+csv_is_null(CsvField field, Value null)
+{
+    return field.length == 0 ||
+           (field.length == null.length && memcmp(field.bytes, null.bytes, null.length) == 0);
+}
+
+/* The one definition of a field's value. Its bytes lie in the field or in `memory`. */
+CsvFault csv_read_field(CsvField field, const CsvColumn *column, Value null, MemoryContext *memory,
+                        Value *value);
+
+/* Room that is always enough for csv_write_field(). */
+size_t csv_field_room(Value value, const CsvOptions *options);
+
+/* Returns the end of what it wrote. The delimiter must be set. */
+char *csv_write_field(Value value, const CsvOptions *options, char *to);

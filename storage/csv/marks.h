@@ -1,0 +1,106 @@
+/*
+ * The structure of 64 bytes of CSV, as masks. This is the one definition of where fields and
+ * records end.
+ *
+ * Which bytes lie between quotes is the running parity of the quotes (Langdale and Lemire, "Parsing
+ * Gigabytes of JSON per Second", 2019); a doubled quote closes and opens again. A quote that would
+ * open anywhere but at the start of a field, as in `5" nail`, is plain text and is taken out first.
+ */
+#pragma once
+
+#include "storage/table/bitmask.h"
+
+#if HAVE_AVX2
+#include <immintrin.h>
+#endif
+
+/* Readable bytes that must follow the text. */
+#define CSV_PADDING_BYTES 72
+
+typedef struct CsvMarks {
+    uint64_t line_ends; /* LF, and CR without one; between quotes too */
+    uint64_t record_ends;
+    uint64_t field_ends; /* those of records too */
+} CsvMarks;
+
+/* What the last bytes leave to the next. Zeroed at the start of a record. */
+typedef struct CsvMarker {
+    uint64_t inside;    /* all ones between quotes */
+    uint64_t mid_field; /* 1 if a quote could not open here */
+} CsvMarker;
+
+#if HAVE_AVX2
+TARGET_AVX2 static inline uint64_t
+csv_find_avx2(const char *bytes, char wanted)
+{
+    __m256i copies = _mm256_set1_epi8(wanted);
+    __m256i low = _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)bytes), copies);
+    __m256i high = _mm256_cmpeq_epi8(_mm256_loadu_si256((const __m256i *)bytes + 1), copies);
+
+    return (uint32_t)_mm256_movemask_epi8(low) | (uint64_t)_mm256_movemask_epi8(high) << 32;
+}
+#else
+#define csv_find_avx2 csv_find_portably
+#endif
+
+/* Eight bytes at a time; the product gathers their top bits. */
+static inline uint64_t
+csv_find_portably(const char *bytes, char wanted)
+{
+    const uint64_t ones = UINT64_MAX / 0xff, low_bits = ones * 0x7f;
+    uint64_t found = 0;
+
+    for (size_t i = 0; i < 64; i += 8) {
+        uint64_t word = load_unsigned(bytes + i, 8) ^ ones * (uint8_t)wanted;
+        uint64_t zeroes = ~(((word & low_bits) + low_bits) | word | low_bits);
+
+        found |= (zeroes >> 7) * 0x0102040810204080 >> 56 << i;
+    }
+    return found;
+}
+
+typedef uint64_t (*CsvFind)(const char *bytes, char wanted);
+
+/* Define `name` as `loop`, whose last argument is the CsvFind that suits the processor. */
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are lists and types
+#define CSV_KERNEL(type, name, parameters, loop, ...)                                            \
+    TARGET_AVX2 static type name##_avx2 parameters                                               \
+    {                                                                                            \
+        return loop(__VA_ARGS__, csv_find_avx2);                                                 \
+    }                                                                                            \
+    static type name parameters                                                                  \
+    {                                                                                            \
+        return CPU_HAS_AVX2() ? name##_avx2(__VA_ARGS__) : loop(__VA_ARGS__, csv_find_portably); \
+    }
+// NOLINTEND(bugprone-macro-parentheses)
+
+static ALWAYS_INLINE uint64_t
+running_parity(uint64_t bits)
+{
+    for (uint32_t shift = 1; shift < 64; shift *= 2)
+        bits ^= bits << shift;
+    return bits;
+}
+
+/* It looks at one byte more, to tell CR from CRLF. */
+static ALWAYS_INLINE CsvMarks
+csv_mark(CsvMarker *marker, const char *bytes, char delimiter, CsvFind find)
+{
+    uint64_t line_ends = find(bytes, '\n'), returns = find(bytes, '\r');
+    uint64_t quotes = find(bytes, '"'), inside, ends;
+
+    line_ends |= returns & ~(line_ends >> 1 | (uint64_t)(bytes[64] == '\n') << 63);
+    ends = line_ends | find(bytes, delimiter);
+    for (;;) {
+        uint64_t may_open = (ends | quotes) << 1 | (marker->mid_field ^ 1), strays;
+
+        inside = running_parity(quotes) ^ marker->inside;
+        strays = quotes & inside & ~may_open;
+        if (LIKELY(strays == 0))
+            break;
+        quotes ^= strays & -strays;
+    }
+    marker->inside = -(inside >> 63);
+    marker->mid_field = ~(ends | quotes) >> 63;
+    return (CsvMarks){line_ends, line_ends & ~inside, ends & ~inside};
+}

@@ -1,0 +1,120 @@
+/* The options of COPY and read_csv(), and what a declared type asks of a field. */
+#include "storage/csv/csv.h"
+#include "storage/value/ascii.h"
+
+static bool
+is_word(Value value, const char *word)
+{
+    return value.type == TYPE_TEXT && ascii_is_word(value.bytes, value.length, word);
+}
+
+static Status
+read_boolean(const char *name, Value value, bool *truth, Error *err)
+{
+    bool is_number = value.type == TYPE_INTEGER;
+
+    *truth = value.type == TYPE_NULL || is_word(value, "true") || is_word(value, "on") ||
+             (is_number && value.integer == 1);
+    if (*truth || is_word(value, "false") || is_word(value, "off") ||
+        (is_number && value.integer == 0))
+        return STATUS_OK;
+    return FAIL(err, STATUS_ERROR, "CSV option %s must be true or false", name);
+}
+
+static Status
+read_delimiter(Value value, char *delimiter, Error *err)
+{
+    char c = value.type == TYPE_TEXT && value.length == 1 ? value.bytes[0] : '\0';
+
+    if (is_word(value, "\\t") || is_word(value, "tab"))
+        c = '\t';
+    if ((uint8_t)c >= 0x80 || ascii_is_letter(c) || ascii_is_digit(c) ||
+        strchr("\"\r\n.+-\\", c) != NULL)
+        return FAIL(err, STATUS_ERROR,
+                    "the CSV delimiter must be one ASCII character that is not a letter, a digit, "
+                    "a line break or one of \" . + - \\");
+    *delimiter = c;
+    return STATUS_OK;
+}
+
+static Status
+read_encoding(Value value, CsvEncoding *encoding, Error *err)
+{
+    static const struct {
+        char name[13];
+        CsvEncoding encoding;
+    } NAMES[] = {
+        {"utf8", CSV_UTF8},
+        {"utf-8", CSV_UTF8},
+        {"utf-16", CSV_UTF16_LITTLE},
+        {"utf-16le", CSV_UTF16_LITTLE},
+        {"utf-16be", CSV_UTF16_BIG},
+        {"windows-1252", CSV_WINDOWS_1252},
+        {"win1252", CSV_WINDOWS_1252},
+        {"latin1", CSV_WINDOWS_1252},
+    };
+
+    for (size_t i = 0; i < LENGTH_OF(NAMES); i++) {
+        if (is_word(value, NAMES[i].name)) {
+            *encoding = NAMES[i].encoding;
+            return STATUS_OK;
+        }
+    }
+    return FAIL(err, STATUS_ERROR,
+                "the CSV encoding must be utf-8, utf-16le, utf-16be or windows-1252");
+}
+
+Status
+csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
+{
+    Value option = value_text(name, (uint32_t)strlen(name));
+    bool truth;
+
+    if (is_word(option, "delimiter") || is_word(option, "delim") || is_word(option, "sep"))
+        return read_delimiter(value, &options->delimiter, err);
+    if (is_word(option, "encoding"))
+        return read_encoding(value, &options->encoding, err);
+    if (is_word(option, "escape_formulas"))
+        return read_boolean(name, value, &options->escape_formulas, err);
+    if (is_word(option, "format")) {
+        if (!is_word(value, "csv"))
+            return FAIL(err, STATUS_ERROR, "the only format is csv");
+    } else if (is_word(option, "header")) {
+        TRY(read_boolean(name, value, &truth, err));
+        options->header = truth ? CSV_HEADER_YES : CSV_HEADER_NO;
+    } else if (is_word(option, "null") || is_word(option, "nullstr")) {
+        if (value.type != TYPE_TEXT)
+            return FAIL(err, STATUS_ERROR, "CSV option %s must be a string", name);
+        options->null = value;
+    } else if (is_word(option, "skip")) {
+        if (value.type != TYPE_INTEGER || value.integer < 0 || value.integer > INT32_MAX)
+            return FAIL(err, STATUS_ERROR, "CSV option %s must be a number of rows", name);
+        options->has_skip = true;
+        options->skip = (uint32_t)value.integer;
+    } else {
+        return FAIL(err, STATUS_ERROR,
+                    "unknown CSV option \"%s\": there are format, header, delimiter, null, "
+                    "encoding, skip and escape_formulas",
+                    name);
+    }
+    return STATUS_OK;
+}
+
+CsvColumn
+csv_column_declared(const char *name, const char *declared_type, bool not_null)
+{
+    size_t length = strlen(declared_type);
+    Affinity affinity = affinity_of_type_name(declared_type, length);
+
+    /* DATE and BOOLEAN have numeric affinity too, and POINT and INTERVAL that of an integer. */
+    bool is_decimal = length >= 3 && (ascii_equal_nocase(declared_type, "dec", 3) ||
+                                      ascii_equal_nocase(declared_type, "num", 3));
+    bool is_misnamed = ascii_is_word(declared_type, length, "point") ||
+                       ascii_is_word(declared_type, length, "interval");
+    bool numbers_only =
+        affinity == AFFINITY_NUMERIC ? is_decimal : affinity > AFFINITY_NUMERIC && !is_misnamed;
+
+    if (ascii_is_word(declared_type, length, "any"))
+        affinity = AFFINITY_BLOB;
+    return (CsvColumn){name, affinity, numbers_only, not_null};
+}

@@ -1,0 +1,46 @@
+/*
+ * Reading the rows of a CSV file as batches. A CsvFile is shared, and hands out chunks to one
+ * thread at a time; each thread parses its chunks with a CsvParser.
+ */
+#pragma once
+
+#include "storage/csv/column.h"
+#include "storage/csv/dialect.h"
+
+typedef struct CsvFile {
+    const CsvSource *source;
+    CsvSplitter splitter; /* past the header */
+    CsvDialect dialect;
+    uint32_t *targets; /* the source's column for each field */
+} CsvFile;
+
+/* It is closed with `memory`. */
+Status csv_file_open(const CsvSource *source, CsvCancel cancel, MemoryContext *memory,
+                     CsvFile **file, Error *err);
+
+typedef struct CsvParser {
+    const CsvFile *file;
+    bool fast_paths;
+    CsvChunk chunk;
+    uint32_t offset; /* of the next record */
+    CsvRecords records;
+    uint32_t *firsts; /* of the records that are rows */
+    VectorBuffer *buffers;
+    MemoryContext *strings;
+} CsvParser;
+
+Status csv_parser_init(CsvParser *parser, const CsvFile *file, uint32_t max_rows, bool fast_paths,
+                       MemoryContext *memory);
+
+static inline bool
+csv_parser_is_empty(const CsvParser *parser)
+{
+    return parser->offset == parser->chunk.length;
+}
+
+/* Take the next chunk, as csv_splitter_cut() does. The parser stays empty at the file's end. */
+Status csv_parser_refill(CsvParser *parser, CsvFile *file, uint32_t max_records, size_t max_bytes,
+                         Error *err);
+
+/* The next rows of the chunk, perhaps none; or the first fault among them. */
+Status csv_parser_next(CsvParser *parser, Batch *batch, Error *err);

@@ -1,0 +1,138 @@
+/* Listing where fields start, and reading single fields. */
+#include "storage/csv/records.h"
+
+#include "storage/csv/marks.h"
+#include "storage/value/ascii.h"
+
+/* What one block can add to a list. */
+#define BLOCK_SLACK (64 + BITMASK_LIST_SLACK + 2)
+
+Status
+csv_records_init(CsvRecords *records, uint32_t max_records, MemoryContext *memory)
+{
+    *records = (CsvRecords){memory, .max_records = max_records};
+    records->starts_capacity = MIN(CSV_BATCH_FIELDS, 64 * max_records) + BLOCK_SLACK;
+    TRY_NEW_DIRTY(records->firsts, max_records + BLOCK_SLACK, memory);
+    TRY_NEW_DIRTY(records->starts, records->starts_capacity, memory);
+    return STATUS_OK;
+}
+
+/* False if the fields of one record did not fit. */
+static ALWAYS_INLINE bool
+find_loop(CsvRecords *records, char delimiter, uint32_t offset, CsvFind find)
+{
+    const char *bytes = records->chunk->bytes;
+    uint32_t *starts = records->starts, *firsts = records->firsts;
+    uint32_t length = (uint32_t)records->chunk->length, max_records = records->max_records;
+    uint32_t max_fields = records->starts_capacity - BLOCK_SLACK, nfields = 0, nrecords = 0;
+    CsvMarker marker = {0};
+
+    starts[0] = offset;
+    firsts[0] = 0;
+    for (; offset < length && nrecords < max_records && nfields <= max_fields; offset += 64) {
+        CsvMarks marks = csv_mark(&marker, bytes + offset, delimiter, find);
+        uint64_t ends = marks.record_ends;
+
+        /* The first turn does no harm without a record end, and saves a misprediction. */
+        do {
+            firsts[nrecords + 1] =
+                nfields + (uint32_t)__builtin_popcountll(marks.field_ends & (ends ^ (ends - 1)));
+            nrecords += ends != 0;
+            ends &= ends - 1;
+        } while (ends != 0);
+        nfields += bitmask_list(marks.field_ends, offset + 1, starts + nfields + 1);
+    }
+    records->nrecords = MIN(nrecords, max_records);
+    if (nrecords > 0)
+        return true;
+    firsts[1] = nfields + 1;
+    starts[nfields + 1] = length + 1;
+    return offset >= length;
+}
+
+CSV_KERNEL(bool, find_fields, (CsvRecords * records, char delimiter, uint32_t offset), find_loop,
+           records, delimiter, offset)
+
+Status
+csv_records_find(CsvRecords *records, const CsvChunk *chunk, char delimiter, uint32_t *offset)
+{
+    records->chunk = chunk;
+    while (!find_fields(records, delimiter, *offset)) {
+        size_t size_bytes = records->starts_capacity * sizeof *records->starts;
+
+        TRY_ALLOC(records->starts,
+                  context_resize(records->memory, records->starts, size_bytes, 2 * size_bytes));
+        records->starts_capacity *= 2;
+    }
+    *offset = records->starts[records->firsts[records->nrecords]];
+    return STATUS_OK;
+}
+
+CsvField
+csv_record_text(const CsvRecords *records, uint32_t record)
+{
+    uint32_t bounds[2] = {records->starts[records->firsts[record]],
+                          records->starts[records->firsts[record + 1]]};
+
+    return csv_field_at(records->chunk->bytes, bounds, true);
+}
+
+CsvField
+csv_trim(CsvField field)
+{
+    while (field.length > 0 && ascii_is_space(field.bytes[0]))
+        field = (CsvField){field.bytes + 1, field.length - 1};
+    while (field.length > 0 && ascii_is_space(field.bytes[field.length - 1]))
+        field.length--;
+    return field;
+}
+
+uint32_t
+csv_count_filled(const CsvRecords *records, uint32_t record)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < csv_field_count(records, record); i++) {
+        CsvField field = csv_trim(csv_field(records, record, i));
+
+        count += field.length > 0 && !(field.length == 2 && memcmp(field.bytes, "\"\"", 2) == 0);
+    }
+    return count;
+}
+
+Status
+csv_unquote(CsvField *field, MemoryContext *memory)
+{
+    CsvField inner = *field;
+    uint32_t length = 0;
+    char *copy;
+
+    if (field->length == 0 || field->bytes[0] != '"')
+        return STATUS_OK;
+    inner = csv_trim(inner);
+    if (inner.length < 2 || inner.bytes[inner.length - 1] != '"')
+        return STATUS_MISMATCH;
+    inner = (CsvField){inner.bytes + 1, inner.length - 2};
+    if (memchr(inner.bytes, '"', inner.length) == NULL) {
+        *field = inner;
+        return STATUS_OK;
+    }
+    TRY_NEW_DIRTY(copy, inner.length, memory);
+    for (uint32_t i = 0; i < inner.length; i++) {
+        copy[length++] = inner.bytes[i];
+        if (inner.bytes[i] == '"' && (++i == inner.length || inner.bytes[i] != '"'))
+            return STATUS_MISMATCH;
+    }
+    *field = (CsvField){copy, length};
+    return STATUS_OK;
+}
+
+uint64_t
+csv_line_of(const CsvChunk *chunk, const char *byte)
+{
+    uint64_t line = chunk->line;
+
+    for (const char *at = chunk->bytes; at < byte; at++)
+        line += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    return line;
+}

@@ -1,0 +1,74 @@
+/* The fields of a chunk's records, found a batch at a time. Nothing is copied or changed. */
+#pragma once
+
+#include "storage/csv/splitter.h"
+
+/* A batch of records ends at about this many fields, so that their text stays in the cache. */
+#define CSV_BATCH_FIELDS 16384
+
+/* As it stands in the file, with its quotes. */
+typedef struct CsvField {
+    const char *bytes;
+    uint32_t length;
+} CsvField;
+
+typedef struct CsvRecords {
+    MemoryContext *memory;
+    const CsvChunk *chunk;
+    uint32_t max_records, nrecords;
+    uint32_t *firsts; /* the number of each record's first field, and one more */
+    uint32_t *starts; /* where each field starts in the chunk, and one more */
+    uint32_t starts_capacity;
+} CsvRecords;
+
+Status csv_records_init(CsvRecords *records, uint32_t max_records, MemoryContext *memory);
+
+/*
+ * Find some whole records, from the one that starts at *offset, and move *offset past them. If
+ * there is none, and *offset is not at the chunk's end, then the rest has a quote left open; its
+ * fields so far are those of record 0.
+ */
+Status csv_records_find(CsvRecords *records, const CsvChunk *chunk, char delimiter,
+                        uint32_t *offset);
+
+static inline uint32_t
+csv_field_count(const CsvRecords *records, uint32_t record)
+{
+    return records->firsts[record + 1] - records->firsts[record];
+}
+
+/* Only a record's last field can be followed by CRLF. */
+static ALWAYS_INLINE CsvField
+csv_field_at(const char *text, const uint32_t *start, bool may_be_last)
+{
+    CsvField field = {text + start[0], start[1] - start[0] - 1};
+
+    if (may_be_last && field.length > 0 && field.bytes[field.length - 1] == '\r')
+        field.length--;
+    return field;
+}
+
+static inline CsvField
+csv_field(const CsvRecords *records, uint32_t record, uint32_t index)
+{
+    return csv_field_at(records->chunk->bytes, &records->starts[records->firsts[record] + index],
+                        true);
+}
+
+/* The whole record, as if it were one field. */
+CsvField csv_record_text(const CsvRecords *records, uint32_t record);
+
+/* How many of a record's fields hold more than spaces and a pair of quotes. */
+uint32_t csv_count_filled(const CsvRecords *records, uint32_t record);
+
+/* Without the spaces around it. */
+CsvField csv_trim(CsvField field);
+
+/*
+ * Take off a field's quotes, if it starts with one. A copy is made in `memory` only if it has
+ * doubled ones. STATUS_MISMATCH, without a message, if text follows the closing quote.
+ */
+Status csv_unquote(CsvField *field, MemoryContext *memory);
+
+/* The line on which a byte of the chunk stands. */
+uint64_t csv_line_of(const CsvChunk *chunk, const char *byte);

@@ -1,0 +1,41 @@
+/*
+ * Cutting a CSV file into chunks of whole records, for workers to parse side by side.
+ *
+ * Where a record ends depends on every quote before it, so the cutting is done in order, by one
+ * thread at a time, and nothing is guessed. It takes about a tenth of the time that parsing does.
+ */
+#pragma once
+
+#include "storage/csv/input.h"
+
+/* Text that is followed by CSV_PADDING_BYTES. */
+typedef struct CsvChunk {
+    MemoryContext *memory; /* the caller sets this, and zeroes the rest */
+    char *bytes;
+    size_t length, capacity;
+    uint64_t line; /* of its first byte, from 1 */
+} CsvChunk;
+
+typedef struct CsvSplitter {
+    /* Set by the caller, who zeroes the rest. */
+    CsvInput *input;
+    char delimiter;
+    CsvChunk ahead; /* read but not handed out, from `ahead_at` on; only its memory need be set */
+
+    size_t ahead_at;
+    uint64_t nlines; /* handed out */
+    bool has_ended;  /* the input, that is */
+} CsvSplitter;
+
+/* Before the first cut: fill `ahead` with about this much of the file, to be looked at. */
+Status csv_splitter_peek(CsvSplitter *splitter, size_t nwanted, Error *err);
+
+/*
+ * The next records: at most `max_records`, and no more than fit in `max_bytes`, but one at least.
+ * The chunk is empty at the end. Its last record ends in a line break unless a quote is left open.
+ */
+Status csv_splitter_cut(CsvSplitter *splitter, uint32_t max_records, size_t max_bytes,
+                        CsvChunk *chunk, Error *err);
+
+/* Take back the chunk that was cut last. */
+Status csv_splitter_undo(CsvSplitter *splitter, const CsvChunk *chunk);
