@@ -104,6 +104,12 @@ Status row_writer_drain(RowWriter *writer,
 /* Leave the table fit to be shared, if it is to be kept after `outcome`, which is returned. */
 Status row_writer_close(RowWriter *writer, Status outcome);
 
+/* ---- self_read.c ---- */
+
+/* For a value in the SET of an UPDATE that is otherwise compiled. */
+Status update_refuse_self_read(Statement *statement, const Catalog *catalog, const AstExpr *value,
+                               Error *err);
+
 /* ---- sequence.c: sqlite_sequence, which holds the largest rowid that AUTOINCREMENT has seen ----
  */
 

@@ -82,7 +82,11 @@ update_compile(Statement *statement, const Catalog *catalog, Error *err)
     else if (update->where == NULL)
         return STATUS_OK;
     TRY(build_query(update, target->table, memory, &select));
-    return compile_select(statement, catalog, select, false, err);
+    TRY(compile_select(statement, catalog, select, false, err));
+    /* With a FROM, SQLite too computes every value before it changes a row. */
+    for (uint32_t i = 0; update->from.count == 0 && i < update->nassignments; i++)
+        TRY(update_refuse_self_read(statement, catalog, update->assignments[i].value, err));
+    return STATUS_OK;
 }
 
 /* The query gives the position plus one. */

@@ -46,3 +46,15 @@ INSERT INTO prices VALUES (2, 7), (2, 7), (6, 8), (9, 9);
 UPDATE k SET v = price FROM prices WHERE prices.id = k.id;
 SELECT changes();
 UPDATE k SET v = v + q.price FROM prices p JOIN prices q USING (id) WHERE p.id = k.id;
+
+-- SQLite would let the subquery see the rows that are already changed.
+CREATE TABLE scores(id, score, place);
+CREATE VIEW all_scores(i, s, p) AS SELECT * FROM scores;
+INSERT INTO scores VALUES (1, 5, NULL), (2, 9, NULL), (3, 7, NULL);
+-- @refuse reads a column being set
+UPDATE scores SET score = (SELECT sum(score) FROM scores u WHERE u.id <= scores.id);
+-- @refuse reads a column being set
+UPDATE scores SET score = 1 + (SELECT sum(s) FROM all_scores WHERE i <= id);
+UPDATE scores SET place = (SELECT count(*) FROM scores u WHERE u.score >= scores.score);
+UPDATE scores SET score = score - (SELECT min(score) FROM scores);
+UPDATE scores SET score = total FROM (SELECT id i, sum(score) OVER (ORDER BY id) total FROM scores) WHERE i = id;
