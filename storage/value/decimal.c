@@ -155,7 +155,7 @@ power_of_five_bits(int32_t exponent, int32_t *scale)
     for (uint32_t nleft = (uint32_t)abs(exponent - first); nleft > 0;
          nleft -= MIN(nleft, MAX_EXACT_POWER)) {
         uint64_t factor = POWERS_OF_FIVE[MIN(nleft, MAX_EXACT_POWER)];
-        int32_t width = (int32_t)bit_width(factor);
+        int32_t width = 64 - __builtin_clzll(factor);
 
         if (exponent > 0) {
             factor <<= 64 - width;
