@@ -128,10 +128,13 @@ copy_run(Statement *statement, Error *err)
 
     if (statement->syntax->copy.is_from)
         return insert_run(statement, err);
+    CsvTarget target = *statement->compiled.csv_target;
+
+    target.query = &run->query;
     TRY_ALLOC(memory, context_create(run->query.memory, CONTEXT_ASET, "copy"));
     TRY(stream_open(&run->scope, statement->compiled.select.root, run->query.memory, &run->stream,
                     err));
-    TRY(copy_to(run->stream, statement->compiled.csv_target, memory, &nrows, err));
+    TRY(copy_to(run->stream, &target, memory, &nrows, err));
     stream_close(run->stream);
     run->stream = NULL;
     statement->connection->last_changes = (int64_t)nrows;
