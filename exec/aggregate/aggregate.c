@@ -254,11 +254,13 @@ static Status
 aggregate_start_groupers(Aggregate *aggregate, uint32_t nworkers, uint64_t max_rows)
 {
     Operator *op = &aggregate->op;
-    uint32_t nsharers = MAX(aggregate->ndistincts + (plan_of(aggregate)->nkeys > 0), 1);
-    size_t allowance_bytes = operator_claim_memory(op) / nsharers;
+    uint32_t nsharers = aggregate->ndistincts + (plan_of(aggregate)->nkeys > 0);
+    size_t allowance_bytes = 0;
 
-    if (plan_of(aggregate)->nkeys + aggregate->ndistincts > 0)
+    if (nsharers > 0) {
+        allowance_bytes = operator_claim_memory(op) / nsharers;
         TRY(spill_create(&op->query->spill, op->memory, &aggregate->file));
+    }
     for (uint32_t g = 0; g <= aggregate->ndistincts; g++) {
         Grouper *grouper = g == 0 ? &aggregate->groups : &aggregate->distincts[g - 1].grouper;
 
