@@ -163,7 +163,7 @@ static void
 extensions_are_translated(void **state)
 {
     (void)state;
-    assert_agreed("SELECT s, s.s, value, * FROM generate_series(9, 1, -4) AS s");
+    assert_agreed("SELECT s, s.value, value, * FROM generate_series(9, 1, -4) AS s");
     assert_caught("SELECT generate_series(1, 3)", "SELECT generate_series(1, 4)");
     assert_agreed("SELECT sum(x) FROM (SELECT generate_series(1, 3) x)");
     assert_agreed("SELECT * FROM (SELECT k FROM t ORDER BY k DESC OFFSET 1) ORDER BY 1 OFFSET 2");

@@ -199,7 +199,7 @@ checking_is_silent_unless_it_cannot_check(void **state)
     (void)state;
     assert_prints(run_shell("CREATE TABLE t(a, b TEXT); CREATE TEMP TABLE u AS SELECT 7 AS c;\n"
                             "INSERT INTO t VALUES (1, 2), (2.5, NULL); DELETE FROM t WHERE a = 1;\n"
-                            "CREATE VIEW v AS SELECT t.rowid AS r, a + c FROM t, u;\n"
+                            "CREATE TEMP VIEW v AS SELECT t.rowid AS r, a + c FROM t, u;\n"
                             "\\check on\nSET work_mem = '1MB'; SELECT * FROM v;\n",
                             "--csv", "--no-header"),
                   "2,9.5\n");

@@ -261,7 +261,10 @@ emit_order_and_limit(Generator *gen, Use use, const Relation *shape, const Scope
         else
             emit(gen, "%d", is_total ? i + 1 : between(gen, 1, shape->ncolumns));
         emit(gen, OPTIONAL "%s" END "%s",
-             one_of(gen, "||| DESC| DESC| NULLS LAST| DESC NULLS FIRST| COLLATE NOCASE"),
+             /* SQLite loses the columns of some compounds that are ordered with a COLLATE. */
+             selectable->ncolumns > 0 && percent(gen, 10)
+                 ? " COLLATE NOCASE"
+                 : one_of(gen, "||| DESC| DESC| NULLS LAST| DESC NULLS FIRST"),
              i ? END : "");
     }
     if (is_limited) {
