@@ -1,0 +1,28 @@
+-- Stored CTEs, in memory and on disk, and the order in which a recursion visits its rows.
+CREATE TABLE t AS
+SELECT value AS id, nullif(value / 3, 0) AS parent, printf('node %020d', value) AS name
+FROM generate_series(1, 4000);
+
+-- @with work_mem=64kB
+-- @contains Spill
+EXPLAIN ANALYZE WITH c AS MATERIALIZED (SELECT id, name || '!' AS name FROM t) SELECT max(name) FROM c;
+WITH c AS (SELECT id, parent, name || '!' AS name FROM t WHERE id % 7 > 0)
+SELECT a.name, b.name FROM c a JOIN c b ON a.parent = b.id;
+WITH c AS MATERIALIZED (SELECT id, upper(name) AS name FROM t) SELECT group_concat(name) FROM c;
+WITH c AS MATERIALIZED (SELECT parent FROM t WHERE id < 90)
+SELECT id, (SELECT count(*) FROM c WHERE parent < t.id) FROM t WHERE id < 40;
+
+WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 5000) SELECT count(*), sum(x) FROM n;
+WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x * 3 FROM n) SELECT group_concat(typeof(x)) FROM (SELECT x FROM n LIMIT 50);
+WITH RECURSIVE n(x) AS (SELECT 1 UNION SELECT x * 5 % 97 FROM n) SELECT group_concat(x) FROM n;
+WITH RECURSIVE n(x) AS (VALUES (1), (1.0), (NULL), ('1') UNION SELECT x FROM n) SELECT x FROM n;
+WITH RECURSIVE tree(id, path) AS (
+    SELECT id, name FROM t WHERE parent IS NULL
+    UNION ALL SELECT t.id, path || '/' || t.id FROM tree JOIN t ON t.parent = tree.id)
+SELECT * FROM tree;
+WITH RECURSIVE tree(id, depth) AS (
+    SELECT 1, 0 UNION ALL SELECT t.id, depth + 1 FROM tree JOIN t ON t.parent = tree.id AND t.id < 400
+    ORDER BY 2 DESC, 1)
+SELECT group_concat(id) FROM tree;
+WITH RECURSIVE n(x) AS (SELECT 1 UNION SELECT x * 2 FROM n WHERE x < 300 UNION SELECT x * 3 FROM n WHERE x < 300)
+SELECT x FROM n;
