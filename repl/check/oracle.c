@@ -176,19 +176,24 @@ check_written_table(Oracle *oracle, bool may_put_off, Buffer *report)
     return settle_table(oracle, table, sql, report);
 }
 
-/* A statement that failed in sheaf changed nothing there, so it must change nothing in SQLite. */
+/*
+ * A statement that failed in sheaf changed nothing there, so it must change nothing in SQLite. Only
+ * a broken constraint may leave something behind, in both: INSERT OR FAIL keeps its earlier rows.
+ */
 static void
-ask_sqlite(Oracle *oracle, bool keeps_changes)
+ask_sqlite(Oracle *oracle, const Answer *ours)
 {
     Trial *trial = &oracle->trial;
-    bool undoes = !keeps_changes && trial->reading.effect != EFFECT_QUERY;
+    bool may_undo = ours->error && trial->reading.effect != EFFECT_QUERY;
 
-    if (undoes)
+    if (may_undo)
         reference_do(&oracle->reference, "SAVEPOINT trial");
     trial->was_asked = true;
     trial->theirs = translate_and_run(&oracle->reference, trial->reading.sql, &trial->sql);
-    if (undoes)
-        reference_do(&oracle->reference, "ROLLBACK TO trial; RELEASE trial");
+    if (may_undo && (ours->code != SHEAF_CONSTRAINT || trial->theirs.code != SQLITE_CONSTRAINT))
+        reference_do(&oracle->reference, "ROLLBACK TO trial");
+    if (may_undo)
+        reference_do(&oracle->reference, "RELEASE trial");
 }
 
 static Verdict
@@ -265,7 +270,7 @@ oracle_check(Oracle *oracle, const char *sql, const Answer *ours, Buffer *report
 
     if (effect <= EFFECT_SCHEMA ? !is_mishap(ours->code)
                                 : effect == EFFECT_TRANSACTION && !ours->error)
-        ask_sqlite(oracle, !ours->error);
+        ask_sqlite(oracle, ours);
 
     Verdict verdict = judge(oracle, ours, report);
     bool is_behind = !ours->error && (effect == EFFECT_LOAD || trial->theirs.error);

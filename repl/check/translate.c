@@ -68,6 +68,11 @@ read_effect(Lexeme verb, Buffer *table)
         return EFFECT_TRANSACTION;
     if (lexeme_is(verb, "VACUUM"))
         return EFFECT_COMPACT;
+    /* What the lines of a dump rely on, and what both engines can answer. */
+    if (lexeme_is(verb, "ANALYZE PRAGMA") &&
+        lexeme_is(lexeme_next(verb),
+                  "sqlite_schema sqlite_master writable_schema user_version table_info"))
+        return EFFECT_QUERY;
     if (verb.kind == LEXEME_END ||
         lexeme_is(verb, "; SET RESET SHOW EXPLAIN ANALYZE CHECKPOINT PRAGMA DESCRIBE SUMMARIZE"))
         return EFFECT_NONE;

@@ -133,6 +133,10 @@ a_failure_must_be_shared(void **state)
     /* SQLite's write is taken back, so the two still agree. */
     assert_caught("DELETE FROM t", "DELETE FROM nothing_here");
     assert_agreed("SELECT * FROM t");
+    assert_agreed("CREATE TABLE u(a UNIQUE)");
+    assert_agreed("INSERT OR FAIL INTO u SELECT k FROM t");
+    assert_agreed("SELECT * FROM u");
+    assert_int_equal(oracle_last_answer(oracle)->nrows, 2);
 }
 
 static void
