@@ -189,10 +189,9 @@ operator_claim_memory(Operator *op)
     pthread_mutex_lock(&query->lock);
 
     /* A subquery's operators claim again on every run, beside the same ones on other threads. */
-    if (query->nholders_ahead > 0)
-        share = query->unclaimed_bytes / MIN(query->nholders_ahead--, MAX_SHARERS);
-    else
-        share = query->unclaimed_bytes / 2;
+    share = query->unclaimed_bytes /
+            (query->nholders_ahead > 0 ? MIN(query->nholders_ahead, MAX_SHARERS) : 2);
+    query->nholders_ahead -= query->nholders_ahead > 0;
     op->claimed_bytes = work_mem != 0 ? MIN(work_mem, share) : share;
     query->unclaimed_bytes -= op->claimed_bytes;
     pthread_mutex_unlock(&query->lock);

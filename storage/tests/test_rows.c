@@ -199,7 +199,7 @@ store_rows(Trial *trial, RowLayout *layout)
     uint8_t **pointers = new_buffer(trial)->data;
     RowList list = {0};
     RowPager pager = {trial->memory, .max_page_bytes = 512};
-    Rows added;
+    Rows added = {0};
 
     assert_ok(row_layout_init(layout, trial->domains, NCOLUMNS, 3, 1, trial->memory));
     pager.row_bytes = layout->row_bytes;
