@@ -55,10 +55,15 @@ read_option(const AstOption *option, Explain *explain, Error *err)
 Status
 explain_options(const AstExplain *syntax, Explain *explain, Error *err)
 {
-    *explain = (Explain){
-        .analyze = syntax->analyze, .costs = true, .timing = true, .summary = syntax->analyze};
-    for (uint32_t i = 0; i < syntax->options.count; i++)
+    bool summary_is_named = false;
+
+    *explain = (Explain){.analyze = syntax->analyze, .costs = true, .timing = true};
+    for (uint32_t i = 0; i < syntax->options.count; i++) {
         TRY(read_option(&syntax->options.items[i], explain, err));
+        summary_is_named |= name_equal(syntax->options.items[i].name.text, "summary");
+    }
+    if (!summary_is_named)
+        explain->summary = explain->analyze;
     return STATUS_OK;
 }
 
@@ -116,8 +121,8 @@ write_statement_memory(Rendering *rendering, size_t peak_bytes)
     uint64_t percent = huge.resident_bytes > 0 ? 100 * huge.huge_bytes / huge.resident_bytes : 0;
 
     writer_kilobytes(writer, "Peak Memory Usage|Peak Memory", peak_bytes);
-    writer_kilobytes(writer, "Main Region", explain->segments.main_bytes);
-    writer_kilobytes(writer, "Fallback", explain->segments.fallback_bytes);
+    writer_kilobytes(writer, "From Main Region", explain->segments.main_bytes);
+    writer_kilobytes(writer, "From Fallback", explain->segments.fallback_bytes);
     writer_count(writer, "Fallback Segments|", explain->segments.fallback_segments);
     writer_count(writer, "Huge Page Percent|", percent);
     buffer_printf(&rendering->scratch, "%u%%", (unsigned)percent);

@@ -269,7 +269,7 @@ write_worker_rows(Rendering *rendering, const NodeStats *stats)
 
     while (count > 1 && stats->worker_rows[count - 1] == 0)
         count--;
-    if (count == 1 && (stats->nparticipants <= 1 || stats->nrows <= 1))
+    if (count == 1)
         return;
     count = MAX(count, stats->nparticipants);
     writer_count(writer, "Leader Rows", stats->worker_rows[0]);
