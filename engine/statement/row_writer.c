@@ -25,7 +25,8 @@ struct RowWriter {
     uint32_t nassigned;
     uint32_t *assigned;
     Value *assigned_values;
-    uint8_t *was_updated; /* a bit a position, if a join may bring a row twice */
+    bool took_primary_key; /* of another row, by REPLACE */
+    uint8_t *was_updated;  /* a bit a position, if a join may bring a row twice */
 
     /* Of a table that stores its rowids. */
     bool knows_largest;
@@ -214,6 +215,8 @@ test_keys(RowWriter *writer, bool replacing, uint64_t *position, bool *skip, Err
             continue;
         if (!replacing)
             return resolve(writer, resolution, fail_unique(target->table, key, err), skip);
+        writer->took_primary_key |= definition_key_is_rowid(target->table, key) ||
+                                    (key->primary && !target->table->has_rowid);
         if (*position == NO_POSITION && definition_key_is_rowid(target->table, key))
             *position = other;
         else
@@ -322,16 +325,23 @@ row_writer_insert(RowWriter *writer, const Value *input, Error *err)
 }
 
 static bool
-is_due_for_update(RowWriter *writer, uint64_t position)
+is_repeat(RowWriter *writer, uint64_t position)
 {
-    if (writer->was_updated != NULL) {
-        uint8_t bit = (uint8_t)(1 << position % 8);
+    uint8_t bit = (uint8_t)(1 << position % 8);
+    bool was_set = writer->was_updated[position / 8] & bit;
 
-        if (writer->was_updated[position / 8] & bit)
-            return false;
-        writer->was_updated[position / 8] |= bit;
-    }
-    return table_has_row(*writer->table, position); /* REPLACE may have deleted it */
+    writer->was_updated[position / 8] |= bit;
+    return was_set;
+}
+
+/* SQLite looks each row up by its key, so it would update a second time the row that took it. */
+static Status
+pass_replaced_row(const RowWriter *writer, Error *err)
+{
+    if (!writer->took_primary_key)
+        return STATUS_OK;
+    return FAIL(err, STATUS_ERROR,
+                "an UPDATE that replaces a row which it has yet to update is not supported");
 }
 
 Status
@@ -340,8 +350,10 @@ row_writer_update(RowWriter *writer, uint64_t position, const Value *input, Erro
     const Target *target = writer->target;
     bool skip;
 
-    if (!is_due_for_update(writer, position))
+    if (writer->was_updated != NULL && is_repeat(writer, position))
         return STATUS_OK;
+    if (!table_has_row(*writer->table, position))
+        return pass_replaced_row(writer, err);
     for (uint32_t i = 0; target->nchecks + target->nkeys > 0 && i < target->width; i++)
         writer->row[i] = table_get(writer->before, position, i);
     for (uint32_t i = 0; i < writer->nassigned; i++)

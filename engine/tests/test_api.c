@@ -137,6 +137,17 @@ a_prepared_insert_runs_again(void **state)
 }
 
 static void
+a_default_is_evaluated_for_each_row(void **state)
+{
+    expect(*state,
+           "CREATE TABLE t(k, ticket DEFAULT (random()), drawn DEFAULT CURRENT_TIMESTAMP);"
+           "INSERT INTO t(k) VALUES (1), (2), (3);"
+           "INSERT INTO t(k) SELECT value FROM generate_series(1, 100);"
+           "SELECT count(DISTINCT ticket), min(length(drawn)) FROM t",
+           "103|19;");
+}
+
+static void
 a_statement_is_planned_again_only_when_stale(void **state)
 {
     run(*state, "CREATE TABLE t(a VARCHAR(3)); INSERT INTO t VALUES (1)");
@@ -328,6 +339,7 @@ main(void)
         api_test(columns_convert_as_in_sqlite),
         api_test(parameters_are_numbered_bound_and_released),
         api_test(a_prepared_insert_runs_again),
+        api_test(a_default_is_evaluated_for_each_row),
         api_test(a_statement_is_planned_again_only_when_stale),
         api_test(a_reader_keeps_its_snapshot),
         api_test(an_endless_query_streams_and_stops),

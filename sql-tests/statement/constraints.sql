@@ -67,7 +67,7 @@ UPDATE s SET b = 'x';
 -- @error NOT NULL
 INSERT INTO s(i) VALUES (1);
 CREATE TABLE strict_bulk(i INTEGER) STRICT;
--- @error cannot store TEXT value
+-- @refuse cannot store TEXT value
 INSERT INTO strict_bulk SELECT CASE value WHEN 700 THEN 'x' ELSE value END FROM generate_series(1, 900);
 INSERT INTO strict_bulk SELECT value || '' FROM generate_series(1, 900);
 

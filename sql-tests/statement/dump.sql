@@ -14,7 +14,9 @@ PRAGMA writable_schema=OFF;
 COMMIT;
 INSERT INTO t(v) VALUES (3);
 SELECT * FROM t;
+-- @row 0
 PRAGMA foreign_keys;
+-- @row memory
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -2000;

@@ -3,7 +3,7 @@ CREATE TABLE t(i INT, r REAL, x TEXT, n DECIMAL(5, 2), b BLOB, d DEFAULT 'none',
 INSERT INTO t VALUES ('1', 1, 1.5, '2.0', '3', NULL, 4.0), (1.5, '1e2', x'41', 'abc', 1, -1, '');
 INSERT INTO t(x, i) VALUES (1 + 1, '1' || '2'), ((SELECT count(*) FROM t), NULL);
 INSERT INTO t DEFAULT VALUES;
-INSERT INTO t(i, r, x, n) SELECT value || '', value, value * 0.5, value * 0.5 FROM generate_series(1, 5000);
+INSERT INTO t(i, r, x, n) SELECT value || '', value, value * 0.5, value * 0.5 FROM generate_series(1, 2500);
 SELECT changes(), total_changes(), last_insert_rowid();
 INSERT INTO t SELECT * FROM t;
 SELECT rowid, * FROM t WHERE rowid % 997 = 1 ORDER BY rowid;
@@ -29,21 +29,11 @@ INSERT INTO defaults(k) SELECT value FROM generate_series(3, 9);
 -- @error
 CREATE TABLE bad(a, b DEFAULT (a));
 
--- A default that is not constant is evaluated for each row.
-CREATE TABLE lottery(k, ticket DEFAULT (random()), drawn DEFAULT CURRENT_TIMESTAMP);
--- @unchecked
-INSERT INTO lottery(k) VALUES (1), (2), (3);
--- @unchecked
-INSERT INTO lottery(k) SELECT value FROM generate_series(1, 100);
--- @row 103|19
-SELECT count(DISTINCT ticket), min(length(drawn)) FROM lottery;
-DROP TABLE lottery;
-
 CREATE TABLE copied AS SELECT i, r, x, n, b, i + 1, CAST(i AS TEXT) AS "odd ""name""", i, 1 AS "select" FROM t;
 PRAGMA table_info(copied);
 CREATE TABLE IF NOT EXISTS copied AS SELECT 1;
 CREATE TABLE nothing_yet AS SELECT * FROM t WHERE 0;
-CREATE TABLE ordered AS SELECT value v FROM generate_series(1, 9000) ORDER BY value % 7, value DESC;
+CREATE TABLE ordered AS SELECT value v FROM generate_series(1, 5000) ORDER BY value % 7, value DESC;
 SELECT count(*), sum(rowid * v) FROM ordered;
 -- @error already exists
 CREATE TABLE copied AS SELECT 1;

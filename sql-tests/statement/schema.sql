@@ -38,7 +38,7 @@ CREATE TABLE IF NOT EXISTS i(a);
 CREATE TABLE sqlite_x(a);
 -- @error because it is a view
 INSERT INTO v VALUES (1, 2);
--- @error because it is a view
+-- @refuse because it is a view
 DELETE FROM sqlite_master;
 -- @error because it is a view
 CREATE INDEX k ON v(x);

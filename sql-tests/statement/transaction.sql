@@ -16,6 +16,7 @@ ALTER TABLE t ADD b;
 CREATE TABLE u(a);
 PRAGMA user_version = 4;
 ROLLBACK;
+-- @row 0
 PRAGMA user_version;
 SELECT * FROM t;
 -- @error no such table

@@ -36,10 +36,21 @@ UPDATE k SET u = u, id = id;
 -- @error CHECK constraint failed
 UPDATE k SET v = 25 WHERE id > 1;
 UPDATE OR IGNORE k SET u = u + 1;
+-- @refuse has yet to update
 UPDATE OR REPLACE k SET id = id + 1;
+UPDATE OR REPLACE k SET id = id + 1 WHERE id <> 2;
 -- @error UNIQUE
 UPDATE OR FAIL k SET u = 40;
 SELECT * FROM k;
+
+-- Keys are tested in the order of the rowids, not of the inserts.
+CREATE TABLE shuffled(id INTEGER PRIMARY KEY, u UNIQUE);
+INSERT INTO shuffled VALUES (3, 3), (1, 1), (2, 2);
+UPDATE shuffled SET id = id - 1;
+UPDATE OR IGNORE shuffled SET u = 9;
+CREATE TABLE clustered(a, b, u UNIQUE, PRIMARY KEY (a DESC, b)) WITHOUT ROWID;
+INSERT INTO clustered VALUES (1, 1, 1), (2, 2, 2), (2, 1, 3);
+UPDATE OR IGNORE clustered SET u = 9;
 
 CREATE TABLE prices(id, price);
 INSERT INTO prices VALUES (2, 7), (2, 7), (6, 8), (9, 9);
