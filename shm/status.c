@@ -79,6 +79,6 @@ size_text(uint64_t size_bytes)
             break;
         size_bytes = divide_up(size_bytes, KIB);
     }
-    snprintf(size.text, sizeof size.text, "%llu%s", (unsigned long long)size_bytes, units[unit]);
+    snprintf(size.text, sizeof size.text, "%llu%.2s", (unsigned long long)size_bytes, units[unit]);
     return size;
 }
