@@ -35,9 +35,10 @@ open_selection(Collector *collector)
                   (size_t)MIN(intake->batch_rows, KEY_BLOCK_ROWS) * intake->layout.row_bytes +
                       RUN_BLOCK_PADDING,
                   memory);
-    return rank_filter_open(&collector->rank_filter, intake->group, intake->code, intake->max_rank,
-                            (size_t)MIN(MAX(worthwhile_bytes, 4 * KIB), MIN(intake->share_bytes / 4, 16 * MIB)),
-                            memory);
+    return rank_filter_open(
+        &collector->rank_filter, intake->group, intake->code, intake->max_rank,
+        (size_t)MIN(MAX(worthwhile_bytes, 4 * KIB), MIN(intake->share_bytes / 4, 16 * MIB)),
+        memory);
 }
 
 static Status
@@ -321,7 +322,6 @@ collector_consume(Collector *collector, Intake *intake, const Batch *batch, Erro
     else if (rank_filter_is_on(&collector->rank_filter))
         TRY(select_by_rank(collector, batch, &nrows));
     slice.selection = nrows < batch->nrows ? collector->selection : NULL;
-    collector->ndropped += batch->nrows - nrows;
     for (; slice.first < nrows; slice.first += slice.count) {
         slice.count = MIN(nrows - slice.first, slice_rows);
         TRY(make_room(collector, &slice, err));

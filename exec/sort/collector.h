@@ -32,11 +32,12 @@ typedef struct Intake {
     KeyCode code;     /* of the keys */
     RunFormat format; /* its code takes in the morsel */
 
-    uint64_t end;         /* no rank from this on is wanted */
-    bool is_top_n;        /* which rules out most rows */
+    uint64_t end;       /* no rank from this on is wanted */
+    bool is_top_n;      /* which rules out most rows */
     LiveBounds *bounds; /* see Cutoff.shared */
 
-    /* Unless it is 0, only so many rows of each group, the rows that agree in `group`, are wanted. */
+    /* Unless it is 0, only so many rows of each group, the rows that agree in `group`, are wanted.
+     */
     uint64_t max_rank;
     KeyCode group;
 
@@ -58,7 +59,6 @@ typedef struct Collector {
     RankFilter rank_filter;
     uint8_t *trial_rows; /* where the rank filter sees the keys */
     uint32_t *selection;
-    uint64_t ndropped; /* by the cutoff or the rank filter */
 
     Tuples tuples;
     bool has_mixed_morsels; /* so that only the rows, not their chunks, tell the morsels */

@@ -48,7 +48,8 @@ start_input(Sorter *sorter, Error *err)
     if (request->end != UINT64_MAX && request->nkeys > 0 &&
         request->keys[0].expr->kind == EXPR_COLUMN && sorter->op->query->settings.fast_paths) {
         TRY_NEW(filter, sorter->op->memory);
-        *filter = (KeyFilter){.column = request->keys[0].expr->column.index, .live = &sorter->bounds};
+        *filter =
+            (KeyFilter){.column = request->keys[0].expr->column.index, .live = &sorter->bounds};
     }
     return operator_start_input(sorter->op, 0, filter, &sorter->input, err);
 }
@@ -324,8 +325,6 @@ sorter_run(Sorter *sorter, Error *err)
     TRY_NEW_ARRAY(sorter->collectors, sorter->intake.nworkers, op->memory);
     TRY(pipeline_run(sorter->input, sorter->intake.nworkers, consume, sorter, err));
     operator_stop(sorter->input);
-    for (uint32_t i = 0; i < sorter->intake.nworkers; i++)
-        op->report.nrows_removed += sorter->collectors[i].ndropped;
     TRY(sorter->intake.has_spilled ? order_runs(sorter, err) : order_in_memory(sorter, err));
     op->nmorsels = MAX(sorter->nmorsels, 1);
     return STATUS_OK;

@@ -3,7 +3,7 @@
 #include "exec/aggregate/functions/states.h"
 #include "exec/window/value_ranks.h"
 
-#define STEPS_PER_CHECK 4096
+#define ROWS_PER_CHECK 4096
 
 typedef enum Keeping { KEEP_INVERSE, KEEP_TWO_STACKS, KEEP_RANKS, KEEP_RELIST } Keeping;
 
@@ -23,8 +23,9 @@ struct FrameAggregate {
     AggregateKind kind;
     Keeping keeping;
     MemoryContext *memory;
-    bool allocates; /* states may hold memory, so each context has its own */
-    uint32_t nspans, nsteps;
+    bool allocates;         /* states may hold memory, so each context has its own */
+    uint64_t position_flip; /* all ones to make later rows win ties */
+    uint32_t nspans;
     const Partition *partition;
     FrameWalker walker;
     Stacks stacks[MAX_FRAME_SPANS];
@@ -93,6 +94,11 @@ frame_aggregate_open(const Call *call, MemoryContext *memory, FrameAggregate **o
     aggregate->allocates = function->methods->grows || (function->methods->holds_value &&
                                                         (call->domains[0].types & MAY_BE_STRING));
     aggregate->nspans = frame_span_count(&call->frame);
+
+    /* In SQLite max(x) over 1 and 1.0 is 1, but 1.0 with ROWS 1 PRECEDING. */
+    if (aggregate->keeping == KEEP_TWO_STACKS && aggregate->nspans == 1 &&
+        call->frame.start.kind != EDGE_UNBOUNDED_PRECEDING)
+        aggregate->position_flip = UINT64_MAX;
     for (uint32_t i = 0; i < aggregate->nspans; i++)
         TRY(open_state(aggregate, &aggregate->stacks[i].context, &aggregate->stacks[i].newer));
     *opened = aggregate;
@@ -113,6 +119,14 @@ clear_stacks(const FrameAggregate *aggregate, Stacks *stacks, uint64_t index)
     clear_state(aggregate, &stacks->context, stacks->newer);
     stacks->rows = (Span){index, index};
     stacks->middle = index;
+}
+
+static ALWAYS_INLINE Status
+check_now_and_then(const FrameAggregate *aggregate, uint64_t index)
+{
+    if (LIKELY(index % ROWS_PER_CHECK != ROWS_PER_CHECK - 1))
+        return STATUS_OK;
+    return query_check(aggregate->call->query, aggregate->whole_context.err);
 }
 
 /* Whether the row passes the filter; if so, its arguments. */
@@ -137,10 +151,9 @@ step_rows(FrameAggregate *aggregate, const AggregateContext *context, void *stat
     Value args[MAX_WINDOW_ARGS];
 
     for (uint64_t index = start; index < end; index++) {
-        if (UNLIKELY(++aggregate->nsteps % STEPS_PER_CHECK == 0))
-            TRY(query_check(aggregate->call->query, context->err));
+        TRY(check_now_and_then(aggregate, index));
         if (read_args(aggregate, index, args))
-            TRY(aggregate->methods->step(context, state, args, index));
+            TRY(aggregate->methods->step(context, state, args, index ^ aggregate->position_flip));
     }
     return STATUS_OK;
 }
@@ -157,6 +170,7 @@ tally_rows(FrameAggregate *aggregate, uint64_t start, uint64_t end, int sign)
     Value args[MAX_WINDOW_ARGS];
 
     for (uint64_t index = start; index < end; index++) {
+        TRY(check_now_and_then(aggregate, index));
         if (!read_args(aggregate, index, args) || args[0].type == TYPE_NULL)
             continue;
         if (aggregate->kind == AGGREGATE_COUNT) {

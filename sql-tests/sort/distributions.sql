@@ -1,0 +1,39 @@
+-- Inputs that stress how rows are dealt into key ranges.
+CREATE TABLE t AS
+SELECT value AS id, value * 7919 % 5003 AS k,
+       CASE WHEN value % 20 = 0 THEN value ELSE 77 END AS skewed,
+       1 << value % 62 AS spread,
+       CASE value WHEN 1234 THEN 'a stray' WHEN 4321 THEN 'zebra' WHEN 77 THEN NULL
+           ELSE 'https://example.org/some/long/path/' || (value * 7919 % 5003) END AS url
+FROM generate_series(1, 5000);
+
+-- @contains Sort Method: radix sort
+EXPLAIN ANALYZE SELECT * FROM t ORDER BY k;
+SELECT id FROM t ORDER BY k;
+SELECT id FROM t ORDER BY skewed, k;
+SELECT id FROM t ORDER BY spread DESC, url;
+SELECT id, url FROM t ORDER BY url;
+SELECT id FROM t ORDER BY url DESC NULLS FIRST;
+SELECT id FROM t ORDER BY substr(url, 1, 30), k % 2, k * 0.5 DESC;
+
+-- Sorted input is only checked.
+-- @contains Sort Method: presorted
+-- @with morsel_size=100, parallel_setup_cost=0
+EXPLAIN ANALYZE SELECT * FROM t ORDER BY id / 7, id * 1.5;
+-- @lacks presorted
+-- @with enable_fast_paths=off
+EXPLAIN ANALYZE SELECT * FROM t ORDER BY id;
+SELECT id FROM t ORDER BY id / 7, id * 1.5;
+SELECT id FROM t ORDER BY id DESC;
+
+-- Sorted but for one row, or but for where a vector or a morsel ends.
+SELECT id FROM t ORDER BY CASE id WHEN 4999 THEN 0 ELSE id END;
+SELECT id FROM t ORDER BY (id - 1) % 100, id;
+SELECT id FROM t ORDER BY (id - 1) % 2048, id;
+
+-- Each word of these keys parts only a few rows from the rest.
+CREATE TABLE stairs AS
+SELECT value AS id, printf('%.*c', value * 37 % 401 + 1, 'a') || (value % 2) AS s
+FROM generate_series(1, 800);
+SELECT id FROM stairs ORDER BY s, id;
+SELECT id FROM stairs ORDER BY s DESC, id;
