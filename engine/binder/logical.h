@@ -121,7 +121,8 @@ struct Node {
             JoinKind kind;
             bool null_aware; /* the mark is the value of IN; the only condition is its equality */
         } join;
-        uint32_t nrows; /* of VALUES */
+        uint32_t nrows;    /* of VALUES */
+        uint64_t max_rank; /* of a window, as in WindowPlan */
         Stored *stored;
         const Node *recursion;
     };

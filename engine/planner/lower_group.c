@@ -142,6 +142,7 @@ lower_window(Lowering *lowering, const Node *node, Lowered *lowered)
     window->norder = node->order.count;
     window->ncalls = calls.count;
     window->calls = physical;
+    window->max_rank = node->max_rank;
     TRY(lower_exprs(lowering, (Exprs){exprs.items, npartition}, &window->partition));
     if (window->norder > 0)
         TRY(lower_sort_keys(lowering, exprs.items + npartition, node->order, &window->order));

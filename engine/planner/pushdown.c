@@ -7,6 +7,7 @@
 #include "engine/planner/condition.h"
 #include "engine/planner/estimate.h"
 #include "engine/planner/join_graph.h"
+#include "exec/window/window_function.h"
 
 /* Without a bound, x + x through fifty nested subqueries would double a condition fifty times. */
 #define MAX_RESTATED_SIZE 256
@@ -91,6 +92,43 @@ push_into_input(Optimiser *optimiser, Node *node, uint32_t input, Exprs conditio
     return push_down(optimiser, &node->inputs[input], passing);
 }
 
+/* The highest number that `column` can be under the condition; 0 if it sets no such bound. */
+static uint64_t
+upper_bound(const Expr *condition, const Column *column)
+{
+    bool is_flipped;
+    Comparison kind;
+    const Expr *bound;
+
+    if (condition->kind != EXPR_COMPARE || condition_subject(condition) != column)
+        return 0;
+    is_flipped = condition->args[0] != &column->expr;
+    kind = condition->comparison;
+    bound = condition->args[!is_flipped];
+    if (bound->kind != EXPR_CONSTANT || bound->constant.type != TYPE_INTEGER ||
+        bound->constant.integer < 1)
+        return 0;
+    if (kind == COMPARE_EQUAL || kind == (is_flipped ? COMPARE_GREATER_EQUAL : COMPARE_LESS_EQUAL))
+        return (uint64_t)bound->constant.integer;
+    return kind == (is_flipped ? COMPARE_GREATER : COMPARE_LESS)
+               ? (uint64_t)bound->constant.integer - 1
+               : 0;
+}
+
+/* A window that only ranks rows can drop early those which the filter above it would. */
+static void
+bound_ranks(Node *window, Exprs conditions)
+{
+    const Column *column = window->columns.items[0];
+    const WindowFunction *function = column->call->window;
+
+    if (window->columns.count > 1 || function == NULL ||
+        window_function_kind(function) > WINDOW_RANK)
+        return;
+    for (uint32_t i = 0; window->max_rank == 0 && i < conditions.count; i++)
+        window->max_rank = upper_bound(conditions.items[i], column);
+}
+
 Status
 add_filter(Optimiser *optimiser, Node **node, Exprs conditions)
 {
@@ -121,6 +159,8 @@ push_down(Optimiser *optimiser, Node **slot, Exprs conditions)
     }
     for (uint32_t i = 0; i < node->ninputs; i++)
         TRY(push_into_input(optimiser, node, i, conditions, &staying));
+    if (node->kind == NODE_WINDOW)
+        bound_ranks(node, staying);
     node->rows = estimate_rows(node);
     return add_filter(optimiser, slot, staying);
 }
