@@ -39,7 +39,7 @@ CREATE TABLE sqlite_x(a);
 -- @error because it is a view
 INSERT INTO v VALUES (1, 2);
 -- @refuse because it is a view
-DELETE FROM sqlite_master;
+DROP TABLE sqlite_master;
 -- @error because it is a view
 CREATE INDEX k ON v(x);
 -- @error no such column
