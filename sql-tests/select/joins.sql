@@ -39,7 +39,7 @@ SELECT x, y FROM a LEFT JOIN b ON y = 20 WHERE 0;
 SELECT x, y FROM a FULL JOIN b ON a.k = b.k AND x > 20 WHERE y IS NULL;
 SELECT x, y FROM a FULL JOIN b ON a.k = b.k WHERE x > 0;
 SELECT x, y FROM a FULL JOIN b ON x < y WHERE y > 0;
-SELECT x, y, z FROM a JOIN b ON 0 RIGHT JOIN c ON c.k = b.k;
+SELECT x, y, z FROM a JOIN b ON x < 0 RIGHT JOIN c ON c.k = b.k;
 SELECT x, y, z FROM a LEFT JOIN b ON a.k = b.k LEFT JOIN c ON c.k IS b.k;
 SELECT x, y, z FROM a LEFT JOIN b ON a.k = b.k JOIN c ON c.k = b.k;
 SELECT x, w, z FROM a, e RIGHT JOIN c ON 1;
