@@ -75,12 +75,19 @@ mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
-uint64_t
-cell_hash(uint64_t hash, Cell cell)
+Cell
+cell_integer_if_whole(Cell cell)
 {
     if (cell.type == SHEAF_FLOAT && cell.real >= -0x1p63 && cell.real < 0x1p63 &&
         cell.real == (double)(int64_t)cell.real)
-        cell = (Cell){.type = SHEAF_INTEGER, .integer = (int64_t)cell.real};
+        return (Cell){.type = SHEAF_INTEGER, .integer = (int64_t)cell.real};
+    return cell;
+}
+
+uint64_t
+cell_hash(uint64_t hash, Cell cell)
+{
+    cell = cell_integer_if_whole(cell);
     hash = mix(hash, cell.type);
     if (cell.type == SHEAF_INTEGER || cell.type == SHEAF_FLOAT)
         return mix(hash, (uint64_t)cell.integer >> (cell.type == SHEAF_FLOAT ? 12 : 0));

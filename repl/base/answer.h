@@ -34,6 +34,9 @@ Cell cell_read(sheaf_stmt *stmt, int column);
 /* Append the value as an SQL literal that reads back exactly. */
 void cell_append_literal(Cell cell, Buffer *out);
 
+/* 1.0 becomes 1; any other value stays. */
+Cell cell_integer_if_whole(Cell cell);
+
 /* Fold the value into `hash`. 1 and 1.0 hash alike, and a REAL's last bits do not count. */
 uint64_t cell_hash(uint64_t hash, Cell cell);
 

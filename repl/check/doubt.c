@@ -1,9 +1,11 @@
 /* Reasons why a difference may be nobody's fault; see doubt.h. */
 #include "repl/check/doubt.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "repl/base/lexeme.h"
+#include "repl/check/compare.h"
 
 static const char OPEN_ORDER[] = "the answer depends on an order of rows that SQL leaves open";
 
@@ -88,6 +90,50 @@ has_unordered_inner_limit(const char *sql)
     return false;
 }
 
+/* A copy in which values that some collation calls equal, or 1 and 1.0, are the same. */
+static Answer
+blur(const Answer *answer)
+{
+    Answer blurred = {.ncolumns = answer->ncolumns};
+
+    for (size_t row = 0; row < answer->nrows; row++) {
+        Cell *cells = answer_add_row(&blurred);
+
+        for (size_t i = 0; i < answer->ncolumns; i++) {
+            Cell cell = answer_row(answer, row)[i];
+
+            while (cell.type == SHEAF_TEXT && cell.length > 0 && cell.bytes[cell.length - 1] == ' ')
+                cell.length--;
+            answer_set(&blurred, &cells[i], cell_integer_if_whole(cell));
+            for (uint32_t k = 0; cell.type == SHEAF_TEXT && k < cell.length; k++)
+                ((char *)cells[i].bytes)[k] = (char)tolower((unsigned char)cell.bytes[k]);
+        }
+    }
+    return blurred;
+}
+
+/* Which of two equal rows these keep follows from SQLite's plan, and not from the order of rows. */
+static bool
+differ_in_kept_duplicate(const char *sql, const Answer *ours, const Answer *theirs)
+{
+    Lexeme at = lexeme_find(lexeme_first(sql), "UNION INTERSECT EXCEPT");
+
+    while (lexeme_is(lexeme_next(at), "ALL"))
+        at = lexeme_find(lexeme_next(at), "UNION INTERSECT EXCEPT");
+    if (at.kind == LEXEME_END && !(mentions(sql, "DISTINCT") && mentions(sql, "GROUP OVER")))
+        return false;
+
+    Answer our_blur = blur(ours), their_blur = blur(theirs);
+    Buffer unused = {0};
+    bool is_so =
+        compare_as_sets(&our_blur, &their_blur, &unused) && !compare_as_sets(ours, theirs, &unused);
+
+    answer_free(&our_blur);
+    answer_free(&their_blur);
+    buffer_free(&unused);
+    return is_so;
+}
+
 /* The query, with each table hidden behind a common table expression that reads it in `order`. */
 static void
 reorder_tables(Reference *reference, const char *sql, const char *order, Buffer *out)
@@ -141,7 +187,8 @@ changes_answer(Reference *reference, Ties *ties, const char *sql, const char *va
  * Its pragma for that passes over every query that sorts or groups, hence the other orders.
  */
 const char *
-doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *theirs)
+doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *ours,
+            const Answer *theirs)
 {
     static const char *const ORDERS[] = {"rowid DESC", "rowid * 37 % 101", "rowid * 59 % 13",
                                          "rowid * 11 % 7 DESC", "rowid * 83 % 29 DESC"};
@@ -149,6 +196,8 @@ doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *the
 
     if (reason || has_unordered_inner_limit(sql))
         return reason ? reason : OPEN_ORDER;
+    if (differ_in_kept_duplicate(sql, ours, theirs))
+        return "SQL leaves open which of two equal values, such as 1 and 1.0, is kept";
     reference_do(reference, "PRAGMA reverse_unordered_selects = ON");
 
     bool is_open = changes_answer(reference, ties, sql, sql, theirs);

@@ -6,11 +6,12 @@
 
 #include "repl/check/ties.h"
 
-/* SQLite failed with `error` at a statement that sheaf ran. */
+/* SQLite failed at a statement that sheaf ran. */
 const char *doubt_failure(const char *sql, const Answer *theirs);
 
 /* A statement wrote other rows. */
 const char *doubt_write(const char *sql);
 
 /* A query gave other rows than `theirs`. */
-const char *doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *theirs);
+const char *doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *ours,
+                        const Answer *theirs);

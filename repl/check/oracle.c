@@ -254,7 +254,7 @@ judge(Oracle *oracle, const Answer *ours, Buffer *report)
 
     if (verdict != VERDICT_DIFFERENT)
         return verdict;
-    return difference(doubt_query(&oracle->reference, &trial->ties, sql, theirs), report);
+    return difference(doubt_query(&oracle->reference, &trial->ties, sql, ours, theirs), report);
 }
 
 Verdict

@@ -251,7 +251,7 @@ emit_order_and_limit(Generator *gen, Use use, const Relation *shape, const Scope
     bool is_limited = use == USE_ONE_VALUE || percent(gen, use == USE_RESULT ? 25 : 12);
     bool is_total = is_limited && use != USE_RESULT;
     int nterms = is_total ? shape->ncolumns : between(gen, 1, 3);
-    bool is_ordered = is_total || percent(gen, use == USE_RESULT ? 50 : 4);
+    bool is_ordered = is_total || (use == USE_RESULT && percent(gen, 50));
 
     emit(gen, OPTIONAL);
     for (int i = 0; is_ordered && i < nterms; i++) {
