@@ -34,4 +34,6 @@ bool match_read_wildcards(const ScalarFunction *function, Value pattern, Value e
 /* Read the token at `*at`, and move past it. */
 MatchToken match_next_token(const Wildcards *wildcards, const char **at);
 
+bool match_set_contains(MatchToken set, const char *token_end, uint32_t code);
+
 bool match_text(const Wildcards *wildcards, Value text);

@@ -23,13 +23,20 @@
 
 #define NPROBES 3
 #define MAX_PROBE_OFFSET 15
-#define PREFETCH_ROWS 24
 #define CASE_BIT 0x20
+
+/* One of GLOB's [...] in a piece, which is otherwise a wildcard there. */
+typedef struct AsciiSet {
+    uint32_t offset;
+    bool has[128];
+} AsciiSet;
 
 /* Byte i of a text matches if, with the bits of ignored[i] set, it equals wanted[i]. */
 typedef struct Piece {
     const uint8_t *wanted, *ignored;
     uint32_t length;
+    AsciiSet *sets;
+    uint32_t nsets;
     uint32_t nprobes;
     uint8_t probe_offsets[NPROBES]; /* of bytes that are not wildcards */
 } Piece;
@@ -41,7 +48,7 @@ struct Pattern {
     uint32_t nmiddle;
     bool has_run;
     bool has_any_one;
-    bool needs_second_look; /* it has sets or characters beyond ASCII */
+    bool needs_second_look; /* a match of its bytes may not be one of its characters */
 };
 
 static void
@@ -75,6 +82,17 @@ end_piece(Pattern *pattern, Piece *piece, bool is_last, MemoryContext *memory)
 }
 
 static Status
+add_set(Piece *piece, MatchToken token, const char *token_end, MemoryContext *memory)
+{
+    AsciiSet set = {.offset = piece->length};
+
+    for (uint32_t code = 0; code < LENGTH_OF(set.has); code++)
+        set.has[code] = match_set_contains(token, token_end, code);
+    TRY_APPEND(piece->sets, piece->nsets, set, memory);
+    return STATUS_OK;
+}
+
+static Status
 split_into_pieces(Pattern *pattern, MemoryContext *memory)
 {
     const Wildcards *wildcards = &pattern->wildcards;
@@ -98,7 +116,10 @@ split_into_pieces(Pattern *pattern, MemoryContext *memory)
             }
         } else {
             pattern->has_any_one = true;
-            pattern->needs_second_look |= token.kind != MATCH_ANY_ONE;
+            if (token.kind == MATCH_SET)
+                TRY(add_set(&piece, token, at, memory));
+            else
+                pattern->needs_second_look |= token.kind != MATCH_ANY_ONE;
             *wanted++ = *ignored++ = UINT8_MAX;
             piece.length++;
         }
@@ -141,6 +162,9 @@ piece_is_at(const Piece *piece, const char *text)
             return false;
     for (; i < piece->length; i++)
         if (((uint8_t)text[i] | piece->ignored[i]) != piece->wanted[i])
+            return false;
+    for (i = 0; i < piece->nsets; i++)
+        if (!piece->sets[i].has[text[piece->sets[i].offset] & 0x7f])
             return false;
     return true;
 }
@@ -251,8 +275,6 @@ sift_by_piece(const Piece *piece, bool has_wildcards, const String *strings, uin
         uint32_t nleft = MAX(strings[i].length, STRING_INLINE_BYTES);
         uint64_t candidates = 0;
 
-        if (i + PREFETCH_ROWS < nrows)
-            __builtin_prefetch(strings[i + PREFETCH_ROWS].bytes);
         for (;; at += WINDOW_STEP, nleft -= WINDOW_STEP) {
             Window window = window_load(at, MIN(nleft, MAX_WINDOW_BYTES));
 

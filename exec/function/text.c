@@ -3,6 +3,8 @@
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
 
+#define SHORT_TEXT_BYTES 256
+
 enum { TRIM_LEFT = 1, TRIM_RIGHT = 2 };
 enum { CASE_LOWER, CASE_UPPER };
 enum { SEPARATOR_NONE, SEPARATOR_FIRST };
@@ -128,17 +130,31 @@ substr_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *
     return true;
 }
 
+/* Where `part` first occurs, or NULL. memmem() is linear, but slow to start on short text. */
+static const char *
+find_part(const char *at, const char *end, Value part)
+{
+    if (end - at > SHORT_TEXT_BYTES || part.length == 0)
+        return memmem(at, (size_t)(end - at), part.bytes, part.length);
+    for (; end - at >= part.length; at++) {
+        at = memchr(at, part.bytes[0], (size_t)(end - at) - part.length + 1);
+        if (at == NULL || memcmp(at, part.bytes, part.length) == 0)
+            return at;
+    }
+    return NULL;
+}
+
 static Status
 call_instr(FunctionCall *call, Value *result)
 {
     Value whole = call->args[0], part = call->args[1];
     bool counts_bytes = whole.type == TYPE_BLOB && part.type == TYPE_BLOB;
     const char *end = whole.bytes + whole.length;
-    const char *found = memmem(whole.bytes, whole.length, part.bytes, part.length);
+    const char *found = find_part(whole.bytes, end, part);
     int64_t position = 1;
 
     while (!counts_bytes && found != NULL && found > whole.bytes && utf8_is_continuation(*found))
-        found = memmem(found + 1, (size_t)(end - found - 1), part.bytes, part.length);
+        found = find_part(found + 1, end, part);
     for (const char *at = whole.bytes; found != NULL && at < found; at++)
         position += counts_bytes || !utf8_is_continuation(at[1]);
     *result = value_integer(found != NULL ? position : 0);
@@ -164,7 +180,7 @@ call_replace(FunctionCall *call, Value *result)
     builder_init(&builder, call);
     at = whole.bytes;
     end = at + whole.length;
-    while ((found = memmem(at, (size_t)(end - at), old.bytes, old.length)) != NULL) {
+    while ((found = find_part(at, end, old)) != NULL) {
         builder_append(&builder, at, (size_t)(found - at));
         builder_append(&builder, replacement.bytes, replacement.length);
         at = found + old.length;
