@@ -87,6 +87,12 @@ composite_key_correction(const JoinGraph *graph, uint32_t a, uint32_t b)
             widest = fmax(widest, values);
         }
     }
+    for (const Edge *edge = graph->edges; edge < graph->edges + graph->nedges; edge++) {
+        if (edge->sides[0] != 0 && edge->leaves == (leaf_bit(a) | leaf_bit(b))) {
+            independent -= edge->log_factor;
+            widest = fmax(widest, -edge->log_factor);
+        }
+    }
     if (independent == widest)
         return 0;
     rows = fmin(unfiltered_rows(graph->leaves[a].node), unfiltered_rows(graph->leaves[b].node));
@@ -106,7 +112,11 @@ graph_estimate(JoinGraph *graph)
     for (uint32_t i = 0; i < graph->nedges; i++) {
         Edge *edge = &graph->edges[i];
 
-        edge->log_factor = log(fmax(estimate_selectivity(edge->condition), 1 / MAX_ESTIMATED_ROWS));
+        /* Each restricted leaf meets some branch already; what is left is that it be the same. */
+        double share = edge->nrestricted > 0 ? 1.0 / edge->condition->nargs
+                                             : estimate_selectivity(edge->condition);
+
+        edge->log_factor = log(fmax(share, 1 / MAX_ESTIMATED_ROWS));
         link_leaves(graph, edge->leaves);
     }
     for (uint32_t i = 0; i < graph->nclasses; i++) {

@@ -137,7 +137,7 @@ make_edge(const JoinGraph *graph, const Expr *condition)
 
 /* An OR that spans leaves may still rule out rows of each before they are joined. */
 static Status
-add_restrictions(JoinGraph *graph, const Edge *edge, LeafSet candidates)
+add_restrictions(JoinGraph *graph, Edge *edge, LeafSet candidates)
 {
     MemoryContext *memory = graph->optimiser->memory;
 
@@ -147,8 +147,10 @@ add_restrictions(JoinGraph *graph, const Edge *edge, LeafSet candidates)
 
         TRY(condition_restrict(memory, edge->condition, graph->first_mark, leaf_bit(leaf),
                                &restriction));
-        if (restriction != NULL)
-            TRY(conditions_add(memory, &graph->leaves[leaf].conditions, restriction));
+        if (restriction == NULL)
+            continue;
+        TRY(conditions_add(memory, &graph->leaves[leaf].conditions, restriction));
+        edge->nrestricted++;
     }
     return STATUS_OK;
 }
@@ -165,8 +167,9 @@ place_condition(JoinGraph *graph, const Expr *condition)
         edge.leaves = leaf_bit(0);
     if (is_single_leaf(edge.leaves) && (edge.leaves & graph->dependent) == 0)
         return exprs_add(memory, &graph->leaves[first_leaf(edge.leaves)].conditions, condition);
+    TRY(add_restrictions(graph, &edge, edge.leaves & ~graph->dependent));
     TRY_APPEND(graph->edges, graph->nedges, edge, memory);
-    return add_restrictions(graph, &edge, edge.leaves & ~graph->dependent);
+    return STATUS_OK;
 }
 
 static Status

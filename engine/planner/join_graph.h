@@ -29,7 +29,8 @@ typedef struct Leaf {
 typedef struct Edge {
     const Expr *condition; /* NULL for a correction, and once the condition has its place */
     LeafSet leaves;
-    LeafSet sides[2]; /* of an equality that can be a key; otherwise empty */
+    LeafSet sides[2];     /* of an equality that can be a key; otherwise empty */
+    uint32_t nrestricted; /* the leaves that were given their part of this OR */
     double log_factor;
 } Edge;
 

@@ -7,6 +7,10 @@
 #define ROWS_FOR_EACH_SAMPLE 512
 #define MIN_SAMPLES 16
 #define MAX_SAMPLES 512
+
+/* Neighbouring rows share their cache misses, which are most of the cost. */
+#define CLUSTER_ROWS 4
+
 #define MAX_SAMPLED_SIZE 100
 #define MAX_SAMPLED_CONDITIONS 32
 
@@ -157,11 +161,13 @@ sample_conditions(MemoryContext *memory, const Node *scan, Exprs conditions, dou
     sampler.call = (FunctionCall){.query = &query, .err = &err};
     TRY_ALLOC(sampler.call.memory, context_create(memory, CONTEXT_BUMP, "Sample"));
 
-    /* One row from each stretch, at a place that no period in the data can keep step with. */
-    stride = table_end(table) / ntries;
-    for (uint64_t i = 0; i < ntries; i++) {
-        jitter = jitter * 6364136223846793005U + 1442695040888963407U;
-        sampler.position = i * stride + (jitter >> 33) % stride;
+    /* A cluster from each stretch, at a place that no period in the data can keep step with. */
+    stride = table_end(table) / divide_up(ntries, CLUSTER_ROWS);
+    for (uint64_t i = 0; i < ntries; i++, sampler.position++) {
+        if (i % CLUSTER_ROWS == 0) {
+            jitter = jitter * 6364136223846793005U + 1442695040888963407U;
+            sampler.position = i / CLUSTER_ROWS * stride + (jitter >> 33) % stride;
+        }
         if (table_has_row(table, sampler.position))
             TRY(sample_row(&sampler, conditions, &judged, &passed[nsamples++]));
     }
