@@ -3,6 +3,7 @@
 # make test       the unit tests, the SQL scripts, and a short run of random queries
 # make lint       format, layers, warnings, clang-tidy, shellcheck, ruff and mypy
 # make bench      the experiments of docs/tuning.md
+# make size       fail if the stripped library has outgrown 1 MB
 # make install    under PREFIX, and DESTDIR if it is set; make uninstall undoes it
 #
 # MODE picks a build, each in a folder of its own:
@@ -33,6 +34,7 @@ LIBS := -llz4 -lz -lm
 
 VERSION := $(shell sed -n 's/^.define SHEAF_VERSION "\(.*\)"/\1/p' engine/sheaf.h)
 SONAME := libsheaf.so.0
+MAX_LIBRARY_BYTES := 1000000
 LAYERS := shm storage exec engine
 
 files = $(sort $(shell find $(1) -name '$(2)' $(3) 2>/dev/null))
@@ -48,9 +50,14 @@ all: $(OUT)/sheaf $(OUT)/libsheaf.a $(OUT)/libsheaf.so
 
 # ---- Building
 
-# GCC vectorises loops at -O3, which pays only where the rows flow.
+# GCC vectorises loops at -O3, which pays only where the rows flow; the rest is built to be small.
+# Nothing unwinds through the library, and a debugger finds its frames in the debug information.
 ifeq ($(MODE),release)
-$(OUT)/obj/exec/%.o $(OUT)/obj/storage/%.o: COMPILE += -O3
+HOT_FUNCTIONS := $(call objects,exec/function/match.c exec/function/pattern.c exec/function/text.c)
+COLD_OBJECTS := $(filter-out $(HOT_FUNCTIONS),$(call objects_under,engine exec/cte exec/function))
+$(COLD_OBJECTS): COMPILE += -Os
+$(filter-out $(COLD_OBJECTS),$(call objects_under,exec storage)): COMPILE += -O3
+$(LIBRARY_OBJECTS): COMPILE += -fno-asynchronous-unwind-tables -fno-unwind-tables
 endif
 
 $(OUT)/obj/%.o: %.c
@@ -111,6 +118,13 @@ demo:
 
 bench: all $(OUT)/ring-speed
 	python3 bench/run.py $(BENCH)
+
+.PHONY: size
+size: $(OUT)/libsheaf.so
+	@strip $< -o $(OUT)/obj/stripped.so
+	@bytes=$$(wc -c < $(OUT)/obj/stripped.so); \
+		echo "libsheaf.so is $$bytes bytes stripped, of at most $(MAX_LIBRARY_BYTES)"; \
+		test "$$bytes" -le $(MAX_LIBRARY_BYTES)
 
 .PHONY: test run-tests unit-tests $(UNIT_TESTS:=.run)
 test:

@@ -6,6 +6,7 @@
  * text if it says so, and compared with the values or the MD5 that follow it.
  */
 #include <ctype.h>
+#include <math.h>
 #include <md5.h>
 
 #include "repl/base/clock.h"
@@ -107,11 +108,27 @@ add_text(LogicTest *test, const unsigned char *text)
         *at = *at < ' ' || *at > '~' ? '@' : *at;
 }
 
+/* SQLite's %.3f keeps 16 digits of a large number. 3.53 rounds the last, and 3.40 cuts it off. */
+static void
+add_real(LogicTest *test, double real)
+{
+    char text[32];
+
+    if (fabs(real) < 1e16 || isinf(real)) {
+        buffer_put(&test->values, sqlite3_snprintf(sizeof text, text, "%.3f", real));
+        return;
+    }
+    snprintf(text, sizeof text, "%.15e", fabs(real));
+    buffer_printf(&test->values, "%s%c%.15s", real < 0 ? "-" : "", text[0], text + 2);
+    buffer_repeat(&test->values, "0", strtol(text + strcspn(text, "e") + 1, NULL, 10) - 15);
+    buffer_put(&test->values, ".000");
+}
+
 /* `stmt` is sheaf's, or else `theirs` is SQLite's. */
 static void
 add_value(LogicTest *test, sheaf_stmt *stmt, sqlite3_stmt *theirs, int column, char type)
 {
-    char number[400];
+    char number[16];
 
     if ((stmt ? sheaf_column_type(stmt, column) : sqlite3_column_type(theirs, column)) ==
         SHEAF_NULL) {
@@ -121,10 +138,8 @@ add_value(LogicTest *test, sheaf_stmt *stmt, sqlite3_stmt *theirs, int column, c
 
         buffer_put(&test->values, sqlite3_snprintf(sizeof number, number, "%d", integer));
     } else if (type == 'R') {
-        double real =
-            stmt ? sheaf_column_double(stmt, column) : sqlite3_column_double(theirs, column);
-
-        buffer_put(&test->values, sqlite3_snprintf(sizeof number, number, "%.3f", real));
+        add_real(test,
+                 stmt ? sheaf_column_double(stmt, column) : sqlite3_column_double(theirs, column));
     } else {
         add_text(test,
                  stmt ? sheaf_column_text(stmt, column) : sqlite3_column_text(theirs, column));
