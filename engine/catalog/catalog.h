@@ -34,6 +34,7 @@ typedef struct KeyDef {
     uint32_t ncolumns;
     uint32_t *columns;
     Collation *collations;
+    const AstOrderTerm *terms; /* as declared, for their directions */
     Conflict conflict;
     bool primary;
 } KeyDef;

@@ -103,6 +103,7 @@ resolve_key(MemoryContext *context, const Definition *table, AstOrder terms, Key
             Error *err)
 {
     key->ncolumns = terms.count;
+    key->terms = terms.items;
     TRY_NEW_ARRAY(key->columns, terms.count, context);
     TRY_NEW_ARRAY(key->collations, terms.count, context);
     for (uint32_t i = 0; i < terms.count; i++) {

@@ -2,8 +2,9 @@
  * Writing one row at a time, with every constraint and every way to resolve a conflict.
  *
  * The tests come in SQLite's order, since that decides which error is reported and which rows
- * OR IGNORE skips: the rowid's type, NOT NULL, STRICT, CHECK, and then the keys, of which those
- * that replace come last, so that no row is deleted for one that is then turned away.
+ * OR IGNORE skips: the rowid's type, NOT NULL, CHECK, the rowid, and the other keys. STRICT comes
+ * before CHECK if there is one, and else after the rowid. Keys that replace come last, so that no
+ * row is deleted for one that is then turned away.
  */
 #include "engine/statement/target.h"
 
@@ -144,7 +145,7 @@ resolve(RowWriter *writer, Conflict resolution, Status failure, bool *skip)
 }
 
 static Status
-test_columns(RowWriter *writer, bool only_assigned, bool *skip, Error *err)
+test_not_null(RowWriter *writer, bool only_assigned, bool *skip, Error *err)
 {
     const Target *target = writer->target;
     const Definition *table = target->table;
@@ -160,9 +161,17 @@ test_columns(RowWriter *writer, bool only_assigned, bool *skip, Error *err)
         if (writer->row[i].type == TYPE_NULL)
             return resolve(writer, resolution, fail_not_null(table, i, err), skip);
     }
-    for (uint32_t i = 0; table->syntax->table.strict && i < table->ncolumns; i++)
+    return STATUS_OK;
+}
+
+static Status
+test_types(const RowWriter *writer, bool only_assigned, Error *err)
+{
+    const Target *target = writer->target;
+
+    for (uint32_t i = 0; target->table->syntax->table.strict && i < target->table->ncolumns; i++)
         if (!only_assigned || target->sources[i] != NO_COLUMN)
-            TRY(check_strict_type(table, i, writer->row[i], err));
+            TRY(check_strict_type(target->table, i, writer->row[i], err));
     return STATUS_OK;
 }
 
@@ -197,31 +206,27 @@ remove_row(RowWriter *writer, uint64_t position)
  * same rowid takes its place, so that a table filled in key order stays in key order.
  */
 static Status
-test_keys(RowWriter *writer, bool replacing, uint64_t *position, bool *skip, Error *err)
+test_key(RowWriter *writer, const KeyDef *key, bool replacing, uint64_t *position, bool *skip,
+         Error *err)
 {
     const Target *target = writer->target;
+    Conflict resolution =
+        target->skip_duplicates ? CONFLICT_IGNORE : target_resolution(target, key->conflict);
+    bool is_rowid = definition_key_is_rowid(target->table, key);
+    TableKey columns = table_key_of(key);
+    uint64_t other;
 
-    for (uint32_t i = 0; i < target->nkeys; i++) {
-        const KeyDef *key = &target->keys[i];
-        Conflict resolution =
-            target->skip_duplicates ? CONFLICT_IGNORE : target_resolution(target, key->conflict);
-        TableKey columns = table_key_of(key);
-        uint64_t other;
-
-        if ((resolution == CONFLICT_REPLACE) != replacing)
-            continue;
-        TRY(table_find(writer->table, &columns, writer->row, *position, &other));
-        if (other == NO_POSITION)
-            continue;
-        if (!replacing)
-            return resolve(writer, resolution, fail_unique(target->table, key, err), skip);
-        writer->took_primary_key |= definition_key_is_rowid(target->table, key) ||
-                                    (key->primary && !target->table->has_rowid);
-        if (*position == NO_POSITION && definition_key_is_rowid(target->table, key))
-            *position = other;
-        else
-            TRY(remove_row(writer, other));
-    }
+    if ((resolution == CONFLICT_REPLACE) != replacing)
+        return STATUS_OK;
+    TRY(table_find(writer->table, &columns, writer->row, *position, &other));
+    if (other == NO_POSITION)
+        return STATUS_OK;
+    if (!replacing)
+        return resolve(writer, resolution, fail_unique(target->table, key, err), skip);
+    writer->took_primary_key |= is_rowid || (key->primary && !target->table->has_rowid);
+    if (!is_rowid || *position != NO_POSITION)
+        return remove_row(writer, other);
+    *position = other;
     return STATUS_OK;
 }
 
@@ -237,13 +242,21 @@ test_row(RowWriter *writer, uint64_t *position, bool *skip, Error *err)
         writer->row[rowid].type != TYPE_INTEGER)
         return FAIL(err, STATUS_MISMATCH, "datatype mismatch: the rowid of %s must be an integer",
                     target->table->name);
-    TRY(test_columns(writer, is_update, skip, err));
-    if (!*skip && target->nchecks > 0)
+    TRY(test_not_null(writer, is_update, skip, err));
+    if (!*skip && target->nchecks > 0) {
+        TRY(test_types(writer, is_update, err));
         TRY(test_checks(writer, skip, err));
-    if (!*skip)
-        TRY(test_keys(writer, false, position, skip, err));
-    if (!*skip)
-        return test_keys(writer, true, position, skip, err);
+    }
+    bool tests_rowid = target->nkeys > 0 && definition_key_is_rowid(target->table, target->keys);
+
+    if (!*skip && tests_rowid)
+        TRY(test_key(writer, target->keys, false, position, skip, err));
+    if (!*skip && target->nchecks == 0)
+        TRY(test_types(writer, is_update, err));
+    for (uint32_t i = tests_rowid; !*skip && i < target->nkeys; i++)
+        TRY(test_key(writer, &target->keys[i], false, position, skip, err));
+    for (uint32_t i = 0; !*skip && i < target->nkeys; i++)
+        TRY(test_key(writer, &target->keys[i], true, position, skip, err));
     error_clear(err);
     return STATUS_OK;
 }

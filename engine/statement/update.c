@@ -62,33 +62,34 @@ build_query(const AstUpdate *update, const Definition *table, MemoryContext *mem
     return STATUS_OK;
 }
 
-/* Which rows conflict depends on their order, and SQLite's is that of the rowid or primary key. */
-static Status
-order_as_sqlite(const Target *target, MemoryContext *memory, AstSelect *select)
+static bool
+outcome_depends_on_order(const Target *target)
 {
-    const Definition *table = target->table;
+    for (uint32_t i = 0; i < target->table->ncolumns; i++)
+        if (target_resolution(target, target->table->columns[i].null_conflict) == CONFLICT_FAIL)
+            return true;
+    return target->nkeys > 0;
+}
+
+/* SQLite visits the rows by rowid, or by primary key if they have none. */
+static Status
+order_as_sqlite(const Definition *table, MemoryContext *memory, AstSelect *select)
+{
+    const KeyDef *key = table->has_rowid ? NULL : definition_primary_key(table);
     const AstSource *source = select->terms->from.items;
-    AstOrderTerm rowid = {.nulls_first = true};
-    AstOrder key = {&rowid, 1};
 
-    if (table->has_rowid && table->rowid_column == NO_COLUMN) {
-        TRY_ALLOC(rowid.expr, ast_new_expr(memory, AST_ROW_POSITION, source->offset, 0));
-        TRY_APPEND(select->order_by.items, select->order_by.count, rowid, memory);
-        return STATUS_OK;
-    }
-    for (uint32_t i = 0; !table->has_rowid && i < table->syntax->table.nconstraints; i++)
-        if (table->syntax->table.constraints[i].kind == AST_PRIMARY_KEY)
-            key = table->syntax->table.constraints[i].columns;
-    for (uint32_t i = 0; i < key.count; i++) {
-        uint32_t column =
-            table->has_rowid ? table->rowid_column : definition_primary_key(table)->columns[i];
-        AstOrderTerm term = key.items[i];
+    for (uint32_t i = 0; i < (key != NULL ? key->ncolumns : 1); i++) {
+        uint32_t column = key != NULL ? key->columns[i] : table->rowid_column;
+        AstExprKind kind = column != NO_COLUMN ? AST_COLUMN : AST_ROW_POSITION;
+        AstOrderTerm term = {.descending = key != NULL && key->terms[i].descending};
+        AstExpr *value;
 
-        TRY_ALLOC(term.expr, ast_new_expr(memory, AST_COLUMN, source->offset, 0));
-        term.expr->column = (AstColumnName){
-            .table = source->alias != NULL ? source->alias : table->name,
-            .name = column < table->ncolumns ? table->columns[column].name : "_rowid_",
-        };
+        TRY_ALLOC(value, ast_new_expr(memory, kind, source->offset, 0));
+        value->column.table = source->alias != NULL ? source->alias : table->name;
+        value->column.name = column < table->ncolumns ? table->columns[column].name : "_rowid_";
+        TRY_ALLOC(term.expr, ast_new_expr(memory, AST_COLLATE, source->offset, 1));
+        term.expr->args[0] = value;
+        term.expr->collation = key != NULL ? key->collations[i] : COLLATE_BINARY;
         TRY_APPEND(select->order_by.items, select->order_by.count, term, memory);
     }
     return STATUS_OK;
@@ -114,8 +115,8 @@ update_compile(Statement *statement, const Catalog *catalog, Error *err)
     else if (update->where == NULL)
         return STATUS_OK;
     TRY(build_query(update, target->table, memory, &select));
-    if (target->nkeys > 0 || target->conflict == CONFLICT_FAIL)
-        TRY(order_as_sqlite(target, memory, select));
+    if (update->nassignments > 0 && outcome_depends_on_order(target))
+        TRY(order_as_sqlite(target->table, memory, select));
     TRY(compile_select(statement, catalog, select, false, err));
     /* With a FROM, SQLite too computes every value before it changes a row. */
     for (uint32_t i = 0; update->from.count == 0 && i < update->nassignments; i++)

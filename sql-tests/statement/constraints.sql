@@ -66,6 +66,8 @@ INSERT OR IGNORE INTO s(i, k) VALUES (1.5, 'l');
 UPDATE s SET b = 'x';
 -- @error NOT NULL
 INSERT INTO s(i) VALUES (1);
+CREATE TABLE strict_keyed(id INTEGER PRIMARY KEY, i INT) STRICT;
+INSERT OR IGNORE INTO strict_keyed VALUES (1, 1), (1, 'skipped before its type is tested');
 CREATE TABLE strict_bulk(i INTEGER) STRICT;
 -- @refuse cannot store TEXT value
 INSERT INTO strict_bulk SELECT CASE value WHEN 700 THEN 'x' ELSE value END FROM generate_series(1, 900);

@@ -52,6 +52,10 @@ CREATE TABLE clustered(a, b, u UNIQUE, PRIMARY KEY (a DESC, b)) WITHOUT ROWID;
 INSERT INTO clustered VALUES (1, 1, 1), (2, 2, 2), (2, 1, 3);
 UPDATE OR IGNORE clustered SET u = 9;
 
+CREATE TABLE folded(k, u UNIQUE, PRIMARY KEY (k COLLATE NOCASE)) WITHOUT ROWID;
+INSERT INTO folded VALUES ('B', 1), ('a', 2);
+UPDATE OR IGNORE folded SET u = 9;
+
 CREATE TABLE prices(id, price);
 INSERT INTO prices VALUES (2, 7), (2, 7), (6, 8), (9, 9);
 UPDATE k SET v = price FROM prices WHERE prices.id = k.id;
