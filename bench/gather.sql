@@ -6,13 +6,13 @@ create table t as select value as a, random() as b, 'row ' || value as c from ge
 -- case: serial
 reset all;
 set max_parallel_workers_per_gather = 0;
-explain (analyze, timing off) select * from t;
+explain (analyze, timing off, summary off) select * from t;
 
 -- case: default
 reset all;
-explain (analyze, timing off) select * from t;
+explain (analyze, timing off, summary off) select * from t;
 
 -- case: rings forced
 reset all;
 set parallel_tuple_cost = 0;
-explain (analyze, timing off) select * from t;
+explain (analyze, timing off, summary off) select * from t;

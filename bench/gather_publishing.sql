@@ -8,8 +8,8 @@ set vector_size = 1;
 
 -- case: publish every message
 set tuple_queue_min_send_size = 0;
-explain (analyze, timing off) select * from t;
+explain (analyze, timing off, summary off) select * from t;
 
 -- case: publish every 4kB
 set tuple_queue_min_send_size = '4kB';
-explain (analyze, timing off) select * from t;
+explain (analyze, timing off, summary off) select * from t;

@@ -116,6 +116,17 @@ install_main(Dsm *dsm, Region *region)
         add_region(dsm, region);
 }
 
+/* The pool may not hold two regions. If no new one can be had, the old is mapped again. */
+static void
+vacate_pool(Dsm *dsm)
+{
+    if (dsm->main != NULL && dsm->main->kind == REGION_HUGETLB &&
+        region_used_bytes(dsm->main) == 0) {
+        install_main(dsm, NULL);
+        dsm->main_is_due = true;
+    }
+}
+
 static bool
 needs_new_main(const DsmConfig *old, const DsmConfig *new)
 {
@@ -138,6 +149,7 @@ configure(Dsm *dsm, const DsmConfig *config, Error *err)
         bool can_wait = config->main_bytes == DSM_AUTO_SIZE && config->huge_pages != HUGE_PAGES_ON;
         Region *region = NULL;
 
+        vacate_pool(dsm);
         if (config->main_bytes > 0 && !can_wait)
             TRY(map_main(config, &region, err));
         install_main(dsm, region);

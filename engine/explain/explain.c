@@ -98,14 +98,20 @@ write_node(Rendering *rendering, const OutlineNode *node, bool is_root)
 {
     Writer *writer = &rendering->writer;
     uint32_t indent = writer->indent;
+    uint32_t loops_below = rendering->loops_per_start;
 
+    if (writer->json && rendering->stats != NULL && node->kind == OUTLINE_PLAN &&
+        node->plan->kind == PLAN_GATHER)
+        loops_below = facts_participants(rendering, node->plan);
     writer_open(writer, is_root ? "Plan" : NULL, '{');
     heading_write(rendering, node, is_root);
     facts_write(rendering, node);
     if (node->nchildren > 0) {
         writer_open(writer, "Plans", '[');
-        for (uint32_t i = 0; i < node->nchildren; i++)
+        for (uint32_t i = 0; i < node->nchildren; i++) {
+            rendering->loops_per_start = node->children[i]->subplan_number > 0 ? 1 : loops_below;
             write_node(rendering, node->children[i], false);
+        }
         writer_close(writer, ']');
     }
     writer_close(writer, '}');
@@ -144,6 +150,7 @@ explain_render(const Explain *explain, MemoryContext *memory, ExplainLines *resu
         .stats = explain->analyze ? explain->query->stats : NULL,
         .writer = {.out.memory = memory, .json = explain->json},
         .scratch.memory = memory,
+        .loops_per_start = 1,
     };
     Writer *writer = &rendering.writer;
     Outline outline;

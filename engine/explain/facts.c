@@ -105,7 +105,7 @@ write_filter(Rendering *rendering, const Plan *plan, const Expr *predicate)
     if (stats != NULL && predicate != NULL)
         write_count_line(rendering,
                          is_join ? "Rows Removed by Join Filter" : "Rows Removed by Filter",
-                         stats->report.nrows_removed / stats->nloops);
+                         stats->report.nrows_removed / stats->nloops / rendering->loops_per_start);
 }
 
 static void
@@ -165,13 +165,13 @@ write_orders(Rendering *rendering, const Plan *plan)
     }
 }
 
-static uint32_t
-most_participants(const Rendering *rendering, const Plan *plan)
+uint32_t
+facts_participants(const Rendering *rendering, const Plan *plan)
 {
     uint32_t most = rendering->stats[plan->id].nparticipants;
 
     for (uint32_t i = 0; i < plan->ninputs; i++) {
-        uint32_t below = most_participants(rendering, plan->inputs[i]);
+        uint32_t below = facts_participants(rendering, plan->inputs[i]);
 
         most = MAX(most, below);
     }
@@ -188,7 +188,7 @@ write_gather(Rendering *rendering, const Plan *plan)
     writer_end_line(writer);
     if (stats == NULL)
         return;
-    writer_count(writer, "Workers Launched", most_participants(rendering, plan) - 1);
+    writer_count(writer, "Workers Launched", facts_participants(rendering, plan) - 1);
     writer_end_line(writer);
 
     const GatherStats *gather = &stats->report.gather;
@@ -315,7 +315,8 @@ facts_write(Rendering *rendering, const OutlineNode *node)
     if (stats == NULL)
         return;
     write_count_line(rendering, "Rows Removed by Key Filter",
-                     stats->report.scan.nrows_key_filtered / stats->nloops);
+                     stats->report.scan.nrows_key_filtered / stats->nloops /
+                         rendering->loops_per_start);
     write_count_line(rendering, "Row Groups Skipped", stats->report.scan.ngroups_skipped);
     if (!has_hash_node)
         write_memory(rendering, plan, stats);

@@ -1,6 +1,7 @@
 /*
  * What a node is, and how many rows it gave in what time. As in PostgreSQL, rows and times are
- * averages over a node's loops. Unlike there, workers are not loops: rows are those of all of them.
+ * averages over a node's loops. In text, unlike there, threads are not loops: rows are those of all
+ * of them.
  */
 #include "engine/explain/node_text.h"
 
@@ -114,7 +115,9 @@ heading_of(const Explain *explain, const OutlineNode *node)
 }
 
 typedef struct Actuals {
-    uint64_t nloops, nrows, startup_ns, total_ns;
+    uint64_t nloops;
+    uint64_t nrows; /* of all loops */
+    uint64_t startup_ns, total_ns;
 } Actuals;
 
 static Actuals
@@ -127,8 +130,8 @@ actuals_of(const Rendering *rendering, const OutlineNode *node)
 
     const NodeStats *stats = &rendering->stats[node->top->id];
     uint64_t nloops = MAX(stats->nloops, 1);
-    Actuals actuals = {stats->nloops, (stats->nrows + nloops / 2) / nloops,
-                       stats->startup_ns / nloops, stats->total_ns / nloops};
+    Actuals actuals = {stats->nloops, stats->nrows, stats->startup_ns / nloops,
+                       stats->total_ns / nloops};
 
     if (node->kind == OUTLINE_HASH) {
         /* A join is ready when it has built its table and started its probe side. */
@@ -179,7 +182,8 @@ write_json(Rendering *rendering, const OutlineNode *node, const Heading *heading
         writer_milliseconds(writer, "Actual Startup Time", actuals.startup_ns);
         writer_milliseconds(writer, "Actual Total Time", actuals.total_ns);
     }
-    writer_count(writer, "Actual Rows", actuals.nrows);
+    actuals.nloops *= rendering->loops_per_start;
+    writer_average(writer, "Actual Rows", actuals.nrows, MAX(actuals.nloops, 1));
     writer_count(writer, "Actual Loops", actuals.nloops);
 }
 
@@ -215,7 +219,9 @@ add_actuals(TextBuffer *line, Actuals actuals, bool timing)
     if (timing)
         buffer_printf(line, "time=" MILLISECONDS_FORMAT ".." MILLISECONDS_FORMAT " ",
                       MILLISECONDS(actuals.startup_ns), MILLISECONDS(actuals.total_ns));
-    buffer_printf(line, "rows=%" PRIu64 " loops=%" PRIu64 ")", actuals.nrows, actuals.nloops);
+    buffer_add(line, "rows=");
+    buffer_add_average(line, actuals.nrows, actuals.nloops);
+    buffer_printf(line, " loops=%" PRIu64 ")", actuals.nloops);
 }
 
 void

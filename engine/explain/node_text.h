@@ -10,7 +10,16 @@ typedef struct Rendering {
     Writer writer;
     TextBuffer scratch;
     ExprPrinter printer; /* into `scratch` */
+
+    /*
+     * In JSON, the threads of the Gather above, else 1. Tools such as pev2 take each thread for a
+     * loop, and would misplace the time if we did not.
+     */
+    uint32_t loops_per_start;
 } Rendering;
+
+/* The most threads that worked at once for this node or below it. */
+uint32_t facts_participants(const Rendering *rendering, const Plan *plan);
 
 void heading_write(Rendering *rendering, const OutlineNode *node, bool is_root);
 void facts_write(Rendering *rendering, const OutlineNode *node);

@@ -41,6 +41,14 @@ buffer_printf(TextBuffer *buffer, const char *format, ...)
     buffer_add(buffer, text);
 }
 
+void
+buffer_add_average(TextBuffer *buffer, uint64_t total, uint64_t count)
+{
+    buffer_printf(buffer, "%" PRIu64, total / count);
+    if (total % count != 0)
+        buffer_printf(buffer, ".%02" PRIu64, total % count * 100 / count);
+}
+
 const char *
 buffer_take(TextBuffer *buffer)
 {
@@ -142,6 +150,13 @@ writer_count(Writer *writer, const char *name, uint64_t count)
 {
     if (begin_fact(writer, name))
         buffer_printf(&writer->out, "%" PRIu64, count);
+}
+
+void
+writer_average(Writer *writer, const char *name, uint64_t total, uint64_t count)
+{
+    if (begin_fact(writer, name))
+        buffer_add_average(&writer->out, total, count);
 }
 
 void

@@ -26,6 +26,7 @@ typedef struct TextBuffer {
 void buffer_add(TextBuffer *buffer, const char *text);
 void buffer_add_bytes(TextBuffer *buffer, const char *bytes, size_t length);
 PRINTF_LIKE(2) void buffer_printf(TextBuffer *buffer, const char *format, ...); /* short text */
+void buffer_add_average(TextBuffer *buffer, uint64_t total, uint64_t count);
 
 /* What was added since the last call, valid until more is added. */
 const char *buffer_take(TextBuffer *buffer);
@@ -39,6 +40,7 @@ typedef struct Writer {
 
 void writer_text(Writer *writer, const char *name, const char *text);
 void writer_count(Writer *writer, const char *name, uint64_t count);
+void writer_average(Writer *writer, const char *name, uint64_t total, uint64_t count);
 void writer_kilobytes(Writer *writer, const char *name, uint64_t size_bytes);
 void writer_milliseconds(Writer *writer, const char *name, uint64_t duration_ns);
 void writer_flag(Writer *writer, const char *name, bool flag);
