@@ -42,6 +42,7 @@ accumulators_add(AccumulatorSet *set, Accumulator *wanted, MemoryContext *memory
     }
     wanted->offset = set->state_bytes;
     set->state_bytes += accumulator_bytes(wanted);
+    set->nreal_sums += wanted->kind == ACCUMULATE_REAL_SUM;
     TRY_APPEND(set->items, set->count, *wanted, memory);
     return STATUS_OK;
 }

@@ -48,6 +48,7 @@ typedef struct AccumulatorSet {
     Accumulator *items;
     uint32_t count;
     uint32_t state_bytes;
+    uint32_t nreal_sums;
     uint32_t max_call_values; /* the most that a step takes; 0 without an ACCUMULATE_CALL */
 } AccumulatorSet;
 
@@ -69,7 +70,7 @@ Status accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, con
 /* One thread's room for updating. */
 typedef struct AccumulatorScratch {
     VectorBuffer buffer;
-    uint32_t *groups;
+    uint32_t *groups, *order;
     Value *values;
 } AccumulatorScratch;
 
@@ -81,7 +82,8 @@ typedef struct Targets {
     uint8_t *states; /* of the row at offset 0 */
     const uint32_t *groups;
     uint32_t count;
-    bool one_group; /* then only groups[0] is read */
+    uint32_t ngroups, row_bytes; /* of the table */
+    bool one_group;              /* then only groups[0] is read */
     MemoryContext *heap;
 } Targets;
 

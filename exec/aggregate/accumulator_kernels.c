@@ -1,13 +1,50 @@
-/* Updating and merging accumulators, one accumulator and one vector at a time. */
+/*
+ * Updating and merging accumulators, a vector at a time. An update takes one of three forms:
+ *
+ *   - One group's values are reduced in SIMD registers.
+ *   - With a handful of groups, the rows are sorted by group and each is reduced so. Adding REALs
+ *     in memory would have every row wait for the one before it.
+ *   - Otherwise each row updates its group in memory. Counts and sums share a pass where they can,
+ *     so that a group is fetched once and integer and floating-point work overlap.
+ */
 #include "exec/aggregate/accumulator.h"
 
 #include "exec/aggregate/functions/states.h"
+#include "exec/expr/truth.h"
 
-/* Independent sums in one loop: two AVX2 registers of them hide the latency of an addition. */
-#define NLANES 8
+/* An AVX2 register of independent sums; two of them hide the latency of an addition. */
+#define NLANES 4
+typedef double Lanes __attribute__((vector_size(NLANES * sizeof(double))));
+
+#define MAX_SORTED_GROUPS 8
+#define MIN_SORTED_ROWS 256
+#define SELECTION_SLACK 64
+
+#define MAX_FUSED 2 /* sums of each type */
+
+/* Groups that take more than this do not stay in the second-level cache. */
+#define PREFETCH_FROM_BYTES (256 * KIB)
+#define PREFETCH_DISTANCE 32
 
 /* The bits of a double, too. */
 typedef int64_t AnyWord __attribute__((may_alias));
+
+/* Counts and sums that wait for one pass over the rows. None of their values is NULL. */
+typedef struct FusedPass {
+    uint32_t ncounts, nintegers, nreals;
+    size_t count_offset, integer_offsets[MAX_FUSED], real_offsets[MAX_FUSED];
+    const int64_t *integers[MAX_FUSED];
+    const double *reals[MAX_FUSED];
+} FusedPass;
+
+/* One call of accumulators_update(). */
+typedef struct Update {
+    const Targets *targets;
+    AccumulatorScratch *scratch;
+    bool is_sorted;                         /* `scratch->order` lists the rows by group */
+    uint32_t starts[MAX_SORTED_GROUPS + 1]; /* of each group in that order */
+    FusedPass fused;
+} Update;
 
 Status
 accumulator_scratch_init(AccumulatorScratch *scratch, const AccumulatorSet *set, uint32_t capacity,
@@ -17,6 +54,8 @@ accumulator_scratch_init(AccumulatorScratch *scratch, const AccumulatorSet *set,
         return STATUS_OK;
     TRY(vector_buffer_init(&scratch->buffer, capacity, memory));
     TRY_NEW_DIRTY(scratch->groups, capacity, memory);
+    if (set->nreal_sums > 0 && capacity >= MIN_SORTED_ROWS)
+        TRY_NEW_DIRTY(scratch->order, capacity + SELECTION_SLACK, memory);
     TRY_NEW_DIRTY(scratch->values, set->max_call_values, memory);
     return STATUS_OK;
 }
@@ -45,28 +84,38 @@ wide_sum_loop(const int64_t *values, uint32_t count)
     return ((__int128)high << 32) + low - ((__int128)count << 63);
 }
 
+/* Of the listed values or, with no list, of the first `count`. */
 static ALWAYS_INLINE RealSum
-real_sum_loop(RealSum total, const double *values, uint32_t count)
+real_sum_loop(RealSum total, const double *values, const uint32_t *listed, uint32_t count)
 {
-    double sums[NLANES] = {0}, errors[NLANES] = {0};
+    Lanes sums[2] = {0}, errors[2] = {0};
     size_t i = 0;
 
-    for (; i + NLANES <= count; i += NLANES) {
-#pragma GCC unroll 1
-        for (size_t lane = 0; lane < NLANES; lane++) {
-            RealSum part = {sums[lane], errors[lane]};
+    for (; i + 2 * NLANES <= count; i += 2 * NLANES) {
+        for (size_t half = 0; half < 2; half++) {
+            size_t at = i + half * NLANES;
+            Lanes value, sum, value_part;
 
-            real_sum_add(&part, values[i + lane]);
-            sums[lane] = part.sum;
-            errors[lane] = part.error;
+            if (listed == NULL)
+                memcpy(&value, values + at, sizeof value);
+            else
+                value = (Lanes){values[listed[at]], values[listed[at + 1]], values[listed[at + 2]],
+                                values[listed[at + 3]]};
+            sum = sums[half] + value; /* as in real_sum_add() */
+            value_part = sum - sums[half];
+            errors[half] += (sums[half] - (sum - value_part)) + (value - value_part);
+            sums[half] = sum;
         }
     }
-#pragma GCC unroll 1
-    for (size_t lane = 0; lane < NLANES && i > 0; lane++)
-        real_sum_merge(&total, (RealSum){sums[lane], errors[lane]});
+    for (size_t lane = 0; lane < NLANES && i > 0; lane++) {
+        RealSum part = {sums[0][lane], errors[0][lane]};
+
+        real_sum_merge(&part, (RealSum){sums[1][lane], errors[1][lane]});
+        real_sum_merge(&total, part);
+    }
 #pragma GCC unroll 1
     for (; i < count; i++)
-        real_sum_add(&total, values[i]);
+        real_sum_add(&total, values[listed != NULL ? listed[i] : i]);
     return total;
 }
 
@@ -85,8 +134,11 @@ SIMD_KERNEL(uint64_t, sum_all, (const int64_t *values, uint32_t count), (values,
             sum_loop(values, count))
 SIMD_KERNEL(__int128, wide_sum_all, (const int64_t *values, uint32_t count), (values, count),
             wide_sum_loop(values, count))
-SIMD_KERNEL(RealSum, real_sum_all, (RealSum total, const double *values, uint32_t count),
-            (total, values, count), real_sum_loop(total, values, count))
+SIMD_KERNEL(RealSum, real_sum_all,
+            (RealSum total, const double *values, const uint32_t *listed, uint32_t count),
+            (total, values, listed, count),
+            listed != NULL ? real_sum_loop(total, values, listed, count)
+                           : real_sum_loop(total, values, NULL, count))
 SIMD_KERNEL(uint64_t, greatest_of_all, (const int64_t *values, uint32_t count, uint64_t mask),
             (values, count, mask), greatest_loop(values, count, mask))
 
@@ -120,7 +172,7 @@ update_one_group(const Accumulator *accumulator, Vector values, uint32_t count, 
         *(WideSum *)state += wide_sum_all(values.integers, count);
         break;
     case ACCUMULATE_REAL_SUM:
-        *(RealSum *)state = real_sum_all(*(RealSum *)state, values.reals, count);
+        *(RealSum *)state = real_sum_all(*(RealSum *)state, values.reals, NULL, count);
         break;
     default: {
         uint64_t rank = greatest_of_all(values.integers, count, rank_mask(accumulator->kind));
@@ -164,15 +216,160 @@ update_groups(const Accumulator *accumulator, const Vector *values, uint8_t *sta
     }
 }
 
-static void
-update_numbers(const Accumulator *accumulator, const Vector *column, const Targets *targets,
-               AccumulatorScratch *scratch)
+static ALWAYS_INLINE void
+fused_loop(FusedPass pass, const Targets *targets, uint32_t ncounts, uint32_t nintegers,
+           uint32_t nreals)
 {
+    const uint32_t *restrict groups = targets->groups;
+    uint8_t *states = targets->states;
+    size_t count = targets->count, nprefetched = 0, last_byte = targets->row_bytes - 9;
+
+    if ((size_t)targets->ngroups * targets->row_bytes > PREFETCH_FROM_BYTES)
+        nprefetched = count - MIN(count, PREFETCH_DISTANCE);
+    for (size_t i = 0; i < count; i++) {
+        uint8_t *row = states + groups[i];
+
+        if (i < nprefetched) {
+            __builtin_prefetch(states + groups[i + PREFETCH_DISTANCE], 1);
+            __builtin_prefetch(states + groups[i + PREFETCH_DISTANCE] + last_byte, 1);
+        }
+        if (ncounts > 0)
+            *(int64_t *)(row + pass.count_offset) += 1;
+        for (uint32_t s = 0; s < nintegers; s++)
+            *(int64_t *)(row + pass.integer_offsets[s]) += pass.integers[s][i];
+        for (uint32_t s = 0; s < nreals; s++)
+            real_sum_add((RealSum *)(row + pass.real_offsets[s]), pass.reals[s][i]);
+    }
+}
+
+static ALWAYS_INLINE void
+fused_by_reals(const FusedPass *pass, const Targets *targets, uint32_t ncounts, uint32_t nintegers)
+{
+    if (pass->nreals == 2)
+        fused_loop(*pass, targets, ncounts, nintegers, 2);
+    else if (pass->nreals == 1)
+        fused_loop(*pass, targets, ncounts, nintegers, 1);
+    else if (ncounts + nintegers > 0)
+        fused_loop(*pass, targets, ncounts, nintegers, 0);
+}
+
+static ALWAYS_INLINE void
+fused_by_integers(const FusedPass *pass, const Targets *targets, uint32_t ncounts)
+{
+    if (pass->nintegers == 2)
+        fused_by_reals(pass, targets, ncounts, 2);
+    else if (pass->nintegers == 1)
+        fused_by_reals(pass, targets, ncounts, 1);
+    else
+        fused_by_reals(pass, targets, ncounts, 0);
+}
+
+static NO_INLINE void
+fused_run(FusedPass *pass, const Targets *targets)
+{
+    if (pass->ncounts > 0)
+        fused_by_integers(pass, targets, 1);
+    else
+        fused_by_integers(pass, targets, 0);
+    *pass = (FusedPass){0};
+}
+
+/* Whether the sum has joined the pass. Values in `buffer` cannot wait. */
+static bool
+fused_add_sum(Update *update, const Accumulator *accumulator, const Vector *values)
+{
+    FusedPass *pass = &update->fused;
+
+    if ((accumulator->kind == ACCUMULATE_SUM ? pass->nintegers : pass->nreals) == MAX_FUSED)
+        fused_run(pass, update->targets);
+    if (accumulator->kind == ACCUMULATE_SUM) {
+        pass->integer_offsets[pass->nintegers] = accumulator->offset;
+        pass->integers[pass->nintegers++] = values->integers;
+    } else if (accumulator->kind == ACCUMULATE_REAL_SUM) {
+        pass->real_offsets[pass->nreals] = accumulator->offset;
+        pass->reals[pass->nreals++] = values->reals;
+    } else {
+        return false;
+    }
+    if (values->data == update->scratch->buffer.data)
+        fused_run(pass, update->targets);
+    return true;
+}
+
+static ALWAYS_INLINE Truth *
+mark_group_loop(Truth *restrict truths, const uint32_t *groups, uint32_t count, uint32_t group)
+{
+    for (uint32_t i = 0; i < count; i++)
+        truths[i] = groups[i] == group ? TRUTH_TRUE : TRUTH_FALSE;
+    return truths;
+}
+
+SIMD_KERNEL(Truth *, mark_group,
+            (Truth * truths, const uint32_t *groups, uint32_t count, uint32_t group),
+            (truths, groups, count, group), mark_group_loop(truths, groups, count, group))
+
+static void
+update_sort_rows(Update *update)
+{
+    const Targets *targets = update->targets;
+    AccumulatorScratch *scratch = update->scratch;
+
+    for (uint32_t g = 0; g < targets->ngroups; g++) {
+        const Truth *truths = mark_group(scratch->buffer.nulls, targets->groups, targets->count,
+                                         (g + 1) * targets->row_bytes);
+
+        update->starts[g + 1] =
+            update->starts[g] +
+            truths_select(truths, targets->count, WHERE_TRUE, scratch->order + update->starts[g]);
+    }
+    update->is_sorted = true;
+}
+
+/* A sum of values that are flat or a dictionary, and have no NULL. */
+static void
+update_sorted(const Update *update, const Accumulator *accumulator, Vector values)
+{
+    const Targets *targets = update->targets;
+    const uint32_t *listed = update->scratch->order;
+    uint8_t *state = targets->states + accumulator->offset;
+
+    if (values.shape == SHAPE_DICTIONARY)
+        listed = vector_take(&values, listed, targets->count, &update->scratch->buffer).codes;
+    for (uint32_t g = 0; g < targets->ngroups; g++) {
+        size_t first = update->starts[g], end = update->starts[g + 1];
+        int64_t sum = 0;
+
+        state += targets->row_bytes;
+        if (accumulator->kind == ACCUMULATE_REAL_SUM) {
+            *(RealSum *)state =
+                real_sum_all(*(RealSum *)state, values.reals, listed + first, end - first);
+            continue;
+        }
+#pragma GCC unroll 4
+        for (size_t i = first; i < end; i++)
+            sum += values.integers[listed[i]];
+        *(int64_t *)state += sum;
+    }
+}
+
+static void
+update_numbers(Update *update, const Accumulator *accumulator, Vector values)
+{
+    const Targets *targets = update->targets;
+    AccumulatorScratch *scratch = update->scratch;
     uint32_t count = targets->count;
     uint8_t *states = targets->states + accumulator->offset;
     const uint32_t *groups = targets->groups;
-    Vector values = vector_conform(column, count, accumulator->layout, &scratch->buffer);
 
+    if (update->is_sorted && values.layout == accumulator->layout && values.nulls == NULL &&
+        values.shape != SHAPE_CONSTANT &&
+        (accumulator->kind == ACCUMULATE_SUM || accumulator->kind == ACCUMULATE_REAL_SUM)) {
+        update_sorted(update, accumulator, values);
+        return;
+    }
+    if (accumulator->layout == LAYOUT_REAL)
+        values.is_integer = NULL; /* saves copying it */
+    values = vector_conform(&values, count, accumulator->layout, &scratch->buffer);
     if (accumulator->layout == LAYOUT_REAL && accumulator->kind != ACCUMULATE_REAL_SUM) {
         const AnyWord *bits = values.integers;
         AnyWord *ordered = scratch->buffer.integers;
@@ -183,16 +380,15 @@ update_numbers(const Accumulator *accumulator, const Vector *column, const Targe
     }
     if (targets->one_group) {
         update_one_group(accumulator, values, count, states + groups[0], &scratch->buffer);
-        return;
-    }
-    if (values.nulls != NULL) {
+    } else if (values.nulls != NULL) {
         uint32_t *restrict redirected = scratch->groups;
 
         for (uint32_t i = 0; i < count; i++)
             redirected[i] = groups[i] & ((uint32_t)values.nulls[i] - 1);
-        groups = redirected;
+        update_groups(accumulator, &values, states, redirected, count);
+    } else if (!fused_add_sum(update, accumulator, &values)) {
+        update_groups(accumulator, &values, states, groups, count);
     }
-    update_groups(accumulator, &values, states, groups, count);
 }
 
 /* A byte a row that is 1 for a NULL; or NULL if there is none. */
@@ -213,43 +409,65 @@ null_flags(const Vector *column, uint32_t count, uint8_t *restrict flags)
 
 /* Count the rows whose byte in `skipped`, if there is such an array, is 0. */
 static void
-count_rows(uint8_t *states, const uint8_t *restrict skipped, const Targets *targets)
+count_rows(Update *update, uint32_t offset, const uint8_t *restrict skipped)
 {
+    const Targets *targets = update->targets;
     const uint32_t *restrict groups = targets->groups;
+    uint8_t *states = targets->states + offset;
     uint32_t count = targets->count, nskipped = 0;
 
     if (targets->one_group) {
         for (uint32_t i = 0; skipped != NULL && i < count; i++)
             nskipped += skipped[i];
         *(int64_t *)(states + groups[0]) += count - nskipped;
-    } else if (skipped == NULL) {
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++)
-            *(int64_t *)(states + groups[i]) += 1;
-    } else {
+    } else if (skipped != NULL) {
         for (size_t i = 0; i < count; i++)
             *(int64_t *)(states + groups[i]) += 1 - skipped[i];
+    } else if (update->is_sorted) {
+        for (size_t g = 0; g < targets->ngroups; g++)
+            *(int64_t *)(states + (g + 1) * targets->row_bytes) +=
+                update->starts[g + 1] - update->starts[g];
+    } else {
+        if (update->fused.ncounts > 0)
+            fused_run(&update->fused, targets);
+        update->fused.ncounts = 1;
+        update->fused.count_offset = offset;
     }
 }
 
-static void
-count_reals(uint8_t *states, const Vector *column, const Targets *targets, VectorBuffer *buffer)
+/* Looks at a few groups only: with many, the answer is rarely yes, and saves little. */
+static bool
+all_groups_have_reals(const Targets *targets, uint32_t offset)
 {
-    Vector values;
-    const uint8_t *skipped;
+    if (targets->ngroups > MAX(targets->count / 8, 1))
+        return false;
+    for (size_t g = 1; g <= targets->ngroups; g++) {
+        if (*(const int64_t *)(targets->states + g * targets->row_bytes + offset) == 0)
+            return false;
+    }
+    return true;
+}
 
-    if (targets->one_group && *(int64_t *)(states + targets->groups[0]) != 0)
+static void
+count_reals(Update *update, uint32_t offset, const Vector *column)
+{
+    VectorBuffer *buffer = &update->scratch->buffer;
+    uint32_t count = update->targets->count;
+    const uint8_t *skipped;
+    Vector values;
+
+    if (column->layout == LAYOUT_INTEGER || all_groups_have_reals(update->targets, offset))
         return;
-    values = vector_conform(column, targets->count, LAYOUT_REAL, buffer);
+    values = vector_conform(column, count, LAYOUT_REAL, buffer);
     skipped = values.is_integer != NULL ? values.is_integer : values.nulls;
     if (values.is_integer != NULL && values.nulls != NULL) {
         uint8_t *either = (uint8_t *)buffer->codes;
 
-        for (uint32_t i = 0; i < targets->count; i++)
+        for (uint32_t i = 0; i < count; i++)
             either[i] = values.is_integer[i] | values.nulls[i];
         skipped = either;
     }
-    count_rows(states, skipped, targets);
+    count_rows(update, offset, skipped);
 }
 
 static Status
@@ -275,9 +493,14 @@ accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *colu
                     const uint64_t *positions, const Targets *targets, AccumulatorScratch *scratch,
                     Error *err)
 {
+    Update update = {.targets = targets, .scratch = scratch};
+
+    /* Sorting costs by the group, and saves by the sum. */
+    if (!targets->one_group && targets->count >= MIN_SORTED_ROWS &&
+        targets->ngroups <= MIN(3 * set->nreal_sums, MAX_SORTED_GROUPS))
+        update_sort_rows(&update);
     for (uint32_t a = 0; a < set->count; a++) {
         const Accumulator *accumulator = &set->items[a];
-        uint8_t *states = targets->states + accumulator->offset;
         uint32_t column = accumulator->column;
 
         if (accumulator->feed != feed)
@@ -285,15 +508,16 @@ accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *colu
         if (accumulator->kind == ACCUMULATE_CALL)
             TRY(step_rows(accumulator, columns, positions, targets, scratch->values, err));
         else if (column == NO_COLUMN)
-            count_rows(states, NULL, targets);
+            count_rows(&update, accumulator->offset, NULL);
         else if (accumulator->kind == ACCUMULATE_COUNT)
-            count_rows(states, null_flags(&columns[column], targets->count, scratch->buffer.nulls),
-                       targets);
+            count_rows(&update, accumulator->offset,
+                       null_flags(&columns[column], targets->count, scratch->buffer.nulls));
         else if (accumulator->kind == ACCUMULATE_REALS)
-            count_reals(states, &columns[column], targets, &scratch->buffer);
+            count_reals(&update, accumulator->offset, &columns[column]);
         else
-            update_numbers(accumulator, &columns[column], targets, scratch);
+            update_numbers(&update, accumulator, columns[column]);
     }
+    fused_run(&update.fused, targets);
     return STATUS_OK;
 }
 

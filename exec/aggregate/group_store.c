@@ -152,19 +152,52 @@ group_store_merge(GroupStore *store, Rows rows, bool strings_last, Error *err)
     return format->has_position ? group_store_pick(store, rows, strings_last) : STATUS_OK;
 }
 
+static NO_INLINE Status
+store_take_room(GroupStore *store, size_t partition)
+{
+    RowList *list = &store->partitions[partition].rows;
+    Rows first, rest = {0};
+
+    TRY(row_list_extend(list, &store->pager, 1, &first));
+    if (list->last->nrows < list->last->capacity)
+        TRY(row_list_extend(list, &store->pager, UINT32_MAX, &rest));
+    store->rooms[partition] =
+        (PageRoom){first.first, first.first + (1 + rest.count) * first.stride};
+    return STATUS_OK;
+}
+
+static void
+store_return_rooms(GroupStore *store)
+{
+    for (size_t p = 0; store->partitions != NULL && p < (size_t)1 << store->partition_bits; p++) {
+        RowList *list = &store->partitions[p].rows;
+        uint32_t nunused = (store->rooms[p].end - store->rooms[p].next) / store->pager.row_bytes;
+
+        if (nunused > 0) {
+            list->last->nrows -= nunused;
+            list->nrows -= nunused;
+        }
+        store->rooms[p] = (PageRoom){0};
+    }
+}
+
 static ALWAYS_INLINE Status
 scatter_loop(GroupStore *store, Rows rows, size_t row_bytes)
 {
     const uint64_t *hashes = store->hashes;
-    Partition *partitions = store->partitions;
+    PageRoom *rooms = store->rooms;
     uint32_t shift = 64 - store->partition_bits;
 
     for (size_t i = 0; i < rows.count; i++) {
-        Rows added;
+        PageRoom *room = &rooms[hashes[i] >> shift];
+        uint8_t *row;
 
-        TRY(row_list_extend(&partitions[hashes[i] >> shift].rows, &store->pager, 1, &added));
-        __builtin_prefetch(added.first + 2 * CACHE_LINE_BYTES, 1);
-        copy_words(added.first, rows.first + i * row_bytes, row_bytes);
+        if (UNLIKELY(room->next == room->end))
+            TRY(store_take_room(store, room - rooms));
+        row = room->next;
+        room->next = row + row_bytes;
+        __builtin_prefetch(row + 2 * CACHE_LINE_BYTES, 1);
+        copy_words(row, rows.first + i * row_bytes, row_bytes);
     }
     return STATUS_OK;
 }
@@ -174,6 +207,8 @@ group_store_scatter(GroupStore *store, Rows rows)
 {
     if (store->partitions == NULL)
         TRY_NEW_ARRAY(store->partitions, (size_t)1 << store->partition_bits, store->memory);
+    if (store->rooms == NULL)
+        TRY_NEW_ARRAY(store->rooms, (size_t)1 << store->partition_bits, store->memory);
     if (store->pager.memory == NULL)
         TRY_ALLOC(store->pager.memory,
                   context_create(store->memory, CONTEXT_BUMP, "group partitions"));
@@ -196,6 +231,7 @@ group_store_evict(GroupStore *store)
         TRY(group_store_scatter(store, group_table_rows(table, first, count)));
     }
     group_table_clear(table);
+    store_return_rooms(store);
     return STATUS_OK;
 }
 

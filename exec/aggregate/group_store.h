@@ -17,6 +17,14 @@ typedef struct Partition {
     RowRun spilled;
 } Partition;
 
+/*
+ * The rest of a partition's last page. Pages lie at multiples of their size, so counting in their
+ * headers would have all the partitions fight over one set of the cache.
+ */
+typedef struct PageRoom {
+    uint8_t *next, *end;
+} PageRoom;
+
 typedef struct GroupStore {
     GroupTable table;
     MemoryContext *memory; /* an aset of the thread */
@@ -24,6 +32,7 @@ typedef struct GroupStore {
     RowPager pager;
     RowSpiller spiller;
     Partition *partitions; /* NULL until the first eviction */
+    PageRoom *rooms;       /* the lists count these as filled, until the next eviction */
     uint32_t partition_bits;
     uint64_t spilled_bytes;
 
@@ -56,6 +65,8 @@ Status group_store_merge(GroupStore *store, Rows rows, bool strings_last, Error 
 
 /* Copy adjacent rows to their partitions. */
 Status group_store_scatter(GroupStore *store, Rows rows);
+
+/* Move the table to the partitions. Their lists can be read only after this. */
 Status group_store_evict(GroupStore *store);
 
 /* Evict, write every partition to `file`, and free all but the table. */
@@ -70,5 +81,7 @@ group_store_targets(const GroupStore *store, uint32_t count)
     return (Targets){.states = store->table.rows + store->table.format->states_offset,
                      .groups = store->groups,
                      .count = count,
+                     .ngroups = store->table.ngroups,
+                     .row_bytes = store->table.format->row_bytes,
                      .heap = store->heap};
 }

@@ -11,7 +11,6 @@
 #define MAX_TABLE_BYTES (20 * MIB)
 #define MAX_MEMO_ENTRIES ((size_t)1 << 20)
 #define MIN_MEMO_ROWS 256
-#define PREFETCH_FROM_BYTES (512 * KIB)
 
 /*
  * A table that has had no repeats to speak of is given up early, and this many times its lookups
@@ -173,7 +172,6 @@ static Status
 worker_consume_by_memo(const Grouper *grouper, GroupWorker *worker, const GroupInput *input,
                        size_t nentries, Error *err)
 {
-    const GroupTable *table = &worker->store.table;
     GroupMemo *memo = &worker->memo;
 
     TRY(group_memo_find(memo, &grouper->format, input, nentries, grouper->capacity,
@@ -186,10 +184,6 @@ worker_consume_by_memo(const Grouper *grouper, GroupWorker *worker, const GroupI
         TRY(worker_stage(worker, &missed, &staged, &strings_last));
         TRY(group_store_find(&worker->store, staged, strings_last));
         group_memo_learn(memo, worker->store.groups, worker->groups);
-    }
-    if ((size_t)table->ngroups * grouper->format.row_bytes > PREFETCH_FROM_BYTES) {
-        for (uint32_t i = 0; i < input->nrows; i++)
-            __builtin_prefetch(table->rows + worker->groups[i] + grouper->format.states_offset, 1);
     }
     worker->nlookups += input->nrows;
     return worker_update(grouper, worker, input, worker->groups, err);
