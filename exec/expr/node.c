@@ -55,9 +55,9 @@ node_evaluate_operand(Evaluator *evaluator, Node *node, const Rows *rows, Vector
 }
 
 static Status
-evaluate_operands(Evaluator *evaluator, Node *node, const Rows *rows)
+evaluate_operands(Evaluator *evaluator, Node *node, uint32_t first, const Rows *rows)
 {
-    for (uint32_t i = 0; i < node->nargs; i++)
+    for (uint32_t i = first; i < node->nargs; i++)
         TRY(node_evaluate_operand(evaluator, &node->args[i], rows, &node->operands[i]));
     return STATUS_OK;
 }
@@ -206,13 +206,39 @@ try_kernel(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer *buffe
     return STATUS_OK;
 }
 
+static void
+swap_buffers(VectorBuffer *a, VectorBuffer *b)
+{
+    VectorBuffer spare = *a;
+
+    *a = *b;
+    *b = spare;
+}
+
+/*
+ * The first operand works in the node's own buffer, which is traded for a borrowed one only
+ * afterwards. So a + b + c + ... holds two buffers, and not one for each term.
+ */
+static Status
+evaluate_chained_operands(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer)
+{
+    VectorBuffer *borrowed;
+
+    if (node->nargs == 0 || node->args[0].nargs == 0)
+        return evaluate_operands(evaluator, node, 0, rows);
+    TRY(node_evaluate(evaluator, &node->args[0], rows, buffer, &node->operands[0]));
+    TRY(evaluator_borrow(evaluator, &borrowed));
+    swap_buffers(buffer, borrowed);
+    return evaluate_operands(evaluator, node, 1, rows);
+}
+
 static Status
 evaluate_eager(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
                Vector *result)
 {
     bool done = false;
 
-    TRY(evaluate_operands(evaluator, node, rows));
+    TRY(evaluate_chained_operands(evaluator, node, rows, buffer));
     if (evaluator->fast_paths && !is_same_for_every_row(node))
         TRY(try_kernel(evaluator, node, rows->count, buffer, result, &done));
     return done ? STATUS_OK : apply_row_by_row(evaluator, node, rows->count, buffer, result);
@@ -222,7 +248,7 @@ static Status
 evaluate_let(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
              Vector *result)
 {
-    VectorBuffer *of_value, spare;
+    VectorBuffer *of_value;
 
     TRY(evaluator_borrow(evaluator, &of_value));
     TRY(node_evaluate(evaluator, &node->args[0], rows, of_value, &node->operands[0]));
@@ -231,11 +257,8 @@ evaluate_let(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *b
 
     /* The result may be the value itself, whose buffer must then become the caller's. */
     if (result->data == of_value->data ||
-        (result->shape == SHAPE_DICTIONARY && result->codes == of_value->codes)) {
-        spare = *buffer;
-        *buffer = *of_value;
-        *of_value = spare;
-    }
+        (result->shape == SHAPE_DICTIONARY && result->codes == of_value->codes))
+        swap_buffers(buffer, of_value);
     return STATUS_OK;
 }
 
@@ -326,7 +349,7 @@ test_comparison(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truth
 {
     bool done = false;
 
-    TRY(evaluate_operands(evaluator, node, rows));
+    TRY(evaluate_operands(evaluator, node, 0, rows));
     if (evaluator->fast_paths)
         TRY(ranks_compare(evaluator, node, rows->count, truths, &done));
     if (done)
@@ -416,7 +439,7 @@ node_test_direct(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic
         truths_map(truths, rows->count, TRUTH_FALSE, TRUTH_FALSE, TRUTH_TRUE);
         return STATUS_OK;
     case EXPR_IS_NULL:
-        TRY(evaluate_operands(evaluator, node, rows));
+        TRY(evaluate_operands(evaluator, node, 0, rows));
         truths_of_is_null(&node->operands[0], rows->count, truths);
         return STATUS_OK;
     case EXPR_FUNCTION:

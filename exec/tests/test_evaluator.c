@@ -434,10 +434,43 @@ vectors_agree_with_rows(void **state)
     assert_true(nchecked > (uint64_t)NTRIALS * 100);
 }
 
+static void
+a_long_sum_holds_few_buffers(void **state)
+{
+    Trial trial = {.memory = context_create_root(*state, DSM_QUERY, CONTEXT_BUMP, "Trial")};
+    uint32_t nrows = 2048, nterms = 900;
+    int64_t *integers = allocate(&trial, nrows * sizeof *integers);
+    Vector column = {LAYOUT_INTEGER, .integers = integers}, result;
+    Domain domain = domain_of_integers(0, 1);
+    Scope scope = {.query = &trial.query};
+    const Expr *term = make(&trial, EXPR_COLUMN, 0), *sum = term;
+    Evaluator *evaluator;
+    Error err;
+
+    trial.query.settings.fast_paths = true;
+    integers[nrows - 1] = 1;
+    for (uint32_t i = 1; i < nterms; i++) {
+        Expr *longer = make(&trial, EXPR_ARITHMETIC, 2);
+
+        longer->args[0] = sum;
+        longer->args[1] = term;
+        sum = longer;
+    }
+    assert_ok(expr_prepare(&scope, sum, &domain, trial.memory, &sum, &err));
+    assert_ok(evaluator_open(&scope, sum, trial.memory, &evaluator));
+    assert_ok(evaluator_run(evaluator, &(Batch){&column, 1, .nrows = nrows}, &result, &err));
+    assert_int_equal(vector_value(&result, nrows - 1).integer, nterms);
+    assert_true(context_bytes(trial.memory) < 2 * MIB);
+    context_delete(trial.memory);
+}
+
 int
 main(void)
 {
-    const struct CMUnitTest tests[] = {dsm_test(vectors_agree_with_rows)};
+    const struct CMUnitTest tests[] = {
+        dsm_test(vectors_agree_with_rows),
+        dsm_test(a_long_sum_holds_few_buffers),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
