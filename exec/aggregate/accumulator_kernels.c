@@ -24,7 +24,7 @@ typedef double Lanes __attribute__((vector_size(NLANES * sizeof(double))));
 
 /* Groups that take more than this do not stay in the second-level cache. */
 #define PREFETCH_FROM_BYTES (256 * KIB)
-#define PREFETCH_DISTANCE 32
+#define PREFETCH_ROWS 32
 
 /* The bits of a double, too. */
 typedef int64_t AnyWord __attribute__((may_alias));
@@ -35,6 +35,7 @@ typedef struct FusedPass {
     size_t count_offset, integer_offsets[MAX_FUSED], real_offsets[MAX_FUSED];
     const int64_t *integers[MAX_FUSED];
     const double *reals[MAX_FUSED];
+    size_t first, end; /* the rows to do now */
 } FusedPass;
 
 /* One call of accumulators_update(). */
@@ -222,17 +223,10 @@ fused_loop(FusedPass pass, const Targets *targets, uint32_t ncounts, uint32_t ni
 {
     const uint32_t *restrict groups = targets->groups;
     uint8_t *states = targets->states;
-    size_t count = targets->count, nprefetched = 0, last_byte = targets->row_bytes - 9;
 
-    if ((size_t)targets->ngroups * targets->row_bytes > PREFETCH_FROM_BYTES)
-        nprefetched = count - MIN(count, PREFETCH_DISTANCE);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = pass.first; i < pass.end; i++) {
         uint8_t *row = states + groups[i];
 
-        if (i < nprefetched) {
-            __builtin_prefetch(states + groups[i + PREFETCH_DISTANCE], 1);
-            __builtin_prefetch(states + groups[i + PREFETCH_DISTANCE] + last_byte, 1);
-        }
         if (ncounts > 0)
             *(int64_t *)(row + pass.count_offset) += 1;
         for (uint32_t s = 0; s < nintegers; s++)
@@ -265,12 +259,32 @@ fused_by_integers(const FusedPass *pass, const Targets *targets, uint32_t ncount
 }
 
 static NO_INLINE void
-fused_run(FusedPass *pass, const Targets *targets)
+fused_run_rows(const FusedPass *pass, const Targets *targets)
 {
     if (pass->ncounts > 0)
         fused_by_integers(pass, targets, 1);
     else
         fused_by_integers(pass, targets, 0);
+}
+
+/* In a large table, the groups of a few rows are fetched while those before them are updated. */
+static NO_INLINE void
+fused_run(FusedPass *pass, const Targets *targets)
+{
+    bool is_large = (size_t)targets->ngroups * targets->row_bytes > PREFETCH_FROM_BYTES;
+    size_t count = targets->count, step = is_large ? PREFETCH_ROWS : count;
+    size_t last_word = targets->row_bytes - 2 * sizeof(uint64_t);
+
+    if (pass->ncounts + pass->nintegers + pass->nreals == 0)
+        return;
+    for (pass->first = 0; pass->first < count; pass->first = pass->end) {
+        pass->end = MIN(pass->first + step, count);
+        for (size_t i = pass->end, end = MIN(pass->end + step, count); i < end; i++) {
+            __builtin_prefetch(targets->states + targets->groups[i], 1);
+            __builtin_prefetch(targets->states + targets->groups[i] + last_word, 1);
+        }
+        fused_run_rows(pass, targets);
+    }
     *pass = (FusedPass){0};
 }
 
