@@ -5,6 +5,7 @@
 # make bench      the experiments of docs/tuning.md
 # make size       fail if the stripped library has outgrown 1 MB
 # make install    under PREFIX, and DESTDIR if it is set; make uninstall undoes it
+# make dist       a tarball of the committed source
 #
 # MODE picks a build, each in a folder of its own:
 #   release  optimised, in build/; the default
@@ -45,7 +46,7 @@ LIBRARY_OBJECTS := $(call objects_under,$(LAYERS))
 ORACLE_OBJECTS := $(call objects_under,repl/base repl/check)
 UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard */tests/test_*.c))
 
-.PHONY: all clean demo bench install uninstall
+.PHONY: all clean demo bench install uninstall dist
 all: $(OUT)/sheaf $(OUT)/libsheaf.a $(OUT)/libsheaf.so
 
 # ---- Building
@@ -170,6 +171,7 @@ INSTALLED = $(DESTDIR)$(PREFIX)
 
 install: all
 	install -D -m 755 $(OUT)/sheaf "$(INSTALLED)/bin/sheaf"
+	install -D -m 644 docs/sheaf.1 "$(INSTALLED)/share/man/man1/sheaf.1"
 	install -D -m 644 engine/sheaf.h "$(INSTALLED)/include/sheaf.h"
 	install -D -m 644 $(OUT)/libsheaf.a "$(INSTALLED)/lib/libsheaf.a"
 	install -D -m 755 $(OUT)/libsheaf.so "$(INSTALLED)/lib/$(SONAME)"
@@ -182,6 +184,10 @@ install: all
 
 uninstall:
 	cd "$(INSTALLED)" && $(RM) bin/sheaf include/sheaf.h lib/libsheaf.a lib/libsheaf.so \
-		lib/$(SONAME) lib/pkgconfig/sheaf.pc
+		lib/$(SONAME) lib/pkgconfig/sheaf.pc share/man/man1/sheaf.1
+
+dist:
+	@mkdir -p build
+	git archive --prefix=sheaf-$(VERSION)/ --output=build/sheaf-$(VERSION).tar.gz HEAD
 
 -include $(call files,$(OUT)/obj build/lint,*.d)

@@ -8,6 +8,8 @@
 #include "repl/check/compare.h"
 
 static const char OPEN_ORDER[] = "the answer depends on an order of rows that SQL leaves open";
+static const char OPEN_DUPLICATE[] =
+    "SQL leaves open which of two equal values, such as 1 and 1.0, is kept";
 
 static bool
 mentions(const char *sql, const char *words)
@@ -69,27 +71,6 @@ doubt_text(const char *sql)
     return NULL;
 }
 
-const char *
-doubt_write(const char *sql)
-{
-    const char *reason = doubt_text(sql);
-
-    if (!reason && (mentions(sql, "LIMIT OVER") || calls(sql, "group_concat string_agg")))
-        return "the rows may depend on an order that SQL leaves open";
-    return reason;
-}
-
-static bool
-has_unordered_inner_limit(const char *sql)
-{
-    for (Lexeme at = lexeme_first(sql); at.kind != LEXEME_END; at = lexeme_next(at)) {
-        if (lexeme_is(at, "(") &&
-            lexeme_is(lexeme_find_beside(lexeme_next(at), "ORDER LIMIT"), "LIMIT"))
-            return true;
-    }
-    return false;
-}
-
 /* A copy in which values that some collation calls equal, or 1 and 1.0, are the same. */
 static Answer
 blur(const Answer *answer)
@@ -132,6 +113,33 @@ differ_in_kept_duplicate(const char *sql, const Answer *ours, const Answer *thei
     answer_free(&their_blur);
     buffer_free(&unused);
     return is_so;
+}
+
+const char *
+doubt_table(const char *sql, const Answer *ours, const Answer *theirs)
+{
+    return differ_in_kept_duplicate(sql, ours, theirs) ? OPEN_DUPLICATE : doubt_write(sql);
+}
+
+const char *
+doubt_write(const char *sql)
+{
+    const char *reason = doubt_text(sql);
+
+    if (!reason && (mentions(sql, "LIMIT OVER") || calls(sql, "group_concat string_agg")))
+        return "the rows may depend on an order that SQL leaves open";
+    return reason;
+}
+
+static bool
+has_unordered_inner_limit(const char *sql)
+{
+    for (Lexeme at = lexeme_first(sql); at.kind != LEXEME_END; at = lexeme_next(at)) {
+        if (lexeme_is(at, "(") &&
+            lexeme_is(lexeme_find_beside(lexeme_next(at), "ORDER LIMIT"), "LIMIT"))
+            return true;
+    }
+    return false;
 }
 
 /* The query, with each table hidden behind a common table expression that reads it in `order`. */
@@ -197,7 +205,7 @@ doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *our
     if (reason || has_unordered_inner_limit(sql))
         return reason ? reason : OPEN_ORDER;
     if (differ_in_kept_duplicate(sql, ours, theirs))
-        return "SQL leaves open which of two equal values, such as 1 and 1.0, is kept";
+        return OPEN_DUPLICATE;
     reference_do(reference, "PRAGMA reverse_unordered_selects = ON");
 
     bool is_open = changes_answer(reference, ties, sql, sql, theirs);
