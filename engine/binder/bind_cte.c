@@ -74,6 +74,7 @@ make_reader(Binder *binder, const Cte *cte, NodeKind kind, Relation *relation)
         TRY_ALLOC(output->operand.expr,
                   column_expr(column_new(binder->memory, relation->root, output->seen_as)));
         column_of(output->operand.expr)->table = relation->root->name;
+        output->has_mixed_affinity |= kind == NODE_WORK_TABLE;
     }
     return STATUS_OK;
 }

@@ -100,6 +100,18 @@ bind_connective(Block *block, const AstExpr *syntax, Operand *result)
     return STATUS_OK;
 }
 
+/* SQLite's parser turns x IN () into FALSE, so 5 IS (x NOT IN ()) is 5 IS TRUE. */
+static bool
+is_truth_value(Block *block, const AstExpr *syntax, bool *truth)
+{
+    const AstExpr *core = syntax->kind == AST_NOT ? syntax->args[0] : syntax;
+
+    *truth = core != syntax;
+    if (core->kind == AST_IN_LIST && core->nargs == 1 && core->args[0]->kind != AST_CALL)
+        return true;
+    return name_is_truth(block, syntax, truth);
+}
+
 static Status
 bind_comparison(Block *block, const AstExpr *syntax, Comparison comparison, Operand *result)
 {
@@ -108,7 +120,7 @@ bind_comparison(Block *block, const AstExpr *syntax, Comparison comparison, Oper
     bool truth;
 
     TRY(bind_part(block, syntax->args[0], result, &left));
-    if (comparison == COMPARE_IS && name_is_truth(block, skip_collate(syntax->args[1]), &truth)) {
+    if (comparison == COMPARE_IS && is_truth_value(block, skip_collate(syntax->args[1]), &truth)) {
         TRY_ALLOC(result->expr, expr_unary(memory, EXPR_IS_TRUE,
                                            truth ? left.expr : expr_not(memory, left.expr)));
         return STATUS_OK;
@@ -250,7 +262,7 @@ bind_nested(Block *block, const AstExpr *syntax, Frame *frame, Relation *relatio
     return STATUS_OK;
 }
 
-/* Convert both sides of IN (SELECT ...) as = would. */
+/* Convert both sides of IN (SELECT ...) as = would, except that a lone REAL rounds integers. */
 static Status
 convert_for_in(MemoryContext *memory, Frame *frame, const Operand *value, const Operand *item)
 {
@@ -258,6 +270,9 @@ convert_for_in(MemoryContext *memory, Frame *frame, const Operand *value, const 
     Nested *nested = frame->nested;
     const Expr *converted;
 
+    if (MIN(value->affinity, item->affinity) == AFFINITY_NONE &&
+        MAX(value->affinity, item->affinity) == AFFINITY_REAL)
+        conversion.affinity = AFFINITY_REAL;
     TRY(exprs_add(memory, &frame->arguments, operand_convert(memory, value, conversion)));
     TRY_ALLOC(converted, operand_convert(memory, item, conversion));
     if (converted != item->expr) {

@@ -36,6 +36,7 @@ merge_fields(MemoryContext *memory, AstJoinKind kind, Field *left, Field *right,
             column_of(expr)->is_named = true;
     }
     right->is_merged = true;
+    left->merged_by = left->merged_by != 0 ? left->merged_by : right->source;
     if (kind == AST_JOIN_RIGHT) {
         *merged = right->unqualified;
     } else if (kind == AST_JOIN_FULL) {

@@ -23,7 +23,12 @@ void
 output_unite(Output *output, const Operand *next)
 {
     output->collation_from_later_term |= output->operand.strength == COLLATION_ABSENT;
+    output->has_mixed_affinity |= output->operand.affinity != next->affinity;
     operand_unite(&output->operand, next);
+    if (output->syntax != NULL && output->syntax->kind == AST_CAST &&
+        output->operand.affinity == AFFINITY_REAL)
+        output->operand.affinity =
+            AFFINITY_NUMERIC; /* SQLite's FLEXNUM, which leaves integers be */
 }
 
 static Status
@@ -99,31 +104,51 @@ bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder or
     return STATUS_OK;
 }
 
+/* A run of operators that compare rows takes a missing collation from any of its terms. */
+static void
+adopt_collations(Relation *relation, const Relation *later)
+{
+    for (uint32_t i = 0; i < MIN(relation->noutputs, later->noutputs); i++) {
+        Output *output = &relation->outputs[i];
+
+        if (output->operand.strength == COLLATION_ABSENT) {
+            output->collation_from_later_term = true;
+            output->operand.strength = later->outputs[i].operand.strength;
+            output->operand.collation = later->outputs[i].operand.collation;
+        }
+    }
+}
+
 /* Bind and combine the terms from `from` up to `to`, each in its own one of `blocks`. */
 Status
 bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_t from, uint32_t to,
            Block *blocks, Relation *relation)
 {
+    const AstTerm *terms = select->terms + from;
+    uint32_t count = to - from, run_end = 0;
     Node *append = NULL;
+    Relation *bound;
 
-    TRY(bind_block(binder, around, &select->terms[from], (AstOrder){0}, &blocks[from], relation));
-    for (uint32_t i = from + 1; i < to; i++) {
-        const AstTerm *term = &select->terms[i];
-        Relation next;
-
-        TRY(bind_block(binder, around, term, (AstOrder){0}, &blocks[i], &next));
-        if (term->operation >= AST_INTERSECT) {
-            TRY(relation_match(binder, relation, &next, term));
+    TRY_NEW_DIRTY(bound, count, binder->memory);
+    for (uint32_t i = 0; i < count; i++)
+        TRY(bind_block(binder, around, &terms[i], (AstOrder){0}, &blocks[from + i], &bound[i]));
+    *relation = bound[0];
+    for (uint32_t i = 1; i < count; i++) {
+        for (run_end = MAX(run_end, i);
+             run_end < count && terms[run_end].operation != AST_UNION_ALL; run_end++)
+            adopt_collations(relation, &bound[run_end]);
+        if (terms[i].operation >= AST_INTERSECT) {
+            TRY(relation_match(binder, relation, &bound[i], &terms[i]));
         } else {
             if (append != relation->root)
                 TRY_ALLOC(append, node_leaf(binder->memory, NODE_APPEND));
-            TRY(relation_append(binder, append, relation, &next, term));
+            TRY(relation_append(binder, append, relation, &bound[i], &terms[i]));
         }
-        /* One DISTINCT does for a whole run of operators that each ask for it. */
-        if (term->operation != AST_UNION_ALL && (i + 1 == to || term[1].operation == AST_UNION_ALL))
+        /* One DISTINCT does for the whole run. */
+        if (i + 1 == run_end)
             TRY(relation_distinct(binder, relation, (Exprs){0}));
-        relation->last_term = next.last_term;
     }
+    relation->last_term = bound[count - 1].last_term;
     return STATUS_OK;
 }
 

@@ -85,11 +85,33 @@ bind_table(Block *block, const AstSource *source, TableSlot slot, uint32_t posit
     return STATUS_OK;
 }
 
+/* SELECT x FROM (SELECT real_column AS x FROM t UNION ALL SELECT 1) reads the 1 as 1.0. */
+static Status
+read_integers_as_reals(MemoryContext *memory, Relation *relation)
+{
+    Node *map = NULL;
+
+    for (Output *output = relation->outputs; output < relation->outputs + relation->noutputs;
+         output++) {
+        if (!output->has_mixed_affinity || output->operand.affinity != AFFINITY_REAL)
+            continue;
+        column_of(output->operand.expr)->is_named = true;
+        if (map == NULL)
+            TRY_ALLOC(relation->root, map = node_above(memory, NODE_MAP, relation->root));
+        TRY_ALLOC(output->operand.expr,
+                  column_expr(
+                      column_computed(memory, map, output->seen_as,
+                                      expr_affinity(memory, output->operand.expr, AFFINITY_REAL))));
+    }
+    return STATUS_OK;
+}
+
 static Status
 add_relation(Block *block, const AstSource *source, Relation *relation, uint32_t position,
              Node **root)
 {
     TRY(relation_make_names_unique(block->binder, relation));
+    TRY(read_integers_as_reals(block->binder->memory, relation));
     for (uint32_t i = 0; i < relation->noutputs; i++) {
         const Output *output = &relation->outputs[i];
         Field field = {output->seen_as, output->seen_as, source_alias(source),
@@ -205,6 +227,35 @@ bind_series(Block *block, const AstSource *source, uint32_t position, Node **roo
     return block_add_field(block, field);
 }
 
+/*
+ * The fields of source `index` within parentheses. There SQLite lists the columns of the next
+ * source's USING first, as columns of no table.
+ */
+static Status
+add_inner_fields(Block *block, const Block *inner, uint32_t index, const AstSource *group,
+                 uint32_t position)
+{
+    for (uint32_t i = 0; i < 2 * inner->nfields; i++) {
+        bool is_using = i < inner->nfields;
+        Field field = inner->fields[i % inner->nfields];
+
+        if (is_using ? field.merged_by != index + 1 : field.source != index)
+            continue;
+        if (is_using) {
+            field.table = NULL;
+            field.qualified = field.unqualified;
+        } else if (field.merged_by != 0) {
+            field.is_merged = true;
+            field.unqualified = field.qualified;
+        }
+        field.source = position;
+        field.merged_by = 0;
+        field.group_alias = group->alias != NULL ? group->alias : field.group_alias;
+        TRY(block_add_field(block, field));
+    }
+    return STATUS_OK;
+}
+
 static Status
 bind_parenthesised(Block *block, const AstSource *source, uint32_t position, Node **root)
 {
@@ -215,13 +266,8 @@ bind_parenthesised(Block *block, const AstSource *source, uint32_t position, Nod
     TRY(bind_join_conditions(&inner, source->nested, *root, &conditions));
     TRY_ALLOC(*root, node_filter(block->binder->memory, *root, conditions));
     block->nested_height = MAX(block->nested_height, inner.nested_height);
-    for (uint32_t i = 0; i < inner.nfields; i++) {
-        Field field = inner.fields[i];
-
-        field.source = position;
-        field.group_alias = source->alias != NULL ? source->alias : field.group_alias;
-        TRY(block_add_field(block, field));
-    }
+    for (uint32_t i = 0; i < source->nested.count; i++)
+        TRY(add_inner_fields(block, &inner, i, source, position));
     return STATUS_OK;
 }
 

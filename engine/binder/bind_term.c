@@ -336,7 +336,7 @@ bind_values(Block *block, const AstValues *values, Relation *relation)
     TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
     relation->root->nrows = values->nrows;
     for (uint32_t i = 0; i < values->ncolumns; i++) {
-        Output output = {0};
+        Output output = {.syntax = values->cells[i]};
         Column *column;
 
         TRY_ALLOC(output.name, context_printf(memory, "column%u", i + 1));
@@ -346,6 +346,7 @@ bind_values(Block *block, const AstValues *values, Relation *relation)
 
             TRY(bind_expr(block, values->cells[(size_t)row * values->ncolumns + i], &cell));
             TRY(exprs_add(memory, &column->inputs, cell.expr));
+            cell.affinity = row == 0 ? cell.affinity : AFFINITY_NONE;
             if (row == 0)
                 output.operand = cell;
             else

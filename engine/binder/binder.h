@@ -22,6 +22,7 @@ typedef struct Output {
 
     /* A compound compares by it, but a query around it sees only the first term's. */
     bool collation_from_later_term;
+    bool has_mixed_affinity; /* some term of its compound has another */
 } Output;
 
 /* A bound SELECT. */
@@ -64,6 +65,7 @@ typedef struct Field {
     Operand qualified;
     Operand unqualified; /* differs after a RIGHT or FULL JOIN with USING */
     uint32_t source;     /* its place in FROM */
+    uint32_t merged_by;  /* the first source whose USING made it stand for both sides; or 0 */
     bool is_merged;      /* into an earlier field by USING, so it needs its table's name */
     bool is_rowid;       /* hidden, and found only if no column is */
     bool is_series;      /* answers to its table's name too */

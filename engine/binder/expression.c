@@ -88,6 +88,16 @@ expr_connect(MemoryContext *memory, ExprKind kind, Exprs conditions)
 }
 
 const Expr *
+expr_affinity(MemoryContext *memory, const Expr *expr, Affinity affinity)
+{
+    Expr *converted = expr_unary(memory, EXPR_AFFINITY, expr);
+
+    if (converted != NULL)
+        converted->affinity = affinity;
+    return converted;
+}
+
+const Expr *
 expr_collated(MemoryContext *memory, const Expr *expr, Collation collation)
 {
     Expr *key;

@@ -16,6 +16,8 @@ const Expr *expr_not(MemoryContext *memory, const Expr *operand);
 /* EXPR_AND or EXPR_OR of one or more conditions. One stands for itself, whatever its value. */
 const Expr *expr_connect(MemoryContext *memory, ExprKind kind, Exprs conditions);
 
+const Expr *expr_affinity(MemoryContext *memory, const Expr *expr, Affinity affinity);
+
 /* What operators compare in place of `expr`, which is itself under COLLATE_BINARY. */
 const Expr *expr_collated(MemoryContext *memory, const Expr *expr, Collation collation);
 

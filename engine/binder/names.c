@@ -107,9 +107,10 @@ match_fallbacks(Match *match, const AstColumnName *name)
             (name->table == NULL || field_is_of_table(field, name->table)))
             match_add(match, field);
     }
-    if (match->count > 0 || name->table != NULL)
+    if (match->count > 0)
         return;
-    for (uint32_t i = 0; (block->allowed & ALLOW_ALIASES) && i < block->noutputs; i++) {
+    for (uint32_t i = 0;
+         name->table == NULL && (block->allowed & ALLOW_ALIASES) && i < block->noutputs; i++) {
         const Output *output = &block->outputs[i];
 
         if (output->syntax != NULL && output->alias != NULL &&
@@ -119,7 +120,8 @@ match_fallbacks(Match *match, const AstColumnName *name)
         }
     }
     for (uint32_t i = 0; i < block->nfields; i++)
-        if (block->fields[i].is_series && field_is_of_table(&block->fields[i], name->name))
+        if (block->fields[i].is_series && field_is_of_table(&block->fields[i], name->name) &&
+            (name->table == NULL || name_equal(name->table, name->name)))
             match_add(match, &block->fields[i]);
 }
 

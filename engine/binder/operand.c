@@ -54,20 +54,19 @@ convert_constant(MemoryContext *memory, const Expr *constant, Affinity affinity)
 const Expr *
 operand_convert(MemoryContext *memory, const Operand *operand, Conversion conversion)
 {
+    static const uint8_t changed_types[] = {
+        [AFFINITY_TEXT] = MAY_BE_NUMBER,
+        [AFFINITY_NUMERIC] = MAY_BE_TEXT,
+        [AFFINITY_REAL] = MAY_BE_TEXT | MAY_BE_INTEGER,
+    };
     const Expr *expr = operand->expr;
-    uint32_t changed = conversion.affinity == AFFINITY_NUMERIC ? MAY_BE_TEXT
-                       : conversion.affinity == AFFINITY_TEXT  ? MAY_BE_NUMBER
-                                                               : 0;
+    uint32_t changed = changed_types[conversion.affinity];
 
-    if ((operand->types & changed) != 0 && expr->kind == EXPR_CONSTANT) {
-        expr = convert_constant(memory, expr, conversion.affinity);
-    } else if ((operand->types & changed) != 0) {
-        Expr *converted = expr_unary(memory, EXPR_AFFINITY, expr);
-
-        if (converted != NULL)
-            converted->affinity = conversion.affinity;
-        expr = converted;
-    }
+    if (operand->affinity == AFFINITY_REAL)
+        changed &= ~(uint32_t)MAY_BE_INTEGER;
+    if ((operand->types & changed) != 0)
+        expr = (expr->kind == EXPR_CONSTANT ? convert_constant
+                                            : expr_affinity)(memory, expr, conversion.affinity);
     return expr_collated(memory, expr, conversion.collation);
 }
 

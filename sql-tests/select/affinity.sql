@@ -34,3 +34,20 @@ SELECT count(*) FROM (SELECT s FROM t UNION SELECT c FROM t);
 SELECT count(*) FROM (SELECT 'a' UNION SELECT c FROM t);
 SELECT count(*) FROM (SELECT c FROM t EXCEPT SELECT 'A');
 SELECT count(*) FROM (SELECT 'b' INTERSECT SELECT c FROM t);
+
+-- A compound's column takes the first affinity among its terms, and REAL converts on reading.
+-- @row 1.0|1
+-- @row 2.0|0
+SELECT x, x = '1' FROM (SELECT 1 AS x UNION ALL SELECT r + 1 FROM t WHERE i = 1 UNION ALL SELECT r FROM t WHERE 0);
+-- @row 1.0
+-- @row 2
+SELECT * FROM (SELECT CAST(1 AS REAL) UNION ALL SELECT 2);
+-- @row 0
+-- @row 0
+SELECT x = '1' FROM (SELECT i AS x FROM t WHERE i = 1 UNION ALL SELECT 'text');
+-- @row 2.0
+-- @row 1.0
+WITH RECURSIVE w(n, v) AS (SELECT 1, 2 UNION ALL SELECT n + 1, CAST(1 AS REAL) FROM w WHERE n < 2) SELECT v FROM w;
+-- @row 0
+SELECT count(*) FROM (SELECT 'a' EXCEPT SELECT 'A' EXCEPT SELECT c FROM t WHERE 0);
+SELECT CAST(9007199254740992 AS REAL) IN (SELECT 9007199254740993);

@@ -16,6 +16,7 @@ SELECT * FROM a FULL JOIN b USING (k) FULL JOIN c USING (k);
 SELECT * FROM a LEFT JOIN b USING (k) RIGHT JOIN c USING (k) WHERE k > 2;
 SELECT x, y, z FROM a LEFT JOIN (b JOIN c ON b.k = c.k) ON a.k = b.k;
 SELECT x, y, z FROM a JOIN (b LEFT JOIN c USING (k)) AS bc ON a.k = bc.k;
+SELECT * FROM a JOIN ((SELECT y, k FROM b) FULL JOIN c USING (k)) USING (k);
 SELECT x, y, z FROM a JOIN b ON b.k = c.k JOIN c ON a.k = b.k;
 SELECT x, y FROM a, b WHERE x < y AND a.k <> b.k;
 SELECT x, y FROM a JOIN b ON a.k IS b.k;

@@ -72,7 +72,7 @@ SELECT json_extract('[1]', '$[0]');
 -- generate_series.
 -- @row 1|1|1
 -- @row 3|3|3
-SELECT value, g, g.value FROM generate_series(1, 4, 2) g;
+SELECT value, g, g.g FROM generate_series(1, 4, 2) g;
 -- @row 2
 SELECT i FROM generate_series(1, 3) AS g(i) WHERE i = 2;
 -- @row 3
