@@ -27,6 +27,7 @@ static const char USAGE[] =
     "  --queries N   how many statements to generate, 100 to a script (1000)\n"
     "  --failures N  stop after this many (1)\n"
     "  --timeout S   seconds that a statement may take (60)\n"
+    "  --no-shrink   report a failure without a script, which is much quicker\n"
     "  --print       print the scripts and run nothing\n";
 
 /* What the child that ran a script leaves behind, in shared memory. */
@@ -44,6 +45,7 @@ typedef struct Fuzzer {
     long max_failures;
     unsigned timeout_seconds;
     bool only_prints;
+    bool skips_shrinking;
     Outcome *outcome;
     Outcome failure; /* the one being shrunk */
 } Fuzzer;
@@ -152,13 +154,15 @@ report_failure(Fuzzer *fuzzer, uint64_t seed, Buffer *marked)
 
     fuzzer->failure = *fuzzer->outcome;
     /* Every trial that still hangs takes the whole timeout. */
-    shrink(marked, strcmp(fuzzer->failure.kind, "timed out") ? MAX_SHRINK_TRIALS : 40, fails_alike,
-           fuzzer);
-    marks_strip(marked->bytes, &plain);
+    if (!fuzzer->skips_shrinking) {
+        shrink(marked, strcmp(fuzzer->failure.kind, "timed out") ? MAX_SHRINK_TRIALS : 40,
+               fails_alike, fuzzer);
+        marks_strip(marked->bytes, &plain);
+    }
     printf("-- Seed %" PRIu64 ", against SQLite %s:\n", seed, oracle_version());
     for (char *rest = fuzzer->failure.report, *line; (line = strsep(&rest, "\n"));)
         printf("-- %s\n", line);
-    printf("%s\n", plain.bytes);
+    printf("%s\n", buffer_text(&plain));
     buffer_free(&plain);
 }
 
@@ -202,9 +206,13 @@ int
 main(int argc, char **argv)
 {
     static const struct option OPTIONS[] = {
-        {"seed", required_argument, NULL, 's'},     {"queries", required_argument, NULL, 'q'},
-        {"failures", required_argument, NULL, 'f'}, {"timeout", required_argument, NULL, 't'},
-        {"print", no_argument, NULL, 'p'},          {0},
+        {"seed", required_argument, NULL, 's'},
+        {"queries", required_argument, NULL, 'q'},
+        {"failures", required_argument, NULL, 'f'},
+        {"timeout", required_argument, NULL, 't'},
+        {"print", no_argument, NULL, 'p'},
+        {"no-shrink", no_argument, NULL, 'n'},
+        {0},
     };
     Fuzzer fuzzer = {.seed = 1, .nqueries = 1000, .max_failures = 1, .timeout_seconds = 60};
     int option;
@@ -218,6 +226,8 @@ main(int argc, char **argv)
             fuzzer.max_failures = strtol(optarg, NULL, 10);
         else if (option == 't')
             fuzzer.timeout_seconds = strtoul(optarg, NULL, 10);
+        else if (option == 'n')
+            fuzzer.skips_shrinking = true;
         else
             fuzzer.only_prints = true;
     }
