@@ -6,7 +6,7 @@ binding_release(Statement *statement, Binding *binding)
 {
     void *bytes = (void *)binding->value.bytes;
 
-    if (binding->destructor == SHEAF_TRANSIENT) // NOLINT(performance-no-int-to-ptr)
+    if (binding->destructor == SHEAF_TRANSIENT)
         context_free(statement->connection->memory, bytes, binding->value.length + 1);
     else if (binding->destructor != SHEAF_STATIC)
         binding->destructor(bytes);
@@ -43,7 +43,7 @@ bind_checked(Statement *statement, int index, Binding binding, bool copy, Error 
 static int
 bind(Statement *statement, int index, Value value, sheaf_destructor_type destructor)
 {
-    bool copy = destructor == SHEAF_TRANSIENT; // NOLINT(performance-no-int-to-ptr)
+    bool copy = destructor == SHEAF_TRANSIENT;
     int code = SHEAF_MISUSE;
 
     if (statement != NULL) {

@@ -86,7 +86,8 @@ SHEAF_API int sheaf_complete(const char *sql);
 
 /* Parameters are ?, ?N, :name, @name and $name, and count from 1. An unbound one is NULL. */
 typedef void (*sheaf_destructor_type)(void *);
-#define SHEAF_STATIC ((sheaf_destructor_type)0)     /* the bytes outlive the binding */
+#define SHEAF_STATIC ((sheaf_destructor_type)0) /* the bytes outlive the binding */
+/* NOLINTNEXTLINE(performance-no-int-to-ptr): the value is SQLite's */
 #define SHEAF_TRANSIENT ((sheaf_destructor_type)-1) /* sheaf copies the bytes */
 
 SHEAF_API int sheaf_bind_null(sheaf_stmt *stmt, int index);

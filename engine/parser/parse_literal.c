@@ -2,6 +2,7 @@
 #include "engine/parser/grammar.h"
 
 #define SAFE_INTEGER_DIGITS 18
+#define MAX_NAMED_PARAMETERS 32766 /* each is looked for among those before it */
 
 /* Sixteen digits are read as two's complement. */
 static Status
@@ -79,7 +80,7 @@ parse_literal(Parser *parser, Value *value)
 
         TRY_NEW_DIRTY(bytes, length + 1, parser->context);
         for (uint32_t i = 0; i < length; i++, digits += 2)
-            bytes[i] = (char)(ascii_hex_value(digits[0]) << 4 | ascii_hex_value(digits[1]));
+            bytes[i] = (char)(ascii_hex_value(digits[0]) * 16 + ascii_hex_value(digits[1]));
         *value = value_blob(bytes, length);
     }
     parser_advance(parser);
@@ -119,6 +120,9 @@ parse_parameter(Parser *parser, uint32_t *index)
         TRY(parser_take_text(parser, &name));
         number = parameter_number(parser, name.text, &is_new);
         name.offset = (int32_t)number;
+        if (is_new && name.text[0] != '?' && parser->nnamed >= MAX_NAMED_PARAMETERS)
+            return FAIL_AT(parser->err, token.start, "too many named parameters (at most %d)",
+                           MAX_NAMED_PARAMETERS);
         if (is_new)
             TRY_APPEND(parser->named, parser->nnamed, name, parser->context);
     }

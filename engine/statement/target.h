@@ -86,7 +86,7 @@ Status bulk_load(Statement *statement, const Target *target, Error *err);
 
 typedef struct RowWriter RowWriter;
 
-Status row_writer_open(Statement *statement, const Target *target, RowWriter **writer, Error *err);
+Status row_writer_open(Statement *statement, const Target *target, RowWriter **opened, Error *err);
 
 /* `input` is the row that Target.sources index. */
 Status row_writer_insert(RowWriter *writer, const Value *input, Error *err);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 #define ANSWER_BYTES 1024
-#define TRANSIENT SHEAF_TRANSIENT // NOLINT(performance-no-int-to-ptr)
 
 static int
 setup(void **state)
@@ -102,7 +101,7 @@ parameters_are_numbered_bound_and_released(void **state)
     assert_int_equal(sheaf_bind_parameter_count(stmt), 7);
     assert_int_equal(sheaf_bind_parameter_index(stmt, "@b"), 7);
     assert_string_equal(sheaf_bind_parameter_name(stmt, 5), "?5");
-    assert_ok(sheaf_bind_text(stmt, 1, copied, 2, TRANSIENT));
+    assert_ok(sheaf_bind_text(stmt, 1, copied, 2, SHEAF_TRANSIENT));
     assert_ok(sheaf_bind_text(stmt, 5, owned, -1, mark_released));
     assert_ok(sheaf_bind_double(stmt, 6, 0.5));
     assert_int_equal(sheaf_bind_text(stmt, 8, refused, -1, mark_released), SHEAF_RANGE);
