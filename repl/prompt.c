@@ -9,6 +9,7 @@
 #include <poll.h>
 #include <unistd.h>
 
+#include "repl/base/lexeme.h"
 #include "repl/shell.h"
 
 #include <readline/history.h>
@@ -122,6 +123,17 @@ prompt_text(const Splitter *splitter)
     }
 }
 
+/* What a newcomer types to get help or to get out. */
+static const char *
+as_command(const char *line)
+{
+    Lexeme word = lexeme_first(line);
+
+    if (!lexeme_is(word, "help quit exit") || lexeme_end(word)[strspn(lexeme_end(word), "; ")])
+        return line;
+    return lexeme_is(word, "help") ? "\\?" : "\\q";
+}
+
 static void
 forget_input(Prompt *prompt)
 {
@@ -152,8 +164,10 @@ prompt_run(Shell *shell)
             break;
         }
         if (!shell_interrupted) {
-            history_note(&prompt, line);
-            script_run_lines(shell, &prompt.splitter, line, strlen(line));
+            const char *meant = splitter_is_idle(&prompt.splitter) ? as_command(line) : line;
+
+            history_note(&prompt, meant);
+            script_run_lines(shell, &prompt.splitter, meant, strlen(meant));
             statement_finish_checks(shell);
         }
         free(line);

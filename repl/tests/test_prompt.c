@@ -113,7 +113,7 @@ the_prompt_lives_on_after_an_error(void **state)
     (void)state;
     assert_contains(enter(&terminal, "SELECT nope;"), "LINE 1: SELECT nope;\r\n               ^");
     assert_contains(enter(&terminal, "SELECT 20 + 3;"), "23");
-    assert_int_equal(terminal_close(&terminal, CTRL_D), 1);
+    assert_int_equal(terminal_close(&terminal, "exit\r"), 1);
 }
 
 static void
