@@ -21,10 +21,12 @@
 
 typedef struct CsvScan {
     Operator op;
-    CsvFile *file;
     size_t chunk_bytes;
     bool has_lock;
-    pthread_mutex_t lock; /* guards the file's splitter and all below */
+    pthread_mutex_t lock; /* guards all below */
+    MemoryContext *files;
+    CsvFile *file;
+    uint32_t nfiles_opened;
     uint64_t nchunks;
     uint64_t failed_chunk;
     Status status;
@@ -56,6 +58,15 @@ check_query(const void *query, Error *err)
 }
 
 static Status
+open_next_file(CsvScan *scan, Error *err)
+{
+    Operator *op = &scan->op;
+
+    return csv_file_open(((const CsvScanPlan *)op->plan)->source, scan->nfiles_opened++,
+                         (CsvCancel){check_query, op->query}, scan->files, &scan->file, err);
+}
+
+static Status
 csv_scan_start(Operator *op, const KeyFilter *filters, Error *err)
 {
     const CsvSource *source = ((const CsvScanPlan *)op->plan)->source;
@@ -70,12 +81,13 @@ csv_scan_start(Operator *op, const KeyFilter *filters, Error *err)
     scan->has_lock = pthread_mutex_init(&scan->lock, NULL) == 0;
     if (!scan->has_lock)
         return STATUS_NO_MEMORY;
-    TRY(csv_file_open(source, (CsvCancel){check_query, op->query}, op->memory, &scan->file, err));
+    TRY_ALLOC(scan->files, context_create(op->memory, CONTEXT_BUMP, "CSV files"));
+    TRY(open_next_file(scan, err));
     for (uint32_t i = 0; i < source->ncolumns; i++)
         op->domains[i] = column_domain(&source->columns[i]);
     scan->chunk_bytes = MAX(MIN_CHUNK_BYTES, MIN(share_bytes, MAX_CHUNK_BYTES));
-    is_small = csv_input_size_bytes(scan->file->splitter.input) <
-               (uint64_t)settings->morsel_size * MIN_BYTES_A_ROW;
+    is_small = source->nmore_paths == 0 && csv_input_size_bytes(scan->file->splitter.input) <
+                                               (uint64_t)settings->morsel_size * MIN_BYTES_A_ROW;
     op->nmorsels = is_small ? 1 : MANY_MORSELS;
     return STATUS_OK;
 }
@@ -86,8 +98,9 @@ csv_scan_open(Cursor *cursor, Error *err)
     const ExecSettings *settings = &cursor->op->query->settings;
 
     (void)err;
-    return csv_parser_init(&((CsvCursor *)cursor)->parser, ((CsvScan *)cursor->op)->file,
-                           settings->vector_size, settings->fast_paths, cursor->memory);
+    return csv_parser_init(&((CsvCursor *)cursor)->parser,
+                           ((const CsvScanPlan *)cursor->op->plan)->source, settings->vector_size,
+                           settings->fast_paths, cursor->memory);
 }
 
 /* With the lock held. */
@@ -101,6 +114,20 @@ note_failure(CsvScan *scan, uint64_t chunk, Status status, const Error *error)
     }
 }
 
+/* With the lock held. */
+static Status
+cut_chunk(CsvScan *scan, CsvParser *parser, Error *err)
+{
+    for (;;) {
+        TRY(csv_parser_refill(parser, scan->file, scan->op.query->settings.morsel_size,
+                              scan->chunk_bytes, err));
+        if (!csv_parser_is_empty(parser) || scan->nfiles_opened > scan->file->source->nmore_paths)
+            return STATUS_OK;
+        csv_file_close(scan->file);
+        TRY(open_next_file(scan, err));
+    }
+}
+
 static bool
 claim_chunk(CsvScan *scan, CsvCursor *self, Error *error)
 {
@@ -108,9 +135,7 @@ claim_chunk(CsvScan *scan, CsvCursor *self, Error *error)
 
     pthread_mutex_lock(&scan->lock);
     if (scan->status == STATUS_OK) {
-        Status status =
-            csv_parser_refill(&self->parser, scan->file, scan->op.query->settings.morsel_size,
-                              scan->chunk_bytes, error);
+        Status status = cut_chunk(scan, &self->parser, error);
 
         self->chunk = scan->nchunks++;
         has_chunk = status == STATUS_OK && !csv_parser_is_empty(&self->parser);

@@ -127,14 +127,24 @@ static bool
 read_integers(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
 {
     const CsvColumnReader reader = *shared;
+    bool reads_points = reader.column->spelling != CSV_DECIMAL_COMMA;
     int64_t *integers = buffer->integers;
 
     *vector = (Vector){LAYOUT_INTEGER, .integers = integers};
     for (uint32_t row = 0; row < reader.nrows; row++) {
+        CsvField field = field_of_row(&reader, row);
+        bool is_whole;
+        double real;
         Value value;
 
-        if (LIKELY(parse_integer(field_of_row(&reader, row), &integers[row])))
+        if (LIKELY(parse_integer(field, &integers[row])))
             continue;
+        if (reads_points && parse_decimal(field, &real, &is_whole)) {
+            if (!is_whole)
+                return false;
+            integers[row] = (int64_t)real;
+            continue;
+        }
         if (!read_slowly(shared, row, &value))
             return false;
         if (value.type == TYPE_NULL)
@@ -178,12 +188,12 @@ read_reals(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
     return true;
 }
 
-/* A word, or the start of an ISO date. */
+/* Enough like YYYY-MM-DD to be no number, and no date in another spelling. */
 static ALWAYS_INLINE bool
-is_surely_no_number(CsvField field)
+is_plain_date(CsvField field)
 {
-    return (field.length > 4 && field.bytes[4] == '-' && ascii_is_digit(field.bytes[3])) ||
-           ascii_is_letter(field.bytes[0]);
+    return field.length == 10 && field.bytes[4] == '-' && field.bytes[7] == '-' &&
+           ascii_is_digit(field.bytes[0]) && ascii_is_digit(field.bytes[9]);
 }
 
 /* As string_make(), but without a branch on the length, since here it can read ahead. */
@@ -203,7 +213,8 @@ static bool
 read_texts(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
 {
     const CsvColumnReader reader = *shared;
-    bool is_text = reader.column->affinity == AFFINITY_TEXT;
+    bool is_date = reader.column->spelling >= CSV_PLAIN_DATE;
+    bool is_text = reader.column->affinity == AFFINITY_TEXT && !is_date;
     String *strings = buffer->strings;
 
     *vector = (Vector){LAYOUT_TEXT, .strings = strings};
@@ -212,7 +223,8 @@ read_texts(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
         Value value;
 
         if (LIKELY(!csv_is_null(field, reader.null) && field.bytes[0] != '"' &&
-                   (is_text || is_surely_no_number(field)))) {
+                   (is_text || is_plain_date(field) ||
+                    (!is_date && ascii_is_letter(field.bytes[0]))))) {
             strings[row] = string_of_field(field);
             continue;
         }
@@ -238,7 +250,7 @@ read_quickly(const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector
           number_parse(reader->null.bytes, reader->null.length, &number))) {
         if (column->affinity != AFFINITY_REAL && read_integers(reader, buffer, vector))
             return true;
-        if (read_reals(reader, buffer, vector))
+        if (column->spelling != CSV_DECIMAL_COMMA && read_reals(reader, buffer, vector))
             return true;
     }
     return !column->numbers_only && read_texts(reader, buffer, vector);

@@ -14,6 +14,16 @@ typedef enum CsvEncoding {
     CSV_WINDOWS_1252,
 } CsvEncoding;
 
+/* How a column's numbers or dates are written, where that is not as SQL writes them. */
+typedef enum CsvSpelling {
+    CSV_AS_IS,
+    CSV_DECIMAL_POINT, /* 1,234.5 */
+    CSV_DECIMAL_COMMA, /* 1.234,5 */
+    CSV_PLAIN_DATE,    /* the year comes first, or the month has its name */
+    CSV_DAY_FIRST,     /* that, or 31/12/2024 */
+    CSV_MONTH_FIRST,
+} CsvSpelling;
+
 /* Zeroed memory has no option set. */
 typedef struct CsvOptions {
     char delimiter;
@@ -23,6 +33,12 @@ typedef struct CsvOptions {
     uint32_t skip;        /* records before the header, or before the first row */
     Value null;           /* the unquoted text that stands for NULL, if its type is TEXT */
     bool escape_formulas; /* on writing */
+
+    /* For csv_infer() alone. */
+    char decimal_mark;
+    CsvSpelling date_order;
+    bool all_text;
+    Value types; /* "name type, name type" */
 } CsvOptions;
 
 /*
@@ -31,11 +47,18 @@ typedef struct CsvOptions {
  */
 Status csv_option_set(CsvOptions *options, const char *name, Value value, Error *err);
 
+/* An error if there is an option that only csv_infer() knows what to do with. */
+Status csv_options_check_copy(const CsvOptions *options, Error *err);
+
 typedef struct CsvColumn {
     const char *name;
     Affinity affinity;
     bool numbers_only; /* other text is an error */
     bool not_null;
+    const char *type_name;
+    const char *heading; /* what a header calls it */
+    CsvSpelling spelling;
+    bool has_null_words; /* NA and the like are NULL */
 } CsvColumn;
 
 /* The column for one that was declared so in CREATE TABLE. */
@@ -48,6 +71,12 @@ typedef struct CsvSource {
     uint32_t ncolumns;
     const CsvColumn *columns;
     bool match_header; /* a header that has the columns' names in another order is followed */
+
+    /* Of a source that csv_infer() made. */
+    bool is_inferred; /* empty rows are passed over, and a header must match */
+    const int *copy;  /* the descriptor of a copy to read in place of `path`; or NULL */
+    uint32_t nmore_paths;
+    const char *const *more_paths;
 } CsvSource;
 
 /* Asked while a read waits or runs long; a failure ends it. `check` may be NULL. */

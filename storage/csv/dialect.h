@@ -3,6 +3,9 @@
 
 #include "storage/csv/records.h"
 
+/* How much of a file the guess looks at. */
+#define CSV_SAMPLE_BYTES (128 * KIB)
+
 typedef struct CsvDialect {
     char delimiter;
     bool trailing_delimiter; /* rows end in one more, empty, field */

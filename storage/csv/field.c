@@ -7,6 +7,7 @@
  */
 #include "storage/csv/field.h"
 
+#include "storage/csv/spelling.h"
 #include "storage/value/ascii.h"
 
 #include <math.h>
@@ -81,6 +82,7 @@ is_whole_number(CsvField field)
 static CsvFault
 read_number(CsvField field, const CsvColumn *column, Value null, Value *value)
 {
+    PlainText plain;
     NumberText room;
 
     field = csv_trim(field);
@@ -88,12 +90,28 @@ read_number(CsvField field, const CsvColumn *column, Value null, Value *value)
         *value = value_null();
         return CSV_FINE;
     }
-    if (!number_parse(field.bytes, field.length, value))
+    if ((column->spelling != CSV_AS_IS && !csv_respell(&field, column->spelling, &plain)) ||
+        !number_parse(field.bytes, field.length, value))
         return CSV_NOT_A_NUMBER;
     if (value->type == TYPE_REAL && column->affinity == AFFINITY_INTEGER && is_whole_number(field))
         return CSV_TOO_MANY_DIGITS;
     *value = value_apply_affinity(*value, column->affinity, &room);
     return CSV_FINE;
+}
+
+/* What is no date stays as it is. */
+static CsvFault
+read_date(CsvField field, CsvSpelling spelling, MemoryContext *memory, Value *value)
+{
+    PlainText plain;
+
+    field = csv_trim(field);
+    if (!csv_respell(&field, spelling, &plain))
+        return CSV_FINE;
+    *value = value_text(field.bytes, field.length);
+    if (field.bytes == plain.bytes)
+        value->bytes = context_copy(memory, field.bytes, field.length);
+    return value->bytes != NULL ? CSV_FINE : CSV_NO_MEMORY;
 }
 
 static CsvFault
@@ -106,8 +124,11 @@ read_value(CsvField field, const CsvColumn *column, Value null, MemoryContext *m
     if (status != STATUS_OK)
         return status == STATUS_NO_MEMORY ? CSV_NO_MEMORY : CSV_AFTER_QUOTE;
     *value = value_text(field.bytes, field.length);
-    if (!is_quoted && csv_is_null(field, null))
+    if ((!is_quoted && csv_is_null(field, null)) ||
+        (column->has_null_words && csv_is_null_word(csv_trim(field))))
         *value = value_null();
+    else if (column->spelling >= CSV_PLAIN_DATE)
+        return read_date(field, column->spelling, memory, value);
     else if (column->numbers_only)
         return read_number(field, column, null, value);
     else if (column->affinity >= AFFINITY_NUMERIC)

@@ -1,7 +1,7 @@
 /* Three layers: the descriptor, gzip, and the character encoding. */
 #include "storage/csv/input.h"
 
-#include "storage/csv/utf8.h"
+#include "storage/value/utf8.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,6 +22,8 @@ struct CsvInput {
     int fd;
     bool owns_fd, may_block, has_ended;
     uint64_t size_bytes;
+    bool is_copy; /* which others may be reading too */
+    off_t offset;
     CsvEncoding encoding;
 
     z_stream *gzip;   /* or NULL */
@@ -45,12 +47,14 @@ read_descriptor(CsvInput *input, void *bytes, size_t nwanted, size_t *nread, Err
             TRY(input->cancel.check(input->cancel.argument, err));
         if (input->may_block && poll(&readable, 1, CANCEL_CHECK_MS) <= 0)
             continue;
-        count = read(input->fd, bytes, nwanted);
+        count = input->is_copy ? pread(input->fd, bytes, nwanted, input->offset)
+                               : read(input->fd, bytes, nwanted);
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return error_from_errno(err, errno, "cannot read %s", input->name);
         input->has_ended = count == 0;
         if (count > 0) {
             *nread = (size_t)count;
+            input->offset += count;
             break;
         }
     }
@@ -180,8 +184,8 @@ close_input(void *argument)
 }
 
 Status
-csv_input_open(const char *path, CsvEncoding encoding, CsvCancel cancel, MemoryContext *memory,
-               CsvInput **opened, Error *err)
+csv_input_open(const char *path, const int *copy, CsvEncoding encoding, CsvCancel cancel,
+               MemoryContext *memory, CsvInput **opened, Error *err)
 {
     CsvInput *input;
     struct stat status;
@@ -190,9 +194,12 @@ csv_input_open(const char *path, CsvEncoding encoding, CsvCancel cancel, MemoryC
     *input = (CsvInput){"standard input", cancel, memory, STDIN_FILENO, .encoding = encoding};
     TRY_NEW_DIRTY(input->raw, BUFFER_BYTES, memory);
     TRY(context_defer(memory, close_input, input));
-    if (path != NULL) {
+    if (path != NULL)
         input->name = path + (strlen(path) - MIN(strlen(path), MAX_NAME_BYTES));
-
+    if (copy != NULL) {
+        input->fd = *copy;
+        input->is_copy = true;
+    } else if (path != NULL) {
         /* Opening a named pipe would wait for its writer, deaf to a cancel. */
         input->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
         input->owns_fd = input->fd >= 0;

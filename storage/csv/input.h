@@ -13,8 +13,11 @@
 
 typedef struct CsvInput CsvInput;
 
-/* It is closed with `memory`, an aset that the caller leaves to it. NULL is standard input. */
-Status csv_input_open(const char *path, CsvEncoding encoding, CsvCancel cancel,
+/*
+ * A NULL path is standard input. If there is a `copy`, that descriptor is read from its start, and
+ * the path is only a name. The input is closed with `memory`.
+ */
+Status csv_input_open(const char *path, const int *copy, CsvEncoding encoding, CsvCancel cancel,
                       MemoryContext *memory, CsvInput **input, Error *err);
 
 /* `*nread` is 0 only at the end. */

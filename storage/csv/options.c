@@ -64,6 +64,43 @@ read_encoding(Value value, CsvEncoding *encoding, Error *err)
                 "the CSV encoding must be utf-8, utf-16le, utf-16be or windows-1252");
 }
 
+/* The options that overrule a guess about types; any other name is unknown. */
+static Status
+set_type_option(CsvOptions *options, Value option, Value value, Error *err)
+{
+    if (is_word(option, "all_text"))
+        return read_boolean("all_text", value, &options->all_text, err);
+    if (is_word(option, "decimal")) {
+        if (!is_word(value, ".") && !is_word(value, ","))
+            return FAIL(err, STATUS_ERROR, "CSV option decimal must be '.' or ','");
+        options->decimal_mark = value.bytes[0];
+    } else if (is_word(option, "date_order")) {
+        if (!is_word(value, "dmy") && !is_word(value, "mdy"))
+            return FAIL(err, STATUS_ERROR, "CSV option date_order must be 'dmy' or 'mdy'");
+        options->date_order = is_word(value, "dmy") ? CSV_DAY_FIRST : CSV_MONTH_FIRST;
+    } else if (is_word(option, "types")) {
+        if (value.type != TYPE_TEXT)
+            return FAIL(err, STATUS_ERROR, "CSV option types must be like 'zip text, price real'");
+        options->types = value;
+    } else {
+        return FAIL(err, STATUS_ERROR,
+                    "unknown CSV option \"%s\": there are format, header, delimiter, null, "
+                    "encoding, skip, escape_formulas, decimal, date_order, all_text and types",
+                    option.bytes);
+    }
+    return STATUS_OK;
+}
+
+Status
+csv_options_check_copy(const CsvOptions *options, Error *err)
+{
+    if (options->decimal_mark == '\0' && options->date_order == CSV_AS_IS && !options->all_text &&
+        options->types.length == 0)
+        return STATUS_OK;
+    return FAIL(err, STATUS_ERROR,
+                "the options decimal, date_order, all_text and types are for read_csv(), not COPY");
+}
+
 Status
 csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
 {
@@ -92,10 +129,7 @@ csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
         options->has_skip = true;
         options->skip = (uint32_t)value.integer;
     } else {
-        return FAIL(err, STATUS_ERROR,
-                    "unknown CSV option \"%s\": there are format, header, delimiter, null, "
-                    "encoding, skip and escape_formulas",
-                    name);
+        return set_type_option(options, option, value, err);
     }
     return STATUS_OK;
 }
@@ -116,5 +150,5 @@ csv_column_declared(const char *name, const char *declared_type, bool not_null)
 
     if (ascii_is_word(declared_type, length, "any"))
         affinity = AFFINITY_BLOB;
-    return (CsvColumn){name, affinity, numbers_only, not_null};
+    return (CsvColumn){name, affinity, numbers_only, not_null, declared_type, .heading = name};
 }

@@ -112,7 +112,7 @@ check_options(const CsvOptions *options, Error *err)
             return FAIL(err, STATUS_ERROR,
                         "the text for NULL cannot hold the delimiter, a quote or a line break");
     }
-    return STATUS_OK;
+    return csv_options_check_copy(options, err);
 }
 
 Status

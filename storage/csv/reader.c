@@ -1,42 +1,10 @@
 /* From a file to batches: the header, the shape of each record, and the wording of faults. */
 #include "storage/csv/reader.h"
 
-#include "storage/csv/utf8.h"
 #include "storage/value/ascii.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-
-#define SAMPLE_BYTES (64 * KIB)
-#define EXCERPT_BYTES 60
-
-typedef struct Excerpt {
-    char text[4 * EXCERPT_BYTES + 4];
-} Excerpt;
-
-/* The start of a field, on one line and with nothing in it that a terminal would obey. */
-static Excerpt
-excerpt_of(CsvField field)
-{
-    uint32_t length = MIN(field.length, EXCERPT_BYTES);
-    Excerpt excerpt;
-    char *to = excerpt.text;
-
-    while (length > 0 && length < field.length && utf8_is_continuation(field.bytes[length]))
-        length--;
-    for (uint32_t i = 0; i < length; i++) {
-        uint8_t byte = (uint8_t)field.bytes[i];
-
-        if (byte == '\n' || byte == '\t')
-            to = mempcpy(to, byte == '\n' ? "\\n" : "\\t", 2);
-        else if (byte < ' ' || byte == 0x7f)
-            to += snprintf(to, 5, "\\x%02x", byte);
-        else
-            *to++ = (char)byte;
-    }
-    memcpy(to, length < field.length ? "..." : "\0\0\0", 4);
-    return excerpt;
-}
 
 /* `field` is at fault, or lacks, as field number `index` of a record that has `nfields`. */
 typedef struct Finding {
@@ -49,16 +17,15 @@ static Status
 report(const CsvFile *file, const CsvChunk *chunk, Finding finding, Error *err)
 {
     const CsvSource *source = file->source;
-    bool is_named = finding.index < source->ncolumns;
-    Excerpt excerpt = excerpt_of(finding.field);
+    const char *name =
+        finding.index < source->ncolumns ? source->columns[file->targets[finding.index]].name : "";
+    CsvExcerpt excerpt = csv_excerpt(finding.field);
     const char *text = excerpt.text;
     char place[320];
 
-    snprintf(place, sizeof place, "%s, line %" PRIu64 ", column %u%s%.64s%s",
-             csv_input_name(file->splitter.input), csv_line_of(chunk, finding.field.bytes),
-             finding.index + 1, is_named ? " (" : "",
-             is_named ? source->columns[file->targets[finding.index]].name : "",
-             is_named ? ")" : "");
+    snprintf(place, sizeof place, "%s, line %" PRIu64 ", column %u%s%.64s%s", file->name,
+             csv_line_of(chunk, finding.field.bytes), finding.index + 1, *name ? " (" : "", name,
+             *name ? ")" : "");
     switch (finding.fault) {
     case CSV_AFTER_QUOTE:
         return FAIL(err, STATUS_ERROR, "%s: text follows the closing quote in '%s'", place, text);
@@ -81,6 +48,16 @@ report(const CsvFile *file, const CsvChunk *chunk, Finding finding, Error *err)
     default:
         return STATUS_NO_MEMORY;
     }
+}
+
+/* In a table of one column, a blank line is a NULL. */
+static bool
+is_passed_over(const CsvSource *source, const CsvRecords *records, uint32_t record)
+{
+    if (source->is_inferred)
+        return csv_count_filled(records, record) == 0;
+    return source->ncolumns > 1 && csv_field_count(records, record) == 1 &&
+           csv_trim(csv_field(records, record, 0)).length == 0;
 }
 
 /* Whether a record has a field for each column, and if not, what is wrong. */
@@ -126,7 +103,7 @@ match_names(const CsvSource *source, const CsvRecords *records, MemoryContext *m
             return status;
         name = csv_trim(name);
         for (; is_taken[column] ||
-               !ascii_is_word(name.bytes, name.length, source->columns[column].name);
+               !ascii_is_word(name.bytes, name.length, source->columns[column].heading);
              column = (column + 1) % ncolumns) {
             if (++ntried == ncolumns)
                 return STATUS_OK;
@@ -138,28 +115,27 @@ match_names(const CsvSource *source, const CsvRecords *records, MemoryContext *m
     return STATUS_OK;
 }
 
-/* Look at the first record, which is `chunk`, and say whether it is a header. */
+/* Record 0 is the file's first that is neither a title nor empty. */
 static Status
-read_header(CsvFile *file, const CsvChunk *chunk, MemoryContext *memory, bool *is_header,
+read_header(CsvFile *file, const CsvRecords *records, MemoryContext *memory, bool *is_header,
             Error *err)
 {
     const CsvSource *source = file->source;
-    uint32_t offset = 0, *targets;
-    CsvRecords records;
-    Finding finding;
+    Finding finding = check_shape(file, records, 0, memory);
+    uint32_t *targets;
 
     *is_header = source->options.header == CSV_HEADER_YES;
-    TRY(csv_records_init(&records, 1, memory));
-    TRY(csv_records_find(&records, chunk, file->dialect.delimiter, &offset));
-    finding = check_shape(file, &records, 0, memory);
     if (finding.fault != CSV_FINE)
-        return *is_header ? report(file, chunk, finding, err) : STATUS_OK;
-    TRY(match_names(source, &records, memory, &targets));
+        return *is_header ? report(file, records->chunk, finding, err) : STATUS_OK;
+    TRY(match_names(source, records, memory, &targets));
 
     /* One word that happens to be its column's name is too little to go by. */
     *is_header |= targets != NULL && source->ncolumns > 1;
     if (targets != NULL && source->match_header)
-        file->targets = targets;
+        memcpy(file->targets, targets, source->ncolumns * sizeof *targets);
+    if (targets == NULL && source->nmore_paths > 0)
+        return FAIL(err, STATUS_ERROR, "%s: its header, '%s', is not that of the first file",
+                    file->name, csv_excerpt(csv_record_text(records, 0)).text);
     return STATUS_OK;
 }
 
@@ -168,38 +144,50 @@ pass_over_top(CsvFile *file, MemoryContext *memory, Error *err)
 {
     CsvSplitter *splitter = &file->splitter;
     CsvChunk chunk = {.memory = memory};
+    CsvRecords records;
     bool is_header;
 
     for (uint32_t i = 0; i < file->dialect.ntitles; i++) {
-        TRY(csv_splitter_cut(splitter, 1, SAMPLE_BYTES, &chunk, err));
+        TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &chunk, err));
         if (chunk.length == 0)
             return STATUS_OK;
     }
     if (file->source->options.header == CSV_HEADER_NO)
         return STATUS_OK;
-    TRY(csv_splitter_cut(splitter, 1, SAMPLE_BYTES, &chunk, err));
-    if (chunk.length == 0)
-        return STATUS_OK;
-    TRY(read_header(file, &chunk, memory, &is_header, err));
+    TRY(csv_records_init(&records, 1, memory));
+    do {
+        uint32_t offset = 0;
+
+        TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &chunk, err));
+        if (chunk.length == 0)
+            return STATUS_OK;
+        TRY(csv_records_find(&records, &chunk, file->dialect.delimiter, &offset));
+    } while (records.nrecords > 0 && is_passed_over(file->source, &records, 0));
+    TRY(read_header(file, &records, memory, &is_header, err));
     return is_header ? STATUS_OK : csv_splitter_undo(splitter, &chunk);
 }
 
 Status
-csv_file_open(const CsvSource *source, CsvCancel cancel, MemoryContext *parent, CsvFile **opened,
-              Error *err)
+csv_file_open(const CsvSource *source, uint32_t number, CsvCancel cancel, MemoryContext *parent,
+              CsvFile **opened, Error *err)
 {
+    const char *path = number == 0 ? source->path : source->more_paths[number - 1];
     MemoryContext *memory;
     CsvFile *file;
 
-    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "CSV file"));
-    TRY_NEW(file, memory);
-    *file = (CsvFile){source, .splitter.ahead.memory = memory};
-    TRY_NEW_DIRTY(file->targets, source->ncolumns, memory);
+    if (!source->is_inferred)
+        TRY(csv_options_check_copy(&source->options, err));
+    TRY_NEW(file, parent);
+    TRY_NEW_DIRTY(file->targets, source->ncolumns, parent);
     for (uint32_t i = 0; i < source->ncolumns; i++)
         file->targets[i] = i;
-    TRY(csv_input_open(source->path, source->options.encoding, cancel, memory,
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "CSV file"));
+    file->source = source;
+    file->splitter.ahead.memory = memory;
+    TRY(csv_input_open(path, source->copy, source->options.encoding, cancel, memory,
                        &file->splitter.input, err));
-    TRY(csv_splitter_peek(&file->splitter, SAMPLE_BYTES, err));
+    file->name = csv_input_name(file->splitter.input);
+    TRY(csv_splitter_peek(&file->splitter, CSV_SAMPLE_BYTES, err));
     TRY(csv_dialect_guess(&file->splitter.ahead, &source->options, source->ncolumns, memory,
                           &file->dialect));
     file->splitter.delimiter = file->dialect.delimiter;
@@ -207,25 +195,30 @@ csv_file_open(const CsvSource *source, CsvCancel cancel, MemoryContext *parent, 
     return pass_over_top(file, memory, err);
 }
 
+void
+csv_file_close(CsvFile *file)
+{
+    context_delete(file->splitter.ahead.memory);
+    file->splitter = (CsvSplitter){0};
+}
+
 Status
-csv_parser_init(CsvParser *parser, const CsvFile *file, uint32_t max_rows, bool fast_paths,
+csv_parser_init(CsvParser *parser, const CsvSource *source, uint32_t max_rows, bool fast_paths,
                 MemoryContext *memory)
 {
-    *parser = (CsvParser){file, fast_paths, .chunk.memory = memory};
+    max_rows = MIN(max_rows, CSV_BATCH_FIELDS / source->ncolumns + 1);
+    *parser = (CsvParser){.fast_paths = fast_paths, .chunk.memory = memory};
     TRY(csv_records_init(&parser->records, max_rows, memory));
     TRY_NEW_DIRTY(parser->firsts, max_rows, memory);
     TRY_ALLOC(parser->strings, context_create(memory, CONTEXT_BUMP, "CSV strings"));
-
-    /* A batch of wide rows is a short one. */
-    max_rows = MIN(max_rows, CSV_BATCH_FIELDS / file->source->ncolumns + 1);
-    parser->records.max_records = max_rows;
-    return vector_buffers_create(&parser->buffers, file->source->ncolumns, max_rows, memory);
+    return vector_buffers_create(&parser->buffers, source->ncolumns, max_rows, memory);
 }
 
 Status
 csv_parser_refill(CsvParser *parser, CsvFile *file, uint32_t max_records, size_t max_bytes,
                   Error *err)
 {
+    parser->file = file;
     parser->offset = 0;
     return csv_splitter_cut(&file->splitter, max_records, max_bytes, &parser->chunk, err);
 }
@@ -241,11 +234,15 @@ list_rows(CsvParser *parser, uint32_t *nrows)
     if (records->nrecords == 0)
         return check_shape(parser->file, records, 0, parser->strings);
     for (uint32_t i = 0; i < records->nrecords; i++) {
+        char first = parser->chunk.bytes[records->starts[records->firsts[i]]];
+
+        /* Most rows show by their first byte that they are not empty. */
+        if (!ascii_is_digit(first) && !ascii_is_letter(first) &&
+            is_passed_over(parser->file->source, records, i))
+            continue;
         if (UNLIKELY(csv_field_count(records, i) != ncolumns)) {
             Finding finding = check_shape(parser->file, records, i, parser->strings);
 
-            if (finding.nfields == 1 && csv_trim(finding.field).length == 0)
-                continue;
             if (finding.fault != CSV_FINE)
                 return finding;
         }

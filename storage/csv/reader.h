@@ -9,17 +9,22 @@
 
 typedef struct CsvFile {
     const CsvSource *source;
+    const char *name;     /* for messages */
     CsvSplitter splitter; /* past the header */
     CsvDialect dialect;
     uint32_t *targets; /* the source's column for each field */
 } CsvFile;
 
-/* It is closed with `memory`. */
-Status csv_file_open(const CsvSource *source, CsvCancel cancel, MemoryContext *memory,
-                     CsvFile **file, Error *err);
+/* File 0 is the source's `path`, and the others are its `more_paths`. It is closed with `memory`.
+ */
+Status csv_file_open(const CsvSource *source, uint32_t number, CsvCancel cancel,
+                     MemoryContext *memory, CsvFile **file, Error *err);
+
+/* Give up the descriptor and the buffers early. Chunks that are out can still be parsed. */
+void csv_file_close(CsvFile *file);
 
 typedef struct CsvParser {
-    const CsvFile *file;
+    const CsvFile *file; /* of the chunk */
     bool fast_paths;
     CsvChunk chunk;
     uint32_t offset; /* of the next record */
@@ -29,8 +34,8 @@ typedef struct CsvParser {
     MemoryContext *strings;
 } CsvParser;
 
-Status csv_parser_init(CsvParser *parser, const CsvFile *file, uint32_t max_rows, bool fast_paths,
-                       MemoryContext *memory);
+Status csv_parser_init(CsvParser *parser, const CsvSource *source, uint32_t max_rows,
+                       bool fast_paths, MemoryContext *memory);
 
 static inline bool
 csv_parser_is_empty(const CsvParser *parser)

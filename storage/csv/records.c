@@ -3,6 +3,9 @@
 
 #include "storage/csv/marks.h"
 #include "storage/value/ascii.h"
+#include "storage/value/utf8.h"
+
+#include <stdio.h>
 
 /* What one block can add to a list. */
 #define BLOCK_SLACK (64 + BITMASK_LIST_SLACK + 2)
@@ -135,4 +138,27 @@ csv_line_of(const CsvChunk *chunk, const char *byte)
     for (const char *at = chunk->bytes; at < byte; at++)
         line += *at == '\n' || (*at == '\r' && at[1] != '\n');
     return line;
+}
+
+CsvExcerpt
+csv_excerpt(CsvField field)
+{
+    uint32_t length = MIN(field.length, CSV_EXCERPT_BYTES);
+    CsvExcerpt excerpt;
+    char *to = excerpt.text;
+
+    while (length > 0 && length < field.length && utf8_is_continuation(field.bytes[length]))
+        length--;
+    for (uint32_t i = 0; i < length; i++) {
+        uint8_t byte = (uint8_t)field.bytes[i];
+
+        if (byte == '\n' || byte == '\t')
+            to = mempcpy(to, byte == '\n' ? "\\n" : "\\t", 2);
+        else if (byte < ' ' || byte == 0x7f)
+            to += snprintf(to, 5, "\\x%02x", byte);
+        else
+            *to++ = (char)byte;
+    }
+    memcpy(to, length < field.length ? "..." : "\0\0\0", 4);
+    return excerpt;
 }

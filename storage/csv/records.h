@@ -72,3 +72,12 @@ Status csv_unquote(CsvField *field, MemoryContext *memory);
 
 /* The line on which a byte of the chunk stands. */
 uint64_t csv_line_of(const CsvChunk *chunk, const char *byte);
+
+#define CSV_EXCERPT_BYTES 60
+
+typedef struct CsvExcerpt {
+    char text[4 * CSV_EXCERPT_BYTES + 4];
+} CsvExcerpt;
+
+/* For messages: the start of a field, on one line and with nothing that a terminal would obey. */
+CsvExcerpt csv_excerpt(CsvField field);

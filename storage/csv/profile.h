@@ -1,0 +1,31 @@
+/* What the fields of one column could be, narrowed by each that is seen. */
+#pragma once
+
+#include "storage/csv/spelling.h"
+
+typedef struct CsvProfile {
+    uint32_t
+        spellings; /* a bit for each CsvSpelling that reads every field; CSV_AS_IS is numbers */
+    bool has_reals[CSV_PLAIN_DATE]; /* under each spelling of numbers */
+    bool has_huge_integers;         /* which a REAL would round */
+    bool is_overridden;             /* by the option `types` */
+    bool has_separators;            /* so the spellings of numbers can disagree */
+    uint64_t nvalues;               /* not NULL, up to the first that is only text */
+    CsvExcerpt example; /* that one; before it, the first that spellings read differently */
+} CsvProfile;
+
+/* With the spellings that the options leave open. */
+CsvProfile csv_profile_begin(const CsvOptions *options);
+
+void csv_profile_add(CsvProfile *profile, CsvField text);
+
+/* The decimal mark that this column can only have, or 0. */
+char csv_profile_decimal_mark(const CsvProfile *profile);
+
+/*
+ * Decide the column's type. `decimal_mark` is what the other columns agree on, or 0. A doubt is
+ * returned as the end of a sentence about the column and the profile's example; NULL if there is
+ * none.
+ */
+const char *csv_profile_decide(const CsvProfile *profile, char delimiter, char decimal_mark,
+                               CsvColumn *column);
