@@ -152,23 +152,35 @@ read_context(const char *before)
     return context;
 }
 
-/* False if it is a file's name that is being typed, which readline completes itself. */
+/* Whether it is a file's name that is being typed, which readline completes itself. */
 static bool
-make_offers(Context context)
+wants_file(Context context)
 {
     Lexeme last = context.last;
 
-    if ((last.kind == LEXEME_STRING && (last.length == 1 || lexeme_end(last)[-1] != '\'')) ||
-        (context.is_command && lexeme_is(context.first, "i o e read output import")))
-        return false;
+    if (last.kind == LEXEME_STRING && (last.length == 1 || lexeme_end(last)[-1] != '\''))
+        return true;
+    return context.is_command && lexeme_is(context.first, "i o e read output import") &&
+           *lexeme_end(context.first) == ' ';
+}
+
+/* A dot breaks words, so after one the prefix is without it; a backslash does not. */
+static void
+offer_commands(bool follows_dot)
+{
+    for (size_t i = 0; command_names(i); i++) {
+        if (!follows_dot)
+            offer_words(command_names(i));
+        for (const char *dot = command_names(i); follows_dot && (dot = strchr(dot, '.')); dot++)
+            offer(dot + 1, strcspn(dot + 1, " "));
+    }
+}
+
+static void
+make_offers(Context context)
+{
     if (context.nwords == 0 && (context.is_command || *completion.prefix == '\\')) {
-        for (size_t i = 0; command_names(i); i++) {
-            for (const char *dot = command_names(i);
-                 context.is_command && (dot = strchr(dot, '.'));)
-                dot++, offer(dot, strcspn(dot, " "));
-            if (!context.is_command)
-                offer_words(command_names(i));
-        }
+        offer_commands(context.is_command);
     } else if (lexeme_is(context.first, context.is_command ? "sweep" : "SET SHOW RESET")) {
         offer_settings(context.nwords == 1 ? NULL : &context.second);
     } else if (context.is_command && lexeme_is(context.first, "format mode")) {
@@ -177,15 +189,15 @@ make_offers(Context context)
                lexeme_is(context.first, "timing timer check x header headers")) {
         offer_words("on off");
     } else if (context.is_command ||
-               lexeme_is(last, "FROM JOIN INTO UPDATE TABLE VIEW COPY DESCRIBE SUMMARIZE")) {
+               lexeme_is(context.last,
+                         "FROM JOIN INTO UPDATE TABLE VIEW COPY DESCRIBE SUMMARIZE")) {
         offer_schema(false);
         offer_words(*completion.prefix ? BUILT_IN_SOURCES : "");
     } else {
-        if (!lexeme_is(last, ".") && (*completion.prefix || context.nwords == 0))
+        if (!lexeme_is(context.last, ".") && (*completion.prefix || context.nwords == 0))
             offer_keywords();
         offer_schema(true);
     }
-    return true;
 }
 
 static char *
@@ -205,14 +217,17 @@ static char **
 complete(const char *prefix, int start, int end)
 {
     char *before = must_copy(rl_line_buffer, start);
+    Context context = read_context(before);
     char **matches = NULL;
 
     (void)end;
     completion.prefix = prefix;
     completion.next = 0;
-    rl_attempted_completion_over = make_offers(read_context(before));
-    if (rl_attempted_completion_over)
+    rl_attempted_completion_over = !wants_file(context);
+    if (rl_attempted_completion_over) {
+        make_offers(context);
         matches = rl_completion_matches(prefix, next_offer);
+    }
     buffer_free(&completion.offers);
     free(before);
     return matches;
@@ -224,12 +239,11 @@ choose_word_breaks(void)
 {
     static char FILE_BREAKS[] = " \t\n'\"";
     static char SQL_BREAKS[] = " \t\n'\"().,;=<>+-*/%|";
-    Lexeme first = lexeme_first(rl_line_buffer);
+    char *before = must_copy(rl_line_buffer, rl_point);
+    bool is_file = wants_file(read_context(before));
 
-    return lexeme_is(first, "\\ .") && lexeme_is(lexeme_next(first), "i o e read output import") &&
-                   strchr(first.text, ' ')
-               ? FILE_BREAKS
-               : SQL_BREAKS;
+    free(before);
+    return is_file ? FILE_BREAKS : SQL_BREAKS;
 }
 
 void

@@ -195,7 +195,7 @@ tab_completes_by_context(void **state)
     write_file("more.things.sql", "SELECT 30 + 4;");
     enter(&terminal, "CREATE TABLE weather AS SELECT 41 + 1 AS pressure;");
     assert_contains(enter(&terminal, "sele\tpres\tfrom wea\t;"), " 42\r\n");
-    assert_contains(enter(&terminal, "COPY wea\tFROM 'numb\t;"), "(2 rows)");
+    assert_contains(enter(&terminal, "COPY wea\tFROM './numb\t;"), "(2 rows)");
     assert_contains(enter(&terminal, "\\i more.th\t"), " 34\r\n");
     enter(&terminal, "SET sort_tu\t= as\t;");
     assert_contains(enter(&terminal, "SHOW sort_tu\t;"), "aset");
