@@ -3,6 +3,9 @@
 
 #include "storage/rows/row_layout.h"
 
+/* Cells may be read a word at a time, so an array of rows is followed by this many spare bytes. */
+#define ROW_PADDING_BYTES 16
+
 typedef struct Chunk {
     Rows rows;
     uint64_t first;  /* the index of its first row */
@@ -23,16 +26,47 @@ rows_slice(Rows rows, uint32_t first, uint32_t count)
     return rows;
 }
 
+/* Without a call, and writing nothing past the row's end. */
+static ALWAYS_INLINE void
+row_copy(uint8_t *restrict to, const uint8_t *restrict from, size_t size_bytes)
+{
+    if (size_bytes >= 16) {
+        memcpy(to, from, 16);
+        for (size_t at = 16; at + 16 < size_bytes; at += 16) {
+            memcpy(to + at, from + at, 16);
+            __asm__("" : "+r"(at)); /* keeps the compiler from making the loop a call */
+        }
+        memcpy(to + size_bytes - 16, from + size_bytes - 16, 16);
+    } else if (size_bytes >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size_bytes - 8, from + size_bytes - 8, 8);
+    } else if (size_bytes >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size_bytes - 4, from + size_bytes - 4, 4);
+    } else {
+        to[0] = from[0];
+        to[size_bytes / 2] = from[size_bytes / 2];
+        to[size_bytes - 1] = from[size_bytes - 1];
+    }
+}
+
+static inline const Chunk *
+chunks_find(const Chunks *chunks, uint64_t index)
+{
+    const Chunk *chunk = chunks->items;
+
+    for (size_t n = chunks->count; n > 1; n -= n / 2)
+        chunk += chunk[n / 2].first <= index ? n / 2 : 0;
+    return chunk;
+}
+
 /* Between 1 and `nwanted` rows, from the one at `index` on. */
 static inline Rows
 chunks_read(const Chunks *chunks, uint64_t index, uint64_t nwanted)
 {
-    const Chunk *chunk = chunks->items;
-    uint32_t skipped;
+    const Chunk *chunk = chunks_find(chunks, index);
+    uint32_t skipped = (uint32_t)(index - chunk->first);
 
-    for (size_t n = chunks->count; n > 1; n -= n / 2)
-        chunk += chunk[n / 2].first <= index ? n / 2 : 0;
-    skipped = (uint32_t)(index - chunk->first);
     return rows_slice(chunk->rows, skipped, (uint32_t)MIN(nwanted, chunk->rows.count - skipped));
 }
 

@@ -33,7 +33,7 @@ open_selection(Collector *collector)
     }
     TRY_NEW_DIRTY(collector->trial_rows,
                   (size_t)MIN(intake->batch_rows, KEY_BLOCK_ROWS) * intake->layout.row_bytes +
-                      RUN_BLOCK_PADDING,
+                      ROW_PADDING_BYTES,
                   memory);
     return rank_filter_open(
         &collector->rank_filter, intake->group, intake->code, intake->max_rank,
@@ -71,7 +71,7 @@ with_headroom(const Intake *intake, size_t size_bytes)
 static void
 update_held_bytes(Collector *collector)
 {
-    size_t held_bytes = with_headroom(collector->intake, tuples_bytes(&collector->tuples)) +
+    size_t held_bytes = with_headroom(collector->intake, tuples_bytes(&collector->tuples, 0)) +
                         rank_filter_bytes(&collector->rank_filter);
 
     atomic_fetch_add_explicit(&collector->intake->held_bytes, held_bytes - collector->held_bytes,
@@ -85,7 +85,7 @@ has_room(const Collector *collector, size_t more_bytes)
     const Intake *intake = collector->intake;
     size_t own_bytes = collector->held_bytes + more_bytes;
     size_t all_bytes = atomic_load_explicit(&intake->held_bytes, memory_order_relaxed);
-    size_t entry_bytes = collector->tuples.chunks.nrows * ORDERING_BYTES_PER_ROW;
+    size_t entry_bytes = ordering_bytes(collector->tuples.chunks.nrows, intake->layout.row_bytes);
     size_t unspent_bytes = MIN(entry_bytes * intake->nworkers, all_bytes);
 
     if (own_bytes <= intake->assured_bytes)
@@ -126,6 +126,7 @@ order_tuples(Collector *collector, OwnOrder *order, uint8_t **last, Error *err)
     *ordering = (Ordering){.query = intake->op->query,
                            .nworkers = 1,
                            .code = intake->code,
+                           .row_bytes = intake->layout.row_bytes,
                            .chunks = collector->tuples.chunks,
                            .in_order = !collector->tuples.out_of_order,
                            .end = intake->end};
@@ -150,7 +151,7 @@ weed_tuples(Collector *collector, Error *err)
     Rows rows;
 
     TRY(order_tuples(collector, &order, &last, err));
-    collector->tuples.memory = NULL;
+    collector->tuples.memory = collector->tuples.strings = NULL;
     tuples_clear(&collector->tuples);
     for (uint64_t rank = 0; rank < order.ordering.end; rank += rows.count) {
         TRY(read_order(&order, rank, &rows, err));
@@ -218,7 +219,8 @@ static size_t
 slice_bytes(const Collector *collector, Slice slice)
 {
     const RowLayout *layout = &collector->intake->layout;
-    size_t total = slice.count * tuples_row_bytes(&collector->tuples);
+    size_t total =
+        tuples_bytes(&collector->tuples, slice.count) - tuples_bytes(&collector->tuples, 0);
 
     for (uint32_t cell = 0; layout->has_long_cells && cell + 1 < layout->ncells; cell++) {
         const Vector *vector = cell_source(collector, slice.batch, cell);

@@ -147,11 +147,11 @@ sample_row(const External *external, uint64_t pick, double fraction, MemoryConte
     for (; pick >= run->rows.nblocks; run++)
         pick -= run->rows.nblocks;
     block = &run->rows.blocks[(uint32_t)(fraction * run->rows.nblocks)];
-    TRY_NEW_DIRTY(buffer, block->place.size_bytes + RUN_BLOCK_PADDING, external->memory);
+    TRY_NEW_DIRTY(buffer, block->place.size_bytes + ROW_PADDING_BYTES, external->memory);
     TRY(row_block_load(block, &spiller, buffer, err));
-    TRY_ALLOC(*copy, context_copy(memory, buffer, layout->row_bytes + RUN_BLOCK_PADDING));
+    TRY_ALLOC(*copy, context_copy(memory, buffer, layout->row_bytes + ROW_PADDING_BYTES));
     TRY(rows_copy_strings(layout, rows_at(copy, 1), memory));
-    context_free(external->memory, buffer, block->place.size_bytes + RUN_BLOCK_PADDING);
+    context_free(external->memory, buffer, block->place.size_bytes + ROW_PADDING_BYTES);
     return query_check(external->query, err);
 }
 

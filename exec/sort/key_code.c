@@ -347,7 +347,7 @@ key_common_bits(const KeyCode *code, uint64_t position, const uint8_t *a, const 
 }
 
 void
-key_prefetch_strings(const KeyCode *code, uint64_t position, Rows rows)
+key_prefetch(const KeyCode *code, uint64_t position, Rows rows)
 {
     const KeyPart *part;
     String string;
@@ -355,6 +355,8 @@ key_prefetch_strings(const KeyCode *code, uint64_t position, Rows rows)
     if (position >= code->nbits)
         return;
     part = part_at(code, position);
+    for (uint32_t i = 0; rows.pointers != NULL && i < rows.count; i++)
+        __builtin_prefetch(rows.pointers[i] + part->cell.offset);
     if (part->kind != PART_BYTES || !part->cell.may_be_long)
         return;
     for (uint32_t i = 0; i < rows.count; i++) {

@@ -74,5 +74,5 @@ int key_compare(const KeyCode *code, uint64_t position, const uint8_t *a, const 
 uint64_t key_common_bits(const KeyCode *code, uint64_t position, const uint8_t *a,
                          const uint8_t *b);
 
-/* Start loading the bytes that words at `position` take from outside these rows. */
-void key_prefetch_strings(const KeyCode *code, uint64_t position, Rows rows);
+/* Start loading what the words at `position` need of scattered rows and of long strings. */
+void key_prefetch(const KeyCode *code, uint64_t position, Rows rows);

@@ -42,7 +42,7 @@ struct Merger {
 size_t
 merger_input_bytes(const SortRun *run)
 {
-    return align_up(run->max_block_bytes + RUN_BLOCK_PADDING, 4 * KIB) + sizeof(MergeInput) +
+    return align_up(run->max_block_bytes + ROW_PADDING_BYTES, 4 * KIB) + sizeof(MergeInput) +
            sizeof(Player);
 }
 
@@ -68,7 +68,7 @@ load_block(Merger *merger, MergeInput *input, uint32_t index, Error *err)
         return STATUS_OK;
     if (input->buffer.bytes != NULL)
         context_free(merger->memory, input->buffer.bytes, input->buffer.size_bytes);
-    input->buffer.size_bytes = block->place.size_bytes + RUN_BLOCK_PADDING;
+    input->buffer.size_bytes = block->place.size_bytes + ROW_PADDING_BYTES;
     TRY_NEW_DIRTY(input->buffer.bytes, input->buffer.size_bytes, merger->memory);
     input->block = index;
     input->next = input->words_start = input->words_end = 0;

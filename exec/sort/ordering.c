@@ -1,10 +1,17 @@
 #include "exec/sort/ordering.h"
 
-/* The entries of a range, and their scratch, then take 1 MB. */
-#define RANGE_ROWS 32768
+/* The entries of a range, and their scratch, then take 512 kB. */
+#define RANGE_ROWS 16384
 
 /* A bucket of up to this many times the aim is sorted whole. */
 #define RANGE_SLACK 4
+
+/* Rows up to the first width always move, and up to the second if there is memory to spare. */
+#define NARROW_ROW_BYTES 40
+#define MAX_MOVED_ROW_BYTES 96
+
+/* A morsel then fills most of a row group of a table. */
+#define MORSEL_RANGES 2
 
 #define TASKS_PER_WORKER 8
 #define MAX_DEALS 8 /* one within another; what is left after them is sorted by one thread */
@@ -13,13 +20,13 @@
 struct KeyRange {
     uint64_t start, end;
     uint64_t position; /* its rows agree before this, so at the code's end they are sorted */
-    bool has_words;    /* its entries hold the words at `position` */
 };
 
 /* One dealing of rows into buckets. Each task takes a stretch of the rows. */
 typedef struct Deal {
     Ordering *ordering;
     Chunks chunks;
+    uint64_t first_rank;
     Splitters splitters;
     uint32_t ntasks;
     uint16_t *buckets; /* of each row */
@@ -34,24 +41,38 @@ range_rows(const Ordering *ordering)
     return MIN(RANGE_ROWS, MAX(ordering->query->settings.morsel_size, 8));
 }
 
+size_t
+ordering_bytes(uint64_t nrows, uint32_t row_bytes)
+{
+    size_t dealt_bytes = MAX(row_bytes <= NARROW_ROW_BYTES ? row_bytes : 0, 2 * sizeof(uint8_t *));
+    size_t largest_range = MIN(nrows, RANGE_SLACK * RANGE_ROWS);
+
+    if (nrows == largest_range)
+        return nrows * (sizeof(uint8_t *) + 2 * sizeof(SortEntry));
+    return nrows * (dealt_bytes + sizeof(uint16_t)) +
+           largest_range * (sizeof(SortEntry) + dealt_bytes);
+}
+
+static size_t
+item_bytes(const Ordering *ordering)
+{
+    return ordering->moves_rows ? ordering->row_bytes : sizeof(uint8_t *);
+}
+
+static Rows
+items_at(const Ordering *ordering, uint64_t rank, uint32_t count)
+{
+    uint8_t *first = ordering->items + rank * item_bytes(ordering);
+
+    if (ordering->moves_rows)
+        return (Rows){.first = first, .stride = ordering->row_bytes, .count = count};
+    return rows_at((uint8_t *const *)first, count);
+}
+
 static uint64_t
 task_start(const Deal *deal, uint64_t task)
 {
     return deal->chunks.nrows * task / deal->ntasks;
-}
-
-/* The next rows of a task. If they are scattered, what their words need is on its way. */
-static Rows
-read_block(const Deal *deal, uint64_t index, uint64_t end)
-{
-    Rows rows = chunks_read(&deal->chunks, index, MIN(end - index, KEY_BLOCK_ROWS));
-
-    if (rows.pointers != NULL) {
-        for (uint32_t i = 0; i < rows.count; i++)
-            __builtin_prefetch(rows.pointers[i]);
-    }
-    key_prefetch_strings(&deal->ordering->code, deal->splitters.position, rows);
-    return rows;
 }
 
 static Status
@@ -64,7 +85,7 @@ count_task(void *argument, uint32_t worker, uint64_t task, Error *err)
     (void)worker;
     memset(counts, 0, deal->splitters.nbuckets * sizeof *counts);
     for (uint64_t index = task_start(deal, task), nblocks = 0; index < end; nblocks++) {
-        Rows rows = read_block(deal, index, end);
+        Rows rows = chunks_read(&deal->chunks, index, MIN(end - index, KEY_BLOCK_ROWS));
         uint16_t *buckets = deal->buckets + index;
 
         if (nblocks % 64 == 0)
@@ -79,8 +100,9 @@ count_task(void *argument, uint32_t worker, uint64_t task, Error *err)
 
 /* Turn counts into ranks: by bucket and then by task, which keeps the deal stable. */
 static void
-assign_ranks(Deal *deal, uint64_t rank)
+assign_ranks(Deal *deal)
 {
+    uint64_t rank = deal->first_rank;
     uint32_t nbuckets = deal->splitters.nbuckets;
 
     for (uint32_t bucket = 0; bucket < nbuckets; bucket++) {
@@ -99,28 +121,40 @@ assign_ranks(Deal *deal, uint64_t rank)
     deal->starts[nbuckets] = rank;
 }
 
+static ALWAYS_INLINE void
+deal_loop(const Deal *deal, Rows rows, const uint16_t *buckets, uint64_t *ranks, bool moves_rows)
+{
+    uint32_t first_wanted = deal->first_wanted, nwanted = deal->nwanted;
+    size_t size_bytes = moves_rows ? deal->ordering->row_bytes : sizeof(uint8_t *);
+    uint8_t *items = deal->ordering->items;
+
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint8_t *row = rows_get(&rows, i), *item;
+
+        if (buckets[i] - first_wanted >= nwanted)
+            continue;
+        item = items + ranks[buckets[i]]++ * size_bytes;
+        __builtin_prefetch(item + 2 * CACHE_LINE_BYTES, 1);
+        row_copy(item, moves_rows ? row : (uint8_t *)&row, size_bytes);
+    }
+}
+
 static Status
 deal_task(void *argument, uint32_t worker, uint64_t task, Error *err)
 {
     const Deal *deal = argument;
     uint64_t *ranks = deal->counts + task * deal->splitters.nbuckets;
-    uint64_t end = task_start(deal, task + 1), words[KEY_BLOCK_ROWS];
-    uint32_t first_wanted = deal->first_wanted, nwanted = deal->nwanted;
-    SortEntry *entries = deal->ordering->entries;
+    uint64_t end = task_start(deal, task + 1);
+    Rows rows;
 
     (void)worker;
-    for (uint64_t index = task_start(deal, task), nblocks = 0; index < end; nblocks++) {
-        Rows rows = read_block(deal, index, end);
-        const uint16_t *buckets = deal->buckets + index;
-
-        if (nblocks % 64 == 0)
-            TRY(query_check(deal->ordering->query, err));
-        key_words(&deal->ordering->code, deal->splitters.position, rows, words);
-        for (uint32_t i = 0; i < rows.count; i++) {
-            if (buckets[i] - first_wanted < nwanted)
-                entries[ranks[buckets[i]]++] = (SortEntry){words[i], rows_get(&rows, i)};
-        }
-        index += rows.count;
+    for (uint64_t index = task_start(deal, task); index < end; index += rows.count) {
+        rows = chunks_read(&deal->chunks, index, MIN(end - index, RANGE_ROWS));
+        TRY(query_check(deal->ordering->query, err));
+        if (deal->ordering->moves_rows)
+            deal_loop(deal, rows, deal->buckets + index, ranks, true);
+        else
+            deal_loop(deal, rows, deal->buckets + index, ranks, false);
     }
     return STATUS_OK;
 }
@@ -140,47 +174,55 @@ deal_rows(Deal *deal, KeyRange range, MemoryContext *memory, Error *err)
     TRY_NEW_DIRTY(deal->counts, deal->ntasks * deal->splitters.nbuckets, memory);
     TRY_NEW_DIRTY(deal->buckets, nrows, memory);
     TRY(parallel_for(ordering->query, ordering->nworkers, deal->ntasks, count_task, deal, err));
-    assign_ranks(deal, range.start);
+    assign_ranks(deal);
     TRY(parallel_for(ordering->query, ordering->nworkers, deal->ntasks, deal_task, deal, err));
     context_free(memory, deal->buckets, nrows * sizeof *deal->buckets);
     return STATUS_OK;
 }
 
-/* Copy the pointers out of a range's entries, which the deal overwrites, a chunk to a task. */
+/* Copy a range's items, which the deal overwrites, to the deal's chunks. */
 static Status
 copy_task(void *argument, uint32_t worker, uint64_t task, Error *err)
 {
     const Deal *deal = argument;
     const Chunk *chunk = &deal->chunks.items[task];
-    const SortEntry *entries = deal->ordering->entries + deal->starts[0] + chunk->first;
-    uint8_t **pointers = (uint8_t **)chunk->rows.pointers;
+    uint32_t count = (uint32_t)MIN(chunk->rows.count, deal->chunks.nrows - chunk->first);
+    Rows from = items_at(deal->ordering, deal->first_rank + chunk->first, count);
 
     (void)worker;
-    for (uint32_t i = 0; i < chunk->rows.count; i++)
-        pointers[i] = entries[i].row;
+    if (from.pointers != NULL)
+        memcpy((void *)chunk->rows.pointers, (const void *)from.pointers,
+               count * sizeof(uint8_t *));
+    for (uint32_t i = 0; from.pointers == NULL && i < count; i++)
+        row_copy(rows_get(&chunk->rows, i), rows_get(&from, i), from.stride);
     return query_check(deal->ordering->query, err);
 }
 
+/* Rows that have moved wait in the chunks that they first came from. */
 static Status
 deal_again(Deal *deal, KeyRange range, MemoryContext *memory, Error *err)
 {
     const Ordering *ordering = deal->ordering;
     uint64_t nrows = range.end - range.start;
+    size_t npointers = ordering->moves_rows ? 0 : nrows;
     uint8_t **pointers;
 
-    deal->chunks = (Chunks){.count = divide_up(nrows, RANGE_ROWS), .nrows = nrows};
-    TRY_NEW_DIRTY(deal->chunks.items, deal->chunks.count, memory);
-    TRY_NEW_DIRTY(pointers, nrows, memory);
-    for (uint64_t first = 0; first < nrows; first += RANGE_ROWS) {
-        Rows rows = rows_at(pointers + first, (uint32_t)MIN(nrows - first, RANGE_ROWS));
-
-        deal->chunks.items[first / RANGE_ROWS] = (Chunk){.rows = rows, .first = first};
+    TRY_NEW_DIRTY(pointers, npointers, memory);
+    if (ordering->moves_rows) {
+        deal->chunks.count =
+            (size_t)(chunks_find(&deal->chunks, nrows - 1) - deal->chunks.items) + 1;
+    } else {
+        deal->chunks.count = divide_up(nrows, RANGE_ROWS);
+        TRY_NEW_DIRTY(deal->chunks.items, deal->chunks.count, memory);
     }
-    deal->starts = &range.start;
+    for (uint64_t first = 0; first < npointers; first += RANGE_ROWS)
+        deal->chunks.items[first / RANGE_ROWS] =
+            (Chunk){.rows = rows_at(pointers + first, RANGE_ROWS), .first = first};
+    deal->chunks.nrows = nrows;
     TRY(parallel_for(ordering->query, ordering->nworkers, deal->chunks.count, copy_task, deal,
                      err));
     TRY(deal_rows(deal, range, memory, err));
-    context_free(memory, (void *)pointers, nrows * sizeof *pointers);
+    context_free(memory, (void *)pointers, npointers * sizeof *pointers);
     return STATUS_OK;
 }
 
@@ -196,11 +238,11 @@ is_large(const Ordering *ordering, const KeyRange *range)
     return range->end - range->start > RANGE_SLACK * range_rows(ordering);
 }
 
-/* Add the wanted parts of a range to the list. At depth 0 it is all rows, and has no entries. */
+/* Add the wanted parts of a range to the list. At depth 0 it is all rows, still in their chunks. */
 static Status
 divide_range(Ordering *ordering, KeyRange range, uint32_t depth, Error *err)
 {
-    Deal deal = {.ordering = ordering, .chunks = ordering->chunks};
+    Deal deal = {.ordering = ordering, .chunks = ordering->chunks, .first_rank = range.start};
     MemoryContext *memory;
 
     if (is_sorted(ordering, &range) || !is_large(ordering, &range) || depth == MAX_DEALS) {
@@ -214,7 +256,6 @@ divide_range(Ordering *ordering, KeyRange range, uint32_t depth, Error *err)
                          .end = deal.starts[bucket + 1],
                          .position = splitters_common_bits(&deal.splitters, bucket)};
 
-        part.has_words = part.position == deal.splitters.position;
         if (part.start < part.end)
             TRY(divide_range(ordering, part, depth + 1, err));
     }
@@ -223,16 +264,25 @@ divide_range(Ordering *ordering, KeyRange range, uint32_t depth, Error *err)
 }
 
 static void
-fill_entries(const Ordering *ordering)
+point_at_rows(const Ordering *ordering)
 {
-    SortEntry *entry = ordering->entries;
+    uint8_t **pointer = (uint8_t **)ordering->items;
 
     for (size_t i = 0; i < ordering->chunks.count; i++) {
         Rows rows = ordering->chunks.items[i].rows;
 
         for (uint32_t k = 0; k < rows.count; k++)
-            (entry++)->row = rows_get(&rows, k);
+            *pointer++ = rows_get(&rows, k);
     }
+}
+
+static bool
+moving_pays(const Ordering *ordering)
+{
+    if (!ordering->query->settings.fast_paths || ordering->row_bytes > MAX_MOVED_ROW_BYTES)
+        return false;
+    return ordering->row_bytes <= NARROW_ROW_BYTES ||
+           2 * ordering->chunks.nrows * ordering->row_bytes <= ordering->spare_bytes;
 }
 
 Status
@@ -246,32 +296,52 @@ ordering_build(Ordering *ordering, Error *err)
     if (ordering->in_order || is_sorted(ordering, &all)) {
         all.position = ordering->code.nbits;
     } else {
-        TRY_NEW_DIRTY(ordering->entries, all.end, ordering->memory);
+        ordering->moves_rows = is_large(ordering, &all) && moving_pays(ordering);
+        TRY_NEW_DIRTY(ordering->items, all.end * item_bytes(ordering) + ROW_PADDING_BYTES,
+                      ordering->memory);
         if (!is_large(ordering, &all))
-            fill_entries(ordering);
+            point_at_rows(ordering);
     }
     return divide_range(ordering, all, 0, err);
+}
+
+/* Put the items at `first` in the order of their entries, by way of `scratch` if they are rows. */
+static void
+arrange_items(const Ordering *ordering, uint8_t *first, const SortEntry *entries, size_t count,
+              uint8_t *scratch)
+{
+    size_t row_bytes = ordering->row_bytes;
+
+    if (!ordering->moves_rows) {
+        for (size_t i = 0; i < count; i++)
+            ((uint8_t **)first)[i] = entries[i].row;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        row_copy(scratch + i * row_bytes, entries[i].row, row_bytes);
+    memcpy(first, scratch, count * row_bytes);
 }
 
 static Status
 sort_range(const Ordering *ordering, KeyRange *range, MemoryContext *memory)
 {
-    const KeyCode *code = &ordering->code;
     size_t count = range->end - range->start;
-    SortEntry *entries, *scratch;
+    size_t size_bytes = count * (sizeof(SortEntry) + MAX(sizeof(SortEntry), item_bytes(ordering)));
+    SortEntry *entries;
+    Rows rows;
 
     if (is_sorted(ordering, range))
         return STATUS_OK;
-    entries = ordering->entries + range->start;
-    if (!range->has_words) {
-        if (key_advance(code, range->position) < code->nbits)
-            range->position = entries_common_bits(code, range->position, entries, count);
-        entries_load_words(code, range->position, entries, count);
-    }
-    TRY_NEW_DIRTY(scratch, count, memory);
-    entries_sort(code, range->position, entries, count, scratch);
-    context_free(memory, scratch, count * sizeof *scratch);
-    range->position = code->nbits;
+    if (count > MAX_SORTED_ENTRIES)
+        return STATUS_NO_MEMORY;
+    rows = items_at(ordering, range->start, (uint32_t)count);
+    TRY_ALLOC(entries, context_alloc(memory, size_bytes));
+    entries_fill(&ordering->code, range->position, rows, entries);
+    entries_sort(&ordering->code, range->position, entries, count, entries + count);
+    arrange_items(ordering, ordering->items + range->start * item_bytes(ordering), entries, count,
+                  (uint8_t *)(entries + count));
+    context_free(memory, entries, size_bytes);
+    range->position = ordering->code.nbits;
     return STATUS_OK;
 }
 
@@ -301,8 +371,10 @@ range_at(const Ordering *ordering, uint64_t rank)
 static const uint8_t *
 row_at(const Ordering *ordering, uint64_t rank)
 {
-    return ordering->entries != NULL ? ordering->entries[rank].row
-                                     : chunks_row(&ordering->chunks, rank);
+    Rows rows = ordering->items != NULL ? items_at(ordering, rank, 1)
+                                        : chunks_read(&ordering->chunks, rank, 1);
+
+    return rows_get(&rows, 0);
 }
 
 /* The first rank from `rank` on that starts a group, found by doubling and then halving a step. */
@@ -327,12 +399,10 @@ group_start(const Ordering *ordering, const KeyCode *group, uint64_t rank)
 static uint64_t
 morsel_end(const Ordering *ordering, uint64_t start)
 {
-    uint64_t aim = range_rows(ordering);
-    const KeyRange *range = range_at(ordering, start + aim / 2);
+    uint64_t aim = MORSEL_RANGES * range_rows(ordering);
+    const KeyRange *range = range_at(ordering, start + aim);
 
-    if (is_sorted(ordering, range) && range->end > start + 3 * aim)
-        return MIN(start + 2 * aim, ordering->end);
-    return MIN(range->end, ordering->end);
+    return MIN(is_sorted(ordering, range) ? start + aim : range->end, ordering->end);
 }
 
 Status
@@ -342,7 +412,7 @@ ordering_cut(Ordering *ordering, const KeyCode *group, uint64_t **starts, uint64
     uint64_t rank = ordering->start, *list = NULL;
     size_t count = 0;
 
-    if (group != NULL && ordering->entries != NULL)
+    if (group != NULL && ordering->items != NULL)
         TRY(parallel_for(ordering->query, ordering->nworkers, ordering->nranges, sort_range_task,
                          ordering, err));
     TRY_APPEND(list, count, rank, ordering->memory);
@@ -375,10 +445,7 @@ Status
 ordering_read(Ordering *ordering, uint64_t rank, uint32_t count, uint8_t **pointers,
               MemoryContext *scratch, Rows *rows)
 {
-    size_t last_byte = ordering->chunks.items->rows.stride - 1;
-    const SortEntry *entries = ordering->entries;
-
-    if (entries == NULL) {
+    if (ordering->items == NULL) {
         *rows = read_in_order(&ordering->chunks, rank, count, pointers);
         return STATUS_OK;
     }
@@ -387,11 +454,6 @@ ordering_read(Ordering *ordering, uint64_t rank, uint32_t count, uint8_t **point
         if (range->end >= rank + count)
             break;
     }
-    for (uint32_t i = 0; i < count; i++) {
-        pointers[i] = entries[rank + i].row;
-        __builtin_prefetch(pointers[i], 0, 2);
-        __builtin_prefetch(pointers[i] + last_byte, 0, 2);
-    }
-    *rows = rows_at(pointers, count);
+    *rows = items_at(ordering, rank, count);
     return STATUS_OK;
 }

@@ -1,18 +1,18 @@
 /*
  * The order of rows that are in memory, worked out no further than it is needed.
  *
- * Rows never move. All workers deal entries for them into buckets (a stable sample sort), again for
- * any bucket that is still large, until each is a key range that fits in a cache. A range is sorted
- * only when it is read, by the thread that reads it. Buckets outside the wanted ranks are counted
- * and nothing more, and rows that came in order get no entries at all.
+ * All workers deal the rows into buckets (a stable sample sort), again for any bucket that is still
+ * large, until each is a key range that fits in a cache. A range is sorted only when it is read, by
+ * the thread that reads it. Buckets outside the wanted ranks are counted and nothing more, and rows
+ * that came in order are read where they lie.
+ *
+ * What is dealt is either pointers or the rows themselves. Moving a narrow row costs less than the
+ * cache miss of following a pointer to it later.
  */
 #pragma once
 
 #include "exec/pool.h"
 #include "exec/sort/splitters.h"
-
-/* The most that ordering takes for each row: its entry, and as much again while that moves. */
-#define ORDERING_BYTES_PER_ROW (2 * sizeof(SortEntry))
 
 typedef struct KeyRange KeyRange;
 
@@ -22,14 +22,20 @@ typedef struct Ordering {
     MemoryContext *memory; /* an aset */
     uint32_t nworkers;
     KeyCode code;
-    Chunks chunks;       /* ties keep this order */
+    uint32_t row_bytes;
+    size_t spare_bytes;  /* what it may take beyond ordering_bytes() */
+    Chunks chunks;       /* ties keep this order; overwritten if the rows move */
     bool in_order;       /* the chunks are known to be sorted */
     uint64_t start, end; /* the wanted ranks; `end` is then lowered to the number of rows */
 
-    SortEntry *entries; /* by rank; NULL if `in_order` */
+    bool moves_rows; /* so that the chunks are no longer needed once it is built */
+    uint8_t *items;  /* by rank, the rows or pointers to them; NULL if the chunks are sorted */
     KeyRange *ranges;
     size_t nranges;
 } Ordering;
+
+/* The most that one worker takes to order this many rows. */
+size_t ordering_bytes(uint64_t nrows, uint32_t row_bytes);
 
 Status ordering_build(Ordering *ordering, Error *err);
 

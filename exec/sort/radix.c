@@ -1,5 +1,7 @@
 #include "exec/sort/radix.h"
 
+#include "exec/sort/chunks.h"
+
 #define MAX_INSERTION_ROWS 24
 #define MAX_DIGIT_BITS 11
 
@@ -18,22 +20,31 @@ static void sort_entries(const Radix *radix, uint64_t position, SortEntry *entri
                          uint32_t depth);
 
 void
+entries_fill(const KeyCode *code, uint64_t position, Rows rows, SortEntry *entries)
+{
+    uint64_t words[KEY_BLOCK_ROWS];
+
+    for (size_t done = 0; done < rows.count; done += KEY_BLOCK_ROWS) {
+        Rows block = rows_slice(rows, done, MIN(rows.count - done, KEY_BLOCK_ROWS));
+
+        key_prefetch(code, position, block);
+        key_words(code, position, block, words);
+        for (uint32_t i = 0; i < block.count; i++)
+            entries[done + i] = (SortEntry){words[i], rows_get(&block, i)};
+    }
+}
+
+void
 entries_load_words(const KeyCode *code, uint64_t position, SortEntry *entries, size_t count)
 {
     uint8_t *rows[KEY_BLOCK_ROWS];
-    uint64_t words[KEY_BLOCK_ROWS];
 
     for (size_t done = 0; done < count; done += KEY_BLOCK_ROWS) {
         uint32_t n = (uint32_t)MIN(count - done, KEY_BLOCK_ROWS);
 
-        for (uint32_t i = 0; i < n; i++) {
-            rows[i] = entries[done + i].row;
-            __builtin_prefetch(rows[i]);
-        }
-        key_prefetch_strings(code, position, rows_at(rows, n));
-        key_words(code, position, rows_at(rows, n), words);
         for (uint32_t i = 0; i < n; i++)
-            entries[done + i].word = words[i];
+            rows[i] = entries[done + i].row;
+        entries_fill(code, position, rows_at(rows, n), entries + done);
     }
 }
 
@@ -88,12 +99,12 @@ typedef struct Digits {
 
 static ALWAYS_INLINE void
 scatter_by_digit(const SortEntry *from, size_t count, uint64_t min, uint32_t shift, uint64_t mask,
-                 size_t *offsets, SortEntry *to)
+                 uint32_t *offsets, SortEntry *to)
 {
-    size_t total = 0;
+    uint32_t total = 0;
 
     for (uint64_t digit = 0; digit <= mask; digit++) {
-        size_t nrows = offsets[digit];
+        uint32_t nrows = offsets[digit];
 
         offsets[digit] = total;
         total += nrows;
@@ -107,7 +118,7 @@ static NO_INLINE void
 radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, Digits digits,
              uint32_t digit_bits)
 {
-    size_t low[1 << MAX_DIGIT_BITS], high[1 << MAX_DIGIT_BITS];
+    uint32_t low[1 << MAX_DIGIT_BITS], high[1 << MAX_DIGIT_BITS];
     uint64_t mask = ((uint64_t)1 << digit_bits) - 1;
 
     memset(low, 0, sizeof *low << digit_bits);
@@ -157,14 +168,18 @@ sort_top_bits(SortEntry *entries, size_t count, SortEntry *scratch)
 static void
 sort_ties(const Radix *radix, uint64_t position, SortEntry *entries, size_t count, uint32_t depth)
 {
+    const KeyCode *code = radix->code;
+
     if (count == 2 || depth > MAX_DEPTH) {
         merge_sort(radix, position, entries, count);
         return;
     }
-    position = entries_common_bits(radix->code, position, entries, count);
-    if (position == radix->code->nbits)
+    if (key_word(code, position, entries[0].row) ==
+        key_word(code, position, entries[count - 1].row))
+        position = entries_common_bits(code, position, entries, count);
+    if (position == code->nbits)
         return;
-    entries_load_words(radix->code, position, entries, count);
+    entries_load_words(code, position, entries, count);
     sort_entries(radix, position, entries, count, depth + 1);
 }
 

@@ -17,6 +17,11 @@ typedef struct SortEntry {
 /* The rows that are handled at a time where their words lie on the stack. */
 #define KEY_BLOCK_ROWS 256
 
+#define MAX_SORTED_ENTRIES UINT32_MAX
+
+/* Make an entry for each row, with its word at `position`. */
+void entries_fill(const KeyCode *code, uint64_t position, Rows rows, SortEntry *entries);
+
 /* Set each entry's word to the one at `position`. */
 void entries_load_words(const KeyCode *code, uint64_t position, SortEntry *entries, size_t count);
 

@@ -1,11 +1,9 @@
 /* Sorted runs in a spill file. */
 #pragma once
 
+#include "exec/sort/chunks.h"
 #include "exec/sort/key_code.h"
 #include "storage/rows/row_run.h"
-
-/* Cells are read a word at a time, so a loaded block is followed by this many spare bytes. */
-#define RUN_BLOCK_PADDING 16
 
 /* Zeroed memory is an empty run. Its lists lie in the memory of the spiller that wrote it. */
 typedef struct SortRun {

@@ -175,7 +175,7 @@ choose_block_bytes(size_t share_bytes)
     size_t wanted = MAX(share_bytes / 512, MIN(share_bytes / 16, 16 * KIB));
 
     return (uint32_t)MIN(MAX(next_power_of_two(wanted + 1) / 2, 4 * KIB), 64 * KIB) -
-           RUN_BLOCK_PADDING;
+           ROW_PADDING_BYTES;
 }
 
 static Status
@@ -239,12 +239,17 @@ order_in_memory(Sorter *sorter, Error *err)
     Ordering *ordering = &sorter->ordering;
     Operator *op = sorter->op;
 
-    *ordering = (Ordering){.query = op->query,
-                           .memory = op->memory,
-                           .code = sorter->intake.code,
-                           .in_order = true,
-                           .start = request->start,
-                           .end = request->end};
+    *ordering =
+        (Ordering){.query = op->query,
+                   .memory = op->memory,
+                   .code = sorter->intake.code,
+                   .row_bytes = sorter->intake.layout.row_bytes,
+                   .spare_bytes = MIN(sorter->allowance_bytes -
+                                          MIN(sorter->intake.held_bytes, sorter->allowance_bytes),
+                                      dsm_available_bytes(context_dsm(op->memory))),
+                   .in_order = true,
+                   .start = request->start,
+                   .end = request->end};
     for (uint32_t i = 0; i < sorter->intake.nworkers; i++) {
         const Collector *collector = &sorter->collectors[i];
 
@@ -258,6 +263,8 @@ order_in_memory(Sorter *sorter, Error *err)
         op, divide_up(ordering->chunks.nrows, op->query->settings.morsel_size));
     TRY(interleave_chunks(sorter));
     TRY(ordering_build(ordering, err));
+    for (uint32_t i = 0; ordering->moves_rows && i < sorter->intake.nworkers; i++)
+        tuples_free_rows(&sorter->collectors[i].tuples);
     sorter->max_rows = ordering->end - MIN(ordering->start, ordering->end);
     return ordering_cut(ordering,
                         request->has_groups ? &sorter->prefixes[request->ngroup_keys] : NULL,

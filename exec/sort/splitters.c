@@ -10,6 +10,7 @@
 
 /* A shorter prefix leaves the word enough bits, and is not worth checking in every row. */
 #define MIN_SKIPPED_BITS 24
+#define MAX_PREFIX_WORDS 8
 
 /* One row from each of `count` equal stretches, at an offset that follows no period of the data. */
 static void
@@ -110,15 +111,34 @@ classify_words(Splitters splitters, const uint64_t *words, uint32_t count, uint1
     }
 }
 
+/* Whether all the rows are seen to share the prefix, which is quick if it is a few words long. */
+static bool
+surely_share_prefix(const Splitters *splitters, const KeyCode *prefix, Rows rows)
+{
+    uint64_t words[KEY_BLOCK_ROWS], differences = 0;
+
+    if (prefix->nbits - splitters->known_bits > MAX_PREFIX_WORDS * WORD_BITS)
+        return false;
+    for (uint64_t at = splitters->known_bits; at < prefix->nbits; at = key_advance(prefix, at)) {
+        uint64_t wanted = key_word(prefix, at, splitters->model);
+
+        key_words(prefix, at, rows, words);
+        for (uint32_t i = 0; i < rows.count; i++)
+            differences |= words[i] ^ wanted;
+    }
+    return differences == 0;
+}
+
 void
 splitters_classify(const Splitters *splitters, Rows rows, uint16_t *buckets)
 {
     KeyCode prefix = {splitters->code->parts, splitters->position};
     uint64_t words[KEY_BLOCK_ROWS];
 
+    key_prefetch(splitters->code, splitters->position, rows);
     key_words(splitters->code, splitters->position, rows, words);
     classify_words(*splitters, words, rows.count, buckets);
-    if (splitters->position == splitters->known_bits)
+    if (surely_share_prefix(splitters, &prefix, rows))
         return;
     for (uint32_t i = 0; i < rows.count; i++) {
         int order =

@@ -15,9 +15,9 @@
 
 typedef struct Splitters {
     const KeyCode *code;
-    uint64_t known_bits;  /* all rows agree before this position */
-    uint64_t position;    /* of the words; the sample agrees before it */
-    const uint8_t *model; /* a row of the sample */
+    uint64_t known_bits; /* all rows agree before this position */
+    uint64_t position;   /* of the words; the sample agrees before it */
+    uint8_t *model;      /* a row of the sample */
 
     /* Bucket b, but for the first and last, has the words from bounds[b - 1] to below bounds[b]. */
     uint32_t nbuckets;

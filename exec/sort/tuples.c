@@ -14,15 +14,11 @@ stride_bytes(const Tuples *tuples)
 }
 
 size_t
-tuples_row_bytes(const Tuples *tuples)
+tuples_bytes(const Tuples *tuples, uint32_t nmore)
 {
-    return stride_bytes(tuples) + ORDERING_BYTES_PER_ROW;
-}
+    uint64_t nrows = tuples->chunks.nrows + nmore;
 
-size_t
-tuples_bytes(const Tuples *tuples)
-{
-    return tuples->chunks.nrows * tuples_row_bytes(tuples) +
+    return nrows * stride_bytes(tuples) + ordering_bytes(nrows, tuples->layout->row_bytes) +
            tuples->chunks.count * 2 * sizeof(Chunk) +
            (tuples->strings != NULL ? context_bytes(tuples->strings) : 0);
 }
@@ -38,7 +34,7 @@ tuples_extend(Tuples *tuples, uint32_t nwanted, uint64_t morsel, Rows *added)
         TRY_ALLOC(tuples->memory, context_create(tuples->parent, tuples->kind, "Sort tuples"));
         if (tuples->layout->has_long_cells)
             TRY_ALLOC(tuples->strings,
-                      context_create(tuples->memory, tuples->kind, "Sort strings"));
+                      context_create(tuples->parent, tuples->kind, "Sort strings"));
     }
     pager.memory = tuples->memory;
     TRY(row_list_extend(&tuples->pages, &pager, nwanted, added));
@@ -62,7 +58,7 @@ tuples_copy(Tuples *tuples, Rows rows)
     for (uint32_t done = 0; done < rows.count; done += added.count) {
         TRY(tuples_extend(tuples, rows.count - done, 0, &added));
         for (uint32_t i = 0; i < added.count; i++)
-            memcpy(rows_get(&added, i), rows_get(&rows, done + i), tuples->layout->row_bytes);
+            row_copy(rows_get(&added, i), rows_get(&rows, done + i), tuples->layout->row_bytes);
         if (tuples->strings != NULL)
             TRY(rows_copy_strings(tuples->layout, added, tuples->strings));
     }
@@ -99,9 +95,17 @@ tuples_check_order(Tuples *tuples, const KeyCode *code, Rows added)
 }
 
 void
+tuples_free_rows(Tuples *tuples)
+{
+    context_delete(tuples->memory);
+    tuples->memory = NULL;
+}
+
+void
 tuples_clear(Tuples *tuples)
 {
     context_delete(tuples->memory);
+    context_delete(tuples->strings);
     *tuples = (Tuples){.layout = tuples->layout,
                        .parent = tuples->parent,
                        .kind = tuples->kind,

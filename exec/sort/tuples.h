@@ -23,11 +23,8 @@ typedef struct Tuples {
     bool out_of_order; /* they are not known to be sorted */
 } Tuples;
 
-/* What one more row will take, strings aside, by the time it is sorted. */
-size_t tuples_row_bytes(const Tuples *tuples);
-
-/* The same for all that are held, with their strings. */
-size_t tuples_bytes(const Tuples *tuples);
+/* What these rows, their strings and `nmore` further rows will take by the time they are sorted. */
+size_t tuples_bytes(const Tuples *tuples, uint32_t nmore);
 
 /* Add between 1 and `nwanted` adjacent rows, dirty. */
 Status tuples_extend(Tuples *tuples, uint32_t nwanted, uint64_t morsel, Rows *added);
@@ -37,5 +34,8 @@ Status tuples_copy(Tuples *tuples, Rows rows);
 
 /* Keep `out_of_order` true to the rows that were just added and filled. */
 void tuples_check_order(Tuples *tuples, const KeyCode *code, Rows added);
+
+/* Once an ordering has moved the rows; their strings stay. */
+void tuples_free_rows(Tuples *tuples);
 
 void tuples_clear(Tuples *tuples);

@@ -3,9 +3,6 @@
 #include "exec/sort/chunks.h"
 #include "exec/sort/radix.h"
 
-/* Cells are read a word at a time. */
-#define ROW_PADDING 16
-
 static Status
 reserve(RowQueue *queue, size_t count)
 {
@@ -33,9 +30,11 @@ copy_rows(RowQueue *queue, uint8_t **rows, size_t count)
         uint32_t n = (uint32_t)MIN(count - done, KEY_BLOCK_ROWS);
         uint8_t *copy;
 
-        TRY_NEW_DIRTY(copy, n * row_bytes + ROW_PADDING, queue->copies);
-        for (uint32_t i = 0; i < n; i++)
-            rows[done + i] = memcpy(copy + i * row_bytes, rows[done + i], row_bytes);
+        TRY_NEW_DIRTY(copy, n * row_bytes + ROW_PADDING_BYTES, queue->copies);
+        for (uint32_t i = 0; i < n; i++, copy += row_bytes) {
+            row_copy(copy, rows[done + i], row_bytes);
+            rows[done + i] = copy;
+        }
         TRY(rows_copy_strings(queue->layout, rows_at(rows + done, n), queue->copies));
     }
     return STATUS_OK;

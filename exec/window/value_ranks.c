@@ -3,6 +3,8 @@
 Status
 value_ranks_init(ValueRanks *ranks, size_t count, MemoryContext *memory)
 {
+    if (count > MAX_SORTED_ENTRIES)
+        return STATUS_NO_MEMORY;
     *ranks = (ValueRanks){.count = count};
     TRY_NEW_DIRTY(ranks->values, count, memory);
     TRY_NEW_DIRTY(ranks->ranks, count, memory);
