@@ -43,23 +43,29 @@ calls_alike(const Call *a, const Call *b)
 }
 
 static Status
-add_call(MemoryContext *memory, Node *node, const Call *call, Exprs inputs, Operand *result)
+add_call(Block *block, Node *node, const Call *call, Exprs inputs, Operand *result)
 {
+    MemoryContext *memory = block->binder->memory;
+    uint32_t hash = exprs_hash(inputs);
     Column *column;
 
-    for (uint32_t i = 0; i < node->columns.count; i++) {
-        column = node->columns.items[i];
-        if (column->call != NULL && exprs_equal(column->inputs, inputs) &&
+    for (LookupScan scan = {.hash = hash}; lookup_next(&block->calls_by_inputs, &scan);) {
+        column = block->calls.items[scan.item];
+        if (column->source == node && exprs_equal(column->inputs, inputs) &&
             calls_alike(column->call, call)) {
             result->expr = &column->expr;
             return STATUS_OK;
         }
     }
+    if (block->is_complete)
+        return BIND_FAIL(block, NO_OFFSET, "%s() is not among the result columns",
+                         call->syntax->name);
     TRY_ALLOC(column, column_new(memory, node, call->syntax->name));
     TRY_ALLOC(column->call, context_copy(memory, call, sizeof *call));
     column->inputs = inputs;
     result->expr = &column->expr;
-    return STATUS_OK;
+    TRY(columns_add(memory, &block->calls, column));
+    return lookup_add(memory, &block->calls_by_inputs, hash);
 }
 
 /* Bind what logical.h lists as the inputs of a call's column. */
@@ -124,7 +130,7 @@ bind_aggregate(Block *block, const AstExpr *syntax, Call call, Operand *result)
         return BIND_FAIL(block, syntax->offset, "misuse of aggregate function %s()",
                          syntax->call->name);
     TRY(block_need_aggregate(block));
-    return add_call(block->binder->memory, block->aggregate, &call, inputs, result);
+    return add_call(block, block->aggregate, &call, inputs, result);
 }
 
 /* Fill in what `window` takes from the one it names, which is among the first `nvisible`. */
@@ -197,6 +203,8 @@ find_window_node(Block *block, const AstWindow *window, Node **node)
         if (exprs_equal((*node)->exprs, keys) && orders_alike((*node)->order, window->order_by))
             return STATUS_OK;
     }
+    if (block->is_complete)
+        return BIND_FAIL(block, NO_OFFSET, "the window is not among the result columns");
     TRY_ALLOC(*node, node_leaf(memory, NODE_WINDOW));
     (*node)->exprs = keys;
     (*node)->order = window->order_by;
@@ -224,12 +232,13 @@ bind_window(Block *block, const AstExpr *syntax, Call call, Operand *result)
     TRY(bind_call_inputs(block, syntax, &call, &inputs, result));
     TRY(find_window_node(block, window, &node));
     block->allowed = allowed;
-    return add_call(memory, node, &call, inputs, result);
+    return add_call(block, node, &call, inputs, result);
 }
 
 typedef struct Grouping {
     Block *block;
     Columns computed_keys; /* the others are found through their input's `replacement` */
+    Lookup keys_by_input;
 } Grouping;
 
 static bool
@@ -249,9 +258,11 @@ rewrite_grouped(void *state, const Expr *expr, const Expr **replacement)
     Column *column, *bare;
 
     if (expr->kind != EXPR_COLUMN) {
-        for (uint32_t i = 0; *replacement == NULL && i < grouping->computed_keys.count; i++)
-            if (expr_equal(grouping->computed_keys.items[i]->inputs.items[0], expr))
-                *replacement = &grouping->computed_keys.items[i]->expr;
+        LookupScan scan = {.hash = grouping->computed_keys.count > 0 ? expr_hash(expr) : 0};
+
+        while (*replacement == NULL && lookup_next(&grouping->keys_by_input, &scan))
+            if (expr_equal(grouping->computed_keys.items[scan.item]->inputs.items[0], expr))
+                *replacement = &grouping->computed_keys.items[scan.item]->expr;
         return STATUS_OK;
     }
     column = column_of(expr);
@@ -280,9 +291,9 @@ link_passed_columns(const Node *aggregate, bool linked)
     }
 }
 
-/* Restate expressions over the rows of FROM as ones over the groups. */
+/* Restate the windows, and these expressions, over the groups in place of the rows of FROM. */
 Status
-block_rewrite_grouped(Block *block, Exprs exprs)
+block_rewrite_grouped(Block *block, Exprs results, Exprs having)
 {
     MemoryContext *memory = block->binder->memory;
     const Node *aggregate = block->aggregate;
@@ -291,11 +302,16 @@ block_rewrite_grouped(Block *block, Exprs exprs)
     for (uint32_t i = 0; i < aggregate->columns.count; i++) {
         Column *key = aggregate->columns.items[i];
 
-        if (key->is_key && key->inputs.items[0]->kind > EXPR_PARAMETER)
-            TRY(columns_add(memory, &grouping.computed_keys, key));
+        if (!key->is_key || key->inputs.items[0]->kind <= EXPR_PARAMETER)
+            continue;
+        TRY(columns_add(memory, &grouping.computed_keys, key));
+        TRY(lookup_add(memory, &grouping.keys_by_input, expr_hash(key->inputs.items[0])));
     }
     link_passed_columns(aggregate, true);
-    TRY(exprs_rewrite(memory, exprs, rewrite_grouped, &grouping));
+    TRY(exprs_rewrite(memory, results, rewrite_grouped, &grouping));
+    TRY(exprs_rewrite(memory, having, rewrite_grouped, &grouping));
+    for (uint32_t i = 0; i < block->nwindows; i++)
+        TRY(node_rewrite(memory, block->windows[i], rewrite_grouped, &grouping));
     link_passed_columns(aggregate, false);
     return STATUS_OK;
 }

@@ -15,9 +15,13 @@ keeps_right_rows(AstJoinKind kind)
 static Field *
 find_shared_field(Block *block, uint32_t from, uint32_t to, const char *name)
 {
-    for (Field *field = block->fields + from; field < block->fields + to; field++)
-        if (!field->is_rowid && !field->is_merged && name_equal(field->name, name))
+    for (LookupScan scan = {.hash = name_hash(name)}; lookup_next(&block->fields_by_name, &scan);) {
+        Field *field = &block->fields[scan.item];
+
+        if (scan.item >= from && scan.item < to && !field->is_rowid && !field->is_merged &&
+            name_equal(field->name, name))
             return field;
+    }
     return NULL;
 }
 
@@ -109,7 +113,7 @@ bind_from(Block *block, AstSources sources, Node **root)
         }
         *root = node;
     }
-    return block_index_fields(block);
+    return STATUS_OK;
 }
 
 /* `root` is what bind_from() made. Conditions that belong to no one join are added to `where`. */

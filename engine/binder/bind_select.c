@@ -159,15 +159,14 @@ find_spelt_alike(Block *block, const AstExpr *syntax, uint32_t *output)
     Binder *binder = block->binder;
     Block probe = *block;
     uint32_t depth = binder->depth;
-    uint32_t ncolumns = block->aggregate != NULL ? block->aggregate->columns.count : 0;
+
     Operand operand;
     Status status;
 
     probe.around.outer = NULL;
-    probe.allowed &= ~(uint32_t)ALLOW_WINDOWS;
+    probe.is_complete = true;
     status = bind_expr(&probe, skip_collate(syntax), &operand);
-    if (block->aggregate != NULL)
-        block->aggregate->columns.count = ncolumns;
+
     binder->depth = depth;
     *output = status == STATUS_OK ? block_find_output(block, operand.expr) : NO_COLUMN;
     if (status != STATUS_ERROR)

@@ -120,6 +120,7 @@ add_relation(Block *block, const AstSource *source, Relation *relation, uint32_t
         if (output->collation_from_later_term)
             field.qualified.collation = COLLATE_BINARY;
         field.qualified.strength = COLLATION_OF_COLUMN;
+        field.qualified.types |= affinity_types(field.qualified.affinity);
         TRY(block_add_field(block, field));
     }
     *root = relation->root;
@@ -304,5 +305,5 @@ bind_source(Block *block, const AstSource *source, uint32_t position, Node **roo
             return BIND_FAIL(block, alias.offset, "%s has only %u columns", source->alias, i);
         block->fields[at].name = block->fields[at].title = alias.text;
     }
-    return STATUS_OK;
+    return block_index_fields(block);
 }

@@ -21,16 +21,6 @@ skip_collate(const AstExpr *syntax)
 }
 
 static Status
-add_output(Block *block, Output output, int32_t offset)
-{
-    if (block->noutputs == AST_MAX_COLUMNS + 1) /* UPDATE asks for the row's position too */
-        return BIND_FAIL(block, offset, "too many columns in result set (the limit is %d)",
-                         AST_MAX_COLUMNS);
-    TRY_APPEND(block->outputs, block->noutputs, output, block->binder->memory);
-    return STATUS_OK;
-}
-
-static Status
 bind_star(Block *block, const AstResultColumn *star)
 {
     uint32_t before = block->noutputs;
@@ -44,7 +34,7 @@ bind_star(Block *block, const AstResultColumn *star)
             continue;
         if (output.operand.expr->kind == EXPR_COLUMN)
             column_of(output.operand.expr)->is_named = true;
-        TRY(add_output(block, output, star->offset));
+        TRY(block_add_output(block, output, star->offset));
     }
     if (block->noutputs > before)
         return STATUS_OK;
@@ -71,7 +61,7 @@ bind_result_column(Block *block, const AstResultColumn *column)
         output.name = field->is_series ? output.seen_as : field->title;
     if (column->alias != NULL)
         output.name = output.seen_as = column->alias;
-    return add_output(block, output, column->offset);
+    return block_add_output(block, output, column->offset);
 }
 
 /* The number that a term of ORDER BY or GROUP BY is, if SQLite takes it for one. */
@@ -122,11 +112,7 @@ order_term_alias(const Block *block, const AstExpr *syntax)
     syntax = skip_collate(syntax);
     if (syntax->kind != AST_COLUMN || syntax->column.table != NULL)
         return NO_COLUMN;
-    for (uint32_t i = 0; i < block->noutputs; i++)
-        if (block->outputs[i].alias != NULL &&
-            name_equal(block->outputs[i].alias, syntax->column.name))
-            return i;
-    return NO_COLUMN;
+    return block_find_alias(block, syntax->column.name, true);
 }
 
 /* The collation of a term that stands for the result column `operand`. */
@@ -134,15 +120,6 @@ Collation
 order_term_collation(const AstExpr *syntax, const Operand *operand)
 {
     return syntax->kind == AST_COLLATE ? syntax->collation : operand->collation;
-}
-
-uint32_t
-block_find_output(const Block *block, const Expr *expr)
-{
-    for (uint32_t i = 0; i < block->noutputs; i++)
-        if (expr_equal(block->outputs[i].operand.expr, expr))
-            return i;
-    return NO_COLUMN;
 }
 
 static Status
@@ -231,15 +208,7 @@ stack_aggregate(Block *block, Clauses *clauses, Node **root)
 {
     MemoryContext *memory = block->binder->memory;
 
-    TRY(block_rewrite_grouped(block, clauses->results));
-    TRY(block_rewrite_grouped(block, clauses->having));
-    for (uint32_t i = 0; i < block->nwindows; i++) {
-        const Node *window = block->windows[i];
-
-        TRY(block_rewrite_grouped(block, window->exprs));
-        for (uint32_t j = 0; j < window->columns.count; j++)
-            TRY(block_rewrite_grouped(block, window->columns.items[j]->inputs));
-    }
+    TRY(block_rewrite_grouped(block, clauses->results, clauses->having));
     TRY(node_add_input(memory, block->aggregate, *root));
     TRY_ALLOC(*root, node_filter(memory, block->aggregate, clauses->having));
     return STATUS_OK;
@@ -354,7 +323,7 @@ bind_values(Block *block, const AstValues *values, Relation *relation)
         }
         output.operand.expr = &column->expr;
         output.alias = output.seen_as = output.name;
-        TRY(add_output(block, output, block->term->offset));
+        TRY(block_add_output(block, output, block->term->offset));
     }
     relation->noutputs = block->noutputs;
     TRY_ALLOC(relation->outputs,

@@ -10,6 +10,7 @@
  */
 #pragma once
 
+#include "engine/binder/lookup.h"
 #include "engine/binder/operand.h"
 #include "engine/planner/planner.h"
 
@@ -71,12 +72,6 @@ typedef struct Field {
     bool is_series;      /* answers to its table's name too */
 } Field;
 
-/* Finds the items of an array by name, in constant time. */
-typedef struct NameIndex {
-    uint32_t *slots; /* an item's number plus one */
-    uint32_t mask;
-} NameIndex;
-
 /* A subquery while it is being bound. */
 typedef struct Frame {
     struct Frame *parent;
@@ -105,15 +100,20 @@ typedef struct Block {
     Surroundings around;
     const AstTerm *term;
     uint32_t allowed;
+    bool is_complete; /* its tree is made, so expressions are only compared with its own */
 
     Field *fields;
     uint32_t nfields;
-    NameIndex index; /* of the fields, if there are many */
+    Lookup fields_by_name;
+    bool has_series;
     Node *first_scan;
 
     Output *outputs; /* over the fields, before any grouping */
     uint32_t noutputs;
+    Lookup outputs_by_alias, outputs_by_expr;
     Node *aggregate; /* NULL until something needs it */
+    Columns calls;   /* aggregate and window calls alike */
+    Lookup calls_by_inputs;
     Node **windows;
     uint32_t nwindows;
 
@@ -135,6 +135,9 @@ Status bind_name(Block *block, const AstExpr *syntax, Operand *result, const Fie
 bool name_is_truth(Block *block, const AstExpr *syntax, bool *truth);
 Status block_add_field(Block *block, Field field);
 Status block_index_fields(Block *block);
+Status block_add_output(Block *block, Output output, int32_t offset);
+uint32_t block_find_output(const Block *block, const Expr *expr);
+uint32_t block_find_alias(const Block *block, const char *name, bool from_stars_too);
 bool field_is_of_table(const Field *field, const char *table);
 Status block_import(Block *block, const Block *owner, const Expr **expr);
 Block *block_used_since(Block *block, uint32_t clock);
@@ -155,7 +158,7 @@ Status bind_function(Block *block, const char *name, const AstExpr *syntax, Oper
 Status bind_aggregate(Block *block, const AstExpr *syntax, Call call, Operand *result);
 Status bind_window(Block *block, const AstExpr *syntax, Call call, Operand *result);
 Status block_need_aggregate(Block *block);
-Status block_rewrite_grouped(Block *block, Exprs exprs);
+Status block_rewrite_grouped(Block *block, Exprs results, Exprs having);
 
 /* bind_from.c */
 Status bind_from(Block *block, AstSources sources, Node **root);
@@ -173,7 +176,7 @@ void relation_rename(Relation *relation, AstNames names);
 
 /* bind_term.c */
 Status bind_term(Block *block, AstOrder order, Relation *relation);
-uint32_t block_find_output(const Block *block, const Expr *expr);
+
 Status order_term_ordinal(Block *block, const AstExpr *syntax, const char *clause, uint32_t place,
                           uint32_t *output);
 uint32_t order_term_alias(const Block *block, const AstExpr *syntax);

@@ -170,6 +170,42 @@ exprs_equal(Exprs a, Exprs b)
 }
 
 static uint32_t
+mix(uint64_t a, uint64_t b)
+{
+    return (uint32_t)(((a * 31 + b) * 0x9e3779b97f4a7c15U) >> 32);
+}
+
+uint32_t
+expr_hash(const Expr *expr)
+{
+    uint64_t detail;
+
+    if (expr == NULL)
+        return 0;
+    detail =
+        expr->kind == EXPR_COLUMN ? (uintptr_t)expr : exprs_hash((Exprs){expr->args, expr->nargs});
+    if (expr->kind == EXPR_SUBQUERY)
+        detail += (uintptr_t)nested_of(expr)->syntax;
+    if (expr->kind == EXPR_CONSTANT && expr->constant.type <= TYPE_REAL)
+        detail = (uint64_t)expr->constant.integer;
+    for (uint32_t i = 0; expr->kind == EXPR_CONSTANT && value_has_bytes(expr->constant) &&
+                         i < MIN(expr->constant.length, 32);
+         i++)
+        detail = mix(detail, (uint8_t)expr->constant.bytes[i]);
+    return mix(detail, expr->kind);
+}
+
+uint32_t
+exprs_hash(Exprs exprs)
+{
+    uint32_t hash = 0;
+
+    for (uint32_t i = 0; i < exprs.count; i++)
+        hash = mix(hash, expr_hash(exprs.items[i]));
+    return hash;
+}
+
+static uint32_t
 own_traits(const Expr *expr)
 {
     switch (expr->kind) {
@@ -259,6 +295,14 @@ exprs_rewrite(MemoryContext *memory, Exprs exprs, Rewriter rewriter, void *state
     for (uint32_t i = 0; i < exprs.count; i++)
         TRY(expr_rewrite(memory, &exprs.items[i], rewriter, state));
     return STATUS_OK;
+}
+
+Status
+node_rewrite(MemoryContext *memory, const Node *node, Rewriter rewriter, void *state)
+{
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        TRY(exprs_rewrite(memory, node->columns.items[i]->inputs, rewriter, state));
+    return exprs_rewrite(memory, node->exprs, rewriter, state);
 }
 
 static Status

@@ -25,6 +25,10 @@ const Expr *expr_collated(MemoryContext *memory, const Expr *expr, Collation col
 bool expr_equal(const Expr *a, const Expr *b);
 bool exprs_equal(Exprs a, Exprs b);
 
+/* Equal expressions have equal hashes. */
+uint32_t expr_hash(const Expr *expr);
+uint32_t exprs_hash(Exprs exprs);
+
 static inline bool
 expr_is_comparison(const Expr *expr, Comparison comparison)
 {
@@ -60,6 +64,9 @@ typedef Status (*Rewriter)(void *state, const Expr *expr, const Expr **replaceme
 /* Replace *expr, which may be NULL, with a copy that shares whatever did not change. */
 Status expr_rewrite(MemoryContext *memory, const Expr **expr, Rewriter rewriter, void *state);
 Status exprs_rewrite(MemoryContext *memory, Exprs exprs, Rewriter rewriter, void *state);
+
+/* Rewrite a node's own expressions, and the inputs of its columns. */
+Status node_rewrite(MemoryContext *memory, const Node *node, Rewriter rewriter, void *state);
 
 /* Put each column's `replacement`, where it has one, in its place. */
 Status expr_substitute(MemoryContext *memory, const Expr **expr);

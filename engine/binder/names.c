@@ -6,9 +6,6 @@
  */
 #include "engine/binder/binder.h"
 
-/* Below this many fields, comparing with each is quicker than hashing them. */
-#define MIN_INDEXED_FIELDS 24
-
 typedef struct Match {
     Block *block;
     const Field *field;
@@ -16,40 +13,62 @@ typedef struct Match {
     uint32_t count;
 } Match;
 
-static Status
-index_create(MemoryContext *memory, uint32_t nitems, NameIndex *index)
-{
-    index->mask = (uint32_t)next_power_of_two(2 * (uint64_t)nitems) - 1;
-    TRY_NEW_ARRAY(index->slots, index->mask + 1, memory);
-    return STATUS_OK;
-}
-
 Status
 block_add_field(Block *block, Field field)
 {
     field.unqualified = field.unqualified.expr != NULL ? field.unqualified : field.qualified;
+    block->has_series |= field.is_series;
     TRY_APPEND(block->fields, block->nfields, field, block->binder->memory);
     return STATUS_OK;
 }
 
+/* Make the fields that were added since the last call findable. */
 Status
 block_index_fields(Block *block)
 {
-    NameIndex *index = &block->index;
-
-    if (block->nfields < MIN_INDEXED_FIELDS)
-        return STATUS_OK;
-    TRY(index_create(block->binder->memory, block->nfields, index));
-    for (uint32_t i = 0; i < block->nfields; i++) {
-        uint32_t at = name_hash(block->fields[i].name);
-
-        if (block->fields[i].is_rowid)
-            continue;
-        while (index->slots[at & index->mask] != 0)
-            at++;
-        index->slots[at & index->mask] = i + 1;
-    }
+    for (uint32_t i = block->fields_by_name.count; i < block->nfields; i++)
+        TRY(lookup_add(block->binder->memory, &block->fields_by_name,
+                       name_hash(block->fields[i].name)));
     return STATUS_OK;
+}
+
+Status
+block_add_output(Block *block, Output output, int32_t offset)
+{
+    MemoryContext *memory = block->binder->memory;
+    uint32_t place = block->noutputs;
+
+    if (place == AST_MAX_COLUMNS + 1) /* UPDATE asks for the row's position too */
+        return BIND_FAIL(block, offset, "too many columns in result set (the limit is %d)",
+                         AST_MAX_COLUMNS);
+    TRY_APPEND(block->outputs, block->noutputs, output, memory);
+    TRY(lookup_add(memory, &block->outputs_by_alias,
+                   output.alias != NULL ? name_hash(output.alias) : 7 * place));
+    return lookup_add(memory, &block->outputs_by_expr, expr_hash(output.operand.expr));
+}
+
+/* These two return the first result column that fits, or NO_COLUMN. */
+uint32_t
+block_find_output(const Block *block, const Expr *expr)
+{
+    for (LookupScan scan = {.hash = expr_hash(expr)}; lookup_next(&block->outputs_by_expr, &scan);)
+        if (expr_equal(block->outputs[scan.item].operand.expr, expr))
+            return scan.item;
+    return NO_COLUMN;
+}
+
+uint32_t
+block_find_alias(const Block *block, const char *name, bool from_stars_too)
+{
+    for (LookupScan scan = {.hash = name_hash(name)};
+         lookup_next(&block->outputs_by_alias, &scan);) {
+        const Output *output = &block->outputs[scan.item];
+
+        if (output->alias != NULL && name_equal(output->alias, name) &&
+            (from_stars_too || output->syntax != NULL))
+            return scan.item;
+    }
+    return NO_COLUMN;
 }
 
 bool
@@ -83,46 +102,34 @@ static void
 match_columns(Match *match, const AstColumnName *name)
 {
     const Block *block = match->block;
-    NameIndex index = block->index;
 
-    if (index.slots == NULL) {
-        for (uint32_t i = 0; i < block->nfields; i++)
-            match_column(match, &block->fields[i], name);
-        return;
-    }
-    for (uint32_t at = name_hash(name->name); index.slots[at & index.mask] != 0; at++)
-        match_column(match, &block->fields[index.slots[at & index.mask] - 1], name);
+    for (LookupScan scan = {.hash = name_hash(name->name)};
+         lookup_next(&block->fields_by_name, &scan);)
+        match_column(match, &block->fields[scan.item], name);
 }
 
 static void
 match_fallbacks(Match *match, const AstColumnName *name)
 {
     const Block *block = match->block;
-    bool is_rowid = name_is_rowid(name->name);
+    const Field *end = block->fields + block->nfields;
+    uint32_t alias = NO_COLUMN;
 
-    for (uint32_t i = 0; i < block->nfields; i++) {
-        const Field *field = &block->fields[i];
-
-        if (field->is_rowid && is_rowid &&
-            (name->table == NULL || field_is_of_table(field, name->table)))
+    for (const Field *field = name_is_rowid(name->name) ? block->fields : end; field < end; field++)
+        if (field->is_rowid && (name->table == NULL || field_is_of_table(field, name->table)))
             match_add(match, field);
-    }
     if (match->count > 0)
         return;
-    for (uint32_t i = 0;
-         name->table == NULL && (block->allowed & ALLOW_ALIASES) && i < block->noutputs; i++) {
-        const Output *output = &block->outputs[i];
-
-        if (output->syntax != NULL && output->alias != NULL &&
-            name_equal(output->alias, name->name)) {
-            *match = (Match){match->block, .alias = output, .count = 1};
-            return;
-        }
+    if (name->table == NULL && (block->allowed & ALLOW_ALIASES))
+        alias = block_find_alias(block, name->name, false);
+    if (alias != NO_COLUMN) {
+        *match = (Match){match->block, .alias = &block->outputs[alias], .count = 1};
+        return;
     }
-    for (uint32_t i = 0; i < block->nfields; i++)
-        if (block->fields[i].is_series && field_is_of_table(&block->fields[i], name->name) &&
+    for (const Field *field = block->has_series ? block->fields : end; field < end; field++)
+        if (field->is_series && field_is_of_table(field, name->name) &&
             (name->table == NULL || name_equal(name->table, name->name)))
-            match_add(match, &block->fields[i]);
+            match_add(match, field);
 }
 
 static Match
@@ -259,16 +266,14 @@ bind_name(Block *block, const AstExpr *syntax, Operand *result, const Field **fi
     return block_import(block, match.block, &result->expr);
 }
 
-/* The slot that holds an output which is seen as `name`, or the empty one where it belongs. */
-static uint32_t *
-find_seen_as(NameIndex index, const Relation *relation, const char *name)
+/* The earlier output that is seen as `name`, or NO_COLUMN. */
+static uint32_t
+find_seen_as(const Lookup *seen, const Relation *relation, const char *name)
 {
-    uint32_t at = name_hash(name);
-
-    while (index.slots[at & index.mask] != 0 &&
-           !name_equal(relation->outputs[index.slots[at & index.mask] - 1].seen_as, name))
-        at++;
-    return &index.slots[at & index.mask];
+    for (LookupScan scan = {.hash = name_hash(name)}; lookup_next(seen, &scan);)
+        if (name_equal(relation->outputs[scan.item].seen_as, name))
+            return scan.item;
+    return NO_COLUMN;
 }
 
 /* The length of a name without its ending, if that is a colon and digits. */
@@ -286,23 +291,23 @@ stem_length(const char *name)
 Status
 relation_make_names_unique(Binder *binder, Relation *relation)
 {
-    NameIndex index;
+    Lookup seen = {0};
     uint32_t *nrepeats;
 
-    TRY(index_create(binder->memory, relation->noutputs, &index));
     TRY_NEW_ARRAY(nrepeats, relation->noutputs, binder->memory);
     for (uint32_t i = 0; i < relation->noutputs; i++) {
         const char *name = relation->outputs[i].seen_as;
-        uint32_t *slot, first;
+        uint32_t first;
 
         if (name_equal(name, "true") || name_equal(name, "false"))
             TRY_ALLOC(name, context_printf(binder->memory, "column%u", i + 1));
-        slot = find_seen_as(index, relation, name);
-        for (first = *slot; *slot != 0; slot = find_seen_as(index, relation, name))
+        first = find_seen_as(&seen, relation, name);
+        for (uint32_t taken = first; taken != NO_COLUMN;
+             taken = find_seen_as(&seen, relation, name))
             TRY_ALLOC(name, context_printf(binder->memory, "%.*s:%u", stem_length(name), name,
-                                           ++nrepeats[first - 1]));
+                                           ++nrepeats[first]));
         relation->outputs[i].seen_as = name;
-        *slot = i + 1;
+        TRY(lookup_add(binder->memory, &seen, name_hash(name)));
     }
     return STATUS_OK;
 }

@@ -66,6 +66,7 @@ plan_row_expr(MemoryContext *memory, const Definition *table, const AstExpr *syn
         set_positions(scan->columns, 0);
         /* The row has no position yet, so a rowid that no column holds cannot be named. */
         block.nfields -= table->has_rowid && table->rowid_column == NO_COLUMN;
+        TRY(block_index_fields(&block));
     }
     TRY(bind_expr(&block, syntax, &operand));
     return lower_expr(&lowering, operand.expr, expr);

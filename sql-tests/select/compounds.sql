@@ -13,6 +13,8 @@ SELECT * FROM (SELECT a, a FROM t EXCEPT SELECT src, dst - 1 FROM edge) WHERE a 
 SELECT a AS n FROM t UNION SELECT dst FROM edge ORDER BY n DESC LIMIT 3 OFFSET 1;
 SELECT a + 1, b FROM t UNION SELECT src, dst FROM edge ORDER BY dst, a + 1;
 SELECT max(a) FROM t UNION ALL SELECT 0 ORDER BY max(a);
+-- @error does not match any column
+SELECT max(a) FROM t UNION ALL SELECT 0 ORDER BY min(a);
 -- @error 1st ORDER BY term does not match any column
 SELECT a FROM t UNION SELECT src FROM edge ORDER BY b;
 -- @error do not have the same number of result columns
