@@ -79,7 +79,10 @@ emit_subquery(Generator *gen, const Scope *scope, char placeholder, Type type)
 
     emit(gen, "(");
     query_emit(gen, scope->is_sealed || percent(gen, 30) ? &hidden : scope,
-               placeholder == 'V' ? USE_ONE_VALUE : USE_ROWS, &shape);
+               placeholder == 'V'   ? USE_ONE_VALUE
+               : placeholder == 'E' ? USE_EXISTENCE
+                                    : USE_ROWS,
+               &shape);
     emit(gen, ")");
 }
 

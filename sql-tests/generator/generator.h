@@ -91,7 +91,12 @@ Column expression_aggregate(Generator *gen, const Scope *scope);
 Column expression_window(Generator *gen, const Scope *scope);
 
 /* query.c. `shape` gives the columns' types, or has none to leave them open, and gets the rest. */
-typedef enum Use { USE_RESULT, USE_ROWS, USE_ONE_VALUE } Use;
+typedef enum Use {
+    USE_RESULT,
+    USE_ROWS,
+    USE_EXISTENCE, /* never DISTINCT, which SQLite drops there even before an OFFSET */
+    USE_ONE_VALUE,
+} Use;
 
 void query_emit(Generator *gen, const Scope *outer, Use use, Relation *shape);
 void scope_add_relation(Generator *gen, Scope *scope, const Relation *relation, const char *alias);

@@ -191,8 +191,9 @@ group_and_having(Generator *gen, const Scope *rows, int nkeys, Scope *groups)
     return take_since(gen, start);
 }
 
+/* A unary plus takes an item's affinity away. */
 static void
-emit_items(Generator *gen, const Scope *scope, Relation *shape)
+emit_items(Generator *gen, const Scope *scope, bool without_affinity, Relation *shape)
 {
     bool is_open = shape->ncolumns == 0;
 
@@ -205,7 +206,7 @@ emit_items(Generator *gen, const Scope *scope, Relation *shape)
             &scope->columns[i == 0 && scope->is_sealed ? (uint64_t)scope->ncolumns - 1
                                                        : below(gen, scope->ncolumns)];
 
-        emit(gen, "%s", i ? OPTIONAL ", " : "");
+        emit(gen, "%s%s", i ? OPTIONAL ", " : "", without_affinity ? "+(" : "");
         if (percent(gen, 55) && (is_open || plain->type == column->type)) {
             *column = is_open ? *plain : (Column){.type = column->type};
             emit(gen, EXPRESSION "%s" END, plain->text);
@@ -214,23 +215,30 @@ emit_items(Generator *gen, const Scope *scope, Relation *shape)
             expression_emit(gen, scope, column->type, between(gen, 0, 3));
         }
         column->text = keep(gen, "x%d", i + 1);
-        emit(gen, OPTIONAL " AS %s" END "%s", column->text, i ? END : "");
+        emit(gen, "%s" OPTIONAL " AS %s" END "%s", without_affinity ? ")" : "", column->text,
+             i ? END : "");
     }
 }
 
-/* One SELECT without ORDER BY. What its ORDER BY may use is left in `selectable`. */
+/*
+ * One SELECT without ORDER BY. What its ORDER BY may use is left in `selectable`.
+ *
+ * SQLite leaves open which arm gives a compound subquery's column its affinity, so no arm has one.
+ */
 static void
-emit_core(Generator *gen, const Scope *outer, Use use, Relation *shape, Scope *selectable)
+emit_core(Generator *gen, const Scope *outer, Use use, bool is_arm, Relation *shape,
+          Scope *selectable)
 {
     Scope rows = {.outer = outer, .work = outer->work};
     const char *from = from_and_where(gen, &rows);
     const char *grouping = "";
-    bool is_distinct = percent(gen, 12);
+    bool is_distinct = use != USE_EXISTENCE && percent(gen, 12), is_one_group = false;
 
     *selectable = rows;
     if (percent(gen, use == USE_ONE_VALUE ? 70 : 30)) {
         int nkeys = use == USE_ONE_VALUE || percent(gen, 25) ? 0 : between(gen, 1, 3);
 
+        is_one_group = nkeys == 0;
         grouping = group_and_having(gen, &rows, nkeys, selectable);
     } else if (percent(gen, 15)) {
         selectable->is_sealed = true;
@@ -238,10 +246,11 @@ emit_core(Generator *gen, const Scope *outer, Use use, Relation *shape, Scope *s
             scope_add(selectable, expression_window(gen, &rows));
     }
     emit(gen, "SELECT %s", is_distinct ? OPTIONAL "DISTINCT " END : "");
-    emit_items(gen, selectable, shape);
+    emit_items(gen, selectable, is_arm && use != USE_RESULT, shape);
     emit(gen, "%s%s", from, grouping);
     shape->nrows += rows.work / outer->work;
-    if (is_distinct)
+    /* An aggregate in ORDER BY alone is an error, unless SQLite happens to drop the clause. */
+    if (is_distinct || is_one_group)
         selectable->ncolumns = 0;
 }
 
@@ -288,10 +297,10 @@ emit_common_table(Generator *gen, const Scope *outer)
         table.ncolumns = 2;
         table.nrows = 8;
         scope_add_relation(gen, &hidden, &table, table.name);
-        emit(gen, OPTIONAL "WITH RECURSIVE %s(n, v) AS (SELECT 1, 2 %s SELECT n + 1, ", table.name,
-             one_of(gen, "UNION|UNION ALL"));
+        emit(gen, OPTIONAL "WITH RECURSIVE %s(n, v) AS (SELECT 1, 2 %s SELECT n + 1, +(",
+             table.name, one_of(gen, "UNION|UNION ALL"));
         expression_emit(gen, &hidden, TYPE_NUMBER, 1);
-        emit(gen, " FROM %s WHERE n < 8", table.name);
+        emit(gen, ") FROM %s WHERE n < 8", table.name);
     } else {
         emit(gen, OPTIONAL "WITH %s AS " OPTIONAL "%s" END "(", table.name,
              one_of(gen, "||MATERIALIZED |NOT MATERIALIZED "));
@@ -307,19 +316,22 @@ void
 query_emit(Generator *gen, const Scope *outer, Use use, Relation *shape)
 {
     int nrelations = gen->nrelations;
+    int narms = use != USE_ONE_VALUE && percent(gen, 10) ? 2 : 1;
     Scope selectable;
 
+    while (narms > 1 && narms < 4 && percent(gen, 25))
+        narms++;
     gen->query_depth++;
     emit(gen, QUERY);
     if (gen->query_depth <= MAX_FROM_DEPTH && nrelations + 2 <= MAX_RELATIONS &&
         percent(gen, use == USE_RESULT ? 12 : 2))
         emit_common_table(gen, outer);
     emit(gen, QUERY);
-    emit_core(gen, outer, use, shape, &selectable);
+    emit_core(gen, outer, use, narms > 1, shape, &selectable);
     emit(gen, END);
-    for (int i = 0; i < 3 && use != USE_ONE_VALUE && percent(gen, i ? 25 : 10); i++) {
+    for (int i = 1; i < narms; i++) {
         emit(gen, OPTIONAL " %s " QUERY, one_of(gen, "UNION ALL|UNION ALL|UNION|INTERSECT|EXCEPT"));
-        emit_core(gen, outer, use, shape, &selectable);
+        emit_core(gen, outer, use, narms > 1, shape, &selectable);
         emit(gen, END END);
         selectable.ncolumns = 0;
     }
