@@ -47,6 +47,7 @@ table_own(Table **table, uint32_t ncolumns)
     TRY(table_create(old->dsm, MAX(ncolumns, old->ncolumns), &copy));
     copy->ncolumns = old->ncolumns;
     copy->ntail = old->ntail;
+    copy->store = old->store;
     copy->ngrouped = old->ngrouped;
     copy->ndeleted = old->ndeleted;
     copy->nindexed = old->nindexed;
@@ -227,4 +228,45 @@ table_get(const Table *table, uint64_t position, uint32_t column)
     group = table_group(table, table_find_group(table, position));
     view = segment_view(&group->segments[column], 0);
     return segment_get(&view, (uint32_t)(position - group->first));
+}
+
+void
+table_attach(Table *table, Store *store)
+{
+    table->store = store;
+}
+
+Store *
+table_store(const Table *table)
+{
+    return table->store;
+}
+
+struct TablePins {
+    uint32_t ncolumns;
+};
+
+Status
+table_pins_create(uint32_t ncolumns, MemoryContext *memory, TablePins **pins)
+{
+    TRY_NEW(*pins, memory);
+    (*pins)->ncolumns = ncolumns;
+    return STATUS_OK;
+}
+
+Status
+table_fetch(const Table *table, TablePins *pins, uint64_t position, uint32_t column, Value *value)
+{
+    (void)pins;
+    *value = table_get(table, position, column);
+    return STATUS_OK;
+}
+
+Status
+table_find_max(const Table *table, uint32_t column, Value *max)
+{
+    *max = value_integer(0);
+    if (!table_column_max(table, column, &max->integer))
+        *max = value_null();
+    return STATUS_OK;
 }

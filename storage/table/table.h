@@ -15,6 +15,7 @@
 #include "storage/vector/domain.h"
 
 typedef struct Table Table;
+typedef struct Store Store;
 
 /* A scan may ask for this beside the real columns. Rows are scanned in the order they came. */
 #define TABLE_COLUMN_ROWID UINT32_MAX
@@ -22,6 +23,10 @@ typedef struct Table Table;
 #define NO_POSITION UINT64_MAX
 
 Status table_create(Dsm *dsm, uint32_t ncolumns, Table **table);
+/* For a new table that will be committed to `store`: large changes then stream to its file. */
+void table_attach(Table *table, Store *store);
+Store *table_store(const Table *table); /* or NULL */
+
 Table *table_retain(Table *table);
 void table_release(Table *table); /* NULL is allowed */
 
@@ -39,7 +44,19 @@ uint64_t table_column_distinct(const Table *table, uint32_t column);
 /* Whether there is a row at this position, which may be any number. */
 bool table_has_row(const Table *table, uint64_t position);
 
-/* The bytes last until the next change through this reference. */
+/* Keeps in memory the segment of each column that was last fetched from, until `memory` goes. */
+typedef struct TablePins TablePins;
+
+Status table_pins_create(uint32_t ncolumns, MemoryContext *memory, TablePins **pins);
+
+/* The bytes last until the version changes, or the next fetch of this column with these pins. */
+Status table_fetch(const Table *table, TablePins *pins, uint64_t position, uint32_t column,
+                   Value *value);
+
+/* The largest INTEGER in a column, or NULL. The table must be settled. */
+Status table_find_max(const Table *table, uint32_t column, Value *max);
+
+/* As table_fetch(), for a table without a store. */
 Value table_get(const Table *table, uint64_t position, uint32_t column);
 
 /* The largest INTEGER in a column, if it has one. The table must be settled. */

@@ -35,6 +35,7 @@ typedef struct TableColumn {
 struct Table {
     Block block;
     Dsm *dsm;
+    Store *store; /* or NULL */
     uint32_t ncolumns;
     uint32_t ntail;
     uint64_t ngrouped; /* the positions that the groups cover; the tail has those after them */
