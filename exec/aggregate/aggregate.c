@@ -241,6 +241,8 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
         TRY(accumulators_add_call(&format->accumulators, call, &input, memory,
                                   &aggregate->calls[c]));
     }
+    /* SQL leaves the order open, but people expect SQLite's: sorted groups, unsorted DISTINCT. */
+    aggregate->groups.sorts_few = plan->ncalls > 0;
     format->nkeys = plan->nkeys;
     format->nbare = plan->nbare;
     format->anchor = anchor != NO_COLUMN ? &aggregate->calls[anchor].value : NULL;

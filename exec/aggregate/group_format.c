@@ -70,6 +70,7 @@ list_strings(GroupFormat *format, MemoryContext *memory)
             set->items[i].call->function->methods->holds_value) {
             TRY_APPEND(strings->cells, strings->ncells, cell, memory);
             format->holds_values = true;
+            format->holds_lists |= set->items[i].call->function->methods->grows;
         }
     }
     strings->has_long_cells = format->tail.has_long_cells || format->holds_values;

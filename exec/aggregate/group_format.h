@@ -43,7 +43,7 @@ typedef struct GroupFormat {
     uint32_t states_offset, tail_offset, row_bytes;
     RowLayout tail;    /* the cells */
     RowLayout strings; /* those, and the values that states hold: what a spill must follow */
-    bool holds_values;
+    bool holds_values, holds_lists; /* some state does; some state grows */
 } GroupFormat;
 
 static inline bool

@@ -42,22 +42,40 @@ reader_merge_rows(GroupReader *reader, uint8_t *first, uint32_t nrows, bool stri
 }
 
 static Status
-reader_merge_run(GroupReader *reader, const RowRun *run, Error *err)
+reader_merge_block(GroupReader *reader, const RowBlock *block, Error *err)
 {
     GroupStore *store = &reader->store;
-    SpillFile *file = reader->grouper->file;
+    uint8_t *buffer;
 
-    store->spiller.file = file;
-    for (uint32_t b = 0; b < run->nblocks; b++) {
-        const RowBlock *block = &run->blocks[b];
-        size_t size_bytes = block->place.size_bytes;
-        uint8_t *buffer;
+    TRY_ALLOC(buffer, context_alloc(store->memory, block->place.size_bytes));
+    TRY(row_block_load(block, &store->spiller, buffer, err));
+    spill_discard(store->spiller.file, &block->place);
+    TRY(reader_merge_rows(reader, buffer, block->nrows, false, err));
+    context_free(store->memory, buffer, block->place.size_bytes);
+    return STATUS_OK;
+}
 
-        TRY_ALLOC(buffer, context_alloc(store->memory, size_bytes));
-        TRY(row_block_load(block, &store->spiller, buffer, err));
-        spill_discard(file, &block->place);
-        TRY(reader_merge_rows(reader, buffer, block->nrows, false, err));
-        context_free(store->memory, buffer, size_bytes);
+static Status
+reader_merge_run(GroupReader *reader, const RowRun *run, Error *err)
+{
+    MemoryContext *memory = reader->store.memory;
+    SpillFile *file = reader->store.spiller.file = reader->grouper->file;
+    RowBlock *blocks = run->blocks;
+    size_t nblocks = run->nblocks;
+
+    while (nblocks > 0) {
+        RowBlock first = blocks[0];
+
+        for (size_t b = first.nrows == 0; b < nblocks; b++)
+            TRY(reader_merge_block(reader, &blocks[b], err));
+        if (blocks != run->blocks)
+            context_free(memory, blocks, nblocks * sizeof *blocks);
+        if (first.nrows > 0)
+            break;
+        nblocks = first.place.size_bytes / sizeof *blocks;
+        TRY_NEW_DIRTY(blocks, nblocks, memory);
+        TRY(spill_read(file, &first.place, blocks, memory, err));
+        spill_discard(file, &first.place);
     }
     return STATUS_OK;
 }
@@ -70,10 +88,12 @@ reader_begin(GroupReader *reader, uint32_t depth)
     GroupStore *store = &reader->store;
 
     if (store->memory == NULL) {
+        uint32_t bits = group_store_partition_bits(&grouper->format, grouper->share_bytes,
+                                                   grouper->max_groups / grouper->npartitions);
         MemoryContext *memory;
 
         TRY_ALLOC(memory, context_create(reader->parent, CONTEXT_ASET, "merged groups"));
-        TRY(group_store_init(store, &grouper->format, grouper->capacity, grouper->share_bytes, 0,
+        TRY(group_store_init(store, &grouper->format, grouper->capacity, grouper->share_bytes, bits,
                              memory));
     } else {
         TRY(group_store_clear(store));
@@ -121,8 +141,7 @@ reader_merge_pending(GroupReader *reader, Error *err)
     atomic_fetch_add_explicit(&reader->grouper->nbatches, 1, memory_order_relaxed);
     TRY(reader_begin(reader, pending->depth));
     TRY(reader_merge_run(reader, &pending->run, err));
-    context_free(memory, pending->run.blocks,
-                 next_power_of_two(pending->run.nblocks) * sizeof *pending->run.blocks);
+    run_free_blocks(&pending->run, memory);
     context_free(memory, pending, sizeof *pending);
     return reader_end(reader, err);
 }

@@ -2,20 +2,31 @@
 
 #include "exec/aggregate/functions/states.h"
 
+/* Past 256 partitions, writing to all of them at once misses the cache more and more. */
 #define MIN_PARTITION_BITS 3
-#define MAX_PARTITION_BITS 8
+#define USUAL_PARTITION_BITS 8
+#define MAX_PARTITION_BITS 11
 
-/* A store has fewer partitions than would make its spilled blocks smaller than this. */
-#define MIN_BLOCK_BYTES (16 * KIB)
+#define MIN_BLOCK_BYTES (8 * KIB)
+#define USUAL_BLOCK_BYTES (64 * KIB)
 #define MAX_BLOCK_BYTES (256 * KIB)
 #define MAX_PAGE_BYTES (64 * KIB)
 
-uint32_t
-group_store_partition_bits(size_t share_bytes)
-{
-    uint32_t bits = bit_width(share_bytes / MIN_BLOCK_BYTES / 2);
+/* With this many blocks, a run's list of them goes to disk too. */
+#define MAX_LISTED_BLOCKS 16
 
-    return MAX(MIN(bits, MAX_PARTITION_BITS), MIN_PARTITION_BITS);
+/*
+ * A spill writes a block for each partition, so more partitions mean smaller blocks. That is still
+ * better than a partition whose table outgrows the share, and which is written a second time.
+ */
+uint32_t
+group_store_partition_bits(const GroupFormat *format, size_t share_bytes, uint64_t expected_rows)
+{
+    uint32_t usual = MIN(bit_width(share_bytes / USUAL_BLOCK_BYTES / 2), USUAL_PARTITION_BITS);
+    uint32_t most = MIN(bit_width(share_bytes / MIN_BLOCK_BYTES / 2), MAX_PARTITION_BITS);
+    uint32_t needed = bit_width(expected_rows / (share_bytes / 3 / (format->row_bytes + 8) + 1));
+
+    return MAX(MIN(MAX(usual, needed), most), MIN_PARTITION_BITS);
 }
 
 /* States free the values that they replace; nothing else is freed before the rest. */
@@ -35,12 +46,10 @@ store_renew_heap(GroupStore *store)
 
 Status
 group_store_init(GroupStore *store, const GroupFormat *format, uint32_t capacity,
-                 size_t share_bytes, uint64_t seed, MemoryContext *memory)
+                 size_t share_bytes, uint32_t bits, MemoryContext *memory)
 {
-    uint32_t bits = group_store_partition_bits(share_bytes);
-
     *store = (GroupStore){
-        .table = {.format = format, .memory = memory, .seed = seed},
+        .table = {.format = format, .memory = memory},
         .memory = memory,
         .pager = {.row_bytes = format->row_bytes,
                   .max_page_bytes =
@@ -56,11 +65,13 @@ group_store_init(GroupStore *store, const GroupFormat *format, uint32_t capacity
     return store_renew_heap(store);
 }
 
+/* Lists double as they grow, and in one batch all of them may. */
 size_t
 group_store_bytes(const GroupStore *store)
 {
-    return group_table_bytes(&store->table) +
-           (store->heap != NULL ? context_bytes(store->heap) : 0) +
+    size_t heap_bytes = store->heap != NULL ? context_bytes(store->heap) : 0;
+
+    return group_table_bytes(&store->table) + (heap_bytes << store->table.format->holds_lists) +
            (store->pager.memory != NULL ? context_bytes(store->pager.memory) : 0);
 }
 
@@ -235,6 +246,21 @@ group_store_evict(GroupStore *store)
     return STATUS_OK;
 }
 
+static Status
+run_write(RowRun *run, const RowSpiller *spiller, Rows rows, Error *err)
+{
+    RowBlock list = {.nrows = 0};
+
+    TRY(row_run_write(run, spiller, rows, err));
+    if (run->nblocks < MAX_LISTED_BLOCKS)
+        return STATUS_OK;
+    TRY(spill_write(spiller->file, run->blocks, run->nblocks * sizeof *run->blocks, spiller->memory,
+                    &list.place, err));
+    run_free_blocks(run, spiller->memory);
+    TRY_APPEND(run->blocks, run->nblocks, list, spiller->memory);
+    return STATUS_OK;
+}
+
 /* Pages are smaller than blocks, so the rows of several are written together. */
 static Status
 partition_spill(Partition *partition, const RowSpiller *spiller, uint8_t **pointers,
@@ -246,14 +272,14 @@ partition_spill(Partition *partition, const RowSpiller *spiller, uint8_t **point
         for (size_t i = 0; i < page->nrows; i++) {
             pointers[count++] = page->rows + i * spiller->layout->row_bytes;
             if (count == capacity) {
-                TRY(row_run_write(&partition->spilled, spiller, rows_at(pointers, count), err));
+                TRY(run_write(&partition->spilled, spiller, rows_at(pointers, count), err));
                 count = 0;
             }
         }
     }
     if (count == 0)
         return STATUS_OK;
-    return row_run_write(&partition->spilled, spiller, rows_at(pointers, count), err);
+    return run_write(&partition->spilled, spiller, rows_at(pointers, count), err);
 }
 
 Status

@@ -14,8 +14,16 @@
 
 typedef struct Partition {
     RowList rows;
-    RowRun spilled;
+    RowRun spilled; /* a first block of no rows holds the RowBlocks that came before it */
 } Partition;
+
+static inline void
+run_free_blocks(RowRun *run, MemoryContext *memory)
+{
+    context_free(memory, run->blocks, next_power_of_two(run->nblocks) * sizeof *run->blocks);
+    run->blocks = NULL;
+    run->nblocks = 0;
+}
 
 /*
  * The rest of a partition's last page. Pages lie at multiples of their size, so counting in their
@@ -42,12 +50,14 @@ typedef struct GroupStore {
     uint32_t *groups;
 } GroupStore;
 
-/* `share_bytes` is what the store is meant to hold, and sizes its partitions. */
+/* `share_bytes` is what the store is meant to hold. The caller sets the table's seed. */
 Status group_store_init(GroupStore *store, const GroupFormat *format, uint32_t capacity,
-                        size_t share_bytes, uint64_t seed, MemoryContext *memory);
+                        size_t share_bytes, uint32_t bits, MemoryContext *memory);
 
-uint32_t group_store_partition_bits(size_t share_bytes);
+uint32_t group_store_partition_bits(const GroupFormat *format, size_t share_bytes,
+                                    uint64_t expected_rows);
 
+/* What it holds, or may after the next batch. */
 size_t group_store_bytes(const GroupStore *store);
 
 /* Whether the table must be evicted before it takes `nmore` rows, to stay within `max_bytes`. */

@@ -52,7 +52,8 @@ group_worker_open(Grouper *grouper, uint32_t index)
     grouper->workers[index] = worker;
     worker->trial_groups = FIRST_TRIAL_GROUPS;
     TRY(group_store_init(&worker->store, format, capacity, grouper->share_bytes,
-                         grouper->op->query->hash_seed, memory));
+                         grouper->partition_bits, memory));
+    worker->store.table.seed = grouper->op->query->hash_seed;
     TRY(accumulator_scratch_init(&worker->accumulators, &format->accumulators, capacity, memory));
     TRY_NEW_DIRTY(worker->columns, grouper->max_columns, memory);
     if (format->has_position || format->accumulators.max_call_values > 0)

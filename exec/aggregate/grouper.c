@@ -16,11 +16,15 @@ grouper_start(Grouper *grouper)
 {
     uint64_t nrows = MIN(grouper->op->query->settings.vector_size, MAX(grouper->max_rows, 1));
     size_t share_bytes = MAX(grouper->allowance_bytes / grouper->nworkers, MIN_SHARE_BYTES);
+    double estimated_rows = grouper->op->plan->inputs[0]->estimated_rows;
 
     grouper->share_bytes = share_bytes;
     if (grouper->format.nkeys > 0)
         nrows = MIN(nrows, MAX(share_bytes / 8 / (grouper->format.row_bytes + 16), MIN_CAPACITY));
     grouper->capacity = (uint32_t)nrows;
+    grouper->partition_bits = group_store_partition_bits(
+        &grouper->format, share_bytes, MIN(grouper->max_rows, (uint64_t)MIN(estimated_rows, 1e18)));
+    grouper->npartitions = 1U << grouper->partition_bits;
     TRY_NEW_ARRAY(grouper->workers, grouper->nworkers, grouper->memory);
     return STATUS_OK;
 }
@@ -94,6 +98,52 @@ grouper_survey(Grouper *grouper, uint32_t *nactive)
     return is_partitioned;
 }
 
+static bool
+keys_precede(const Vector *keys, uint32_t nkeys, uint32_t a, uint32_t b)
+{
+    int order = 0;
+
+    for (uint32_t k = 0; k < nkeys && order == 0; k++)
+        order = value_compare(vector_value(&keys[k], a), vector_value(&keys[k], b), COLLATE_BINARY);
+    return order < 0;
+}
+
+/* A binary insertion sort, after which the table's slots are of no more use. */
+static Status
+table_sort(GroupTable *table)
+{
+    const GroupFormat *format = table->format;
+    Rows rows = group_table_rows(table, 0, table->ngroups);
+    VectorBuffer *buffers;
+    uint16_t *order;
+    Vector *keys;
+    uint8_t *copy;
+
+    TRY(vector_buffers_create(&buffers, format->nkeys, rows.count, table->memory));
+    TRY_NEW_DIRTY(keys, format->nkeys, table->memory);
+    TRY_NEW_DIRTY(order, rows.count, table->memory);
+    TRY_ALLOC(copy, context_copy(table->memory, rows.first, rows.count * rows.stride));
+    for (uint32_t k = 0; k < format->nkeys; k++)
+        keys[k] = group_rows_column(format, k, rows, &buffers[k]);
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint32_t low = 0, high = i;
+
+        while (low < high) {
+            uint32_t middle = (low + high) / 2;
+
+            if (keys_precede(keys, format->nkeys, i, order[middle]))
+                high = middle;
+            else
+                low = middle + 1;
+        }
+        memmove(order + low + 1, order + low, (i - low) * sizeof *order);
+        order[low] = (uint16_t)i;
+    }
+    for (uint32_t i = 0; i < rows.count; i++)
+        memcpy(rows.first + i * rows.stride, copy + order[i] * rows.stride, rows.stride);
+    return STATUS_OK;
+}
+
 static Status
 grouper_merge_tables(Grouper *grouper, Error *err)
 {
@@ -119,6 +169,8 @@ grouper_merge_tables(Grouper *grouper, Error *err)
     grouper->merged = into != NULL ? &into->table : NULL;
     grouper->max_groups = into != NULL ? into->table.ngroups : 0;
     grouper->nmorsels = divide_up(grouper->max_groups, grouper->op->query->settings.morsel_size);
+    if (grouper->sorts_few && grouper->max_groups > 1 && grouper->max_groups <= MAX_ORDERED_GROUPS)
+        TRY(table_sort(&into->table));
     return STATUS_OK;
 }
 
@@ -172,7 +224,6 @@ grouper_finish(Grouper *grouper, Error *err)
 {
     uint32_t nactive;
 
-    grouper->npartitions = 1U << group_store_partition_bits(grouper->share_bytes);
     if (grouper_survey(grouper, &nactive))
         return grouper_partition(grouper, err);
     if (grouper->format.nkeys == 0) {

@@ -17,6 +17,8 @@
 #include "exec/aggregate/group_store.h"
 #include "exec/operator.h"
 
+#define MAX_ORDERED_GROUPS 1024
+
 typedef struct GroupWorker GroupWorker;
 
 typedef struct Grouper {
@@ -28,16 +30,17 @@ typedef struct Grouper {
     uint64_t max_rows;
     size_t allowance_bytes;
     SpillFile *file;
+    bool sorts_few; /* up to MAX_ORDERED_GROUPS come in the order of their keys, unless spilled */
 
     MemoryContext *memory;
     GroupWorker **workers; /* each is made by its thread, with its first batch */
     uint32_t capacity;     /* rows that are handled at a time */
     size_t share_bytes;    /* of a worker or, after grouper_finish(), of a reader */
+    uint32_t partition_bits, npartitions;
     _Atomic size_t held_bytes;
 
     /* Set by grouper_finish(). */
     const GroupTable *merged; /* holds every group; or NULL if they lie in partitions */
-    uint32_t npartitions;
     uint64_t nmorsels;
     uint64_t nrows, max_groups;
     uint64_t nslots;
