@@ -311,3 +311,15 @@ system_tune_malloc(size_t threshold_bytes)
     mallopt(M_TOP_PAD, MIN(threshold, (int)(64 * MIB)));
     malloc_trim((size_t)threshold);
 }
+
+char *
+system_copy_text(const char *text)
+{
+    return strdup(text);
+}
+
+void
+system_free(void *memory)
+{
+    free(memory);
+}

@@ -1,0 +1,28 @@
+/*
+ * One statement under one fault, in a process of its own. Every trial therefore starts from the
+ * same database, and a crash or a hang is reported like any other failure.
+ */
+#pragma once
+
+#include "sql-tests/faults/fault.h"
+
+/* What a statement does when nothing fails. */
+typedef struct Expected {
+    uint64_t answer; /* these three are digests */
+    uint64_t state_before;
+    uint64_t state_after;
+    size_t ncontexts;
+    uint64_t nevents[NFAULT_KINDS];
+} Expected;
+
+typedef struct Trial {
+    sheaf *db; /* after the workload's setup */
+    const char *settings;
+    const char *sql;
+    Fault fault;
+    Expected expected; /* filled in by a trial without a fault */
+    bool struck;
+    char complaint[700]; /* empty if all went well */
+} Trial;
+
+void trial_run(Trial *trial);
