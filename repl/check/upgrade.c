@@ -12,13 +12,23 @@
 
 /* Since 3.43 sums are compensated, and a REAL that comes later cures an integer overflow. */
 typedef struct Sum {
-    long double total;
-    long double error;
+    double total;
+    double error;
     int64_t integer;
     int64_t count;
     bool is_real;
     bool has_overflowed;
 } Sum;
+
+static void
+sum_add(Sum *sum, double term)
+{
+    double total = sum->total + term;
+
+    sum->error +=
+        fabs(sum->total) > fabs(term) ? (sum->total - total) + term : (term - total) + sum->total;
+    sum->total = total;
+}
 
 static void
 sum_change(sqlite3_context *context, sqlite3_value *value, int sign)
@@ -29,14 +39,12 @@ sum_change(sqlite3_context *context, sqlite3_value *value, int sign)
 
     if (!sum || type == SQLITE_NULL)
         return;
-
-    long double term = sign * (type == SQLITE_INTEGER ? (long double)integer
-                                                      : (long double)sqlite3_value_double(value));
-    long double total = sum->total + term;
-
-    sum->error +=
-        fabsl(sum->total) > fabsl(term) ? (sum->total - total) + term : (term - total) + sum->total;
-    sum->total = total;
+    if (type == SQLITE_INTEGER) { /* in two parts, each of which a double holds exactly */
+        sum_add(sum, sign * (double)(integer - integer % (1 << 16)));
+        sum_add(sum, sign * (double)(integer % (1 << 16)));
+    } else {
+        sum_add(sum, sign * sqlite3_value_double(value));
+    }
     sum->count += sign;
     sum->is_real |= type != SQLITE_INTEGER;
     sum->has_overflowed |= sign > 0 ? __builtin_add_overflow(sum->integer, integer, &sum->integer)
@@ -60,7 +68,7 @@ sum_inverse(sqlite3_context *context, int argc, sqlite3_value **argv)
 static double
 sum_as_real(const Sum *sum)
 {
-    return (double)(isfinite(sum->error) ? sum->total + sum->error : sum->total);
+    return isfinite(sum->error) ? sum->total + sum->error : sum->total;
 }
 
 static void
