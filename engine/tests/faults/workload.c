@@ -1,5 +1,5 @@
 /* Between them the statements reach every operator, and most ways of running each. */
-#include "sql-tests/faults/workload.h"
+#include "engine/tests/faults/workload.h"
 
 #define PARALLEL                                                                 \
     "SET max_parallel_workers_per_gather = 3; SET parallel_setup_cost = 0; SET " \

@@ -1,6 +1,6 @@
 /* Sweeps every kind of fault over every statement of the workload, in every configuration. */
-#include "sql-tests/faults/trial.h"
-#include "sql-tests/faults/workload.h"
+#include "engine/tests/faults/trial.h"
+#include "engine/tests/faults/workload.h"
 #include "storage/vector/hash.h"
 
 #include <inttypes.h>

@@ -1,5 +1,5 @@
 /* The Makefile finds the calls to divert by looking for WRAP in this file. */
-#include "sql-tests/faults/fault.h"
+#include "engine/tests/faults/fault.h"
 
 #include "engine/connection.h"
 #include "shm/segment.h"

@@ -2,10 +2,10 @@
  * Under a fault a statement gives its right answer, or one error of the fitting kind and changes
  * nothing. Either way it holds nothing afterwards, and after an error it works when tried again.
  */
-#include "sql-tests/faults/trial.h"
+#include "engine/tests/faults/trial.h"
 
 #include "engine/connection.h"
-#include "sql-tests/faults/workload.h"
+#include "engine/tests/faults/workload.h"
 #include "storage/vector/hash.h"
 
 #include <dirent.h>

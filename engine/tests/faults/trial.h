@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "sql-tests/faults/fault.h"
+#include "engine/tests/faults/fault.h"
 
 /* What a statement does when nothing fails. */
 typedef struct Expected {
