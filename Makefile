@@ -1,6 +1,7 @@
 # make            the shell and the library, in build/
 # make demo       a parallel join and sort, explained, and checked against SQLite
 # make test       the unit tests, the SQL scripts, and a short run of random queries
+# make faults     fail every allocation, read, write and so on in turn; make test fails a sample
 # make lint       format, layers, warnings, clang-tidy, shellcheck, ruff and mypy
 # make bench      the experiments of docs/tuning.md
 # make size       fail if the stripped library has outgrown 1 MB
@@ -93,6 +94,10 @@ $(OUT)/sql-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) $(OUT)
 $(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
 
+WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z_]*\),.*/\1/p' engine/tests/faults/fault.c)
+$(OUT)/sql-faults: $(call objects,$(wildcard engine/tests/faults/*.c)) $(OUT)/internals.a
+	@$(CC) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
+
 $(OUT)/ring-speed: $(OUT)/obj/bench/ring_speed.o $(OUT)/internals.a
 	@$(CC) $(LINK) $^ $(LIBS) -o $@
 
@@ -135,9 +140,16 @@ test:
 	@$(MAKE) MODE=$(TEST_MODE) --output-sync run-tests
 
 FUZZ_QUERIES := 3000
-run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz
+FAULTS := 1
+run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults
+	$(OUT)/sql-faults $(FAULTS)
 	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)
 	$(OUT)/sql-test --prove sql-tests
+
+.PHONY: faults
+faults:
+	@$(MAKE) MODE=$(TEST_MODE) build/$(TEST_MODE)/sql-faults
+	build/$(TEST_MODE)/sql-faults all
 
 unit-tests: $(UNIT_TESTS:=.run)
 $(UNIT_TESTS:=.run): %.run: %

@@ -7,6 +7,8 @@
 #include "repl/base/lexeme.h"
 #include "repl/check/compare.h"
 
+#define MAX_UNOPTIMISED_STEPS 100000000
+
 static const char OPEN_ORDER[] = "the answer depends on an order of rows that SQL leaves open";
 static const char OPEN_DUPLICATE[] =
     "SQL leaves open which of two equal values, such as 1 and 1.0, is kept";
@@ -37,7 +39,7 @@ doubt_failure(const char *sql, const Answer *theirs)
         strstr(error, "stack overflow"))
         return "SQLite could not finish it";
     if (starts_with(error, "no such function") || strstr(error, "syntax error") ||
-        starts_with(error, "unrecognized token") ||
+        starts_with(error, "unrecognized token") || strcmp(error, SERIES_LACKS_ARGUMENTS) == 0 ||
         (reference_is_old() && strstr(error, "function iif()")))
         return "it uses something that this SQLite lacks";
     if (starts_with(error, "no such table: ")) {
@@ -71,6 +73,17 @@ doubt_text(const char *sql)
     return NULL;
 }
 
+static bool
+has_unordered_inner_limit(const char *sql)
+{
+    for (Lexeme at = lexeme_first(sql); at.kind != LEXEME_END; at = lexeme_next(at)) {
+        if (lexeme_is(at, "(") &&
+            lexeme_is(lexeme_find_beside(lexeme_next(at), "ORDER LIMIT"), "LIMIT"))
+            return true;
+    }
+    return false;
+}
+
 /* A copy in which values that some collation calls equal, or 1 and 1.0, are the same. */
 static Answer
 blur(const Answer *answer)
@@ -93,9 +106,12 @@ blur(const Answer *answer)
     return blurred;
 }
 
-/* Which of two equal rows these keep follows from SQLite's plan, and not from the order of rows. */
+/*
+ * Which of two equal rows these keep follows from SQLite's plan, and not from the order of rows.
+ * `allowed` are the rows that `ours` may be taken from.
+ */
 static bool
-differ_in_kept_duplicate(const char *sql, const Answer *ours, const Answer *theirs)
+differ_in_kept_duplicate(const char *sql, const Answer *ours, const Answer *allowed)
 {
     Lexeme at = lexeme_find(lexeme_first(sql), "UNION INTERSECT EXCEPT");
 
@@ -104,21 +120,53 @@ differ_in_kept_duplicate(const char *sql, const Answer *ours, const Answer *thei
     if (at.kind == LEXEME_END && !(mentions(sql, "DISTINCT") && mentions(sql, "GROUP OVER")))
         return false;
 
-    Answer our_blur = blur(ours), their_blur = blur(theirs);
-    Buffer unused = {0};
-    bool is_so =
-        compare_as_sets(&our_blur, &their_blur, &unused) && !compare_as_sets(ours, theirs, &unused);
+    Answer our_blur = blur(ours), allowed_blur = blur(allowed);
+    bool is_so = compare_find_stray(span_of(&our_blur), span_of(&allowed_blur)) == NO_ROW &&
+                 compare_find_stray(span_of(ours), span_of(allowed)) != NO_ROW;
 
     answer_free(&our_blur);
-    answer_free(&their_blur);
-    buffer_free(&unused);
+    answer_free(&allowed_blur);
     return is_so;
 }
 
-const char *
-doubt_table(const char *sql, const Answer *ours, const Answer *theirs)
+/* What the text of the statement says, and that of the views that it reads. */
+static const char *
+doubt_rows(Reference *reference, const char *sql, const Answer *ours, const Answer *theirs,
+           const Answer *allowed)
 {
-    return differ_in_kept_duplicate(sql, ours, theirs) ? OPEN_DUPLICATE : doubt_write(sql);
+    Answer views =
+        reference_run(reference,
+                      "SELECT name, sql FROM sqlite_schema WHERE type = 'view' UNION ALL "
+                      "SELECT name, sql FROM sqlite_temp_schema WHERE type = 'view'",
+                      ALL_ROWS);
+    Buffer text = {0};
+
+    buffer_put(&text, sql);
+    for (size_t i = views.nrows; i-- > 0;) { /* a view reads older ones, as a rule */
+        if (mentions(text.bytes, cell_text(answer_row(&views, i)[0])))
+            buffer_printf(&text, "\n%s", cell_text(answer_row(&views, i)[1]));
+    }
+
+    const char *reason = doubt_text(text.bytes);
+
+    if (!reason && has_unordered_inner_limit(text.bytes))
+        reason = OPEN_ORDER;
+    if (!reason && ours->nrows == theirs->nrows &&
+        differ_in_kept_duplicate(text.bytes, ours, allowed))
+        reason = OPEN_DUPLICATE;
+    answer_free(&views);
+    buffer_free(&text);
+    return reason;
+}
+
+const char *
+doubt_table(Reference *reference, const char *sql, const Answer *ours, const Answer *theirs)
+{
+    const char *reason = ours->ncolumns == theirs->ncolumns
+                             ? doubt_rows(reference, sql, ours, theirs, theirs)
+                             : NULL;
+
+    return reason ? reason : doubt_write(sql);
 }
 
 const char *
@@ -129,17 +177,6 @@ doubt_write(const char *sql)
     if (!reason && (mentions(sql, "LIMIT OVER") || calls(sql, "group_concat string_agg")))
         return "the rows may depend on an order that SQL leaves open";
     return reason;
-}
-
-static bool
-has_unordered_inner_limit(const char *sql)
-{
-    for (Lexeme at = lexeme_first(sql); at.kind != LEXEME_END; at = lexeme_next(at)) {
-        if (lexeme_is(at, "(") &&
-            lexeme_is(lexeme_find_beside(lexeme_next(at), "ORDER LIMIT"), "LIMIT"))
-            return true;
-    }
-    return false;
 }
 
 /* The query, with each table hidden behind a common table expression that reads it in `order`. */
@@ -167,26 +204,48 @@ reorder_tables(Reference *reference, const char *sql, const char *order, Buffer 
     answer_free(&tables);
 }
 
+/* It frees `other`, which is SQLite's answer to `sql` on another path. */
+static bool
+is_other_answer(Reference *reference, Ties *ties, const char *sql, Answer *other,
+                const Answer *theirs)
+{
+    Buffer unused = {0};
+    bool is_other =
+        !other->error && ties_judge(ties, reference, sql, other, theirs, &unused) != VERDICT_SAME;
+
+    answer_free(other);
+    buffer_free(&unused);
+    return is_other;
+}
+
 /* Whether `variant`, which differs from `sql` only in the order of reading, changes the answer. */
 static bool
 changes_answer(Reference *reference, Ties *ties, const char *sql, const char *variant,
                const Answer *theirs)
 {
-    Buffer unused = {0};
-
     reference->reverses_series = true;
 
     Answer other = reference_run(reference, variant, ALL_ROWS);
 
     reference->reverses_series = false;
     reference_do(reference, "PRAGMA reverse_unordered_selects = OFF");
+    return is_other_answer(reference, ties, sql, &other, theirs);
+}
 
-    bool is_changed =
-        !other.error && ties_judge(ties, reference, sql, &other, theirs, &unused) != VERDICT_SAME;
+/* Where affinity applies in a compound follows from SQLite's plan; and SQLite has faults too. */
+static bool
+depends_on_plan(Reference *reference, Ties *ties, const char *sql, const Answer *theirs)
+{
+    uint64_t max_steps = reference->max_steps;
 
-    answer_free(&other);
-    buffer_free(&unused);
-    return is_changed;
+    reference->max_steps = max_steps ? max_steps : MAX_UNOPTIMISED_STEPS;
+    sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, reference->db, UINT32_MAX);
+
+    Answer other = reference_run(reference, sql, ALL_ROWS);
+
+    sqlite3_test_control(SQLITE_TESTCTRL_OPTIMIZATIONS, reference->db, 0);
+    reference->max_steps = max_steps;
+    return is_other_answer(reference, ties, sql, &other, theirs);
 }
 
 /*
@@ -200,12 +259,15 @@ doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *our
 {
     static const char *const ORDERS[] = {"rowid DESC", "rowid * 37 % 101", "rowid * 59 % 13",
                                          "rowid * 11 % 7 DESC", "rowid * 83 % 29 DESC"};
-    const char *reason = doubt_text(sql);
 
-    if (reason || has_unordered_inner_limit(sql))
-        return reason ? reason : OPEN_ORDER;
-    if (differ_in_kept_duplicate(sql, ours, theirs))
-        return OPEN_DUPLICATE;
+    if (ours->ncolumns != theirs->ncolumns)
+        return NULL;
+
+    const char *reason =
+        doubt_rows(reference, sql, ours, theirs, ties->is_sound ? &ties->rows : theirs);
+
+    if (reason)
+        return reason;
     reference_do(reference, "PRAGMA reverse_unordered_selects = ON");
 
     bool is_open = changes_answer(reference, ties, sql, sql, theirs);
@@ -217,5 +279,9 @@ doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *our
         is_open = changes_answer(reference, ties, sql, variant.bytes, theirs);
         buffer_free(&variant);
     }
-    return is_open ? OPEN_ORDER : NULL;
+    if (is_open)
+        return OPEN_ORDER;
+    return depends_on_plan(reference, ties, sql, theirs)
+               ? "SQLite itself gives another answer with its optimisations off"
+               : NULL;
 }

@@ -11,7 +11,8 @@ const char *doubt_failure(const char *sql, const Answer *theirs);
 
 /* A statement changed another number of rows, or left other rows in its table. */
 const char *doubt_write(const char *sql);
-const char *doubt_table(const char *sql, const Answer *ours, const Answer *theirs);
+const char *doubt_table(Reference *reference, const char *sql, const Answer *ours,
+                        const Answer *theirs);
 
 /* A query gave other rows than `theirs`. */
 const char *doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *ours,

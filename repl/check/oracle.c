@@ -115,7 +115,7 @@ compare_table(Oracle *oracle, sheaf *db, const char *table, const char *sql, siz
                       ours.error ? ours.error : theirs.error);
         verdict = VERDICT_DIFFERENT;
     } else if (!ours.error && !compare_as_sets(&ours, &theirs, &text)) {
-        verdict = difference(doubt_table(sql, &ours, &theirs), &text);
+        verdict = difference(doubt_table(&oracle->reference, sql, &ours, &theirs), &text);
     }
     if (verdict != VERDICT_SAME)
         buffer_printf(report, "%stable %s: %s", report->length ? "\n  " : "", table, text.bytes);

@@ -37,5 +37,8 @@ Cell reference_cell(sqlite3_stmt *stmt, int column);
  */
 void series_define(Reference *reference, const char *name, const char *alias);
 
+/* Its error when SQLite withholds the arguments, as 3.40 does to the right of a RIGHT JOIN. */
+#define SERIES_LACKS_ARGUMENTS "generate_series was given no arguments"
+
 /* upgrade.c */
 void upgrade_functions(sqlite3 *db);

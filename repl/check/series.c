@@ -95,8 +95,10 @@ series_filter(sqlite3_vtab_cursor *base, int plan, const char *name, int argc, s
     bool has_null = false;
 
     (void)plan, (void)name;
-    if (argc == 0)
+    if (argc == 0) {
+        base->pVtab->zErrMsg = sqlite3_mprintf(SERIES_LACKS_ARGUMENTS);
         return SQLITE_ERROR;
+    }
     arguments[COLUMN_STOP] = DEFAULT_STOP;
     arguments[COLUMN_STEP] = 1;
     for (int i = 0; i < argc; i++) {

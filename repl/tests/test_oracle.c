@@ -119,6 +119,9 @@ an_open_choice_is_neither_an_alarm_nor_a_pass(void **state)
     assert_doubted("SELECT group_concat(v) FROM t WHERE k = 2 GROUP BY k", "SELECT 'c,b,d'");
     assert_doubted("SELECT 1 UNION SELECT 1.0 UNION SELECT 1", "SELECT 1.0");
     assert_caught("SELECT 1 UNION ALL SELECT 1", "VALUES (1), (1.0)");
+    assert_agreed("CREATE VIEW w AS SELECT 1 UNION SELECT 1.0 UNION SELECT 1 UNION SELECT 2");
+    assert_doubted("SELECT * FROM w LIMIT 1", "SELECT 2.0");
+    assert_caught("SELECT * FROM w LIMIT 1", "SELECT 3");
     assert_doubted("SELECT random()", "SELECT random()");
     assert_doubted("SELECT stddev(k) FROM t", "SELECT stddev(k) FROM t");
     assert_doubted("SHOW work_mem", "SHOW work_mem");
