@@ -218,8 +218,10 @@ find_round(Operator *op, bool *has_round, Error *err)
         TRY(find_round(op->input, has_round, err));
         op->input_ended = !*has_round;
     }
-    if (!*has_round && op->methods->next_round != NULL && !op->has_ended)
+    if (!*has_round && op->methods->next_round != NULL && !op->has_ended) {
         TRY(op->methods->next_round(op, has_round, err));
+        assert(op->may_have_rounds || !*has_round);
+    }
     op->has_ended = !*has_round;
     if (op->query->stats != NULL)
         op->running_ns += clock_now_ns() - began_ns;

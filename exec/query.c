@@ -44,5 +44,5 @@ query_check(const Query *query, Error *err)
         return FAIL(err, STATUS_INTERRUPTED, "canceling statement due to statement timeout");
     if (job_current_is_stopped())
         return FAIL(err, STATUS_INTERRUPTED, "interrupted");
-    return STATUS_OK;
+    return query->poll != NULL ? query->poll(query->poll_argument, err) : STATUS_OK;
 }

@@ -46,7 +46,9 @@ typedef struct Query {
     uint32_t nholders;       /* sorts, joins, aggregates and the like, which share the budget */
     NodeStats *stats;        /* zeroed, by Plan.id; NULL unless under EXPLAIN ANALYZE */
     const _Atomic bool *interrupted;
-    uint64_t deadline_ns; /* by clock_now_ns(); 0 for none */
+    uint64_t deadline_ns;                       /* by clock_now_ns(); 0 for none */
+    Status (*poll)(void *argument, Error *err); /* or NULL; query_check() calls it, on any thread */
+    void *poll_argument;
     uint64_t hash_seed;
     int64_t last_changes, total_changes, last_rowid; /* for the SQL functions of these names */
 

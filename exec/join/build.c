@@ -224,6 +224,8 @@ finish_build(Join *join, BuildRun *run, Error *err)
     context_delete(run->memory);
     if (pass->is_spilling)
         return join_spill_rest(join, pass->builders, err);
+    for (uint32_t i = 0; i < join->op.scope->max_participants; i++)
+        partitioner_settle(&pass->builders[i]);
     TRY(join_table_build(table, pass->builders, join->op.scope->max_participants,
                          &join->build.layout, join->op.query, workers_for(join, pass->nrows),
                          pass->memory, err));

@@ -1,6 +1,14 @@
 /* Starting a join and moving it from round to round: see join.h. */
 #include "exec/join/join.h"
 
+/*
+ * Deferring the probe pays from a table of 16 morsels, a million rows by default, if the probe rows
+ * are narrow and enough to touch most of it, but not so many that a LIMIT above would notice.
+ */
+#define DEFER_MIN_MORSELS 16
+#define DEFER_MAX_ROW_BYTES 32
+#define DEFER_MAX_ROWS_PER_BUILD_ROW 16
+
 static const JoinTraits traits_of[] = {
     [JOIN_INNER] = {.pairs = true},
     [JOIN_LEFT] = {.pairs = true, .unmatched_probe = true},
@@ -134,7 +142,8 @@ describe_output(Join *join, const Operator *probe, const Operator *build, Error 
             op->domains[i].types |= MAY_BE_NULL;
     }
     op->max_rows = bound_rows(join, probe, build);
-    op->may_have_rounds = join->pass.is_spilling || join->pass.table.matched != NULL;
+    op->may_have_rounds =
+        join->pass.is_spilling || join->pass.is_deferring || join->pass.table.matched != NULL;
     return STATUS_OK;
 }
 
@@ -156,6 +165,35 @@ start_build_side(Join *join, const KeyFilter *filters, Operator **build, Error *
     return STATUS_OK;
 }
 
+static bool
+may_defer(const Join *join)
+{
+    const JoinTable *table = &join->pass.table;
+
+    return !join->pass.is_spilling && join->codec.is_exact && !table->division.by_range &&
+           table->nrows / DEFER_MIN_MORSELS >= join->op.query->settings.morsel_size &&
+           join->op.plan->inputs[0]->estimated_rows * 2 >= table->nrows;
+}
+
+static void
+decide_on_deferring(Join *join)
+{
+    const RowLayout *layout = &join->probe.layout;
+    uint64_t nrows = join->op.input->max_rows;
+    size_t needed = context_bytes(join->op.memory);
+
+    if (nrows / DEFER_MAX_ROWS_PER_BUILD_ROW <= join->pass.table.nrows &&
+        layout->row_bytes <= DEFER_MAX_ROW_BYTES && !layout->has_long_cells) {
+        size_t more = nrows * layout->row_bytes / 2 * 3;
+
+        join->pass.is_deferring = !operator_should_spill(&join->op, needed, more);
+        needed += join->pass.is_deferring ? more : 0;
+    }
+    if (join->pass.is_deferring)
+        join->op.report.hash.method = "partitioned hash table";
+    operator_keep_memory(&join->op, needed);
+}
+
 static Status
 join_start(Operator *op, const KeyFilter *filters, Error *err)
 {
@@ -173,7 +211,8 @@ join_start(Operator *op, const KeyFilter *filters, Error *err)
     if (!join->pass.is_spilling) {
         TRY(join_make_filters(join, &probe_filters, err));
         join_drop_partitions(join);
-        operator_keep_memory(op, context_bytes(op->memory));
+        if (!may_defer(join))
+            operator_keep_memory(op, context_bytes(op->memory));
         if (join->pass.table.nrows == 0 && !join->traits.unmatched_probe) {
             op->max_rows = 0;
             return STATUS_OK;
@@ -181,8 +220,10 @@ join_start(Operator *op, const KeyFilter *filters, Error *err)
     }
     TRY(operator_start_input(op, 0, probe_filters, &op->input, err));
     TRY(prepare_keys(join, &join->probe, op->input, err));
-    if (join->pass.is_spilling)
+    if (join->pass.is_spilling || may_defer(join))
         TRY(lay_out_rows(join, &join->probe, op->input));
+    if (may_defer(join))
+        decide_on_deferring(join);
     return describe_output(join, op->input, build, err);
 }
 
@@ -195,11 +236,20 @@ join_next_round(Operator *op, bool *has_round, Error *err)
     /* What streamed into us may hold tables of its own, and later passes can use the room. */
     operator_stop(op->input);
     atomic_store(&join->next_morsel, 0);
-    join->is_emitting_build_rows = !join->is_emitting_build_rows && table->matched != NULL;
-    if (!join->is_emitting_build_rows)
-        return join_next_pass(join, has_round, err);
-    op->nmorsels = divide_up(table->nrows, op->query->settings.morsel_size);
     *has_round = true;
+    if (join->pass.is_deferring) {
+        for (uint32_t i = 0; i < op->scope->max_participants; i++)
+            partitioner_settle(&join->pass.probers[i]);
+        join->pass.is_deferring = false;
+        join->round = ROUND_DEFERRED;
+        op->nmorsels = table->division.npartitions + 1;
+    } else if (join->round != ROUND_BUILD_ROWS && table->matched != NULL) {
+        join->round = ROUND_BUILD_ROWS;
+        op->nmorsels = divide_up(table->nrows, op->query->settings.morsel_size);
+    } else {
+        join->round = ROUND_SPILLED;
+        return join_next_pass(join, has_round, err);
+    }
     return STATUS_OK;
 }
 

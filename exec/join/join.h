@@ -7,6 +7,10 @@
  * the probe rows are written out beside them, and each pair becomes the input of a later pass
  * (spilled.c). The first pass reads the join's inputs; the others differ only in reading blocks.
  *
+ * A hash table far larger than the caches costs two misses a lookup. If there is memory to spare,
+ * the probe rows then wait in partitions too, and are looked up in a round of their own, one
+ * stretch of the table at a time (replay.c, which also reads the probe rows that were spilled).
+ *
  * Rows that no division can part, such as those of one huge key, are built a chunk at a time, and
  * all their probe rows are read for each chunk. A bit a probe row remembers earlier matches.
  */
@@ -57,6 +61,7 @@ typedef struct Pass {
     size_t share_bytes;              /* of the allowance, for each worker */
     bool may_spill;
     _Atomic bool is_spilling;
+    bool is_deferring;                  /* the probe rows wait in memory */
     _Atomic uint64_t nrows, held_bytes; /* of the builders; any of them adds */
 } Pass;
 
@@ -68,6 +73,9 @@ typedef struct Reading {
     uint8_t **seen; /* with chunks: a bitmap for each probe block, of the rows that have matched */
     MemoryContext *seen_memory;
 } Reading;
+
+/* Where the rows of a round come from. */
+typedef enum JoinRound { ROUND_INPUT, ROUND_DEFERRED, ROUND_SPILLED, ROUND_BUILD_ROWS } JoinRound;
 
 typedef struct Join {
     Operator op;
@@ -83,7 +91,7 @@ typedef struct Join {
     _Atomic bool build_has_null, build_copied_strings;
 
     Pass pass;
-    bool is_emitting_build_rows;
+    JoinRound round;
     _Atomic uint64_t next_morsel;
 
     SpillFile *file;
@@ -163,8 +171,9 @@ typedef struct JoinCursor {
     uint32_t next_pair, next_probe;
     uint8_t *blank_row;
 
-    /* As a source: the morsel, in blocks of probe rows or in build rows. */
+    /* As a source: the morsel, in blocks, in workers' partitions or in build rows. */
     uint64_t next, end;
+    const RowPage *page;
     BlockBuffer block;
     Rows block_rows; /* those not yet probed */
     uint32_t block_position;
@@ -175,5 +184,16 @@ typedef struct JoinCursor {
 
 Status join_open(Cursor *cursor, Error *err);
 Status join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err);
-Status join_produce(Cursor *cursor, Flow *flow, Error *err);
 void join_close(Cursor *cursor);
+
+/* Begin a batch, once `matched` says what earlier chunks found; then step until it has no more. */
+Status join_look_up(JoinCursor *self, const Batch *probe, Error *err);
+Status join_probe_step(JoinCursor *self, const Batch *probe, bool *has_more, Error *err);
+
+/* Emit the first `count` of the cursor's `rows`, without a probe row. */
+void join_emit_build_rows(JoinCursor *self, uint32_t count);
+
+/* replay.c */
+
+Status join_open_replay(JoinCursor *self);
+Status join_produce(Cursor *cursor, Flow *flow, Error *err);

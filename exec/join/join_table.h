@@ -25,7 +25,7 @@ typedef struct JoinTable {
     size_t stride;
     uint32_t nrows;
     uint32_t nindexed; /* the rest cannot match */
-    uint32_t longest;  /* the most rows that one word can lead to */
+    uint32_t longest;  /* no word has more rows than this */
 
     uint64_t *bitmap;
     uint32_t *ranks;
@@ -60,6 +60,9 @@ Status join_table_build(JoinTable *table, const Partitioner *partitioners, uint3
 void join_table_find(const JoinTable *table, const uint64_t *words, const uint8_t *can_match,
                      uint32_t nrows, Candidates *candidates);
 
+/* Bring one partition's stretch of a hash table into the cache. */
+void join_table_warm(const JoinTable *table, uint32_t partition);
+
 /* The next pairs, in the order of the probe rows. */
 void join_table_pair(const JoinTable *table, const uint64_t *words, Candidates *candidates,
                      Pairs *pairs);
@@ -75,6 +78,14 @@ static inline uint8_t *
 join_table_row(const JoinTable *table, uint32_t row)
 {
     return table->rows + row * table->stride;
+}
+
+/* Fetching a stretch in order is several times faster than missing each of its lines at random. */
+static inline void
+prefetch_range(const void *first, const void *end)
+{
+    for (const char *line = first; line < (const char *)end; line += CACHE_LINE_BYTES)
+        __builtin_prefetch(line);
 }
 
 /* The bits that a word sets in its slot. The slot itself comes from the hash's highest bits. */

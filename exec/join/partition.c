@@ -31,6 +31,7 @@ partitioner_init(Partitioner *partitioner, const Division *division, const RowLa
     if (layout->has_long_cells)
         TRY_ALLOC(partitioner->heap, context_create(parent, CONTEXT_BUMP, "join strings"));
     TRY_NEW_ARRAY(partitioner->partitions, division->npartitions + 1, memory);
+    TRY_NEW_ARRAY(partitioner->rooms, division->npartitions + 1, memory);
     TRY_NEW_DIRTY(partitioner->pointers, vector_size, memory);
     TRY_NEW_ARRAY(partitioner->discarded, layout->row_bytes, memory);
     return STATUS_OK;
@@ -64,20 +65,52 @@ share_a_partition(Division division, const uint64_t *words, const uint8_t *can_m
     return differing >> division.range_shift == 0 && memchr(can_match, 0, nrows) == NULL;
 }
 
+static NO_INLINE Status
+make_room(Partitioner *partitioner, uint32_t partition, uint32_t nwanted)
+{
+    RowList *list = &partitioner->partitions[partition].rows;
+    Rows added;
+
+    TRY(row_list_add_page(list, &partitioner->pager, nwanted));
+    TRY(row_list_extend(list, &partitioner->pager, UINT32_MAX, &added));
+    partitioner->rooms[partition] = (Room){added.first, added.first + added.count * added.stride};
+    return STATUS_OK;
+}
+
+static ALWAYS_INLINE Status
+add_row(Partitioner *partitioner, Room *rooms, uint32_t partition, size_t row_bytes, uint8_t **row)
+{
+    Room *room = &rooms[partition];
+
+    if (UNLIKELY(room->next == room->end))
+        TRY(make_room(partitioner, partition, 1));
+    *row = room->next;
+    room->next += row_bytes;
+    __builtin_prefetch(room->next + CACHE_LINE_BYTES, 1);
+    return STATUS_OK;
+}
+
 static Status
 place_together(Partitioner *partitioner, const uint64_t *words, uint32_t nrows, Rows *rows)
 {
-    RowList *list = &partitioner->partitions[partition_of(partitioner->division, words[0])].rows;
-    Rows added;
+    uint32_t partition = partition_of(partitioner->division, words[0]);
+    size_t row_bytes = partitioner->pager.row_bytes;
+    Room *room = &partitioner->rooms[partition];
 
-    for (uint32_t done = 0; done < nrows; done += added.count) {
-        TRY(row_list_extend(list, &partitioner->pager, nrows - done, &added));
-        for (uint32_t i = 0; i < added.count; i++)
-            store_unsigned(added.first + i * added.stride, words[done + i], WORD_BYTES);
-        if (added.count == nrows)
-            *rows = added;
-        for (uint32_t i = 0; i < added.count && added.count < nrows; i++)
-            partitioner->pointers[done + i] = added.first + i * added.stride;
+    for (uint32_t done = 0, count; done < nrows; done += count) {
+        uint8_t *first;
+
+        if (room->next == room->end)
+            TRY(make_room(partitioner, partition, nrows - done));
+        first = room->next;
+        count = (uint32_t)MIN(nrows - done, (size_t)(room->end - first) / row_bytes);
+        room->next += count * row_bytes;
+        for (uint32_t i = 0; i < count; i++)
+            store_unsigned(first + i * row_bytes, words[done + i], WORD_BYTES);
+        if (count == nrows)
+            *rows = rows_from(partitioner->spiller.layout, first, nrows);
+        for (uint32_t i = 0; i < count && count < nrows; i++)
+            partitioner->pointers[done + i] = first + i * row_bytes;
     }
     partitioner->nrows += nrows;
     return STATUS_OK;
@@ -88,8 +121,8 @@ partitioner_place(Partitioner *partitioner, const uint64_t *words, const uint8_t
                   uint32_t nrows, bool keep_unmatchable, Rows *rows)
 {
     const Division division = *partitioner->division;
-    const RowPager pager = partitioner->pager;
-    Partition *partitions = partitioner->partitions;
+    size_t row_bytes = partitioner->pager.row_bytes;
+    Room *rooms = partitioner->rooms;
     uint8_t **pointers = partitioner->pointers;
     uint32_t nkept = 0;
 
@@ -99,17 +132,14 @@ partitioner_place(Partitioner *partitioner, const uint64_t *words, const uint8_t
     for (uint32_t i = 0; i < nrows; i++) {
         uint32_t partition =
             can_match[i] ? partition_of(&division, words[i]) : division.npartitions;
-        Rows added;
+        uint8_t *row = partitioner->discarded;
 
-        if (partition == division.npartitions && !keep_unmatchable) {
-            pointers[i] = partitioner->discarded;
-            continue;
+        if (partition < division.npartitions || keep_unmatchable) {
+            TRY(add_row(partitioner, rooms, partition, row_bytes, &row));
+            nkept++;
         }
-        TRY(row_list_extend(&partitions[partition].rows, &pager, 1, &added));
-        __builtin_prefetch(added.first + 2 * CACHE_LINE_BYTES, 1);
-        store_unsigned(added.first, words[i], WORD_BYTES);
-        pointers[i] = added.first;
-        nkept++;
+        store_unsigned(row, words[i], WORD_BYTES);
+        pointers[i] = row;
     }
     partitioner->nrows += nkept;
     return STATUS_OK;
@@ -119,25 +149,43 @@ Status
 partitioner_add_rows(Partitioner *partitioner, Rows rows, uint32_t vector_size)
 {
     const Division division = *partitioner->division;
+    uint8_t **pointers = partitioner->pointers;
 
     while (rows.count > 0) {
         uint32_t count = MIN(rows.count, vector_size);
 
         for (uint32_t i = 0; i < count; i++) {
-            const uint8_t *row = rows_get(&rows, i);
-            RowList *list = &partitioner->partitions[partition_of(&division, row_word(row))].rows;
-            Rows added;
+            const uint8_t *row = rows.first + i * rows.stride;
 
-            TRY(row_list_extend(list, &partitioner->pager, 1, &added));
-            copy_row(added.first, row, added.stride);
-            partitioner->pointers[i] = added.first;
+            TRY(add_row(partitioner, partitioner->rooms, partition_of(&division, row_word(row)),
+                        rows.stride, &pointers[i]));
+            copy_row(pointers[i], row, rows.stride);
         }
-        TRY(rows_copy_strings(partitioner->spiller.layout, rows_at(partitioner->pointers, count),
+        TRY(rows_copy_strings(partitioner->spiller.layout, rows_at(pointers, count),
                               partitioner->heap));
         partitioner->nrows += count;
         rows = rows_after(rows, count);
     }
     return STATUS_OK;
+}
+
+void
+partitioner_settle(Partitioner *partitioner)
+{
+    for (uint32_t p = 0; partitioner->rooms != NULL && p <= partitioner->division->npartitions;
+         p++) {
+        RowList *list = &partitioner->partitions[p].rows;
+        Room *room = &partitioner->rooms[p];
+
+        if (room->next != room->end) {
+            uint32_t nunused =
+                (uint32_t)((size_t)(room->end - room->next) / partitioner->pager.row_bytes);
+
+            list->last->nrows -= nunused;
+            list->nrows -= nunused;
+        }
+        *room = (Room){0};
+    }
 }
 
 size_t
@@ -168,6 +216,7 @@ spill_page(Partitioner *partitioner, Partition *partition, RowPage *page, Error 
 Status
 partitioner_spill(Partitioner *partitioner, Error *err)
 {
+    partitioner_settle(partitioner);
     for (uint32_t p = 0; p <= partitioner->division->npartitions; p++) {
         Partition *partition = &partitioner->partitions[p];
 

@@ -29,10 +29,19 @@ typedef struct Partition {
     uint64_t min_word, max_word; /* of the spilled rows */
 } Partition;
 
+/*
+ * The unused part of a partition's last page, which its list already counts as rows. These lie
+ * together because the pages' own headers all compete for the same few sets of the cache.
+ */
+typedef struct Room {
+    uint8_t *next, *end;
+} Room;
+
 /* One thread's rows. */
 typedef struct Partitioner {
     const Division *division;
     Partition *partitions;
+    Room *rooms;
     RowPager pager;
     MemoryContext *heap; /* for long strings; NULL if the rows have none */
     RowSpiller spiller;
@@ -90,6 +99,9 @@ Status partitioner_place(Partitioner *partitioner, const uint64_t *words, const 
 
 /* Copy in rows that were loaded from disk. */
 Status partitioner_add_rows(Partitioner *partitioner, Rows rows, uint32_t vector_size);
+
+/* Make the partitions' lists exact, after the last row has been added. */
+void partitioner_settle(Partitioner *partitioner);
 
 size_t partitioner_held_bytes(const Partitioner *partitioner);
 

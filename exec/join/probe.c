@@ -7,19 +7,6 @@
 #include "exec/join/join.h"
 
 static Status
-open_source(JoinCursor *self, const Join *join, uint32_t capacity)
-{
-    MemoryContext *memory = self->cursor.memory;
-
-    self->loaded.ncolumns = join->probe.ncolumns;
-    TRY_NEW_DIRTY(self->loaded.columns, join->probe.ncolumns, memory);
-    for (uint32_t i = 0; i < join->probe.ncolumns; i++)
-        self->loaded.columns[i] = vector_all_null();
-    TRY_ALLOC(self->block.memory, context_create(memory, CONTEXT_ASET, "join block"));
-    return vector_buffers_create(&self->loaded_buffers, join->probe.nstored, capacity, memory);
-}
-
-static Status
 open_residual(JoinCursor *self, const Join *join, uint32_t capacity)
 {
     MemoryContext *memory = self->cursor.memory;
@@ -57,7 +44,8 @@ join_open(Cursor *cursor, Error *err)
     TRY(vector_buffers_create(&self->buffers, cursor->output.ncolumns, capacity, memory));
     if (join->residual != NULL)
         TRY(open_residual(self, join, capacity));
-    return join->reading.part != NULL ? open_source(self, join, capacity) : STATUS_OK;
+    return join->round == ROUND_DEFERRED || join->round == ROUND_SPILLED ? join_open_replay(self)
+                                                                         : STATUS_OK;
 }
 
 void
@@ -296,7 +284,7 @@ emit_probe_rows(JoinCursor *self, const Join *join, const Batch *probe)
 }
 
 static Status
-spill_probe_rows(JoinCursor *self, Join *join, const Batch *probe, Error *err)
+set_probe_rows_aside(JoinCursor *self, Join *join, const Batch *probe, Error *err)
 {
     const JoinSide *side = &join->probe;
     Partitioner *partitioner;
@@ -308,22 +296,22 @@ spill_probe_rows(JoinCursor *self, Join *join, const Batch *probe, Error *err)
     for (uint32_t i = 0; i < side->nstored; i++)
         TRY(cell_scatter(&side->layout.cells[i], &probe->columns[side->columns[i]], rows,
                          partitioner->heap, &self->words.scratch));
-    if (partitioner_held_bytes(partitioner) > join->pass.share_bytes / 2)
+    if (join->pass.is_spilling && partitioner_held_bytes(partitioner) > join->pass.share_bytes / 2)
         return partitioner_spill(partitioner, err);
     return STATUS_OK;
 }
 
-/* Begin a batch. `matched` has been set to what earlier chunks found. */
-static Status
-look_up(JoinCursor *self, Join *join, const Batch *probe, Error *err)
+Status
+join_look_up(JoinCursor *self, const Batch *probe, Error *err)
 {
+    Join *join = (Join *)self->cursor.op;
     const JoinTable *table = &join->pass.table;
 
     self->candidates.first = self->candidates.count = 0;
     self->pairs.count = self->next_pair = self->next_probe = 0;
     TRY(key_words_compute(&self->words, &join->codec, probe, err));
-    if (join->pass.is_spilling)
-        return spill_probe_rows(self, join, probe, err);
+    if (join->pass.is_spilling || join->pass.is_deferring)
+        return set_probe_rows_aside(self, join, probe, err);
     join_table_find(table, self->words.words, self->words.can_match, probe->nrows,
                     &self->candidates);
     if (table->matched != NULL && !join->traits.pairs && join->codec.is_exact &&
@@ -333,14 +321,15 @@ look_up(JoinCursor *self, Join *join, const Batch *probe, Error *err)
 }
 
 /* One vector's worth of work on the batch. Only the last chunk knows who has no match at all. */
-static Status
-probe_step(JoinCursor *self, Join *join, const Batch *probe, bool *has_more, Error *err)
+Status
+join_probe_step(JoinCursor *self, const Batch *probe, bool *has_more, Error *err)
 {
+    const Join *join = (const Join *)self->cursor.op;
     const JoinTraits *traits = &join->traits;
     bool is_last_chunk = !join_has_more_chunks(join);
 
     *has_more = false;
-    if (join->pass.is_spilling)
+    if (join->pass.is_spilling || join->pass.is_deferring)
         return STATUS_OK;
     if (traits->pairs && traits->unmatched_probe && is_last_chunk) {
         if (self->next_pair == self->pairs.count && has_candidates(self))
@@ -362,117 +351,19 @@ Status
 join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
 {
     JoinCursor *self = (JoinCursor *)cursor;
-    Join *join = (Join *)cursor->op;
     bool has_more;
 
     if (!cursor->resuming) {
         memset(self->matched, 0, input->nrows);
-        TRY(look_up(self, join, input, err));
+        TRY(join_look_up(self, input, err));
     }
-    TRY(probe_step(self, join, input, &has_more, err));
+    TRY(join_probe_step(self, input, &has_more, err));
     *flow = has_more ? FLOW_HAVE_MORE : FLOW_NEED_INPUT;
     return STATUS_OK;
 }
 
-static bool
-claim_morsel(JoinCursor *self, Join *join, uint64_t per_morsel, uint64_t total)
+void
+join_emit_build_rows(JoinCursor *self, uint32_t count)
 {
-    uint64_t morsel;
-
-    if (self->next < self->end)
-        return true;
-    morsel = atomic_fetch_add(&join->next_morsel, 1);
-    if (morsel >= join->op.nmorsels)
-        return false;
-    self->cursor.output.morsel = morsel;
-    self->next = morsel * per_morsel;
-    self->end = MIN(self->next + per_morsel, total);
-    return true;
-}
-
-static void
-emit_build_rows(JoinCursor *self, const Join *join)
-{
-    const JoinTable *table = &join->pass.table;
-    uint32_t end = (uint32_t)MIN(self->end, self->next + self->pairs.capacity), count = 0;
-
-    for (uint32_t row = (uint32_t)self->next; row < end; row++) {
-        self->rows[count] = join_table_row(table, row);
-        count += atomic_load_explicit(&table->matched[row], memory_order_relaxed) ==
-                 join->traits.matched_build;
-    }
-    self->next = end;
-    emit(self, join, NULL, NULL, rows_at(self->rows, count), NULL);
-}
-
-/* The chunks' memory of which rows of the loaded block have matched; NULL if there is none. */
-static uint8_t *
-seen_rows(const JoinCursor *self, const Join *join)
-{
-    return join->reading.seen != NULL ? join->reading.seen[self->next - 1] : NULL;
-}
-
-static Status
-load_probe_batch(JoinCursor *self, Join *join, Error *err)
-{
-    const JoinSide *side = &join->probe;
-    const uint8_t *seen;
-    Rows rows;
-
-    self->block_position += self->loaded.nrows;
-    if (self->block_rows.count == 0) {
-        const RowBlock *block = &join->reading.part->probe.blocks[self->next++];
-
-        TRY(join_load_block(join, side, block, &self->block, &self->block_rows, err));
-        if (!join_has_more_chunks(join))
-            spill_discard(join->file, &block->place);
-        self->block_position = 0;
-    }
-    rows = self->block_rows;
-    self->loaded.nrows = rows.count = MIN(rows.count, self->pairs.capacity);
-    self->block_rows = rows_after(self->block_rows, rows.count);
-    for (uint32_t i = 0; i < side->nstored; i++)
-        self->loaded.columns[side->columns[i]] =
-            cell_gather(&side->layout.cells[i], rows, &self->loaded_buffers[i]);
-    seen = seen_rows(self, join);
-    for (uint32_t i = 0, at = self->block_position; i < rows.count; i++, at++)
-        self->matched[i] = seen != NULL && (seen[at / 8] >> at % 8 & 1);
-    return look_up(self, join, &self->loaded, err);
-}
-
-static Status
-probe_spilled_rows(JoinCursor *self, Join *join, Error *err)
-{
-    uint8_t *seen;
-
-    if (!self->has_more_pairs)
-        TRY(load_probe_batch(self, join, err));
-    TRY(probe_step(self, join, &self->loaded, &self->has_more_pairs, err));
-    seen = self->has_more_pairs ? NULL : seen_rows(self, join);
-    for (uint32_t i = 0, at = self->block_position; seen != NULL && i < self->loaded.nrows;
-         i++, at++)
-        seen[at / 8] |= self->matched[i] << at % 8;
-    return STATUS_OK;
-}
-
-Status
-join_produce(Cursor *cursor, Flow *flow, Error *err)
-{
-    JoinCursor *self = (JoinCursor *)cursor;
-    Join *join = (Join *)cursor->op;
-    const Reading *reading = &join->reading;
-
-    *flow = FLOW_HAVE_MORE;
-    if (join->is_emitting_build_rows) {
-        if (claim_morsel(self, join, join->op.query->settings.morsel_size, join->pass.table.nrows))
-            emit_build_rows(self, join);
-        else
-            *flow = FLOW_DONE;
-        return STATUS_OK;
-    }
-    if (self->has_more_pairs || self->block_rows.count > 0 ||
-        claim_morsel(self, join, reading->blocks_per_morsel, reading->part->probe.count))
-        return probe_spilled_rows(self, join, err);
-    *flow = FLOW_DONE;
-    return STATUS_OK;
+    emit(self, (const Join *)self->cursor.op, NULL, NULL, rows_at(self->rows, count), NULL);
 }

@@ -8,6 +8,8 @@
 #define SMALL_TABLE_ROWS (32 * KIB)
 #define SMALL_TABLE_SLOTS_PER_ROW 4
 
+#define MAX_SUSPECTS 1024
+
 typedef struct Build {
     JoinTable *table;
     const Partitioner *partitioners;
@@ -59,6 +61,20 @@ join_table_bytes(const Division *division, const RowLayout *layout, uint64_t nro
     return count_slots(division, nrows) * 8 + nrows * (layout->row_bytes + 1);
 }
 
+static bool
+slot_repeats_a_word(const JoinTable *table, const uint64_t *slot, uint32_t first)
+{
+    uint32_t end = (uint32_t)*slot;
+
+    for (uint32_t i = first; i < end; i++) {
+        for (uint32_t j = first; j < i; j++) {
+            if (row_word(join_table_row(table, i)) == row_word(join_table_row(table, j)))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* A counting sort by slot, which leaves each slot at the end of its rows. */
 static ALWAYS_INLINE void
 hash_partition_loop(const Build *build, uint32_t partition)
@@ -69,12 +85,18 @@ hash_partition_loop(const Build *build, uint32_t partition)
     uint32_t next_row = build->first_rows[partition], longest = 0;
     size_t size = build->row_bytes;
 
+    /* A word can be a repeat only if its filter bits were set already, which is rare otherwise. */
+    const uint64_t *suspects[MAX_SUSPECTS + 1];
+    uint32_t nsuspects = 0;
+
     memset(own, 0, nslots * sizeof *own);
     for (PageWalk walk = {build, .partition = partition}; next_page(&walk);) {
         for (const uint8_t *row = walk.first, *end = walk.end; row < end; row += size) {
             uint64_t hash = hash_word(row_word(row), seed);
             uint64_t *slot = &table.slots[hash_scale(hash, table.nslots)];
 
+            suspects[MIN(nsuspects, MAX_SUSPECTS)] = slot;
+            nsuspects += (~*slot & slot_filter(hash)) == 0;
             *slot = (*slot + 1) | slot_filter(hash);
         }
     }
@@ -85,12 +107,8 @@ hash_partition_loop(const Build *build, uint32_t partition)
         next_row += count;
         longest = MAX(longest, count);
     }
-    build->longest[partition] = longest;
-
-    /* Fetching the partition's stretch in order is faster than missing each line at random. */
-    for (size_t at = build->first_rows[partition] * size; at < next_row * size;
-         at += CACHE_LINE_BYTES)
-        __builtin_prefetch(table.rows + at, 1);
+    prefetch_range(join_table_row(&table, build->first_rows[partition]),
+                   join_table_row(&table, next_row));
     for (PageWalk walk = {build, .partition = partition}; next_page(&walk);) {
         for (const uint8_t *row = walk.first, *end = walk.end; row < end; row += size) {
             uint64_t *slot = &table.slots[hash_scale(hash_word(row_word(row), seed), table.nslots)];
@@ -98,6 +116,15 @@ hash_partition_loop(const Build *build, uint32_t partition)
             copy_row(join_table_row(&table, (uint32_t)(*slot)++), row, size);
         }
     }
+    while (nsuspects > 0 && nsuspects <= MAX_SUSPECTS) {
+        const uint64_t *slot = suspects[nsuspects - 1];
+
+        if (slot_repeats_a_word(&table, slot,
+                                slot > own ? (uint32_t)slot[-1] : build->first_rows[partition]))
+            break;
+        nsuspects--;
+    }
+    build->longest[partition] = nsuspects == 0 ? 1 : longest;
 }
 
 /* A partition's ranks start at its first row, so a repeated word leaves a gap at their end. */

@@ -58,6 +58,48 @@ find_by_hash(JoinTable table, const uint64_t *words, const uint8_t *can_match, u
     candidates->count = count;
 }
 
+/*
+ * If no word repeats, narrow each candidate to its one row. Trying a row of every candidate in turn
+ * spares the misprediction at the end of each slot, which costs more than the comparisons.
+ */
+static void
+narrow_candidates(JoinTable table, const uint64_t *words, Candidates *candidates)
+{
+    uint32_t *restrict probe = candidates->probe, *restrict next = candidates->next;
+    uint32_t *restrict end = candidates->end, *restrict open = (uint32_t *)candidates->hashes;
+    uint32_t count = candidates->count, nopen = 0, nfound = 0;
+
+    for (uint32_t at = 0; at < count; at++) {
+        bool differs = row_word(join_table_row(&table, next[at])) != words[probe[at]];
+
+        __builtin_prefetch(join_table_row(&table, next[MIN(at + PREFETCH_DISTANCE, count - 1)]) +
+                           WORD_BYTES);
+        next[at] += differs;
+        open[nopen] = at;
+        nopen += differs & (next[at] < end[at]);
+    }
+    for (uint32_t nleft = 0; nopen > 0; nopen = nleft, nleft = 0) {
+        for (uint32_t i = 0; i < nopen; i++) {
+            uint32_t at = open[i];
+            bool differs = row_word(join_table_row(&table, next[at])) != words[probe[at]];
+
+            next[at] += differs;
+            open[nleft] = at;
+            nleft += differs & (next[at] < end[at]);
+        }
+    }
+    for (uint32_t at = 0; at < count; at++) {
+        uint32_t row = next[at];
+        bool is_found = row < end[at];
+
+        probe[nfound] = probe[at];
+        next[nfound] = row;
+        end[nfound] = row + 1;
+        nfound += is_found;
+    }
+    candidates->count = nfound;
+}
+
 SIMD_KERNEL(void, find_words,
             (const JoinTable *table, const uint64_t *words, const uint8_t *can_match,
              uint32_t nrows, Candidates *candidates),
@@ -71,6 +113,21 @@ join_table_find(const JoinTable *table, const uint64_t *words, const uint8_t *ca
 {
     candidates->first = 0;
     find_words(table, words, can_match, nrows, candidates);
+    if (!table->division.by_range && table->longest <= 1)
+        narrow_candidates(*table, words, candidates);
+}
+
+void
+join_table_warm(const JoinTable *table, uint32_t partition)
+{
+    uint64_t nslots = table->nslots / table->division.npartitions;
+    const uint64_t *slots = table->slots + partition * nslots;
+
+    if (partition == table->division.npartitions)
+        return;
+    prefetch_range(slots, slots + nslots);
+    prefetch_range(join_table_row(table, (uint32_t)slots[-1]),
+                   join_table_row(table, (uint32_t)slots[nslots - 1]));
 }
 
 static ALWAYS_INLINE void
@@ -120,9 +177,9 @@ pair_loop(JoinTable table, const uint64_t *words, Candidates *candidates, Pairs 
 void
 join_table_pair(const JoinTable *table, const uint64_t *words, Candidates *candidates, Pairs *pairs)
 {
-    if (!table->division.by_range) {
+    if (table->longest > 1 && !table->division.by_range) {
         pair_loop(*table, words, candidates, pairs, true);
-    } else if (table->ends != NULL) {
+    } else if (table->longest > 1) {
         pair_loop(*table, words, candidates, pairs, false);
     } else {
         pairs->count = candidates->count - candidates->first;

@@ -159,7 +159,8 @@ take_items(void *restrict to, const void *from, const uint32_t *items, uint32_t 
         for (uint32_t i = 0; i < count; i++)
             memcpy((char *)to + i * width, from, width);
     } else {
-        for (uint32_t i = 0; i < count; i++)
+#pragma GCC unroll 4
+        for (size_t i = 0; i < count; i++)
             memcpy((char *)to + i * width, (const char *)from + items[i] * width, width);
     }
     return to;
