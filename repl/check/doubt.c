@@ -70,6 +70,9 @@ doubt_text(const char *sql)
         (calls(sql, "printf format quote strftime") || strcasestr(sql, "'subsec") ||
          strcasestr(sql, "'floor'") || strcasestr(sql, "'ceiling'")))
         return "it calls a function that is not the same in this SQLite as in " FOLLOWED_RELEASE;
+    /* 3.40 gives no rows for: SELECT * FROM a JOIN b ON 0 RIGHT JOIN c */
+    if (reference_is_old() && mentions(lexeme_find(lexeme_first(sql), "ON").text, "RIGHT FULL"))
+        return "this SQLite has faults in a RIGHT or FULL JOIN that follows another join";
     return NULL;
 }
 
