@@ -67,7 +67,7 @@ choose_sum(const CallInput *input)
 static AccumulatorKind
 choose_kind(const AggregateCall *call, const CallInput *input)
 {
-    if (!input->may_specialise)
+    if (!input->may_specialise || input->picks_rows)
         return ACCUMULATE_CALL;
     switch (call->function->kind) {
     case AGGREGATE_COUNT:
@@ -101,6 +101,7 @@ accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const Call
         .feed = input->feed,
         .column = input->column,
         .call = call,
+        .skips_rows = input->may_specialise && call->function->methods == &extreme_methods,
     };
     Accumulator count = value, reals = value;
 

@@ -34,6 +34,7 @@ typedef struct Accumulator {
     uint32_t feed;   /* which input it takes: the operator's is 0, and each DISTINCT has another */
     uint32_t column; /* of its first argument in that input, or NO_COLUMN */
     const AggregateCall *call;
+    bool skips_rows; /* a min or max that is stepped only for rows that may change it */
 } Accumulator;
 
 /* Where a call's result is read from. */
@@ -59,6 +60,7 @@ typedef struct CallInput {
     uint64_t max_rows;
     bool may_be_empty; /* a group can have no rows */
     bool may_specialise;
+    bool picks_rows; /* a min or max whose state must say where its value came from */
 } CallInput;
 
 /* The arguments of a call, and the ORDER BY keys that its steps take. */

@@ -229,7 +229,8 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
         CallInput input = {.column = firsts[c],
                            .max_rows = max_rows,
                            .may_be_empty = plan->nkeys == 0,
-                           .may_specialise = fast_paths && c != anchor};
+                           .may_specialise = fast_paths,
+                           .picks_rows = c == anchor};
 
         if (firsts[c] != NO_COLUMN)
             input.domain = aggregate->exprs.domains[firsts[c]];

@@ -1,7 +1,6 @@
 /* Laying out a group's row, and moving keys and bare columns between vectors and rows. */
 #include "exec/aggregate/group_format.h"
 
-#include "exec/aggregate/functions/states.h"
 #include "storage/vector/hash.h"
 
 #define LENGTH_BITS 4
@@ -28,7 +27,7 @@ key_can_be_packed(Domain domain)
 
     if (layout_is_string(layout))
         return domain.max_length <= STRING_INLINE_BYTES;
-    return layout != LAYOUT_TAGGED && !domain_has_twins(domain);
+    return layout != LAYOUT_TAGGED;
 }
 
 static void
@@ -91,15 +90,18 @@ group_format_init(GroupFormat *format, const Domain *domains, bool may_pack, Mem
         KeyField *key = &format->keys[k];
 
         *key = (KeyField){domain_layout(domains[k]), domains[k], .cell = NO_COLUMN};
-        if (may_pack && key_can_be_packed(domains[k])) {
+        key->is_loose = !may_pack || !key_can_be_packed(domains[k]);
+        format->has_position |= domain_has_twins(domains[k]);
+        if (key->is_loose)
+            cells[key->cell = ncells++] = domains[k];
+        else
             place_key(format, key, used);
-        } else {
-            key->cell = ncells;
-            cells[ncells++] = domains[k];
-            format->has_position |= domain_has_twins(domains[k]);
-        }
     }
     format->nloose = ncells;
+    for (uint32_t k = 0; k < format->nkeys; k++) {
+        if (!format->keys[k].is_loose && domain_has_twins(domains[k]))
+            cells[format->keys[k].cell = ncells++] = domains[k];
+    }
     for (uint32_t b = 0; b < format->nbare; b++)
         cells[ncells++] = domains[format->nkeys + b];
 
@@ -187,59 +189,60 @@ pack_key(const KeyField *key, const Vector *column, Rows rows, VectorBuffer *buf
         field_write(is_null, &rows, i, values.nulls != NULL && values.nulls[i]);
 }
 
-static Status
-stage_cell(const Cell *cell, const Vector *column, Rows rows, KeyScratch *scratch,
-           bool *strings_last)
-{
-    if (cell->may_be_long && !column->strings_last)
-        *strings_last = false;
-    return cell_scatter(cell, column, rows, NULL, &scratch->buffer);
-}
-
-/* The rows of a DISTINCT call have no bare columns, so they come last and are never picked. */
-static Status
-stage_bare(const GroupFormat *format, const GroupInput *input, Rows rows, KeyScratch *scratch,
-           bool *strings_last)
-{
-    for (uint32_t i = 0; i < rows.count; i++) {
-        uint8_t *tail = rows.first + i * rows.stride + format->tail_offset;
-
-        if (input->feed != 0)
-            memset(tail, 0, format->row_bytes - format->tail_offset);
-        *(uint64_t *)tail = input->feed == 0 ? input->positions[i] : UINT64_MAX;
-    }
-    for (uint32_t b = 0; b < format->nbare && input->feed == 0; b++)
-        TRY(stage_cell(&format->tail.cells[format->nloose + b], &input->columns[format->nkeys + b],
-                       rows, scratch, strings_last));
-    return STATUS_OK;
-}
-
 Status
-group_rows_stage(const GroupFormat *format, const GroupInput *input, uint64_t seed, Rows rows,
+group_rows_stage(const GroupFormat *format, const Vector *keys, uint64_t seed, Rows rows,
                  KeyScratch *scratch, bool *strings_last)
 {
     const BitField last_word = {format->nwords - 1, 0, 64};
     bool has_bits = false;
 
     *strings_last = true;
-    if (format->has_position)
-        TRY(stage_bare(format, input, rows, scratch, strings_last));
+    if (format->nloose > 0 && format->has_position)
+        memset(rows.first, 0, rows.count * rows.stride);
     for (uint32_t k = 0; k < format->nkeys; k++) {
         const KeyField *key = &format->keys[k];
 
-        if (key->cell == NO_COLUMN) {
-            pack_key(key, &input->columns[k], rows, &scratch->buffer);
-            has_bits |= key->head.nbits + key->is_null.nbits > 0;
+        if (key->is_loose) {
+            const Cell *cell = &format->tail.cells[key->cell];
+
+            scratch->loose[key->cell] = keys[k];
+            *strings_last &= !cell->may_be_long || keys[k].strings_last;
+            TRY(cell_scatter(cell, &keys[k], rows, NULL, &scratch->buffer));
         } else {
-            scratch->loose[key->cell] = input->columns[k];
-            TRY(stage_cell(&format->tail.cells[key->cell], &input->columns[k], rows, scratch,
-                           strings_last));
+            pack_key(key, &keys[k], rows, &scratch->buffer);
+            has_bits |= key->head.nbits + key->is_null.nbits > 0;
         }
     }
     if (format->nloose > 0 || !has_bits) {
         hash_vectors(scratch->loose, format->nloose, rows.count, seed, scratch->hashes);
         for (size_t i = 0; i < rows.count; i++)
             field_write(last_word, &rows, i, scratch->hashes[i]);
+    }
+    return STATUS_OK;
+}
+
+/* The cell of a key or a bare column, or NULL. */
+static const Cell *
+column_cell(const GroupFormat *format, uint32_t column)
+{
+    if (column >= format->nkeys)
+        return &format->tail.cells[format->tail.ncells - format->nbare + column - format->nkeys];
+    return format->keys[column].cell != NO_COLUMN ? &format->tail.cells[format->keys[column].cell]
+                                                  : NULL;
+}
+
+Status
+group_rows_show(const GroupFormat *format, const GroupInput *input, const uint32_t *listed,
+                Rows groups, MemoryContext *heap, KeyScratch *scratch)
+{
+    for (uint32_t c = 0; c < format->nkeys + format->nbare; c++) {
+        Vector column = input->columns[c];
+
+        if (c < format->nkeys && !domain_has_twins(format->keys[c].domain))
+            continue;
+        if (groups.count < input->nrows)
+            column = vector_take(&column, listed, groups.count, &scratch->taken);
+        TRY(cell_scatter(column_cell(format, c), &column, groups, heap, &scratch->buffer));
     }
     return STATUS_OK;
 }
@@ -276,12 +279,10 @@ unpack_key(const KeyField *key, Rows rows, VectorBuffer *buffer)
 Vector
 group_rows_column(const GroupFormat *format, uint32_t column, Rows rows, VectorBuffer *buffer)
 {
-    uint32_t cell = column < format->nkeys ? format->keys[column].cell
-                                           : format->nloose + column - format->nkeys;
+    const Cell *cell = column_cell(format, column);
 
-    if (cell == NO_COLUMN)
-        return unpack_key(&format->keys[column], rows, buffer);
-    return cell_gather(&format->tail.cells[cell], rows, buffer);
+    return cell != NULL ? cell_gather(cell, rows, buffer)
+                        : unpack_key(&format->keys[column], rows, buffer);
 }
 
 bool

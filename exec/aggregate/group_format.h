@@ -1,20 +1,21 @@
 /*
  * The row of a group:
  *
- *     key words | accumulators | position | cells of loose keys | cells of bare columns
+ *     key words | accumulators | position | cells of loose keys | other cells
  *
- * Keys that are all integers, all REALs or all short strings are packed into the words, in as few
- * bits as their domains allow, so that they hash and compare as one to a few integers. Any other
- * key is "loose": it lies in a cell, and the last word is the hash of all such keys.
+ * Keys that are all numbers or all short strings are packed into the words, in as few bits as their
+ * domains allow, so that they hash and compare as one to a few integers. Any other key is "loose":
+ * it lies in a cell, and the last word is the hash of all such keys.
  *
- * The position and the cells are the row's tail, and come from a single input row, the one that
- * SQLite picks: the first of the group or, beside min or max, the one with the extreme. The
- * position is left out if it cannot matter, that is with no bare column and no key that could be
- * either 1 or 1.0.
+ * The position and the cells are the row's tail. It shows a single input row, the one that SQLite
+ * picks: the first of the group or, beside min or max, the one with the extreme. That matters for
+ * bare columns and for a key with twins, which could be either 1 or 1.0 and so has a cell even if
+ * it is packed. With neither there is no position. A zeroed tail shows no row yet.
  */
 #pragma once
 
 #include "exec/aggregate/accumulator.h"
+#include "exec/aggregate/functions/states.h"
 #include "storage/rows/row_layout.h"
 
 typedef struct BitField {
@@ -25,7 +26,8 @@ typedef struct BitField {
 typedef struct KeyField {
     Layout layout;
     Domain domain;
-    uint32_t cell; /* if it is loose, else NO_COLUMN */
+    bool is_loose;
+    uint32_t cell; /* or NO_COLUMN */
 
     /* `head` is an integer less the least, a REAL, or the length and first 4 bytes of a string. */
     BitField head, rest, is_null;
@@ -45,12 +47,6 @@ typedef struct GroupFormat {
     RowLayout strings; /* those, and the values that states hold: what a spill must follow */
     bool holds_values, holds_lists; /* some state does; some state grows */
 } GroupFormat;
-
-static inline bool
-format_has_tail(const GroupFormat *format)
-{
-    return format->tail_offset < format->row_bytes;
-}
 
 /* Whether the row that a key comes from can be told from the key. */
 static inline bool
@@ -72,17 +68,25 @@ typedef struct GroupInput {
 } GroupInput;
 
 typedef struct KeyScratch {
-    VectorBuffer buffer;
+    VectorBuffer buffer, taken;
     uint64_t *hashes;
     Vector *loose; /* room for each key */
 } KeyScratch;
 
-/*
- * Write the key words and the tail of a row for each input row. Without a tail, `rows` need only be
- * as wide as the words. Long strings are not copied, and *strings_last says whether they must be.
- */
-Status group_rows_stage(const GroupFormat *format, const GroupInput *input, uint64_t seed,
-                        Rows rows, KeyScratch *scratch, bool *strings_last);
+/* A row that is looked up has only the key words, unless there are loose keys. */
+static inline size_t
+format_staged_bytes(const GroupFormat *format)
+{
+    return format->nloose > 0 ? format->row_bytes : format->states_offset;
+}
+
+/* Write the keys. Long strings are not copied, and *strings_last says whether they must be. */
+Status group_rows_stage(const GroupFormat *format, const Vector *keys, uint64_t seed, Rows rows,
+                        KeyScratch *scratch, bool *strings_last);
+
+/* Make the cells of `groups` show the listed rows of the input. */
+Status group_rows_show(const GroupFormat *format, const GroupInput *input, const uint32_t *listed,
+                       Rows groups, MemoryContext *heap, KeyScratch *scratch);
 
 /* Key or bare column `column` of adjacent rows. */
 Vector group_rows_column(const GroupFormat *format, uint32_t column, Rows rows,
@@ -90,10 +94,36 @@ Vector group_rows_column(const GroupFormat *format, uint32_t column, Rows rows,
 
 bool group_loose_keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b);
 
+/* Kept inverted, so that a zeroed tail comes after every row. */
 static inline uint64_t
 group_position(const GroupFormat *format, const uint8_t *row)
 {
-    return *(const uint64_t *)(row + format->tail_offset);
+    return ~*(const uint64_t *)(row + format->tail_offset);
+}
+
+static inline void
+group_set_position(const GroupFormat *format, uint8_t *row, uint64_t position)
+{
+    *(uint64_t *)(row + format->tail_offset) = ~position;
+}
+
+/*
+ * Whether the group, its states updated, should now show the row at `position`. Under a FILTER a
+ * NULL may stand for a row that was left out, so it picks nothing.
+ */
+static inline bool
+group_picks(const GroupFormat *format, const uint8_t *row, uint64_t position)
+{
+    const Accumulator *anchor = format->anchor;
+
+    if (anchor != NULL) {
+        const ExtremeState *extreme = (const void *)(row + format->states_offset + anchor->offset);
+
+        if (extreme->best.type != 0 &&
+            (extreme->best.type != TYPE_NULL || anchor->call->filter == NULL))
+            return position == extreme->position && position != group_position(format, row);
+    }
+    return position < group_position(format, row);
 }
 
 static ALWAYS_INLINE void

@@ -1,7 +1,5 @@
 #include "exec/aggregate/group_store.h"
 
-#include "exec/aggregate/functions/states.h"
-
 /* Past 256 partitions, writing to all of them at once misses the cache more and more. */
 #define MIN_PARTITION_BITS 3
 #define USUAL_PARTITION_BITS 8
@@ -113,25 +111,9 @@ group_store_add(GroupStore *store, Rows keys, bool strings_last)
     return strings_last ? STATUS_OK : store_keep_strings(store, nbefore);
 }
 
-/* Under a FILTER a NULL may stand for a row that was left out, so it picks nothing. */
-static bool
-row_is_picked(const GroupFormat *format, const uint8_t *group, uint64_t position)
-{
-    const Accumulator *anchor = format->anchor;
-
-    if (anchor != NULL) {
-        const ExtremeState *extreme =
-            (const void *)(group + format->states_offset + anchor->offset);
-
-        if (extreme->best.type != 0 &&
-            (extreme->best.type != TYPE_NULL || anchor->call->filter == NULL))
-            return position == extreme->position && position != group_position(format, group);
-    }
-    return position < group_position(format, group);
-}
-
-Status
-group_store_pick(GroupStore *store, Rows rows, bool strings_last)
+/* Give the groups the tails of those partial groups that they pick. */
+static Status
+store_merge_tails(GroupStore *store, Rows rows, bool strings_last)
 {
     const GroupFormat *format = store->table.format;
 
@@ -139,7 +121,7 @@ group_store_pick(GroupStore *store, Rows rows, bool strings_last)
         const uint8_t *row = rows.first + i * rows.stride;
         uint8_t *group = store->table.rows + store->groups[i];
 
-        if (!row_is_picked(format, group, group_position(format, row)))
+        if (!group_picks(format, group, group_position(format, row)))
             continue;
         copy_words(group + format->tail_offset, row + format->tail_offset,
                    format->row_bytes - format->tail_offset);
@@ -160,7 +142,7 @@ group_store_merge(GroupStore *store, Rows rows, bool strings_last, Error *err)
     targets = group_store_targets(store, rows.count);
     TRY(accumulators_merge(&format->accumulators, rows.first + format->states_offset, rows.stride,
                            &targets, err));
-    return format->has_position ? group_store_pick(store, rows, strings_last) : STATUS_OK;
+    return format->has_position ? store_merge_tails(store, rows, strings_last) : STATUS_OK;
 }
 
 static NO_INLINE Status

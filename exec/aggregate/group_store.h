@@ -67,9 +67,6 @@ bool group_store_is_full(const GroupStore *store, uint32_t nmore, size_t max_byt
 Status group_store_find(GroupStore *store, Rows keys, bool strings_last);
 Status group_store_add(GroupStore *store, Rows keys, bool strings_last);
 
-/* After their states are updated, give the groups the tails of those rows that SQLite picks. */
-Status group_store_pick(GroupStore *store, Rows rows, bool strings_last);
-
 /* Merge up to `capacity` partial groups into the table. */
 Status group_store_merge(GroupStore *store, Rows rows, bool strings_last, Error *err);
 

@@ -116,19 +116,19 @@ group_table_reserve(GroupTable *table, uint32_t nmore)
 
 static ALWAYS_INLINE bool
 keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b, uint32_t nwords,
-           bool has_tail)
+           bool has_loose)
 {
     for (uint32_t w = 0; w < nwords; w++) {
         if (((const uint64_t *)a)[w] != ((const uint64_t *)b)[w])
             return false;
     }
-    return !has_tail || group_loose_keys_equal(format, a, b);
+    return !has_loose || group_loose_keys_equal(format, a, b);
 }
 
 /* Slots are fetched two distances ahead, and the rows that they point to one. */
 static ALWAYS_INLINE void
 find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restrict groups,
-          uint32_t nwords, bool has_tail)
+          uint32_t nwords, bool has_loose)
 {
     const GroupFormat *format = table->format;
     const uint32_t mask = table->nslots - 1, row_bytes = format->row_bytes;
@@ -154,14 +154,14 @@ find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restri
                 slots[at] = salt | ++ngroups;
                 group = ngroups * row_bytes;
                 copy_words(rows + group, key, nwords * sizeof(uint64_t));
-                if (has_tail)
+                if (has_loose)
                     copy_words(rows + group + format->tail_offset, key + format->tail_offset,
                                row_bytes - format->tail_offset);
                 break;
             }
             if ((slots[at] ^ salt) <= ROW_MASK) {
                 group = (slots[at] ^ salt) * row_bytes;
-                if (LIKELY(keys_equal(format, rows + group, key, nwords, has_tail)))
+                if (LIKELY(keys_equal(format, rows + group, key, nwords, has_loose)))
                     break;
             }
         }
@@ -170,13 +170,15 @@ find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restri
     table->ngroups = ngroups;
 }
 
+/* Zero what a new group did not get from its key. */
 static void
-clear_states(const GroupTable *table, uint32_t first)
+clear_new_groups(const GroupTable *table, uint32_t first)
 {
+    const GroupFormat *format = table->format;
     Rows added = group_table_rows(table, first, table->ngroups - first);
+    size_t end = format->nloose > 0 ? format->tail_offset : format->row_bytes;
 
-    for (size_t at = table->format->states_offset, end = table->format->tail_offset; at < end;
-         at += 8) {
+    for (size_t at = format->states_offset; at < end; at += 8) {
         for (size_t i = 0; i < added.count; i++)
             store_unsigned(added.first + i * added.stride + at, 0, 8);
     }
@@ -190,7 +192,7 @@ group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *group
 
     assert(table->ngroups + keys.count < table->capacity);
     group_table_hash(table, keys, hashes);
-    if (format_has_tail(format))
+    if (format->nloose > 0)
         find_loop(table, keys, hashes, groups, format->nwords, true);
     else if (format->nwords == 1)
         find_loop(table, keys, hashes, groups, 1, false);
@@ -198,7 +200,7 @@ group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *group
         find_loop(table, keys, hashes, groups, 2, false);
     else
         find_loop(table, keys, hashes, groups, format->nwords, false);
-    clear_states(table, nbefore);
+    clear_new_groups(table, nbefore);
 }
 
 static void
@@ -219,11 +221,12 @@ group_table_add(GroupTable *table, Rows keys, uint32_t *groups)
 
     assert(table->ngroups + keys.count < table->capacity);
     copy_columns(added, keys, 0, format->states_offset);
-    copy_columns(added, keys, format->tail_offset, row_bytes);
+    if (format->nloose > 0)
+        copy_columns(added, keys, format->tail_offset, row_bytes);
     for (uint32_t i = 0; i < keys.count; i++)
         groups[i] = (nbefore + i + 1) * row_bytes;
     table->ngroups += keys.count;
-    clear_states(table, nbefore);
+    clear_new_groups(table, nbefore);
 }
 
 void

@@ -45,8 +45,9 @@ size_t group_table_bytes_after(const GroupTable *table, uint32_t nmore);
 Status group_table_reserve(GroupTable *table, uint32_t nmore);
 
 /*
- * Set groups[i] to the offset of the group with the key of row i. A new group has empty states and
- * the tail of its row, and shares that row's long strings. `hashes` is overwritten.
+ * Set groups[i] to the offset of the group with the key of row i. A new group is zeroed but for its
+ * key; with loose keys it gets the row's whole tail, and shares its long strings. `hashes` is
+ * overwritten.
  */
 void group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *groups);
 

@@ -22,12 +22,6 @@
 
 #define RUN_DELAY_BATCHES 64
 
-static size_t
-staged_row_bytes(const GroupFormat *format)
-{
-    return format_has_tail(format) ? format->row_bytes : format->states_offset;
-}
-
 static Status
 worker_add_only_group(GroupWorker *worker)
 {
@@ -58,22 +52,21 @@ group_worker_open(Grouper *grouper, uint32_t index)
     TRY_NEW_DIRTY(worker->columns, grouper->max_columns, memory);
     if (format->has_position || format->accumulators.max_call_values > 0)
         TRY_NEW_DIRTY(worker->positions, capacity, memory);
-    if (format->nkeys + format->nbare == 0)
+    if (format->nkeys > 0 || format->has_position)
+        TRY(vector_buffer_init(&worker->keys.buffer, capacity, memory));
+    if (format->has_position) {
+        TRY(vector_buffer_init(&worker->keys.taken, capacity, memory));
+        TRY_NEW_DIRTY(worker->picked, capacity, memory);
+        TRY_NEW_DIRTY(worker->pickers, capacity, memory);
+    }
+    if (format->nkeys == 0)
         return worker_add_only_group(worker);
 
-    TRY(vector_buffer_init(&worker->keys.buffer, capacity, memory));
     TRY_NEW_DIRTY(worker->keys.loose, format->nloose, memory);
-    TRY_NEW_DIRTY(worker->staged, capacity * staged_row_bytes(format), memory);
+    TRY_NEW_DIRTY(worker->staged, capacity * format_staged_bytes(format), memory);
     TRY_NEW_DIRTY(worker->groups, capacity, memory);
     worker->keys.hashes = worker->store.hashes;
     return STATUS_OK;
-}
-
-Status
-group_worker_open_empty(Grouper *grouper)
-{
-    TRY(group_worker_open(grouper, 0));
-    return grouper->format.nbare > 0 ? worker_add_only_group(grouper->workers[0]) : STATUS_OK;
 }
 
 /* The table counts half again, for the room that evicting it would take. */
@@ -147,15 +140,41 @@ worker_make_room(Grouper *grouper, GroupWorker *worker, uint32_t nrows, Error *e
 }
 
 static Status
+worker_pick_rows(GroupWorker *worker, const GroupInput *input, const Targets *targets)
+{
+    const GroupFormat format = *worker->store.table.format;
+    uint8_t *rows = worker->store.table.rows;
+    uint32_t npicked = 0;
+
+    for (uint32_t i = 0; i < input->nrows; i++) {
+        uint8_t *group = rows + targets->groups[targets->one_group ? 0 : i];
+
+        if (group_picks(&format, group, input->positions[i])) {
+            group_set_position(&format, group, input->positions[i]);
+            worker->picked[npicked] = i;
+            worker->pickers[npicked++] = group;
+        }
+    }
+    if (npicked == 0)
+        return STATUS_OK;
+    return group_rows_show(worker->store.table.format, input, worker->picked,
+                           rows_at(worker->pickers, npicked), worker->store.heap, &worker->keys);
+}
+
+/* The rows of a DISTINCT call have no bare columns, and are never picked. */
+static Status
 worker_update(const Grouper *grouper, GroupWorker *worker, const GroupInput *input,
               const uint32_t *groups, Error *err)
 {
+    const GroupFormat *format = &grouper->format;
     Targets targets = group_store_targets(&worker->store, input->nrows);
 
     targets.groups = groups;
-    targets.one_group = grouper->format.nkeys == 0;
-    return accumulators_update(&grouper->format.accumulators, input->feed, input->columns,
-                               input->positions, &targets, &worker->accumulators, err);
+    targets.one_group = format->nkeys == 0;
+    TRY(accumulators_update(&format->accumulators, input->feed, input->columns, input->positions,
+                            &targets, &worker->accumulators, err));
+    return format->has_position && input->feed == 0 ? worker_pick_rows(worker, input, &targets)
+                                                    : STATUS_OK;
 }
 
 static Status
@@ -163,9 +182,10 @@ worker_stage(GroupWorker *worker, const GroupInput *input, Rows *staged, bool *s
 {
     const GroupTable *table = &worker->store.table;
 
-    *staged = (Rows){
-        .first = worker->staged, .stride = staged_row_bytes(table->format), .count = input->nrows};
-    return group_rows_stage(table->format, input, table->seed, *staged, &worker->keys,
+    *staged = (Rows){.first = worker->staged,
+                     .stride = format_staged_bytes(table->format),
+                     .count = input->nrows};
+    return group_rows_stage(table->format, input->columns, table->seed, *staged, &worker->keys,
                             strings_last);
 }
 
@@ -215,7 +235,7 @@ worker_collapse_runs(const Grouper *grouper, GroupWorker *worker, Rows *staged)
     uint64_t *keys = (uint64_t *)staged->first;
     uint32_t count = staged->count;
 
-    if (!grouper->op->query->settings.fast_paths || format_has_tail(&grouper->format) ||
+    if (!grouper->op->query->settings.fast_paths || grouper->format.nloose > 0 ||
         grouper->format.nwords > 2)
         return false;
     if (worker->run_delay > 0) {
@@ -249,8 +269,7 @@ worker_consume_by_hash(const Grouper *grouper, GroupWorker *worker, const GroupI
         return group_store_scatter(store, group_table_rows(&store->table, 0, staged.count));
     }
     worker->nlookups += staged.count;
-    return grouper->format.anchor != NULL ? group_store_pick(store, staged, strings_last)
-                                          : STATUS_OK;
+    return STATUS_OK;
 }
 
 /* A memo must be cleared before it is used, which only many rows repay. */
@@ -259,8 +278,8 @@ worker_memo_entries(const Grouper *grouper, const GroupWorker *worker, const Gro
 {
     size_t max_entries = MIN(MIN(grouper->share_bytes / 32, MAX_MEMO_ENTRIES), grouper->max_rows);
 
-    if (!grouper->op->query->settings.fast_paths || grouper->format.has_position ||
-        grouper->max_rows < MIN_MEMO_ROWS || worker->nto_bypass > 0)
+    if (!grouper->op->query->settings.fast_paths || grouper->max_rows < MIN_MEMO_ROWS ||
+        worker->nto_bypass > 0)
         return 0;
     return group_memo_entries(&worker->memo, &grouper->format, input->columns, max_entries);
 }
@@ -271,7 +290,7 @@ group_worker_consume(Grouper *grouper, GroupWorker *worker, const GroupInput *in
     size_t nentries;
 
     worker->nrows += input->nrows;
-    if (grouper->format.nkeys + grouper->format.nbare == 0)
+    if (grouper->format.nkeys == 0)
         return worker_update(grouper, worker, input, worker->store.groups, err);
     TRY(worker_make_room(grouper, worker, input->nrows, err));
     nentries = worker_memo_entries(grouper, worker, input);

@@ -10,9 +10,11 @@ struct GroupWorker {
     KeyScratch keys;
     AccumulatorScratch accumulators;
     Vector *columns;
-    uint8_t *staged;     /* the keys of a batch, and its tails */
+    uint8_t *staged;     /* the keys of a batch */
     uint64_t *positions; /* NULL if nothing reads them */
     uint32_t *groups;    /* of a batch whose rows were not all looked up */
+    uint32_t *picked;    /* the rows of a batch that groups now show... */
+    uint8_t **pickers;   /* ...and those groups */
 
     uint64_t nrows;
     uint64_t nlookups;     /* since the table was last empty */
@@ -23,10 +25,8 @@ struct GroupWorker {
     bool has_bypassed;
 };
 
+/* Without keys it starts with its one group. */
 Status group_worker_open(Grouper *grouper, uint32_t index);
-
-/* Open worker 0 with the one group that no rows make when there are no keys. */
-Status group_worker_open_empty(Grouper *grouper);
 
 /* At most the grouper's `capacity` of rows. */
 Status group_worker_consume(Grouper *grouper, GroupWorker *worker, const GroupInput *input,

@@ -228,7 +228,7 @@ grouper_finish(Grouper *grouper, Error *err)
         return grouper_partition(grouper, err);
     if (grouper->format.nkeys == 0) {
         if (nactive == 0)
-            TRY(group_worker_open_empty(grouper));
+            TRY(group_worker_open(grouper, 0));
     } else if (nactive > 1 &&
                (grouper->max_groups > MAX_SERIAL_GROUPS || grouper->total_bytes > 4 * MIB ||
                 grouper->total_bytes > grouper->allowance_bytes / 2)) {
