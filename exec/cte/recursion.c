@@ -6,7 +6,7 @@
  * way up the step, its operators stay open from one vector to the next: a join's table is built
  * once, and counting to a million costs no planning. Otherwise the step is started each time.
  */
-#include "exec/cte/row_queue.h"
+#include "exec/cte/frontier.h"
 #include "exec/expr/evaluator.h"
 #include "exec/pipeline.h"
 #include "storage/vector/hash.h"
@@ -22,7 +22,7 @@ typedef struct Recursion {
     Operator op;
     Scope step_scope;
     WorkTable work;
-    RowQueue queue;
+    Frontier queue;
     RowSet met;
     EvaluatorList distinct, order;
     uint64_t *hashes;
@@ -61,7 +61,7 @@ enqueue(void *sink, uint32_t worker, const Batch *batch, Error *err)
         if (!is_new)
             continue;
         TRY(queued_row_create(batch, &order, row, self->op.memory, &queued));
-        TRY(row_queue_push(&self->queue, queued));
+        TRY(frontier_push(&self->queue, queued));
     }
     return STATUS_OK;
 }
@@ -90,7 +90,7 @@ recursion_start(Operator *op, const KeyFilter *filters, Error *err)
     op->nmorsels = 1;
     self->work = (WorkTable){op->scope->work_tables, op->plan->id, &self->current, 0};
     self->step_scope = (Scope){op->query, op->scope->parameters, 1, &self->work};
-    self->queue = (RowQueue){op->memory, plan->order, plan->norder, .first_key = ncolumns};
+    self->queue = (Frontier){op->memory, plan->order, plan->norder, .first_key = ncolumns};
     self->met.memory = op->memory;
     self->current.ncolumns = ncolumns;
     TRY_NEW_ARRAY(self->current.columns, ncolumns, op->memory);
@@ -156,7 +156,7 @@ recursion_produce(Cursor *cursor, Flow *flow, Error *err)
         context_free(self->op.memory, self->taken[i], self->taken[i]->size_bytes);
     current->nrows = 0;
     while (current->nrows < capacity &&
-           (self->taken[current->nrows] = row_queue_pop(&self->queue)) != NULL)
+           (self->taken[current->nrows] = frontier_pop(&self->queue)) != NULL)
         current->nrows++;
     for (uint32_t column = 0; column < current->ncolumns; column++) {
         VectorBuffer *buffer = &self->buffers[column];

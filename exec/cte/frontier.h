@@ -16,7 +16,7 @@ Status queued_row_create(const Batch *first, const Batch *second, uint32_t row,
                          MemoryContext *memory, QueuedRow **created);
 
 /* Oldest first, or with keys, least first. The keys are the values from `first_key` on. */
-typedef struct RowQueue {
+typedef struct Frontier {
     MemoryContext *memory;
     const SortKey *keys;
     uint32_t nkeys, first_key;
@@ -24,10 +24,10 @@ typedef struct RowQueue {
     QueuedRow *oldest, *newest;
     QueuedRow **heap;
     size_t nheaped, heap_capacity;
-} RowQueue;
+} Frontier;
 
-Status row_queue_push(RowQueue *queue, QueuedRow *row);
-QueuedRow *row_queue_pop(RowQueue *queue); /* NULL if it is empty */
+Status frontier_push(Frontier *queue, QueuedRow *row);
+QueuedRow *frontier_pop(Frontier *queue); /* NULL if it is empty */
 
 typedef struct RowSet {
     MemoryContext *memory;

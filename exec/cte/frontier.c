@@ -1,5 +1,5 @@
 /* A list or binary heap of rows, and a chained hash set of them. */
-#include "exec/cte/row_queue.h"
+#include "exec/cte/frontier.h"
 
 static Value
 value_of(const Batch *first, const Batch *second, uint32_t column, uint32_t row)
@@ -40,7 +40,7 @@ queued_row_create(const Batch *first, const Batch *second, uint32_t row, MemoryC
 }
 
 static bool
-comes_before(const RowQueue *queue, const QueuedRow *a, const QueuedRow *b)
+comes_before(const Frontier *queue, const QueuedRow *a, const QueuedRow *b)
 {
     for (uint32_t i = 0; i < queue->nkeys; i++) {
         Value left = a->values[queue->first_key + i], right = b->values[queue->first_key + i];
@@ -55,7 +55,7 @@ comes_before(const RowQueue *queue, const QueuedRow *a, const QueuedRow *b)
 }
 
 Status
-row_queue_push(RowQueue *queue, QueuedRow *row)
+frontier_push(Frontier *queue, QueuedRow *row)
 {
     size_t at = queue->nheaped;
 
@@ -75,7 +75,7 @@ row_queue_push(RowQueue *queue, QueuedRow *row)
 }
 
 QueuedRow *
-row_queue_pop(RowQueue *queue)
+frontier_pop(Frontier *queue)
 {
     QueuedRow **heap = queue->heap, *least = queue->oldest, *last;
     size_t at = 0;
