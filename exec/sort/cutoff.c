@@ -12,7 +12,7 @@ cutoff_open(Cutoff *cutoff, uint32_t max_rows, MemoryContext *memory)
 {
     TRY_ALLOC(cutoff->memory, context_create(memory, CONTEXT_BUMP, "Sort cutoff"));
     TRY_NEW_DIRTY(cutoff->undecided, max_rows, memory);
-    TRY_NEW_DIRTY(cutoff->passes, max_rows, memory);
+    TRY_NEW_ARRAY(cutoff->passes, max_rows, memory);
     return STATUS_OK;
 }
 
@@ -55,7 +55,8 @@ share_bound_of_last_rows(const Cutoff *cutoff, const Vector *key, uint32_t nrows
 {
     int64_t min = INT64_MAX, max = INT64_MIN;
 
-    if (key->layout != LAYOUT_INTEGER || key->shape != SHAPE_FLAT || key->nulls != NULL || cutoff->bound > nrows / 4)
+    if (key->layout != LAYOUT_INTEGER || key->shape != SHAPE_FLAT || key->nulls != NULL ||
+        cutoff->bound > nrows / 4)
         return;
     for (uint32_t i = nrows - (uint32_t)cutoff->bound; i < nrows; i++) {
         min = MIN(min, key->integers[i]);
@@ -76,6 +77,20 @@ select_within_shared(const Cutoff *cutoff, const Vector *key, uint32_t nrows, ui
     return nrows;
 }
 
+/* Whether the entry, which is not NULL, comes after `last`; `text` is that as a String. */
+static ALWAYS_INLINE bool
+comes_after(const Vector *vector, uint32_t entry, Layout layout, bool descending, Value last,
+            const String *text)
+{
+    if (layout == LAYOUT_INTEGER)
+        return descending ? vector->integers[entry] < last.integer
+                          : vector->integers[entry] > last.integer;
+    if (layout == LAYOUT_REAL)
+        return descending ? vector->reals[entry] < last.real : vector->reals[entry] > last.real;
+    return layout == LAYOUT_TEXT && string_compare(descending ? text : &vector->strings[entry],
+                                                   descending ? &vector->strings[entry] : text) > 0;
+}
+
 /* Mark the rows that come before `last`, and keep those that tie with it listed. */
 static ALWAYS_INLINE uint32_t
 decide_loop(Cutoff *cutoff, const KeyColumn *key, Vector vector, Layout layout, Value last,
@@ -83,8 +98,7 @@ decide_loop(Cutoff *cutoff, const KeyColumn *key, Vector vector, Layout layout, 
 {
     String text = layout == LAYOUT_TEXT ? string_make(last.bytes, last.length) : (String){0};
     uint32_t *undecided = cutoff->undecided, nundecided = 0;
-    uint8_t *passes = cutoff->passes;
-    int sign = key->descending ? -1 : 1;
+    bool descending = key->descending;
 
     for (uint32_t i = 0; i < count; i++) {
         uint32_t row = rows[i], entry = vector_entry(&vector, row);
@@ -92,17 +106,16 @@ decide_loop(Cutoff *cutoff, const KeyColumn *key, Vector vector, Layout layout, 
 
         if (layout == LAYOUT_TAGGED || (vector.nulls != NULL && vector.nulls[entry]))
             order = key_compare_values(key, vector_entry_value(&vector, entry), last);
-        else if (layout == LAYOUT_INTEGER)
-            order = sign * ((vector.integers[entry] > last.integer) -
-                            (vector.integers[entry] < last.integer));
-        else if (layout == LAYOUT_REAL)
-            order = sign * ((vector.reals[entry] > last.real) - (vector.reals[entry] < last.real));
+        else if (LIKELY(comes_after(&vector, entry, layout, descending, last, &text)))
+            continue;
         else
-            order = key->descending ? string_compare(&text, &vector.strings[entry])
-                                    : string_compare(&vector.strings[entry], &text);
-        passes[row] = order < 0;
-        if (order == 0)
+            order = -(int)comes_after(&vector, entry, layout, !descending, last, &text);
+        if (order == 0) {
             undecided[nundecided++] = row;
+        } else if (order < 0) {
+            cutoff->passes[row] = true;
+            cutoff->npassing++;
+        }
     }
     return nundecided;
 }
@@ -136,9 +149,13 @@ cutoff_select(Cutoff *cutoff, const Vector *keys, uint32_t nrows, uint32_t *sele
     for (uint32_t i = 0, nundecided = count; i < cutoff->nkeys && nundecided > 0; i++)
         nundecided =
             decide_by_key(cutoff, i, &keys[i], i == 0 ? selection : cutoff->undecided, nundecided);
-    for (uint32_t i = 0; i < count; i++) {
-        if (cutoff->passes[selection[i]])
-            selection[nselected++] = selection[i];
+    for (uint32_t i = 0; nselected < cutoff->npassing; i++) {
+        uint32_t row = selection[i];
+
+        selection[nselected] = row;
+        nselected += cutoff->passes[row];
+        cutoff->passes[row] = false;
     }
+    cutoff->npassing = 0;
     return nselected;
 }

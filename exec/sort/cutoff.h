@@ -20,7 +20,8 @@ typedef struct Cutoff {
     MemoryContext *memory; /* holds `values` */
     Value *values;         /* of the cutoff's keys; NULL until there is one */
     uint32_t *undecided;
-    uint8_t *passes;
+    bool *passes; /* by row; all false between batches */
+    uint32_t npassing;
 } Cutoff;
 
 /* Whether a range of integers, which NULL is outside, can stand for a cutoff on this first key. */

@@ -4,7 +4,7 @@
 #define RANGE_ROWS 16384
 
 /* A bucket of up to this many times the aim is sorted whole. */
-#define RANGE_SLACK 4
+#define RANGE_SLACK 8
 
 /* Rows up to the first width always move, and up to the second if there is memory to spare. */
 #define NARROW_ROW_BYTES 40

@@ -5,8 +5,13 @@
 #define MAX_INSERTION_ROWS 24
 #define MAX_DIGIT_BITS 11
 
-/* With this many bits to spare, about one row in 64 is still tied after the two passes. */
-#define SPARE_BITS 6
+/* Two passes suffice for evenly spread words if they take this many bits more than count the rows.
+ */
+#define SPARE_BITS 5
+
+/* The bits of doubles and of text tell less, so passes go on until a row ties with this many. */
+#define FEW_TIES 0.25
+#define MAX_PASSES 5
 
 /* Keys that part a few rows at a time would otherwise recurse once for each of their words. */
 #define MAX_DEPTH 24
@@ -97,40 +102,70 @@ typedef struct Digits {
     uint32_t shift;
 } Digits;
 
-static ALWAYS_INLINE void
-scatter_by_digit(const SortEntry *from, size_t count, uint64_t min, uint32_t shift, uint64_t mask,
-                 uint32_t *offsets, SortEntry *to)
+/* How many words have each value of some of their bits. */
+typedef struct Histogram {
+    uint32_t shift;
+    uint32_t counts[1 << MAX_DIGIT_BITS];
+} Histogram;
+
+/* Returns the chance that two words have the same digit, and leaves each digit's first place. */
+static double
+count_digits(const SortEntry *entries, size_t count, uint64_t min, uint64_t mask,
+             Histogram *histogram)
 {
-    uint32_t total = 0;
+    uint32_t *counts = histogram->counts, shift = histogram->shift, total = 0;
+    uint64_t npairs = 0;
 
-    for (uint64_t digit = 0; digit <= mask; digit++) {
-        uint32_t nrows = offsets[digit];
-
-        offsets[digit] = total;
-        total += nrows;
-    }
+    memset(counts, 0, (mask + 1) * sizeof *counts);
     for (size_t i = 0; i < count; i++)
-        to[offsets[(from[i].word - min) >> shift & mask]++] = from[i];
+        counts[(entries[i].word - min) >> shift & mask]++;
+    for (uint64_t digit = 0; digit <= mask; digit++) {
+        uint32_t nrows = counts[digit];
+
+        counts[digit] = total;
+        total += nrows;
+        npairs += (uint64_t)nrows * nrows;
+    }
+    return (double)(npairs - count) / (double)count / (double)count;
 }
 
-/* Not inlined, so that its counters are no part of a recursive frame. */
-static NO_INLINE void
-radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, Digits digits,
-             uint32_t digit_bits)
+static void
+scatter_by_digit(const SortEntry *from, size_t count, uint64_t min, uint64_t mask,
+                 Histogram *histogram, SortEntry *to)
 {
-    uint32_t low[1 << MAX_DIGIT_BITS], high[1 << MAX_DIGIT_BITS];
+    uint32_t *places = histogram->counts, shift = histogram->shift;
+
+    for (size_t i = 0; i < count; i++)
+        to[places[(from[i].word - min) >> shift & mask]++] = from[i];
+}
+
+/*
+ * Order by digits from bit `digits->shift` down, but not below `lowest`, until few rows can still
+ * be tied. Not inlined, so that its counters are no part of a recursive frame.
+ */
+static NO_INLINE void
+radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, uint32_t lowest, Digits *digits)
+{
+    uint32_t nbits = MIN(digits->shift - lowest, bit_width(count) + SPARE_BITS), npasses = 0;
+    uint32_t digit_bits = MIN((nbits + 1) / 2, MAX_DIGIT_BITS);
     uint64_t mask = ((uint64_t)1 << digit_bits) - 1;
+    Histogram histograms[MAX_PASSES];
+    SortEntry *from = entries;
 
-    memset(low, 0, sizeof *low << digit_bits);
-    memset(high, 0, sizeof *high << digit_bits);
-    for (size_t i = 0; i < count; i++) {
-        uint64_t bits = (entries[i].word - digits.min) >> digits.shift;
-
-        low[bits & mask]++;
-        high[bits >> digit_bits]++;
+    for (double nties = (double)count;
+         nties > FEW_TIES && digits->shift > lowest && npasses < MAX_PASSES; npasses++) {
+        digits->shift -= MIN(digit_bits, digits->shift - lowest);
+        histograms[npasses].shift = digits->shift;
+        nties *= count_digits(entries, count, digits->min, mask, &histograms[npasses]);
     }
-    scatter_by_digit(entries, count, digits.min, digits.shift, mask, low, scratch);
-    scatter_by_digit(scratch, count, digits.min, digits.shift + digit_bits, mask, high, entries);
+    while (npasses-- > 0) {
+        SortEntry *to = from == entries ? scratch : entries;
+
+        scatter_by_digit(from, count, digits->min, mask, &histograms[npasses], to);
+        from = to;
+    }
+    if (from != entries)
+        memcpy(entries, from, count * sizeof *entries);
 }
 
 /* Order by some top bits of the words, or by all of them, which a `shift` of 0 says. */
@@ -138,7 +173,7 @@ static Digits
 sort_top_bits(SortEntry *entries, size_t count, SortEntry *scratch)
 {
     uint64_t min = entries[0].word, max = min, varying = 0;
-    uint32_t top, nbits, digit_bits;
+    uint32_t lowest;
     bool in_order = true;
     Digits digits;
 
@@ -156,12 +191,10 @@ sort_top_bits(SortEntry *entries, size_t count, SortEntry *scratch)
     }
     if (in_order)
         return (Digits){0};
-    top = bit_width(max - min);
-    nbits = top - (uint32_t)__builtin_ctzll(varying);
-    digit_bits = MIN((MIN(nbits, bit_width(count) + SPARE_BITS) + 1) / 2, MAX_DIGIT_BITS);
-    digits = (Digits){min, top - MIN(nbits, 2 * digit_bits)};
-    radix_passes(entries, count, scratch, digits, digit_bits);
-    return nbits <= 2 * digit_bits ? (Digits){0} : digits;
+    lowest = (uint32_t)__builtin_ctzll(varying);
+    digits = (Digits){min, bit_width(max - min)};
+    radix_passes(entries, count, scratch, lowest, &digits);
+    return digits.shift == lowest ? (Digits){0} : digits;
 }
 
 /* Sort rows that agree before `position`, whatever their words. */

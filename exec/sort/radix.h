@@ -1,8 +1,8 @@
 /*
  * The stable sort of one thread, for as many rows as fit in its cache.
  *
- * It orders entries, each a row and one word of its key. Two passes of a radix sort take the top
- * bits that vary, a few more than it takes to tell that many rows apart; the rare groups that are
+ * It orders entries, each a row and one word of its key. Passes of a radix sort take the top bits
+ * that vary, as many as their histograms say it takes to tell most rows apart; the groups that are
  * still tied go round again, with the rest of the word and then with later words.
  */
 #pragma once

@@ -27,8 +27,13 @@ rank_filter_open(RankFilter *filter, KeyCode group, KeyCode code, uint64_t max_r
         if (++opened.ngroup_words > RANK_FILTER_MAX_GROUP_WORDS)
             return STATUS_OK;
     }
-    opened.slot_bits = 1;
-    while (opened.slot_bits < group.nbits && 2 * rank_filter_bytes(&opened) <= max_bytes)
+    opened.slot_bits = (uint32_t)MIN(MAX(group.nbits, 1), 32);
+    if (opened.slot_bits >= group.nbits &&
+        max_rank * sizeof(uint64_t) << opened.slot_bits <= max_bytes)
+        opened.ngroup_words = 0;
+    else
+        opened.slot_bits = 1;
+    while (opened.ngroup_words > 0 && 2 * rank_filter_bytes(&opened) <= max_bytes)
         opened.slot_bits++;
     TRY_ALLOC(opened.slots, context_alloc_zero(memory, rank_filter_bytes(&opened)));
     *filter = opened;
@@ -56,13 +61,32 @@ insert_best(uint64_t *best, uint32_t count, uint64_t inverted)
     }
 }
 
-uint32_t
-rank_filter_select(RankFilter *filter, Rows rows, uint32_t first, uint32_t *selection)
+/* With a slot for every group, a block is judged before it is entered, which spares a branch. */
+static uint32_t
+select_direct(const RankFilter *filter, Rows rows, const uint64_t *words, uint32_t *selection)
 {
-    uint64_t groups[RANK_FILTER_MAX_GROUP_WORDS][KEY_BLOCK_ROWS], words[KEY_BLOCK_ROWS];
-    uint64_t *slots[KEY_BLOCK_ROWS], position = 0;
+    uint32_t max_rank = filter->max_rank, shift = WORD_BITS - filter->slot_bits, nkept = 0;
+    uint64_t groups[KEY_BLOCK_ROWS], lasts[KEY_BLOCK_ROWS], *slots = filter->slots;
+
+    key_words(&filter->group, 0, rows, groups);
+    for (uint32_t i = 0; i < rows.count; i++)
+        lasts[i] = slots[(groups[i] >> shift) * max_rank + max_rank - 1];
+    for (uint32_t i = 0; i < rows.count; i++) {
+        selection[nkept] = i;
+        nkept += ~words[i] >= lasts[i];
+    }
+    for (uint32_t k = 0; k < nkept; k++)
+        insert_best(slots + (groups[selection[k]] >> shift) * max_rank, max_rank,
+                    ~words[selection[k]]);
+    return nkept;
+}
+
+static uint32_t
+select_hashed(const RankFilter *filter, Rows rows, const uint64_t *words, uint32_t *selection)
+{
+    uint64_t groups[RANK_FILTER_MAX_GROUP_WORDS][KEY_BLOCK_ROWS], *slots[KEY_BLOCK_ROWS];
     uint32_t nwords = filter->ngroup_words, max_rank = filter->max_rank, nkept = 0;
-    bool is_direct = filter->group.nbits <= filter->slot_bits;
+    uint64_t position = 0;
 
     for (uint32_t k = 0; k < nwords; k++, position = key_advance(&filter->group, position))
         key_words(&filter->group, position, rows, groups[k]);
@@ -70,30 +94,38 @@ rank_filter_select(RankFilter *filter, Rows rows, uint32_t first, uint32_t *sele
         uint64_t hash = 0;
 
         for (uint32_t k = 0; k < nwords; k++)
-            hash = is_direct ? groups[k][i] : hash_word(groups[k][i], hash);
+            hash = hash_word(groups[k][i], hash);
         slots[i] = filter->slots + (hash >> (WORD_BITS - filter->slot_bits)) * slot_words(filter);
-        __builtin_prefetch(slots[i] + nwords + max_rank - 1);
+        __builtin_prefetch(slots[i]);
     }
-    key_words(&filter->code, filter->group.nbits, rows, words);
     for (uint32_t i = 0; i < rows.count; i++) {
         uint64_t *best = slots[i] + nwords;
 
-        for (uint32_t k = 0; k < nwords && !is_direct; k++) {
+        for (uint32_t k = 0; k < nwords; k++) {
             if (slots[i][k] != groups[k][i]) {
                 slots[i][k] = groups[k][i];
                 memset(best, 0, max_rank * sizeof *best);
             }
         }
-        selection[nkept] = i;
-        nkept += ~words[i] >= best[max_rank - 1];
-        if (!is_direct && ~words[i] > best[max_rank - 1])
+        if (~words[i] >= best[max_rank - 1]) {
+            selection[nkept++] = i;
             insert_best(best, max_rank, ~words[i]);
+        }
     }
-    for (uint32_t k = 0; k < nkept; k++) { /* apart, the loop above has no branch to mispredict */
-        if (is_direct)
-            insert_best(slots[selection[k]] + nwords, max_rank, ~words[selection[k]]);
+    return nkept;
+}
+
+uint32_t
+rank_filter_select(RankFilter *filter, Rows rows, uint32_t first, uint32_t *selection)
+{
+    uint64_t words[KEY_BLOCK_ROWS];
+    uint32_t nkept;
+
+    key_words(&filter->code, filter->group.nbits, rows, words);
+    nkept = filter->ngroup_words == 0 ? select_direct(filter, rows, words, selection)
+                                      : select_hashed(filter, rows, words, selection);
+    for (uint32_t k = 0; k < nkept; k++)
         selection[k] += first;
-    }
     filter->nseen += rows.count;
     filter->nkept += nkept;
     return nkept;

@@ -16,7 +16,7 @@
 typedef struct RankFilter {
     KeyCode group, code;
     uint32_t max_rank;
-    uint32_t ngroup_words;
+    uint32_t ngroup_words; /* 0 if every possible group has a slot */
     uint32_t slot_bits;
     uint64_t *slots; /* each the group's words, then the best words inverted, best first */
     uint64_t nseen, nkept;

@@ -94,20 +94,31 @@ splitters_choose(Splitters *splitters, const KeyCode *code, uint64_t position, c
     return index_bounds(splitters, memory);
 }
 
+/* The words that need a search take each of its steps together, so that none waits for a load. */
 static void
 classify_words(Splitters splitters, const uint64_t *words, uint32_t count, uint16_t *buckets)
 {
     uint64_t base = splitters.bounds[splitters.nbuckets > 3];
+    uint32_t nbounds = splitters.nbuckets - 2, nunsure = 0, widths = 0;
+    uint16_t unsure[KEY_BLOCK_ROWS];
 
     for (uint32_t i = 0; i < count; i++) {
-        uint64_t word = words[i];
         uint64_t slice =
-            MIN((MAX(word, base) - base) >> splitters.slice_shift, splitters.nslices - 1);
-        uint32_t low = splitters.slices[slice], high = splitters.slices[slice + 1];
+            MIN((MAX(words[i], base) - base) >> splitters.slice_shift, splitters.nslices - 1);
+        uint32_t low = splitters.slices[slice], width = splitters.slices[slice + 1] - low;
 
-        for (uint32_t n = high - low + 1; UNLIKELY(n > 1); n -= n / 2)
-            low += splitters.bounds[low + n / 2 - 1] <= word ? n / 2 : 0;
         buckets[i] = (uint16_t)low;
+        unsure[nunsure] = (uint16_t)i;
+        nunsure += width > 0;
+        widths |= width;
+    }
+    for (uint32_t step = (uint32_t)next_power_of_two(widths + 1) / 2; step > 0; step /= 2) {
+        for (uint32_t k = 0; k < nunsure; k++) {
+            uint32_t i = unsure[k], low = buckets[i];
+            uint32_t reached = splitters.bounds[MIN(low + step, nbounds) - 1] <= words[i];
+
+            buckets[i] = (uint16_t)MIN(low + reached * step, nbounds);
+        }
     }
 }
 

@@ -116,7 +116,7 @@ clamp(uint64_t index, Span span)
     return MIN(MAX(index, span.start), span.end);
 }
 
-void
+Span
 frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *partition,
               uint64_t index)
 {
@@ -131,11 +131,12 @@ frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *parti
     whole.end = MAX(whole.end, whole.start);
     walker->spans[0] = whole;
     if (rule->exclusion == EXCLUDE_NO_OTHERS)
-        return;
+        return whole;
     if (rule->exclusion != EXCLUDE_CURRENT_ROW)
         excluded = walker->peers;
     walker->spans[0].end = clamp(excluded.start, whole);
     walker->spans[1].start = clamp(index, whole);
     walker->spans[1].end = clamp(index + (rule->exclusion == EXCLUDE_TIES), whole);
     walker->spans[2] = (Span){clamp(excluded.end, whole), whole.end};
+    return whole;
 }

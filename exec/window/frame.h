@@ -58,6 +58,6 @@ typedef struct FrameWalker {
 
 void frame_restart(FrameWalker *walker, const Partition *partition);
 
-/* Move to the frame of this row. Every row of the partition is visited, in order. */
-void frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *partition,
+/* Move to the frame of this row, and return it whole. Every group of peers is visited, in order. */
+Span frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *partition,
                    uint64_t index);

@@ -5,7 +5,13 @@
 
 #define ROWS_PER_CHECK 4096
 
-typedef enum Keeping { KEEP_INVERSE, KEEP_TWO_STACKS, KEEP_RANKS, KEEP_RELIST } Keeping;
+typedef enum Keeping {
+    KEEP_INVERSE,
+    KEEP_CONTENDERS,
+    KEEP_TWO_STACKS,
+    KEEP_RANKS,
+    KEEP_RELIST
+} Keeping;
 
 /* The states of one span of the frame. Only two stacks have more than `newer`. */
 typedef struct Stacks {
@@ -23,12 +29,17 @@ struct FrameAggregate {
     AggregateKind kind;
     Keeping keeping;
     MemoryContext *memory;
-    bool allocates;         /* states may hold memory, so each context has its own */
-    uint64_t position_flip; /* all ones to make later rows win ties */
+    bool allocates; /* states may hold memory, so each context has its own */
     uint32_t nspans;
     const Partition *partition;
     FrameWalker walker;
     Stacks stacks[MAX_FRAME_SPANS];
+
+    /* A ring of the rows that no later one beats, oldest and so best first. */
+    uint64_t *contenders;
+    size_t max_contenders;
+    Span places;
+
     ValueRanks ranks;
     double fraction;
 
@@ -58,6 +69,9 @@ choose_keeping(const Call *call)
         return KEEP_RELIST;
     if (function->kind <= AGGREGATE_AVG && frame->exclusion == EXCLUDE_NO_OTHERS)
         return KEEP_INVERSE;
+    if (function->kind <= AGGREGATE_MAX && frame->exclusion == EXCLUDE_NO_OTHERS &&
+        frame->start.kind != EDGE_UNBOUNDED_PRECEDING)
+        return KEEP_CONTENDERS;
     return KEEP_TWO_STACKS;
 }
 
@@ -94,11 +108,6 @@ frame_aggregate_open(const Call *call, MemoryContext *memory, FrameAggregate **o
     aggregate->allocates = function->methods->grows || (function->methods->holds_value &&
                                                         (call->domains[0].types & MAY_BE_STRING));
     aggregate->nspans = frame_span_count(&call->frame);
-
-    /* In SQLite max(x) over 1 and 1.0 is 1, but 1.0 with ROWS 1 PRECEDING. */
-    if (aggregate->keeping == KEEP_TWO_STACKS && aggregate->nspans == 1 &&
-        call->frame.start.kind != EDGE_UNBOUNDED_PRECEDING)
-        aggregate->position_flip = UINT64_MAX;
     for (uint32_t i = 0; i < aggregate->nspans; i++)
         TRY(open_state(aggregate, &aggregate->stacks[i].context, &aggregate->stacks[i].newer));
     *opened = aggregate;
@@ -153,7 +162,7 @@ step_rows(FrameAggregate *aggregate, const AggregateContext *context, void *stat
     for (uint64_t index = start; index < end; index++) {
         TRY(check_now_and_then(aggregate, index));
         if (read_args(aggregate, index, args))
-            TRY(aggregate->methods->step(context, state, args, index ^ aggregate->position_flip));
+            TRY(aggregate->methods->step(context, state, args, index));
     }
     return STATUS_OK;
 }
@@ -196,18 +205,77 @@ tally_rows(FrameAggregate *aggregate, uint64_t start, uint64_t end, int sign)
 }
 
 /* Rows that the frame jumps over go in and out too. */
-static Status
-slide_by_inverse(FrameAggregate *aggregate)
+static ALWAYS_INLINE Status
+slide_by_inverse(FrameAggregate *aggregate, Span frame, Value *result)
 {
-    Stacks *stacks = aggregate->stacks;
-    Span old = stacks->rows, new = aggregate->walker.spans[0];
+    Span *held = &aggregate->stacks->rows;
+    uint64_t start = frame.start, end = frame.end;
 
-    TRY(tally_rows(aggregate, old.start, MIN(new.start, old.end), -1));
-    TRY(tally_rows(aggregate, old.end, new.end, 1));
-    if (UNLIKELY(new.start > old.end))
-        TRY(tally_rows(aggregate, old.end, new.start, -1));
-    stacks->rows = new;
-    return aggregate->methods->final(&stacks->context, stacks->newer, &aggregate->result);
+    TRY(tally_rows(aggregate, held->start, MIN(start, held->end), -1));
+    TRY(tally_rows(aggregate, held->end, end, 1));
+    if (UNLIKELY(start > held->end))
+        TRY(tally_rows(aggregate, held->end, start, -1));
+    *held = frame;
+    return aggregate->methods->final(&aggregate->stacks->context, aggregate->stacks->newer, result);
+}
+
+static uint64_t *
+contender_at(const FrameAggregate *aggregate, size_t place)
+{
+    return &aggregate->contenders[place & (aggregate->max_contenders - 1)];
+}
+
+/* The ring doubles with two copies of itself, so that every place keeps its contender. */
+static Status
+grow_contenders(FrameAggregate *aggregate)
+{
+    size_t old_bytes = aggregate->max_contenders * sizeof(uint64_t);
+    size_t count = MAX(2 * aggregate->max_contenders, 16);
+
+    TRY_ALLOC(aggregate->contenders, context_resize(aggregate->memory, aggregate->contenders,
+                                                    old_bytes, count * sizeof(uint64_t)));
+    memcpy(aggregate->contenders + aggregate->max_contenders, aggregate->contenders, old_bytes);
+    aggregate->max_contenders = count;
+    return STATUS_OK;
+}
+
+static bool
+outlasts(const FrameAggregate *aggregate, uint64_t older, Value newer)
+{
+    Value value = partition_value(aggregate->partition, aggregate->call->args[0], older);
+    int order = value_compare(value, newer, aggregate->call->plan->call.collation);
+
+    return aggregate->kind == AGGREGATE_MAX ? order > 0 : order < 0;
+}
+
+/* As in SQLite the last of equals wins here: over 1 and 1.0, max(x) OVER (ROWS 1 PRECEDING) is 1.0.
+ */
+static Status
+slide_contenders(FrameAggregate *aggregate, Span frame, Value *result)
+{
+    Span *held = &aggregate->stacks->rows, *places = &aggregate->places;
+    uint64_t start = frame.start, end = frame.end;
+    Value args[MAX_WINDOW_ARGS];
+
+    while (places->start < places->end && *contender_at(aggregate, places->start) < start)
+        places->start++;
+    for (uint64_t index = MAX(held->end, start); index < end; index++) {
+        TRY(check_now_and_then(aggregate, index));
+        if (!read_args(aggregate, index, args) || args[0].type == TYPE_NULL)
+            continue;
+        while (places->start < places->end &&
+               !outlasts(aggregate, *contender_at(aggregate, places->end - 1), args[0]))
+            places->end--;
+        if (places->end - places->start == aggregate->max_contenders)
+            TRY(grow_contenders(aggregate));
+        *contender_at(aggregate, places->end++) = index;
+    }
+    *held = frame;
+    *result = places->start == places->end
+                  ? value_null()
+                  : partition_value(aggregate->partition, aggregate->call->args[0],
+                                    *contender_at(aggregate, places->start));
+    return STATUS_OK;
 }
 
 /* Make all of `rows` the older part. Each row goes through this once. */
@@ -234,7 +302,7 @@ flip_stacks(FrameAggregate *aggregate, Stacks *stacks, Span rows)
 }
 
 static Status
-slide_two_stacks(FrameAggregate *aggregate)
+slide_two_stacks(FrameAggregate *aggregate, Value *result)
 {
     const AggregateMethods *methods = aggregate->methods;
     const AggregateContext *context = &aggregate->whole_context;
@@ -256,11 +324,11 @@ slide_two_stacks(FrameAggregate *aggregate)
         }
         TRY(methods->merge(context, aggregate->whole, stacks->newer));
     }
-    return methods->final(context, aggregate->whole, &aggregate->result);
+    return methods->final(context, aggregate->whole, result);
 }
 
 static Status
-slide_by_relisting(FrameAggregate *aggregate)
+slide_by_relisting(FrameAggregate *aggregate, Value *result)
 {
     Stacks *first = aggregate->stacks;
     const Span *spans = aggregate->walker.spans;
@@ -273,7 +341,7 @@ slide_by_relisting(FrameAggregate *aggregate)
         aggregate->stacks[i].rows = spans[i];
     }
     context_reset(aggregate->whole_context.memory);
-    return aggregate->methods->final(&aggregate->whole_context, first->newer, &aggregate->result);
+    return aggregate->methods->final(&aggregate->whole_context, first->newer, result);
 }
 
 /* The scalar definition checks the arguments. */
@@ -313,7 +381,7 @@ update_ranks(FrameAggregate *aggregate, uint64_t start, uint64_t end, int change
 }
 
 static void
-slide_ranks(FrameAggregate *aggregate)
+slide_ranks(FrameAggregate *aggregate, Value *result)
 {
     const ValueRanks *ranks = &aggregate->ranks;
     double place, value;
@@ -326,7 +394,7 @@ slide_ranks(FrameAggregate *aggregate)
         update_ranks(aggregate, MAX(new.start, old.end), new.end, 1);
         aggregate->stacks[i].rows = new;
     }
-    aggregate->result = value_null();
+    *result = value_null();
     if (ranks->npresent == 0)
         return;
     place = aggregate->fraction * (double)(ranks->npresent - 1);
@@ -334,21 +402,23 @@ slide_ranks(FrameAggregate *aggregate)
     value = value_ranks_select(ranks, below);
     if (aggregate->kind != AGGREGATE_PERCENTILE_DISC && place != (double)below)
         value += (value_ranks_select(ranks, below + 1) - value) * (place - (double)below);
-    aggregate->result = value_real(value);
+    *result = value_real(value);
 }
 
 static Status
-slide(FrameAggregate *aggregate)
+slide(FrameAggregate *aggregate, Span frame, Value *result)
 {
     switch (aggregate->keeping) {
     case KEEP_INVERSE:
-        return slide_by_inverse(aggregate);
+        return slide_by_inverse(aggregate, frame, result);
+    case KEEP_CONTENDERS:
+        return slide_contenders(aggregate, frame, result);
     case KEEP_TWO_STACKS:
-        return slide_two_stacks(aggregate);
+        return slide_two_stacks(aggregate, result);
     case KEEP_RELIST:
-        return slide_by_relisting(aggregate);
+        return slide_by_relisting(aggregate, result);
     default:
-        slide_ranks(aggregate);
+        slide_ranks(aggregate, result);
         return STATUS_OK;
     }
 }
@@ -365,32 +435,58 @@ frame_has_moved(const FrameAggregate *aggregate)
     return false;
 }
 
+static Status
+restart(FrameAggregate *aggregate)
+{
+    frame_restart(&aggregate->walker, aggregate->partition);
+    for (uint32_t i = 0; i < aggregate->nspans; i++)
+        clear_stacks(aggregate, &aggregate->stacks[i], aggregate->partition->start);
+    aggregate->places = (Span){0};
+    return aggregate->keeping == KEEP_RANKS ? rank_partition(aggregate) : STATUS_OK;
+}
+
+/* The batch needs the bytes after the state has changed. */
+static Status
+keep_string(FrameAggregate *aggregate, Value *result, MemoryContext *strings)
+{
+    aggregate->result = *result;
+    TRY_ALLOC(result->bytes, context_copy(strings, result->bytes, result->length));
+    return STATUS_OK;
+}
+
 Status
 frame_aggregate_evaluate(FrameAggregate *aggregate, const Partition *partition, Span rows,
                          Value *results, MemoryContext *strings, Error *err)
 {
+    const FrameRule *rule = &aggregate->call->frame;
+    bool peers_share = rule->unit != FRAME_ROWS && rule->exclusion == EXCLUDE_NO_OTHERS;
+    Span frame = aggregate->stacks->rows;
+
     aggregate->partition = partition;
     aggregate->whole_context.err = err;
     for (uint32_t i = 0; i < aggregate->nspans; i++)
         aggregate->stacks[i].context.err = err;
-    if (rows.start == partition->start) {
-        frame_restart(&aggregate->walker, partition);
-        for (uint32_t i = 0; i < aggregate->nspans; i++)
-            clear_stacks(aggregate, &aggregate->stacks[i], partition->start);
-        if (aggregate->keeping == KEEP_RANKS)
-            TRY(rank_partition(aggregate));
-    }
+    if (rows.start == partition->start)
+        TRY(restart(aggregate));
     for (uint64_t index = rows.start; index < rows.end; index++, results++) {
-        frame_advance(&aggregate->walker, &aggregate->call->frame, partition, index);
-        if (index == partition->start || frame_has_moved(aggregate)) {
-            TRY(slide(aggregate));
-        } else if (index > rows.start) {
+        bool has_moved = false;
+
+        if (!peers_share || index == aggregate->walker.peers.end) {
+            frame = frame_advance(&aggregate->walker, rule, partition, index);
+            has_moved = index == partition->start || frame_has_moved(aggregate);
+        }
+        if (!has_moved && index > rows.start) {
             *results = results[-1];
             continue;
         }
-        *results = aggregate->result;
-        if (value_has_bytes(*results))
-            TRY_ALLOC(results->bytes, context_copy(strings, results->bytes, results->length));
+        if (has_moved || aggregate->keeping == KEEP_CONTENDERS)
+            TRY(slide(aggregate, frame, results));
+        else
+            *results = aggregate->result;
+        if (value_has_bytes(*results) && aggregate->keeping != KEEP_CONTENDERS)
+            TRY(keep_string(aggregate, results, strings));
     }
+    if (!value_has_bytes(results[-1]))
+        aggregate->result = results[-1];
     return STATUS_OK;
 }

@@ -3,6 +3,7 @@
  * unless its result is as long as it is. Each call is kept in one of these ways:
  *
  *   inverse     count, sum, total and avg take out the rows that leave, as SQLite does
+ *   contenders  min and max list the rows that no later one beats
  *   two stacks  others keep a state for each suffix of the frame's older part and one for its
  *               newer part, and merge two of them (Tangwongsan et al., DEBS 2017)
  *   ranks       percentiles count the frame's rows in a tree over their ranks (value_ranks.h)
