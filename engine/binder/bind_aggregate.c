@@ -14,34 +14,6 @@ block_need_aggregate(Block *block)
     return STATUS_OK;
 }
 
-static bool
-orders_alike(AstOrder a, AstOrder b)
-{
-    if (a.count != b.count)
-        return false;
-    for (uint32_t i = 0; i < a.count; i++)
-        if (a.items[i].descending != b.items[i].descending ||
-            a.items[i].nulls_first != b.items[i].nulls_first)
-            return false;
-    return true;
-}
-
-static bool
-frames_alike(const AstWindow *a, const AstWindow *b)
-{
-    return a == b || (a->unit == b->unit && a->start.kind == b->start.kind &&
-                      a->end.kind == b->end.kind && a->exclude == b->exclude);
-}
-
-static bool
-calls_alike(const Call *a, const Call *b)
-{
-    return a->aggregate == b->aggregate && a->window == b->window && a->collation == b->collation &&
-           a->syntax->distinct == b->syntax->distinct &&
-           orders_alike(a->syntax->order_by, b->syntax->order_by) &&
-           frames_alike(a->frame, b->frame);
-}
-
 static Status
 add_call(Block *block, Node *node, const Call *call, Exprs inputs, Operand *result)
 {

@@ -178,15 +178,27 @@ check_scalar_syntax(Block *block, const AstExpr *syntax)
     return STATUS_OK;
 }
 
+static const ScalarFunction *
+find_user_function(const PlanRequest *request, const char *name, uint32_t nargs)
+{
+    if (request == NULL || request->find_function == NULL)
+        return NULL;
+    return request->find_function(request->system_view_argument, name, nargs);
+}
+
 Status
 bind_call(Block *block, const AstExpr *syntax, Operand *result)
 {
     const char *name = syntax->call->name;
     uint32_t nargs = syntax->nargs;
     Call call = {aggregate_function_lookup(name), .syntax = syntax->call, .nargs = nargs};
-    const ScalarFunction *scalar;
+    const ScalarFunction *scalar = find_user_function(block->binder->request, name, nargs);
     const SpecialForm *form;
 
+    if (scalar != NULL) {
+        TRY(check_scalar_syntax(block, syntax));
+        return bind_scalar(block, scalar, syntax, result);
+    }
     if (call.aggregate != NULL && aggregate_function_takes(call.aggregate, nargs))
         return (syntax->call->over != NULL ? bind_window : bind_aggregate)(block, syntax, call,
                                                                            result);

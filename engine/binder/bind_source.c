@@ -3,8 +3,8 @@
 
 #include "storage/table/table.h"
 
-static Status
-add_table_field(Block *block, Column *column, const ColumnDef *definition, Field field)
+Status
+block_add_column(Block *block, Column *column, const ColumnDef *definition, Field field)
 {
     field.title = column->expr.column.name;
     field.qualified = (Operand){
@@ -46,7 +46,7 @@ block_add_table(Block *block, const Definition *table, const char *alias, uint32
     for (uint32_t i = 0; i < table->ncolumns; i++) {
         field.name = table->columns[i].name;
         TRY_ALLOC(column, add_scan_column(memory, *scan, field.name, i));
-        TRY(add_table_field(block, column, &table->columns[i], field));
+        TRY(block_add_column(block, column, &table->columns[i], field));
     }
     if (table->rowid_column == table->ncolumns)
         TRY_ALLOC(column, add_scan_column(memory, *scan, "rowid", table->ncolumns));
@@ -57,7 +57,7 @@ block_add_table(Block *block, const Definition *table, const char *alias, uint32
     field.is_rowid = true;
     if (table->rowid_column != NO_COLUMN)
         column = (*scan)->columns.items[table->rowid_column];
-    return add_table_field(block, column, &rowid, field);
+    return block_add_column(block, column, &rowid, field);
 }
 
 static const char *
@@ -180,9 +180,7 @@ bind_named(Block *block, const AstSource *source, uint32_t position, Node **root
     if (system != NULL)
         return bind_table(block, source, (TableSlot){system, SLOT_SYSTEM_VIEW}, position, root);
     if (entry == NULL && source->may_be_file)
-        return BIND_FAIL(block, source->offset,
-                         "no such table: %s (reading a file in FROM is not supported; use COPY)",
-                         name.text);
+        return bind_file(block, source, position, root);
     if (entry == NULL || entry->definition->kind == OBJECT_INDEX)
         TRY(catalog_find_relation(request->catalog, name, &entry, binder->err));
     if (entry->definition->kind == OBJECT_TABLE)
@@ -202,7 +200,7 @@ bind_series(Block *block, const AstSource *source, uint32_t position, Node **roo
     Column *column;
 
     if (name_starts_with(source->name.text, "json") ||
-        name_starts_with(source->name.text, "pragma_") || name_equal(source->name.text, "read_csv"))
+        name_starts_with(source->name.text, "pragma_"))
         return BIND_FAIL(block, source->offset, "the table function %s() is not supported",
                          source->name.text);
     if (!name_equal(source->name.text, "generate_series"))
@@ -281,7 +279,8 @@ bind_source_kind(Block *block, const AstSource *source, uint32_t position, Node 
     case AST_SOURCE_TABLE:
         return bind_named(block, source, position, root);
     case AST_SOURCE_FUNCTION:
-        return bind_series(block, source, position, root);
+        return (name_equal(source->name.text, "read_csv") ? bind_file : bind_series)(
+            block, source, position, root);
     case AST_SOURCE_JOIN:
         return bind_parenthesised(block, source, position, root);
     default:

@@ -40,6 +40,8 @@ typedef struct Expansion {
     const AstSelect *select;
 } Expansion;
 
+typedef struct KnownFile KnownFile;
+
 typedef struct Binder {
     MemoryContext *memory;
     const PlanRequest *request; /* NULL for an expression over one row */
@@ -48,6 +50,8 @@ typedef struct Binder {
 
     TableSlot *tables;
     uint32_t ntables;
+    KnownFile *files;
+    const char *notice;
     uint32_t nsources, nsubqueries, nvolatile, nlets;
 
     const Expansion *expansions;
@@ -168,6 +172,10 @@ Status bind_join_conditions(Block *block, AstSources sources, Node *root, Exprs 
 Status bind_source(Block *block, const AstSource *source, uint32_t position, Node **root);
 Status block_add_table(Block *block, const Definition *table, const char *alias, uint32_t position,
                        Node **scan);
+Status block_add_column(Block *block, Column *column, const ColumnDef *definition, Field field);
+
+/* bind_file.c */
+Status bind_file(Block *block, const AstSource *source, uint32_t position, Node **root);
 
 /* bind_cte.c */
 Status cte_scope_open(Binder *binder, AstWith with, Surroundings *around);

@@ -127,3 +127,41 @@ tree_traits(const Node *node)
         traits |= tree_traits(node->inputs[i]);
     return traits;
 }
+
+void
+tree_forget_replacements(const Node *node)
+{
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        node->columns.items[i]->replacement = NULL;
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        tree_forget_replacements(node->inputs[i]);
+}
+
+bool
+orders_alike(AstOrder a, AstOrder b)
+{
+    if (a.count != b.count)
+        return false;
+    for (uint32_t i = 0; i < a.count; i++)
+        if (a.items[i].descending != b.items[i].descending ||
+            a.items[i].nulls_first != b.items[i].nulls_first)
+            return false;
+    return true;
+}
+
+static bool
+frames_alike(const AstWindow *a, const AstWindow *b)
+{
+    return a == b ||
+           (a != NULL && b != NULL && a->unit == b->unit && a->start.kind == b->start.kind &&
+            a->end.kind == b->end.kind && a->exclude == b->exclude);
+}
+
+bool
+calls_alike(const Call *a, const Call *b)
+{
+    return a->aggregate == b->aggregate && a->window == b->window && a->collation == b->collation &&
+           a->syntax->distinct == b->syntax->distinct &&
+           orders_alike(a->syntax->order_by, b->syntax->order_by) &&
+           frames_alike(a->frame, b->frame);
+}

@@ -86,7 +86,8 @@ typedef struct Stored {
 } Stored;
 
 typedef enum NodeKind {
-    NODE_SCAN,       /* `exprs` are conditions that every row meets */
+    NODE_SCAN, /* `exprs` are conditions that every row meets */
+    NODE_FILE,
     NODE_SERIES,     /* `exprs` are start, stop and perhaps step */
     NODE_VALUES,     /* each column has an input for each row */
     NODE_STORED,     /* reads `stored` */
@@ -123,6 +124,7 @@ struct Node {
         } join;
         uint32_t nrows;    /* of VALUES */
         uint64_t max_rank; /* of a window, as in WindowPlan */
+        const struct CsvInference *file;
         Stored *stored;
         const Node *recursion;
     };
@@ -181,3 +183,9 @@ void node_mark(Node *node, uint32_t mark);
 /* The ExprTraits of a node's own expressions, and of those of its whole tree. */
 uint32_t node_traits(const Node *node);
 uint32_t tree_traits(const Node *node);
+
+void tree_forget_replacements(const Node *node);
+
+/* Whether they agree in everything but their expressions. */
+bool orders_alike(AstOrder a, AstOrder b);
+bool calls_alike(const Call *a, const Call *b);

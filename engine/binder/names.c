@@ -164,6 +164,10 @@ fail_unknown_name(Block *block, const AstExpr *syntax)
     Suggestion column = {.typed = name->name}, table = {.typed = name->table};
     bool has_table = name->table == NULL;
 
+    if (block->binder->request == NULL && block->nfields > 0 && name_is_rowid(name->name))
+        return BIND_FAIL(block, syntax->offset,
+                         "%s is not supported in %s without an INTEGER PRIMARY KEY", name->name,
+                         block->binder->place);
     for (const Block *in = block; in != NULL; in = in->around.outer) {
         for (uint32_t i = 0; i < in->nfields; i++) {
             const Field *field = &in->fields[i];

@@ -3,6 +3,7 @@
 
 #include "engine/planner/condition.h"
 #include "engine/planner/sample.h"
+#include "storage/csv/infer.h"
 #include "storage/table/table.h"
 
 #include <math.h>
@@ -81,6 +82,8 @@ unclamped_rows(const Node *node)
     switch (node->kind) {
     case NODE_SCAN:
         return node->scan.data != NULL ? (double)table_row_count(node->scan.data) : GUESSED_ROWS;
+    case NODE_FILE:
+        return (double)node->file->nrows;
     case NODE_SERIES:
         return series_rows(node);
     case NODE_VALUES:

@@ -20,6 +20,7 @@
 #define BUILD_COST 3
 #define OUTPUT_COST 1
 #define CACHED_BUILD_ROWS 32768
+#define ROW_OVERHEAD_COLUMNS 8
 
 typedef enum Link { LINK_FORBIDDEN, LINK_NONE, LINK_CONDITION, LINK_KEY } Link;
 
@@ -84,6 +85,26 @@ join_cost(Link link, double a_rows, double b_rows, double result_rows)
            OUTPUT_COST * result_rows;
 }
 
+/* The columns that a side may have to carry, as far as the text of the query tells. */
+static uint32_t
+count_named_columns(const Node *node)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        count += node->columns.items[i]->is_named || node->kind == NODE_AGGREGATE;
+    for (uint32_t i = 0; node->kind != NODE_AGGREGATE && i < node->ninputs; i++)
+        count += count_named_columns(node->inputs[i]);
+    return count;
+}
+
+/* A stored row's key and place in the table weigh as much as a few of its columns. */
+static double
+build_weight(const Node *side)
+{
+    return side->rows * (ROW_OVERHEAD_COLUMNS + count_named_columns(side));
+}
+
 static bool
 streams_work_table(const Node *node)
 {
@@ -105,8 +126,8 @@ join_choose_build_side(Node *join, bool is_in_text_order)
     };
     Node *left = join->inputs[0], *right = join->inputs[1];
     bool is_tiny = left->rows <= TINY_ROWS && right->rows <= TINY_ROWS;
-    bool left_streams =
-        is_tiny || left->rows == right->rows ? is_in_text_order : left->rows > right->rows;
+    double excess = is_tiny ? 0 : build_weight(left) - build_weight(right);
+    bool left_streams = excess == 0 ? is_in_text_order : excess > 0;
 
     if (join->join.kind == JOIN_MARK || streams_work_table(left) ||
         (left_streams && !streams_work_table(right)))

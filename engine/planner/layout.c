@@ -117,7 +117,7 @@ lower_subquery(const Lowering *around, Nested *nested)
     lowering.repeats = subquery->ncorrelated > 0;
     if (!lowering.repeats)
         subquery->shared = lowering.planned->nshared++;
-    TRY(optimise(lowering.optimiser, &nested->root, lowering.repeats));
+
     TRY(lower_root(&lowering, nested->root, (Columns){&nested->output, nested->output != NULL},
                    false, &lowered));
     subquery->plan = lowered.plan;

@@ -30,6 +30,8 @@ lower_filter(Lowering *lowering, const Node *node, Lowered *lowered)
     FilterPlan *filter;
     Lowered input;
 
+    if (filter_becomes_anti_join(lowering, node))
+        return lower_join(lowering, node->inputs[0], lowered);
     TRY(lower_input(lowering, node, node->exprs, &input));
     lowered->columns = input.columns;
     TRY_ALLOC(filter, plan_new(lowering, PLAN_FILTER, sizeof *filter, node->rows, lowered));
@@ -225,17 +227,12 @@ Status
 lower_node(Lowering *lowering, const Node *node, Lowered *lowered)
 {
     static Status (*const lower_kind[])(Lowering *, const Node *, Lowered *) = {
-        [NODE_SCAN] = lower_scan,
-        [NODE_SERIES] = lower_series,
-        [NODE_VALUES] = lower_values,
-        [NODE_STORED] = lower_stored,
-        [NODE_WORK_TABLE] = lower_work_table,
-        [NODE_FILTER] = lower_filter,
-        [NODE_MAP] = lower_map,
-        [NODE_JOIN] = lower_join,
-        [NODE_AGGREGATE] = lower_aggregate,
-        [NODE_WINDOW] = lower_window,
-        [NODE_SORT] = lower_sort,
+        [NODE_SCAN] = lower_scan,     [NODE_FILE] = lower_file,
+        [NODE_SERIES] = lower_series, [NODE_VALUES] = lower_values,
+        [NODE_STORED] = lower_stored, [NODE_WORK_TABLE] = lower_work_table,
+        [NODE_FILTER] = lower_filter, [NODE_MAP] = lower_map,
+        [NODE_JOIN] = lower_join,     [NODE_AGGREGATE] = lower_aggregate,
+        [NODE_WINDOW] = lower_window, [NODE_SORT] = lower_sort,
         [NODE_APPEND] = lower_append,
     };
 

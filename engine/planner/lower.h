@@ -38,6 +38,7 @@ Status lower_input(Lowering *lowering, const Node *node, Exprs exprs, Lowered *i
 
 /* lower_scan.c */
 Status lower_scan(Lowering *lowering, const Node *node, Lowered *lowered);
+Status lower_file(Lowering *lowering, const Node *node, Lowered *lowered);
 Status lower_series(Lowering *lowering, const Node *node, Lowered *lowered);
 Status lower_values(Lowering *lowering, const Node *node, Lowered *lowered);
 Status lower_stored(Lowering *lowering, const Node *node, Lowered *lowered);
@@ -45,6 +46,9 @@ Status lower_work_table(Lowering *lowering, const Node *node, Lowered *lowered);
 
 /* lower_join.c */
 Status lower_join(Lowering *lowering, const Node *node, Lowered *lowered);
+
+/* Whether the filter only seeks the unmatched rows of an outer join; if so, that is now anti. */
+bool filter_becomes_anti_join(Lowering *lowering, const Node *filter);
 
 /* lower_group.c */
 Status lower_aggregate(Lowering *lowering, const Node *node, Lowered *lowered);

@@ -74,3 +74,51 @@ lower_join(Lowering *lowering, const Node *node, Lowered *lowered)
     TRY(plan_add_input(lowering, &join->plan, probe.plan));
     return plan_add_input(lowering, &join->plan, build.plan);
 }
+
+static bool
+has_used_column(const Node *node)
+{
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        if (node->columns.items[i]->uses > 0)
+            return true;
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        if (has_used_column(node->inputs[i]))
+            return true;
+    return false;
+}
+
+static bool
+must_equal_something(const Node *join, const Expr *column)
+{
+    for (uint32_t i = 0; i < join->exprs.count; i++) {
+        const Expr *condition = join->exprs.items[i];
+
+        if (expr_is_comparison(condition, COMPARE_EQUAL) &&
+            (condition->args[0] == column || condition->args[1] == column))
+            return true;
+    }
+    return false;
+}
+
+/* a LEFT JOIN b ON a.k = b.k WHERE b.k IS NULL. Only now is it known that nothing else needs b. */
+bool
+filter_becomes_anti_join(Lowering *lowering, const Node *filter)
+{
+    const Expr *test = filter->exprs.items[0];
+    Node *join = filter->inputs[0], *padded;
+    uint32_t mark;
+
+    if (filter->exprs.count > 1 || test->kind != EXPR_IS_NULL ||
+        !expr_is_local_column(test->args[0]) || join->kind != NODE_JOIN ||
+        (join->join.kind != JOIN_LEFT && join->join.kind != JOIN_RIGHT))
+        return false;
+    padded = join->inputs[join->join.kind == JOIN_LEFT];
+    mark = optimiser_new_marks(lowering->optimiser, 1);
+    node_mark(padded, mark);
+    if (column_of(test->args[0])->source->mark != mark ||
+        !must_equal_something(join, test->args[0]) || has_used_column(padded))
+        return false;
+    join->join.kind = join->join.kind == JOIN_LEFT ? JOIN_ANTI : JOIN_RIGHT_ANTI;
+    join->rows = filter->rows;
+    return true;
+}

@@ -1,6 +1,8 @@
 /* Lowering the leaves of a tree. */
 #include "engine/planner/lower.h"
 
+#include "storage/csv/infer.h"
+
 static Status
 list_indexes(Lowering *lowering, Columns columns, const uint32_t **indexes)
 {
@@ -39,6 +41,17 @@ lower_scan(Lowering *lowering, const Node *node, Lowered *lowered)
     TRY(list_indexes(lowering, read, &scan->read));
     set_positions(read, 0);
     return lower_conditions(lowering, node->exprs, &scan->filter);
+}
+
+Status
+lower_file(Lowering *lowering, const Node *node, Lowered *lowered)
+{
+    CsvScanPlan *scan;
+
+    lowered->columns = node->columns;
+    TRY_ALLOC(scan, plan_new(lowering, PLAN_CSV_SCAN, sizeof *scan, node->rows, lowered));
+    scan->source = &node->file->source;
+    return STATUS_OK;
 }
 
 Status

@@ -6,7 +6,8 @@
  *                cluster of joins that it meets is taken apart (join_graph.c) and put together in a
  *                better order (join_order.c)
  *
- * A subquery that stays one is optimised by itself, when it is lowered.
+ * On the way back, share.c finds work that is spelt twice. A subquery that stays one is then
+ * optimised by itself.
  */
 #pragma once
 
@@ -18,6 +19,8 @@ typedef struct Optimiser {
     const PlannerSettings *settings;
     bool has_subqueries;
     uint32_t last_mark;
+    Node **aggregates; /* that a later one might equal */
+    uint32_t naggregates;
 } Optimiser;
 
 /* The first of `count` numbers that no node is marked with yet. */
@@ -38,3 +41,6 @@ Status push_down(Optimiser *optimiser, Node **node, Exprs conditions);
 
 /* Filter a tree that is optimised already. */
 Status add_filter(Optimiser *optimiser, Node **node, Exprs conditions);
+
+Status share_arguments(Optimiser *optimiser, Node *aggregate);
+Status share_aggregate(Optimiser *optimiser, Node *node);

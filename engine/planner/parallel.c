@@ -7,6 +7,7 @@
 
 #define ROW_COST 0.01
 #define OPERATOR_COST 0.0025
+#define FIELD_COST 0.2 /* of parsing one */
 #define HASH_COST 0.03
 #define SORT_COST 0.1
 
@@ -43,6 +44,8 @@ shareable_work(const Node *node)
     case NODE_SCAN:
     case NODE_STORED:
         return (Work){.streaming = estimate_rows(node) * (ROW_COST + own_expression_cost(node))};
+    case NODE_FILE:
+        return (Work){.streaming = node->rows * (1 + node->columns.count) * FIELD_COST};
     case NODE_SERIES:
         return (Work){.streaming = node->rows * ROW_COST};
     case NODE_VALUES:

@@ -38,8 +38,11 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     Lowered lowered;
 
     TRY(bind_select(&binder, (Surroundings){0}, select, &relation));
-    *planned = (PlannedSelect){
-        .ntables = binder.ntables, .tables = binder.tables, .nparameters = request->nparameters};
+    *planned = (PlannedSelect){.ntables = binder.ntables,
+                               .tables = binder.tables,
+                               .reads_files = binder.files != NULL,
+                               .notice = binder.notice,
+                               .nparameters = request->nparameters};
     TRY(describe_columns(&binder, &relation, planned));
     for (uint32_t i = 0; i < relation.noutputs; i++)
         TRY(columns_add(memory, &wanted, relation_column(&relation, i)));

@@ -12,6 +12,7 @@
 
 #include "engine/catalog/catalog.h"
 #include "exec/plan.h"
+#include "storage/csv/csv.h"
 
 typedef struct PlannerSettings {
     uint32_t max_workers; /* beside the caller; 0 plans serially */
@@ -29,7 +30,14 @@ typedef struct PlanRequest {
 
     /* Asked for a name that the catalogue lacks; returns NULL if it does too. May be NULL. */
     const Definition *(*find_system_view)(void *argument, const char *name);
+
+    /* Asked before the built-in functions, with the same argument. May be NULL. */
+    const ScalarFunction *(*find_function)(void *argument, const char *name, uint32_t nargs);
     void *system_view_argument;
+
+    /* For examining a file that FROM names. */
+    const char *temp_directory;
+    CsvCancel cancel;
 } PlanRequest;
 
 typedef struct ResultColumn {
@@ -54,6 +62,8 @@ typedef struct PlannedSelect {
     const ResultColumn *columns;
     uint32_t ntables;
     const TableSlot *tables;
+    bool reads_files;   /* its columns are those that the files had when it was made */
+    const char *notice; /* doubts about such a file that the user should hear of; or NULL */
 
     /* For Query. */
     uint32_t nnodes;      /* every Plan.id is below this */

@@ -12,6 +12,9 @@
 /* Without a bound, x + x through fifty nested subqueries would double a condition fifty times. */
 #define MAX_RESTATED_SIZE 256
 
+/* Above a limit there is one thread, so work moves there only if most of it then falls away. */
+#define MAX_DEFERRING_SHARE 0.1
+
 /* How a condition over a node's output is restated over one of its inputs. */
 typedef struct Passage {
     const Node *node;
@@ -129,6 +132,40 @@ bound_ranks(Node *window, Exprs conditions)
         window->max_rank = upper_bound(conditions.items[i], column);
 }
 
+static bool
+names_column(Exprs exprs, const Column *column)
+{
+    for (uint32_t i = 0; i < exprs.count; i++)
+        if (exprs.items[i] == &column->expr ||
+            names_column((Exprs){exprs.items[i]->args, exprs.items[i]->nargs}, column))
+            return true;
+    return false;
+}
+
+/* Under ORDER BY with a small LIMIT, results that are no key are computed for the winners alone. */
+static Status
+defer_past_limit(MemoryContext *memory, Node **limit)
+{
+    Node *sort = (*limit)->inputs[0], *map = sort->kind == NODE_SORT ? sort->inputs[0] : NULL,
+         *late;
+    Columns columns;
+
+    if (map == NULL || map->kind != NODE_MAP || (*limit)->rows > sort->rows * MAX_DEFERRING_SHARE)
+        return STATUS_OK;
+    TRY_ALLOC(late, node_above(memory, NODE_MAP, *limit));
+    late->rows = (*limit)->rows;
+    *limit = late;
+    columns = map->columns;
+    map->columns = (Columns){0};
+    for (uint32_t i = 0; i < columns.count; i++) {
+        Column *column = columns.items[i];
+
+        column->source = names_column(sort->exprs, column) ? map : late;
+        TRY(columns_add(memory, &column->source->columns, column));
+    }
+    return STATUS_OK;
+}
+
 Status
 add_filter(Optimiser *optimiser, Node **node, Exprs conditions)
 {
@@ -159,15 +196,40 @@ push_down(Optimiser *optimiser, Node **slot, Exprs conditions)
     }
     for (uint32_t i = 0; i < node->ninputs; i++)
         TRY(push_into_input(optimiser, node, i, conditions, &staying));
+    node->rows = estimate_rows(node);
     if (node->kind == NODE_WINDOW)
         bound_ranks(node, staying);
-    node->rows = estimate_rows(node);
+    if (node->kind == NODE_LIMIT)
+        TRY(defer_past_limit(optimiser->memory, slot));
+    if (node->kind == NODE_AGGREGATE) {
+        TRY(share_arguments(optimiser, node));
+        TRY(share_aggregate(optimiser, node));
+    }
     return add_filter(optimiser, slot, staying);
+}
+
+static Status
+optimise_if_subquery(void *optimiser, const Expr *expr, const Expr **replacement)
+{
+    (void)replacement;
+    if (expr->kind != EXPR_SUBQUERY)
+        return STATUS_OK;
+    return optimise(optimiser, &nested_of(expr)->root, nested_of(expr)->outer.count > 0);
+}
+
+static Status
+optimise_subqueries(Optimiser *optimiser, const Node *node)
+{
+    TRY(node_rewrite(optimiser->memory, node, optimise_if_subquery, optimiser));
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        TRY(optimise_subqueries(optimiser, node->inputs[i]));
+    return STATUS_OK;
 }
 
 Status
 optimise(Optimiser *optimiser, Node **root, bool repeats)
 {
     TRY(unnest(optimiser, *root, repeats));
-    return push_down(optimiser, root, (Exprs){0});
+    TRY(push_down(optimiser, root, (Exprs){0}));
+    return optimiser->has_subqueries ? optimise_subqueries(optimiser, *root) : STATUS_OK;
 }

@@ -6,13 +6,15 @@
  *   a scalar subquery              a left join to its result for each value of the correlated keys
  *
  * The conditions that name outer values must all lie in the subquery's own WHERE, whence they are
- * lifted into the join, and one must be an equality. Anything else stays a subplan, which is always
- * right.
+ * lifted into the join, and one must be an equality. A scalar subquery with an equality may also
+ * use outer values in other ways: see outer_values.h. Anything else stays a subplan, which is
+ * always right.
  */
 #include "engine/planner/optimiser.h"
 
 #include "engine/planner/condition.h"
 #include "engine/planner/estimate.h"
+#include "engine/planner/outer_values.h"
 #include "exec/aggregate/aggregate_function.h"
 
 /* Each makes the tree taller. */
@@ -21,18 +23,25 @@
 /* An IN over fewer rows than this keeps its set in memory, and is tested inside the scan. */
 #define MIN_MARK_JOIN_ROWS 20000
 
+/* A join makes pairs some ten times more slowly than a subplan's scan rejects rows. */
+#define MIN_PAIRING_KEY_VALUES 16
+
 typedef struct Unnesting {
     MemoryContext *memory;
-    Node *input; /* of the node whose expressions are being rewritten; it grows the joins */
+    Node *input;      /* of the node whose expressions are being rewritten; it grows the joins */
+    Node *rows;       /* that input as it was */
+    Exprs conditions; /* of that node, if it is a filter */
     uint32_t njoins;
     bool repeats;
 } Unnesting;
 
 /* The conditions of a subquery that name outer values. */
 typedef struct Correlation {
-    bool is_liftable;
+    Node **base;       /* what lies beneath them, if that names none; or NULL */
+    bool is_liftable;  /* nothing else names any */
     bool has_key;      /* one equates an inner expression with an outer one */
     bool has_residual; /* one relates inner and outer values in some other way */
+    double key_values; /* the most that a key has, of those that are columns of a table */
 } Correlation;
 
 /* Which side of the condition is the inner one of a key, or -1. */
@@ -49,31 +58,48 @@ inner_side(const Expr *condition)
 }
 
 static bool
-keeps_columns_and_rows_apart(const Node *node)
+works_row_by_row(const Node *node)
 {
     return node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_SORT;
 }
 
-static Status
-find_correlation(MemoryContext *memory, Node *node, Correlation *found)
+static void
+note_condition(Correlation *found, const Expr *condition)
 {
+    uint32_t both = HAS_OUTER_COLUMN | HAS_LOCAL_COLUMN;
+    int side = inner_side(condition);
+    const Expr *key = side >= 0 ? condition->args[side] : NULL;
+
+    found->has_key |= key != NULL;
+    found->has_residual |= key == NULL && (expr_traits(condition) & both) == both;
+    while (key != NULL && key->nargs == 1)
+        key = key->args[0];
+    if (key != NULL && expr_is_local_column(key) && column_of(key)->source->ninputs == 0 &&
+        column_of(key)->source->kind != NODE_STORED)
+        found->key_values = MAX(found->key_values, estimate_distinct(key));
+    else if (key != NULL)
+        found->key_values = MAX(found->key_values, MIN_PAIRING_KEY_VALUES);
+}
+
+static Status
+find_correlation(MemoryContext *memory, Node **at, Correlation *found)
+{
+    uint32_t other_traits = 0;
+
     *found = (Correlation){0};
-    for (; keeps_columns_and_rows_apart(node); node = node->inputs[0]) {
+    for (; works_row_by_row(*at); at = &(*at)->inputs[0]) {
+        Node *node = *at;
+
         if (node->kind != NODE_FILTER) {
-            if (node_traits(node) & HAS_OUTER_COLUMN)
-                return STATUS_OK;
+            other_traits |= node_traits(node);
             continue;
         }
         TRY(conditions_split(memory, node->exprs, &node->exprs));
-        for (uint32_t i = 0; i < node->exprs.count; i++) {
-            uint32_t traits = expr_traits(node->exprs.items[i]);
-
-            if ((traits & HAS_OUTER_COLUMN) && (traits & HAS_LOCAL_COLUMN))
-                *(inner_side(node->exprs.items[i]) >= 0 ? &found->has_key : &found->has_residual) =
-                    true;
-        }
+        for (uint32_t i = 0; i < node->exprs.count; i++)
+            note_condition(found, node->exprs.items[i]);
     }
-    found->is_liftable = (tree_traits(node) & HAS_OUTER_COLUMN) == 0;
+    found->base = tree_traits(*at) & HAS_OUTER_COLUMN ? NULL : at;
+    found->is_liftable = found->base != NULL && (other_traits & HAS_OUTER_COLUMN) == 0;
     return STATUS_OK;
 }
 
@@ -81,7 +107,7 @@ find_correlation(MemoryContext *memory, Node *node, Correlation *found)
 static Status
 lift_conditions(MemoryContext *memory, Node *node, Exprs *lifted)
 {
-    for (; keeps_columns_and_rows_apart(node); node = node->inputs[0]) {
+    for (; works_row_by_row(node); node = node->inputs[0]) {
         Exprs kept = {0};
 
         if (node->kind != NODE_FILTER)
@@ -107,6 +133,8 @@ restate_outside(MemoryContext *memory, const Expr *subquery, Exprs exprs)
         outer.items[i]->replacement = subquery->args[i];
     for (uint32_t i = 0; i < exprs.count; i++)
         TRY(expr_substitute(memory, &exprs.items[i]));
+    for (uint32_t i = 0; i < outer.count; i++)
+        outer.items[i]->replacement = NULL;
     return STATUS_OK;
 }
 
@@ -174,7 +202,7 @@ join_matches(Unnesting *unnesting, const Expr *expr, JoinKind kind, bool *joined
     Exprs conditions = {0};
     Correlation found;
 
-    TRY(find_correlation(memory, core, &found));
+    TRY(find_correlation(memory, &core, &found));
     *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI));
     if (!*joined)
         return STATUS_OK;
@@ -210,6 +238,29 @@ group_by_keys(MemoryContext *memory, Node *aggregate, Exprs conditions)
         key->is_key = true;
         TRY_ALLOC(conditions.items[i], expr_compare(memory, condition->comparison,
                                                     condition->args[1 - side], &key->expr));
+    }
+    return STATUS_OK;
+}
+
+/* Give the subquery's rows the outer values beside them, and group by those. */
+static Status
+group_by_outer_values(Unnesting *unnesting, const Expr *subquery, Node **base, Node *aggregate,
+                      Exprs *conditions)
+{
+    MemoryContext *memory = unnesting->memory;
+    Node *values;
+
+    TRY(outer_values_create(memory, subquery, unnesting->rows, unnesting->conditions, &values,
+                            conditions));
+    TRY_ALLOC(*base, node_join(memory, JOIN_INNER, *base, values, (Exprs){0}));
+    for (uint32_t i = 0; i < conditions->count; i++) {
+        const Expr *value = &values->columns.items[i]->expr;
+        Column *key;
+
+        TRY_ALLOC(key, column_computed(memory, aggregate, value->column.name, value));
+        key->is_key = true;
+        TRY_ALLOC(conditions->items[i],
+                  expr_compare(memory, COMPARE_IS, conditions->items[i], &key->expr));
     }
     return STATUS_OK;
 }
@@ -257,10 +308,15 @@ join_scalar(Unnesting *unnesting, const Expr *expr, const Expr **replacement)
     Node *rows = aggregate != NULL ? aggregate->inputs[0] : root;
     Exprs conditions = {0};
     Correlation found;
+    bool has_only_keys;
 
-    TRY(find_correlation(memory, rows, &found));
-    if (!found.is_liftable || !found.has_key || found.has_residual ||
-        (aggregate != NULL && (node_traits(aggregate) & HAS_OUTER_COLUMN)))
+    TRY(find_correlation(memory, &rows, &found));
+    if (found.base == NULL || !found.has_key)
+        return STATUS_OK;
+    has_only_keys = found.is_liftable && !found.has_residual &&
+                    (aggregate == NULL || (node_traits(aggregate) & HAS_OUTER_COLUMN) == 0);
+    if (!has_only_keys &&
+        (found.key_values < MIN_PAIRING_KEY_VALUES || !outer_rows_can_be_copied(unnesting->rows)))
         return STATUS_OK;
     if (aggregate != NULL) {
         TRY(expr_rewrite(memory, &result, restore_empty_results, memory));
@@ -270,9 +326,13 @@ join_scalar(Unnesting *unnesting, const Expr *expr, const Expr **replacement)
                   column_expr(column_computed(memory, aggregate, nested->output->expr.column.name,
                                               &nested->output->expr)));
     }
-    TRY(lift_conditions(memory, rows, &conditions));
-    TRY(group_by_keys(memory, aggregate, conditions));
-    TRY(restate_outside(memory, expr, conditions));
+    if (has_only_keys) {
+        TRY(lift_conditions(memory, rows, &conditions));
+        TRY(group_by_keys(memory, aggregate, conditions));
+        TRY(restate_outside(memory, expr, conditions));
+    } else {
+        TRY(group_by_outer_values(unnesting, expr, found.base, aggregate, &conditions));
+    }
     TRY(restate_outside(memory, expr, (Exprs){&result, 1}));
     *replacement = result;
     return add_join(unnesting, JOIN_LEFT, aggregate, conditions);
@@ -329,6 +389,7 @@ unnest_filter(Unnesting *unnesting, Node *filter)
 
     TRY(conditions_split(memory, filter->exprs, &conditions));
     filter->exprs = (Exprs){0};
+    unnesting->conditions = conditions;
     for (uint32_t i = 0; i < conditions.count; i++) {
         const Expr *condition = conditions.items[i];
         const Expr *core = condition->kind == EXPR_NOT ? condition->args[0] : condition;
@@ -357,7 +418,7 @@ is_ordered(const Node *node)
 static Status
 unnest_node(MemoryContext *memory, Node *node, bool repeats)
 {
-    Unnesting unnesting = {memory, node->inputs[0], .repeats = repeats};
+    Unnesting unnesting = {memory, node->inputs[0], node->inputs[0], .repeats = repeats};
 
     if ((node_traits(node) & HAS_SUBQUERY) == 0 || is_ordered(node->inputs[0]))
         return STATUS_OK;
