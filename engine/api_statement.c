@@ -1,7 +1,6 @@
 /* The calls of sheaf.h that prepare and run statements. */
 #include "engine/statement/statement.h"
-
-#include <stdlib.h>
+#include "shm/system.h"
 
 int
 sheaf_prepare(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt, const char **tail)
@@ -41,6 +40,10 @@ sheaf_step(sheaf_stmt *stmt)
 
     if (stmt == NULL)
         return SHEAF_MISUSE;
+    if (UNLIKELY(stmt->queue.nrows > 0))
+        return connection_leave(stmt->connection,
+                                FAIL(connection_enter(stmt->connection), STATUS_MISUSE,
+                                     "rows are queued: call sheaf_flush() before sheaf_step()"));
     stmt->last_failure = statement_step(stmt, &has_row, connection_enter(stmt->connection));
     int code = connection_leave(stmt->connection, stmt->last_failure);
 
@@ -66,6 +69,8 @@ sheaf_finalize(sheaf_stmt *stmt)
     int code = sheaf_reset(stmt);
 
     if (stmt != NULL) {
+        if (stmt->queue.nrows > 0)
+            code = sheaf_flush(stmt);
         sheaf_clear_bindings(stmt);
         stmt->connection->nstatements--;
         context_delete(stmt->memory);
@@ -138,7 +143,7 @@ sheaf_exec(sheaf *db, const char *sql, RowCallback callback, void *argument, cha
             db->error.offset += (int32_t)(start - sql);
     } while (code == SHEAF_OK && *rest != '\0');
     if (errmsg != NULL)
-        *errmsg = code != SHEAF_OK && db != NULL ? strdup(sheaf_errmsg(db)) : NULL;
+        *errmsg = code != SHEAF_OK && db != NULL ? system_copy_text(sheaf_errmsg(db)) : NULL;
     return code;
 }
 
@@ -146,5 +151,5 @@ sheaf_exec(sheaf *db, const char *sql, RowCallback callback, void *argument, cha
 void
 sheaf_free(void *message)
 {
-    free(message);
+    system_free(message);
 }

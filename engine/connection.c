@@ -1,63 +1,20 @@
 /* The calls of sheaf.h on a connection: opening, closing, errors and counters. */
 #include "engine/connection.h"
 
-#include "exec/pool.h"
-
-static void
-database_close(Database *database)
-{
-    Dsm *dsm = database->dsm;
-
-    catalog_release(database->committed);
-    pthread_mutex_destroy(&database->lock);
-    context_delete(database->memory);
-    dsm_close(dsm);
-}
-
-static Status
-database_start(Database *database)
-{
-    /* Where the process was mapped and when it started are unknown to whoever picks the keys. */
-    database->hash_seed = (clock_now_ns() ^ (uintptr_t)database) * 0x9E3779B97F4A7C15U;
-    TRY_ALLOC(database->definitions, context_create(database->memory, CONTEXT_BUMP, "catalogue"));
-    TRY(pool_create(database->memory, &database->pool));
-    return catalog_copy(database->dsm, NULL, &database->committed);
-}
-
-static Status
-database_open(Database **opened)
-{
-    Error unreported;
-    Dsm *dsm;
-
-    TRY(dsm_open(&dsm, &unreported));
-    MemoryContext *memory = context_create_root(dsm, DSM_LASTING, CONTEXT_BUMP, "database");
-    Database *database = memory != NULL ? context_alloc(memory, sizeof *database) : NULL;
-
-    if (database == NULL) {
-        context_delete(memory);
-        dsm_close(dsm);
-        return STATUS_NO_MEMORY;
-    }
-    *database = (Database){.dsm = dsm, .memory = memory, .lock = PTHREAD_MUTEX_INITIALIZER};
-    Status status = database_start(database);
-
-    if (status == STATUS_OK)
-        *opened = database;
-    else
-        database_close(database);
-    return status;
-}
-
 static Status
 connection_create(Database *database, Connection **connection)
 {
     MemoryContext *memory;
 
     TRY_ALLOC(memory, context_create(database->memory, CONTEXT_ASET, "connection"));
-    TRY_NEW(*connection, memory);
+    *connection = context_alloc_zero(memory, sizeof **connection);
+    if (*connection == NULL) {
+        context_delete(memory);
+        return STATUS_NO_MEMORY;
+    }
     (*connection)->database = database;
     (*connection)->memory = memory;
+    pthread_mutex_init(&(*connection)->callbacks.lock, NULL);
     settings_init(&(*connection)->settings, database->dsm);
     return STATUS_OK;
 }
@@ -85,10 +42,10 @@ sheaf_open_v2(const char *filename, sheaf **db, int flags, const char *reserved)
     if (db == NULL)
         return SHEAF_MISUSE;
     *db = NULL;
-    if (database_open(&database) != STATUS_OK)
+    if (database_create(&database) != STATUS_OK)
         return SHEAF_NOMEM;
     if (connection_create(database, db) != STATUS_OK) {
-        database_close(database);
+        database_release(database);
         return SHEAF_NOMEM;
     }
     Error *err = connection_enter(*db);
@@ -103,6 +60,31 @@ sheaf_open(const char *filename, sheaf **db)
 }
 
 int
+sheaf_connect(sheaf *db, sheaf **another)
+{
+    if (another != NULL)
+        *another = NULL;
+    if (db == NULL || !db->is_usable || another == NULL)
+        return SHEAF_MISUSE;
+    if (connection_create(db->database, another) != STATUS_OK)
+        return SHEAF_NOMEM;
+    database_retain(db->database);
+    (*another)->is_usable = true;
+    (*another)->is_read_only = db->is_read_only;
+    connection_enter(*another);
+    return SHEAF_OK;
+}
+
+int
+sheaf_busy_timeout(sheaf *db, int milliseconds)
+{
+    if (db == NULL)
+        return SHEAF_MISUSE;
+    db->busy_timeout_ms = (uint32_t)MAX(milliseconds, 0);
+    return SHEAF_OK;
+}
+
+int
 sheaf_close(sheaf *db)
 {
     if (db == NULL)
@@ -112,8 +94,13 @@ sheaf_close(sheaf *db)
     if (db->nstatements > 0)
         return connection_leave(
             db, FAIL(err, STATUS_BUSY, "unable to close due to unfinalized statements"));
+    Database *database = db->database;
+
     transaction_roll_back(db);
-    database_close(db->database);
+    catalog_release(db->temporaries);
+    pthread_mutex_destroy(&db->callbacks.lock);
+    context_delete(db->memory);
+    database_release(database);
     return SHEAF_OK;
 }
 

@@ -1,30 +1,17 @@
 /*
- * A Database is what connections share: memory, workers and the committed catalogue. A Connection
- * is one user's settings, transaction and last error, and is used by one thread at a time.
+ * A Connection is one user's settings, temporary tables, transaction and last error, and is used by
+ * one thread at a time.
  *
  * A transaction is a root of the catalogue that only its connection sees. Committing swaps it in,
  * rolling back drops it, and a savepoint is a reference to an earlier one.
  */
 #pragma once
 
-#include "engine/catalog/catalog.h"
+#include "engine/database.h"
 #include "engine/sheaf.h"
 #include "engine/views/views.h"
 
 typedef struct sheaf Connection;
-
-typedef struct Database {
-    Dsm *dsm;
-    MemoryContext *memory;      /* has only children, so any thread may use it */
-    MemoryContext *definitions; /* likewise */
-    WorkerPool *pool;
-    uint64_t hash_seed;
-    uint64_t last_schema_version; /* the writer's */
-
-    pthread_mutex_t lock; /* guards the rest */
-    Catalog *committed;
-    const Connection *writer; /* or NULL */
-} Database;
 
 typedef struct Savepoint {
     struct Savepoint *previous;
@@ -37,8 +24,19 @@ typedef struct Transaction {
     bool is_open;     /* by BEGIN or SAVEPOINT; otherwise each statement is its own */
     bool is_writer;   /* of the database */
     Catalog *catalog; /* what its statements see; NULL until the first */
+    Catalog *base;    /* the committed root that this started from, if it is open */
     Savepoint *savepoints;
 } Transaction;
+
+/* The program's code that queries call, from any of their threads. */
+typedef struct Callbacks {
+    pthread_mutex_t lock; /* held during a call, unless the function is marked thread-safe */
+    struct UserFunction *functions; /* the newest first */
+    int (*progress)(void *argument);
+    void *progress_argument;
+    uint64_t progress_interval_ns;
+    _Atomic uint64_t progress_due_ns;
+} Callbacks;
 
 #define MAX_SYSTEM_VIEWS 16
 
@@ -50,6 +48,9 @@ struct sheaf {
     Settings settings;
     StatementCounters counters;
     Transaction transaction;
+    Catalog *temporaries; /* as committed; NULL if there are none */
+    uint32_t busy_timeout_ms;
+    Callbacks callbacks;
     Definition *system_views[MAX_SYSTEM_VIEWS]; /* each made when it is first named */
 
     uint32_t nstatements;     /* prepared and not finalised */
@@ -69,18 +70,24 @@ Error *connection_enter(Connection *connection);
 /* End it: record and word the outcome, and return it as a result code. */
 int connection_leave(Connection *connection, Status status);
 
-/* A reference to the root that a statement starting now reads. */
-Catalog *transaction_snapshot(Connection *connection);
+/* A reference to the root that a statement starting now reads. The first fixes a transaction's. */
+Status transaction_snapshot(Connection *connection, Catalog **snapshot, Error *err);
 
-/*
- * Bracket a statement that writes. `changed` is the root that it made, whose reference is taken
- * over, or NULL if it failed.
- */
+/* The same without fixing anything, to prepare a statement against. */
+Status transaction_peek(Connection *connection, Catalog **catalog, Error *err);
+
+/* Become the database's writer until the transaction ends. */
 Status transaction_start_write(Connection *connection, Error *err);
-void transaction_finish_write(Connection *connection, Catalog *changed);
+
+/* Take over the root that a statement made, or NULL if it failed, and commit unless in BEGIN. */
+Status transaction_finish_write(Connection *connection, Catalog *changed, Error *err);
 
 /* BEGIN, COMMIT, ROLLBACK and the statements on savepoints. */
 Status transaction_control(Connection *connection, const AstStatement *syntax, Error *err);
 
 /* Does nothing if no transaction is open. */
 void transaction_roll_back(Connection *connection);
+
+/* For PlanRequest and Query, with the connection as their argument. */
+const ScalarFunction *callbacks_find_function(void *argument, const char *name, uint32_t nargs);
+Status callbacks_poll(void *argument, Error *err);

@@ -64,6 +64,16 @@ SHEAF_API const char *sheaf_libversion(void);
 SHEAF_API int sheaf_open(const char *filename, sheaf **db);
 SHEAF_API int sheaf_open_v2(const char *filename, sheaf **db, int flags, const char *reserved);
 
+/*
+ * Another connection to the same database, for another thread. It shares the tables, the workers
+ * and memory_limit, and has its own settings, temporary tables and transaction. Any thread may make
+ * this call while `db` is open, and the database lasts until its last connection is closed.
+ */
+SHEAF_API int sheaf_connect(sheaf *db, sheaf **another);
+
+/* One connection writes at a time. The others wait this long, 0 at first, then get SHEAF_BUSY. */
+SHEAF_API int sheaf_busy_timeout(sheaf *db, int milliseconds);
+
 /* SHEAF_BUSY, with the connection left open, while any of its statements is not finalised. */
 SHEAF_API int sheaf_close(sheaf *db);
 
@@ -110,6 +120,16 @@ SHEAF_API int sheaf_step(sheaf_stmt *stmt);
 SHEAF_API int sheaf_reset(sheaf_stmt *stmt);
 SHEAF_API int sheaf_finalize(sheaf_stmt *stmt);
 
+/*
+ * Bulk loading through an INSERT whose VALUES has only parameters and literals. sheaf_append()
+ * queues a copy of the current bindings as a row, and flushes when the queue is full. A flush runs
+ * the queued rows as one statement, so if it fails they are all dropped; put BEGIN around a load to
+ * make the whole of it atomic. sheaf_finalize() flushes what is left. Both return SHEAF_OK or an
+ * error.
+ */
+SHEAF_API int sheaf_append(sheaf_stmt *insert);
+SHEAF_API int sheaf_flush(sheaf_stmt *insert);
+
 /* Columns count from 0. Text and blobs stay valid until the next step, reset or finalize. */
 SHEAF_API int sheaf_column_count(sheaf_stmt *stmt);
 SHEAF_API const char *sheaf_column_name(sheaf_stmt *stmt, int column);
@@ -144,6 +164,57 @@ SHEAF_API const char *sheaf_notice(sheaf *db);
 
 /* Make the running statements fail with SHEAF_INTERRUPT. With none running it does nothing. */
 SHEAF_API void sheaf_interrupt(sheaf *db);
+
+/*
+ * Have running queries call `callback` about once in `milliseconds`; a result other than 0
+ * interrupts them. NULL removes it. SHEAF_BUSY while a statement is running.
+ *
+ * Callbacks, this one and functions, are called from any of a query's threads, but one at a time
+ * for a connection. They must not use that connection.
+ */
+SHEAF_API int sheaf_progress_handler(sheaf *db, int milliseconds, int (*callback)(void *argument),
+                                     void *argument);
+
+/* Scalar functions in C */
+typedef struct sheaf_context sheaf_context;
+typedef struct sheaf_value sheaf_value;
+
+#define SHEAF_UTF8 1
+#define SHEAF_DETERMINISTIC 0x800  /* equal arguments give equal results, so calls may be saved */
+#define SHEAF_THREADSAFE 0x1000000 /* several threads may be in the function at once */
+
+/*
+ * Define a function for this connection's queries and views, or with a NULL `function` remove it.
+ * It hides a built-in one of that name. `nargs` is -1 for any number. `step` and `final` must be
+ * NULL: aggregates are not supported. SHEAF_BUSY while a statement is running. The order of the
+ * calls, and how many there are, is up to the plan.
+ */
+SHEAF_API int sheaf_create_function(sheaf *db, const char *name, int nargs, int flags,
+                                    void *user_data,
+                                    void (*function)(sheaf_context *, int, sheaf_value **),
+                                    void (*step)(sheaf_context *, int, sheaf_value **),
+                                    void (*final)(sheaf_context *));
+SHEAF_API void *sheaf_user_data(sheaf_context *context);
+
+/* Text and blobs stay valid until the function returns. */
+SHEAF_API int sheaf_value_type(sheaf_value *value);
+SHEAF_API int sheaf_value_int(sheaf_value *value);
+SHEAF_API sheaf_int64 sheaf_value_int64(sheaf_value *value);
+SHEAF_API double sheaf_value_double(sheaf_value *value);
+SHEAF_API const unsigned char *sheaf_value_text(sheaf_value *value);
+SHEAF_API const void *sheaf_value_blob(sheaf_value *value);
+SHEAF_API int sheaf_value_bytes(sheaf_value *value);
+
+/* The result is NULL until one is set. Bytes are copied, and their destructor runs, at once. */
+SHEAF_API void sheaf_result_null(sheaf_context *context);
+SHEAF_API void sheaf_result_int(sheaf_context *context, int value);
+SHEAF_API void sheaf_result_int64(sheaf_context *context, sheaf_int64 value);
+SHEAF_API void sheaf_result_double(sheaf_context *context, double value);
+SHEAF_API void sheaf_result_text(sheaf_context *context, const char *text, int nbytes,
+                                 sheaf_destructor_type destructor);
+SHEAF_API void sheaf_result_blob(sheaf_context *context, const void *blob, int nbytes,
+                                 sheaf_destructor_type destructor);
+SHEAF_API void sheaf_result_error(sheaf_context *context, const char *message, int nbytes);
 
 #ifdef __cplusplus
 }

@@ -1,21 +1,68 @@
 /* Transactions and savepoints, as references to roots of the catalogue. */
 #include "engine/connection.h"
 
-Catalog *
-transaction_snapshot(Connection *connection)
+#include <time.h>
+
+#define NS_PER_MS 1000000
+
+static Status
+add_temporaries(const Connection *connection, Catalog *committed, Catalog **visible)
+{
+    if (connection->temporaries != NULL)
+        return catalog_combine(connection->database->dsm, committed, connection->temporaries,
+                               visible);
+    *visible = catalog_retain(committed);
+    return STATUS_OK;
+}
+
+static Status
+visible_root(Connection *connection, bool fix, Catalog **visible, Error *err)
 {
     Transaction *transaction = &connection->transaction;
-    Database *database = connection->database;
+    Catalog *committed;
 
-    if (transaction->catalog != NULL)
-        return catalog_retain(transaction->catalog);
-    pthread_mutex_lock(&database->lock);
-    Catalog *committed = catalog_retain(database->committed);
+    if (transaction->catalog != NULL) {
+        *visible = catalog_retain(transaction->catalog);
+        return STATUS_OK;
+    }
+    TRY(database_snapshot(connection->database, &committed, err));
+    Status status = add_temporaries(connection, committed, visible);
 
-    pthread_mutex_unlock(&database->lock);
-    if (transaction->is_open)
-        transaction->catalog = catalog_retain(committed);
-    return committed;
+    if (status == STATUS_OK && fix) {
+        transaction->base = catalog_retain(committed);
+        transaction->catalog = catalog_retain(*visible);
+    }
+    catalog_release(committed);
+    return status;
+}
+
+Status
+transaction_snapshot(Connection *connection, Catalog **snapshot, Error *err)
+{
+    return visible_root(connection, connection->transaction.is_open, snapshot, err);
+}
+
+Status
+transaction_peek(Connection *connection, Catalog **catalog, Error *err)
+{
+    return visible_root(connection, false, catalog, err);
+}
+
+static Status
+wait_for_lock(Connection *connection, Error *err)
+{
+    Status status = database_lock(connection->database, err);
+    uint64_t start_ns = status == STATUS_BUSY ? clock_now_ns() : 0;
+
+    while (status == STATUS_BUSY &&
+           (clock_now_ns() - start_ns) / NS_PER_MS < connection->busy_timeout_ms) {
+        if (atomic_load(&connection->interrupted))
+            return FAIL(err, STATUS_INTERRUPTED, "interrupted");
+        nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
+        error_clear(err);
+        status = database_lock(connection->database, err);
+    }
+    return status;
 }
 
 /* A transaction that has read an older root cannot write without losing somebody's commit. */
@@ -29,14 +76,14 @@ transaction_start_write(Connection *connection, Error *err)
         return FAIL(err, STATUS_READ_ONLY, "attempt to write a readonly database");
     if (transaction->is_writer)
         return STATUS_OK;
-    pthread_mutex_lock(&database->lock);
-    transaction->is_writer =
-        database->writer == NULL &&
-        (transaction->catalog == NULL || transaction->catalog == database->committed);
+    TRY(wait_for_lock(connection, err));
+    transaction->is_writer = transaction->base == NULL || transaction->base == database->committed;
     if (transaction->is_writer)
-        database->writer = connection;
-    pthread_mutex_unlock(&database->lock);
-    return transaction->is_writer ? STATUS_OK : FAIL(err, STATUS_BUSY, "database is locked");
+        return STATUS_OK;
+    database_unlock(database);
+    return FAIL(err, STATUS_BUSY,
+                "database is locked: it has changed since this transaction first read it, so roll "
+                "back and start again");
 }
 
 /* Drop the savepoints that are newer than `kept`, which may be NULL. */
@@ -52,51 +99,72 @@ drop_savepoints(Connection *connection, const Savepoint *kept)
     }
 }
 
-static void
-transaction_end(Connection *connection, bool commit)
+void
+transaction_roll_back(Connection *connection)
 {
     Transaction *transaction = &connection->transaction;
-    Database *database = connection->database;
-    Catalog *unwanted = transaction->catalog;
 
     drop_savepoints(connection, NULL);
-    if (transaction->is_writer) {
-        pthread_mutex_lock(&database->lock);
-        if (commit && transaction->catalog != NULL) {
-            unwanted = database->committed;
-            database->committed = transaction->catalog;
-        }
-        database->writer = NULL;
-        pthread_mutex_unlock(&database->lock);
-    }
-    catalog_release(unwanted);
+    if (transaction->is_writer)
+        database_unlock(connection->database);
+    catalog_release(transaction->catalog);
+    catalog_release(transaction->base);
     *transaction = (Transaction){0};
 }
 
 static void
-move_to_root(Transaction *transaction, Catalog *root)
+replace_root(Catalog **root, Catalog *replacement)
 {
-    catalog_release(transaction->catalog);
-    transaction->catalog = root;
+    catalog_release(*root);
+    *root = replacement;
 }
 
-void
-transaction_finish_write(Connection *connection, Catalog *changed)
+/* The database gets the main part of the root, and the connection the temporary part. */
+static Status
+publish(Connection *connection, Catalog *root, Error *err)
+{
+    Database *database = connection->database;
+    bool is_writer = connection->transaction.is_writer;
+    Catalog *temporaries = NULL;
+    Catalog *main = NULL;
+    Status status = STATUS_OK;
+
+    if (catalog_has_temporaries(root)) {
+        TRY(catalog_combine(database->dsm, NULL, root, &temporaries));
+        if (is_writer)
+            status = catalog_combine(database->dsm, root, NULL, &main);
+    }
+    if (status == STATUS_OK && is_writer)
+        status = database_commit(database, main != NULL ? main : root, err);
+    catalog_release(main);
+    if (status == STATUS_OK)
+        replace_root(&connection->temporaries, temporaries);
+    else
+        catalog_release(temporaries);
+    return status;
+}
+
+/* The transaction ends either way. */
+static Status
+transaction_commit(Connection *connection, Error *err)
+{
+    Catalog *root = connection->transaction.catalog;
+    Status status = root != NULL ? publish(connection, root, err) : STATUS_OK;
+
+    transaction_roll_back(connection);
+    return status;
+}
+
+Status
+transaction_finish_write(Connection *connection, Catalog *changed, Error *err)
 {
     if (changed != NULL)
-        move_to_root(&connection->transaction, changed);
-    if (!connection->transaction.is_open)
-        transaction_end(connection, true);
-}
-
-void
-transaction_roll_back(Connection *connection)
-{
-    transaction_end(connection, false);
+        replace_root(&connection->transaction.catalog, changed);
+    return connection->transaction.is_open ? STATUS_OK : transaction_commit(connection, err);
 }
 
 static Status
-savepoint_create(Connection *connection, const char *name)
+savepoint_create(Connection *connection, const char *name, Error *err)
 {
     Transaction *transaction = &connection->transaction;
     size_t name_bytes = strlen(name) + 1;
@@ -104,9 +172,14 @@ savepoint_create(Connection *connection, const char *name)
 
     TRY_ALLOC(savepoint, context_alloc(connection->memory, sizeof *savepoint + name_bytes));
     memcpy(savepoint->name, name, name_bytes);
+    Status status = visible_root(connection, true, &savepoint->catalog, err);
+
+    if (status != STATUS_OK) {
+        context_free(connection->memory, savepoint, sizeof *savepoint + name_bytes);
+        return status;
+    }
     savepoint->began_transaction = !transaction->is_open;
     transaction->is_open = true;
-    savepoint->catalog = transaction_snapshot(connection);
     savepoint->previous = transaction->savepoints;
     transaction->savepoints = savepoint;
     return STATUS_OK;
@@ -123,9 +196,9 @@ savepoint_leave(Connection *connection, AstObjectName name, bool roll_back, Erro
         return FAIL_AT(err, name.offset, "no such savepoint: %s", name.text);
     if (roll_back) {
         drop_savepoints(connection, savepoint);
-        move_to_root(&connection->transaction, catalog_retain(savepoint->catalog));
+        replace_root(&connection->transaction.catalog, catalog_retain(savepoint->catalog));
     } else if (savepoint->began_transaction) {
-        transaction_end(connection, true);
+        return transaction_commit(connection, err);
     } else {
         drop_savepoints(connection, savepoint->previous);
     }
@@ -141,6 +214,8 @@ transaction_control(Connection *connection, const AstStatement *syntax, Error *e
     case AST_BEGIN:
         if (transaction->is_open)
             return FAIL(err, STATUS_ERROR, "cannot start a transaction within a transaction");
+        if (syntax->locks_at_once)
+            TRY(transaction_start_write(connection, err));
         transaction->is_open = true;
         return STATUS_OK;
     case AST_COMMIT:
@@ -148,10 +223,12 @@ transaction_control(Connection *connection, const AstStatement *syntax, Error *e
         if (!transaction->is_open)
             return FAIL(err, STATUS_ERROR, "cannot %s - no transaction is active",
                         syntax->kind == AST_COMMIT ? "commit" : "rollback");
-        transaction_end(connection, syntax->kind == AST_COMMIT);
+        if (syntax->kind == AST_COMMIT)
+            return transaction_commit(connection, err);
+        transaction_roll_back(connection);
         return STATUS_OK;
     case AST_SAVEPOINT:
-        return savepoint_create(connection, syntax->object.text);
+        return savepoint_create(connection, syntax->object.text, err);
     default:
         return savepoint_leave(connection, syntax->object, syntax->kind == AST_ROLLBACK_TO, err);
     }

@@ -3,29 +3,60 @@
 
 #include "storage/table/table.h"
 
-Status
-catalog_copy(Dsm *dsm, const Catalog *original, Catalog **copy)
+static void
+share_entries(Catalog *root, const Catalog *from, bool temporary)
 {
-    uint32_t nentries = original != NULL ? original->nentries : 0;
-    size_t entries_bytes = (nentries + CATALOG_SPARE_ENTRIES) * sizeof(CatalogEntry);
-    DsmSegment *segment;
+    for (uint32_t i = 0; i < from->nentries; i++) {
+        CatalogEntry entry = from->entries[i];
 
-    TRY_ALLOC(segment, dsm_create(dsm, DSM_LASTING, sizeof(Catalog) + entries_bytes));
-    Catalog *root = dsm_address(segment);
-
-    *root = (Catalog){.references = 1, .segment = segment, .entries = (void *)(root + 1)};
-    if (original != NULL) {
-        root->schema_version = original->schema_version;
-        root->user_version = original->user_version;
-    }
-    for (uint32_t i = 0; i < nentries; i++) {
-        CatalogEntry entry = original->entries[i];
-
+        if (entry.definition->temporary != temporary)
+            continue;
         atomic_fetch_add_explicit(&entry.definition->references, 1, memory_order_relaxed);
         catalog_add(root, entry.definition, entry.data != NULL ? table_retain(entry.data) : NULL);
     }
-    *copy = root;
+}
+
+Status
+catalog_create(Dsm *dsm, uint32_t capacity, Catalog **catalog)
+{
+    size_t entries_bytes = ((size_t)capacity + CATALOG_SPARE_ENTRIES) * sizeof(CatalogEntry);
+    DsmSegment *segment;
+
+    TRY_ALLOC(segment, dsm_create(dsm, DSM_LASTING, sizeof(Catalog) + entries_bytes));
+    *catalog = dsm_address(segment);
+    **catalog = (Catalog){.references = 1, .segment = segment, .entries = (void *)(*catalog + 1)};
     return STATUS_OK;
+}
+
+Status
+catalog_combine(Dsm *dsm, const Catalog *main, const Catalog *temporary, Catalog **combined)
+{
+    uint32_t capacity = (main != NULL ? main->nentries : 0) +
+                        (temporary != NULL && temporary != main ? temporary->nentries : 0);
+
+    TRY(catalog_create(dsm, capacity, combined));
+    if (main != NULL) {
+        (*combined)->schema_version.main = main->schema_version.main;
+        (*combined)->user_version = main->user_version;
+        share_entries(*combined, main, false);
+    }
+    if (temporary != NULL) {
+        (*combined)->schema_version.temporary = temporary->schema_version.temporary;
+        share_entries(*combined, temporary, true);
+    }
+    return STATUS_OK;
+}
+
+Status
+catalog_copy(Dsm *dsm, const Catalog *original, Catalog **copy)
+{
+    return catalog_combine(dsm, original, original, copy);
+}
+
+bool
+catalog_has_temporaries(const Catalog *catalog)
+{
+    return catalog->nentries > 0 && catalog->entries[catalog->nentries - 1].definition->temporary;
 }
 
 Catalog *
@@ -58,6 +89,9 @@ catalog_add(Catalog *catalog, Definition *definition, Table *data)
     CatalogEntry *entry = &catalog->entries[catalog->nentries++];
 
     assert((size_t)((char *)(entry + 1) - (char *)catalog) <= dsm_size(catalog->segment));
+    for (; !definition->temporary && entry > catalog->entries && entry[-1].definition->temporary;
+         entry--)
+        *entry = entry[-1];
     *entry = (CatalogEntry){definition, data};
     return entry;
 }

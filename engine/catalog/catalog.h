@@ -6,6 +6,9 @@
  * to commit, or drops it to roll back. Definitions and data are reference-counted as well, so a
  * copy costs two references an entry.
  *
+ * The committed root has no temporary entries. Each connection keeps its own in a second root, and
+ * its statements see the two combined.
+ *
  * Roots with the same schema version have the same definitions at the same positions. A plan
  * therefore names a table by its position, and holds for as long as the version does.
  */
@@ -72,20 +75,34 @@ typedef struct CatalogEntry {
     Table *data; /* of a table */
 } CatalogEntry;
 
+/* A number is never used again for another schema, even after a rollback. */
+typedef struct SchemaVersion {
+    uint64_t main;
+    uint64_t temporary;
+} SchemaVersion;
+
 typedef struct Catalog {
     _Atomic uint32_t references;
-    DsmSegment *segment;     /* holds the root and its entries */
-    int32_t user_version;    /* for the PRAGMA of that name */
-    uint64_t schema_version; /* never used again for another schema, even after a rollback */
+    DsmSegment *segment;  /* holds the root and its entries */
+    int32_t user_version; /* for the PRAGMA of that name */
+    SchemaVersion schema_version;
     uint32_t nentries;
-    CatalogEntry *entries; /* in the order of their creation */
+    CatalogEntry *entries; /* in the order of their creation, but the temporary ones last */
 } Catalog;
 
 /* What one statement may add to a copy. */
 #define CATALOG_SPARE_ENTRIES 2
 
-/* A root of the caller's own to change; an empty one if `original` is NULL. */
+Status catalog_create(Dsm *dsm, uint32_t capacity, Catalog **catalog);
+
+/* A root of the caller's own to change. */
 Status catalog_copy(Dsm *dsm, const Catalog *original, Catalog **copy);
+
+/* A new root with the main entries of one root and the temporary ones of another; each may be NULL.
+ */
+Status catalog_combine(Dsm *dsm, const Catalog *main, const Catalog *temporary, Catalog **combined);
+bool catalog_has_temporaries(const Catalog *catalog);
+
 Catalog *catalog_retain(Catalog *catalog);
 void catalog_release(Catalog *catalog); /* NULL is allowed */
 

@@ -487,5 +487,6 @@ struct AstStatement {
         AstSetting setting;
         AstExplain explain;
         AstObjectName object;
+        bool locks_at_once; /* BEGIN IMMEDIATE or EXCLUSIVE */
     };
 };

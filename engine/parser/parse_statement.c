@@ -241,7 +241,7 @@ static Status
 parse_transaction(Parser *parser, AstStatement *statement)
 {
     if (statement->kind == AST_BEGIN)
-        parser_accept_one_of(parser, "DEFERRED IMMEDIATE EXCLUSIVE");
+        statement->locks_at_once = parser_accept_one_of(parser, "DEFERRED IMMEDIATE EXCLUSIVE") > 1;
     if (parser_accept(parser, TOKEN_TRANSACTION) && parser_at_name(parser))
         parser_advance(parser);
     if (statement->kind != AST_ROLLBACK || !parser_accept(parser, TOKEN_TO))

@@ -89,8 +89,10 @@ check_unique(const Query *query, const Table *before, CatalogEntry *table, const
              Error *err)
 {
     TableKey columns = table_key_of(key);
+    TablePins *pins;
     Value *row;
 
+    TRY(table_pins_create(table_column_count(before), query->memory, &pins));
     TRY_NEW_ARRAY(row, table_column_count(before), query->memory);
     for (uint64_t position = 0; position < table_end(before); position++) {
         uint64_t other;
@@ -100,7 +102,7 @@ check_unique(const Query *query, const Table *before, CatalogEntry *table, const
         if (!table_has_row(before, position))
             continue;
         for (uint32_t i = 0; i < key->ncolumns; i++)
-            row[key->columns[i]] = table_get(before, position, key->columns[i]);
+            TRY(table_fetch(before, pins, position, key->columns[i], &row[key->columns[i]]));
         TRY(table_find(&table->data, &columns, row, position, &other));
         if (other != NO_POSITION)
             return fail_unique(table->definition, key, err);

@@ -58,21 +58,36 @@ insert_compile(Statement *statement, const Catalog *catalog, Error *err)
     return check_input_width(insert, target->table, compiled->select.ncolumns, err);
 }
 
+bool
+insert_takes_queue(const Statement *statement)
+{
+    return statement->syntax->kind == AST_INSERT && statement->syntax->insert.select != NULL &&
+           statement->compiled.select.root == NULL && statement->explain == NULL;
+}
+
+/* Once with the bound parameters, or once for each row of the queue. */
 static Status
 insert_values(Statement *statement, const AstValues *values, RowWriter *writer, Error *err)
 {
     const Query *query = &statement->run.query;
-    AstExpr *const *cell = values->cells;
+    const Queue *queue = &statement->queue;
+    const Value *parameters = queue->nrows > 0 ? queue->rows : query->parameters;
+    uint64_t ninserted = 0;
     Value *input;
 
     TRY_NEW_DIRTY(input, values->ncolumns, query->memory);
-    for (uint32_t row = 1; row <= values->nrows; row++) {
-        for (uint32_t i = 0; i < values->ncolumns; i++, cell++)
-            input[i] = (*cell)->kind == AST_LITERAL ? (*cell)->literal
-                                                    : query->parameters[(*cell)->parameter];
-        TRY(row_writer_insert(writer, input, err));
-        if (row % ROWS_BETWEEN_CHECKS == 0)
-            TRY(query_check(query, err));
+    for (uint32_t pass = 0; pass < MAX(queue->nrows, 1); pass++) {
+        AstExpr *const *cell = values->cells;
+
+        for (uint32_t row = 0; row < values->nrows; row++) {
+            for (uint32_t i = 0; i < values->ncolumns; i++, cell++)
+                input[i] = (*cell)->kind == AST_LITERAL ? (*cell)->literal
+                                                        : parameters[(*cell)->parameter];
+            TRY(row_writer_insert(writer, input, err));
+            if (++ninserted % ROWS_BETWEEN_CHECKS == 0)
+                TRY(query_check(query, err));
+        }
+        parameters += statement->nparameters;
     }
     return STATUS_OK;
 }

@@ -7,6 +7,7 @@
 typedef enum PragmaKind {
     PRAGMA_TABLE_INFO,
     PRAGMA_USER_VERSION,
+    PRAGMA_BUSY_TIMEOUT,
     PRAGMA_FIXED,   /* has one value here, and may be set to that */
     PRAGMA_REPORTS, /* may be set to anything, and answers with the value that it has here */
     PRAGMA_HINT,    /* may be set to anything, and has no value to show */
@@ -20,6 +21,7 @@ static const struct Pragma {
 } PRAGMAS[] = {
     {"table_info", "", PRAGMA_TABLE_INFO},
     {"user_version", "", PRAGMA_USER_VERSION},
+    {"busy_timeout", "", PRAGMA_BUSY_TIMEOUT},
     {"foreign_keys", "0", PRAGMA_FIXED},
     {"case_sensitive_like", "0", PRAGMA_FIXED},
     {"ignore_check_constraints", "0", PRAGMA_FIXED},
@@ -31,7 +33,6 @@ static const struct Pragma {
     {"analysis_limit", "", PRAGMA_HINT},
     {"auto_vacuum", "", PRAGMA_HINT},
     {"automatic_index", "", PRAGMA_HINT},
-    {"busy_timeout", "", PRAGMA_HINT},
     {"cache_size", "", PRAGMA_HINT},
     {"cache_spill", "", PRAGMA_HINT},
     {"defer_foreign_keys", "", PRAGMA_HINT},
@@ -93,6 +94,8 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
                        name.text, value.text, pragma->value);
     if (pragma->kind == PRAGMA_TABLE_INFO)
         return compile_output(statement, "cid name type notnull dflt_value pk");
+    if (pragma->kind == PRAGMA_BUSY_TIMEOUT)
+        return compile_output(statement, "timeout");
     if (pragma->kind == PRAGMA_REPORTS || (value.text == NULL && pragma->kind != PRAGMA_ACTION))
         return compile_output(statement, pragma->name);
     return STATUS_OK;
@@ -181,13 +184,17 @@ pragma_run(Statement *statement, Error *err)
 
     if (pragma->kind == PRAGMA_TABLE_INFO)
         return describe(statement, syntax->value, err);
-    if (pragma_writes(syntax))
-        run->changed->user_version =
-            (int32_t)value_to_integer(value_from_string(syntax->value.text));
-    Value shown =
-        pragma->kind == PRAGMA_USER_VERSION
-            ? value_integer(run->snapshot->user_version)
-            : value_apply_affinity(value_from_string(pragma->value), AFFINITY_NUMERIC, &room);
+    int32_t number = (int32_t)value_to_integer(value_from_string(syntax->value.text));
+    Value shown = value_apply_affinity(value_from_string(pragma->value), AFFINITY_NUMERIC, &room);
 
+    if (pragma->kind == PRAGMA_USER_VERSION) {
+        if (syntax->value.text != NULL)
+            run->changed->user_version = number;
+        shown = value_integer(run->snapshot->user_version);
+    } else if (pragma->kind == PRAGMA_BUSY_TIMEOUT) {
+        if (syntax->value.text != NULL)
+            sheaf_busy_timeout(statement->connection, number);
+        shown = value_integer(statement->connection->busy_timeout_ms);
+    }
     return run_emit(statement, &shown);
 }

@@ -14,6 +14,7 @@ struct RowWriter {
     const Table *before; /* the snapshot's version */
     Table **table;       /* the version that is being changed */
     bool is_unsettled;
+    TablePins *pins; /* NULL until a row is fetched */
 
     Value *row; /* on its way in */
     NumberText *rooms;
@@ -33,8 +34,7 @@ struct RowWriter {
     bool knows_largest;
     bool has_largest;
     int64_t largest;
-    int64_t sequence; /* under AUTOINCREMENT, the largest ever */
-    bool sequence_is_due;
+    Sequence sequence;
 };
 
 static Status
@@ -104,8 +104,7 @@ row_writer_open(Statement *statement, const Target *target, RowWriter **opened, 
         TRY(open_update(writer, memory));
     } else if (target->table->autoincrement &&
                (statement->syntax->kind == AST_INSERT || statement->syntax->kind == AST_COPY)) {
-        writer->sequence = sequence_read(run->changed, target->table);
-        writer->sequence_is_due = true;
+        TRY(sequence_find(run, target->table, &writer->sequence));
     }
     *opened = writer;
     return STATUS_OK;
@@ -276,15 +275,18 @@ choose_rowid(RowWriter *writer, Value *rowid, Error *err)
     const Definition *table = writer->target->table;
 
     if (!writer->knows_largest) {
+        Value max;
+
         TRY(settle(writer));
-        writer->has_largest =
-            table_column_max(*writer->table, table->rowid_column, &writer->largest);
+        TRY(table_find_max(*writer->table, table->rowid_column, &max));
+        writer->has_largest = max.type == TYPE_INTEGER;
+        writer->largest = max.integer;
         writer->knows_largest = true;
     }
     int64_t largest = writer->has_largest ? writer->largest : 0;
 
     if (table->autoincrement)
-        largest = MAX(largest, writer->sequence);
+        largest = MAX(largest, writer->sequence.largest);
     if (largest == INT64_MAX)
         return FAIL(err, STATUS_DISK_FULL, "database or disk is full: %s has no larger rowid left",
                     table->name);
@@ -324,7 +326,7 @@ row_writer_insert(RowWriter *writer, const Value *input, Error *err)
     }
     TRY(test_row(writer, &replaced, &skip, err));
     /* SQLite's sequence moves on even for a row that is ignored. */
-    writer->sequence = MAX(writer->sequence, rowid);
+    writer->sequence.largest = MAX(writer->sequence.largest, rowid);
     if (skip)
         return STATUS_OK;
     TRY(replaced != NO_POSITION ? overwrite_row(writer, replaced)
@@ -334,6 +336,18 @@ row_writer_insert(RowWriter *writer, const Value *input, Error *err)
     if (target->table->has_rowid)
         writer->statement->connection->last_rowid = rowid;
     writer->statement->run.nchanges++;
+    return STATUS_OK;
+}
+
+static Status
+fetch_row(RowWriter *writer, const Table *table, uint64_t position)
+{
+    uint32_t width = writer->target->width;
+
+    if (writer->pins == NULL)
+        TRY(table_pins_create(width, writer->statement->run.query.memory, &writer->pins));
+    for (uint32_t i = 0; i < width; i++)
+        TRY(table_fetch(table, writer->pins, position, i, &writer->row[i]));
     return STATUS_OK;
 }
 
@@ -367,8 +381,8 @@ row_writer_update(RowWriter *writer, uint64_t position, const Value *input, Erro
         return STATUS_OK;
     if (!table_has_row(*writer->table, position))
         return pass_replaced_row(writer, err);
-    for (uint32_t i = 0; target->nchecks + target->nkeys > 0 && i < target->width; i++)
-        writer->row[i] = table_get(writer->before, position, i);
+    if (target->nchecks + target->nkeys > 0)
+        TRY(fetch_row(writer, writer->before, position));
     for (uint32_t i = 0; i < writer->nassigned; i++)
         put_value(writer, writer->assigned[i], input[target->sources[writer->assigned[i]]]);
     TRY(test_row(writer, &position, &skip, err));
@@ -400,8 +414,7 @@ row_writer_check_table(RowWriter *writer, Error *err)
             TRY(query_check(&writer->statement->run.query, err));
         if (!table_has_row(table, position))
             continue;
-        for (uint32_t i = 0; i < writer->target->width; i++)
-            writer->row[i] = table_get(table, position, i);
+        TRY(fetch_row(writer, table, position));
         TRY(test_checks(writer, &skip, err));
     }
     return STATUS_OK;
@@ -445,7 +458,7 @@ row_writer_close(RowWriter *writer, Status outcome)
     if ((table->rowid_column != NO_COLUMN || !table->has_rowid) &&
         table_end(*writer->table) / 4 > table_row_count(*writer->table) + KIB)
         TRY(table_compact(writer->table));
-    if (writer->sequence_is_due && outcome == STATUS_OK)
-        TRY(sequence_write(run->changed, table, writer->sequence));
+    if (writer->sequence.rows != NULL && outcome == STATUS_OK)
+        TRY(sequence_write(&writer->sequence, table));
     return outcome;
 }

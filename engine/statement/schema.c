@@ -14,7 +14,7 @@ schema_kind_name(ObjectKind kind)
 void
 schema_note_change(Statement *statement)
 {
-    statement->run.changed->schema_version = ++statement->connection->database->last_schema_version;
+    statement->run.changed->schema_version = database_new_version(statement->connection->database);
 }
 
 Status
@@ -163,11 +163,13 @@ schema_quote(MemoryContext *memory, const char *name, bool always)
 }
 
 static Status
-drop_table(Catalog *catalog, const Definition *table, int32_t offset, Error *err)
+drop_table(Run *run, const Definition *table, int32_t offset, Error *err)
 {
+    Catalog *catalog = run->changed;
+
     if (name_equal(table->name, SEQUENCE_TABLE))
         return FAIL_AT(err, offset, "table %s may not be dropped", table->name);
-    TRY(sequence_rename(catalog, table, NULL));
+    TRY(sequence_rename(run, table, NULL));
     for (uint32_t i = catalog->nentries; i-- > 0;)
         if (definition_is_index_of(catalog->entries[i].definition, table))
             catalog_remove(catalog, i);
@@ -196,7 +198,7 @@ drop_run(Statement *statement, Error *err)
                        drop->kind == OBJECT_TABLE ? "VIEW to delete view" : "TABLE to delete table",
                        name.text);
     if (drop->kind == OBJECT_TABLE)
-        TRY(drop_table(catalog, entry->definition, name.offset, err));
+        TRY(drop_table(&statement->run, entry->definition, name.offset, err));
     catalog_remove(catalog, catalog_position(catalog, entry));
     schema_note_change(statement);
     return STATUS_OK;

@@ -1,70 +1,69 @@
 /* sqlite_sequence is an ordinary table of (name, seq), which a script may read and change. */
 #include "engine/statement/target.h"
 
-enum { SEQUENCE_NAME, SEQUENCE_LARGEST };
+enum { SEQUENCE_NAME, SEQUENCE_LARGEST, SEQUENCE_COLUMNS };
 
-/* Every schema with an AUTOINCREMENT table has one. */
-static uint32_t
-sequence_position(const Catalog *catalog, const Definition *table)
+Status
+sequence_find(Run *run, const Definition *table, Sequence *sequence)
 {
     AstSchema schema = table->temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN;
-
-    return catalog_position(catalog, catalog_find(catalog, schema, SEQUENCE_TABLE));
-}
-
-static uint64_t
-find_row(const Table *sequences, const Definition *table)
-{
+    const CatalogEntry *entry = catalog_find(run->changed, schema, SEQUENCE_TABLE);
     Value name = value_from_string(table->name);
+    TablePins *pins;
+    Value cell;
 
-    for (uint64_t row = 0; row < table_end(sequences); row++)
-        if (table_has_row(sequences, row) &&
-            value_compare(table_get(sequences, row, SEQUENCE_NAME), name, COLLATE_BINARY) == 0)
-            return row;
-    return NO_POSITION;
-}
-
-int64_t
-sequence_read(const Catalog *catalog, const Definition *table)
-{
-    const Table *sequences = catalog->entries[sequence_position(catalog, table)].data;
-    uint64_t row = find_row(sequences, table);
-
-    return row != NO_POSITION ? value_to_integer(table_get(sequences, row, SEQUENCE_LARGEST)) : 0;
+    assert(entry != NULL); /* it came with the table, and cannot be dropped */
+    *sequence = (Sequence){
+        .rows = &run->changed->entries[catalog_position(run->changed, entry)].data,
+        .position = NO_POSITION,
+    };
+    TRY(table_pins_create(SEQUENCE_COLUMNS, run->query.memory, &pins));
+    for (uint64_t position = 0; position < table_end(entry->data); position++) {
+        if (!table_has_row(entry->data, position))
+            continue;
+        TRY(table_fetch(entry->data, pins, position, SEQUENCE_NAME, &cell));
+        if (value_compare(cell, name, COLLATE_BINARY) != 0)
+            continue;
+        TRY(table_fetch(entry->data, pins, position, SEQUENCE_LARGEST, &cell));
+        sequence->position = position;
+        sequence->stored = sequence->largest = value_to_integer(cell);
+        break;
+    }
+    return STATUS_OK;
 }
 
 static Status
-set_cell(Table **sequences, uint64_t row, uint32_t column, Value value)
+set_cell(const Sequence *sequence, uint32_t column, Value value)
 {
-    TRY(table_update(sequences, row, &column, 1, &value));
-    return table_settle(sequences);
+    TRY(table_update(sequence->rows, sequence->position, &column, 1, &value));
+    return table_settle(sequence->rows);
 }
 
 Status
-sequence_write(Catalog *catalog, const Definition *table, int64_t largest)
+sequence_write(const Sequence *sequence, const Definition *table)
 {
-    Table **sequences = &catalog->entries[sequence_position(catalog, table)].data;
-    uint64_t row = find_row(*sequences, table);
-    Value cells[] = {value_from_string(table->name), value_integer(largest),
-                     value_integer((int64_t)table_end(*sequences) + 1)}; /* a stored rowid */
+    Value cells[] = {value_from_string(table->name), value_integer(sequence->largest),
+                     value_integer((int64_t)table_end(*sequence->rows) + 1)}; /* a stored rowid */
 
-    if (row == NO_POSITION)
-        return table_append_row(sequences, cells);
-    return set_cell(sequences, row, SEQUENCE_LARGEST, cells[SEQUENCE_LARGEST]);
+    if (sequence->position == NO_POSITION)
+        return table_append_row(sequence->rows, cells);
+    if (sequence->largest == sequence->stored)
+        return STATUS_OK;
+    return set_cell(sequence, SEQUENCE_LARGEST, cells[SEQUENCE_LARGEST]);
 }
 
 Status
-sequence_rename(Catalog *catalog, const Definition *table, const char *new_name)
+sequence_rename(Run *run, const Definition *table, const char *new_name)
 {
+    Sequence sequence;
+
     if (!table->autoincrement)
         return STATUS_OK;
-    Table **sequences = &catalog->entries[sequence_position(catalog, table)].data;
-    uint64_t row = find_row(*sequences, table);
-
-    if (row == NO_POSITION)
+    TRY(sequence_find(run, table, &sequence));
+    if (sequence.position == NO_POSITION)
         return STATUS_OK;
     if (new_name != NULL)
-        return set_cell(sequences, row, SEQUENCE_NAME, value_from_string(new_name));
-    TRY(table_delete(sequences, row));
-    return table_settle(sequences);
+        return set_cell(&sequence, SEQUENCE_NAME, value_from_string(new_name));
+    TRY(table_delete(sequence.rows, sequence.position));
+    return table_settle(sequence.rows);
 }

@@ -43,6 +43,7 @@ enum Trait {
     WRITES = 1,      /* gets Run.changed */
     COUNTS = 2,      /* sets sheaf_changes() */
     NEEDS_QUERY = 4, /* gets Run.query */
+    NO_SNAPSHOT = 8, /* reads no table, and must not fix a transaction's snapshot */
     CHANGES_ROWS = WRITES | COUNTS | NEEDS_QUERY,
 };
 
@@ -58,20 +59,20 @@ static const struct StatementMethods {
     [AST_DELETE] = {update_compile, update_run, CHANGES_ROWS, "Delete"},
     [AST_COPY] = {copy_compile, copy_run, CHANGES_ROWS, "Copy"},
     [AST_CREATE] = {create_compile, create_run, WRITES | NEEDS_QUERY, "Insert"},
-    [AST_DROP] = {NULL, drop_run, WRITES, NULL},
+    [AST_DROP] = {NULL, drop_run, WRITES | NEEDS_QUERY, NULL},
     [AST_ALTER] = {NULL, alter_run, WRITES | NEEDS_QUERY, NULL},
-    [AST_BEGIN] = {NULL, transaction_run, 0, NULL},
-    [AST_COMMIT] = {NULL, transaction_run, 0, NULL},
-    [AST_ROLLBACK] = {NULL, transaction_run, 0, NULL},
-    [AST_SAVEPOINT] = {NULL, transaction_run, 0, NULL},
-    [AST_RELEASE] = {NULL, transaction_run, 0, NULL},
-    [AST_ROLLBACK_TO] = {NULL, transaction_run, 0, NULL},
-    [AST_SET] = {NULL, set_run, 0, NULL},
+    [AST_BEGIN] = {NULL, transaction_run, NO_SNAPSHOT, NULL},
+    [AST_COMMIT] = {NULL, transaction_run, NO_SNAPSHOT, NULL},
+    [AST_ROLLBACK] = {NULL, transaction_run, NO_SNAPSHOT, NULL},
+    [AST_SAVEPOINT] = {NULL, transaction_run, NO_SNAPSHOT, NULL},
+    [AST_RELEASE] = {NULL, transaction_run, NO_SNAPSHOT, NULL},
+    [AST_ROLLBACK_TO] = {NULL, transaction_run, NO_SNAPSHOT, NULL},
+    [AST_SET] = {NULL, set_run, NO_SNAPSHOT, NULL},
     [AST_SHOW] = {show_compile, show_run, NEEDS_QUERY, NULL},
-    [AST_RESET] = {NULL, set_run, 0, NULL},
+    [AST_RESET] = {NULL, set_run, NO_SNAPSHOT, NULL},
     [AST_PRAGMA] = {pragma_compile, pragma_run, NEEDS_QUERY, NULL},
     [AST_VACUUM] = {NULL, vacuum_run, WRITES | NEEDS_QUERY, NULL},
-    [AST_ANALYZE] = {NULL, analyze_run, WRITES, NULL},
+    [AST_ANALYZE] = {NULL, analyze_run, WRITES | NEEDS_QUERY, NULL},
     [AST_REINDEX] = {NULL, reindex_run, 0, NULL},
     [AST_CHECKPOINT] = {NULL, NULL, 0, NULL}, /* a database in memory has nothing to write out */
 };
@@ -150,6 +151,7 @@ prepare_in(Connection *connection, MemoryContext *memory, const AstStatement *sy
            Statement **prepared, Error *err)
 {
     Statement *statement;
+    Catalog *catalog;
 
     TRY_NEW(statement, memory);
     statement->connection = connection;
@@ -162,7 +164,11 @@ prepare_in(Connection *connection, MemoryContext *memory, const AstStatement *sy
         statement->bindings[i].value = value_null();
     if (syntax->kind == AST_EXPLAIN)
         TRY(unwrap_explain(statement, &syntax->explain, err));
-    Catalog *catalog = transaction_snapshot(connection);
+    if (METHODS[statement->syntax->kind].traits & NO_SNAPSHOT) {
+        *prepared = statement;
+        return STATUS_OK;
+    }
+    TRY(transaction_peek(connection, &catalog, err));
     Status status = statement_compile(statement, catalog, err);
 
     catalog_release(catalog);
@@ -192,22 +198,45 @@ statement_prepare(Connection *connection, SqlText sql, Statement **statement, in
     return status;
 }
 
-static const char *
-explained_target(const AstStatement *syntax)
+/* The table, view or index that a statement writes; without text if it names none. */
+static AstObjectName
+written_object(const AstStatement *syntax)
 {
     switch (syntax->kind) {
     case AST_INSERT:
-        return syntax->insert.table.text;
+        return syntax->insert.table;
     case AST_UPDATE:
     case AST_DELETE:
-        return syntax->update.table.text;
+        return syntax->update.table;
     case AST_COPY:
-        return syntax->copy.is_from ? syntax->copy.table.text : syntax->copy.path.text;
+        return syntax->copy.is_from ? syntax->copy.table : (AstObjectName){0};
     case AST_CREATE:
-        return syntax->create.name.text;
+        return syntax->create.name;
+    case AST_DROP:
+        return syntax->drop.name;
+    case AST_ALTER:
+        return syntax->alter.table;
     default:
-        return NULL;
+        return (AstObjectName){0};
     }
+}
+
+/* Temporary objects are the connection's own, so writing one needs no lock and no writable file. */
+static bool
+writes_a_temporary(const Statement *statement)
+{
+    const AstStatement *syntax = statement->syntax;
+    const Connection *connection = statement->connection;
+    const Catalog *own = connection->transaction.catalog != NULL ? connection->transaction.catalog
+                                                                 : connection->temporaries;
+    AstObjectName name = written_object(syntax);
+
+    if (name.schema != AST_SCHEMA_ANY)
+        return name.schema == AST_SCHEMA_TEMP;
+    if (syntax->kind == AST_CREATE)
+        name.text = syntax->create.index.table.text;
+    return name.text != NULL && own != NULL && catalog_has_temporaries(own) &&
+           catalog_find(own, AST_SCHEMA_TEMP, name.text) != NULL;
 }
 
 static Status
@@ -242,13 +271,25 @@ run_explained(Statement *statement, Error *err)
     explain->root = statement->compiled.select.root;
     explain->nnodes = statement->compiled.select.nnodes;
     explain->operation = METHODS[statement->syntax->kind].operation;
-    explain->target = explained_target(statement->syntax);
+    explain->target = statement->compiled.csv_target != NULL
+                          ? statement->syntax->copy.path.text
+                          : written_object(statement->syntax).text;
     explain->nworkers = statement->connection->settings.exec.max_workers;
     explain->planning_ns = statement->compiled.planning_ns;
     TRY(explain_render(explain, run->query.memory, &result));
     run->cells = result.lines;
     run->ncells = result.nlines;
     return STATUS_OK;
+}
+
+static bool
+is_stale(const Statement *statement)
+{
+    SchemaVersion planned = statement->compiled.schema_version;
+    SchemaVersion current = statement->run.snapshot->schema_version;
+
+    return planned.main != current.main || planned.temporary != current.temporary ||
+           statement->compiled.planner_version != statement->connection->settings.planner_version;
 }
 
 static Status
@@ -258,9 +299,8 @@ run_on_snapshot(Statement *statement, bool writes, Error *err)
     Connection *connection = statement->connection;
     Run *run = &statement->run;
 
-    run->snapshot = transaction_snapshot(connection);
-    if (statement->compiled.schema_version != run->snapshot->schema_version ||
-        statement->compiled.planner_version != connection->settings.planner_version)
+    TRY(transaction_snapshot(connection, &run->snapshot, err));
+    if (is_stale(statement))
         TRY(statement_compile(statement, run->snapshot, err));
     if (writes) {
         TRY(catalog_copy(connection->database->dsm, run->snapshot, &run->changed));
@@ -280,19 +320,22 @@ run_write(Statement *statement, Error *err)
     Connection *connection = statement->connection;
     Run *run = &statement->run;
 
-    TRY(transaction_start_write(connection, err));
+    if (!writes_a_temporary(statement))
+        TRY(transaction_start_write(connection, err));
     Status status = run_on_snapshot(statement, true, err);
     bool keep =
         status == STATUS_OK || (status == STATUS_CONSTRAINT && run->failure == CONFLICT_FAIL);
 
+    Status finished =
+        transaction_finish_write(connection, keep ? catalog_retain(run->changed) : NULL, err);
+
     if (METHODS[statement->syntax->kind].traits & COUNTS) {
-        connection->last_changes = keep ? run->nchanges : 0;
+        connection->last_changes = keep && finished == STATUS_OK ? run->nchanges : 0;
         connection->total_changes += connection->last_changes;
     }
-    transaction_finish_write(connection, keep ? catalog_retain(run->changed) : NULL);
     if (run->failure == CONFLICT_ROLLBACK)
         transaction_roll_back(connection);
-    return status;
+    return finished != STATUS_OK ? finished : status;
 }
 
 static Status
@@ -304,6 +347,8 @@ run_start(Statement *statement, Error *err)
     connection->notice = NULL;
     if (connection->nrunning++ == 0)
         atomic_store_explicit(&connection->interrupted, false, memory_order_relaxed);
+    if (METHODS[statement->syntax->kind].traits & NO_SNAPSHOT)
+        return METHODS[statement->syntax->kind].run(statement, err);
     if (statement_writes(statement))
         return run_write(statement, err);
     return run_on_snapshot(statement, false, err);

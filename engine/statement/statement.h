@@ -30,7 +30,7 @@ typedef struct OutputColumn {
 
 typedef struct Compiled {
     MemoryContext *memory; /* NULL until the statement is planned */
-    uint64_t schema_version;
+    SchemaVersion schema_version;
     uint64_t planner_version;
     uint64_t planning_ns; /* only under EXPLAIN */
     PlannedSelect select; /* whose root is NULL if the statement has no query */
@@ -70,6 +70,14 @@ typedef struct Run {
     ColumnText *texts;
 } Run;
 
+/* The rows of parameters that sheaf_append() has taken for an INSERT's next run. */
+typedef struct Queue {
+    MemoryContext *memory;
+    Value *rows; /* of `nparameters` values each */
+    uint32_t nrows;
+    uint32_t capacity;
+} Queue;
+
 struct sheaf_stmt {
     Connection *connection;
     MemoryContext *memory;
@@ -79,6 +87,7 @@ struct sheaf_stmt {
     const char **parameter_names;
     Binding *bindings;
     Status last_failure; /* until a reset has reported it */
+    Queue queue;
     Compiled compiled;
     Run run;
 };
@@ -93,6 +102,9 @@ void statement_stop(Statement *statement);
 
 /* Whether running it changes the catalogue or a table. */
 bool statement_writes(const Statement *statement);
+
+/* Whether it is an INSERT of literals and parameters, which can take rows from its queue. */
+bool insert_takes_queue(const Statement *statement);
 
 /* Of the current row. */
 Value statement_column(const Statement *statement, uint32_t column);

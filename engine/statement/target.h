@@ -115,8 +115,15 @@ Status update_refuse_self_read(Statement *statement, const Catalog *catalog, con
 
 #define SEQUENCE_TABLE "sqlite_sequence"
 
-int64_t sequence_read(const Catalog *catalog, const Definition *table);
-Status sequence_write(Catalog *catalog, const Definition *table, int64_t largest);
+typedef struct Sequence {
+    Table **rows;      /* of sqlite_sequence, in Run.changed */
+    uint64_t position; /* of the table's row, or NO_POSITION */
+    int64_t stored;
+    int64_t largest;
+} Sequence;
+
+Status sequence_find(Run *run, const Definition *table, Sequence *sequence);
+Status sequence_write(const Sequence *sequence, const Definition *table);
 
 /* With a NULL `new_name`, forget the table. */
-Status sequence_rename(Catalog *catalog, const Definition *table, const char *new_name);
+Status sequence_rename(Run *run, const Definition *table, const char *new_name);

@@ -1,61 +1,6 @@
 /* The C API as a program uses it, and what a statement leaves behind when it fails. */
 #include "engine/connection.h"
-#include "shm/tests/testing.h"
-
-#include <stdio.h>
-
-#define ANSWER_BYTES 1024
-
-static int
-setup(void **state)
-{
-    return sheaf_open(":memory:", (sheaf **)state);
-}
-
-static int
-teardown(void **state)
-{
-    return sheaf_close(*state);
-}
-
-static int
-add_row(void *answer, int ncolumns, char **values, char **names)
-{
-    (void)names;
-    for (int i = 0; i < ncolumns; i++) {
-        size_t length = strlen(answer);
-
-        snprintf((char *)answer + length, ANSWER_BYTES - length, "%s%c",
-                 values[i] != NULL ? values[i] : "NULL", i + 1 < ncolumns ? '|' : ';');
-    }
-    return 0;
-}
-
-static void
-expect(sheaf *db, const char *sql, const char *rows)
-{
-    char answer[ANSWER_BYTES] = "";
-
-    if (sheaf_exec(db, sql, add_row, answer, NULL) != SHEAF_OK)
-        fail_msg("%s: %s", sql, sheaf_errmsg(db));
-    assert_string_equal(answer, rows);
-}
-
-static void
-run(sheaf *db, const char *sql)
-{
-    expect(db, sql, "");
-}
-
-static sheaf_stmt *
-prepare(sheaf *db, const char *sql)
-{
-    sheaf_stmt *stmt;
-
-    if (sheaf_prepare(db, sql, -1, &stmt, NULL) != SHEAF_OK)
-        fail_msg("%s: %s", sql, sheaf_errmsg(db));
-    return stmt;
-}
+#include "engine/tests/answers.h"
 
 static void
 columns_convert_as_in_sqlite(void **state)
@@ -268,6 +213,35 @@ misuse_is_an_error_code(void **state)
 }
 
 static void
+appended_rows_arrive_in_batches(void **state)
+{
+    char text[] = "row 0";
+
+    run(*state, "CREATE TABLE t(id INTEGER PRIMARY KEY, v, w)");
+    sheaf_stmt *stmt = prepare(*state, "INSERT INTO t VALUES (?, ?, 'fixed')");
+
+    assert_ok(sheaf_bind_text(stmt, 2, text, 5, SHEAF_STATIC));
+    for (int i = 0; i < 10000; i++) {
+        text[4] = (char)('0' + i % 10);
+        assert_ok(sheaf_append(stmt));
+    }
+    assert_int_equal(sheaf_step(stmt), SHEAF_MISUSE);
+    assert_ok(sheaf_flush(stmt));
+    expect(*state, "SELECT count(*), count(DISTINCT v), min(w) FROM t", "10000|10|fixed;");
+    assert_ok(sheaf_append(stmt));
+    assert_ok(sheaf_bind_int(stmt, 1, 1));
+    assert_ok(sheaf_append(stmt));
+    assert_int_equal(sheaf_flush(stmt), SHEAF_CONSTRAINT);
+    assert_ok(sheaf_bind_int(stmt, 1, 20000));
+    assert_ok(sheaf_append(stmt));
+    assert_ok(sheaf_finalize(stmt));
+    expect(*state, "SELECT id FROM t WHERE id > 10000", "20000;");
+    stmt = prepare(*state, "INSERT INTO t(v) VALUES (? + 1)");
+    assert_int_equal(sheaf_append(stmt), SHEAF_MISUSE);
+    assert_ok(sheaf_finalize(stmt));
+}
+
+static void
 read_everything(sheaf *db, char *answer)
 {
     answer[0] = '\0';
@@ -329,23 +303,22 @@ a_statement_without_memory_changes_nothing(void **state)
     expect(*state, "SELECT * FROM s", "2|two|22|3;3|row 3|31|3;5|row 5|51|3;6|row 6|61|3;");
 }
 
-#define api_test(function) cmocka_unit_test_setup_teardown(function, setup, teardown)
-
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        api_test(columns_convert_as_in_sqlite),
-        api_test(parameters_are_numbered_bound_and_released),
-        api_test(a_prepared_insert_runs_again),
-        api_test(a_default_is_evaluated_for_each_row),
-        api_test(a_statement_is_planned_again_only_when_stale),
-        api_test(a_reader_keeps_its_snapshot),
-        api_test(an_endless_query_streams_and_stops),
-        api_test(exec_stops_at_the_first_error),
-        api_test(completeness_sees_through_quotes_and_comments),
-        api_test(misuse_is_an_error_code),
-        api_test(a_statement_without_memory_changes_nothing),
+        database_test(columns_convert_as_in_sqlite),
+        database_test(parameters_are_numbered_bound_and_released),
+        database_test(a_prepared_insert_runs_again),
+        database_test(a_default_is_evaluated_for_each_row),
+        database_test(a_statement_is_planned_again_only_when_stale),
+        database_test(a_reader_keeps_its_snapshot),
+        database_test(an_endless_query_streams_and_stops),
+        database_test(exec_stops_at_the_first_error),
+        database_test(completeness_sees_through_quotes_and_comments),
+        database_test(misuse_is_an_error_code),
+        database_test(appended_rows_arrive_in_batches),
+        database_test(a_statement_without_memory_changes_nothing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,41 @@
+/*
+ * A Database is what connections share: memory, workers and the committed root of the catalogue.
+ *
+ * Readers take a reference to that root and never wait. One connection at a time holds the write
+ * lock, and while it does nobody else changes the root.
+ */
+#pragma once
+
+#include "engine/catalog/catalog.h"
+#include "exec/query.h"
+
+typedef struct Database {
+    _Atomic uint32_t references; /* one a connection */
+    Dsm *dsm;
+    MemoryContext *memory;      /* gets only children, so any thread may use it */
+    MemoryContext *definitions; /* likewise */
+    WorkerPool *pool;
+    uint64_t hash_seed;
+    _Atomic uint64_t nversions;
+
+    pthread_mutex_t lock; /* guards the rest */
+    Catalog *committed;
+    bool has_writer;
+} Database;
+
+/* An empty one in memory, with one reference. */
+Status database_create(Database **created);
+void database_retain(Database *database);
+void database_release(Database *database);
+
+SchemaVersion database_new_version(Database *database);
+
+/* A reference to the newest committed root. */
+Status database_snapshot(Database *database, Catalog **committed, Error *err);
+
+/* Take the write lock, or fail at once with STATUS_BUSY. */
+Status database_lock(Database *database, Error *err);
+void database_unlock(Database *database);
+
+/* Under the write lock, make `root`, which has no temporary entries, the committed one. */
+Status database_commit(Database *database, Catalog *root, Error *err);
