@@ -93,7 +93,7 @@ bind_likelihood(Block *block, const AstExpr *syntax, Operand *result)
     return STATUS_OK;
 }
 
-/* Tables lie in memory already, so this only reports how many of PostgreSQL's pages one fills. */
+/* The table is loaded as the statement starts. The result is its size in PostgreSQL's pages. */
 static Status
 bind_prewarm(Block *block, const AstExpr *syntax, Operand *result)
 {
@@ -101,6 +101,7 @@ bind_prewarm(Block *block, const AstExpr *syntax, Operand *result)
     const AstExpr *argument = syntax->args[0];
     AstObjectName name = {.offset = argument->offset};
     const CatalogEntry *entry;
+    uint32_t slot;
 
     if (binder->request == NULL)
         return BIND_FAIL(block, syntax->offset, "pg_prewarm() prohibited in %s", binder->place);
@@ -111,6 +112,10 @@ bind_prewarm(Block *block, const AstExpr *syntax, Operand *result)
     TRY(catalog_find_relation(binder->request->catalog, name, &entry, binder->err));
     if (entry->data == NULL)
         return BIND_FAIL(block, argument->offset, "%s is a view, not a table", name.text);
+    TRY(binder_need_table(
+        binder,
+        (TableSlot){entry->definition, catalog_position(binder->request->catalog, entry), true},
+        &slot));
     TRY_ALLOC(result->expr,
               expr_constant(binder->memory, value_integer((int64_t)divide_up(
                                                 table_size_bytes(entry->data), 8 * KIB))));

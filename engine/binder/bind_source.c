@@ -66,18 +66,26 @@ source_alias(const AstSource *source)
     return source->alias != NULL ? source->alias : source->name.text;
 }
 
+/* A table has one slot, however often it is named. */
+Status
+binder_need_table(Binder *binder, TableSlot slot, uint32_t *index)
+{
+    *index = 0;
+    while (*index < binder->ntables && binder->tables[*index].definition != slot.definition)
+        ++*index;
+    if (*index == binder->ntables)
+        TRY_APPEND(binder->tables, binder->ntables, slot, binder->memory);
+    binder->tables[*index].prewarm |= slot.prewarm;
+    return STATUS_OK;
+}
+
 static Status
 bind_table(Block *block, const AstSource *source, TableSlot slot, uint32_t position, Node **scan)
 {
     Binder *binder = block->binder;
-    uint32_t at = 0;
 
     TRY(block_add_table(block, slot.definition, source_alias(source), position, scan));
-    while (at < binder->ntables && binder->tables[at].definition != slot.definition)
-        at++;
-    if (at == binder->ntables)
-        TRY_APPEND(binder->tables, binder->ntables, slot, binder->memory);
-    (*scan)->scan.slot = at;
+    TRY(binder_need_table(binder, slot, &(*scan)->scan.slot));
     if (slot.position != SLOT_SYSTEM_VIEW)
         (*scan)->scan.data = binder->request->catalog->entries[slot.position].data;
     if (position == 0)
@@ -178,15 +186,17 @@ bind_named(Block *block, const AstSource *source, uint32_t position, Node **root
     if (entry == NULL && request->find_system_view != NULL)
         system = request->find_system_view(request->system_view_argument, name.text);
     if (system != NULL)
-        return bind_table(block, source, (TableSlot){system, SLOT_SYSTEM_VIEW}, position, root);
+        return bind_table(block, source, (TableSlot){system, .position = SLOT_SYSTEM_VIEW},
+                          position, root);
     if (entry == NULL && source->may_be_file)
         return bind_file(block, source, position, root);
     if (entry == NULL || entry->definition->kind == OBJECT_INDEX)
         TRY(catalog_find_relation(request->catalog, name, &entry, binder->err));
     if (entry->definition->kind == OBJECT_TABLE)
-        return bind_table(block, source,
-                          (TableSlot){entry->definition, catalog_position(request->catalog, entry)},
-                          position, root);
+        return bind_table(
+            block, source,
+            (TableSlot){entry->definition, .position = catalog_position(request->catalog, entry)},
+            position, root);
     TRY(bind_view(binder, source, entry->definition, &relation));
     return add_relation(block, source, &relation, position, root);
 }

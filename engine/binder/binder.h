@@ -170,6 +170,7 @@ Status bind_join_conditions(Block *block, AstSources sources, Node *root, Exprs 
 
 /* bind_source.c */
 Status bind_source(Block *block, const AstSource *source, uint32_t position, Node **root);
+Status binder_need_table(Binder *binder, TableSlot slot, uint32_t *index);
 Status block_add_table(Block *block, const Definition *table, const char *alias, uint32_t position,
                        Node **scan);
 Status block_add_column(Block *block, Column *column, const ColumnDef *definition, Field field);

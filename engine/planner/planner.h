@@ -54,6 +54,7 @@ typedef struct ResultColumn {
 typedef struct TableSlot {
     const Definition *definition;
     uint32_t position; /* in the catalogue, or SLOT_SYSTEM_VIEW */
+    bool prewarm;      /* pg_prewarm() asks for all of it to be in memory */
 } TableSlot;
 
 typedef struct PlannedSelect {
