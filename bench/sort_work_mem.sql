@@ -6,6 +6,7 @@ vacuum freeze t;
 \timing on
 
 -- case: 4MB
+reset temp_file_compression;
 set work_mem = '4MB';
 select * from t order by a offset 9999999;
 
@@ -39,4 +40,9 @@ select * from t order by a offset 9999999;
 
 -- case: 1GB
 set work_mem = '1GB';
+select * from t order by a offset 9999999;
+
+-- case: 64MB without compression
+set work_mem = '64MB';
+set temp_file_compression = off;
 select * from t order by a offset 9999999;

@@ -216,6 +216,22 @@ SHEAF_API void sheaf_result_blob(sheaf_context *context, const void *blob, int n
                                  sheaf_destructor_type destructor);
 SHEAF_API void sheaf_result_error(sheaf_context *context, const char *message, int nbytes);
 
+/* Apache Arrow's C stream interface; the program has its definition. See docs/arrow.md. */
+struct ArrowArrayStream;
+
+/*
+ * Start a prepared query and make *stream give its rows. The statement is taken over: it is
+ * finalised when the stream is released, or at once on failure. A call on the stream is a use of
+ * the connection. The batches and schemas that it gives may outlive both.
+ */
+SHEAF_API int sheaf_arrow_export(sheaf_stmt *stmt, struct ArrowArrayStream *stream);
+
+/*
+ * Store all of a stream's rows, or none, in the table of that unquoted name, which is created if
+ * there is none. The stream is always released.
+ */
+SHEAF_API int sheaf_arrow_import(sheaf *db, const char *table, struct ArrowArrayStream *stream);
+
 #ifdef __cplusplus
 }
 #endif

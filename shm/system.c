@@ -312,6 +312,12 @@ system_tune_malloc(size_t threshold_bytes)
     malloc_trim((size_t)threshold);
 }
 
+void *
+system_resize(void *memory, size_t size_bytes)
+{
+    return realloc(memory, size_bytes);
+}
+
 char *
 system_copy_text(const char *text)
 {

@@ -53,6 +53,7 @@ uint64_t system_page_faults(void);
 /* Have glibc keep this much freed memory, on every thread. It is for the process, and for good. */
 void system_tune_malloc(size_t threshold_bytes);
 
-/* For text that the host program keeps, and so cannot be in a database's budget. */
+/* For what the host program keeps, and so cannot be in a database's budget. */
+void *system_resize(void *memory, size_t size_bytes); /* as realloc() */
 char *system_copy_text(const char *text);
 void system_free(void *memory);

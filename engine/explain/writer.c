@@ -1,6 +1,8 @@
 /* Names and constants are the user's text: no byte of them may end a line or a JSON string. */
 #include "engine/explain/writer.h"
 
+#include "storage/value/utf8_strict.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -58,28 +60,12 @@ buffer_take(TextBuffer *buffer)
     return text;
 }
 
-/* The bytes of the well-formed UTF-8 sequence that starts with a byte above 127, or 0. */
-static size_t
-sequence_length(const unsigned char *text)
-{
-    size_t length = text[0] >= 0xF0 ? 4 : text[0] >= 0xE0 ? 3 : 2;
-    unsigned char low = text[0] == 0xE0 ? 0xA0 : text[0] == 0xF0 ? 0x90 : 0x80;
-    unsigned char high = text[0] == 0xED ? 0x9F : text[0] == 0xF4 ? 0x8F : 0xBF;
-
-    if (text[0] < 0xC2 || text[0] > 0xF4 || text[1] < low || text[1] > high)
-        return 0;
-    for (size_t i = 2; i < length; i++)
-        if ((text[i] & 0xC0) != 0x80)
-            return 0;
-    return length;
-}
-
 static void
 add_escaped(Writer *writer, const char *text)
 {
-    while (*text != '\0') {
+    for (const char *end = text + strlen(text); text < end;) {
         unsigned char byte = (unsigned char)*text;
-        size_t length = byte < 0x80 ? 1 : sequence_length((const unsigned char *)text);
+        size_t length = utf8_strict_length(text, (size_t)(end - text));
 
         if (length == 0)
             buffer_add(&writer->out, "\xEF\xBF\xBD");

@@ -68,6 +68,7 @@ const char *const workload_statements[] = {
     "EXPLAIN (VERBOSE, FORMAT JSON) SELECT *, (SELECT max(n) FROM w WHERE n < id) FROM v JOIN t "
     "USING (g)",
     "EXPLAIN ANALYZE SELECT s FROM t JOIN w USING (id) GROUP BY s",
+    "SELECT * FROM '" WORKLOAD_INPUT "'",
     "CREATE TABLE copied AS SELECT * FROM t ORDER BY k",
     "INSERT INTO t SELECT * FROM t",
     "INSERT OR REPLACE INTO w (name) SELECT 'name ' || id FROM t WHERE id % 20 = 0",

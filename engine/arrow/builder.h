@@ -1,0 +1,22 @@
+/*
+ * Makes the Arrow arrays and schemas that are handed to the host program. They may outlive the
+ * database, so they come from the system, and each column owns its memory: the host may keep one
+ * and release the rest.
+ *
+ * Whatever these functions have begun can be released, also after a failure.
+ */
+#pragma once
+
+#include "engine/arrow/abi.h"
+#include "storage/vector/vector.h"
+
+/* A struct of `ncolumns`, each of which is then described, or started, in turn. */
+Status arrow_schema_start(ArrowSchema *schema, uint32_t ncolumns);
+Status arrow_schema_describe(ArrowSchema *column, const char *name, ValueType type);
+Status arrow_batch_start(ArrowArray *batch, uint32_t ncolumns);
+Status arrow_column_start(ArrowArray *column, ValueType type);
+
+/* STATUS_MISMATCH, with *misfit set, for a value that the column's type would change. */
+Status arrow_column_append(ArrowArray *column, const Vector *vector, uint32_t nrows, Value *misfit);
+
+size_t arrow_column_bytes(const ArrowArray *column);

@@ -1,0 +1,248 @@
+/*
+ * A statement's rows as an Arrow stream.
+ *
+ * Arrow gives a column one type, before any row; SQL here gives each value its own. The domains of
+ * a running query settle most columns. For the rest the first rows decide, and a later value that
+ * the type would change is an error.
+ */
+#include "engine/arrow/builder.h"
+#include "engine/statement/statement.h"
+
+#include <errno.h>
+
+/* A batch ends with the first vector that reaches either. */
+#define BATCH_ROWS 65536
+#define BATCH_BYTES (8 * MIB)
+
+typedef struct Export {
+    Statement *statement;
+    bool has_row; /* the statement stands on a row that is not yet exported */
+    uint32_t ncolumns;
+    ValueType *types;
+    Status status; /* once it fails, it stays failed */
+    Error error;
+} Export;
+
+/* The current row, and those that follow it in the same batch. */
+static uint32_t
+rows_at_hand(const Run *run)
+{
+    return run->stream != NULL ? run->batch->nrows - (run->next - 1) : 1;
+}
+
+static Vector
+column_at_hand(const Statement *statement, uint32_t column, ConstantBuffer *room)
+{
+    const Run *run = &statement->run;
+
+    if (run->stream != NULL)
+        return vector_slice(&run->batch->columns[column], run->next - 1);
+    return vector_constant(statement_column(statement, column), room);
+}
+
+/* TYPE_NULL if no one type is sure to hold every value. */
+static ValueType
+type_for_domain(Domain domain)
+{
+    Layout layout = domain_layout(domain);
+
+    if ((domain.types & ~MAY_BE_NULL) == 0 || layout == LAYOUT_TAGGED)
+        return TYPE_NULL;
+    if (layout_is_string(layout))
+        return layout == LAYOUT_TEXT ? TYPE_TEXT : TYPE_BLOB;
+    return layout == LAYOUT_INTEGER ? TYPE_INTEGER : TYPE_REAL;
+}
+
+static ValueType
+type_for_declaration(const char *declared_type)
+{
+    static const ValueType types[] = {[AFFINITY_BLOB] = TYPE_BLOB,
+                                      [AFFINITY_TEXT] = TYPE_TEXT,
+                                      [AFFINITY_NUMERIC] = TYPE_REAL,
+                                      [AFFINITY_INTEGER] = TYPE_INTEGER,
+                                      [AFFINITY_REAL] = TYPE_REAL};
+
+    return declared_type != NULL
+               ? types[affinity_of_type_name(declared_type, strlen(declared_type))]
+               : TYPE_TEXT;
+}
+
+static ValueType
+choose_type(const Export *export, uint32_t column)
+{
+    const Statement *statement = export->statement;
+    const Run *run = &statement->run;
+    Domain promised = run->stream != NULL ? stream_domains(run->stream)[column] : (Domain){0};
+    ConstantBuffer room;
+    Domain seen = {0};
+
+    if (type_for_domain(promised) != TYPE_NULL)
+        return type_for_domain(promised);
+    if (export->has_row) {
+        Vector vector = column_at_hand(statement, column, &room);
+
+        seen = domain_of_vector(&vector, rows_at_hand(run));
+    }
+    if (type_for_domain(seen) != TYPE_NULL)
+        return type_for_domain(seen);
+    if ((promised.types & MAY_BE_NUMBER) != 0 && domain_within(promised, MAY_BE_NUMBER))
+        return TYPE_REAL;
+    return type_for_declaration(statement->compiled.columns[column].declared_type);
+}
+
+static Status
+append_rows_at_hand(const Export *export, ArrowArray *batch, size_t *batch_bytes, Error *err)
+{
+    Statement *statement = export->statement;
+    uint32_t nrows = rows_at_hand(&statement->run);
+
+    *batch_bytes = 0;
+    for (uint32_t i = 0; i < export->ncolumns; i++) {
+        const char *name = statement->compiled.columns[i].name;
+        ConstantBuffer room;
+        Vector vector = column_at_hand(statement, i, &room);
+        Value misfit = value_null();
+        Status status = arrow_column_append(batch->children[i], &vector, nrows, &misfit);
+
+        if (status == STATUS_TOO_BIG)
+            return FAIL(err, status,
+                        "column \"%s\" has over 2GB in one Arrow batch; lower vector_size", name);
+        if (status == STATUS_MISMATCH && misfit.type == export->types[i])
+            return FAIL(
+                err, status,
+                "column \"%s\" has text that is not UTF-8, as Arrow demands; CAST it to BLOB",
+                name);
+        if (status == STATUS_MISMATCH)
+            return FAIL(err, status,
+                        "column \"%s\" goes to Arrow as %s, but has a value of type %s; CAST it",
+                        name, value_type_name(export->types[i]), value_type_name(misfit.type));
+        TRY(status);
+        *batch_bytes += arrow_column_bytes(batch->children[i]);
+    }
+    batch->length += nrows;
+    statement->run.next += nrows - 1;
+    return STATUS_OK;
+}
+
+static Status
+fill_batch(Export *export, ArrowArray *batch, Error *err)
+{
+    size_t batch_bytes = 0;
+
+    TRY(arrow_batch_start(batch, export->ncolumns));
+    for (uint32_t i = 0; i < export->ncolumns; i++)
+        TRY(arrow_column_start(batch->children[i], export->types[i]));
+    while (export->has_row && batch->length < BATCH_ROWS && batch_bytes < BATCH_BYTES) {
+        TRY(append_rows_at_hand(export, batch, &batch_bytes, err));
+        TRY(statement_step(export->statement, &export->has_row, err));
+    }
+    return STATUS_OK;
+}
+
+static Status
+fill_schema(const Export *export, ArrowSchema *schema)
+{
+    TRY(arrow_schema_start(schema, export->ncolumns));
+    for (uint32_t i = 0; i < export->ncolumns; i++)
+        TRY(arrow_schema_describe(schema->children[i], export->statement->compiled.columns[i].name,
+                                  export->types[i]));
+    return STATUS_OK;
+}
+
+static int
+errno_of(Status status)
+{
+    return status == STATUS_NO_MEMORY ? ENOMEM : status == STATUS_MISMATCH ? EINVAL : EIO;
+}
+
+static int
+fail_stream(Export *export, Status status)
+{
+    Connection *connection = export->statement->connection;
+
+    statement_stop(export->statement);
+    export->status = (Status)connection_leave(connection, status);
+    export->error = connection->error;
+    return errno_of(export->status);
+}
+
+static int
+get_schema(ArrowArrayStream *stream, ArrowSchema *schema)
+{
+    Export *export = stream->private_data;
+
+    if (fill_schema(export, schema) == STATUS_OK)
+        return 0;
+    schema->release(schema);
+    return fail_stream(export, FAIL(connection_enter(export->statement->connection),
+                                    STATUS_NO_MEMORY, "out of memory"));
+}
+
+static int
+get_next(ArrowArrayStream *stream, ArrowArray *batch)
+{
+    Export *export = stream->private_data;
+
+    batch->release = NULL;
+    if (export->status != STATUS_OK)
+        return errno_of(export->status);
+    if (!export->has_row)
+        return 0;
+
+    Status status = fill_batch(export, batch, connection_enter(export->statement->connection));
+
+    if (status == STATUS_OK)
+        return connection_leave(export->statement->connection, status);
+    batch->release(batch);
+    return fail_stream(export, status);
+}
+
+static const char *
+get_last_error(ArrowArrayStream *stream)
+{
+    const Export *export = stream->private_data;
+
+    return export->status != STATUS_OK ? export->error.message : NULL;
+}
+
+static void
+release_stream(ArrowArrayStream *stream)
+{
+    sheaf_finalize(((Export *)stream->private_data)->statement);
+    stream->release = NULL;
+}
+
+static Status
+start_export(Statement *statement, ArrowArrayStream *stream, Error *err)
+{
+    Export *export;
+
+    if (stream == NULL || statement->run.is_active || statement->compiled.ncolumns == 0)
+        return FAIL(err, STATUS_MISUSE,
+                    "sheaf_arrow_export() needs a stream, and a query that is not running");
+    TRY_NEW(export, statement->memory);
+    export->statement = statement;
+    TRY(statement_step(statement, &export->has_row, err));
+    export->ncolumns = statement->compiled.ncolumns;
+    TRY_NEW_DIRTY(export->types, export->ncolumns, statement->memory);
+    for (uint32_t i = 0; i < export->ncolumns; i++)
+        export->types[i] = choose_type(export, i);
+    *stream = (ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, export};
+    return STATUS_OK;
+}
+
+int
+sheaf_arrow_export(sheaf_stmt *stmt, struct ArrowArrayStream *stream)
+{
+    if (stream != NULL)
+        stream->release = NULL;
+    if (stmt == NULL)
+        return SHEAF_MISUSE;
+
+    Connection *connection = stmt->connection;
+    Status status = start_export(stmt, stream, connection_enter(connection));
+
+    if (status != STATUS_OK)
+        sheaf_finalize(stmt);
+    return connection_leave(connection, status);
+}
