@@ -176,8 +176,8 @@ lint-scripts:
 	@clang-format --dry-run -Werror $(C_FILES)
 	scripts/check-layers
 	shellcheck .ci/run $(filter-out %.py,$(wildcard scripts/*))
-	$(if $(PYTHON_FILES),ruff check --quiet $(PYTHON_FILES))
-	$(if $(PYTHON_FILES),mypy --strict $(PYTHON_FILES))
+	ruff check --quiet $(PYTHON_FILES) $(call files,$(LAYERS),*.py)
+	mypy --strict $(PYTHON_FILES)
 
 # ---- Installing
 
