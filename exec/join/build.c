@@ -7,7 +7,7 @@
 
 /* When spilling: enough to make progress, and few enough that each fills blocks of some size. */
 #define MIN_SPILL_PARTITIONS 4
-#define MIN_SPILL_BUFFER_BYTES (32 * KIB)
+#define MIN_SHARE_BYTES_PER_PARTITION (128 * KIB)
 
 /* At this many bits a row, a ranked bitmap is still no larger than twice a hash table's slots. */
 #define MAX_BITS_PER_ROW 96
@@ -55,8 +55,10 @@ choose_division(const Join *join, const Forecast *forecast, bool may_spill)
         join_pass_bytes(join, MIN(forecast->nrows, JOIN_TABLE_MAX_ROWS), forecast->size_bytes);
     size_t share = op->allowance_bytes / forecast->nworkers;
     uint64_t span = forecast->max_word - forecast->min_word;
-    uint64_t wanted = MIN(bytes / PARTITION_BYTES + 1, MAX_PARTITIONS);
-    uint64_t npartitions = next_power_of_two(MIN(wanted, share / MIN_SPILL_BUFFER_BYTES / 2));
+    bool will_spill = may_spill && bytes / 2 > op->allowance_bytes;
+    uint64_t wanted = will_spill ? 4 * bytes / op->allowance_bytes : bytes / PARTITION_BYTES + 1;
+    uint64_t most = MIN(share / MIN_SHARE_BYTES_PER_PARTITION, MAX_PARTITIONS);
+    uint64_t npartitions = next_power_of_two(MIN(wanted, most));
 
     if (may_spill && bytes > op->allowance_bytes / 2)
         npartitions = MAX(npartitions, MIN_SPILL_PARTITIONS);
@@ -80,6 +82,7 @@ begin_pass(Join *join, const Forecast *forecast, bool may_spill, BuildRun *run)
 
     *pass = (Pass){.share_bytes = join->op.allowance_bytes / forecast->nworkers,
                    .may_spill = may_spill};
+    pass->expected_bytes = MIN(pass->share_bytes / 2, forecast->size_bytes / forecast->nworkers);
     pass->table.division = choose_division(join, forecast, may_spill);
     join->op.report.hash.nbatches++;
     TRY_ALLOC(pass->memory, context_create(join->op.memory, CONTEXT_BUMP, "join table"));
@@ -100,7 +103,8 @@ join_partitioner(Join *join, const JoinSide *side, uint32_t worker, Partitioner 
     if ((*found)->partitions != NULL)
         return STATUS_OK;
     return partitioner_init(*found, &pass->table.division, &side->layout, join->file,
-                            pass->share_bytes, join->op.query->settings.vector_size, pass->memory);
+                            pass->expected_bytes, join->op.query->settings.vector_size,
+                            pass->memory);
 }
 
 /* After each batch: notice that the rows have outgrown the allowance, and if so write ours out. */
@@ -222,8 +226,12 @@ finish_build(Join *join, BuildRun *run, Error *err)
     HashStats *stats = &join->op.report.hash;
 
     context_delete(run->memory);
-    if (pass->is_spilling)
+    if (pass->is_spilling) {
+        /* More threads may probe than built. */
+        pass->share_bytes = join->op.allowance_bytes / operator_participants(&join->op, UINT64_MAX);
+        pass->expected_bytes = pass->share_bytes / 2;
         return join_spill_rest(join, pass->builders, err);
+    }
     for (uint32_t i = 0; i < join->op.scope->max_participants; i++)
         partitioner_settle(&pass->builders[i]);
     TRY(join_table_build(table, pass->builders, join->op.scope->max_participants,
@@ -245,8 +253,7 @@ void
 join_drop_partitions(Join *join)
 {
     for (uint32_t i = 0; i < join->op.scope->max_participants; i++)
-        context_delete(join->pass.builders[i].pager.memory);
-    join->pass.builders = NULL;
+        partitioner_drop_rows(&join->pass.builders[i]);
 }
 
 static uint64_t
@@ -272,10 +279,7 @@ join_build_from_input(Join *join, Operator *input, Error *err)
     TRY(begin_pass(join, &forecast, true, &run));
     TRY(pipeline_run(input, forecast.nworkers, consume_batch, &run, err));
     join->build_is_empty = !run.has_rows;
-    TRY(finish_build(join, &run, err));
-    if (join->pass.is_spilling)
-        join->pass.share_bytes = join->op.allowance_bytes / join->op.scope->max_participants;
-    return STATUS_OK;
+    return finish_build(join, &run, err);
 }
 
 Status

@@ -59,10 +59,11 @@ typedef struct Pass {
     JoinTable table;
     Partitioner *builders, *probers; /* by worker; zeroed until that worker has a row */
     size_t share_bytes;              /* of the allowance, for each worker */
+    size_t expected_bytes;           /* of rows, for each worker to hold */
     bool may_spill;
     _Atomic bool is_spilling;
     bool is_deferring;                  /* the probe rows wait in memory */
-    _Atomic uint64_t nrows, held_bytes; /* of the builders; any of them adds */
+    _Atomic uint64_t nrows, held_bytes; /* of the builders, until they spill; any of them adds */
 } Pass;
 
 /* The part that later passes are reading. */

@@ -13,19 +13,27 @@ division_by_range(uint64_t min_word, uint64_t max_word, uint32_t npartitions)
     return (Division){true, min_word, span, shift, .npartitions = (uint32_t)(span >> shift) + 1};
 }
 
+/* Each partition's last page is half empty on average, which wastes an eighth at most. */
+static uint32_t
+page_bytes_for(const Division *division, size_t expected_bytes)
+{
+    size_t size = next_power_of_two(expected_bytes / division->npartitions / 8 + 1);
+
+    return (uint32_t)MIN(MAX(size, MIN_PAGE_BYTES), MAX_PAGE_BYTES);
+}
+
 Status
 partitioner_init(Partitioner *partitioner, const Division *division, const RowLayout *layout,
-                 SpillFile *file, size_t share_bytes, uint32_t vector_size, MemoryContext *parent)
+                 SpillFile *file, size_t expected_bytes, uint32_t vector_size,
+                 MemoryContext *parent)
 {
-    /* Each partition's last page is half empty on average: an eighth of the share at most. */
-    size_t page_bytes = next_power_of_two(share_bytes / division->npartitions / 8 + 1);
-    MemoryContext *memory;
+    MemoryContext *memory, *pages;
 
-    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "join rows"));
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "join partitions"));
+    TRY_ALLOC(pages, context_create(memory, CONTEXT_BUMP, "join rows"));
     *partitioner = (Partitioner){
         .division = division,
-        .pager = {memory, layout->row_bytes,
-                  (uint32_t)MIN(MAX(page_bytes, MIN_PAGE_BYTES), MAX_PAGE_BYTES)},
+        .pager = {pages, layout->row_bytes, page_bytes_for(division, expected_bytes)},
         .spiller = {file, layout, memory, MAX_PAGE_BYTES},
     };
     if (layout->has_long_cells)
@@ -195,6 +203,13 @@ partitioner_held_bytes(const Partitioner *partitioner)
            (partitioner->heap != NULL ? context_bytes(partitioner->heap) : 0);
 }
 
+void
+partitioner_drop_rows(Partitioner *partitioner)
+{
+    context_delete(partitioner->spiller.memory);
+    *partitioner = (Partitioner){0};
+}
+
 static Status
 spill_page(Partitioner *partitioner, Partition *partition, RowPage *page, Error *err)
 {
@@ -222,8 +237,11 @@ partitioner_spill(Partitioner *partitioner, Error *err)
 
         for (RowPage *page = partition->rows.first; page != NULL; page = page->next)
             TRY(spill_page(partitioner, partition, page, err));
-        row_list_clear(&partition->rows, &partitioner->pager);
+        partition->rows = (RowList){0};
     }
+    context_reset(partitioner->pager.memory);
+    partitioner->pager.max_page_bytes =
+        page_bytes_for(partitioner->division, partitioner->nrows * partitioner->pager.row_bytes);
     if (partitioner->heap != NULL)
         context_reset(partitioner->heap);
     partitioner->nrows = 0;

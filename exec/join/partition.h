@@ -88,9 +88,9 @@ copy_row(uint8_t *to, const uint8_t *from, size_t size)
 /* About `npartitions`, a power of two, over the words from `min_word` to `max_word`. */
 Division division_by_range(uint64_t min_word, uint64_t max_word, uint32_t npartitions);
 
-/* It takes children of `parent`, and keeps its pages small enough to work in `share_bytes`. */
+/* It takes children of `parent`. Its pages are sized for holding about `expected_bytes`. */
 Status partitioner_init(Partitioner *partitioner, const Division *division, const RowLayout *layout,
-                        SpillFile *file, size_t share_bytes, uint32_t vector_size,
+                        SpillFile *file, size_t expected_bytes, uint32_t vector_size,
                         MemoryContext *parent);
 
 /* Make a row for each word, and write the word into it. The caller fills in the cells. */
@@ -107,3 +107,6 @@ size_t partitioner_held_bytes(const Partitioner *partitioner);
 
 /* Write out every row, and free their memory. */
 Status partitioner_spill(Partitioner *partitioner, Error *err);
+
+/* Free everything but the long strings. */
+void partitioner_drop_rows(Partitioner *partitioner);

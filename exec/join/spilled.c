@@ -72,12 +72,26 @@ part_can_emit(const Join *join, const SpilledPart *part)
            (has_probe && join->traits.unmatched_probe);
 }
 
+static uint64_t
+count_spilled_build_rows(const Join *join)
+{
+    uint64_t nrows = 0;
+
+    for (uint32_t i = 0; i < join->op.scope->max_participants; i++) {
+        const Partition *partitions = join->pass.builders[i].partitions;
+
+        for (uint32_t p = 0; partitions != NULL && p <= join->pass.table.division.npartitions; p++)
+            nrows += partitions[p].spilled.nrows;
+    }
+    return nrows;
+}
+
 /* Turn the partitions of a pass that spilled into waiting parts, the lowest first. */
 static Status
 shelve_pass(Join *join, Error *err)
 {
     const Division *division = &join->pass.table.division;
-    uint64_t nrows = join->pass.nrows, size_bytes = 0;
+    uint64_t nrows = count_spilled_build_rows(join), size_bytes = 0;
 
     TRY(join_spill_rest(join, join->pass.probers, err));
     for (uint32_t index = division->npartitions + 1; index-- > 0;) {
