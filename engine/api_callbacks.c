@@ -4,7 +4,6 @@
 
 #define MAX_USER_ARGUMENTS 127
 #define KNOWN_FLAGS (SHEAF_UTF8 | SHEAF_DETERMINISTIC | SHEAF_THREADSAFE)
-#define NS_PER_MS 1000000
 
 typedef void (*UserCode)(sheaf_context *, int, sheaf_value **);
 

@@ -18,7 +18,7 @@ sheaf_prepare(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt, const c
 
     if (sql == NULL || stmt == NULL)
         return connection_leave(db, FAIL(err, STATUS_MISUSE, "NULL passed to sheaf_prepare()"));
-    db->notice = NULL;
+    connection_start_work(db);
     Status status = statement_prepare(db, text, stmt, &end, err);
 
     db->nstatements += *stmt != NULL;

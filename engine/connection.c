@@ -127,6 +127,30 @@ connection_leave(Connection *connection, Status status)
     return (int)status;
 }
 
+static void
+drop_notice(Connection *connection)
+{
+    if (connection->notice != NULL)
+        context_free(connection->memory, connection->notice, strlen(connection->notice) + 1);
+    connection->notice = NULL;
+}
+
+void
+connection_start_work(Connection *connection)
+{
+    drop_notice(connection);
+    if (connection->nrunning == 0)
+        atomic_store_explicit(&connection->interrupted, false, memory_order_relaxed);
+}
+
+Status
+connection_set_notice(Connection *connection, const char *notice)
+{
+    drop_notice(connection);
+    TRY_ALLOC(connection->notice, context_copy_text(connection->memory, notice, strlen(notice)));
+    return STATUS_OK;
+}
+
 const char *
 sheaf_libversion(void)
 {

@@ -11,6 +11,8 @@
 #include "engine/sheaf.h"
 #include "engine/views/views.h"
 
+#define NS_PER_MS 1000000
+
 typedef struct sheaf Connection;
 
 typedef struct Savepoint {
@@ -61,7 +63,7 @@ struct sheaf {
     Status status; /* of the last call */
     Error error;
     bool lacked_memory; /* where that could not be returned, so the error names the wrong cause */
-    const char *notice; /* of the last statement */
+    char *notice;       /* of the last statement */
 };
 
 /* Start a call of the API: forget the last error, and return where a new one goes. */
@@ -69,6 +71,11 @@ Error *connection_enter(Connection *connection);
 
 /* End it: record and word the outcome, and return it as a result code. */
 int connection_leave(Connection *connection, Status status);
+
+/* Before a prepare or a run: forget the last notice, and an interrupt that found nothing to stop.
+ */
+void connection_start_work(Connection *connection);
+Status connection_set_notice(Connection *connection, const char *notice);
 
 /* A reference to the root that a statement starting now reads. The first fixes a transaction's. */
 Status transaction_snapshot(Connection *connection, Catalog **snapshot, Error *err);

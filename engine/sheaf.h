@@ -159,7 +159,7 @@ SHEAF_API int sheaf_errcode(sheaf *db);
 SHEAF_API const char *sheaf_errmsg(sheaf *db);
 SHEAF_API int sheaf_error_offset(sheaf *db);
 
-/* A warning from the statement that ran last, or NULL. */
+/* A warning from the statement that ran last, until the next is prepared or run; or NULL. */
 SHEAF_API const char *sheaf_notice(sheaf *db);
 
 /* Make the running statements fail with SHEAF_INTERRUPT. With none running it does nothing. */

@@ -3,8 +3,6 @@
 
 #include <time.h>
 
-#define NS_PER_MS 1000000
-
 static Status
 add_temporaries(const Connection *connection, Catalog *committed, Catalog **visible)
 {

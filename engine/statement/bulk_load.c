@@ -20,8 +20,7 @@ typedef struct BulkLoad {
 } BulkLoad;
 
 static Status
-column_expr(const Target *target, uint32_t column, bool convert, MemoryContext *memory,
-            const Expr **expr)
+column_expr(const Target *target, uint32_t column, MemoryContext *memory, const Expr **expr)
 {
     Affinity affinity = target_affinity(target, column);
     struct {
@@ -39,7 +38,8 @@ column_expr(const Target *target, uint32_t column, bool convert, MemoryContext *
     else
         nodes->value = (Expr){EXPR_CONSTANT, .constant = value_null()};
     nodes->converted = (Expr){EXPR_AFFINITY, 1, &nodes->operand, .affinity = affinity};
-    convert |= target->sources[column] == NO_COLUMN;
+    bool convert = target->sources[column] == NO_COLUMN || affinity >= target->converts_from;
+
     *expr = convert && affinity > AFFINITY_BLOB ? &nodes->converted : nodes->operand;
     return STATUS_OK;
 }
@@ -52,7 +52,7 @@ prepare_expressions(BulkLoad *load, const Operator *top, Error *err)
 
     TRY_NEW_ARRAY(exprs, target->width + target->nchecks, load->memory);
     for (uint32_t i = 0; i < target->width; i++)
-        TRY(column_expr(target, i, !target->input_is_converted, load->memory, &exprs[i]));
+        TRY(column_expr(target, i, load->memory, &exprs[i]));
     for (uint32_t i = 0; i < target->nchecks; i++)
         exprs[target->width + i] = target->checks[i].violated;
     TRY(expr_list_prepare(load->scope, exprs, target->width, top->domains, load->memory,

@@ -59,7 +59,7 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
     TRY(target_assign_list(target, copy->columns, err));
     TRY(target_bind_rules(target, compiled->memory, catalog, false, err));
     target->in_bulk = target_takes_batches(target);
-    target->input_is_converted = true;
+    target->converts_from = AFFINITY_REAL + 1; /* the scan does it all */
     TRY_NEW(source, compiled->memory);
     source->path = copy->path.text;
     source->match_header = copy->columns.count == 0;

@@ -63,6 +63,8 @@ create_from_query(Statement *statement, DefinitionSource *source, Error *err)
     TRY(schema_add(statement, source, &entry, err));
     TRY(target_create(run->query.memory, run->changed, entry, &target));
     TRY(target_assign_list(target, (AstNames){0}, err));
+    /* SQLite stores a query's values as they are, and makes only those of a REAL column real. */
+    target->converts_from = AFFINITY_REAL;
     return bulk_load(statement, target, err);
 }
 

@@ -1,6 +1,25 @@
 /* What the kinds of statement share: planning a query, starting it, and giving rows without one. */
 #include "engine/statement/statement.h"
 
+static void
+supply_cancellation(Connection *connection, Query *query)
+{
+    query->interrupted = &connection->interrupted;
+    query->poll = connection->callbacks.progress != NULL ? callbacks_poll : NULL;
+    query->poll_argument = connection;
+}
+
+/* Planning is long only when it reads a file, and is then cancelled as a query would be. */
+static Status
+check_planning(const void *argument, Error *err)
+{
+    const Statement *statement = argument;
+    Query query = {.deadline_ns = statement->compiled.deadline_ns};
+
+    supply_cancellation(statement->connection, &query);
+    return query_check(&query, err);
+}
+
 PlanRequest
 statement_plan_request(Statement *statement, const Catalog *catalog, MemoryContext *memory)
 {
@@ -10,7 +29,10 @@ statement_plan_request(Statement *statement, const Catalog *catalog, MemoryConte
         .settings = statement->connection->settings.planner,
         .nparameters = statement->nparameters,
         .find_system_view = system_view_find,
+        .find_function = callbacks_find_function,
         .system_view_argument = statement->connection,
+        .temp_directory = statement->connection->settings.temp_directory,
+        .cancel = {check_planning, statement},
     };
 }
 
@@ -84,12 +106,14 @@ run_begin_query(Statement *statement, Error *err)
     query->pool = database->pool;
     query->nshared = select->nshared;
     query->nholders = select->nholders;
-    query->interrupted = &connection->interrupted;
     query->hash_seed = database->hash_seed;
     query->last_changes = connection->last_changes;
     query->total_changes = connection->total_changes;
     query->last_rowid = connection->last_rowid;
+    supply_cancellation(connection, query);
     TRY(settings_for_query(&connection->settings, query));
+    if (select->notice != NULL)
+        TRY(connection_set_notice(connection, select->notice));
     TRY(supply_parameters(statement, query));
     TRY(supply_tables(statement, query, err));
     if (statement->explain != NULL && statement->explain->analyze)

@@ -35,8 +35,9 @@ set_run(Statement *statement, Error *err)
     Connection *connection = statement->connection;
 
     TRY(change_settings(&connection->settings, statement->syntax, err));
-    connection->notice = connection->settings.notice;
-    return STATUS_OK;
+    if (connection->settings.notice == NULL)
+        return STATUS_OK;
+    return connection_set_notice(connection, connection->settings.notice);
 }
 
 Status

@@ -116,11 +116,13 @@ compile_anew(Statement *statement, const Catalog *catalog, Error *err)
 Status
 statement_compile(Statement *statement, const Catalog *catalog, Error *err)
 {
+    uint64_t timeout_ms = statement->connection->settings.timeout_ms;
     Compiled old = statement->compiled;
 
     statement->compiled = (Compiled){
         .schema_version = catalog->schema_version,
         .planner_version = statement->connection->settings.planner_version,
+        .deadline_ns = timeout_ms > 0 ? clock_now_ns() + timeout_ms * NS_PER_MS : 0,
     };
     Status status = compile_anew(statement, catalog, err);
 
@@ -288,6 +290,8 @@ is_stale(const Statement *statement)
     SchemaVersion planned = statement->compiled.schema_version;
     SchemaVersion current = statement->run.snapshot->schema_version;
 
+    if (statement->compiled.select.reads_files && statement->compiled.has_run)
+        return true;
     return planned.main != current.main || planned.temporary != current.temporary ||
            statement->compiled.planner_version != statement->connection->settings.planner_version;
 }
@@ -306,6 +310,7 @@ run_on_snapshot(Statement *statement, bool writes, Error *err)
         TRY(catalog_copy(connection->database->dsm, run->snapshot, &run->changed));
         TRY(target_make_rowids_assignable(statement, err));
     }
+    statement->compiled.has_run = true;
     if (methods->traits & NEEDS_QUERY)
         TRY(run_begin_query(statement, err));
     if (statement->explain != NULL)
@@ -344,9 +349,8 @@ run_start(Statement *statement, Error *err)
     Connection *connection = statement->connection;
 
     statement->run.is_active = true;
-    connection->notice = NULL;
-    if (connection->nrunning++ == 0)
-        atomic_store_explicit(&connection->interrupted, false, memory_order_relaxed);
+    connection_start_work(connection);
+    connection->nrunning++;
     if (METHODS[statement->syntax->kind].traits & NO_SNAPSHOT)
         return METHODS[statement->syntax->kind].run(statement, err);
     if (statement_writes(statement))

@@ -32,6 +32,8 @@ typedef struct Compiled {
     MemoryContext *memory; /* NULL until the statement is planned */
     SchemaVersion schema_version;
     uint64_t planner_version;
+    uint64_t deadline_ns; /* for making it; 0 for none */
+    bool has_run;
     uint64_t planning_ns; /* only under EXPLAIN */
     PlannedSelect select; /* whose root is NULL if the statement has no query */
     struct Target *target;

@@ -25,7 +25,7 @@ typedef struct Target {
     Conflict conflict; /* the statement's, which overrides those of the constraints */
     bool skip_duplicates;
     bool in_bulk;            /* the plan was made for bulk_load() */
-    bool input_is_converted; /* to the affinities, as a CSV scan does */
+    uint32_t converts_from;  /* the input is converted to this Affinity and those after it */
     bool needs_stored_rowid; /* it assigns rowids, which are still the rows' positions */
 
     /* For each column of the data. */

@@ -2,6 +2,8 @@
 #include "engine/connection.h"
 #include "engine/tests/answers.h"
 
+#include <unistd.h>
+
 static void
 columns_convert_as_in_sqlite(void **state)
 {
@@ -111,6 +113,28 @@ a_statement_is_planned_again_only_when_stale(void **state)
     assert_string_equal(sheaf_errmsg(*state), "no such table: t");
     assert_string_equal(sheaf_column_decltype(stmt, 0), "VARCHAR(3)");
     assert_int_equal(sheaf_finalize(stmt), SHEAF_ERROR);
+}
+
+static void
+a_file_is_examined_again_for_each_run(void **state)
+{
+    char path[] = "/tmp/sheaf-test-XXXXXX";
+    char sql[64];
+
+    assert_ok(close(mkstemp(path)));
+    run(*state, "COPY (SELECT 1 a) TO '%s' (HEADER)", path);
+    snprintf(sql, sizeof sql, "SELECT * FROM read_csv('%s')", path);
+    sheaf_stmt *stmt = prepare(*state, sql);
+
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_null(sheaf_notice(*state));
+    assert_ok(sheaf_reset(stmt));
+    run(*state, "COPY (SELECT 2.5 a, '01/02/2020' day) TO '%s' (HEADER)", path);
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_string_equal(sheaf_column_name(stmt, 1), "day");
+    assert_ok(sheaf_finalize(stmt));
+    assert_non_null(strstr(sheaf_notice(*state), "day"));
+    assert_ok(unlink(path));
 }
 
 static void
@@ -312,6 +336,7 @@ main(void)
         database_test(a_prepared_insert_runs_again),
         database_test(a_default_is_evaluated_for_each_row),
         database_test(a_statement_is_planned_again_only_when_stale),
+        database_test(a_file_is_examined_again_for_each_run),
         database_test(a_reader_keeps_its_snapshot),
         database_test(an_endless_query_streams_and_stops),
         database_test(exec_stops_at_the_first_error),
