@@ -2,6 +2,7 @@
 #include "exec/aggregate/accumulator.h"
 
 #include "exec/aggregate/functions/states.h"
+#include "storage/table/packed.h"
 
 /* A RealSum adds 2^37 integers of this size exactly, whatever their order. */
 #define MAX_INTEGER_IN_REAL_SUM ((int64_t)1 << 32)
@@ -101,6 +102,7 @@ accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const Call
         .feed = input->feed,
         .column = input->column,
         .call = call,
+        .spill = input->spill,
         .skips_rows = input->may_specialise && call->function->methods == &extreme_methods,
     };
     Accumulator count = value, reals = value;
@@ -147,7 +149,7 @@ word_results(const CallStates *states, const uint8_t *first, size_t stride, uint
         int64_t word = (int64_t)(state_word(first + i * stride, value->offset) ^ mask);
 
         if (result.layout == LAYOUT_REAL)
-            word = word == (int64_t)mask ? 0 : real_bits_ordered(word); /* else NULL holds a NaN */
+            word = word == (int64_t)mask ? 0 : real_rank_of_bits(word); /* else NULL holds a NaN */
         memcpy(&buffer->integers[i], &word, sizeof word);
     }
     for (uint32_t i = 0; states->count_offset != NO_STATE && i < count; i++) {
@@ -188,7 +190,7 @@ call_states_result(const CallStates *states, uint8_t *first, size_t stride, uint
 {
     const Accumulator *value = &states->value;
     const AggregateFunction *function = value->call->function;
-    AggregateContext context = {value->call, memory, err};
+    AggregateContext context = {value->call, memory, err, value->spill};
 
     if (value->kind == ACCUMULATE_CALL) {
         for (uint32_t i = 0; i < count; i++)

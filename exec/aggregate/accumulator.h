@@ -34,6 +34,7 @@ typedef struct Accumulator {
     uint32_t feed;   /* which input it takes: the operator's is 0, and each DISTINCT has another */
     uint32_t column; /* of its first argument in that input, or NO_COLUMN */
     const AggregateCall *call;
+    const ListSpill *spill;
     bool skips_rows; /* a min or max that is stepped only for rows that may change it */
 } Accumulator;
 
@@ -58,6 +59,7 @@ typedef struct CallInput {
     uint32_t feed, column;
     Domain domain; /* of the first argument */
     uint64_t max_rows;
+    const ListSpill *spill;
     bool may_be_empty; /* a group can have no rows */
     bool may_specialise;
     bool picks_rows; /* a min or max whose state must say where its value came from */
@@ -89,6 +91,18 @@ typedef struct Targets {
     MemoryContext *heap;
 } Targets;
 
+/* Whether the groups are too many for the second-level cache. */
+static inline bool
+targets_are_many(const Targets *targets)
+{
+    return (size_t)targets->ngroups * targets->row_bytes > 256 * KIB;
+}
+
+/* Update one ACCUMULATE_CALL. `values` is room for what a step takes. */
+Status accumulator_step(const Accumulator *accumulator, const Vector *columns,
+                        const uint64_t *positions, const Targets *targets, Value *values,
+                        Error *err);
+
 /* `positions` is read only if the set has an ACCUMULATE_CALL. */
 Status accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *columns,
                            const uint64_t *positions, const Targets *targets,
@@ -104,17 +118,10 @@ Status call_states_result(const CallStates *states, uint8_t *first, size_t strid
 
 /*
  * ACCUMULATE_LEAST and _GREATEST both keep the greatest of an unsigned rank, which 0 is below: the
- * bits of the value, in order as signed integers, XOR this mask.
+ * integer, or the real_rank(), XOR this mask.
  */
 static inline uint64_t
 rank_mask(AccumulatorKind kind)
 {
     return kind == ACCUMULATE_GREATEST ? (uint64_t)INT64_MIN : INT64_MAX;
-}
-
-/* Make the bits of doubles order as signed integers do, or undo that. */
-static ALWAYS_INLINE int64_t
-real_bits_ordered(int64_t bits)
-{
-    return bits ^ (int64_t)((uint64_t)(bits >> 63) >> 1);
 }

@@ -11,6 +11,7 @@
 
 #include "exec/aggregate/functions/states.h"
 #include "exec/expr/truth.h"
+#include "storage/table/packed.h"
 
 /* An AVX2 register of independent sums; two of them hide the latency of an addition. */
 #define NLANES 4
@@ -22,8 +23,6 @@ typedef double Lanes __attribute__((vector_size(NLANES * sizeof(double))));
 
 #define MAX_FUSED 2 /* sums of each type */
 
-/* Groups that take more than this do not stay in the second-level cache. */
-#define PREFETCH_FROM_BYTES (256 * KIB)
 #define PREFETCH_ROWS 32
 
 /* The bits of a double, too. */
@@ -271,7 +270,7 @@ fused_run_rows(const FusedPass *pass, const Targets *targets)
 static NO_INLINE void
 fused_run(FusedPass *pass, const Targets *targets)
 {
-    bool is_large = (size_t)targets->ngroups * targets->row_bytes > PREFETCH_FROM_BYTES;
+    bool is_large = targets_are_many(targets);
     size_t count = targets->count, step = is_large ? PREFETCH_ROWS : count;
     size_t last_word = targets->row_bytes - 2 * sizeof(uint64_t);
 
@@ -389,7 +388,7 @@ update_numbers(Update *update, const Accumulator *accumulator, Vector values)
         AnyWord *ordered = scratch->buffer.integers;
 
         for (uint32_t i = 0; i < count; i++)
-            ordered[i] = real_bits_ordered(bits[i]);
+            ordered[i] = real_rank_of_bits(bits[i]);
         values.data = ordered;
     }
     if (targets->one_group) {
@@ -484,102 +483,6 @@ count_reals(Update *update, uint32_t offset, const Vector *column)
     count_rows(update, offset, skipped);
 }
 
-/* Whether min or max is sure to keep its value. Rows come in order, so a tie changes nothing. */
-static ALWAYS_INLINE bool
-extreme_stays(const HeldValue *best, const Vector *column, uint32_t entry, bool is_max,
-              Layout layout)
-{
-    double held;
-    int order;
-
-    if (layout == LAYOUT_INTEGER)
-        return best->type == TYPE_INTEGER && (is_max ? column->integers[entry] <= best->integer
-                                                     : column->integers[entry] >= best->integer);
-    if (layout == LAYOUT_TEXT) {
-        if (best->type != TYPE_TEXT)
-            return false;
-        order = string_compare(&column->strings[entry], &best->string);
-        return is_max ? order <= 0 : order >= 0;
-    }
-    if (best->type == TYPE_REAL)
-        held = best->real;
-    else if (best->type == TYPE_INTEGER && best->integer == (int32_t)best->integer)
-        held = (double)best->integer;
-    else
-        return false;
-    return is_max ? column->reals[entry] <= held : column->reals[entry] >= held;
-}
-
-/* The next row from `first` on that may change its group's min or max, or else the count. */
-static ALWAYS_INLINE uint32_t
-challenger_loop(const Accumulator *accumulator, const Vector *column, const Targets *targets,
-                uint32_t first, Layout layout)
-{
-    const uint8_t *states = targets->states + accumulator->offset;
-    bool is_max = accumulator->call->function->kind == AGGREGATE_MAX;
-    uint32_t row_mask = targets->one_group ? 0 : UINT32_MAX, i = first;
-
-    while (i < targets->count &&
-           extreme_stays((const HeldValue *)(states + targets->groups[i & row_mask]), column,
-                         vector_entry(column, i), is_max, layout))
-        i++;
-    return i;
-}
-
-static NO_INLINE uint32_t
-next_challenger(const Accumulator *accumulator, const Vector *column, const Targets *targets,
-                uint32_t first)
-{
-    if (column->layout == LAYOUT_INTEGER)
-        return challenger_loop(accumulator, column, targets, first, LAYOUT_INTEGER);
-    if (column->layout == LAYOUT_REAL)
-        return challenger_loop(accumulator, column, targets, first, LAYOUT_REAL);
-    if (column->layout == LAYOUT_TEXT && accumulator->call->collation == COLLATE_BINARY)
-        return challenger_loop(accumulator, column, targets, first, LAYOUT_TEXT);
-    return first;
-}
-
-/* A list's end is found through its state, so the two are fetched in turn. */
-static void
-prefetch_states(const Accumulator *accumulator, const Targets *targets)
-{
-    const uint8_t *states = targets->states + accumulator->offset;
-
-    for (uint32_t i = 0; i < targets->count; i++)
-        __builtin_prefetch(states + targets->groups[i], 1);
-    for (uint32_t i = 0; accumulator->call->function->methods->grows && i < targets->count; i++) {
-        const HeldValue *list = (const HeldValue *)(states + targets->groups[i]);
-
-        if (list->type != 0)
-            __builtin_prefetch(list->string.bytes + list->string.length + 8, 1);
-    }
-}
-
-static NO_INLINE Status
-step_rows(const Accumulator *accumulator, const Vector *columns, const uint64_t *positions,
-          const Targets *targets, Value *values, Error *err)
-{
-    const AggregateMethods *methods = accumulator->call->function->methods;
-    AggregateContext context = {accumulator->call, targets->heap, err};
-    uint32_t nvalues = call_value_count(accumulator->call);
-    uint8_t *states = targets->states + accumulator->offset;
-
-    if ((size_t)targets->ngroups * targets->row_bytes > PREFETCH_FROM_BYTES)
-        prefetch_states(accumulator, targets);
-    for (uint32_t i = 0; i < targets->count; i++) {
-        if (accumulator->skips_rows) {
-            i = next_challenger(accumulator, &columns[accumulator->column], targets, i);
-            if (i == targets->count)
-                break;
-        }
-        for (uint32_t v = 0; v < nvalues; v++)
-            values[v] = vector_value(&columns[accumulator->column + v], i);
-        TRY(methods->step(&context, states + targets->groups[targets->one_group ? 0 : i], values,
-                          positions[i]));
-    }
-    return STATUS_OK;
-}
-
 Status
 accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *columns,
                     const uint64_t *positions, const Targets *targets, AccumulatorScratch *scratch,
@@ -598,7 +501,7 @@ accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *colu
         if (accumulator->feed != feed)
             continue;
         if (accumulator->kind == ACCUMULATE_CALL)
-            TRY(step_rows(accumulator, columns, positions, targets, scratch->values, err));
+            TRY(accumulator_step(accumulator, columns, positions, targets, scratch->values, err));
         else if (column == NO_COLUMN)
             count_rows(&update, accumulator->offset, NULL);
         else if (accumulator->kind == ACCUMULATE_COUNT)
@@ -617,7 +520,7 @@ static Status
 merge_accumulator(const Accumulator *accumulator, const uint8_t *from, size_t stride,
                   const Targets *targets, Error *err)
 {
-    AggregateContext context = {accumulator->call, targets->heap, err};
+    AggregateContext context = {accumulator->call, targets->heap, err, accumulator->spill};
     uint8_t *states = targets->states + accumulator->offset;
     const uint32_t *group = targets->groups, *end = group + targets->count;
 

@@ -5,15 +5,16 @@
  * above. Each DISTINCT call has a grouper of its own, whose keys are the operator's and the call's
  * argument; once the input has ended its groups are fed to the main one, as the rows of that call
  * alone. So DISTINCT calls run in parallel and spill as everything else does.
- *
- * FILTER becomes a CASE that makes the arguments NULL, which every function ignores.
  */
+#include "exec/aggregate/aggregate_inputs.h"
 #include "exec/aggregate/grouper.h"
-#include "exec/expr/evaluator.h"
 #include "exec/pipeline.h"
 
 /* A row's position is its morsel, shifted by this, plus its place in the morsel. */
 #define MORSEL_SHIFT 31
+
+/* A list gets this fraction of a worker's share: it doubles, is merged, and is compressed. */
+#define LIST_SHARE 6
 
 typedef struct DistinctCall {
     Grouper grouper;
@@ -32,10 +33,10 @@ typedef struct Aggregate {
     CallStates *calls;
     Grouper groups;
     DistinctCall *distincts; /* distincts[d] is feed d + 1 */
-    uint32_t ndistincts;
+    uint32_t ndistincts, npercentiles;
     bool input_makes_groups; /* else they all come from the DISTINCT calls */
     InputWorker **workers;
-    SpillFile *file;
+    ListSpill spill; /* its file serves the groupers too; NULL if nothing can spill */
     size_t wanted_bytes;
 } Aggregate;
 
@@ -50,112 +51,6 @@ static const AggregatePlan *
 plan_of(const Aggregate *aggregate)
 {
     return (const AggregatePlan *)aggregate->op.plan;
-}
-
-static bool
-call_is_extreme(const AggregateCall *call)
-{
-    return call->function->kind == AGGREGATE_MIN || call->function->kind == AGGREGATE_MAX;
-}
-
-static bool
-call_is_distinct(const AggregateCall *call)
-{
-    return call->distinct && !call_is_extreme(call);
-}
-
-/* ---- The expressions to evaluate ---- */
-
-typedef struct ExprArray {
-    const Expr **items;
-    uint32_t count;
-    MemoryContext *memory;
-} ExprArray;
-
-static const Expr null_expr = {.kind = EXPR_CONSTANT, .constant = {.type = TYPE_NULL}};
-static const Expr one_expr = {.kind = EXPR_CONSTANT,
-                              .constant = {.type = TYPE_INTEGER, .integer = 1}};
-
-static Status
-exprs_add(ExprArray *exprs, const Expr *expr)
-{
-    TRY_APPEND(exprs->items, exprs->count, expr, exprs->memory);
-    return STATUS_OK;
-}
-
-static Status
-expr_wrap(Expr outer, const Expr *const *args, MemoryContext *memory, const Expr **expr)
-{
-    TRY_ALLOC(outer.args, context_copy(memory, (const void *)args, outer.nargs * sizeof *args));
-    TRY_ALLOC(*expr, context_copy(memory, &outer, sizeof outer));
-    return STATUS_OK;
-}
-
-/* The call's argument or ORDER BY key `index`, which is evaluated only where the filter passes. */
-static Status
-call_value(const AggregateCall *call, uint32_t index, MemoryContext *memory, const Expr **expr)
-{
-    if (call->nargs == 0)
-        *expr = &one_expr;
-    else
-        *expr = index < call->nargs ? call->args[index] : call->order[index - call->nargs].expr;
-    if (call->filter == NULL || (index > 0 && (*expr)->kind == EXPR_CONSTANT))
-        return STATUS_OK;
-    return expr_wrap((Expr){.kind = EXPR_CASE, .nargs = 3},
-                     (const Expr *[]){call->filter, *expr, &null_expr}, memory, expr);
-}
-
-static bool
-exprs_are_same(const Expr *a, const Expr *b)
-{
-    return a == b ||
-           (a->kind == EXPR_COLUMN && b->kind == EXPR_COLUMN && a->column.index == b->column.index);
-}
-
-/* Sets *first to where the call's values start. A collated DISTINCT has its key before them. */
-static Status
-exprs_add_call(ExprArray *exprs, const AggregateCall *call, uint32_t *first)
-{
-    uint32_t nvalues = MAX(call_value_count(call), call->filter != NULL);
-
-    *first = nvalues > 0 ? exprs->count : NO_COLUMN;
-    for (uint32_t v = 0; v < nvalues; v++) {
-        const Expr *value, *key;
-
-        TRY(call_value(call, v, exprs->memory, &value));
-        if (v == 0 && call_is_distinct(call) && call->collation != COLLATE_BINARY) {
-            TRY(expr_wrap(
-                (Expr){.kind = EXPR_COLLATION_KEY, .nargs = 1, .collation = call->collation},
-                &value, exprs->memory, &key));
-            TRY(exprs_add(exprs, key));
-            ++*first;
-        } else if (nvalues == 1) {
-            for (*first = 0; *first < exprs->count; ++*first) {
-                if (exprs_are_same(exprs->items[*first], value))
-                    return STATUS_OK;
-            }
-        }
-        TRY(exprs_add(exprs, value));
-    }
-    return STATUS_OK;
-}
-
-static Status
-aggregate_prepare_exprs(Aggregate *aggregate, const Operator *input, uint32_t *firsts, Error *err)
-{
-    const AggregatePlan *plan = plan_of(aggregate);
-    ExprArray exprs = {.memory = aggregate->op.memory};
-
-    for (uint32_t k = 0; k < plan->nkeys; k++)
-        TRY(exprs_add(&exprs, plan->keys[k]));
-    for (uint32_t b = 0; b < plan->nbare; b++)
-        TRY(exprs_add(&exprs, plan->bare[b]));
-    for (uint32_t c = 0; c < plan->ncalls; c++) {
-        TRY(exprs_add_call(&exprs, &plan->calls[c], &firsts[c]));
-        aggregate->ndistincts += call_is_distinct(&plan->calls[c]);
-    }
-    return expr_list_prepare(aggregate->op.scope, exprs.items, exprs.count, input->domains,
-                             exprs.memory, &aggregate->exprs, err);
 }
 
 /* ---- The groupers ---- */
@@ -221,6 +116,10 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
     bool fast_paths = aggregate->op.query->settings.fast_paths;
     uint32_t anchor = aggregate_find_anchor(aggregate), nfeeds = 0;
 
+    for (uint32_t c = 0; c < plan->ncalls; c++) {
+        aggregate->ndistincts += call_is_distinct(&plan->calls[c]);
+        aggregate->npercentiles += plan->calls[c].function->methods == &percentile_methods;
+    }
     TRY_NEW_ARRAY(aggregate->calls, plan->ncalls, memory);
     TRY_NEW_ARRAY(aggregate->distincts, aggregate->ndistincts, memory);
     aggregate->groups.max_columns = aggregate->exprs.count;
@@ -228,6 +127,7 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
         const AggregateCall *call = &plan->calls[c];
         CallInput input = {.column = firsts[c],
                            .max_rows = max_rows,
+                           .spill = &aggregate->spill,
                            .may_be_empty = plan->nkeys == 0,
                            .may_specialise = fast_paths,
                            .picks_rows = c == anchor};
@@ -252,17 +152,18 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
     return STATUS_OK;
 }
 
-/* The groupers that have keys share the allowance equally. */
+/* The groupers that can grow share the allowance equally. */
 static Status
 aggregate_start_groupers(Aggregate *aggregate, uint32_t nworkers, uint64_t max_rows)
 {
     Operator *op = &aggregate->op;
-    uint32_t nsharers = aggregate->ndistincts + (plan_of(aggregate)->nkeys > 0);
+    uint32_t nsharers =
+        aggregate->ndistincts + (plan_of(aggregate)->nkeys + aggregate->npercentiles > 0);
     size_t allowance_bytes = 0;
 
     if (nsharers > 0) {
         allowance_bytes = operator_claim_memory(op) / nsharers;
-        TRY(spill_create(&op->query->spill, op->memory, &aggregate->file));
+        TRY(spill_create(&op->query->spill, op->memory, &aggregate->spill.file));
     }
     for (uint32_t g = 0; g <= aggregate->ndistincts; g++) {
         Grouper *grouper = g == 0 ? &aggregate->groups : &aggregate->distincts[g - 1].grouper;
@@ -271,12 +172,15 @@ aggregate_start_groupers(Aggregate *aggregate, uint32_t nworkers, uint64_t max_r
         grouper->nworkers = nworkers;
         grouper->max_rows = max_rows;
         grouper->allowance_bytes = allowance_bytes;
-        grouper->file = aggregate->file;
+        grouper->file = aggregate->spill.file;
         grouper->memory = op->memory;
         if (g > 0)
             TRY_ALLOC(grouper->memory, context_create(op->memory, CONTEXT_ASET, "distinct values"));
         TRY(grouper_start(grouper));
     }
+    aggregate->spill.query = op->query;
+    aggregate->spill.max_list_bytes =
+        aggregate->groups.share_bytes / LIST_SHARE / MAX(aggregate->npercentiles, 1);
     return STATUS_OK;
 }
 
@@ -375,6 +279,9 @@ aggregate_finish_grouper(Aggregate *aggregate, Grouper *grouper, Error *err)
 
     TRY(grouper_finish(grouper, err));
     wanted_bytes = 3 * grouper->total_bytes + grouper->nworkers * MIB;
+    if (aggregate->npercentiles > 0)
+        wanted_bytes += grouper->nrows * sizeof(double) * aggregate->npercentiles * 2 * LIST_SHARE *
+                        grouper->nworkers;
     aggregate->wanted_bytes =
         MAX(aggregate->wanted_bytes, wanted_bytes * (aggregate->ndistincts + 1));
     return STATUS_OK;
@@ -446,7 +353,7 @@ aggregate_start(Operator *op, const KeyFilter *filters, Error *err)
     nworkers = pipeline_participants(input);
     TRY_NEW_DIRTY(firsts, plan_of(aggregate)->ncalls, op->memory);
     TRY_NEW_ARRAY(aggregate->workers, nworkers, op->memory);
-    TRY(aggregate_prepare_exprs(aggregate, input, firsts, err));
+    TRY(aggregate_inputs_prepare(op, input->domains, &aggregate->exprs, firsts, err));
     TRY(aggregate_lay_out(aggregate, firsts, input->max_rows));
     TRY(aggregate_start_groupers(aggregate, nworkers, input->max_rows));
 
@@ -468,7 +375,7 @@ aggregate_open(Cursor *cursor, Error *err)
     (void)err;
     self->reader = (GroupReader){.grouper = groups, .parent = cursor->memory};
     if (groups->format.holds_values)
-        TRY_ALLOC(self->strings, context_create(cursor->memory, CONTEXT_BUMP, "aggregate results"));
+        TRY_ALLOC(self->strings, context_create(cursor->memory, CONTEXT_ASET, "aggregate results"));
     return vector_buffers_create(&self->buffers, cursor->op->plan->ncolumns,
                                  MIN(groups->capacity, MAX(groups->max_groups, 1)), cursor->memory);
 }
@@ -512,14 +419,15 @@ aggregate_stop(Operator *op)
     const Grouper *shown = &aggregate->groups;
     uint32_t nbatches = shown->nbatches;
 
-    if (aggregate->file == NULL)
+    if (aggregate->spill.file == NULL)
         return;
     for (uint32_t d = 0; d < aggregate->ndistincts; d++)
         nbatches += aggregate->distincts[d].grouper.nbatches;
-    if (plan_of(aggregate)->nkeys == 0)
+    if (plan_of(aggregate)->nkeys == 0 && aggregate->ndistincts > 0)
         shown = &aggregate->distincts[0].grouper;
-    op->report.hash = (HashStats){shown->method, shown->nslots, MAX(nbatches, 1)};
-    op->report.spilled = spill_totals(aggregate->file);
+    if (shown->format.nkeys > 0)
+        op->report.hash = (HashStats){shown->method, shown->nslots, MAX(nbatches, 1)};
+    op->report.spilled = spill_totals(aggregate->spill.file);
     if (op->report.spilled.size_bytes > 0)
         op->report.wanted_bytes = aggregate->wanted_bytes;
 }

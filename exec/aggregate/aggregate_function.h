@@ -9,6 +9,7 @@
 #pragma once
 
 #include "exec/plan.h"
+#include "exec/query.h"
 
 typedef enum AggregateKind {
     AGGREGATE_COUNT,
@@ -29,10 +30,18 @@ typedef enum AggregateKind {
     AGGREGATE_CORR,
 } AggregateKind;
 
+/* Where a percentile puts the values of a group that has too many for memory. */
+typedef struct ListSpill {
+    const Query *query;
+    SpillFile *file;
+    size_t max_list_bytes;
+} ListSpill;
+
 typedef struct AggregateContext {
     const AggregateCall *call; /* its `filter` and `distinct` are the caller's business */
     MemoryContext *memory;     /* for what a state holds outside itself; an aset reuses it */
     Error *err;
+    const ListSpill *spill; /* or NULL */
 } AggregateContext;
 
 typedef struct AggregateMethods {

@@ -49,3 +49,22 @@ WHERE got IS NOT exact;
 SELECT corr(x, 2 * x + 1e12), corr(x, -x), corr(x, 5), corr(x, abs(x - 1500)) FROM v;
 -- @row 0.8
 SELECT corr(column1, column2) FROM (VALUES (1, 1), (2, 3), (3, 2), (4, 4), (NULL, 9), (9, NULL));
+
+-- Groups with more values than a small work_mem holds.
+CREATE TABLE many AS
+SELECT value % 3 AS g, (value * 7919 % 9001 - 4500) / 4.0 AS x, value % 2 AS bit
+FROM generate_series(0, 9000);
+-- @row 0.0|-1125.0|1125.0|-562.375|-562.5|0.0|1.0
+SELECT median(x), percentile(x, 0), percentile(x, 100), round(percentile(x, 25 + 1 / 180.0), 6),
+       percentile_disc(x, 0.25001), median(bit), percentile(bit, 51)
+FROM many;
+-- @row 0|0.0|1
+-- @row 1|0.5|1
+-- @row 2|0.5|1
+SELECT g, median(bit), percentile_disc(x, 0.5) =
+    (SELECT x FROM (SELECT x, row_number() OVER (ORDER BY x) AS n, count(*) OVER () AS total
+                    FROM many i WHERE i.g = many.g) WHERE n = (total + 1) / 2)
+FROM many GROUP BY g ORDER BY g;
+-- Neighbouring doubles.
+-- @row 4503599627370498.0
+SELECT median(4503599627370496.0 + 4 * bit) FROM many WHERE g > 0;

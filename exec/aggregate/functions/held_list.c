@@ -30,3 +30,10 @@ held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *con
     *added = bytes + length;
     return STATUS_OK;
 }
+
+void
+held_list_clear(HeldValue *list, MemoryContext *memory)
+{
+    context_free(memory, (void *)list->string.bytes, list_capacity(list->string.length));
+    *list = (HeldValue){0};
+}

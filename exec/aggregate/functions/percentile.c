@@ -1,19 +1,39 @@
 /*
  * median, percentile, percentile_cont and percentile_disc, with the rules of SQLite's. The state
  * lists the values, and the result is selected from them without a full sort.
+ *
+ * A list that grows too long is written to disk and begun again, with a link to the block. Then the
+ * result is found by counting, in a few passes that each narrow the range it can lie in.
  */
 #include "exec/aggregate/functions/states.h"
 
+#include "storage/table/packed.h"
 #include "storage/vector/hash.h"
 
 /* By how much the fraction may differ from row to row. */
 #define FRACTION_TOLERANCE 0.001
 
+#define MAX_LIST_BYTES (256 * MIB)
+#define HISTOGRAM_BITS 12
+
+/* The values follow it. Its links lead to blocks that were lists, and are zero if there is none. */
+typedef struct ListHeader {
+    SpillBlock earlier;
+    SpillBlock merged; /* the `earlier` of a list that was merged into this one */
+    uint64_t nspilled; /* values in all those blocks */
+} ListHeader;
+
 typedef struct PercentileState {
-    HeldValue list; /* an unused double, which keeps the list from lying inline, then the values */
+    HeldValue list;
     double fraction;
     bool has_fraction;
 } PercentileState;
+
+static size_t
+list_count(size_t list_bytes)
+{
+    return (list_bytes - sizeof(ListHeader)) / sizeof(double);
+}
 
 static Status
 percentile_set_fraction(const AggregateContext *context, PercentileState *state, double fraction)
@@ -49,15 +69,34 @@ percentile_read_fraction(const AggregateContext *context, PercentileState *state
 }
 
 static Status
-percentile_append(const AggregateContext *context, PercentileState *state, const void *values,
-                  size_t size_bytes)
+list_write_out(const AggregateContext *context, HeldValue *list)
 {
-    size_t padding = state->list.string.length == 0 ? sizeof(double) : 0;
+    const ListHeader *header = (const ListHeader *)list->string.bytes;
+    ListHeader next = {.nspilled = header->nspilled + list_count(list->string.length)};
     char *added;
 
-    TRY(held_list_extend(&state->list, padding + size_bytes, context, &added));
-    memset(added, 0, padding);
-    memcpy(added + padding, values, size_bytes);
+    TRY(spill_write(context->spill->file, header, list->string.length, context->memory,
+                    &next.earlier, context->err));
+    held_list_clear(list, context->memory);
+    TRY(held_list_extend(list, sizeof next, context, &added));
+    memcpy(added, &next, sizeof next);
+    return STATUS_OK;
+}
+
+static Status
+list_append(const AggregateContext *context, HeldValue *list, const void *values, size_t size_bytes)
+{
+    char *added;
+
+    if (list->string.length == 0) {
+        TRY(held_list_extend(list, sizeof(ListHeader), context, &added));
+        memset(added, 0, sizeof(ListHeader));
+    } else if (context->spill != NULL && list->string.length + size_bytes >
+                                             MIN(context->spill->max_list_bytes, MAX_LIST_BYTES)) {
+        TRY(list_write_out(context, list));
+    }
+    TRY(held_list_extend(list, size_bytes, context, &added));
+    memcpy(added, values, size_bytes);
     return STATUS_OK;
 }
 
@@ -80,7 +119,7 @@ percentile_step(const AggregateContext *context, void *state, const Value *args,
     real = args[0].type == TYPE_REAL ? args[0].real : (double)args[0].integer;
     if (__builtin_isinf(real))
         return FAIL(context->err, STATUS_ERROR, "Inf input to %s()", call->function->name);
-    return percentile_append(context, state, &real, sizeof real);
+    return list_append(context, state, &real, sizeof real);
 }
 
 static Status
@@ -88,13 +127,23 @@ percentile_merge(const AggregateContext *context, void *state, const void *from)
 {
     const PercentileState *other = from;
     const String *list = &other->list.string;
+    HeldValue *into = state;
+    ListHeader linked, *header;
 
     if (other->has_fraction)
         TRY(percentile_set_fraction(context, state, other->fraction));
     if (list->length == 0)
         return STATUS_OK;
-    return percentile_append(context, state, list->bytes + sizeof(double),
-                             list->length - sizeof(double));
+    TRY(list_append(context, into, list->bytes + sizeof linked, list->length - sizeof linked));
+    memcpy(&linked, list->bytes, sizeof linked);
+    if (linked.nspilled == 0)
+        return STATUS_OK;
+
+    /* In memory `merged` is always free, because a list that uses it is written out at once. */
+    header = (ListHeader *)into->string.bytes;
+    header->merged = linked.earlier;
+    header->nspilled += linked.nspilled;
+    return list_write_out(context, into);
 }
 
 /* Move the values below `pivot` to the front, without a branch, and count them. */
@@ -136,30 +185,121 @@ select_rank(double *values, size_t count, size_t rank)
     }
 }
 
+/* The value at `rank` in sorted order, and the least after it if there is one. */
+static void
+select_in_memory(double *values, size_t count, size_t rank, double found[2])
+{
+    select_rank(values, count, rank);
+    found[0] = values[rank];
+    found[1] = __builtin_inf();
+    for (size_t i = rank + 1; i < count; i++)
+        found[1] = MIN(found[1], values[i]);
+}
+
+/* One pass over the values, as their real_rank()s. */
+typedef struct Histogram {
+    int64_t low, high;
+    int64_t least_above; /* of those above `high` */
+    uint32_t shift;
+    uint64_t counts[1 << HISTOGRAM_BITS]; /* of those from `low` to `high` */
+} Histogram;
+
+static void
+histogram_add_list(Histogram *histogram, const ListHeader *list, size_t list_bytes)
+{
+    const double *values = (const double *)(list + 1);
+
+    for (size_t i = 0; i < list_count(list_bytes); i++) {
+        int64_t key = real_rank(values[i]);
+
+        if (key > histogram->high)
+            histogram->least_above = MIN(histogram->least_above, key);
+        else if (key >= histogram->low)
+            histogram->counts[((uint64_t)key - (uint64_t)histogram->low) >> histogram->shift]++;
+    }
+}
+
+/* It recurses as deep as merges were nested, which is once for each partitioning. */
+static Status
+histogram_add_blocks(Histogram *histogram, const AggregateContext *context, SpillBlock block)
+{
+    while (block.size_bytes > 0) {
+        ListHeader *list, header;
+
+        TRY(query_check(context->spill->query, context->err));
+        TRY_ALLOC(list, context_alloc(context->memory, block.size_bytes));
+        TRY(spill_read(context->spill->file, &block, list, context->memory, context->err));
+        histogram_add_list(histogram, list, block.size_bytes);
+        header = *list;
+        context_free(context->memory, list, block.size_bytes);
+        TRY(histogram_add_blocks(histogram, context, header.merged));
+        block = header.earlier;
+    }
+    return STATUS_OK;
+}
+
+static double
+real_of_key(int64_t key)
+{
+    return (Value){.integer = real_rank_of_bits(key)}.real;
+}
+
+static Status
+select_on_disk(const AggregateContext *context, const String *list, uint64_t rank, double found[2])
+{
+    const ListHeader *header = (const ListHeader *)list->bytes;
+    uint32_t shift = 64, bucket;
+    Histogram *histogram;
+
+    TRY_NEW(histogram, context->memory);
+    histogram->low = INT64_MIN;
+    histogram->high = histogram->least_above = INT64_MAX;
+    do {
+        histogram->shift = shift -= MIN(shift, HISTOGRAM_BITS);
+        memset(histogram->counts, 0, sizeof histogram->counts);
+        histogram_add_list(histogram, header, list->length);
+        TRY(histogram_add_blocks(histogram, context, header->earlier));
+        for (bucket = 0; rank >= histogram->counts[bucket]; bucket++)
+            rank -= histogram->counts[bucket];
+        histogram->low = (int64_t)((uint64_t)histogram->low + ((uint64_t)bucket << shift));
+        histogram->high = histogram->low + (((int64_t)1 << shift) - 1);
+    } while (shift > 0);
+
+    /* The last pass had a bucket for each value, so the next is in one of those or above all. */
+    found[0] = real_of_key(histogram->low);
+    found[1] = real_of_key(histogram->least_above);
+    histogram->counts[bucket] -= rank + 1;
+    for (uint32_t next = LENGTH_OF(histogram->counts); next-- > bucket;) {
+        if (histogram->counts[next] > 0)
+            found[1] = real_of_key(histogram->low + (next - bucket));
+    }
+    context_free(context->memory, histogram, sizeof *histogram);
+    return STATUS_OK;
+}
+
 static Status
 percentile_final(const AggregateContext *context, void *state, Value *result)
 {
     const PercentileState *percentile = state;
+    const String *list = &percentile->list.string;
     AggregateKind kind = context->call->function->kind;
-    double *values, place, next;
-    size_t count, rank;
+    ListHeader *header = (ListHeader *)list->bytes;
+    double place, found[2];
+    uint64_t count, rank;
 
     *result = value_null();
-    if (percentile->list.string.length == 0)
+    if (list->length == 0)
         return STATUS_OK;
-    values = (double *)percentile->list.string.bytes + 1;
-    count = percentile->list.string.length / sizeof(double) - 1;
+    count = header->nspilled + list_count(list->length);
     place = (kind == AGGREGATE_MEDIAN ? 0.5 : percentile->fraction) * (double)(count - 1);
-    rank = (size_t)place;
-    select_rank(values, count, rank);
-    *result = value_real(values[rank]);
-    if (kind == AGGREGATE_PERCENTILE_DISC || place == (double)rank)
-        return STATUS_OK;
-
-    next = values[rank + 1];
-    for (size_t i = rank + 2; i < count; i++)
-        next = MIN(next, values[i]);
-    *result = value_real(values[rank] + (next - values[rank]) * (place - (double)rank));
+    rank = (uint64_t)place;
+    if (header->nspilled > 0)
+        TRY(select_on_disk(context, list, rank, found));
+    else
+        select_in_memory((double *)(header + 1), count, rank, found);
+    if (kind != AGGREGATE_PERCENTILE_DISC && place > (double)rank)
+        found[0] += (found[1] - found[0]) * (place - (double)rank);
+    *result = value_real(found[0]);
     return STATUS_OK;
 }
 

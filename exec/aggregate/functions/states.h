@@ -65,3 +65,5 @@ typedef struct ExtremeState {
  */
 Status held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *context,
                         char **added);
+
+void held_list_clear(HeldValue *list, MemoryContext *memory);

@@ -1,0 +1,29 @@
+/*
+ * The expressions that an aggregate evaluates for each row: its keys, its bare columns, then what
+ * its calls take. A FILTER becomes a CASE that makes the arguments NULL, which every function
+ * ignores, so nothing further on knows of filters.
+ */
+#pragma once
+
+#include "exec/aggregate/accumulator.h"
+#include "exec/expr/evaluator.h"
+#include "exec/operator.h"
+
+static inline bool
+call_is_extreme(const AggregateCall *call)
+{
+    return call->function->kind == AGGREGATE_MIN || call->function->kind == AGGREGATE_MAX;
+}
+
+static inline bool
+call_is_distinct(const AggregateCall *call)
+{
+    return call->distinct && !call_is_extreme(call);
+}
+
+/*
+ * firsts[c] is where the values of call c start in `list`, or NO_COLUMN for count(*). Calls share
+ * equal arguments. A DISTINCT call under a collation has its key just before its values.
+ */
+Status aggregate_inputs_prepare(const Operator *op, const Domain *columns, ExprList *list,
+                                uint32_t *firsts, Error *err);
