@@ -104,6 +104,37 @@ bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder or
     return STATUS_OK;
 }
 
+/* Whether two rows of the relation can be equal without being the same, as 1 and 1.0 are. */
+static bool
+has_unlike_equals(const Relation *relation)
+{
+    for (const Output *output = relation->outputs; output < relation->outputs + relation->noutputs;
+         output++)
+        if (output->operand.collation != COLLATE_BINARY ||
+            (output->operand.types & MAY_BE_NUMBER) == MAY_BE_NUMBER)
+            return true;
+    return false;
+}
+
+static void
+move_last_to_front(void *pointers, uint32_t count)
+{
+    char *items = pointers, last[sizeof(void *)];
+
+    memcpy(last, items + (count - 1) * sizeof last, sizeof last);
+    memmove(items + sizeof last, items, (count - 1) * sizeof last);
+    memcpy(items, last, sizeof last);
+}
+
+/* Of equal rows DISTINCT keeps the first, and SQLite's UNION that of its right side. */
+static void
+read_last_term_first(Node *append)
+{
+    move_last_to_front(append->inputs, append->ninputs);
+    for (uint32_t i = 0; i < append->columns.count; i++)
+        move_last_to_front(append->columns.items[i]->inputs.items, append->ninputs);
+}
+
 /* A run of operators that compare rows takes a missing collation from any of its terms. */
 static void
 adopt_collations(Relation *relation, const Relation *later)
@@ -143,6 +174,8 @@ bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_
             if (append != relation->root)
                 TRY_ALLOC(append, node_leaf(binder->memory, NODE_APPEND));
             TRY(relation_append(binder, append, relation, &bound[i], &terms[i]));
+            if (terms[i].operation == AST_UNION && has_unlike_equals(relation))
+                read_last_term_first(append);
         }
         /* One DISTINCT does for the whole run. */
         if (i + 1 == run_end)

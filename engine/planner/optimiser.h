@@ -34,7 +34,7 @@ optimiser_new_marks(Optimiser *optimiser, uint32_t count)
 /* Both passes. `repeats` says that the tree will be run many times. */
 Status optimise(Optimiser *optimiser, Node **root, bool repeats);
 
-Status unnest(Optimiser *optimiser, Node *node, bool repeats);
+Status unnest(Optimiser *optimiser, Node *root, bool repeats);
 
 /* Replace *node with a tree for those of its rows that meet the conditions, which it may reuse. */
 Status push_down(Optimiser *optimiser, Node **node, Exprs conditions);

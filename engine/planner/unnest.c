@@ -5,337 +5,49 @@
  *   EXISTS and IN elsewhere        a mark join
  *   a scalar subquery              a left join to its result for each value of the correlated keys
  *
- * The conditions that name outer values must all lie in the subquery's own WHERE, whence they are
- * lifted into the join, and one must be an equality. A scalar subquery with an equality may also
- * use outer values in other ways: see outer_values.h. Anything else stays a subplan, which is
- * always right.
+ * What does not fit stays a subplan, which is always right.
  */
 #include "engine/planner/optimiser.h"
 
 #include "engine/planner/condition.h"
 #include "engine/planner/estimate.h"
-#include "engine/planner/outer_values.h"
+#include "engine/planner/subquery_join.h"
 #include "exec/aggregate/aggregate_function.h"
 
-/* Each makes the tree taller. */
-#define MAX_JOINS_BENEATH_NODE 32
+/* Each join makes the tree taller. */
+#define MAX_TRIES_AT_NODE 32
 
 /* An IN over fewer rows than this keeps its set in memory, and is tested inside the scan. */
 #define MIN_MARK_JOIN_ROWS 20000
 
-/* A join makes pairs some ten times more slowly than a subplan's scan rejects rows. */
-#define MIN_PAIRING_KEY_VALUES 16
-
-typedef struct Unnesting {
-    MemoryContext *memory;
-    Node *input;      /* of the node whose expressions are being rewritten; it grows the joins */
-    Node *rows;       /* that input as it was */
-    Exprs conditions; /* of that node, if it is a filter */
-    uint32_t njoins;
+/* What the nodes above do with a tree. */
+typedef struct Reading {
     bool repeats;
+    bool minds_order;
+} Reading;
+
+/* The subqueries of a node's expressions become joins above one of its inputs. */
+typedef struct Unnesting {
+    OuterQuery query;
+    bool repeats;
+    uint32_t ntries;
+    uint32_t other_mark; /* of the node's other input, whose columns are out of reach */
 } Unnesting;
 
-/* The conditions of a subquery that name outer values. */
-typedef struct Correlation {
-    Node **base;       /* what lies beneath them, if that names none; or NULL */
-    bool is_liftable;  /* nothing else names any */
-    bool has_key;      /* one equates an inner expression with an outer one */
-    bool has_residual; /* one relates inner and outer values in some other way */
-    double key_values; /* the most that a key has, of those that are columns of a table */
-} Correlation;
-
-/* Which side of the condition is the inner one of a key, or -1. */
-static int
-inner_side(const Expr *condition)
-{
-    uint32_t columns = HAS_LOCAL_COLUMN | HAS_OUTER_COLUMN;
-
-    for (int side = 0; side < 2 && condition_is_equality(condition); side++)
-        if ((expr_traits(condition->args[side]) & columns) == HAS_LOCAL_COLUMN &&
-            (expr_traits(condition->args[1 - side]) & columns) == HAS_OUTER_COLUMN)
-            return side;
-    return -1;
-}
-
 static bool
-works_row_by_row(const Node *node)
-{
-    return node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_SORT;
-}
-
-static void
-note_condition(Correlation *found, const Expr *condition)
-{
-    uint32_t both = HAS_OUTER_COLUMN | HAS_LOCAL_COLUMN;
-    int side = inner_side(condition);
-    const Expr *key = side >= 0 ? condition->args[side] : NULL;
-
-    found->has_key |= key != NULL;
-    found->has_residual |= key == NULL && (expr_traits(condition) & both) == both;
-    while (key != NULL && key->nargs == 1)
-        key = key->args[0];
-    if (key != NULL && expr_is_local_column(key) && column_of(key)->source->ninputs == 0 &&
-        column_of(key)->source->kind != NODE_STORED)
-        found->key_values = MAX(found->key_values, estimate_distinct(key));
-    else if (key != NULL)
-        found->key_values = MAX(found->key_values, MIN_PAIRING_KEY_VALUES);
-}
-
-static Status
-find_correlation(MemoryContext *memory, Node **at, Correlation *found)
-{
-    uint32_t other_traits = 0;
-
-    *found = (Correlation){0};
-    for (; works_row_by_row(*at); at = &(*at)->inputs[0]) {
-        Node *node = *at;
-
-        if (node->kind != NODE_FILTER) {
-            other_traits |= node_traits(node);
-            continue;
-        }
-        TRY(conditions_split(memory, node->exprs, &node->exprs));
-        for (uint32_t i = 0; i < node->exprs.count; i++)
-            note_condition(found, node->exprs.items[i]);
-    }
-    found->base = tree_traits(*at) & HAS_OUTER_COLUMN ? NULL : at;
-    found->is_liftable = found->base != NULL && (other_traits & HAS_OUTER_COLUMN) == 0;
-    return STATUS_OK;
-}
-
-/* Take out the conditions that find_correlation() saw. */
-static Status
-lift_conditions(MemoryContext *memory, Node *node, Exprs *lifted)
-{
-    for (; works_row_by_row(node); node = node->inputs[0]) {
-        Exprs kept = {0};
-
-        if (node->kind != NODE_FILTER)
-            continue;
-        for (uint32_t i = 0; i < node->exprs.count; i++) {
-            const Expr *condition = node->exprs.items[i];
-
-            TRY(exprs_add(memory, expr_traits(condition) & HAS_OUTER_COLUMN ? lifted : &kept,
-                          condition));
-        }
-        node->exprs = kept;
-    }
-    return STATUS_OK;
-}
-
-/* Restate expressions that have left a subquery in terms of the query around it. */
-static Status
-restate_outside(MemoryContext *memory, const Expr *subquery, Exprs exprs)
-{
-    Columns outer = nested_of(subquery)->outer;
-
-    for (uint32_t i = 0; i < outer.count; i++)
-        outer.items[i]->replacement = subquery->args[i];
-    for (uint32_t i = 0; i < exprs.count; i++)
-        TRY(expr_substitute(memory, &exprs.items[i]));
-    for (uint32_t i = 0; i < outer.count; i++)
-        outer.items[i]->replacement = NULL;
-    return STATUS_OK;
-}
-
-static bool
-is_limit_of_at_least_one(const Node *node)
-{
-    const Expr *count = node->kind == NODE_LIMIT ? node->exprs.items[0] : NULL;
-
-    return count != NULL && node->exprs.items[1] == NULL && count->kind == EXPR_CONSTANT &&
-           count->constant.type == TYPE_INTEGER && count->constant.integer != 0;
-}
-
-static bool
-has_group_keys(const Node *node)
-{
-    for (uint32_t i = 0; i < node->columns.count; i++)
-        if (node->columns.items[i]->is_key)
-            return true;
-    return false;
-}
-
-/* Skip what cannot change whether there is a row. */
-static Node *
-existence_core(Node *node)
-{
-    while (node->kind == NODE_MAP || node->kind == NODE_SORT || is_limit_of_at_least_one(node) ||
-           (node->kind == NODE_AGGREGATE && has_group_keys(node)))
-        node = node->inputs[0];
-    return node;
-}
-
-static bool
-may_unnest(const Unnesting *unnesting, const Expr *expr)
+may_unnest(Unnesting *unnesting, const Expr *expr)
 {
     uint32_t traits;
 
-    if (expr->kind != EXPR_SUBQUERY || expr->subquery->is_volatile ||
-        unnesting->njoins == MAX_JOINS_BENEATH_NODE)
+    if (expr->kind != EXPR_SUBQUERY || expr->subquery->is_volatile)
         return false;
     /* An uncorrelated subplan runs once a statement, but a join whenever its tree does. */
     if (nested_of(expr)->outer.count == 0 && unnesting->repeats)
         return false;
     traits = exprs_traits((Exprs){expr->args, expr->nargs});
-    return (traits & HAS_LOCAL_COLUMN) != 0 && (traits & NOT_REPEATABLE) == 0;
-}
-
-static Status
-add_join(Unnesting *unnesting, JoinKind kind, Node *right, Exprs conditions)
-{
-    TRY_ALLOC(unnesting->input,
-              node_join(unnesting->memory, kind, unnesting->input, right, conditions));
-    unnesting->njoins++;
-    return STATUS_OK;
-}
-
-/* Join to the rows that make EXISTS or IN true; for JOIN_ANTI, to those that keep NOT IN from it.
- */
-static Status
-join_matches(Unnesting *unnesting, const Expr *expr, JoinKind kind, bool *joined)
-{
-    MemoryContext *memory = unnesting->memory;
-    const Nested *nested = nested_of(expr);
-    bool is_in = nested->subquery.kind == SUBQUERY_IN;
-    Node *core = is_in ? nested->root : existence_core(nested->root);
-    Exprs conditions = {0};
-    Correlation found;
-
-    TRY(find_correlation(memory, &core, &found));
-    *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI));
-    if (!*joined)
-        return STATUS_OK;
-    TRY(lift_conditions(memory, core, &conditions));
-    TRY(restate_outside(memory, expr, conditions));
-    if (is_in) {
-        const Expr *match =
-            expr_compare(memory, COMPARE_EQUAL, expr->args[expr->nargs - 1], &nested->output->expr);
-
-        if (kind == JOIN_ANTI)
-            match = expr_not(memory, expr_unary(memory, EXPR_IS_TRUE, expr_not(memory, match)));
-        TRY(exprs_add(memory, &conditions, match));
-    }
-    return add_join(unnesting, kind, core, conditions);
-}
-
-/* Group by the inner side of each key among `conditions`, which then name the groups' keys. */
-static Status
-group_by_keys(MemoryContext *memory, Node *aggregate, Exprs conditions)
-{
-    for (uint32_t i = 0; i < conditions.count; i++) {
-        const Expr *condition = conditions.items[i], *inner;
-        int side = inner_side(condition);
-        Column *key;
-
-        if (side < 0)
-            continue;
-        inner = condition->args[side];
-        TRY_ALLOC(key,
-                  column_computed(memory, aggregate,
-                                  inner->kind == EXPR_COLUMN ? inner->column.name : NULL, inner));
-        key->table = inner->kind == EXPR_COLUMN ? column_of(inner)->table : NULL;
-        key->is_key = true;
-        TRY_ALLOC(conditions.items[i], expr_compare(memory, condition->comparison,
-                                                    condition->args[1 - side], &key->expr));
-    }
-    return STATUS_OK;
-}
-
-/* Give the subquery's rows the outer values beside them, and group by those. */
-static Status
-group_by_outer_values(Unnesting *unnesting, const Expr *subquery, Node **base, Node *aggregate,
-                      Exprs *conditions)
-{
-    MemoryContext *memory = unnesting->memory;
-    Node *values;
-
-    TRY(outer_values_create(memory, subquery, unnesting->rows, unnesting->conditions, &values,
-                            conditions));
-    TRY_ALLOC(*base, node_join(memory, JOIN_INNER, *base, values, (Exprs){0}));
-    for (uint32_t i = 0; i < conditions->count; i++) {
-        const Expr *value = &values->columns.items[i]->expr;
-        Column *key;
-
-        TRY_ALLOC(key, column_computed(memory, aggregate, value->column.name, value));
-        key->is_key = true;
-        TRY_ALLOC(conditions->items[i],
-                  expr_compare(memory, COMPARE_IS, conditions->items[i], &key->expr));
-    }
-    return STATUS_OK;
-}
-
-/* Where the left join finds no group, count() must still be 0 and total() 0.0. */
-static Status
-restore_empty_results(void *memory, const Expr *expr, const Expr **replacement)
-{
-    const Call *call = expr->kind == EXPR_COLUMN ? column_of(expr)->call : NULL;
-    AggregateKind kind;
-
-    if (call == NULL)
-        return STATUS_OK;
-    kind = call->aggregate->kind;
-    if (kind == AGGREGATE_COUNT || kind == AGGREGATE_TOTAL)
-        TRY_ALLOC(*replacement,
-                  expr_binary(memory, EXPR_COALESCE, expr,
-                              expr_constant(memory, kind == AGGREGATE_COUNT ? value_integer(0)
-                                                                            : value_real(0))));
-    return STATUS_OK;
-}
-
-/* The aggregate without keys that yields the one row of `root`, and the result over it; or NULL. */
-static Node *
-sole_row_aggregate(Node *root, const Column *output, const Expr **result)
-{
-    *result = &output->expr;
-    if (root->kind == NODE_MAP) {
-        if (output->source == root)
-            *result = output->inputs.items[0];
-        root = root->inputs[0];
-    }
-    return root->kind == NODE_AGGREGATE && !has_group_keys(root) ? root : NULL;
-}
-
-/* A subquery that is no aggregate yields its first row, which is what a bare column does. */
-static Status
-join_scalar(Unnesting *unnesting, const Expr *expr, const Expr **replacement)
-{
-    MemoryContext *memory = unnesting->memory;
-    const Nested *nested = nested_of(expr);
-    Node *root = is_limit_of_at_least_one(nested->root) ? nested->root->inputs[0] : nested->root;
-    const Expr *result;
-    Node *aggregate = sole_row_aggregate(root, nested->output, &result);
-    Node *rows = aggregate != NULL ? aggregate->inputs[0] : root;
-    Exprs conditions = {0};
-    Correlation found;
-    bool has_only_keys;
-
-    TRY(find_correlation(memory, &rows, &found));
-    if (found.base == NULL || !found.has_key)
-        return STATUS_OK;
-    has_only_keys = found.is_liftable && !found.has_residual &&
-                    (aggregate == NULL || (node_traits(aggregate) & HAS_OUTER_COLUMN) == 0);
-    if (!has_only_keys &&
-        (found.key_values < MIN_PAIRING_KEY_VALUES || !outer_rows_can_be_copied(unnesting->rows)))
-        return STATUS_OK;
-    if (aggregate != NULL) {
-        TRY(expr_rewrite(memory, &result, restore_empty_results, memory));
-    } else {
-        aggregate = node_above(memory, NODE_AGGREGATE, rows);
-        TRY_ALLOC(result,
-                  column_expr(column_computed(memory, aggregate, nested->output->expr.column.name,
-                                              &nested->output->expr)));
-    }
-    if (has_only_keys) {
-        TRY(lift_conditions(memory, rows, &conditions));
-        TRY(group_by_keys(memory, aggregate, conditions));
-        TRY(restate_outside(memory, expr, conditions));
-    } else {
-        TRY(group_by_outer_values(unnesting, expr, found.base, aggregate, &conditions));
-    }
-    TRY(restate_outside(memory, expr, (Exprs){&result, 1}));
-    *replacement = result;
-    return add_join(unnesting, JOIN_LEFT, aggregate, conditions);
+    return (traits & HAS_LOCAL_COLUMN) != 0 && (traits & NOT_REPEATABLE) == 0 &&
+           (expr_sources(expr, unnesting->other_mark) & 1) == 0 &&
+           unnesting->ntries++ < MAX_TRIES_AT_NODE;
 }
 
 /* `truth_only` says that NULL and 0 would do equally well. */
@@ -347,14 +59,14 @@ replace_subquery(Unnesting *unnesting, const Expr *expr, bool truth_only, const 
     bool needs_nulls = nested->subquery.kind == SUBQUERY_IN && !truth_only;
 
     if (nested->subquery.kind == SUBQUERY_SCALAR)
-        return join_scalar(unnesting, expr, replacement);
+        return join_scalar(&unnesting->query, expr, replacement);
     if (is_correlated ? needs_nulls : estimate_largest_source(nested->root) < MIN_MARK_JOIN_ROWS)
         return STATUS_OK;
-    TRY(join_matches(unnesting, expr, JOIN_MARK, &joined));
+    TRY(join_matches(&unnesting->query, expr, JOIN_MARK, &joined));
     if (joined) {
-        unnesting->input->join.null_aware = needs_nulls;
+        unnesting->query.input->join.null_aware = needs_nulls;
         TRY_ALLOC(*replacement,
-                  column_expr(column_new(unnesting->memory, unnesting->input, "mark")));
+                  column_expr(column_new(unnesting->query.memory, unnesting->query.input, "mark")));
     }
     return STATUS_OK;
 }
@@ -378,25 +90,26 @@ rewrite_condition(void *state, const Expr *expr, const Expr **replacement)
     if (*replacement != NULL)
         return STATUS_OK;
     *replacement = expr;
-    return expr_rewrite(unnesting->memory, replacement, rewrite_value, unnesting);
+    return expr_rewrite(unnesting->query.memory, replacement, rewrite_value, unnesting);
 }
 
 static Status
 unnest_filter(Unnesting *unnesting, Node *filter)
 {
-    MemoryContext *memory = unnesting->memory;
+    MemoryContext *memory = unnesting->query.memory;
     Exprs conditions;
 
     TRY(conditions_split(memory, filter->exprs, &conditions));
     filter->exprs = (Exprs){0};
-    unnesting->conditions = conditions;
+    unnesting->query.conditions = conditions;
     for (uint32_t i = 0; i < conditions.count; i++) {
         const Expr *condition = conditions.items[i];
         const Expr *core = condition->kind == EXPR_NOT ? condition->args[0] : condition;
         bool joined = false;
 
         if (may_unnest(unnesting, core) && core->subquery->kind != SUBQUERY_SCALAR)
-            TRY(join_matches(unnesting, core, core == condition ? JOIN_SEMI : JOIN_ANTI, &joined));
+            TRY(join_matches(&unnesting->query, core, core == condition ? JOIN_SEMI : JOIN_ANTI,
+                             &joined));
         if (joined)
             continue;
         TRY(expr_rewrite(memory, &condition, rewrite_condition, unnesting));
@@ -416,18 +129,40 @@ is_ordered(const Node *node)
 }
 
 static Status
-unnest_node(MemoryContext *memory, Node *node, bool repeats)
+unnest_over_input(Optimiser *optimiser, Node *node, uint32_t index, Reading reading)
 {
-    Unnesting unnesting = {memory, node->inputs[0], node->inputs[0], .repeats = repeats};
+    Node *input = node->inputs[index];
+    Unnesting unnesting = {{optimiser->memory, input, .input = input},
+                           reading.repeats,
+                           .other_mark = optimiser_new_marks(optimiser, 1)};
 
-    if ((node_traits(node) & HAS_SUBQUERY) == 0 || is_ordered(node->inputs[0]))
+    if ((node_traits(node) & HAS_SUBQUERY) == 0 || (reading.minds_order && is_ordered(input)))
         return STATUS_OK;
-    if (node->kind == NODE_FILTER)
+    if (node->kind == NODE_JOIN) {
+        node_mark(node->inputs[1 - index], unnesting.other_mark);
+        TRY(exprs_rewrite(optimiser->memory, node->exprs, rewrite_condition, &unnesting));
+    } else if (node->kind == NODE_FILTER) {
         TRY(unnest_filter(&unnesting, node));
-    for (uint32_t i = 0; i < node->columns.count; i++)
-        TRY(exprs_rewrite(memory, node->columns.items[i]->inputs, rewrite_value, &unnesting));
-    node->inputs[0] = unnesting.input;
+    } else {
+        TRY(node_rewrite(optimiser->memory, node, rewrite_value, &unnesting));
+    }
+    node->inputs[index] = unnesting.query.input;
     return STATUS_OK;
+}
+
+static bool
+minds_input_order(const Node *node, bool output_order_matters)
+{
+    if (node->kind != NODE_AGGREGATE)
+        return node->kind == NODE_LIMIT || (output_order_matters && node->kind != NODE_SORT);
+    for (uint32_t i = 0; i < node->columns.count; i++) {
+        const Column *column = node->columns.items[i];
+
+        if (column->call != NULL ? column->call->aggregate->kind == AGGREGATE_CONCAT
+                                 : !column->is_key)
+            return true;
+    }
+    return output_order_matters && node->columns.count > 0 && node->columns.items[0]->call == NULL;
 }
 
 /* A recursion may be endless, and rely on its reader to stop. */
@@ -450,18 +185,28 @@ inline_stored(MemoryContext *memory, Node *reader)
     return node_add_input(memory, reader, stored->root);
 }
 
-Status
-unnest(Optimiser *optimiser, Node *node, bool repeats)
+static Status
+unnest_tree(Optimiser *optimiser, Node *node, Reading reading)
 {
-    bool computes =
-        node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_AGGREGATE;
+    bool computes = node->kind == NODE_FILTER || node->kind == NODE_MAP ||
+                    node->kind == NODE_JOIN || node->kind == NODE_AGGREGATE ||
+                    node->kind == NODE_WINDOW;
 
-    if (node->kind == NODE_STORED && !is_worth_storing(node->stored, repeats))
+    if (node->kind == NODE_STORED && !is_worth_storing(node->stored, reading.repeats))
         TRY(inline_stored(optimiser->memory, node));
-    if (computes && optimiser->has_subqueries && optimiser->settings->fast_paths)
-        TRY(unnest_node(optimiser->memory, node, repeats));
+    reading.minds_order = minds_input_order(node, reading.minds_order);
     for (uint32_t i = 0; i < node->ninputs; i++)
-        TRY(unnest(optimiser, node->inputs[i],
-                   repeats || (node->kind == NODE_RECURSION && i == 1)));
+        if (computes && optimiser->has_subqueries && optimiser->settings->fast_paths)
+            TRY(unnest_over_input(optimiser, node, i, reading));
+    for (uint32_t i = 0; i < node->ninputs; i++) {
+        reading.repeats |= node->kind == NODE_RECURSION && i == 1;
+        TRY(unnest_tree(optimiser, node->inputs[i], reading));
+    }
     return STATUS_OK;
+}
+
+Status
+unnest(Optimiser *optimiser, Node *root, bool repeats)
+{
+    return unnest_tree(optimiser, root, (Reading){repeats, .minds_order = true});
 }

@@ -54,3 +54,7 @@ WITH n(i) AS (SELECT 1 UNION SELECT n.i FROM n, n AS m) SELECT * FROM n;
 WITH n(i) AS (SELECT 1 UNION SELECT max(i) FROM n) SELECT * FROM n;
 -- @error table s has 2 values for 1 columns
 WITH s(x) AS (SELECT * FROM t) SELECT * FROM s;
+
+-- Of equal rows, UNION keeps the one on its right.
+-- @row 1.0|A
+SELECT * FROM (SELECT 1, 'a' COLLATE NOCASE UNION SELECT 1.0, 'A');

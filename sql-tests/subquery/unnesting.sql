@@ -60,3 +60,15 @@ EXPLAIN SELECT id FROM o WHERE v NOT IN (SELECT n FROM big);
 
 -- @error sub-select returns 2 columns - expected 1
 SELECT (SELECT k, v FROM i);
+
+-- A subquery in ON is joined to the side that it names.
+-- @lacks SubPlan
+EXPLAIN SELECT id, s FROM o LEFT JOIN i ON i.k = o.k AND i.v = (SELECT max(v) FROM i AS j WHERE j.k = o.k);
+SELECT id, s FROM o FULL JOIN i ON i.k = o.k AND NOT EXISTS (SELECT 1 FROM i AS j WHERE j.k = i.k AND j.v > i.v);
+SELECT id, s FROM o LEFT JOIN i ON EXISTS (SELECT 1 FROM i AS j WHERE j.k = o.k AND j.v = i.v);
+SELECT id, sum((SELECT count(*) FROM i WHERE i.k = o.k)) OVER (ORDER BY id) FROM o;
+
+-- Rows that were put in order stay in it.
+-- @row 9,9,3,2,1,1
+SELECT group_concat(k) FROM (SELECT k FROM o ORDER BY k DESC) AS sorted
+    WHERE NOT EXISTS (SELECT 1 FROM big WHERE n = sorted.k + 20995 AND n < 9);

@@ -1,0 +1,24 @@
+/*
+ * Making a join of one subquery. The conditions that name outer values must all lie in its own
+ * WHERE, whence they are lifted into the join, and one must be an equality. A scalar subquery with
+ * such an equality may also use outer values in other ways: see outer_values.h.
+ *
+ * Where a subquery does not fit, nothing is changed.
+ */
+#pragma once
+
+#include "engine/binder/expression.h"
+
+typedef struct OuterQuery {
+    MemoryContext *memory;
+    Node *rows;       /* that the subquery is evaluated for */
+    Exprs conditions; /* that those of them which matter meet */
+    Node *input;      /* `rows`, beneath the joins made so far */
+} OuterQuery;
+
+/* Join to the rows that make EXISTS or IN true; for JOIN_ANTI, to those that keep NOT IN from it.
+ */
+Status join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined);
+
+/* *replacement is set to the value of the subquery, if it was joined. */
+Status join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement);
