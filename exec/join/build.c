@@ -237,7 +237,7 @@ finish_build(Join *join, BuildRun *run, Error *err)
     TRY(join_table_build(table, pass->builders, join->op.scope->max_participants,
                          &join->build.layout, join->op.query, workers_for(join, pass->nrows),
                          pass->memory, err));
-    if (join->traits.matched_build || join->traits.unmatched_build)
+    if (table->nrows > 0 && (join->traits.matched_build || join->traits.unmatched_build))
         TRY_NEW_ARRAY(table->matched, table->nrows, pass->memory);
     if (join->plan->nkeys > 0) {
         stats->method = table->division.by_range ? "ranked bitmap" : "hash table";

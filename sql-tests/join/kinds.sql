@@ -30,6 +30,8 @@ SELECT id FROM big WHERE k NOT IN (SELECT k FROM small WHERE k IS NOT NULL);
 SELECT id, k IN (SELECT k FROM small), k IN (SELECT k FROM small WHERE k > 9), k IN (SELECT k FROM empty) FROM big;
 
 SELECT count(*) FROM big JOIN empty USING (k);
+SELECT big.id FROM big RIGHT JOIN empty ON 1 UNION ALL SELECT 1;
+SELECT id FROM empty WHERE NOT EXISTS (SELECT 1 FROM big WHERE big.k = empty.k);
 SELECT big.id, empty.id FROM big LEFT JOIN empty USING (k);
 SELECT small.id, empty.id FROM empty FULL JOIN small USING (k);
 
