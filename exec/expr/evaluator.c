@@ -27,6 +27,13 @@ is_cheap_kind(const Expr *expr)
     case EXPR_COMPARE:
         return domain_within(expr->args[0]->domain, MAY_BE_NUMBER) ||
                expr->args[1]->kind == EXPR_CONSTANT;
+    case EXPR_ARITHMETIC:
+        return expr->arithmetic <= ARITHMETIC_MULTIPLY &&
+               domain_within(domain_union(expr->args[0]->domain, expr->args[1]->domain),
+                             MAY_BE_NUMBER);
+    case EXPR_IN_LIST:
+        return expr->set != NULL && domain_within(expr->args[0]->domain, MAY_BE_INTEGER);
+    case EXPR_CASE:
     case EXPR_AND:
     case EXPR_OR:
     case EXPR_NOT:

@@ -35,3 +35,15 @@ bool kernel_arithmetic(Arithmetic operation, const Vector *a, const Vector *b, u
 
 bool kernel_compare(Comparison comparison, const Vector *a, const Vector *b, uint32_t nrows,
                     Truth *truths);
+
+FunctionKernel kernel_abs, kernel_nullif;
+
+/* Of two numbers, the second where `first takes_second second` holds; NULL if either is. */
+bool kernel_choose(Comparison takes_second, const Vector *args, uint32_t nrows,
+                   VectorBuffer *buffer, Vector *result);
+
+/* A function of REALs on each row. NULL gives NULL, and so does a result that is NaN. */
+bool kernel_map(double (*function)(double), const Vector *a, uint32_t nrows, VectorBuffer *buffer,
+                Vector *result);
+bool kernel_map_pairs(double (*function)(double, double), const Vector *a, const Vector *b,
+                      uint32_t nrows, VectorBuffer *buffer, Vector *result);

@@ -195,10 +195,13 @@ try_kernel(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer *buffe
         *done = kernel_convert(expr, &operands[0], nrows, buffer, result);
         break;
     case EXPR_FUNCTION:
-        if (expr->call.function->kernel == NULL)
+        if (expr->call.function->kernel == NULL || node->nargs > MAX_KERNEL_ARGS)
             break;
-        TRY(flatten_dictionary(evaluator, &operands[0], nrows));
-        *done = expr->call.function->kernel(operands, node->nargs, nrows, buffer, result);
+        for (uint32_t i = 0; i < node->nargs; i++)
+            TRY(flatten_dictionary(evaluator, &operands[i], nrows));
+        if (node->nargs == 2)
+            TRY(align_numbers(evaluator, &operands[0], &operands[1], nrows));
+        *done = expr->call.function->kernel(expr, operands, nrows, buffer, result);
         break;
     default:
         break;
@@ -316,6 +319,8 @@ node_evaluate_direct(Evaluator *evaluator, Node *node, const Rows *rows, VectorB
         return evaluate_let(evaluator, node, rows, buffer, result);
     case EXPR_CASE:
     case EXPR_COALESCE:
+        if (evaluator->fast_paths && blend_pays(node))
+            return blend_evaluate(evaluator, node, rows, buffer, result);
         return branch_evaluate(evaluator, node, rows, buffer, result);
     case EXPR_SUBQUERY:
         if (expr->subquery->ncorrelated > 0)

@@ -45,6 +45,7 @@ typedef struct Node {
             union {
                 struct Subplan *subplan;
                 struct Ranks *ranks;
+                Vector *constants; /* the branches of a CASE, as a dictionary */
                 const struct SubqueryResult *uncorrelated;
                 const Rows *let_rows; /* those that operands[0] of an EXPR_LET covers */
             };
@@ -111,6 +112,11 @@ Status branch_test_connective(Evaluator *evaluator, Node *node, const Rows *rows
                               Truth *truths);
 Status branch_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
                        Vector *result);
+
+/* blend.c */
+bool blend_pays(const Node *node);
+Status blend_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+                      Vector *result);
 
 /* dictionary.c. These leave `*done` false where working on entries would not pay. */
 Status dictionary_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,

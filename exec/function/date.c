@@ -269,7 +269,7 @@ is_iso_date(const String *string)
 
 /* The commonest formats only cut a part out of an ISO date. */
 static bool
-strftime_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer,
+strftime_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
                 Vector *result)
 {
     static const struct {
@@ -279,16 +279,15 @@ strftime_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer
     const Vector *dates = &args[1];
     size_t part = 0;
 
-    if (nargs != 2 || args->shape != SHAPE_CONSTANT || args->layout != LAYOUT_TEXT ||
+    if (call->nargs != 2 || args->shape != SHAPE_CONSTANT || args->layout != LAYOUT_TEXT ||
         dates->layout != LAYOUT_TEXT || !string_is_inline(args->strings))
         return false;
     while (strncmp(args->strings->inline_bytes, PARTS[part].format, sizeof PARTS->format) != 0)
         if (++part == LENGTH_OF(PARTS))
             return false;
     for (uint32_t i = 0; i < nrows; i++) {
-        uint32_t entry = vector_entry(dates, i);
-        const String *date = &dates->strings[entry];
-        bool is_null = dates->nulls != NULL && dates->nulls[entry];
+        const String *date = &dates->strings[i];
+        bool is_null = dates->nulls != NULL && dates->nulls[i];
 
         if (!is_null && !is_iso_date(date))
             return false;

@@ -28,6 +28,15 @@ typedef enum ResultBound {
     BOUND_MAGNITUDE,   /* the first argument's, without its sign */
 } ResultBound;
 
+/*
+ * A function on a vector of rows. The result is flat and lies in `buffer`; false leaves the rows to
+ * the scalar definition. The arguments are flat or constant, and not all constant. Two numbers have
+ * one layout wherever that loses nothing.
+ */
+#define MAX_KERNEL_ARGS 3
+typedef bool FunctionKernel(const Expr *call, const Vector *args, uint32_t nrows,
+                            VectorBuffer *buffer, Vector *result);
+
 struct ScalarFunction {
     const char *name;
     uint16_t min_args, max_args;
@@ -42,9 +51,7 @@ struct ScalarFunction {
     uint8_t text_args;   /* bit i: a number as argument i arrives as its text */
     ResultBound bound;
 
-    /* The same for a vector of rows, as a flat vector in `buffer`; false leaves it to `call`. */
-    bool (*kernel)(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer,
-                   Vector *result);
+    FunctionKernel *kernel;
 
     /* For functions that share a `call`. */
     union {

@@ -35,10 +35,10 @@ result_like(const Vector *first, Layout layout, uint32_t nrows, VectorBuffer *bu
 }
 
 static bool
-length_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer,
+length_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
               Vector *result)
 {
-    (void)nargs;
+    (void)call;
     if (args->layout != LAYOUT_TEXT)
         return false;
     for (uint32_t i = 0; i < nrows; i++)
@@ -103,16 +103,16 @@ is_constant_integer(const Vector *vector)
 }
 
 static bool
-substr_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, VectorBuffer *buffer,
+substr_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
               Vector *result)
 {
     int64_t position, count;
 
     if (args->layout != LAYOUT_TEXT || !is_constant_integer(&args[1]) ||
-        !is_constant_integer(&args[nargs - 1]))
+        !is_constant_integer(&args[call->nargs - 1]))
         return false;
     position = vector_value(&args[1], 0).integer;
-    count = nargs > 2 ? vector_value(&args[2], 0).integer : VALUE_MAX_BYTES;
+    count = call->nargs > 2 ? vector_value(&args[2], 0).integer : VALUE_MAX_BYTES;
     for (uint32_t i = 0; i < nrows; i++) {
         const String *whole = &args->strings[i];
         Value part;

@@ -194,7 +194,9 @@ random_call(Trial *trial, uint32_t depth)
         uint32_t nargs;
         const char *first; /* a constant first argument, or NULL */
     } CALLS[] = {
-        {"abs", 1, NULL},         {"length", 1, NULL},   {"substr", 2, NULL},
+        {"abs", 1, NULL},         {"min", 2, NULL},      {"round", 1, NULL},
+        {"round", 2, NULL},       {"floor", 1, NULL},    {"ln", 1, NULL},
+        {"pow", 2, NULL},         {"length", 1, NULL},   {"substr", 2, NULL},
         {"substr", 3, NULL},      {"||", 2, NULL},       {"nullif", 2, NULL},
         {"max", 2, NULL},         {"trim", 1, NULL},     {"instr", 2, NULL},
         {"like", 2, "%ab%"},      {"like", 2, "a%b"},    {"like", 2, "%a_1%b%"},

@@ -16,6 +16,11 @@ FROM b;
 SELECT id, CASE i + j WHEN 1 THEN 'one' WHEN j THEN 'same' WHEN NULL THEN 'never' ELSE s END,
     CASE WHEN i > 0 THEN CASE j * 2 WHEN 2 THEN CASE WHEN r + 1 BETWEEN i AND 2 THEN id END ELSE r END END
 FROM b;
+SELECT CASE WHEN i < 1 THEN 'low' WHEN r > 1 THEN 'a rather high one' WHEN j IN (1, 5) THEN NULL ELSE 'low' END, count(*)
+FROM b GROUP BY 1;
+SELECT id, min(i, j), max(i, r), min(r, 1), nullif(r, 0), nullif(s, 'one two and many'), round(r * id / 7, j),
+    floor(coalesce(r, j)), ln(i), pow(i, r), mod(id, i)
+FROM b;
 SELECT id, coalesce(i, j), coalesce(r, j, 7) / 2, coalesce(j, r), coalesce(s, r, 'none'), ifnull(NULL, s),
     coalesce(id, s), iif(i, s, j), nullif(i, j)
 FROM b;
