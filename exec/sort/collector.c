@@ -1,3 +1,4 @@
+/* Storing batches as tuples, and making room for them by weeding or spilling. */
 #include "exec/sort/collector.h"
 
 /* Rows are filled a column at a time, in slices that stay in the first-level cache. */
@@ -6,6 +7,7 @@
 #define MAX_SLICE_ROWS 512
 
 #define MAX_PAGE_BYTES (256 * KIB)
+#define MAX_RANK_FILTER_BYTES (16 * MIB)
 
 /* A top-N sort weeds its tuples when it has twice as many as it wants, and at least this many. */
 #define MIN_WEEDING_ROWS 128
@@ -17,12 +19,20 @@ typedef struct Slice {
     uint32_t first, count;
 } Slice;
 
+/* About a byte for each input row, so that zeroing it never shows. */
+static size_t
+rank_filter_budget(const Intake *intake)
+{
+    double nrows = MAX(intake->op->plan->inputs[0]->estimated_rows, 4 * KIB);
+
+    return (size_t)MIN(nrows, MIN(intake->share_bytes / 4, MAX_RANK_FILTER_BYTES));
+}
+
 static Status
 open_selection(Collector *collector)
 {
     const Intake *intake = collector->intake;
     MemoryContext *memory = collector->memory;
-    double worthwhile_bytes = intake->op->plan->inputs[0]->estimated_rows;
 
     TRY_NEW_DIRTY(collector->selection, intake->batch_rows, memory);
     TRY(vector_buffer_init(&collector->taken, MIN(intake->batch_rows, MAX_SLICE_ROWS), memory));
@@ -35,10 +45,8 @@ open_selection(Collector *collector)
                   (size_t)MIN(intake->batch_rows, KEY_BLOCK_ROWS) * intake->layout.row_bytes +
                       ROW_PADDING_BYTES,
                   memory);
-    return rank_filter_open(
-        &collector->rank_filter, intake->group, intake->code, intake->max_rank,
-        (size_t)MIN(MAX(worthwhile_bytes, 4 * KIB), MIN(intake->share_bytes / 4, 16 * MIB)),
-        memory);
+    return rank_filter_open(&collector->rank_filter, intake->group, intake->code, intake->max_rank,
+                            rank_filter_budget(intake), memory);
 }
 
 static Status

@@ -1,3 +1,4 @@
+/* Comparing vectors of keys with a cutoff. */
 #include "exec/sort/cutoff.h"
 
 bool

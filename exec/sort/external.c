@@ -1,3 +1,4 @@
+/* Merge passes, and cutting the final merge into key ranges. */
 #include "exec/sort/external.h"
 
 #include "exec/sort/radix.h"
@@ -200,6 +201,7 @@ cut_ranges(External *external, Error *err)
     uint64_t nblocks = 0, nrows = 0;
     uint32_t range;
 
+    assert(external->nruns > 0);
     for (uint32_t i = 0; i < external->nruns; i++) {
         nblocks += external->runs[i].rows.nblocks;
         nrows += external->runs[i].rows.nrows;

@@ -1,3 +1,4 @@
+/* Finding a key range in each run, and merging from there. */
 #include "exec/sort/merger.h"
 
 #define WORDS_AHEAD 32

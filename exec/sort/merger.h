@@ -21,7 +21,7 @@ size_t merger_input_bytes(const SortRun *run);
 
 /* It lives in a child of `parent`. */
 Status merger_open(const RunFormat *format, const SortRun *runs, uint32_t nruns, MergeRange range,
-                   MemoryContext *parent, Merger **merger, Error *err);
+                   MemoryContext *parent, Merger **opened, Error *err);
 
 /* How many rows of the runs come before the next one. */
 uint64_t merger_rank(const Merger *merger);

@@ -1,3 +1,4 @@
+/* Dealing rows into key ranges, sorting a range, and cutting ranges into morsels. */
 #include "exec/sort/ordering.h"
 
 /* The entries of a range, and their scratch, then take 512 kB. */
@@ -5,8 +6,9 @@
 
 /* A bucket of up to this many times the aim is sorted whole. */
 #define RANGE_SLACK 8
+#define MAX_RANGE_ROWS ((uint64_t)RANGE_SLACK * RANGE_ROWS)
 
-/* Rows up to the first width always move, and up to the second if there is memory to spare. */
+/* Memory is set aside to move rows up to the first width; up to the second, spare is used. */
 #define NARROW_ROW_BYTES 40
 #define MAX_MOVED_ROW_BYTES 96
 
@@ -41,16 +43,25 @@ range_rows(const Ordering *ordering)
     return MIN(RANGE_ROWS, MAX(ordering->query->settings.morsel_size, 8));
 }
 
+/* The rows' copies and their buckets, and what sorting one range of `nsorted` takes. */
+static size_t
+moving_bytes(uint64_t nrows, uint32_t row_bytes, uint64_t nsorted)
+{
+    return nrows * (row_bytes + sizeof(uint16_t)) +
+           nsorted * (sizeof(SortEntry) + MAX(row_bytes, sizeof(SortEntry)));
+}
+
+/* It grows without a step, so more memory always holds more rows. */
 size_t
 ordering_bytes(uint64_t nrows, uint32_t row_bytes)
 {
-    size_t dealt_bytes = MAX(row_bytes <= NARROW_ROW_BYTES ? row_bytes : 0, 2 * sizeof(uint8_t *));
-    size_t largest_range = MIN(nrows, RANGE_SLACK * RANGE_ROWS);
+    size_t dealing_bytes = nrows * (sizeof(uint8_t *) + sizeof(uint16_t));
+    size_t sorting_bytes = MIN(nrows, MAX_RANGE_ROWS) * 2 * sizeof(SortEntry);
+    size_t with_pointers = nrows * sizeof(uint8_t *) + MAX(dealing_bytes, sorting_bytes);
 
-    if (nrows == largest_range)
-        return nrows * (sizeof(uint8_t *) + 2 * sizeof(SortEntry));
-    return nrows * (dealt_bytes + sizeof(uint16_t)) +
-           largest_range * (sizeof(SortEntry) + dealt_bytes);
+    if (row_bytes > NARROW_ROW_BYTES)
+        return with_pointers;
+    return MAX(with_pointers, moving_bytes(nrows, row_bytes, MIN(nrows / 4, MAX_RANGE_ROWS)));
 }
 
 static size_t
@@ -277,12 +288,15 @@ point_at_rows(const Ordering *ordering)
 }
 
 static bool
-moving_pays(const Ordering *ordering)
+should_move_rows(const Ordering *ordering)
 {
-    if (!ordering->query->settings.fast_paths || ordering->row_bytes > MAX_MOVED_ROW_BYTES)
-        return false;
-    return ordering->row_bytes <= NARROW_ROW_BYTES ||
-           2 * ordering->chunks.nrows * ordering->row_bytes <= ordering->spare_bytes;
+    uint64_t nrows = ordering->chunks.nrows;
+    uint32_t row_bytes = ordering->row_bytes;
+    uint64_t nsorted = MIN(nrows, RANGE_SLACK * range_rows(ordering) * ordering->nworkers);
+
+    return ordering->query->settings.fast_paths && row_bytes <= MAX_MOVED_ROW_BYTES &&
+           moving_bytes(nrows, row_bytes, nsorted) <=
+               ordering_bytes(nrows, row_bytes) + ordering->spare_bytes;
 }
 
 Status
@@ -296,7 +310,7 @@ ordering_build(Ordering *ordering, Error *err)
     if (ordering->in_order || is_sorted(ordering, &all)) {
         all.position = ordering->code.nbits;
     } else {
-        ordering->moves_rows = is_large(ordering, &all) && moving_pays(ordering);
+        ordering->moves_rows = is_large(ordering, &all) && should_move_rows(ordering);
         TRY_NEW_DIRTY(ordering->items, all.end * item_bytes(ordering) + ROW_PADDING_BYTES,
                       ordering->memory);
         if (!is_large(ordering, &all))

@@ -1,3 +1,4 @@
+/* The radix sort, with an insertion sort for few rows and a merge sort for stubborn ties. */
 #include "exec/sort/radix.h"
 
 #include "exec/sort/chunks.h"

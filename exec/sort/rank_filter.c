@@ -1,3 +1,4 @@
+/* The cache of each group's best words. */
 #include "exec/sort/rank_filter.h"
 
 #include "storage/vector/hash.h"

@@ -1,3 +1,4 @@
+/* Writing sorted rows, with a fence for each block. */
 #include "exec/sort/run.h"
 
 #define MIN_BATCH_ROWS 1024

@@ -1,3 +1,4 @@
+/* Setting a sort up, joining its workers' results, and reading them. */
 #include "exec/sort/sorter.h"
 
 #include "exec/pipeline.h"

@@ -35,7 +35,7 @@ typedef struct SortRequest {
 } SortRequest;
 
 /* Starts input 0 of `op`, and sets the first `ncolumns` of its domains, and its `max_rows`. */
-Status sorter_start(Operator *op, const SortRequest *request, Sorter **sorter, Error *err);
+Status sorter_start(Operator *op, const SortRequest *request, Sorter **started, Error *err);
 
 /* Reads the input, stops it, and sets `op->nmorsels`. */
 Status sorter_run(Sorter *sorter, Error *err);
@@ -61,7 +61,7 @@ void sorter_report(const Sorter *sorter);
 
 /* It reads at most `max_rows` at a time. */
 Status sort_reader_open(Sorter *sorter, uint32_t max_rows, MemoryContext *memory,
-                        SortReader **reader);
+                        SortReader **opened);
 
 /* Move to the next morsel that nobody has; false if there is none. */
 bool sort_reader_claim(SortReader *reader, uint64_t *morsel);

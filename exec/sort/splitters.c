@@ -1,3 +1,4 @@
+/* Choosing splitters from a sample, and finding the bucket of a row. */
 #include "exec/sort/splitters.h"
 
 #include "storage/vector/hash.h"

@@ -1,3 +1,4 @@
+/* The pages and chunks of one worker's rows. */
 #include "exec/sort/tuples.h"
 
 #define MIN_ASET_CHUNK_BYTES 8
@@ -23,11 +24,16 @@ tuples_bytes(const Tuples *tuples, uint32_t nmore)
            (tuples->strings != NULL ? context_bytes(tuples->strings) : 0);
 }
 
+static bool
+chunk_is_continued(const Chunk *chunk, Rows rows, uint64_t morsel)
+{
+    return chunk->morsel == morsel && rows_get(&chunk->rows, chunk->rows.count) == rows.first;
+}
+
 Status
 tuples_extend(Tuples *tuples, uint32_t nwanted, uint64_t morsel, Rows *added)
 {
     Chunks *chunks = &tuples->chunks;
-    Chunk *last = chunks->count > 0 ? &chunks->items[chunks->count - 1] : NULL;
     RowPager pager = {.row_bytes = stride_bytes(tuples), .max_page_bytes = tuples->page_bytes};
 
     if (tuples->memory == NULL) {
@@ -38,9 +44,9 @@ tuples_extend(Tuples *tuples, uint32_t nwanted, uint64_t morsel, Rows *added)
     }
     pager.memory = tuples->memory;
     TRY(row_list_extend(&tuples->pages, &pager, nwanted, added));
-    if (last != NULL && last->morsel == morsel &&
-        rows_get(&last->rows, last->rows.count) == added->first) {
-        last->rows.count += added->count;
+    if (chunks->count > 0 &&
+        chunk_is_continued(&chunks->items[chunks->count - 1], *added, morsel)) {
+        chunks->items[chunks->count - 1].rows.count += added->count;
     } else {
         Chunk chunk = {*added, chunks->nrows, morsel};
 

@@ -1,3 +1,4 @@
+/* Finding the edges of frames, by SQLite's rules. */
 #include "exec/window/frame.h"
 
 #include "exec/expr/evaluator.h"

@@ -1,3 +1,4 @@
+/* The ways of keeping an aggregate while its frame moves. */
 #include "exec/window/frame_aggregate.h"
 
 #include "exec/aggregate/functions/states.h"

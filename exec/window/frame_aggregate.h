@@ -19,7 +19,7 @@ typedef struct FrameAggregate FrameAggregate;
 /* Whether it reads the whole partition before the first result, whatever the frame. */
 bool frame_aggregate_needs_partition(const Call *call);
 
-Status frame_aggregate_open(const Call *call, MemoryContext *memory, FrameAggregate **aggregate);
+Status frame_aggregate_open(const Call *call, MemoryContext *memory, FrameAggregate **opened);
 
 /* As call_evaluate(). */
 Status frame_aggregate_evaluate(FrameAggregate *aggregate, const Partition *partition, Span rows,

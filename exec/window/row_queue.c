@@ -1,3 +1,4 @@
+/* Adding, marking and releasing rows. */
 #include "exec/window/row_queue.h"
 
 #include "exec/sort/chunks.h"

@@ -1,3 +1,4 @@
+/* The Fenwick tree over ranks. */
 #include "exec/window/value_ranks.h"
 
 Status
