@@ -19,7 +19,7 @@ table_sink_create(const Query *query, const Table *table, uint32_t nparticipants
 {
     TRY_NEW(*sink, memory);
     **sink = (TableSink){query, NULL, table_column_count(table), nparticipants};
-    return table_writer_create((*sink)->ncolumns, nparticipants, memory, &(*sink)->writer);
+    return table_writer_create(table, nparticipants, memory, &(*sink)->writer);
 }
 
 Status
@@ -45,6 +45,14 @@ seal_column(void *writer, uint32_t worker, uint64_t column, Error *err)
     return table_writer_seal(writer, (uint32_t)column);
 }
 
+static Status
+store_share(void *writer, uint32_t worker, uint64_t share, Error *err)
+{
+    (void)worker;
+    (void)err;
+    return table_writer_store(writer, (uint32_t)share);
+}
+
 Status
 table_sink_finish(TableSink *sink, Table **table, Error *err)
 {
@@ -53,5 +61,8 @@ table_sink_finish(TableSink *sink, Table **table, Error *err)
 
     TRY(parallel_for(sink->query, nworkers, sink->nparticipants, flush_share, sink->writer, err));
     TRY(parallel_for(sink->query, nworkers, sink->ncolumns, seal_column, sink->writer, err));
+    if (is_large && table_store(*table) != NULL)
+        TRY(parallel_for(sink->query, nworkers, sink->nparticipants, store_share, sink->writer,
+                         err));
     return table_writer_finish(sink->writer, table);
 }

@@ -1,6 +1,8 @@
 /* Finding the conditions in a filter, and holding them against the bounds of segments. */
 #include "exec/scan/condition.h"
 
+#include "storage/file/stored.h"
+
 /* Rough costs in cycles a row. Only their proportions matter. */
 #define COST_OF_NODE 1.0
 #define COST_OF_STRING 2.0
@@ -141,6 +143,22 @@ conditions_add_keys(Conditions *conditions, const KeyFilter *keys, MemoryContext
 
         TRY(add_column(&condition, key->column, memory));
         TRY_APPEND(conditions->items, conditions->count, condition, memory);
+    }
+    return STATUS_OK;
+}
+
+Status
+conditions_load_dictionaries(const Conditions *conditions, const Table *table)
+{
+    for (uint32_t i = 0; table->store != NULL && i < conditions->count; i++) {
+        const Condition *condition = &conditions->items[i];
+        uint32_t column = condition->kind == CONDITION_RANGE
+                              ? conditions->plan->read[condition->columns[0]]
+                              : TABLE_COLUMN_ROWID;
+
+        for (uint32_t j = 0; column != TABLE_COLUMN_ROWID && j < block_list_count(table->groups);
+             j++)
+            TRY(dictionary_load(table_group(table, j)->segments[column].dictionary));
     }
     return STATUS_OK;
 }

@@ -34,6 +34,9 @@ Status conditions_add_filter(Conditions *conditions, const Expr *filter, bool fi
 
 Status conditions_add_keys(Conditions *conditions, const KeyFilter *keys, MemoryContext *memory);
 
+/* Ranges are looked up in dictionaries, which may still be in the file. */
+Status conditions_load_dictionaries(const Conditions *conditions, const Table *table);
+
 /* What a condition asks of a group's words. For the tail, `group` is NULL. */
 WordRange condition_find_words(const Conditions *conditions, const Condition *condition,
                                const Group *group);

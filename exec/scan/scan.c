@@ -93,6 +93,7 @@ scan_start(Operator *op, const KeyFilter *filters, Error *err)
         if (plan->read[i] == TABLE_COLUMN_ROWID)
             narrow_to_rowids(scan, domain);
     }
+    TRY(conditions_load_dictionaries(&scan->conditions, scan->table));
     skip_groups_at_ends(scan);
     op->max_rows = MIN(table_row_count(scan->table), scan->end - scan->first);
     op->nmorsels = divide_up(scan->end - scan->first, op->query->settings.morsel_size);
@@ -111,8 +112,8 @@ scan_open(Cursor *cursor, Error *err)
     const Scan *scan = (const Scan *)cursor->op;
 
     (void)err;
-    return sieve_create(scan->op.scope, &scan->conditions, slice_rows(scan), cursor->memory,
-                        &((ScanCursor *)cursor)->sieve);
+    return sieve_create(scan->op.scope, scan->table, &scan->conditions, slice_rows(scan),
+                        cursor->memory, &((ScanCursor *)cursor)->sieve);
 }
 
 static bool
@@ -142,9 +143,11 @@ scan_produce(Cursor *cursor, Flow *flow, Error *err)
     }
     *flow = FLOW_HAVE_MORE;
     if (slice->nrows == 0) {
+        bool may_pass;
         *slice = table_slice(scan->table, slice->position);
         slice->nrows = (uint32_t)MIN(slice->nrows, self->morsel_end - slice->position);
-        if (!sieve_enter(self->sieve, slice->group)) {
+        TRY(sieve_enter(self->sieve, slice, &may_pass));
+        if (!may_pass) {
             self->ngroups_skipped += slice->group != NULL && slice->position == slice->group->first;
             slice->position += slice->nrows;
             slice->nrows = 0;

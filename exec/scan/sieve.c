@@ -32,6 +32,7 @@ struct Sieve {
     uint32_t nsteps;
     uint32_t nunreviewed;
     SieveCounts counts;
+    Group *pinned; /* for a table with a store: a pin for each column that is read */
 
     /* The batch at hand. Its columns are those that the scan reads, decoded when asked for. */
     const TableSlice *slice;
@@ -43,9 +44,18 @@ struct Sieve {
     uint64_t *mask;
 };
 
+static void
+release_pins(void *pinned)
+{
+    Group *group = pinned;
+
+    for (uint32_t i = 0; i < group->ncolumns; i++)
+        segment_release(&group->segments[i]);
+}
+
 Status
-sieve_create(const Scope *scope, const Conditions *conditions, uint32_t max_rows,
-             MemoryContext *memory, Sieve **created)
+sieve_create(const Scope *scope, const Table *table, const Conditions *conditions,
+             uint32_t max_rows, MemoryContext *memory, Sieve **created)
 {
     uint32_t nread = conditions->plan->nread;
     VectorBuffer *buffers;
@@ -67,7 +77,12 @@ sieve_create(const Scope *scope, const Conditions *conditions, uint32_t max_rows
     TRY_NEW_DIRTY(sieve->passed, max_rows + BITMASK_LIST_SLACK, memory);
     TRY_NEW_DIRTY(sieve->mask, divide_up(max_rows, 64), memory);
     *created = sieve;
-    return STATUS_OK;
+    if (table->store == NULL)
+        return STATUS_OK;
+    TRY_ALLOC(sieve->pinned,
+              context_alloc_zero(memory, sizeof(Group) + table->ncolumns * sizeof(Segment)));
+    sieve->pinned->ncolumns = table->ncolumns;
+    return context_defer(memory, release_pins, sieve->pinned);
 }
 
 SieveCounts
@@ -76,15 +91,45 @@ sieve_counts(const Sieve *sieve)
     return sieve->counts;
 }
 
-bool
-sieve_enter(Sieve *sieve, const Group *group)
+static Status
+pin_segments(Sieve *sieve, const Group *group)
 {
-    for (Step *step = sieve->steps; step < sieve->steps + sieve->nsteps; step++) {
-        step->words = condition_find_words(sieve->conditions, step->condition, group);
-        if (step->words.overlap == OVERLAP_NONE)
-            return false;
+    const ScanPlan *plan = sieve->conditions->plan;
+
+    sieve->pinned->first = group->first;
+    sieve->pinned->nrows = group->nrows;
+    for (uint32_t i = 0; i < plan->nread; i++) {
+        const Segment *segment;
+        Segment *pin;
+
+        if (plan->read[i] == TABLE_COLUMN_ROWID)
+            continue;
+        segment = &group->segments[plan->read[i]];
+        pin = &sieve->pinned->segments[plan->read[i]];
+        TRY(segment_pin(&segment, pin));
+        if (segment != pin) {
+            segment_release(pin);
+            *pin = segment_retain(segment);
+        }
     }
-    return true;
+    return STATUS_OK;
+}
+
+Status
+sieve_enter(Sieve *sieve, TableSlice *slice, bool *may_pass)
+{
+    *may_pass = false;
+    for (Step *step = sieve->steps; step < sieve->steps + sieve->nsteps; step++) {
+        step->words = condition_find_words(sieve->conditions, step->condition, slice->group);
+        if (step->words.overlap == OVERLAP_NONE)
+            return STATUS_OK;
+    }
+    *may_pass = true;
+    if (sieve->pinned != NULL && slice->group != NULL) {
+        TRY(pin_segments(sieve, slice->group));
+        slice->group = sieve->pinned;
+    }
+    return STATUS_OK;
 }
 
 static void

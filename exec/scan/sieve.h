@@ -17,11 +17,11 @@ typedef struct SieveCounts {
     uint64_t nkey_removed; /* by key filters */
 } SieveCounts;
 
-Status sieve_create(const Scope *scope, const Conditions *conditions, uint32_t max_rows,
-                    MemoryContext *memory, Sieve **sieve);
+Status sieve_create(const Scope *scope, const Table *table, const Conditions *conditions,
+                    uint32_t max_rows, MemoryContext *memory, Sieve **sieve);
 
-/* Prepare for slices of this group, or of the tail if it is NULL. False if no row can pass. */
-bool sieve_enter(Sieve *sieve, const Group *group);
+/* Prepare for parts of this slice, whose group it may replace by one with pinned segments. */
+Status sieve_enter(Sieve *sieve, TableSlice *slice, bool *may_pass);
 
 /* The slice has at most `max_rows`. Sets the output's columns and `nrows`. */
 Status sieve_run(Sieve *sieve, const TableSlice *slice, Batch *output, Error *err);

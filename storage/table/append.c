@@ -36,6 +36,13 @@ read_tail(const void *table, uint32_t column, uint32_t first, uint32_t nrows, Ve
     return slice_read(&slice, column, NULL, nrows, buffer);
 }
 
+/* Decoded, rows take several times the room, and a builder would only split them again. */
+static size_t
+max_merged_bytes(const Table *table)
+{
+    return group_builder_allowance(table->dsm, 1) / 8;
+}
+
 /* Encode the groups from the given index on, and the tail, anew. */
 static Status
 rebuild_end(Table *table, GroupBuilder *builder, const void *first_group)
@@ -45,10 +52,12 @@ rebuild_end(Table *table, GroupBuilder *builder, const void *first_group)
     for (uint32_t i = nkept; i < block_list_count(table->groups); i++) {
         const Group *group = table_group(table, i);
 
-        TRY(group_builder_add(builder, group_read, group, 0, group->nrows));
+        TRY(group_builder_copy(builder, group, 0, group->nrows));
     }
     TRY(group_builder_add(builder, read_tail, table, 0, table->ntail));
     TRY(group_builder_finish(builder));
+    if (builder->nrows > GROUP_ROWS / 2 || builder->unstored_bytes > max_merged_bytes(table))
+        TRY(group_builder_store(builder)); /* no later merge will take it */
     TRY(block_list_own(table->dsm, &table->groups, nkept));
     table->ngrouped = table_end(table) - builder->nrows;
     block_release(table->tail);
@@ -61,14 +70,11 @@ rebuild_end(Table *table, GroupBuilder *builder, const void *first_group)
 static uint32_t
 first_to_merge(const Table *table, uint32_t end, uint32_t nrows)
 {
-    /* Decoded, rows take several times the room, and a builder would only split them again. */
-    size_t room_bytes = group_builder_allowance(table->dsm, 1) / 8;
-
     for (; end > 0; end--) {
         const Group *group = table_group(table, end - 1);
 
         if (group->nrows > nrows || group->nrows + nrows > GROUP_ROWS ||
-            group_size_bytes(group) > room_bytes)
+            group_size_bytes(group) > max_merged_bytes(table))
             break;
         nrows += group->nrows;
     }

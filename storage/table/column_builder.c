@@ -335,8 +335,11 @@ static Segment
 describe_words(const ColumnBuilder *builder)
 {
     const Staging *staged = &builder->staged;
-    Segment segment = {
-        .layout = staged->layout, .width = 8, .coded = staged->coded, .domain = builder->domain};
+    Segment segment = {.layout = staged->layout,
+                       .width = 8,
+                       .coded = staged->coded,
+                       .nrows = staged->nrows,
+                       .domain = builder->domain};
 
     if (staged->coded) {
         segment.width = packed_width(builder->dictionary.nentries - 1);
@@ -350,17 +353,9 @@ describe_words(const ColumnBuilder *builder)
             segment.max = builder->domain.max;
         }
         segment.width = packed_width(domain_span(builder->domain));
-        segment.base = segment.width < 8 ? segment.min : 0;
     }
+    segment_lay_out(&segment, staged->has_nulls, staged->has_flags, staged->nbytes);
     return segment;
-}
-
-/* Give a part of the payload its place, if it has any bytes. */
-static size_t
-place_part(size_t *size_bytes, size_t part_bytes)
-{
-    *size_bytes += part_bytes;
-    return part_bytes > 0 ? *size_bytes - part_bytes : 0;
 }
 
 static Status
@@ -368,14 +363,10 @@ pack_segment(const ColumnBuilder *builder, Segment *packed)
 {
     const Staging *staged = &builder->staged;
     Segment segment = describe_words(builder);
-    uint32_t nwords = staged->nrows + (layout_is_string(staged->layout) && !staged->coded);
-    size_t size_bytes = SEGMENT_WORDS_AT + (size_t)nwords * segment.width;
+    uint32_t nwords = segment_word_count(&segment);
     uint8_t *payload;
 
-    segment.nulls_at = place_part(&size_bytes, staged->has_nulls ? staged->nrows : 0);
-    segment.flags_at = place_part(&size_bytes, staged->has_flags ? staged->nrows : 0);
-    segment.bytes_at = place_part(&size_bytes, staged->nbytes);
-    TRY_ALLOC(payload, block_create(context_dsm(builder->memory), size_bytes, 0, NULL));
+    TRY_ALLOC(payload, block_create(context_dsm(builder->memory), segment.size_bytes, 0, NULL));
     segment.payload = (Block *)payload;
     if (staged->coded)
         packed_store_codes(payload + SEGMENT_WORDS_AT, segment.width,
@@ -397,13 +388,13 @@ Status
 column_builder_flush(ColumnBuilder *builder, bool is_last, Segment *segment)
 {
     Staging *staged = &builder->staged;
-    bool is_only_segment = is_last && !builder->has_coded_segments;
+    bool is_only_segment = is_last && builder->nunsealed == 0;
 
     assert(staged->nrows > 0);
     if (staged->coded && is_only_segment && builder->dictionary.nentries > staged->nrows / 2)
         TRY(give_up_coding(builder));
     TRY(pack_segment(builder, segment));
-    builder->has_coded_segments |= staged->coded;
+    builder->nunsealed += staged->coded ? staged->nrows : 0;
     builder->domain = (Domain){0};
     staged->nrows = 0;
     staged->nbytes = 0;
@@ -412,11 +403,11 @@ column_builder_flush(ColumnBuilder *builder, bool is_last, Segment *segment)
 }
 
 Status
-segment_renumber(Dsm *dsm, Segment *segment, uint32_t nrows, Dictionary *dictionary,
-                 const uint32_t *renumbering)
+segment_renumber(Dsm *dsm, Segment *segment, Dictionary *dictionary, const uint32_t *renumbering)
 {
     uint32_t width = packed_width(dictionary->entries.nentries - 1), min = UINT32_MAX, max = 0;
     uint8_t *from = (uint8_t *)segment->payload, *to = from;
+    uint32_t nrows = segment->nrows;
 
     if (width != segment->width)
         TRY_ALLOC(to, block_create(dsm, SEGMENT_WORDS_AT + (size_t)nrows * width, 0, NULL));
@@ -440,5 +431,6 @@ segment_renumber(Dsm *dsm, Segment *segment, uint32_t nrows, Dictionary *diction
     segment->max = max;
     segment->domain = dictionary->domain;
     segment->dictionary = block_retain(dictionary);
+    segment_lay_out(segment, false, false, 0);
     return STATUS_OK;
 }

@@ -31,7 +31,7 @@ typedef struct ColumnBuilder {
     DictionaryBuilder dictionary;
     size_t dictionary_limit_bytes; /* for all that is in the dictionary's context */
     bool gave_up_coding;
-    bool has_coded_segments;
+    uint64_t nunsealed; /* rows of coded segments that lack their dictionary */
 } ColumnBuilder;
 
 Status column_builder_add(ColumnBuilder *builder, const Vector *vector, uint32_t nrows);
@@ -42,5 +42,5 @@ size_t column_builder_staged_bytes(const ColumnBuilder *builder);
 Status column_builder_flush(ColumnBuilder *builder, bool is_last, Segment *segment);
 
 /* Give a segment its dictionary, in which code c is renumbering[c]. */
-Status segment_renumber(Dsm *dsm, Segment *segment, uint32_t nrows, Dictionary *dictionary,
+Status segment_renumber(Dsm *dsm, Segment *segment, Dictionary *dictionary,
                         const uint32_t *renumbering);

@@ -1,6 +1,20 @@
 /* Deleted rows: marking them in copy-on-write bitmaps, and getting their room back. */
+#include "storage/file/stored.h"
 #include "storage/table/bitmask.h"
 #include "storage/table/version.h"
+
+static void
+finish_deletions(void *page)
+{
+    stored_release(((Deletions *)page)->stored);
+}
+
+Status
+deletions_create(Dsm *dsm, Deletions **page)
+{
+    TRY_ALLOC(*page, block_create(dsm, sizeof **page, sizeof **page, finish_deletions));
+    return STATUS_OK;
+}
 
 static uint64_t
 deletion_word(const Table *table, uint64_t word)
@@ -40,8 +54,8 @@ own_deletion_word(Table *table, uint64_t position, uint64_t **word)
     TRY(block_list_own(table->dsm, &table->deletions,
                        MAX(index + 1, block_list_count(table->deletions))));
     page = old = table->deletions->items[index];
-    if (old == NULL || block_is_shared(old)) {
-        TRY_ALLOC(page, block_create(table->dsm, sizeof *page, sizeof *page, NULL));
+    if (old == NULL || block_is_shared(old) || old->stored != NULL) {
+        TRY(deletions_create(table->dsm, &page));
         if (old != NULL)
             memcpy(page->words, old->words, sizeof page->words);
         block_list_set(table->deletions, index, page);
@@ -111,6 +125,7 @@ replace_with_empty(Table **table)
     Table *empty;
 
     TRY(table_create((*table)->dsm, (*table)->ncolumns, &empty));
+    empty->store = (*table)->store;
     table_release(*table);
     *table = empty;
     return STATUS_OK;
@@ -144,22 +159,39 @@ read_live_rows(const void *source, uint32_t column, uint32_t first, uint32_t nro
 }
 
 static Status
-copy_live_rows(Table *table, GroupBuilder *builder, const void *from)
+copy_slice(GroupBuilder *builder, TableSlice slice)
 {
-    LiveRows live;
+    LiveRows live = {.slice = slice};
 
-    for (uint64_t position = 0; position < table_end(from); position += live.slice.nrows) {
-        uint32_t nlive = 0;
+    for (uint32_t done = 0; done < slice.nrows; done += BUILDER_STEP_ROWS) {
+        uint32_t nrows = MIN(slice.nrows - done, BUILDER_STEP_ROWS), nlive = 0;
 
-        live.slice = table_slice(from, position);
-        live.slice.nrows = MIN(live.slice.nrows, BUILDER_STEP_ROWS);
-        for (uint32_t row = 0; row < live.slice.nrows; row += 64) {
-            uint64_t bits = ~table_deleted_bits(from, position + row);
+        live.slice.position = slice.position + done;
+        for (uint32_t row = 0; row < nrows; row += 64) {
+            uint64_t bits = ~table_deleted_bits(slice.table, live.slice.position + row);
 
-            bits &= bitmask_below(live.slice.nrows - row);
-            nlive += bitmask_list(bits, row, live.rows + nlive);
+            nlive += bitmask_list(bits & bitmask_below(nrows - row), row, live.rows + nlive);
         }
         TRY(group_builder_add(builder, read_live_rows, &live, 0, nlive));
+    }
+    return STATUS_OK;
+}
+
+static Status
+copy_live_rows(Table *table, GroupBuilder *builder, const void *from)
+{
+    for (uint64_t position = 0; position < table_end(from);) {
+        TableSlice slice = table_slice(from, position);
+        Group *pinned = NULL;
+        Status status;
+
+        if (slice.group != NULL)
+            TRY(group_pin(table->dsm, slice.group, &pinned));
+        slice.group = pinned;
+        status = copy_slice(builder, slice);
+        block_release(pinned);
+        TRY(status);
+        position += slice.nrows;
     }
     TRY(group_builder_finish(builder));
     return table_add_groups(table, builder->groups, builder->ngroups);

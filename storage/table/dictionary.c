@@ -1,6 +1,7 @@
 /* Coding values by a hash table of entries, and turning the entries into a sorted Dictionary. */
 #include "storage/table/dictionary.h"
 
+#include "storage/file/stored.h"
 #include "storage/table/order.h"
 #include "storage/vector/hash.h"
 
@@ -252,22 +253,41 @@ heap_bytes(Value value)
     return value_has_bytes(value) && value.length > STRING_INLINE_BYTES ? value.length : 0;
 }
 
-static Status
-create_dictionary(Dsm *dsm, Layout layout, Domain domain, const Value *values,
-                  const uint32_t *order, uint32_t count, Dictionary **created)
+static void
+finish_dictionary(void *block)
 {
-    size_t entries_at = align_up(sizeof(Dictionary), CACHE_LINE_BYTES);
-    size_t marks_at = entries_at + count * layout_entry_bytes(layout);
+    Dictionary *dictionary = block;
+
+    block_release(dictionary->arrays);
+    stored_release(dictionary->stored);
+}
+
+Status
+dictionary_create(Dsm *dsm, Layout layout, Domain domain, uint32_t nentries, Dictionary **created)
+{
+    TRY_ALLOC(*created, block_create(dsm, sizeof **created, sizeof **created, finish_dictionary));
+    (*created)->domain = domain;
+    (*created)->entries = (Vector){layout, SHAPE_DICTIONARY, .dictionary_id = (uintptr_t)*created,
+                                   .nentries = nentries, .strings_last = true};
+    return STATUS_OK;
+}
+
+Status
+dictionary_fill(Dsm *dsm, Dictionary *dictionary, const Value *values, const uint32_t *order)
+{
+    Vector *entries = &dictionary->entries;
+    uint32_t count = entries->nentries;
+    size_t marks_at = CACHE_LINE_BYTES + count * layout_entry_bytes(entries->layout);
     size_t bytes_at = marks_at + 2 * (size_t)count, size_bytes = bytes_at;
     uint8_t *block, *nulls, *is_integer;
 
     for (uint32_t i = 0; i < count; i++)
-        size_bytes += heap_bytes(values[order[i]]);
+        size_bytes += heap_bytes(values[order != NULL ? order[i] : i]);
     TRY_ALLOC(block, block_create(dsm, size_bytes, bytes_at, NULL));
     nulls = block + marks_at;
     is_integer = nulls + count;
     for (uint32_t i = 0; i < count; i++) {
-        Value value = values[order[i]];
+        Value value = values[order != NULL ? order[i] : i];
 
         nulls[i] = value.type == TYPE_NULL;
         is_integer[i] = value.type == TYPE_INTEGER;
@@ -275,22 +295,14 @@ create_dictionary(Dsm *dsm, Layout layout, Domain domain, const Value *values,
             value.bytes = memcpy(block + bytes_at, value.bytes, value.length);
         bytes_at += heap_bytes(value);
         if (value_has_bytes(value))
-            ((String *)(block + entries_at))[i] = string_make(value.bytes, value.length);
+            ((String *)(block + CACHE_LINE_BYTES))[i] = string_make(value.bytes, value.length);
         else if (!nulls[i])
-            ((double *)(block + entries_at))[i] = value_to_real(value);
+            ((double *)(block + CACHE_LINE_BYTES))[i] = value_to_real(value);
     }
-    *created = (Dictionary *)block;
-    (*created)->domain = domain;
-    (*created)->entries = (Vector){
-        .layout = layout,
-        .shape = SHAPE_DICTIONARY,
-        .data = block + entries_at,
-        .nulls = domain.types & MAY_BE_NULL ? nulls : NULL,
-        .is_integer = domain.types & MAY_BE_INTEGER ? is_integer : NULL,
-        .dictionary_id = (uintptr_t)block,
-        .nentries = count,
-        .strings_last = true,
-    };
+    entries->data = block + CACHE_LINE_BYTES;
+    entries->nulls = dictionary->domain.types & MAY_BE_NULL ? nulls : NULL;
+    entries->is_integer = dictionary->domain.types & MAY_BE_INTEGER ? is_integer : NULL;
+    atomic_store_explicit(&dictionary->arrays, (Block *)block, memory_order_release);
     return STATUS_OK;
 }
 
@@ -321,6 +333,6 @@ dictionary_finish(DictionaryBuilder *const *builders, uint32_t nbuilders, Memory
             order[ndistinct++] = value;
         codes[value] = ndistinct - 1;
     }
-    return create_dictionary(context_dsm(memory), builders[0]->layout, domain, values, order,
-                             ndistinct, dictionary);
+    TRY(dictionary_create(context_dsm(memory), builders[0]->layout, domain, ndistinct, dictionary));
+    return dictionary_fill(context_dsm(memory), *dictionary, values, order);
 }

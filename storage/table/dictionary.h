@@ -39,7 +39,14 @@ Value dictionary_value(const DictionaryBuilder *builder, uint32_t code);
 
 /*
  * Merge builders of one layout. Code c of builder i becomes renumbering[i][c], which like all else
- * that this needs is taken from `memory`.
+ * that this needs is taken from `memory`. `*dictionary` is the caller's to release even if it
+ * fails.
  */
 Status dictionary_finish(DictionaryBuilder *const *builders, uint32_t nbuilders,
                          MemoryContext *memory, uint32_t **renumbering, Dictionary **dictionary);
+
+/* Its entries come with dictionary_fill(): values[order[i]], or values[i] if `order` is NULL. */
+Status dictionary_create(Dsm *dsm, Layout layout, Domain domain, uint32_t nentries,
+                         Dictionary **dictionary);
+Status dictionary_fill(Dsm *dsm, Dictionary *dictionary, const Value *values,
+                       const uint32_t *order);

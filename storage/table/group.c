@@ -1,6 +1,8 @@
 /* Cutting a stream of rows into groups. */
 #include "storage/table/group.h"
 
+#include "storage/file/stored.h"
+
 /* Enough for a full group of some sixty columns. */
 #define MAX_ALLOWANCE_BYTES (48 * MIB)
 
@@ -11,6 +13,7 @@ finish_group(void *block)
 
     for (uint32_t column = 0; column < group->ncolumns; column++)
         segment_release(&group->segments[column]);
+    stored_release(group->stored);
 }
 
 Status
@@ -25,17 +28,37 @@ group_create(Dsm *dsm, uint64_t first, uint32_t nrows, uint32_t ncolumns, Group 
     return STATUS_OK;
 }
 
+Status
+group_pin(Dsm *dsm, const Group *group, Group **pinned)
+{
+    Status status = STATUS_OK;
+
+    TRY(group_create(dsm, group->first, group->nrows, group->ncolumns, pinned));
+    for (uint32_t i = 0; i < group->ncolumns && status == STATUS_OK; i++) {
+        const Segment *segment = &group->segments[i];
+
+        if (segment->payload != NULL)
+            (*pinned)->segments[i] = segment_retain(segment);
+        status = segment_pin(&segment, &(*pinned)->segments[i]);
+    }
+    if (status != STATUS_OK) {
+        block_release(*pinned);
+        *pinned = NULL;
+    }
+    return status;
+}
+
 size_t
 group_size_bytes(const Group *group)
 {
     size_t size_bytes = block_size_bytes(group);
 
     for (uint32_t column = 0; column < group->ncolumns; column++)
-        size_bytes += block_size_bytes(group->segments[column].payload);
+        size_bytes += group->segments[column].size_bytes;
     return size_bytes;
 }
 
-Vector
+static Vector
 group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows, VectorBuffer *buffer)
 {
     SegmentView view = segment_view(&((const Group *)group)->segments[column], first);
@@ -60,9 +83,10 @@ release_groups(void *argument)
 }
 
 Status
-group_builder_create(MemoryContext *parent, uint32_t ncolumns, size_t allowance_bytes,
+group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbuilders, Store *store,
                      GroupBuilder **created)
 {
+    size_t allowance_bytes = group_builder_allowance(context_dsm(parent), nbuilders);
     MemoryContext *memory, *dictionaries;
     GroupBuilder *builder;
 
@@ -72,6 +96,8 @@ group_builder_create(MemoryContext *parent, uint32_t ncolumns, size_t allowance_
     builder->memory = memory;
     builder->allowance_bytes = allowance_bytes;
     builder->ncolumns = ncolumns;
+    builder->store = store;
+    builder->unstored_limit_bytes = dsm_available_bytes(context_dsm(parent)) / 8 / nbuilders;
     for (size_t i = 0; i < LENGTH_OF(builder->buffers); i++)
         TRY(vector_buffer_init(&builder->buffers[i], BUILDER_STEP_ROWS, memory));
     TRY_NEW_ARRAY(builder->columns, ncolumns, memory);
@@ -82,6 +108,28 @@ group_builder_create(MemoryContext *parent, uint32_t ncolumns, size_t allowance_
                                               .dictionary_limit_bytes = allowance_bytes};
     *created = builder;
     return context_defer(memory, release_groups, builder);
+}
+
+Status
+group_builder_store(GroupBuilder *builder)
+{
+    builder->unstored_bytes = 0;
+    for (; builder->store != NULL && builder->nstored < builder->ngroups; builder->nstored++)
+        TRY(group_write(builder->groups[builder->nstored], builder->store));
+    return STATUS_OK;
+}
+
+static Status
+store_early(GroupBuilder *builder)
+{
+    for (uint32_t i = 0; i < builder->ncolumns; i++) {
+        ColumnBuilder *column = &builder->columns[i];
+
+        /* Each such round leaves a dictionary that stays in memory, so they have to be small. */
+        column->gave_up_coding |= column->dictionary.nentries > column->nunsealed / 16;
+        TRY(group_builders_seal(&builder, 1, i));
+    }
+    return group_builder_store(builder);
 }
 
 Status
@@ -98,6 +146,9 @@ group_builder_flush(GroupBuilder *builder, bool is_last)
     for (uint32_t i = 0; i < builder->ncolumns; i++)
         TRY(column_builder_flush(&builder->columns[i], is_last, &(*group)->segments[i]));
     builder->nstaged = 0;
+    builder->unstored_bytes += group_size_bytes(*group);
+    if (builder->store != NULL && builder->unstored_bytes > builder->unstored_limit_bytes)
+        return store_early(builder);
     return STATUS_OK;
 }
 
@@ -125,17 +176,28 @@ group_builder_add(GroupBuilder *builder, ColumnReader read, const void *source, 
     return STATUS_OK;
 }
 
+Status
+group_builder_copy(GroupBuilder *builder, const Group *group, uint32_t first, uint32_t nrows)
+{
+    Group *pinned;
+    Status status;
+
+    TRY(group_pin(context_dsm(builder->memory), group, &pinned));
+    status = group_builder_add(builder, group_read, pinned, first, nrows);
+    block_release(pinned);
+    return status;
+}
+
 static Status
 renumber_segments(GroupBuilder *builder, uint32_t column, Dictionary *dictionary,
                   const uint32_t *renumbering)
 {
-    builder->columns[column].has_coded_segments = false;
-    for (uint32_t i = 0; i < builder->ngroups; i++) {
-        Group *group = builder->groups[i];
+    builder->columns[column].nunsealed = 0;
+    for (uint32_t i = builder->nstored; i < builder->ngroups; i++) {
+        Segment *segment = &builder->groups[i]->segments[column];
 
-        if (group->segments[column].coded)
-            TRY(segment_renumber(context_dsm(builder->memory), &group->segments[column],
-                                 group->nrows, dictionary, renumbering));
+        if (segment->coded)
+            TRY(segment_renumber(context_dsm(builder->memory), segment, dictionary, renumbering));
     }
     return STATUS_OK;
 }
@@ -148,8 +210,8 @@ seal_alike(GroupBuilder *const *builders, uint32_t nbuilders, uint32_t column,
     GroupBuilder **alike;
     DictionaryBuilder **entries;
     uint32_t **renumbering, nalike = 0;
-    Dictionary *dictionary;
-    Status status = STATUS_OK;
+    Dictionary *dictionary = NULL;
+    Status status;
 
     TRY_NEW_ARRAY(alike, nbuilders, memory);
     TRY_NEW_ARRAY(entries, nbuilders, memory);
@@ -157,13 +219,13 @@ seal_alike(GroupBuilder *const *builders, uint32_t nbuilders, uint32_t column,
     for (uint32_t i = 0; i < nbuilders; i++) {
         ColumnBuilder *candidate = &builders[i]->columns[column];
 
-        if (candidate->has_coded_segments &&
+        if (candidate->nunsealed > 0 &&
             candidate->dictionary.layout == builders[0]->columns[column].dictionary.layout) {
             alike[nalike] = builders[i];
             entries[nalike++] = &candidate->dictionary;
         }
     }
-    TRY(dictionary_finish(entries, nalike, memory, renumbering, &dictionary));
+    status = dictionary_finish(entries, nalike, memory, renumbering, &dictionary);
     for (uint32_t i = 0; i < nalike && status == STATUS_OK; i++)
         status = renumber_segments(alike[i], column, dictionary, renumbering[i]);
     block_release(dictionary);
@@ -177,7 +239,7 @@ group_builders_seal(GroupBuilder *const *builders, uint32_t nbuilders, uint32_t 
         MemoryContext *memory;
         Status status;
 
-        if (!builders[i]->columns[column].has_coded_segments)
+        if (builders[i]->columns[column].nunsealed == 0)
             continue;
         TRY_ALLOC(memory, context_create(builders[i]->memory, CONTEXT_BUMP, "dictionary merge"));
         status = seal_alike(builders + i, nbuilders - i, column, memory);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/table/column_builder.h"
+#include "storage/table/table.h"
 
 #define GROUP_ROWS 65536
 
@@ -10,22 +11,22 @@ typedef struct Group {
     uint64_t first; /* the position of its first row; in a builder, the rows added before it */
     uint32_t nrows; /* its segments may have more, which are ignored */
     uint32_t ncolumns;
+    Stored *stored; /* its description, once it is committed; only the writer uses this */
     Segment segments[];
 } Group;
 
 /* Its segments are empty. */
 Status group_create(Dsm *dsm, uint64_t first, uint32_t nrows, uint32_t ncolumns, Group **group);
 
-/* Without dictionaries. */
+/* A new group with the same rows, none of whose segments need a pin. */
+Status group_pin(Dsm *dsm, const Group *group, Group **pinned);
+
+/* In memory, and without dictionaries. */
 size_t group_size_bytes(const Group *group);
 
 /* Where a builder gets rows: `nrows` of one column from row `first` on, in `buffer` if need be. */
 typedef Vector (*ColumnReader)(const void *source, uint32_t column, uint32_t first, uint32_t nrows,
                                VectorBuffer *buffer);
-
-/* A ColumnReader whose source is a Group. */
-Vector group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows,
-                  VectorBuffer *buffer);
 
 /* One thread's. */
 typedef struct GroupBuilder {
@@ -38,14 +39,22 @@ typedef struct GroupBuilder {
     uint32_t nstaged;
     uint32_t ngroups;
     Group **groups; /* released with `memory`; an entry may be set to NULL after releasing it */
+    /* With a store, groups go to its file whenever those in memory have grown past a limit. */
+    Store *store;
+    uint32_t nstored;
+    size_t unstored_bytes, unstored_limit_bytes;
 } GroupBuilder;
 
 /* What each of `nbuilders` may stage, given how much of the budget is left. */
 size_t group_builder_allowance(const Dsm *dsm, uint32_t nbuilders);
 
-/* It takes a context of its own below `parent`. */
-Status group_builder_create(MemoryContext *parent, uint32_t ncolumns, size_t allowance_bytes,
-                            GroupBuilder **builder);
+/* One of `nbuilders` that work at once. It takes a context of its own; `store` may be NULL. */
+Status group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbuilders,
+                            Store *store, GroupBuilder **builder);
+
+/* Add rows of a group, which may be stored. */
+Status group_builder_copy(GroupBuilder *builder, const Group *group, uint32_t first,
+                          uint32_t nrows);
 
 /* Add rows `first` to `first` + `nrows` - 1 of the source. */
 Status group_builder_add(GroupBuilder *builder, ColumnReader read, const void *source,
@@ -62,3 +71,6 @@ Status group_builders_seal(GroupBuilder *const *builders, uint32_t nbuilders, ui
 
 /* Flush and seal a builder that works alone. */
 Status group_builder_finish(GroupBuilder *builder);
+
+/* Write the groups, which are sealed, to the builder's store if it has one. */
+Status group_builder_store(GroupBuilder *builder);

@@ -47,13 +47,12 @@ hash_collated(Value value, Collation collation, uint64_t seed)
 
 /* The key of `row`, or of the table's row at `position` if that is NULL. False if it has a NULL. */
 static bool
-hash_key(const KeyIndex *index, const Table *table, uint64_t position, const Value *row,
-         uint64_t *hash)
+hash_key(const KeyIndex *index, Peek *peek, uint64_t position, const Value *row, uint64_t *hash)
 {
     *hash = 0;
     for (uint32_t i = 0; i < index->key.ncolumns; i++) {
         uint32_t column = index->key.columns[i];
-        Value value = row != NULL ? row[column] : table_get(table, position, column);
+        Value value = row != NULL ? row[column] : peek_get(peek, position, column);
 
         if (value.type == TYPE_NULL)
             return false;
@@ -82,16 +81,18 @@ add_hint(KeyIndex *index, uint64_t hash, uint64_t position)
 }
 
 /* Rows are hashed some way ahead of their insertion, which lets the cache misses overlap. */
-static void
+static Status
 add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end)
 {
+    Peek peek = {.table = table};
+
     while (position < end) {
         uint64_t hashes[32], positions[LENGTH_OF(hashes)];
         uint32_t count = 0;
 
         for (; position < end && count < LENGTH_OF(hashes); position++) {
             if (table_has_row(table, position) &&
-                hash_key(index, table, position, NULL, &hashes[count])) {
+                hash_key(index, &peek, position, NULL, &hashes[count])) {
                 __builtin_prefetch(&index->slots[hashes[count] >> index->shift]);
                 positions[count++] = position;
             }
@@ -99,6 +100,7 @@ add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end)
         for (uint32_t i = 0; i < count; i++)
             add_hint(index, hashes[i], positions[i]);
     }
+    return peek_end(&peek);
 }
 
 /* Index all the rows, and make that the table's index number `number`. */
@@ -123,8 +125,7 @@ build_index(Table *table, const TableKey *key, uint32_t number)
     index->nslots = nslots;
     index->shift = 64 - bit_width(nslots - 1);
     block_list_set(table->indexes, number, index);
-    add_rows(index, table, 0, table_end(table));
-    return STATUS_OK;
+    return add_rows(index, table, 0, table_end(table));
 }
 
 static Status
@@ -134,8 +135,7 @@ index_rows(Table *table, uint32_t number, uint64_t position, uint64_t end)
 
     if (index->nused + (end - position) > index->nslots / 4 * 3 || index->nwasted > index->nslots)
         return build_index(table, &index->key, number);
-    add_rows(index, table, position, end);
-    return STATUS_OK;
+    return position < end ? add_rows(index, table, position, end) : STATUS_OK;
 }
 
 static bool
@@ -198,14 +198,14 @@ ready_index(Table *table, const TableKey *key, KeyIndex **index)
 }
 
 static bool
-row_has_key(const Table *table, uint64_t position, const TableKey *key, const Value *row)
+row_has_key(Peek *peek, uint64_t position, const TableKey *key, const Value *row)
 {
-    if (!table_has_row(table, position))
+    if (!table_has_row(peek->table, position))
         return false;
     for (uint32_t i = 0; i < key->ncolumns; i++) {
         uint32_t column = key->columns[i];
 
-        if (value_compare(table_get(table, position, column), row[column], key->collations[i]) != 0)
+        if (value_compare(peek_get(peek, position, column), row[column], key->collations[i]) != 0)
             return false;
     }
     return true;
@@ -228,17 +228,17 @@ key_cannot_occur(const Table *table, const TableKey *key, const Value *row)
 }
 
 static uint64_t
-search_index(KeyIndex *index, const Table *table, const Value *row, uint64_t ignored)
+search_index(KeyIndex *index, Peek *peek, const Value *row, uint64_t ignored)
 {
     uint64_t hash, held;
 
-    hash_key(index, table, 0, row, &hash);
+    hash_key(index, peek, 0, row, &hash);
     for (uint64_t slot = hash >> index->shift; (held = load_slot(index, slot)) != 0; slot++) {
         uint64_t position = (held & POSITION_MASK) - 1;
 
         if ((held ^ hash << 40) > POSITION_MASK || position == ignored)
             continue;
-        if (row_has_key(table, position, &index->key, row))
+        if (row_has_key(peek, position, &index->key, row))
             return position;
         index->nwasted++;
     }
@@ -249,20 +249,23 @@ Status
 table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
            uint64_t *position)
 {
-    KeyIndex *index;
+    KeyIndex *index = NULL;
 
     *position = NO_POSITION;
     if (key_cannot_occur(*table, key, row))
         return STATUS_OK;
-    if (table_end(*table) <= MAX_UNINDEXED_ROWS) {
-        for (uint64_t i = 0; i < table_end(*table); i++) {
-            if (i != ignored && row_has_key(*table, i, key, row))
-                *position = i;
-        }
-        return STATUS_OK;
+    if (table_end(*table) > MAX_UNINDEXED_ROWS) {
+        TRY(table_own(table, 0));
+        TRY(ready_index(*table, key, &index));
     }
-    TRY(table_own(table, 0));
-    TRY(ready_index(*table, key, &index));
-    *position = search_index(index, *table, row, ignored);
-    return STATUS_OK;
+
+    Peek peek = {.table = *table};
+
+    if (index != NULL)
+        *position = search_index(index, &peek, row, ignored);
+    for (uint64_t i = 0; index == NULL && i < table_end(*table); i++) {
+        if (i != ignored && row_has_key(&peek, i, key, row))
+            *position = i;
+    }
+    return peek_end(&peek);
 }

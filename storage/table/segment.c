@@ -1,13 +1,51 @@
 /* Decoding segments. column_builder.c writes them. */
 #include "storage/table/segment.h"
 
+#include "storage/file/stored.h"
 #include "storage/table/packed.h"
+
+/* Give a part of the payload its place, if it has any bytes. */
+static size_t
+place_part(Segment *segment, size_t part_bytes)
+{
+    segment->size_bytes += part_bytes;
+    return part_bytes > 0 ? segment->size_bytes - part_bytes : 0;
+}
+
+void
+segment_lay_out(Segment *segment, bool has_nulls, bool has_flags, size_t nbytes)
+{
+    segment->base = segment->layout == LAYOUT_INTEGER && segment->width < 8 ? segment->min : 0;
+    segment->size_bytes = SEGMENT_WORDS_AT + (size_t)segment_word_count(segment) * segment->width;
+    segment->nulls_at = place_part(segment, has_nulls ? segment->nrows : 0);
+    segment->flags_at = place_part(segment, has_flags ? segment->nrows : 0);
+    segment->bytes_at = place_part(segment, nbytes);
+}
+
+Status
+segment_pin(const Segment **segment, Segment *pin)
+{
+    Block *payload;
+
+    if ((*segment)->payload != NULL)
+        return STATUS_OK;
+    if (pin->stored != (*segment)->stored) {
+        segment_release(pin);
+        TRY(dictionary_load((*segment)->dictionary));
+        TRY(segment_load(*segment, &payload));
+        *pin = segment_retain(*segment);
+        pin->payload = payload;
+    }
+    *segment = pin;
+    return STATUS_OK;
+}
 
 Segment
 segment_retain(const Segment *segment)
 {
     block_retain(segment->payload);
     block_retain(segment->dictionary);
+    stored_retain(segment->stored);
     return *segment;
 }
 
@@ -16,6 +54,7 @@ segment_release(Segment *segment)
 {
     block_release(segment->payload);
     block_release(segment->dictionary);
+    stored_release(segment->stored);
     *segment = (Segment){0};
 }
 
@@ -43,6 +82,7 @@ segment_view(const Segment *segment, uint32_t first)
         .flags = segment->flags_at != 0 ? payload + segment->flags_at : NULL,
         .bytes = (const char *)payload + segment->bytes_at,
         .dictionary = segment->dictionary,
+        .is_pinned = segment->stored != NULL,
     };
 
     return segment_view_skip(view, first);
@@ -138,7 +178,8 @@ read_codes(const SegmentView *view, const uint32_t *rows, uint32_t nrows, Vector
 Vector
 segment_read(const SegmentView *view, const uint32_t *rows, uint32_t nrows, VectorBuffer *buffer)
 {
-    Vector vector = {.layout = view->layout, .data = buffer->data, .strings_last = true};
+    Vector vector = {
+        .layout = view->layout, .data = buffer->data, .strings_last = !view->is_pinned};
 
     if (view->dictionary != NULL)
         return read_codes(view, rows, nrows, buffer);

@@ -10,13 +10,16 @@
  *
  * or, if the segment is coded, the number of an entry of its dictionary.
  *
- * The payload holds no address, so it can be written to a file as it is, and a reference to its
- * block pins it. All that is needed to skip a segment lies outside the payload.
+ * The payload holds no address. Once a segment is in a database file, its payload comes and goes
+ * with the cache, and it is read through a pin. All that is needed to skip a segment lies outside
+ * the payload.
  */
 #pragma once
 
 #include "storage/table/block.h"
 #include "storage/vector/domain.h"
+
+typedef struct Stored Stored;
 
 /*
  * Distinct values in ascending order, NULL first, so that a range of values is a range of codes.
@@ -24,9 +27,19 @@
  */
 typedef struct Dictionary {
     Block block;
-    Vector entries; /* in SHAPE_DICTIONARY, without codes; the arrays follow in the block */
+    Vector entries; /* in SHAPE_DICTIONARY, without codes */
     Domain domain;
+    Stored *stored; /* where the file has it, if it does; only the writer sets this */
+
+    /* What `entries` points into; NULL until it is loaded. Storing it publishes those pointers. */
+    Block *_Atomic arrays;
 } Dictionary;
+
+static inline bool
+dictionary_is_filled(const Dictionary *dictionary)
+{
+    return atomic_load_explicit(&dictionary->arrays, memory_order_acquire) != NULL;
+}
 
 /* In a payload the words follow the block's header. */
 #define SEGMENT_WORDS_AT CACHE_LINE_BYTES
@@ -38,6 +51,7 @@ typedef struct Segment {
     Layout layout;
     uint8_t width; /* of a word, in bytes */
     bool coded;
+    uint32_t nrows;
     int64_t base;
 
     /* Bounds on the INTEGERs, the real_rank()s or the codes; strings and mixes have none. */
@@ -47,7 +61,9 @@ typedef struct Segment {
     /* Offsets in the payload; 0 for a part that is absent. `nulls` and `flags` take a byte a row.
      */
     size_t nulls_at, flags_at, bytes_at;
-    Block *payload;
+    size_t size_bytes;
+    Block *payload; /* NULL if it is stored, except in a pin */
+    Stored *stored;
     Dictionary *dictionary; /* NULL in a coded segment only while it is being written */
 } Segment;
 
@@ -59,7 +75,23 @@ typedef struct SegmentView {
     const uint8_t *words, *nulls, *flags;
     const char *bytes;
     const Dictionary *dictionary;
+    bool is_pinned; /* so its bytes may not outlast the statement */
 } SegmentView;
+
+static inline uint32_t
+segment_word_count(const Segment *segment)
+{
+    return segment->nrows + (layout_is_string(segment->layout) && !segment->coded);
+}
+
+/* Set the base, the offsets and the size, from the fields before them. */
+void segment_lay_out(Segment *segment, bool has_nulls, bool has_flags, size_t nbytes);
+
+/*
+ * If `*segment` is stored, make `pin` a copy of it that can be read, and point to that instead. A
+ * pin starts zeroed, can be used again, and ends with segment_release().
+ */
+Status segment_pin(const Segment **segment, Segment *pin);
 
 Segment segment_retain(const Segment *segment);
 void segment_release(Segment *segment);

@@ -22,6 +22,7 @@ take_sample(const Table *table, uint32_t column)
     uint64_t end = table_end(table);
     Sample sample = {.nrows = (uint32_t)MIN(end, SAMPLE_ROWS)};
     uint32_t nslots = (uint32_t)next_power_of_two(2 * (uint64_t)sample.nrows);
+    Peek peek = {.table = table};
     uint32_t seen[2 * SAMPLE_ROWS]; /* bits of a hash, above a count that stops at two */
 
     memset(seen, 0, nslots * sizeof *seen);
@@ -29,8 +30,8 @@ take_sample(const Table *table, uint32_t column)
         /* A row from each of equal stretches, at a random place lest a period mislead us. */
         uint64_t first = i * end / sample.nrows, length = (i + 1) * end / sample.nrows - first;
         uint64_t position = first + (hash_word(i, 1) >> 32) % length;
-        Value value = table_get(table, position, column);
-        uint64_t hash = hash_value(value, 1);
+        uint64_t before = position > 0 ? hash_value(peek_get(&peek, position - 1, column), 1) : 0;
+        uint64_t hash = hash_value(peek_get(&peek, position, column), 1);
         uint32_t tag = (uint32_t)hash & ~3U, slot = (uint32_t)(hash >> 32) & (nslots - 1);
 
         while (seen[slot] != 0 && (seen[slot] & ~3U) != tag)
@@ -38,10 +39,11 @@ take_sample(const Table *table, uint32_t column)
         sample.ndistinct += seen[slot] == 0;
         sample.nsingles += (seen[slot] == 0) - (seen[slot] & 1);
         seen[slot] = tag | (seen[slot] == 0 ? 1 : 2);
-        sample.nrun_starts +=
-            position == 0 ||
-            value_compare(value, table_get(table, position - 1, column), COLLATE_BINARY) != 0;
+        sample.nrun_starts += hash != before;
     }
+
+    /* A row that cannot be read spoils only an estimate: the query that needs it will fail. */
+    (void)peek_end(&peek);
     return sample;
 }
 
@@ -103,34 +105,40 @@ table_column_distinct(const Table *table, uint32_t column)
     return MIN(cache->ndistinct, nrows);
 }
 
-bool
-table_column_max(const Table *table, uint32_t column, int64_t *max)
+static bool
+may_exceed(Domain bound, Value max)
+{
+    return (bound.types & MAY_BE_INTEGER) && (max.type == TYPE_NULL || bound.max > max.integer);
+}
+
+Status
+table_find_max(const Table *table, uint32_t column, Value *max)
 {
     Domain whole = table_column_domain(table, column);
     uint64_t end = table_end(table);
-    bool found = false;
 
-    *max = whole.max;
-    if (!table->domains_are_loose || column == TABLE_COLUMN_ROWID)
-        return (whole.types & MAY_BE_INTEGER) != 0;
+    *max = value_null();
+    if (!table->domains_are_loose || column == TABLE_COLUMN_ROWID) {
+        *max = may_exceed(whole, *max) ? value_integer(whole.max) : *max;
+        return STATUS_OK;
+    }
+
+    Peek peek = {.table = table};
 
     /* Backwards, since keys mostly rise: the first row then rules out the rest. */
-    while (end > 0) {
+    while (end > 0 && may_exceed(whole, *max)) {
         const Group *group = table_slice(table, end - 1).group;
         Domain bound = group != NULL ? group->segments[column].domain : whole;
         uint64_t first = group != NULL ? group->first : table->ngrouped;
 
-        for (; end > first && bound.types & MAY_BE_INTEGER && !(found && *max >= bound.max);
-             end--) {
+        for (; end > first && may_exceed(bound, *max); end--) {
             Value value =
-                table_has_row(table, end - 1) ? table_get(table, end - 1, column) : value_null();
+                table_has_row(table, end - 1) ? peek_get(&peek, end - 1, column) : value_null();
 
-            if (value.type == TYPE_INTEGER && (!found || value.integer > *max)) {
-                *max = value.integer;
-                found = true;
-            }
+            if (may_exceed(domain_of_value(value), *max))
+                *max = value;
         }
         end = first;
     }
-    return found;
+    return peek_end(&peek);
 }

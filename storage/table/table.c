@@ -1,6 +1,8 @@
 /* Versions of a table: their life, and reading them. */
 #include "storage/table/version.h"
 
+#include "storage/file/stored.h"
+
 static void
 finish_table(void *block)
 {
@@ -11,6 +13,7 @@ finish_table(void *block)
     block_release(table->indexes);
     block_release(table->tail);
     patches_delete(table->patches);
+    stored_release(table->stored);
 }
 
 Status
@@ -22,6 +25,18 @@ table_create(Dsm *dsm, uint32_t ncolumns, Table **table)
     (*table)->dsm = dsm;
     (*table)->ncolumns = ncolumns;
     return STATUS_OK;
+}
+
+void
+table_attach(Table *table, Store *store)
+{
+    table->store = store;
+}
+
+Store *
+table_store(const Table *table)
+{
+    return table->store;
 }
 
 Table *
@@ -41,7 +56,7 @@ table_own(Table **table, uint32_t ncolumns)
 {
     Table *old = *table, *copy;
 
-    if (!block_is_shared(old) && ncolumns <= old->ncolumns)
+    if (!block_is_shared(old) && old->stored == NULL && ncolumns <= old->ncolumns)
         return STATUS_OK;
     assert(old->patches == NULL);
     TRY(table_create(old->dsm, MAX(ncolumns, old->ncolumns), &copy));
@@ -73,7 +88,7 @@ table_own_group(Table *table, uint32_t index, uint32_t ncolumns, Group **group)
 
     TRY(block_list_own(table->dsm, &table->groups, table->groups->count));
     *group = old;
-    if (!block_is_shared(old) && ncolumns <= old->ncolumns)
+    if (!block_is_shared(old) && old->stored == NULL && ncolumns <= old->ncolumns)
         return STATUS_OK;
     TRY(group_create(table->dsm, old->first, old->nrows, MAX(ncolumns, old->ncolumns), group));
     for (uint32_t i = 0; i < old->ncolumns; i++)
@@ -90,8 +105,7 @@ table_build(Table *table, uint32_t ncolumns, BuilderWork work, const void *argum
     Status status;
 
     TRY_ALLOC(memory, context_create_root(table->dsm, DSM_QUERY, CONTEXT_BUMP, "table change"));
-    status =
-        group_builder_create(memory, ncolumns, group_builder_allowance(table->dsm, 1), &builder);
+    status = group_builder_create(memory, ncolumns, 1, table->store, &builder);
     if (status == STATUS_OK)
         status = work(table, builder, argument);
     context_delete(memory);
@@ -143,7 +157,7 @@ table_size_bytes(const Table *table)
             const Dictionary *dictionary = table_group(table, i)->segments[column].dictionary;
 
             if (dictionary != NULL && dictionary != counted) {
-                size_bytes += block_size_bytes(dictionary);
+                size_bytes += block_size_bytes(dictionary->arrays);
                 counted = dictionary;
             }
         }
@@ -210,63 +224,4 @@ slice_read(const TableSlice *slice, uint32_t column, const uint32_t *rows, uint3
     vector = vector_from_values(buffer->values, nrows, buffer);
     vector.strings_last = true;
     return vector;
-}
-
-Value
-table_get(const Table *table, uint64_t position, uint32_t column)
-{
-    const Value *patch;
-    const Group *group;
-    SegmentView view;
-
-    if (column == TABLE_COLUMN_ROWID)
-        return value_integer((int64_t)position + 1);
-    if (table->patches != NULL && (patch = patches_find(table->patches, position, column)) != NULL)
-        return *patch;
-    if (position >= table->ngrouped)
-        return table->tail->rows[position - table->ngrouped][column];
-    group = table_group(table, table_find_group(table, position));
-    view = segment_view(&group->segments[column], 0);
-    return segment_get(&view, (uint32_t)(position - group->first));
-}
-
-void
-table_attach(Table *table, Store *store)
-{
-    table->store = store;
-}
-
-Store *
-table_store(const Table *table)
-{
-    return table->store;
-}
-
-struct TablePins {
-    uint32_t ncolumns;
-};
-
-Status
-table_pins_create(uint32_t ncolumns, MemoryContext *memory, TablePins **pins)
-{
-    TRY_NEW(*pins, memory);
-    (*pins)->ncolumns = ncolumns;
-    return STATUS_OK;
-}
-
-Status
-table_fetch(const Table *table, TablePins *pins, uint64_t position, uint32_t column, Value *value)
-{
-    (void)pins;
-    *value = table_get(table, position, column);
-    return STATUS_OK;
-}
-
-Status
-table_find_max(const Table *table, uint32_t column, Value *max)
-{
-    *max = value_integer(0);
-    if (!table_column_max(table, column, &max->integer))
-        *max = value_null();
-    return STATUS_OK;
 }

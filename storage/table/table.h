@@ -56,12 +56,6 @@ Status table_fetch(const Table *table, TablePins *pins, uint64_t position, uint3
 /* The largest INTEGER in a column, or NULL. The table must be settled. */
 Status table_find_max(const Table *table, uint32_t column, Value *max);
 
-/* As table_fetch(), for a table without a store. */
-Value table_get(const Table *table, uint64_t position, uint32_t column);
-
-/* The largest INTEGER in a column, if it has one. The table must be settled. */
-bool table_column_max(const Table *table, uint32_t column, int64_t *max);
-
 /*
  * Each function below replaces the caller's reference with one to the changed version; if nobody
  * else holds the old one, it is changed in place. One thread at a time may change the versions of a
@@ -105,3 +99,6 @@ typedef struct TableKey {
  */
 Status table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
                   uint64_t *position);
+
+/* As table_fetch(), for a table without a store. */
+Value table_get(const Table *table, uint64_t position, uint32_t column);

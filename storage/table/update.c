@@ -133,6 +133,10 @@ static Status
 graft_segments(Table *table, GroupBuilder *builder, uint32_t column)
 {
     TRY(group_builder_finish(builder));
+
+    /* Patches that were applied for want of memory must not just become segments in memory. */
+    if (builder->unstored_bytes > MIB / 16)
+        TRY(group_builder_store(builder));
     for (uint32_t i = 0; i < builder->ngroups; i++) {
         const Segment *segment = &builder->groups[i]->segments[0];
         Domain *domain = &table->columns[column].domain;
@@ -167,6 +171,7 @@ typedef struct PatchedSegment {
     PatchRun *run;
     const Group *group;
     uint32_t column;
+    const Segment *segment; /* pinned */
 } PatchedSegment;
 
 static Vector
@@ -176,7 +181,7 @@ read_patched(const void *source, uint32_t only_column, uint32_t first, uint32_t 
     const PatchedSegment *patched = source;
     PatchRun *run = patched->run;
     uint64_t cell = cell_of(patched->group->first + first, patched->column);
-    SegmentView view = segment_view(&patched->group->segments[patched->column], first);
+    SegmentView view = segment_view(patched->segment, first);
 
     (void)only_column;
     if (run->next == run->end || run->items[*run->next].cell >= cell + nrows)
@@ -194,15 +199,23 @@ static Status
 patch_column(Table *table, GroupBuilder *builder, const void *patches)
 {
     PatchRun run = *(const PatchRun *)patches;
-    PatchedSegment patched = {&run, NULL, (uint32_t)(run.items[*run.next].cell >> POSITION_BITS)};
-    uint64_t cell_zero = cell_of(0, patched.column), last = run.items[run.end[-1]].cell - cell_zero;
+    uint32_t column = (uint32_t)(run.items[*run.next].cell >> POSITION_BITS);
+    uint64_t cell_zero = cell_of(0, column), last = run.items[run.end[-1]].cell - cell_zero;
+    Status status = STATUS_OK;
+    Segment pin = {0};
 
-    while (run.next < run.end) {
-        patched.group = table_slice(table, run.items[*run.next].cell - cell_zero).group;
-        TRY(build_segment(builder, patched.group, read_patched, &patched,
-                          last < patched.group->first + patched.group->nrows));
+    while (run.next < run.end && status == STATUS_OK) {
+        const Group *group = table_slice(table, run.items[*run.next].cell - cell_zero).group;
+        PatchedSegment patched = {&run, group, column, &group->segments[column]};
+
+        status = segment_pin(&patched.segment, &pin);
+        if (status == STATUS_OK)
+            status = build_segment(builder, group, read_patched, &patched,
+                                   last < group->first + group->nrows);
     }
-    return graft_segments(table, builder, patched.column);
+    segment_release(&pin);
+    TRY(status);
+    return graft_segments(table, builder, column);
 }
 
 static bool

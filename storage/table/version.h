@@ -22,8 +22,11 @@ typedef struct Tail {
 
 typedef struct Deletions {
     Block block;
+    Stored *stored; /* once it is committed; only the writer uses this */
     uint64_t words[DELETION_WORDS];
 } Deletions;
+
+Status deletions_create(Dsm *dsm, Deletions **page);
 
 typedef struct TableColumn {
     Domain domain; /* covers deleted rows too */
@@ -35,7 +38,8 @@ typedef struct TableColumn {
 struct Table {
     Block block;
     Dsm *dsm;
-    Store *store; /* or NULL */
+    Store *store;   /* or NULL */
+    Stored *stored; /* its description, once it is committed; only the writer uses this */
     uint32_t ncolumns;
     uint32_t ntail;
     uint64_t ngrouped; /* the positions that the groups cover; the tail has those after them */
@@ -70,9 +74,23 @@ typedef struct TableSlice {
 /* The rows from `position` to the end of their group or of the tail. */
 TableSlice table_slice(const Table *table, uint64_t position);
 
-/* As segment_read(). The column may be TABLE_COLUMN_ROWID. Deletes and patches do not show. */
+/* As segment_read(). The column may be TABLE_COLUMN_ROWID. Deletes and patches do not show, and a
+ * stored segment must have been replaced by its pin. */
 Vector slice_read(const TableSlice *slice, uint32_t column, const uint32_t *rows, uint32_t nrows,
                   VectorBuffer *buffer);
+
+/* A few pins, for fetching values without looking at each Status. After a failure they are NULL. */
+typedef struct Peek {
+    const Table *table; /* set by the caller, who zeroes the rest */
+    Status status;
+    Segment pins[4];
+} Peek;
+
+/* The bytes last until the next call. */
+Value peek_get(Peek *peek, uint64_t position, uint32_t column);
+
+/* Release the pins, and return the first failure. */
+Status peek_end(Peek *peek);
 
 /* A bit for each of the 64 positions from this one on, set if the row is deleted. */
 uint64_t table_deleted_bits(const Table *table, uint64_t position);

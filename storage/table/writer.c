@@ -36,10 +36,10 @@ typedef struct Piece {
 } Piece;
 
 Status
-table_writer_create(uint32_t ncolumns, uint32_t nworkers, MemoryContext *parent,
+table_writer_create(const Table *table, uint32_t nworkers, MemoryContext *parent,
                     TableWriter **created)
 {
-    size_t allowance_bytes = group_builder_allowance(context_dsm(parent), nworkers);
+    uint32_t ncolumns = table->ncolumns;
     MemoryContext *memory;
     TableWriter *writer;
 
@@ -49,7 +49,7 @@ table_writer_create(uint32_t ncolumns, uint32_t nworkers, MemoryContext *parent,
     TRY_NEW_ARRAY(writer->shares, nworkers, memory);
     TRY_NEW_ARRAY(writer->builders, nworkers, memory);
     for (uint32_t i = 0; i < nworkers; i++) {
-        TRY(group_builder_create(memory, ncolumns, allowance_bytes, &writer->builders[i]));
+        TRY(group_builder_create(memory, ncolumns, nworkers, table->store, &writer->builders[i]));
         writer->shares[i].builder = writer->builders[i];
     }
     *created = writer;
@@ -106,6 +106,12 @@ table_writer_seal(TableWriter *writer, uint32_t column)
     return group_builders_seal(writer->builders, writer->nworkers, column);
 }
 
+Status
+table_writer_store(TableWriter *writer, uint32_t worker)
+{
+    return group_builder_store(writer->builders[worker]);
+}
+
 static Status
 list_pieces(TableWriter *writer, const Share *share, Piece **pieces, uint32_t *npieces)
 {
@@ -148,6 +154,7 @@ is_fragment(const Piece *piece)
 /* The groups of the result, in order. Those of `merger` join as it completes them. */
 typedef struct Assembly {
     MemoryContext *memory;
+    Store *store;
     GroupBuilder *merger; /* NULL until it is needed */
     uint32_t nmerged_listed;
     Group **groups;
@@ -174,10 +181,9 @@ merge_piece(Assembly *assembly, const Piece *piece)
     Group *group = *piece->group;
 
     if (assembly->merger == NULL)
-        TRY(group_builder_create(assembly->memory, group->ncolumns,
-                                 group_builder_allowance(context_dsm(assembly->memory), 1),
+        TRY(group_builder_create(assembly->memory, group->ncolumns, 1, assembly->store,
                                  &assembly->merger));
-    TRY(group_builder_add(assembly->merger, group_read, group, piece->first, piece->nrows));
+    TRY(group_builder_copy(assembly->merger, group, piece->first, piece->nrows));
     if (piece->first + piece->nrows == group->nrows) {
         block_release(group);
         *piece->group = NULL;
@@ -213,7 +219,7 @@ assemble(TableWriter *writer, Assembly *assembly)
 Status
 table_writer_finish(TableWriter *writer, Table **table)
 {
-    Assembly assembly = {.memory = writer->memory};
+    Assembly assembly = {.memory = writer->memory, .store = (*table)->store};
 
     TRY(assemble(writer, &assembly));
     if (assembly.ngroups == 0)

@@ -6,7 +6,8 @@
  * large enough join the table as they are, and the fragments between them are merged.
  *
  * The order of calls: any number of add(), then flush() for every worker, then seal() for every
- * column, then finish(). Within each of the first three steps, threads may work at once.
+ * column, then if it pays store() for every worker, which spares the commit that work, and last
+ * finish(). Within each step but the last, threads may work at once.
  */
 #pragma once
 
@@ -15,11 +16,12 @@
 typedef struct TableWriter TableWriter;
 
 /* All that it holds goes with `memory`. */
-Status table_writer_create(uint32_t ncolumns, uint32_t nworkers, MemoryContext *memory,
+Status table_writer_create(const Table *table, uint32_t nworkers, MemoryContext *memory,
                            TableWriter **writer);
 Status table_writer_add(TableWriter *writer, uint32_t worker, const Batch *batch);
 Status table_writer_flush(TableWriter *writer, uint32_t worker);
 Status table_writer_seal(TableWriter *writer, uint32_t column);
+Status table_writer_store(TableWriter *writer, uint32_t worker);
 Status table_writer_finish(TableWriter *writer, Table **table);
 
 /* The rows added so far. No thread may be adding. */

@@ -1,12 +1,14 @@
 /* Tables against a plain array of rows, under random changes, snapshots and rollbacks. */
 #include "shm/tests/testing.h"
-#include "storage/table/bitmask.h"
+#include "storage/file/store.h"
 #include "storage/table/range.h"
 #include "storage/table/version.h"
 #include "storage/table/writer.h"
 
 #include <math.h>
 #include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #define MAX_TEST_COLUMNS 6
 #define BATCH_ROWS 700
@@ -44,6 +46,7 @@ typedef struct Model {
     Row *rows;
     uint32_t nrows;
     Table *table;
+    TablePins *pins;
 } Model;
 
 static Value
@@ -126,6 +129,7 @@ model_create(Dsm *dsm, uint64_t seed, uint32_t max_rows)
         model.nullable[i] = random_below(&model.seed, 2);
     }
     model.rows = context_alloc(model.memory, max_rows * sizeof(Row));
+    assert_ok(table_pins_create(MAX_TEST_COLUMNS, model.memory, &model.pins));
     assert_ok(table_create(dsm, model.ncolumns, &model.table));
     return model;
 }
@@ -149,11 +153,21 @@ assert_same(Value got, Value wanted)
     }
 }
 
+static Value
+fetch(const Model *model, uint64_t position, uint32_t column)
+{
+    Value value;
+
+    assert_ok(table_fetch(model->table, model->pins, position, column, &value));
+    return value;
+}
+
 static void
 assert_column_matches(const Model *model, uint32_t column, VectorBuffer *buffer)
 {
     Domain domain = table_column_domain(model->table, column);
-    int64_t max = INT64_MIN, found_max;
+    int64_t max = INT64_MIN;
+    Value found_max;
     bool has_integer = false;
     uint32_t odd[BATCH_ROWS];
 
@@ -162,7 +176,13 @@ assert_column_matches(const Model *model, uint32_t column, VectorBuffer *buffer)
     for (uint32_t position = 0; position < model->nrows;) {
         TableSlice slice = table_slice(model->table, position);
         uint32_t nrows = MIN(slice.nrows, BATCH_ROWS);
-        Vector vector = slice_read(&slice, column, odd, nrows / 2, buffer);
+        Group *pinned = NULL;
+        Vector vector;
+
+        if (slice.group != NULL)
+            assert_ok(group_pin(model->table->dsm, slice.group, &pinned));
+        slice.group = pinned;
+        vector = slice_read(&slice, column, odd, nrows / 2, buffer);
 
         for (uint32_t i = 0; i < nrows / 2; i++)
             assert_same(vector_value(&vector, i), model->rows[position + odd[i]].values[column]);
@@ -171,16 +191,17 @@ assert_column_matches(const Model *model, uint32_t column, VectorBuffer *buffer)
             Value wanted = model->rows[position].values[column];
 
             assert_same(vector_value(&vector, i), wanted);
-            assert_same(table_get(model->table, position, column), wanted);
+            assert_same(fetch(model, position, column), wanted);
             assert_true(domain_contains(domain, domain_of_value(wanted)));
             if (wanted.type == TYPE_INTEGER && !model->rows[position].is_deleted) {
                 has_integer = true;
                 max = MAX(max, wanted.integer);
             }
         }
+        block_release(pinned);
     }
-    assert_int_equal(table_column_max(model->table, column, &found_max), has_integer);
-    assert_true(!has_integer || found_max == max);
+    assert_ok(table_find_max(model->table, column, &found_max));
+    assert_same(found_max, has_integer ? value_integer(max) : value_null());
 }
 
 static void
@@ -240,7 +261,7 @@ write_with(Model *model, uint32_t nrows, MemoryContext *memory)
     uint32_t nworkers = 1 + (uint32_t)random_below(&model->seed, 3);
     TableWriter *writer;
 
-    TRY(table_writer_create(model->ncolumns, nworkers, memory, &writer));
+    TRY(table_writer_create(model->table, nworkers, memory, &writer));
     TRY(feed_writer(model, writer, nworkers, model->nrows + nrows, memory));
     for (uint32_t i = 0; i < nworkers; i++)
         TRY(table_writer_flush(writer, i));
@@ -316,7 +337,7 @@ edit_rows(Model *model, uint32_t nedits, bool from_end)
             row->values[column] =
                 draw(model, (uint32_t)random_below(&model->seed, model->ncolumns));
             TRY(table_update(&model->table, position, &column, 1, &row->values[column]));
-            assert_same(table_get(model->table, position, column), row->values[column]);
+            assert_same(fetch(model, position, column), row->values[column]);
         }
         if (i % 16 == 0)
             TRY(search(model));
@@ -436,6 +457,75 @@ test_changes_leave_snapshots_alone(void **state)
         }
         table_release(snapshot.table);
         model_delete(&model);
+    }
+}
+
+static void
+commit(Model *model, Store *store)
+{
+    StoreEntry entry = {"t", "create table t", .table = model->table};
+    Error err;
+
+    assert_ok(store_commit(store, &(StoreContents){&entry, .nentries = 1}, &err));
+    model->table = entry.table;
+}
+
+/* Another store, as another process would have, finds the same rows in the file. */
+static void
+assert_file_matches(Model model, const char *path)
+{
+    MemoryContext *memory = context_create(model.memory, CONTEXT_BUMP, "reader");
+    StoreContents contents;
+    Store *store;
+    Error err;
+
+    assert_ok(store_open(context_dsm(memory), path, true, &store, &err));
+    assert_ok(store_load(store, &contents, &err));
+    assert_ok(table_pins_create(MAX_TEST_COLUMNS, memory, &model.pins));
+    model.table = contents.entries[0].table;
+    assert_matches(&model);
+    context_delete(memory);
+    store_close(store);
+}
+
+static void
+test_changes_reach_the_file(void **state)
+{
+    enum { NCHANGES = 24, MAX_BITS = 12 };
+
+    for (uint64_t seed = 0; seed < NKINDS; seed++) {
+        Model model = model_create(*state, seed, NCHANGES << MAX_BITS), committed;
+        Row *room = context_alloc(model.memory, (NCHANGES << MAX_BITS) * sizeof *room);
+        int fd = memfd_create("store", 0);
+        const char *path = context_printf(model.memory, "/dev/fd/%d", fd);
+        StoreContents contents;
+        Store *store;
+        Error err;
+
+        assert_ok(store_open(*state, path, false, &store, &err));
+        assert_ok(store_load(store, &contents, &err));
+        assert_ok(store_begin(store, &err));
+        table_attach(model.table, store);
+        committed = snapshot_of(&model, room);
+        for (uint32_t i = 0; i < NCHANGES; i++) {
+            uint32_t how = (uint32_t)random_below(&model.seed, 8);
+
+            assert_ok(change(&model, how, 1 + (uint32_t)random_size(&model.seed, MAX_BITS)));
+            if (random_below(&model.seed, 5) == 0)
+                roll_back(&model, &committed);
+            commit(&model, store);
+            if (i % 8 == 7)
+                assert_ok(store_vacuum(store, &err));
+            store_trim_cache(store, 0);
+            assert_matches(&committed);
+            assert_file_matches(model, path);
+            table_release(committed.table);
+            committed = snapshot_of(&model, room);
+        }
+        table_release(committed.table);
+        model_delete(&model);
+        store_close(store);
+        close(fd);
     }
 }
 
@@ -576,6 +666,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         dsm_test(test_writer_keeps_values_and_order),
         dsm_test(test_changes_leave_snapshots_alone),
+        dsm_test(test_changes_reach_the_file),
         dsm_test(test_failed_changes_leak_nothing),
         dsm_test(test_ranges_agree_with_comparison),
         dsm_test(test_single_rows_end_in_few_groups_with_fair_estimates),

@@ -1,0 +1,154 @@
+/* The inside of a Store, for the files of this folder. */
+#pragma once
+
+#include "storage/file/store.h"
+#include "storage/file/stored.h"
+
+#include <pthread.h>
+
+/* Where the blocks begin, after the two copies of the header. */
+#define DATA_AT 8192
+#define BLOCK_ALIGNMENT 16
+
+/* A block as the file refers to it. */
+typedef struct Extent {
+    uint64_t offset;
+    uint64_t stored_bytes; /* fewer than `size_bytes` if it is compressed */
+    uint64_t size_bytes;
+    uint64_t checksum; /* of the stored bytes */
+} Extent;
+
+/* A member of a circular list. */
+typedef struct Link {
+    struct Link *next, *previous;
+} Link;
+
+struct Stored {
+    Link all, recent; /* the second only while `cached` */
+    Store *store;
+    _Atomic uint32_t references;
+    bool is_metadata; /* so it refers to other blocks, and cannot simply be moved */
+    uint64_t epoch;
+    Extent extent;
+    Block *cached;
+};
+
+typedef struct Header {
+    uint64_t generation; /* counts commits */
+    Extent root;         /* zero before the first */
+} Header;
+
+typedef struct Gap {
+    uint64_t offset, end;
+} Gap;
+
+/* The free space of the file. */
+typedef struct Space {
+    bool is_known;  /* else it is worked out afresh before the next write */
+    bool may_reuse; /* no other process can still need what lies in a gap */
+    uint64_t end;
+    Gap *gaps; /* in order, and never touching */
+    uint32_t ngaps, capacity;
+} Space;
+
+/* A commit, held in memory. */
+typedef struct Root {
+    MemoryContext *memory; /* holds this, and releases what it refers to */
+    StoreContents contents;
+    Stored *stored;
+} Root;
+
+struct Store {
+    Dsm *dsm;
+    const char *path;
+    int fd;
+    bool read_only;
+    pthread_mutex_t dictionary_lock; /* held while one is read or written; taken before `lock` */
+
+    /* The writer's. */
+    _Atomic bool is_in_doubt; /* a header may or may not have reached the disk */
+    bool metadata_is_void;    /* blocks have moved, so the next commit writes all of it anew */
+    Stored **retired;         /* replaced, but in use until the next commit */
+    uint32_t nretired;
+    MemoryContext *retirement; /* holds that list */
+
+    pthread_mutex_t lock;  /* guards all below, and every Stored but its count */
+    MemoryContext *memory; /* an aset */
+    bool is_writer;
+    bool is_current; /* the writer has the last commit, and nobody else can make one */
+    Header header;
+    Root *root; /* NULL until the first load */
+    Space space;
+    Link all;
+
+    /* Each load begins an epoch. Blocks of earlier ones are not the writer's to free. */
+    uint64_t epoch, nlive, nlive_earlier;
+    uint64_t epoch_generation, locked_generation;
+
+    Link recent; /* the cache, most recently used first */
+    size_t cached_bytes;
+
+    Error fault;
+    const Stored *fault_at; /* only compared */
+};
+
+static inline uint64_t
+extent_end(Extent extent)
+{
+    return align_up(extent.offset + extent.stored_bytes, BLOCK_ALIGNMENT);
+}
+
+/* disk.c. A failure is noted in the store, for store_take_fault() or store_report(). */
+
+Status disk_write(Store *store, const void *bytes, size_t size_bytes, uint64_t offset);
+Status disk_read(Store *store, void *bytes, size_t size_bytes, uint64_t offset, size_t *nread);
+Status disk_sync(Store *store);
+Status disk_note(Store *store, Status status, const Error *fault, const Stored *at);
+Status disk_note_damage(Store *store, const Stored *at);
+
+/* Give `err` the message of a failure that was noted, and return the status. */
+Status store_report(Store *store, Status status, Error *err);
+
+/* Write a block, or read one; `scratch` is a context of the calling thread. */
+Status stored_write(Store *store, const void *bytes, size_t size_bytes, MemoryContext *scratch,
+                    Stored **stored);
+Status stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size_t *size_bytes);
+
+/* Bytes that may be read beyond what stored_read() returns. */
+#define STORED_PADDING_BYTES 8
+
+/* stored.c */
+
+/* For a block that the file has, or with an offset of 0, for one that is given a place now. */
+Status stored_create(Store *store, Extent extent, Stored **stored);
+
+/* space.c, under the lock. */
+
+Status space_survey(Store *store, uint64_t file_bytes);
+uint64_t space_take(Store *store, uint64_t size_bytes);
+void space_give(Store *store, Extent extent);
+
+/* Where the first gap of that size is, or the end. */
+uint64_t space_find(const Store *store, uint64_t size_bytes);
+
+/* The current epoch's blocks, in the order of the file. The array is in `memory`. */
+Status space_list_blocks(Store *store, MemoryContext *memory, Stored ***blocks, uint32_t *count);
+
+/* header.c */
+
+/* `is_whole` says that both copies are there and agree. */
+Status header_read(Store *store, Header *header, bool *is_whole);
+
+/* Make both copies say what the valid one does, or begin an empty file. */
+Status header_repair(Store *store, const Header *header);
+
+/* The commit itself, once all blocks are synced. A failure puts `store->header` back. */
+Status header_switch(Store *store, const Header *header);
+
+/* store.c */
+
+/* Keep a block until the next commit, and clear the caller's reference. */
+Status store_retire(Store *store, Stored **stored);
+
+/* Cut a gap of at least this size off the end of the file. */
+void store_shorten(Store *store, uint64_t min_bytes);

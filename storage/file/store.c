@@ -1,0 +1,357 @@
+/*
+ * Opening, loading and committing, and the locks that let processes share a file.
+ *
+ * The locks are on bytes far beyond the file's end, and belong to the open file description. The
+ * writer holds one byte exclusively. Every store holds a shared lock on the bytes from the oldest
+ * generation that it may still read upwards, and a writer uses freed space again only if nobody
+ * else holds a generation before its own. Readers and the writer therefore never wait.
+ */
+#include "storage/file/metadata.h"
+#include "storage/table/version.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WRITER_BYTE ((off_t)1 << 61)
+#define GENERATION_BYTES ((off_t)1 << 62)
+#define MAX_GENERATION ((uint64_t)1 << 60)
+
+/* A smaller gap at the end is left for the next commit to fill. */
+#define MIN_SHORTENING_BYTES MIB
+
+/* A length of 0 reaches without end. */
+static int
+lock_bytes(const Store *store, short type, off_t first, off_t length)
+{
+    struct flock range = {.l_type = type, .l_whence = SEEK_SET, .l_start = first, .l_len = length};
+
+    return fcntl(store->fd, F_OFD_SETLK, &range);
+}
+
+static bool
+others_read_before(const Store *store, uint64_t generation)
+{
+    struct flock range = {.l_type = F_WRLCK,
+                          .l_whence = SEEK_SET,
+                          .l_start = GENERATION_BYTES,
+                          .l_len = (off_t)MIN(generation, MAX_GENERATION)};
+
+    return generation > 0 &&
+           (fcntl(store->fd, F_OFD_GETLK, &range) != 0 || range.l_type != F_UNLCK);
+}
+
+/* Under the lock. */
+static void
+let_go_of_earlier_epochs(Store *store)
+{
+    if (store->nlive_earlier == 0 && store->locked_generation < store->epoch_generation &&
+        lock_bytes(store, F_UNLCK, GENERATION_BYTES,
+                   (off_t)MIN(store->epoch_generation, MAX_GENERATION)) == 0)
+        store->locked_generation = store->epoch_generation;
+}
+
+static Status
+open_file(Store *store, Error *err)
+{
+    int flags = O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
+    struct stat file;
+    Header header;
+    bool is_whole;
+
+    if (!store->read_only) {
+        store->fd = open(store->path, O_RDWR | O_CREAT | flags, 0666);
+        store->read_only =
+            store->fd < 0 && (errno == EACCES || errno == EROFS) && access(store->path, F_OK) == 0;
+    }
+    if (store->read_only)
+        store->fd = open(store->path, O_RDONLY | flags);
+    if (store->fd < 0 || fstat(store->fd, &file) != 0)
+        return error_from_errno(err, errno, "cannot open %.300s", store->path);
+    if (!S_ISREG(file.st_mode))
+        return FAIL(err, STATUS_CANNOT_OPEN, "%.300s is not a regular file", store->path);
+    if (lock_bytes(store, F_RDLCK, GENERATION_BYTES, 0) != 0)
+        return error_from_errno(err, errno, "cannot lock %.300s", store->path);
+    return store_report(store, header_read(store, &header, &is_whole), err);
+}
+
+Status
+store_open(Dsm *dsm, const char *path, bool read_only, Store **opened, Error *err)
+{
+    MemoryContext *memory;
+    Status status;
+    Store *store;
+
+    *opened = NULL;
+    TRY_ALLOC(memory, context_create_root(dsm, DSM_LASTING, CONTEXT_ASET, "database file"));
+    store = context_alloc(memory, sizeof *store + strlen(path) + 1);
+    if (store == NULL) {
+        context_delete(memory);
+        return STATUS_NO_MEMORY;
+    }
+    *store = (Store){.dsm = dsm,
+                     .path = memcpy(store + 1, path, strlen(path) + 1),
+                     .fd = -1,
+                     .read_only = read_only,
+                     .dictionary_lock = PTHREAD_MUTEX_INITIALIZER,
+                     .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .memory = memory,
+                     .all = {&store->all, &store->all},
+                     .recent = {&store->recent, &store->recent}};
+    status = open_file(store, err);
+    if (status == STATUS_OK)
+        *opened = store;
+    else
+        store_close(store);
+    return status;
+}
+
+Status
+store_retire(Store *store, Stored **stored)
+{
+    if (*stored == NULL)
+        return STATUS_OK;
+    if (store->retirement == NULL)
+        TRY_ALLOC(store->retirement, context_create(store->memory, CONTEXT_ASET, "retired blocks"));
+    TRY_APPEND(store->retired, store->nretired, *stored, store->retirement);
+    *stored = NULL;
+    return STATUS_OK;
+}
+
+static void
+release_retired(Store *store)
+{
+    while (store->nretired > 0)
+        stored_release(store->retired[--store->nretired]);
+    context_delete(store->retirement);
+    store->retirement = NULL;
+    store->retired = NULL;
+}
+
+void
+store_close(Store *store)
+{
+    if (store == NULL)
+        return;
+    root_delete(store->root);
+    release_retired(store);
+    assert(store->nlive == 0);
+    if (store->fd >= 0)
+        close(store->fd);
+    context_delete(store->memory);
+}
+
+/* Under the lock. */
+static bool
+has_loaded(const Store *store, const Header *header)
+{
+    return store->root != NULL && memcmp(header, &store->header, sizeof *header) == 0;
+}
+
+bool
+store_is_stale(Store *store)
+{
+    bool is_current, is_whole;
+    Header header;
+
+    pthread_mutex_lock(&store->lock);
+    let_go_of_earlier_epochs(store);
+    is_current = store->is_current || store->is_in_doubt;
+    pthread_mutex_unlock(&store->lock);
+    if (is_current)
+        return false;
+    if (header_read(store, &header, &is_whole) != STATUS_OK)
+        return true;
+    pthread_mutex_lock(&store->lock);
+    is_current = store->is_current || has_loaded(store, &header) ||
+                 (store->root != NULL && header.generation < store->header.generation);
+    pthread_mutex_unlock(&store->lock);
+    return !is_current;
+}
+
+/* The writer has the last commit: see to the header's copies, and find out what space is free. */
+static Status
+prepare_to_write(Store *store, bool is_whole)
+{
+    bool has_old_readers = others_read_before(store, store->header.generation);
+    Status status = STATUS_OK;
+    struct stat file;
+
+    if (!is_whole)
+        TRY(header_repair(store, &store->header));
+    pthread_mutex_lock(&store->lock);
+    if (!store->space.is_known)
+        status = fstat(store->fd, &file) == 0 ? space_survey(store, (uint64_t)file.st_size)
+                                              : STATUS_CORRUPT;
+    store->space.may_reuse = !has_old_readers;
+    store->is_current = status == STATUS_OK;
+    pthread_mutex_unlock(&store->lock);
+    return status == STATUS_CORRUPT ? disk_note_damage(store, NULL) : status;
+}
+
+static void
+replace_root(Store *store, Root *root, const Header *header)
+{
+    Root *old;
+
+    pthread_mutex_lock(&store->lock);
+    old = store->root;
+    store->root = root;
+    store->header = *header;
+    pthread_mutex_unlock(&store->lock);
+    root_delete(old);
+    release_retired(store);
+    store->metadata_is_void = false;
+}
+
+static Status
+load(Store *store)
+{
+    Root *root = NULL;
+    Header header;
+    bool is_whole;
+    Status status;
+
+    TRY(header_read(store, &header, &is_whole));
+    replace_root(store, NULL, &header);
+    pthread_mutex_lock(&store->lock);
+    store->epoch++;
+    store->epoch_generation = header.generation;
+    store->nlive_earlier = store->nlive;
+    store->space.is_known = store->is_current = false;
+    let_go_of_earlier_epochs(store);
+    pthread_mutex_unlock(&store->lock);
+    status = root_read(store, header.root, &root);
+    if (status == STATUS_OK && store->is_writer)
+        status = prepare_to_write(store, is_whole);
+    if (status == STATUS_OK)
+        replace_root(store, root, &header);
+    else
+        root_delete(root);
+    return status;
+}
+
+Status
+store_load(Store *store, StoreContents *contents, Error *err)
+{
+    TRY(store_report(store, load(store), err));
+    *contents = store->root->contents;
+    return STATUS_OK;
+}
+
+Status
+store_begin(Store *store, Error *err)
+{
+    Header header;
+    bool is_whole;
+    Status status;
+
+    if (store->read_only)
+        return FAIL(err, STATUS_READ_ONLY, "attempt to write a readonly database");
+    if (store->is_in_doubt)
+        return FAIL(err, STATUS_IO_ERROR,
+                    "a commit to %.300s failed and could not be undone; open the file again",
+                    store->path);
+    if (lock_bytes(store, F_WRLCK, WRITER_BYTE, 1) != 0)
+        return errno == EAGAIN || errno == EACCES
+                   ? FAIL(err, STATUS_BUSY, "database is locked")
+                   : error_from_errno(err, errno, "cannot lock %.300s", store->path);
+    store->is_writer = true;
+    status = header_read(store, &header, &is_whole);
+    if (status == STATUS_OK && has_loaded(store, &header))
+        status = prepare_to_write(store, is_whole);
+    if (status != STATUS_OK)
+        store_end(store);
+    return store_report(store, status, err);
+}
+
+void
+store_shorten(Store *store, uint64_t min_bytes)
+{
+    Space *space = &store->space;
+    const Gap *last;
+
+    pthread_mutex_lock(&store->lock);
+    last = space->ngaps > 0 ? &space->gaps[space->ngaps - 1] : NULL;
+    if (store->is_current && !store->is_in_doubt && store->nlive_earlier == 0 && last != NULL &&
+        last->end == space->end && last->end - last->offset >= min_bytes &&
+        !others_read_before(store, store->header.generation) &&
+        ftruncate(store->fd, (off_t)last->offset) == 0) {
+        space->end = last->offset;
+        space->ngaps--;
+    }
+    pthread_mutex_unlock(&store->lock);
+}
+
+void
+store_end(Store *store)
+{
+    store_shorten(store, MIN_SHORTENING_BYTES);
+    pthread_mutex_lock(&store->lock);
+    store->is_writer = store->is_current = false;
+    pthread_mutex_unlock(&store->lock);
+    lock_bytes(store, F_UNLCK, WRITER_BYTE, 1);
+}
+
+Status
+store_commit(Store *store, StoreContents *contents, Error *err)
+{
+    Header header = {.generation = store->header.generation + 1};
+    Root *root = NULL;
+    Status status;
+
+    assert(store->is_current && !store->is_in_doubt);
+    status = root_write(store, contents, &root);
+    if (status == STATUS_OK)
+        status = disk_sync(store);
+    if (status == STATUS_OK) {
+        header.root = root->stored->extent;
+        status = header_switch(store, &header);
+    }
+    if (status != STATUS_OK) {
+        root_delete(root);
+        return store_report(store, status, err);
+    }
+
+    /* What this commit frees, a reader of the last one may still need. */
+    pthread_mutex_lock(&store->lock);
+    store->space.may_reuse = !others_read_before(store, header.generation);
+    pthread_mutex_unlock(&store->lock);
+    replace_root(store, root, &header);
+    return STATUS_OK;
+}
+
+static bool
+find_column(const Table *table, const Stored *stored, uint32_t *column)
+{
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+        for (*column = 0; *column < table->ncolumns; ++*column) {
+            const Segment *segment = &table_group(table, i)->segments[*column];
+
+            if (segment->stored == stored ||
+                (segment->coded && segment->dictionary->stored == stored))
+                return true;
+        }
+    }
+    return false;
+}
+
+void
+store_take_fault(Store *store, StoreFault *fault)
+{
+    pthread_mutex_lock(&store->lock);
+    *fault = (StoreFault){.error = store->fault};
+    for (uint32_t i = 0;
+         store->root != NULL && store->fault_at != NULL && i < store->root->contents.nentries;
+         i++) {
+        const StoreEntry *entry = &store->root->contents.entries[i];
+
+        if (entry->table != NULL && find_column(entry->table, store->fault_at, &fault->column)) {
+            snprintf(fault->table, sizeof fault->table, "%s", entry->name);
+            break;
+        }
+    }
+    pthread_mutex_unlock(&store->lock);
+}

@@ -1,0 +1,86 @@
+/* Reading single values by position. */
+#include "storage/table/version.h"
+
+struct TablePins {
+    uint32_t ncolumns;
+    Segment pins[];
+};
+
+static Status
+fetch(const Table *table, Segment *pin, uint64_t position, uint32_t column, Value *value)
+{
+    const Value *patch;
+    const Segment *segment;
+    const Group *group;
+    SegmentView view;
+
+    if (column == TABLE_COLUMN_ROWID) {
+        *value = value_integer((int64_t)position + 1);
+        return STATUS_OK;
+    }
+    patch = table->patches != NULL ? patches_find(table->patches, position, column) : NULL;
+    if (patch != NULL || position >= table->ngrouped) {
+        *value = patch != NULL ? *patch : table->tail->rows[position - table->ngrouped][column];
+        return STATUS_OK;
+    }
+    group = table_group(table, table_find_group(table, position));
+    segment = &group->segments[column];
+    TRY(segment_pin(&segment, pin));
+    view = segment_view(segment, 0);
+    *value = segment_get(&view, (uint32_t)(position - group->first));
+    return STATUS_OK;
+}
+
+static void
+release_pins(void *argument)
+{
+    TablePins *pins = argument;
+
+    for (uint32_t i = 0; i < pins->ncolumns; i++)
+        segment_release(&pins->pins[i]);
+}
+
+Status
+table_pins_create(uint32_t ncolumns, MemoryContext *memory, TablePins **pins)
+{
+    TRY_ALLOC(*pins, context_alloc_zero(memory, sizeof **pins + ncolumns * sizeof(Segment)));
+    (*pins)->ncolumns = ncolumns;
+    return context_defer(memory, release_pins, *pins);
+}
+
+Status
+table_fetch(const Table *table, TablePins *pins, uint64_t position, uint32_t column, Value *value)
+{
+    assert(column < pins->ncolumns || column == TABLE_COLUMN_ROWID);
+    return fetch(table, column < pins->ncolumns ? &pins->pins[column] : NULL, position, column,
+                 value);
+}
+
+Value
+peek_get(Peek *peek, uint64_t position, uint32_t column)
+{
+    Value value = value_null();
+
+    if (peek->status == STATUS_OK)
+        peek->status = fetch(peek->table, &peek->pins[column % LENGTH_OF(peek->pins)], position,
+                             column, &value);
+    return value;
+}
+
+Status
+peek_end(Peek *peek)
+{
+    for (size_t i = 0; peek->table->store != NULL && i < LENGTH_OF(peek->pins); i++)
+        segment_release(&peek->pins[i]);
+    return peek->status;
+}
+
+Value
+table_get(const Table *table, uint64_t position, uint32_t column)
+{
+    Peek peek = {.table = table};
+    Value value = peek_get(&peek, position, column);
+
+    (void)peek_end(&peek);
+    return table->store != NULL && value_has_bytes(value) ? value_null() : value;
+}
