@@ -1,6 +1,8 @@
 /* The calls of sheaf.h on a connection: opening, closing, errors and counters. */
 #include "engine/connection.h"
 
+#include <unistd.h>
+
 static Status
 connection_create(Database *database, Connection **connection)
 {
@@ -26,10 +28,12 @@ connection_attach(Connection *connection, const char *filename, int flags, const
     if (reserved != NULL || (flags != SHEAF_OPEN_READONLY && flags != SHEAF_OPEN_READWRITE &&
                              flags != (SHEAF_OPEN_READWRITE | SHEAF_OPEN_CREATE)))
         return FAIL(err, STATUS_MISUSE, "bad flags or reserved argument to sheaf_open_v2()");
-    if (filename != NULL && filename[0] != '\0' && strcmp(filename, ":memory:") != 0)
-        return FAIL(err, STATUS_CANNOT_OPEN,
-                    "cannot open \"%s\": database files are not supported; use :memory:", filename);
     connection->is_read_only = flags == SHEAF_OPEN_READONLY;
+    if (filename != NULL && filename[0] != '\0' && strcmp(filename, ":memory:") != 0) {
+        if ((flags & SHEAF_OPEN_CREATE) == 0 && access(filename, F_OK) != 0)
+            return FAIL(err, STATUS_CANNOT_OPEN, "cannot open \"%s\": no such file", filename);
+        TRY(database_open_file(connection->database, filename, connection->is_read_only, err));
+    }
     connection->is_usable = true;
     return STATUS_OK;
 }
@@ -124,6 +128,8 @@ connection_leave(Connection *connection, Status status)
         error_clear(&connection->error);
     else if (status == STATUS_NO_MEMORY && connection->error.message[0] == '\0')
         dsm_explain_refusal(connection->database->dsm, &connection->error);
+    else if (connection->error.message[0] == '\0' && connection->database->store != NULL)
+        database_explain_fault(connection->database, &connection->error);
     return (int)status;
 }
 

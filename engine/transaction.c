@@ -103,10 +103,11 @@ transaction_roll_back(Connection *connection)
     Transaction *transaction = &connection->transaction;
 
     drop_savepoints(connection, NULL);
-    if (transaction->is_writer)
-        database_unlock(connection->database);
+    /* In this order, so that the file gets back the space of what is dropped. */
     catalog_release(transaction->catalog);
     catalog_release(transaction->base);
+    if (transaction->is_writer)
+        database_unlock(connection->database);
     *transaction = (Transaction){0};
 }
 
@@ -146,9 +147,13 @@ publish(Connection *connection, Catalog *root, Error *err)
 static Status
 transaction_commit(Connection *connection, Error *err)
 {
-    Catalog *root = connection->transaction.catalog;
-    Status status = root != NULL ? publish(connection, root, err) : STATUS_OK;
+    Transaction *transaction = &connection->transaction;
+    Status status =
+        transaction->catalog != NULL ? publish(connection, transaction->catalog, err) : STATUS_OK;
 
+    replace_root(&transaction->catalog, NULL);
+    if (status == STATUS_OK && transaction->shrinks_file)
+        status = store_vacuum(connection->database->store, err);
     transaction_roll_back(connection);
     return status;
 }

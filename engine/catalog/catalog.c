@@ -54,6 +54,13 @@ catalog_copy(Dsm *dsm, const Catalog *original, Catalog **copy)
 }
 
 bool
+catalog_is_same(const Catalog *a, const Catalog *b)
+{
+    return a->nentries == b->nentries && a->user_version == b->user_version &&
+           memcmp(a->entries, b->entries, a->nentries * sizeof *a->entries) == 0;
+}
+
+bool
 catalog_has_temporaries(const Catalog *catalog)
 {
     return catalog->nentries > 0 && catalog->entries[catalog->nentries - 1].definition->temporary;

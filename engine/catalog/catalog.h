@@ -21,6 +21,9 @@ typedef struct Table Table;
 
 #define NO_COLUMN UINT32_MAX
 
+/* The table that holds the largest rowid of each table with AUTOINCREMENT. */
+#define SEQUENCE_TABLE "sqlite_sequence"
+
 typedef struct ColumnDef {
     const char *name;
     const char *declared_type; /* empty if there is none */
@@ -101,6 +104,7 @@ Status catalog_copy(Dsm *dsm, const Catalog *original, Catalog **copy);
 /* A new root with the main entries of one root and the temporary ones of another; each may be NULL.
  */
 Status catalog_combine(Dsm *dsm, const Catalog *main, const Catalog *temporary, Catalog **combined);
+bool catalog_is_same(const Catalog *a, const Catalog *b);
 bool catalog_has_temporaries(const Catalog *catalog);
 
 Catalog *catalog_retain(Catalog *catalog);
@@ -130,7 +134,8 @@ typedef struct DefinitionSource {
     const char *sql; /* a CREATE statement, but not CREATE TABLE AS; it is copied */
     bool temporary;
     bool stores_rowid;       /* in a hidden column, unless it has an INTEGER PRIMARY KEY */
-    const Definition *table; /* of an index */
+    const Definition *table; /* of an index... */
+    const Catalog *catalog; /* ...or else where to find it */
 } DefinitionSource;
 
 /* An error's offset is a byte of `source->sql`. Expressions are not bound. */

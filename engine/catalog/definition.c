@@ -220,10 +220,21 @@ define_table(Definition *table, bool stores_rowid, Error *err)
 }
 
 static Status
-define_unique_index(Definition *index, const Definition *table, Error *err)
+define_index(Definition *index, const DefinitionSource *source, Error *err)
 {
     const AstCreate *syntax = index->syntax;
+    const Definition *table = source->table;
 
+    if (table == NULL) {
+        const CatalogEntry *entry =
+            catalog_find(source->catalog, AST_SCHEMA_MAIN, syntax->index.table.text);
+
+        if (entry == NULL || entry->data == NULL)
+            return FAIL(err, STATUS_ERROR, "no such table: %s", syntax->index.table.text);
+        table = entry->definition;
+    }
+    if (!syntax->index.unique)
+        return STATUS_OK;
     if (syntax->index.where != NULL)
         return FAIL_AT(err, syntax->index.where->offset,
                        "partial unique indexes are not supported");
@@ -242,7 +253,9 @@ define(MemoryContext *context, const DefinitionSource *source, Definition **defi
     TRY_NEW(made, context);
     TRY_ALLOC(made->sql, context_copy_text(context, source->sql, strlen(source->sql)));
     TRY(parse_sql(context, (SqlText){made->sql, SQL_MAX_BYTES}, &statement, &end, err));
-    assert(statement != NULL && statement->kind == AST_CREATE);
+    if (statement == NULL || statement->kind != AST_CREATE ||
+        (statement->create.kind == OBJECT_TABLE && statement->create.select != NULL))
+        return FAIL(err, STATUS_ERROR, "not the definition of a table, view or index");
     made->references = 1;
     made->context = context;
     made->syntax = &statement->create;
@@ -253,8 +266,8 @@ define(MemoryContext *context, const DefinitionSource *source, Definition **defi
     made->rowid_column = NO_COLUMN;
     if (made->kind == OBJECT_TABLE)
         TRY(define_table(made, source->stores_rowid, err));
-    else if (made->syntax->index.unique)
-        TRY(define_unique_index(made, source->table, err));
+    else if (made->kind == OBJECT_INDEX)
+        TRY(define_index(made, source, err));
     *definition = made;
     return STATUS_OK;
 }

@@ -16,9 +16,10 @@ vacuum_run(Statement *statement, Error *err)
 {
     AstObjectName name = statement->syntax->object;
     Catalog *catalog = statement->run.changed;
+    Connection *connection = statement->connection;
     const CatalogEntry *only = NULL;
 
-    if (statement->connection->transaction.is_open)
+    if (connection->transaction.is_open)
         return FAIL(err, STATUS_ERROR, "cannot VACUUM from within a transaction");
     if (!names_everything(name))
         TRY(schema_find_table(statement, catalog, name, "vacuum", &only, err));
@@ -29,6 +30,7 @@ vacuum_run(Statement *statement, Error *err)
         if (entry->data != NULL && (only == NULL || entry == only))
             TRY(table_compact(&entry->data));
     }
+    connection->transaction.shrinks_file = connection->database->store != NULL;
     return STATUS_OK;
 }
 

@@ -6,10 +6,11 @@
 
 typedef enum PragmaKind {
     PRAGMA_TABLE_INFO,
+    PRAGMA_INTEGRITY_CHECK,
     PRAGMA_USER_VERSION,
     PRAGMA_BUSY_TIMEOUT,
     PRAGMA_FIXED,   /* has one value here, and may be set to that */
-    PRAGMA_REPORTS, /* may be set to anything, and answers with the value that it has here */
+    PRAGMA_JOURNAL_MODE, /* may be set to anything, and answers that there is no journal */
     PRAGMA_HINT,    /* may be set to anything, and has no value to show */
     PRAGMA_ACTION,  /* asks for upkeep that is never due */
 } PragmaKind;
@@ -20,6 +21,8 @@ static const struct Pragma {
     uint8_t kind;
 } PRAGMAS[] = {
     {"table_info", "", PRAGMA_TABLE_INFO},
+    {"integrity_check", "ok", PRAGMA_INTEGRITY_CHECK},
+    {"quick_check", "ok", PRAGMA_INTEGRITY_CHECK},
     {"user_version", "", PRAGMA_USER_VERSION},
     {"busy_timeout", "", PRAGMA_BUSY_TIMEOUT},
     {"foreign_keys", "0", PRAGMA_FIXED},
@@ -29,7 +32,7 @@ static const struct Pragma {
     {"query_only", "0", PRAGMA_FIXED},
     {"reverse_unordered_selects", "0", PRAGMA_FIXED},
     {"encoding", "UTF-8", PRAGMA_FIXED},
-    {"journal_mode", "memory", PRAGMA_REPORTS},
+    {"journal_mode", "memory", PRAGMA_JOURNAL_MODE},
     {"analysis_limit", "", PRAGMA_HINT},
     {"auto_vacuum", "", PRAGMA_HINT},
     {"automatic_index", "", PRAGMA_HINT},
@@ -96,7 +99,7 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
         return compile_output(statement, "cid name type notnull dflt_value pk");
     if (pragma->kind == PRAGMA_BUSY_TIMEOUT)
         return compile_output(statement, "timeout");
-    if (pragma->kind == PRAGMA_REPORTS || (value.text == NULL && pragma->kind != PRAGMA_ACTION))
+    if (pragma->kind == PRAGMA_JOURNAL_MODE || pragma->kind == PRAGMA_INTEGRITY_CHECK || (value.text == NULL && pragma->kind != PRAGMA_ACTION))
         return compile_output(statement, pragma->name);
     return STATUS_OK;
 }
@@ -174,6 +177,35 @@ describe(Statement *statement, AstName name, Error *err)
     return found != NULL ? describe_table(statement, found) : STATUS_OK;
 }
 
+/* A row for each column that cannot be read back from the file. */
+static Status
+list_damage(Statement *statement, Error *err)
+{
+    Run *run = &statement->run;
+
+    for (uint32_t i = 0; i < run->snapshot->nentries; i++) {
+        const Table *data = run->snapshot->entries[i].data;
+
+        if (data == NULL || table_store(data) == NULL)
+            continue;
+        for (uint32_t column = 0; column < table_column_count(data); column++) {
+            TRY(query_check(&run->query, err));
+            Status status = store_check_column(data, column);
+            Error damage;
+
+            if (status != STATUS_CORRUPT && status != STATUS_IO_ERROR) {
+                TRY(status);
+                continue;
+            }
+            database_explain_fault(statement->connection->database, &damage);
+            Value line = value_from_string(damage.message);
+
+            TRY(run_emit(statement, &line));
+        }
+    }
+    return STATUS_OK;
+}
+
 Status
 pragma_run(Statement *statement, Error *err)
 {
@@ -184,6 +216,10 @@ pragma_run(Statement *statement, Error *err)
 
     if (pragma->kind == PRAGMA_TABLE_INFO)
         return describe(statement, syntax->value, err);
+    if (pragma->kind == PRAGMA_INTEGRITY_CHECK)
+        TRY(list_damage(statement, err));
+    if (run->ncells > 0)
+        return STATUS_OK;
     int32_t number = (int32_t)value_to_integer(value_from_string(syntax->value.text));
     Value shown = value_apply_affinity(value_from_string(pragma->value), AFFINITY_NUMERIC, &room);
 
@@ -195,6 +231,8 @@ pragma_run(Statement *statement, Error *err)
         if (syntax->value.text != NULL)
             sheaf_busy_timeout(statement->connection, number);
         shown = value_integer(statement->connection->busy_timeout_ms);
+    } else if (pragma->kind == PRAGMA_JOURNAL_MODE && statement->connection->database->store != NULL) {
+        shown = value_from_string("off");
     }
     return run_emit(statement, &shown);
 }

@@ -89,6 +89,9 @@ supply_tables(Statement *statement, Query *query, Error *err)
             TRY(system_view_fill(statement, slot.definition, &tables[i], err));
         else
             tables[i] = statement->run.snapshot->entries[slot.position].data;
+        if (slot.prewarm && table_store(tables[i]) != NULL &&
+            (statement->explain == NULL || statement->explain->analyze))
+            TRY(store_prewarm(tables[i]));
     }
     query->tables = tables;
     return STATUS_OK;

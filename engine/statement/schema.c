@@ -118,6 +118,17 @@ schema_define(Statement *statement, const DefinitionSource *source, Definition *
 }
 
 Status
+schema_create_data(Statement *statement, const Definition *table, Table **data)
+{
+    Database *database = statement->connection->database;
+
+    TRY(table_create(database->dsm, definition_width(table), data));
+    if (database->store != NULL && !table->temporary)
+        table_attach(*data, database->store);
+    return STATUS_OK;
+}
+
+Status
 schema_add(Statement *statement, const DefinitionSource *source, CatalogEntry **entry, Error *err)
 {
     Definition *definition;
@@ -127,8 +138,7 @@ schema_add(Statement *statement, const DefinitionSource *source, CatalogEntry **
     schema_note_change(statement);
     if (definition->kind != OBJECT_TABLE)
         return STATUS_OK;
-    return table_create(statement->connection->database->dsm, definition->ncolumns,
-                        &(*entry)->data);
+    return schema_create_data(statement, definition, &(*entry)->data);
 }
 
 Status

@@ -22,6 +22,9 @@ Status schema_check_new_name(const Catalog *catalog, AstName name, bool temporar
 Status schema_define(Statement *statement, const DefinitionSource *source, Definition **definition,
                      Error *err);
 
+/* No rows, in the file if the table belongs there. */
+Status schema_create_data(Statement *statement, const Definition *table, Table **data);
+
 /* Define an object and add it, with no rows if it is a table. */
 Status schema_add(Statement *statement, const DefinitionSource *source, CatalogEntry **entry,
                   Error *err);

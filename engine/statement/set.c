@@ -1,4 +1,5 @@
 /* SET, RESET and SHOW. */
+#include "engine/settings/table.h"
 #include "engine/statement/statement.h"
 
 static Status
@@ -16,8 +17,11 @@ find_setting(AstName name, uint32_t *id, Error *err)
 }
 
 static Status
-change_settings(Settings *settings, const AstStatement *syntax, Error *err)
+change_settings(Connection *connection, const AstStatement *syntax, Error *err)
 {
+    Settings *settings = &connection->settings;
+    Store *store = connection->database->store;
+    double limit_bytes;
     AstName value = syntax->setting.value;
     uint32_t id;
 
@@ -26,6 +30,10 @@ change_settings(Settings *settings, const AstStatement *syntax, Error *err)
     TRY(find_setting(syntax->setting.name, &id, err));
     if (syntax->kind == AST_RESET)
         return settings_reset(settings, id, err);
+    /* What is only cached must not stand in the way of a lower limit. */
+    if (id == SETTING_MEMORY_LIMIT && store != NULL &&
+        setting_parse(&setting_table[id], value.text, &limit_bytes, err) == STATUS_OK)
+        store_trim_cache(store, (size_t)limit_bytes);
     return point_at(settings_set(settings, id, value.text, err), value, err);
 }
 
@@ -34,7 +42,7 @@ set_run(Statement *statement, Error *err)
 {
     Connection *connection = statement->connection;
 
-    TRY(change_settings(&connection->settings, statement->syntax, err));
+    TRY(change_settings(connection, statement->syntax, err));
     if (connection->settings.notice == NULL)
         return STATUS_OK;
     return connection_set_notice(connection, connection->settings.notice);

@@ -74,7 +74,7 @@ static const struct StatementMethods {
     [AST_VACUUM] = {NULL, vacuum_run, WRITES | NEEDS_QUERY, NULL},
     [AST_ANALYZE] = {NULL, analyze_run, WRITES | NEEDS_QUERY, NULL},
     [AST_REINDEX] = {NULL, reindex_run, 0, NULL},
-    [AST_CHECKPOINT] = {NULL, NULL, 0, NULL}, /* a database in memory has nothing to write out */
+    [AST_CHECKPOINT] = {NULL, NULL, 0, NULL}, /* every commit is durable already */
 };
 
 bool
@@ -318,6 +318,36 @@ run_on_snapshot(Statement *statement, bool writes, Error *err)
     return methods->run != NULL ? methods->run(statement, err) : STATUS_OK;
 }
 
+static void
+end_query(Statement *statement)
+{
+    Run *run = &statement->run;
+
+    stream_close(run->stream);
+    if (run->scope.query != NULL)
+        counters_add_query(&statement->connection->counters, &run->query);
+    context_delete(run->query.memory);
+    run->stream = NULL;
+    run->scope.query = NULL;
+    run->query.memory = NULL;
+}
+
+/* A file reuses only the space that nobody can read, so the statement lets go of it first. */
+static Status
+finish_write(Statement *statement, bool keep, Error *err)
+{
+    Run *run = &statement->run;
+    Catalog *changed = run->changed;
+
+    if (run->ncells == 0) /* else it holds the lines of an EXPLAIN ANALYZE */
+        end_query(statement);
+    catalog_release(run->snapshot);
+    run->snapshot = run->changed = NULL;
+    if (!keep)
+        catalog_release(changed);
+    return transaction_finish_write(statement->connection, keep ? changed : NULL, err);
+}
+
 /* OR FAIL is the one way for a statement that fails to keep what it had done. */
 static Status
 run_write(Statement *statement, Error *err)
@@ -331,8 +361,7 @@ run_write(Statement *statement, Error *err)
     bool keep =
         status == STATUS_OK || (status == STATUS_CONSTRAINT && run->failure == CONFLICT_FAIL);
 
-    Status finished =
-        transaction_finish_write(connection, keep ? catalog_retain(run->changed) : NULL, err);
+    Status finished = finish_write(statement, keep, err);
 
     if (METHODS[statement->syntax->kind].traits & COUNTS) {
         connection->last_changes = keep && finished == STATUS_OK ? run->nchanges : 0;
@@ -410,11 +439,7 @@ statement_stop(Statement *statement)
 
     if (!run->is_active)
         return;
-    stream_close(run->stream);
-    if (run->scope.query != NULL)
-        counters_add_query(&statement->connection->counters, &run->query);
-    context_delete(run->query.memory);
-    catalog_release(run->changed);
+    end_query(statement);
     catalog_release(run->snapshot);
     statement->connection->nrunning--;
     memset(run, 0, sizeof *run);

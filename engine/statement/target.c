@@ -189,7 +189,7 @@ target_make_rowids_assignable(Statement *statement, Error *err)
 
     if (target == NULL || !target->needs_stored_rowid)
         return STATUS_OK;
-    DefinitionSource source = {target->table->sql, target->table->temporary, true, NULL};
+    DefinitionSource source = {target->table->sql, target->table->temporary, .stores_rowid = true};
 
     TRY(table_add_column(&run->changed->entries[target->position].data, target->width, NULL));
     TRY(definition_create(database->definitions, &source, &table, err));

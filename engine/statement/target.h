@@ -113,8 +113,6 @@ Status update_refuse_self_read(Statement *statement, const Catalog *catalog, con
 /* ---- sequence.c: sqlite_sequence, which holds the largest rowid that AUTOINCREMENT has seen ----
  */
 
-#define SEQUENCE_TABLE "sqlite_sequence"
-
 typedef struct Sequence {
     Table **rows;      /* of sqlite_sequence, in Run.changed */
     uint64_t position; /* of the table's row, or NO_POSITION */

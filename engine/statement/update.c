@@ -1,4 +1,5 @@
 /* UPDATE and DELETE, as a query for the position of each row and the values that it gets. */
+#include "engine/statement/schema.h"
 #include "engine/statement/target.h"
 #include "exec/aggregate/aggregate_function.h"
 
@@ -144,7 +145,7 @@ delete_all(Statement *statement, const Target *target)
     CatalogEntry *entry = &statement->run.changed->entries[target->position];
     Table *empty;
 
-    TRY(table_create(statement->connection->database->dsm, target->width, &empty));
+    TRY(schema_create_data(statement, target->table, &empty));
     statement->run.nchanges = (int64_t)table_row_count(entry->data);
     table_release(entry->data);
     entry->data = empty;

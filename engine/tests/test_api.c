@@ -226,8 +226,8 @@ misuse_is_an_error_code(void **state)
     assert_int_equal(sheaf_step(NULL), SHEAF_MISUSE);
     assert_int_equal(sheaf_bind_int(NULL, 1, 1), SHEAF_MISUSE);
     assert_null(sheaf_column_text(NULL, 0));
-    assert_int_equal(sheaf_open("data.sheaf", &db), SHEAF_CANTOPEN);
-    assert_non_null(strstr(sheaf_errmsg(db), "database files are not supported"));
+    assert_int_equal(sheaf_open("/no such folder/data.sheaf", &db), SHEAF_CANTOPEN);
+    assert_non_null(strstr(sheaf_errmsg(db), "no such folder"));
     assert_int_equal(sheaf_exec(db, "CREATE TABLE t(a)", NULL, NULL, NULL), SHEAF_MISUSE);
     assert_ok(sheaf_close(db));
     assert_ok(sheaf_open_v2(NULL, &db, SHEAF_OPEN_READONLY, NULL));

@@ -1,0 +1,103 @@
+/* Between a root and the entries of a store. What comes from a file is checked before it is used. */
+#include "engine/catalog/stored.h"
+
+/* StoreEntry.flags, which are part of the file format. */
+#define ENTRY_HAS_HIDDEN_ROWID 1
+
+static Status
+load_entry(Catalog *root, MemoryContext *definitions, const StoreEntry *entry, Error *err)
+{
+    DefinitionSource source = {
+        .sql = entry->sql, .stores_rowid = entry->flags & ENTRY_HAS_HIDDEN_ROWID, .catalog = root};
+    Table *data = entry->table;
+    Definition *definition;
+
+    TRY(definition_create(definitions, &source, &definition, err));
+    catalog_add(root, definition, data != NULL ? table_retain(data) : NULL);
+    if ((entry->flags & ~ENTRY_HAS_HIDDEN_ROWID) != 0 ||
+        (data != NULL) != (definition->kind == OBJECT_TABLE) ||
+        (data != NULL && table_column_count(data) != definition_width(definition)))
+        return FAIL(err, STATUS_ERROR, "its data does not fit its definition");
+    return STATUS_OK;
+}
+
+static Status
+check_sequence_table(const Catalog *root, const Definition *table, Error *err)
+{
+    if (!table->autoincrement)
+        return STATUS_OK;
+    const CatalogEntry *sequences = catalog_find(root, AST_SCHEMA_MAIN, SEQUENCE_TABLE);
+
+    if (sequences != NULL && sequences->definition->ncolumns == 2)
+        return STATUS_OK;
+    return FAIL(err, STATUS_CORRUPT, "malformed database schema: %s is missing", SEQUENCE_TABLE);
+}
+
+static Status
+load_entries(Catalog *root, MemoryContext *definitions, const StoreContents *contents, Error *err)
+{
+    root->user_version = contents->user_version;
+    for (uint32_t i = 0; i < contents->nentries; i++) {
+        Error cause;
+        Status status = load_entry(root, definitions, &contents->entries[i], &cause);
+
+        if (status == STATUS_NO_MEMORY)
+            return status;
+        if (status != STATUS_OK)
+            return FAIL(err, STATUS_CORRUPT, "malformed database schema (%s): %s",
+                        contents->entries[i].name, cause.message);
+    }
+    for (uint32_t i = 0; i < root->nentries; i++)
+        TRY(check_sequence_table(root, root->entries[i].definition, err));
+    return STATUS_OK;
+}
+
+Status
+catalog_load(Store *store, MemoryContext *definitions, Catalog **loaded, Error *err)
+{
+    StoreContents contents;
+
+    TRY(store_load(store, &contents, err));
+    TRY(catalog_create(context_dsm(definitions), contents.nentries, loaded));
+    Status status = load_entries(*loaded, definitions, &contents, err);
+
+    if (status != STATUS_OK)
+        catalog_release(*loaded);
+    return status;
+}
+
+/* The store replaces the references that it is lent. */
+static Status
+commit_entries(Store *store, Dsm *dsm, Catalog *root, Error *err)
+{
+    DsmSegment *room;
+
+    TRY_ALLOC(room, dsm_create(dsm, DSM_LASTING, (root->nentries + 1) * sizeof(StoreEntry)));
+    StoreContents contents = {dsm_address(room), root->nentries, root->user_version};
+
+    for (uint32_t i = 0; i < root->nentries; i++) {
+        const Definition *definition = root->entries[i].definition;
+        bool hides_rowid = definition_width(definition) > definition->ncolumns;
+
+        contents.entries[i] = (StoreEntry){definition->name, definition->sql,
+                                           hides_rowid ? ENTRY_HAS_HIDDEN_ROWID : 0,
+                                           root->entries[i].data};
+    }
+    Status status = store_commit(store, &contents, err);
+
+    for (uint32_t i = 0; i < root->nentries; i++)
+        root->entries[i].data = contents.entries[i].table;
+    dsm_detach(room);
+    return status;
+}
+
+Status
+catalog_save(Store *store, Dsm *dsm, const Catalog *root, Catalog **saved, Error *err)
+{
+    TRY(catalog_copy(dsm, root, saved));
+    Status status = commit_entries(store, dsm, *saved, err);
+
+    if (status != STATUS_OK)
+        catalog_release(*saved);
+    return status;
+}
