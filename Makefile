@@ -101,6 +101,9 @@ $(OUT)/sql-faults: $(call objects,$(wildcard engine/tests/faults/*.c)) $(OUT)/in
 $(OUT)/ring-speed: $(OUT)/obj/bench/ring_speed.o $(OUT)/internals.a
 	@$(CC) $(LINK) $^ $(LIBS) -o $@
 
+$(OUT)/point-reads: $(OUT)/obj/bench/point_reads.o $(OUT)/libsheaf.a
+	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
+
 # A unit test is linked with the files beside it that are not tests themselves.
 test_helpers = $(call objects,$(filter-out $(1)test_%,$(wildcard $(1)*.c)))
 .SECONDEXPANSION:
@@ -124,8 +127,9 @@ demo:
 	@$(OUT)/sheaf --bail --echo < docs/examples/demo.sql
 	@echo "No checked answer differed from SQLite's. Start the shell yourself with $(OUT)/sheaf"
 
-bench: all $(OUT)/ring-speed
+bench: all $(OUT)/ring-speed $(OUT)/point-reads
 	python3 bench/run.py $(BENCH)
+	$(OUT)/point-reads
 
 .PHONY: size
 size: $(OUT)/libsheaf.so

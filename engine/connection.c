@@ -147,6 +147,7 @@ connection_start_work(Connection *connection)
     drop_notice(connection);
     if (connection->nrunning == 0)
         atomic_store_explicit(&connection->interrupted, false, memory_order_relaxed);
+    atomic_store_explicit(&connection->progress, 0, memory_order_relaxed);
 }
 
 Status
@@ -188,6 +189,12 @@ const char *
 sheaf_notice(sheaf *db)
 {
     return db != NULL ? db->notice : NULL;
+}
+
+double
+sheaf_progress(sheaf *db)
+{
+    return db != NULL ? atomic_load_explicit(&db->progress, memory_order_relaxed) : 0;
 }
 
 void

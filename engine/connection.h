@@ -58,6 +58,7 @@ struct sheaf {
 
     uint32_t nstatements;     /* prepared and not finalised */
     uint32_t nrunning;        /* stepped and not yet done or reset */
+    _Atomic float progress;   /* workers store it, any thread reads it */
     _Atomic bool interrupted; /* any thread sets it; cleared when a statement starts alone */
     int64_t last_changes, total_changes, last_rowid;
 

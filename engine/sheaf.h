@@ -163,6 +163,12 @@ SHEAF_API int sheaf_error_offset(sheaf *db);
 /* A warning from the statement that ran last, until the next is prepared or run; or NULL. */
 SHEAF_API const char *sheaf_notice(sheaf *db);
 
+/*
+ * How far the running statement is through its current pass over rows, from 0 (also: not known) to
+ * 1. A statement may make several passes, and starts each from 0. Any thread may call it.
+ */
+SHEAF_API double sheaf_progress(sheaf *db);
+
 /* Make the running statements fail with SHEAF_INTERRUPT. With none running it does nothing. */
 SHEAF_API void sheaf_interrupt(sheaf *db);
 

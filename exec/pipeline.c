@@ -8,10 +8,13 @@
  */
 #include "exec/pipeline.h"
 
+#define MIN_PROGRESS_MORSELS 8
+
 struct Lane {
     MemoryContext *memory;
     Operator *top;
     Batch output;
+    uint64_t noted_morsel;
     uint32_t ncursors; /* opened so far */
     Cursor *cursors[];
 };
@@ -177,6 +180,19 @@ cursor_step(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
     return STATUS_OK;
 }
 
+/* A source of few morsels says little, and a CSV scan does not know how many it has. */
+static void
+note_progress(Lane *lane)
+{
+    const Operator *source = lane->cursors[0]->op;
+    uint64_t morsel = lane->cursors[0]->output.morsel;
+
+    if (morsel != lane->noted_morsel && source->nmorsels >= MIN_PROGRESS_MORSELS &&
+        source->plan->kind != PLAN_CSV_SCAN)
+        query_note_progress(source->query, morsel, source->nmorsels);
+    lane->noted_morsel = morsel;
+}
+
 Status
 lane_next(Lane *lane, const Batch **batch, Error *err)
 {
@@ -199,6 +215,7 @@ lane_next(Lane *lane, const Batch **batch, Error *err)
         if (cursors[level]->output.nrows == 0 || level + 1 == lane->ncursors)
             break;
     }
+    note_progress(lane);
     lane->output = cursors[level]->output;
     lane->output.morsel += lane->top->morsel_base;
     *batch = &lane->output;

@@ -49,6 +49,7 @@ typedef struct Query {
     uint64_t deadline_ns;                       /* by clock_now_ns(); 0 for none */
     Status (*poll)(void *argument, Error *err); /* or NULL; query_check() calls it, on any thread */
     void *poll_argument;
+    _Atomic float *progress; /* or NULL; any thread stores to it, relaxed */
     uint64_t hash_seed;
     int64_t last_changes, total_changes, last_rowid; /* for the SQL functions of these names */
 
@@ -81,6 +82,14 @@ Status query_begin(Query *query, Scope *scope);
  * been stopped. The pipeline driver calls it for every batch; any other long loop must too.
  */
 Status query_check(const Query *query, Error *err);
+
+/* Tell sheaf_progress() how far the running pipeline is through its source. */
+static inline void
+query_note_progress(const Query *query, uint64_t done, uint64_t total)
+{
+    if (query->progress != NULL)
+        atomic_store_explicit(query->progress, (float)done / (float)total, memory_order_relaxed);
+}
 
 /* Odd, so never the address of a segment. */
 static inline uint64_t

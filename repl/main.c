@@ -193,6 +193,7 @@ run(Shell *shell, const Invocation *invocation)
         run_startup_file(shell);
     if (!apply_settings(shell, invocation))
         return EXIT_USAGE;
+    shell->progress = progress_open(shell->db);
     interruptible_db = shell->db;
     sigaction(SIGINT, &action, NULL);
     if (invocation->checks_sqlite)
@@ -217,6 +218,7 @@ main(int argc, char **argv)
         status = run(&shell, &invocation);
     if (shell.out != stdout)
         fclose(shell.out);
+    progress_close(shell.progress);
     oracle_close(shell.oracle);
     if (shell.db)
         sheaf_close(shell.db);

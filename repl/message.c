@@ -6,22 +6,11 @@
  *                     ^
  */
 #include <stdarg.h>
-#include <unistd.h>
 
 #include "repl/base/display.h"
 #include "repl/shell.h"
 
 #define EXCERPT_BYTES 48 /* of a long line, on each side of the caret */
-
-bool
-stream_takes_colour(FILE *stream)
-{
-    const char *refusal = getenv("NO_COLOR");
-    const char *terminal = getenv("TERM");
-
-    return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0 &&
-           isatty(fileno(stream));
-}
 
 static void
 append_message(Buffer *out, Place place, bool is_error, const char *message)
@@ -32,7 +21,7 @@ append_message(Buffer *out, Place place, bool is_error, const char *message)
         display_append(out, place.file, strlen(place.file));
         buffer_printf(out, ":%zu: ", place.line);
     }
-    if (stream_takes_colour(stderr))
+    if (takes_colour(stderr))
         buffer_printf(out, "\033[1;%dm%s:\033[0m ", is_error ? 31 : 33, label);
     else
         buffer_printf(out, "%s: ", label);

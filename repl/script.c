@@ -29,7 +29,7 @@ run_statement(Shell *shell, const Piece *piece)
     else if (lexeme_is(verb, "SUMMARIZE"))
         command_summarize(shell, lexeme_end(verb));
     else
-        statement_run(shell, piece->text, piece->length);
+        statement_run(shell, piece->text);
 }
 
 static void

@@ -6,6 +6,7 @@
  *     completion.c what the Tab key offers
  *     script.c     lines from a file, a pipe or -c, cut into statements and commands
  *     statement.c  runs one statement: prints it, times it, has it checked
+ *     progress.c   the progress bar
  *     message.c    errors and notices, with their place
  *     commands/    the backslash commands
  *     output/      the formats of a result
@@ -19,6 +20,7 @@
 #include "repl/base/splitter.h"
 #include "repl/check/oracle.h"
 #include "repl/output/printer.h"
+#include "repl/progress.h"
 
 /* Where the running statement or command came from. */
 typedef struct Place {
@@ -29,6 +31,7 @@ typedef struct Place {
 typedef struct Shell {
     sheaf *db;
     Oracle *oracle; /* NULL unless statements are checked against SQLite */
+    Progress *progress;
     FILE *out;
     Style style;
     Place place;
@@ -59,7 +62,7 @@ void script_run_file(Shell *shell, const char *path);
 void script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t length);
 
 /* statement.c */
-void statement_run(Shell *shell, const char *sql, size_t length);
+void statement_run(Shell *shell, const char *sql);
 
 /* Run and print a query that a command wrote. */
 void statement_show(Shell *shell, const char *sql);
@@ -79,8 +82,6 @@ void shell_notice(Shell *shell, const char *format, ...) FORMAT_AT(2);
 
 /* An error at byte `offset` of `sql`, which starts at the shell's place; -1 if not known. */
 void shell_error_in(Shell *shell, const char *message, const char *sql, int offset);
-
-bool stream_takes_colour(FILE *stream);
 
 /* commands/dispatch.c */
 void command_run(Shell *shell, const char *line);

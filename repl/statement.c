@@ -1,10 +1,11 @@
 /* Runs one statement: prints its rows as they come, times it, and has it checked if asked to. */
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 
 #include "repl/base/clock.h"
+#include "repl/base/display.h"
 #include "repl/base/lexeme.h"
 #include "repl/shell.h"
 
@@ -18,7 +19,7 @@ shell_style(const Shell *shell)
     /* Only a person at the prompt can ask for what was left out. */
     style.max_width = is_terminal && shell->is_interactive ? window.ws_col : 0;
     style.max_rows = is_terminal && shell->is_interactive ? style.max_rows : 0;
-    style.has_colour = is_terminal && stream_takes_colour(shell->out);
+    style.has_colour = is_terminal && takes_colour(shell->out);
     return style;
 }
 
@@ -38,6 +39,17 @@ shell_write(Shell *shell, Buffer *text)
     shell->must_quit |= !shell->is_interactive;
 }
 
+/* Whether rows may reach the terminal as they come, if only through a pipe. */
+static bool
+may_print_early(const Printer *printer)
+{
+    struct stat file;
+
+    if (fstat(fileno(printer->file), &file) == 0 && S_ISREG(file.st_mode))
+        return false;
+    return printer->style.format != &FORMAT_TABLE || printer->style.max_rows == 0;
+}
+
 /* Step to the end. The rows are kept in `answer` only if they are to be checked. */
 static int
 print_rows(Shell *shell, sheaf_stmt *stmt, Answer *answer)
@@ -50,24 +62,39 @@ print_rows(Shell *shell, sheaf_stmt *stmt, Answer *answer)
         return sheaf_step(stmt);
     printer_begin(&printer, shell_style(shell), shell->out, stmt);
     while ((code = sheaf_step(stmt)) == SHEAF_ROW) {
+        if (shell->progress && printer.nrows == 0 && may_print_early(&printer))
+            progress_hide(shell->progress);
         if (shell->oracle)
             answer_add_current_row(answer, stmt);
         if (!printer_row(&printer) || shell_interrupted)
             break;
     }
+    progress_hide(shell->progress);
     printer_end(&printer, code == SHEAF_DONE);
     return code;
 }
 
+/* SHEAF_ROW if it was the shell that stopped. The caller finalizes *stmt. */
+static int
+prepare_and_print(Shell *shell, const char *sql, sheaf_stmt **stmt, Answer *answer)
+{
+    progress_show(shell->progress);
+
+    int code = sheaf_prepare(shell->db, sql, -1, stmt, NULL);
+
+    if (code == SHEAF_OK && *stmt)
+        code = shell_interrupted ? SHEAF_ROW : print_rows(shell, *stmt, answer);
+    progress_hide(shell->progress);
+    return code;
+}
+
 static void
-execute(Shell *shell, const char *sql, int length, Answer *answer)
+execute(Shell *shell, const char *sql, Answer *answer)
 {
     sheaf_stmt *stmt;
-    int code = sheaf_prepare(shell->db, sql, length, &stmt, NULL);
+    int code = prepare_and_print(shell, sql, &stmt, answer);
 
-    if (code == SHEAF_OK && stmt)
-        code = shell_interrupted ? SHEAF_ROW : print_rows(shell, stmt, answer);
-    if (code == SHEAF_ROW) { /* it was the shell that stopped */
+    if (code == SHEAF_ROW) {
         answer_fail(answer, SHEAF_INTERRUPT, "interrupted");
         if (shell_interrupted)
             shell_error(shell, "%s", answer->error);
@@ -77,7 +104,7 @@ execute(Shell *shell, const char *sql, int length, Answer *answer)
     } else if (stmt && sheaf_stmt_readonly(stmt) &&
                lexeme_is(lexeme_first(sql), "SELECT WITH VALUES FROM")) {
         buffer_truncate(&shell->last_query, 0);
-        buffer_append(&shell->last_query, sql, length);
+        buffer_put(&shell->last_query, sql);
     }
     if (sheaf_notice(shell->db))
         shell_notice(shell, "%s", sheaf_notice(shell->db));
@@ -91,9 +118,9 @@ statement_show(Shell *shell, const char *sql)
     Answer unused = {0};
     Buffer nothing = {0};
     sheaf_stmt *stmt;
-    int code = sheaf_prepare(shell->db, sql, -1, &stmt, NULL);
+    int code = prepare_and_print(shell, sql, &stmt, &unused);
 
-    if (code != SHEAF_OK || (code = print_rows(shell, stmt, &unused)) != SHEAF_DONE)
+    if (code != SHEAF_DONE)
         shell_error(shell, "%s", code == SHEAF_ROW ? "interrupted" : sheaf_errmsg(shell->db));
     sheaf_finalize(stmt);
     shell_write(shell, &nothing);
@@ -128,22 +155,18 @@ is_talking(const Shell *shell)
 }
 
 void
-statement_run(Shell *shell, const char *sql, size_t length)
+statement_run(Shell *shell, const char *sql)
 {
     Answer answer = {0};
     Buffer text = {0};
     Buffer report = {0};
 
-    if (length > INT_MAX) {
-        shell_error(shell, "the statement is longer than %d bytes", INT_MAX);
-        return;
-    }
     if (shell->oracle && !oracle_may_put_off(sql))
         statement_finish_checks(shell);
 
     double start_ms = clock_ms();
 
-    execute(shell, sql, (int)length, &answer);
+    execute(shell, sql, &answer);
     if (is_talking(shell) && !answer.error &&
         lexeme_is(lexeme_first(sql), "INSERT REPLACE UPDATE DELETE COPY"))
         buffer_printf(&text, "(%" PRId64 " row%s)\n", answer.nchanges, plural(answer.nchanges));

@@ -5,6 +5,7 @@ static void
 supply_cancellation(Connection *connection, Query *query)
 {
     query->interrupted = &connection->interrupted;
+    query->progress = &connection->progress;
     query->poll = connection->callbacks.progress != NULL ? callbacks_poll : NULL;
     query->poll_argument = connection;
 }

@@ -28,6 +28,7 @@ typedef struct CsvScan {
     CsvFile *file;
     uint32_t nfiles_opened;
     uint64_t nchunks;
+    uint64_t cut_bytes; /* of the open file */
     uint64_t failed_chunk;
     Status status;
     Error error;
@@ -62,6 +63,7 @@ open_next_file(CsvScan *scan, Error *err)
 {
     Operator *op = &scan->op;
 
+    scan->cut_bytes = 0;
     return csv_file_open(((const CsvScanPlan *)op->plan)->source, scan->nfiles_opened++,
                          (CsvCancel){check_query, op->query}, scan->files, &scan->file, err);
 }
@@ -114,6 +116,15 @@ note_failure(CsvScan *scan, uint64_t chunk, Status status, const Error *error)
     }
 }
 
+static void
+note_progress(const CsvScan *scan)
+{
+    uint64_t size_bytes = csv_input_size_bytes(scan->file->splitter.input);
+
+    if (size_bytes != UINT64_MAX && scan->cut_bytes < size_bytes)
+        query_note_progress(scan->op.query, scan->cut_bytes, size_bytes);
+}
+
 /* With the lock held. */
 static Status
 cut_chunk(CsvScan *scan, CsvParser *parser, Error *err)
@@ -121,6 +132,8 @@ cut_chunk(CsvScan *scan, CsvParser *parser, Error *err)
     for (;;) {
         TRY(csv_parser_refill(parser, scan->file, scan->op.query->settings.morsel_size,
                               scan->chunk_bytes, err));
+        scan->cut_bytes += parser->chunk.length;
+        note_progress(scan);
         if (!csv_parser_is_empty(parser) || scan->nfiles_opened > scan->file->source->nmore_paths)
             return STATUS_OK;
         csv_file_close(scan->file);

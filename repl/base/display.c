@@ -2,6 +2,7 @@
 #include "repl/base/display.h"
 
 #include <locale.h>
+#include <unistd.h>
 #include <wchar.h>
 
 size_t
@@ -142,6 +143,22 @@ display_append_cut(Buffer *out, const char *text, size_t length, size_t limit)
     buffer_append(out, text, fitting_prefix(text, length, limit - 1, &width));
     buffer_put(out, "…");
     return width + 1;
+}
+
+bool
+is_capable_terminal(FILE *stream)
+{
+    const char *terminal = getenv("TERM");
+
+    return terminal && strcmp(terminal, "dumb") != 0 && isatty(fileno(stream));
+}
+
+bool
+takes_colour(FILE *stream)
+{
+    const char *refusal = getenv("NO_COLOR");
+
+    return !(refusal && *refusal) && is_capable_terminal(stream);
 }
 
 SizeLabel

@@ -60,7 +60,7 @@ command_copy(Shell *shell, const char *arguments)
     Buffer sql = {0};
 
     buffer_printf(&sql, "COPY %s", arguments);
-    statement_run(shell, sql.bytes, sql.length);
+    statement_run(shell, sql.bytes);
     buffer_free(&sql);
 }
 
@@ -108,7 +108,7 @@ command_import(Shell *shell, const char *arguments)
     else
         buffer_printf(&sql, "CREATE TABLE %s AS SELECT * FROM %s", names[1].bytes, names[0].bytes);
     if (sql.length > 0)
-        statement_run(shell, sql.bytes, sql.length);
+        statement_run(shell, sql.bytes);
     buffer_free(&word);
     buffer_free(&names[0]);
     buffer_free(&names[1]);

@@ -123,9 +123,9 @@ csv_files_are_imported(void **state)
     (void)state;
     write_file("it's.csv", "a,b\n1,x\n2,y\n");
     assert_string_equal(
-        output_of("CREATE TABLE t(a INT, b);\n.import --csv --skip 1 \"it's.csv\" t\n"
+        output_of(".import \"it's.csv\" t\n.import --csv --skip 1 \"it's.csv\" t\n"
                   "\\copy t FROM 'it''s.csv' (HEADER)\nSELECT sum(a), max(b) FROM t;"),
-        "6,y\n");
+        "9,y\n");
     assert_contains(error_of(".import --skip 2 a b"), "expected [--csv]");
 }
 

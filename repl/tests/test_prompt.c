@@ -133,7 +133,7 @@ ctrl_c_clears_a_half_typed_statement(void **state)
 }
 
 static void
-ctrl_c_cancels_the_query_and_what_was_typed_behind_it(void **state)
+a_long_query_shows_progress_until_ctrl_c_cancels_the_line(void **state)
 {
     Terminal terminal = terminal_open(200);
 
@@ -141,8 +141,10 @@ ctrl_c_cancels_the_query_and_what_was_typed_behind_it(void **state)
     type(&terminal, "SELECT 5 + 6; SELECT sum(n % 3) FROM generate_series(1, 1000000000000) n; "
                     "SELECT 70 + 7;\r");
     await(&terminal, "(1 row)");
-    usleep(200000); /* long enough, as a rule, for the query to have begun; it passes either way */
+    await(&terminal, "░   0%  ");
+    await(&terminal, " left");
     type(&terminal, CTRL_C);
+    await(&terminal, "\r\033[K\033[1;31mERROR");
     assert_lacks(await(&terminal, PROMPT), "77");
     assert_contains(enter(&terminal, "SELECT 20 + 3;"), "23");
     terminal_close(&terminal, CTRL_D);
@@ -225,7 +227,7 @@ main(void)
         cmocka_unit_test(a_statement_of_several_lines_is_one_entry_of_the_kept_history),
         cmocka_unit_test(the_prompt_lives_on_after_an_error),
         cmocka_unit_test(ctrl_c_clears_a_half_typed_statement),
-        cmocka_unit_test(ctrl_c_cancels_the_query_and_what_was_typed_behind_it),
+        cmocka_unit_test(a_long_query_shows_progress_until_ctrl_c_cancels_the_line),
         cmocka_unit_test(a_pasted_script_runs),
         cmocka_unit_test(a_table_fits_the_terminal_and_shows_head_and_tail),
         cmocka_unit_test(tab_completes_by_context),
