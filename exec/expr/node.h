@@ -1,9 +1,9 @@
 /*
  * The inside of an Evaluator: a tree of Nodes that mirrors the prepared expression.
  *
- * A node is asked for its values as a vector, or for its truths, over some Rows. CASE, COALESCE,
- * AND and OR narrow the rows before they ask an operand, so an operand never sees a row that would
- * not reach it, and its result is always dense.
+ * A node is asked for its values as a vector, or for its truths, over some Rows, and answers with
+ * one for each. CASE, COALESCE, AND and OR narrow the rows before they ask an operand, so only a
+ * cheap one, which cannot fail, ever sees a row that would not reach it.
  *
  * Buffers are lent from a stack and return when the node that borrowed them is done, so memory
  * follows an expression's depth and not its size. A result's arrays lie in the buffer that the
