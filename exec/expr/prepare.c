@@ -114,6 +114,8 @@ fold(Preparer *preparer, Expr *node)
     for (uint32_t i = 0; i < node->nargs; i++)
         call.args[i] = node->args[i]->constant;
     status = scalar_apply(node, &call, &result);
+    if (status == STATUS_NO_MEMORY)
+        return keep(node); /* no row may need this huge zeroblob() */
     if (status != STATUS_OK)
         return keep_if_failure_can_wait(preparer, node, status);
     become_constant(node, result);

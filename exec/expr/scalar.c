@@ -33,6 +33,7 @@ static Status
 collation_key(Collation collation, Value value, MemoryContext *memory, Value *key)
 {
     char *lowered;
+    size_t ncompared;
 
     *key = value;
     if (value.type != TYPE_TEXT || collation == COLLATE_BINARY)
@@ -43,8 +44,10 @@ collation_key(Collation collation, Value value, MemoryContext *memory, Value *ke
         return STATUS_OK;
     }
     TRY_ALLOC(lowered, context_alloc(memory, value.length));
-    for (uint32_t i = 0; i < value.length; i++)
+    ncompared = strnlen(value.bytes, value.length);
+    for (size_t i = 0; i < ncompared; i++)
         lowered[i] = ascii_lower(value.bytes[i]);
+    memset(lowered + ncompared, 0, value.length - ncompared);
     key->bytes = lowered;
     return STATUS_OK;
 }

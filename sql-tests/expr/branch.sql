@@ -35,3 +35,6 @@ SELECT CASE WHEN id = 200 THEN abs(-9223372036854775807 - 1) END FROM b;
 -- The operand of CASE and of BETWEEN is evaluated once.
 -- @row 300|300
 SELECT count(CASE random() & 1 WHEN 0 THEN 1 WHEN 1 THEN 1 END), sum((random() & 1) * 2 NOT BETWEEN 1 AND 1) FROM b;
+
+-- @with memory_limit=64MB
+SELECT count(CASE WHEN id < 0 THEN zeroblob(900000000) END) FROM b;

@@ -27,3 +27,9 @@ SELECT id, i IN (1, 3, -5), j IN (0, 1000000000000), j NOT IN (1, NULL), i IN ()
 SELECT id, r IN (1, 1.5), d IN (0.5, 2.0, '1'), v IN (1.0, x'31'), v NOT IN ('1', NULL), i IN ('3', 'x') FROM c;
 SELECT id, s IN ('a', 'ca', ''), s NOT IN ('abcabcabcabca', 'c'), s COLLATE NOCASE IN ('A', 'BC') FROM c;
 SELECT id, i IN (j, r, 4), s NOT IN (u, 'abc'), 1 IN (i, j) FROM c;
+
+-- After a NUL, NOCASE sees only the length.
+CREATE TABLE nul(s TEXT COLLATE NOCASE);
+INSERT INTO nul VALUES ('a' || char(0) || 'b'), ('A' || char(0) || 'c'), ('a' || char(0) || 'aa'), ('a'), ('ab');
+SELECT hex(x.s), hex(y.s), x.s = y.s, x.s < y.s, nullif(x.s, y.s) IS NULL FROM nul x, nul y;
+SELECT count(DISTINCT s) FROM nul;

@@ -33,6 +33,7 @@ compare_binary(Value a, Value b)
     return order != 0 ? order : THREE_WAY(a.length, b.length);
 }
 
+/* After a NUL in both, SQLite compares only the lengths. */
 static int
 compare_nocase(Value a, Value b)
 {
@@ -41,6 +42,8 @@ compare_nocase(Value a, Value b)
 
         if (order != 0)
             return order;
+        if (a.bytes[i] == '\0')
+            break;
     }
     return THREE_WAY(a.length, b.length);
 }
