@@ -21,7 +21,6 @@ from pathlib import Path
 from chart import Bar, Chart
 
 ROOT = Path(__file__).resolve().parent.parent
-RING = "ring_publishing"
 COUNTERS = "select '@', page_faults, spilled_bytes from sheaf_counters;"
 
 
@@ -87,6 +86,19 @@ def run_ring(build: Path) -> Chart:
     return Chart("Messages of 32 bytes through a ring between two threads", "million/s", bars)
 
 
+def run_point_reads(build: Path) -> Chart:
+    title, _, *rows = run([str(build / "point-reads")]).splitlines()
+    bars = [
+        Bar(f"{clients} at once, {engine}", float(rate))
+        for clients, ours, theirs, _ in map(str.split, rows)
+        for engine, rate in (("sheaf", ours), ("SQLite", theirs))
+    ]
+    return Chart(title, "reads/s", bars)
+
+
+PROGRAMS = {"point_reads": run_point_reads, "ring_publishing": run_ring}
+
+
 def machine() -> str:
     models = re.findall(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     cores = len(os.sched_getaffinity(0))
@@ -103,7 +115,7 @@ def publish(name: str, chart: Chart) -> None:
 
 
 def main() -> None:
-    names = sorted([path.stem for path in ROOT.glob("bench/*.sql")] + [RING])
+    names = sorted([path.stem for path in ROOT.glob("bench/*.sql")] + list(PROGRAMS))
     parser = argparse.ArgumentParser(description="Run the experiments of docs/tuning.md.")
     parser.add_argument("only", nargs="*", help=f"any of: {', '.join(names)}")
     parser.add_argument(
@@ -116,7 +128,8 @@ def main() -> None:
     charts = ROOT / "docs/charts" if arguments.publish else build / "charts"
     charts.mkdir(exist_ok=True)
     for name in arguments.only or names:
-        chart = run_ring(build) if name == RING else run_script(ROOT / f"bench/{name}.sql", build)
+        script = ROOT / f"bench/{name}.sql"
+        chart = PROGRAMS[name](build) if name in PROGRAMS else run_script(script, build)
         print(chart.text(), end="\n\n", flush=True)
         (charts / f"{name}.svg").write_text(chart.svg(machine()))
         if arguments.publish:

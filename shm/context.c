@@ -100,6 +100,13 @@ start_block(MemoryContext *context, DsmSegment *block)
     poison_freed(context->cursor, (size_t)(context->end - context->cursor));
 }
 
+static void
+forget_free_chunks(MemoryContext *context)
+{
+    if (context->kind == CONTEXT_ASET)
+        memset(context->free_chunks, 0, sizeof context->free_chunks);
+}
+
 static MemoryContext *
 create(Dsm *dsm, DsmUse use, MemoryContext *parent, ContextKind kind, const char *name)
 {
@@ -110,8 +117,22 @@ create(Dsm *dsm, DsmUse use, MemoryContext *parent, ContextKind kind, const char
 
     MemoryContext *context = (MemoryContext *)home->address;
 
-    *context =
-        (MemoryContext){.kind = kind, .dsm = dsm, .home = home, .parent = parent, .name = name};
+    /* Field by field: clearing the whole struct was a fifth of a short life. */
+    context->blocks = NULL;
+    context->small_bytes = 0;
+    context->cleanups = NULL;
+    context->kind = kind;
+    context->dsm = dsm;
+    context->home = home;
+    context->parent = parent;
+    context->name = name;
+    context->first_child = NULL;
+    context->previous = NULL;
+    context->nblocks = 0;
+    context->own_bytes = 0;
+    atomic_init(&context->total_bytes, 0);
+    atomic_init(&context->peak_bytes, 0);
+    forget_free_chunks(context);
     start_block(context, home);
     pthread_mutex_lock(&dsm->tree_lock);
     context->next = *siblings_of(context);
@@ -420,7 +441,7 @@ context_reset(MemoryContext *context)
         context->small_bytes = context->current->size_bytes;
         poison_freed(context + 1, PAGE_BYTES - sizeof *context);
     }
-    memset(context->free_chunks, 0, sizeof context->free_chunks);
+    forget_free_chunks(context);
     start_block(context, context->current);
 }
 

@@ -117,7 +117,7 @@ arrow_column_start(ArrowArray *array, ValueType type)
         .release = release_column,
         .private_data = column,
     };
-    for (int i = 0; i < array->n_buffers; i++)
+    for (int i = 0; i < MAX_BUFFERS; i++)
         TRY(reserve(column, i, CACHE_LINE_BYTES));
     *(int32_t *)column->buffers[SLOTS] = 0;
     return STATUS_OK;

@@ -14,9 +14,9 @@
 Status arrow_schema_start(ArrowSchema *schema, uint32_t ncolumns);
 Status arrow_schema_describe(ArrowSchema *column, const char *name, ValueType type);
 Status arrow_batch_start(ArrowArray *batch, uint32_t ncolumns);
-Status arrow_column_start(ArrowArray *column, ValueType type);
+Status arrow_column_start(ArrowArray *array, ValueType type);
 
 /* STATUS_MISMATCH, with *misfit set, for a value that the column's type would change. */
-Status arrow_column_append(ArrowArray *column, const Vector *vector, uint32_t nrows, Value *misfit);
+Status arrow_column_append(ArrowArray *array, const Vector *vector, uint32_t nrows, Value *misfit);
 
-size_t arrow_column_bytes(const ArrowArray *column);
+size_t arrow_column_bytes(const ArrowArray *array);
