@@ -1,7 +1,7 @@
 /*
  * The table scan. A morsel is a stretch of positions, whatever groups they lie in, so a table of
- * many small groups wakes no more workers than its rows deserve. Groups that the conditions rule
- * out at either end of the table are left out before the morsels are counted; those in the middle
+ * many small groups wakes no more workers than its rows deserve. What the conditions rule out
+ * at either end of the table is left out before the morsels are counted; groups in the middle
  * are skipped by the workers.
  */
 #include "exec/operator.h"
@@ -23,15 +23,27 @@ typedef struct ScanCursor {
     uint64_t ngroups_skipped;
 } ScanCursor;
 
-static void
-narrow_to_rowids(Scan *scan, Domain rowids)
+/* Leave out what the range of a sorted column, or of the rowid, rules out. */
+static Status
+seek(Scan *scan, uint32_t column, Domain whole, Domain narrowed)
 {
-    if (rowids.types == 0) {
+    const Table *table = scan->table;
+    uint64_t first = scan->first, end = scan->end;
+
+    if (narrowed.types == 0)
         scan->end = scan->first;
-        return;
+    if (narrowed.types != MAY_BE_INTEGER || domain_contains(narrowed, whole))
+        return STATUS_OK;
+    TRY(table_seek(table, column, narrowed.min, narrowed.max, &scan->first, &scan->end));
+    if (scan->op.query->stats == NULL)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+        uint64_t from = table_group(table, i)->first, to = from + table_group(table, i)->nrows;
+
+        scan->op.report.scan.ngroups_skipped +=
+            to > first && from < end && (to <= scan->first || from >= scan->end);
     }
-    scan->first = MAX(scan->first, (uint64_t)rowids.min - 1);
-    scan->end = MAX(scan->first, MIN(scan->end, (uint64_t)rowids.max));
+    return STATUS_OK;
 }
 
 static void
@@ -90,8 +102,7 @@ scan_start(Operator *op, const KeyFilter *filters, Error *err)
 
         if (i < op->plan->ncolumns)
             op->domains[i] = domain;
-        if (plan->read[i] == TABLE_COLUMN_ROWID)
-            narrow_to_rowids(scan, domain);
+        TRY(seek(scan, plan->read[i], domains[i], domain));
     }
     TRY(conditions_load_dictionaries(&scan->conditions, scan->table));
     skip_groups_at_ends(scan);

@@ -253,7 +253,7 @@ read_quickly(const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector
         if (column->spelling != CSV_DECIMAL_COMMA && read_reals(reader, buffer, vector))
             return true;
     }
-    return !column->numbers_only && read_texts(reader, buffer, vector);
+    return !column->numbers_only && !column->is_padded && read_texts(reader, buffer, vector);
 }
 
 CsvFault

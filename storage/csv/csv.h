@@ -58,6 +58,7 @@ typedef struct CsvColumn {
     const char *type_name;
     const char *heading; /* what a header calls it */
     CsvSpelling spelling;
+    bool is_padded;      /* spaces around unquoted text are no part of it */
     bool has_null_words; /* NA and the like are NULL */
 } CsvColumn;
 

@@ -139,6 +139,23 @@ count_titles(const CsvRecords *records, uint32_t ncolumns)
     return nblank;
 }
 
+/* Whether each row's fields, from field `first` on, are all empty, quoted or start with `start`. */
+static bool
+fields_start_with(const Reading *reading, const CsvDialect *dialect, uint32_t first, char start)
+{
+    const CsvRecords *records = reading->records;
+
+    for (uint32_t i = dialect->ntitles; i < records->nrecords; i++) {
+        for (uint32_t j = first; j < MIN(dialect->ncolumns, csv_field_count(records, i)); j++) {
+            CsvField field = csv_field(records, i, j);
+
+            if (field.length > 0 && field.bytes[0] != start && field.bytes[0] != '"')
+                return false;
+        }
+    }
+    return first < dialect->ncolumns;
+}
+
 Status
 csv_dialect_guess(const CsvChunk *sample, const CsvOptions *options, uint32_t ncolumns,
                   MemoryContext *memory, CsvDialect *dialect)
@@ -159,5 +176,8 @@ csv_dialect_guess(const CsvChunk *sample, const CsvOptions *options, uint32_t nc
         dialect->ncolumns = reading.nfields - dialect->trailing_delimiter;
     if (!options->has_skip && may_have_titles)
         dialect->ntitles = count_titles(&records, dialect->ncolumns);
+    dialect->quotes_all = fields_start_with(&reading, dialect, 0, '"');
+    dialect->pads_fields = !fields_start_with(&reading, dialect, 1, '"') &&
+                           fields_start_with(&reading, dialect, 1, ' ');
     return STATUS_OK;
 }

@@ -9,6 +9,8 @@
 typedef struct CsvDialect {
     char delimiter;
     bool trailing_delimiter; /* rows end in one more, empty, field */
+    bool quotes_all;         /* so "" is all that a missing number can be */
+    bool pads_fields;        /* a space follows every delimiter */
     uint32_t ncolumns;       /* 0 for a file without records */
     uint32_t ntitles;        /* records above the header, or above the first row */
 } CsvDialect;

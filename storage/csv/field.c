@@ -117,9 +117,14 @@ read_date(CsvField field, CsvSpelling spelling, MemoryContext *memory, Value *va
 static CsvFault
 read_value(CsvField field, const CsvColumn *column, Value null, MemoryContext *memory, Value *value)
 {
-    bool is_quoted = field.length > 0 && field.bytes[0] == '"';
-    Status status = csv_unquote(&field, memory);
+    bool is_quoted;
     NumberText room;
+    Status status;
+
+    if (column->is_padded)
+        field = csv_trim(field);
+    is_quoted = field.length > 0 && field.bytes[0] == '"';
+    status = csv_unquote(&field, memory);
 
     if (status != STATUS_OK)
         return status == STATUS_NO_MEMORY ? CSV_NO_MEMORY : CSV_AFTER_QUOTE;

@@ -63,7 +63,8 @@ find_dialect(Survey *survey, Error *err)
     TRY_NEW_ARRAY(survey->columns, source->ncolumns, survey->memory);
     TRY_NEW_ARRAY(survey->profiles, source->ncolumns, survey->scratch);
     for (uint32_t i = 0; i < source->ncolumns; i++) {
-        survey->columns[i] = (CsvColumn){"", AFFINITY_TEXT, .heading = ""};
+        survey->columns[i] =
+            (CsvColumn){"", AFFINITY_TEXT, .heading = "", .is_padded = survey->dialect.pads_fields};
         survey->profiles[i] = csv_profile_begin(&source->options);
     }
     source->columns = survey->columns;
@@ -80,12 +81,15 @@ profile_batch(Survey *survey, const Batch *batch, bool *is_decided)
     for (uint32_t i = 0; i < batch->ncolumns; i++) {
         CsvProfile *profile = &survey->profiles[i];
 
-        for (uint32_t row = 0; row < batch->nrows && (row < first || profile->spellings != 0);
-             row++) {
+        for (uint32_t row = 0;
+             row < batch->nrows && (row < first || !csv_profile_is_settled(profile)); row++) {
             Value value = vector_value(&batch->columns[i], row);
             CsvField text = {value.type == TYPE_NULL ? "" : value.bytes, value.length};
 
             if (row >= first) {
+                /* Quotes that others lack say that the empty string is meant. */
+                if (value.type == TYPE_TEXT && value.length == 0 && !survey->dialect.quotes_all)
+                    text = (CsvField){"\"\"", 2};
                 csv_profile_add(profile, text);
                 continue;
             }
@@ -93,7 +97,7 @@ profile_batch(Survey *survey, const Batch *batch, bool *is_decided)
             TRY_ALLOC(survey->columns[i].heading,
                       context_copy_text(survey->memory, text.bytes, text.length));
         }
-        *is_decided &= profile->spellings == 0;
+        *is_decided &= csv_profile_is_settled(profile);
     }
     survey->has_first_row = true;
     survey->result->nrows += batch->nrows;
@@ -246,6 +250,7 @@ override_type(Survey *survey, CsvField item, Error *err)
                                       (size_t)(item.bytes + item.length - space - 1)));
     declared = csv_column_declared(column->name, type, false);
     declared.heading = column->heading;
+    declared.is_padded = column->is_padded;
     declared.has_null_words = declared.numbers_only;
     if (declared.numbers_only && column->numbers_only)
         declared.spelling = column->spelling;

@@ -11,14 +11,16 @@
 /* A longer integer after a plus sign is a telephone number. */
 #define MAX_SIGNED_LENGTH 7
 
-/* After so many numbers or dates, a field that is neither is worth a word. */
-#define MIN_VALUES_BEFORE_SURPRISE 3
+/* How many fields are looked at after the first that is only text, to see if it is an odd one. */
+#define LATER_FIELDS 100
 
 CsvProfile
 csv_profile_begin(const CsvOptions *options)
 {
-    CsvProfile profile = {.spellings = options->all_text ? 0 : NUMBERS | DATES};
+    CsvProfile profile = {.spellings = NUMBERS | DATES};
 
+    if (options->all_text)
+        return (CsvProfile){.nlater = LATER_FIELDS};
     if (options->decimal_mark != '\0')
         profile.spellings &=
             ~(options->decimal_mark == '.' ? BIT(CSV_DECIMAL_COMMA)
@@ -84,6 +86,12 @@ add_quickly(CsvProfile *profile, CsvField text)
                             profile->has_reals[CSV_DECIMAL_POINT]);
 }
 
+bool
+csv_profile_is_settled(const CsvProfile *profile)
+{
+    return profile->nlater == LATER_FIELDS;
+}
+
 void
 csv_profile_add(CsvProfile *profile, CsvField text)
 {
@@ -91,8 +99,14 @@ csv_profile_add(CsvProfile *profile, CsvField text)
     bool has_separator;
 
     text = csv_trim(text);
-    if (profile->spellings == 0 || text.length == 0)
+    if (text.length == 0 || csv_profile_is_settled(profile))
         return;
+    if (profile->spellings == 0) {
+        profile->nlater++;
+        profile->nlater_numbers += reads_as(profile, text, CSV_DECIMAL_POINT) ||
+                                   reads_as(profile, text, CSV_DECIMAL_COMMA);
+        return;
+    }
     if (add_quickly(profile, text)) {
         profile->nvalues++;
         return;
@@ -193,8 +207,13 @@ doubt_about_text(const CsvProfile *profile)
         return "stays text because of its currency or percent sign";
     if (profile->nvalues == 0 && has_shape(text, "9/9/9"))
         return "stays as typed, since a year of two digits leaves the date uncertain";
-    if (profile->nvalues >= MIN_VALUES_BEFORE_SURPRISE)
-        return "stays text because of this value; if it means NULL, give it as the option null";
+    if (strncmp(text, "\xef\xbc", 2) == 0 && (uint8_t)text[2] - 0x90U < 10)
+        return "stays text because its digits are full-width ones";
+
+    /* Codes with leading zeroes, and over-long ones, are meant to be text. */
+    if (2 * (profile->nvalues + profile->nlater_numbers) > profile->nlater &&
+        text[strspn(text, "+0123456789")] != '\0')
+        return "stays text because of this value; the options null, skip and types can change that";
     return NULL;
 }
 

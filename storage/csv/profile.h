@@ -12,10 +12,14 @@ typedef struct CsvProfile {
     bool has_separators;            /* so the spellings of numbers can disagree */
     uint64_t nvalues;               /* not NULL, up to the first that is only text */
     CsvExcerpt example; /* that one; before it, the first that spellings read differently */
+    uint32_t nlater, nlater_numbers; /* of the next few after that one */
 } CsvProfile;
 
 /* With the spellings that the options leave open. */
 CsvProfile csv_profile_begin(const CsvOptions *options);
+
+/* Whether more fields can change nothing. */
+bool csv_profile_is_settled(const CsvProfile *profile);
 
 void csv_profile_add(CsvProfile *profile, CsvField text);
 

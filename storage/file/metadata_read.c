@@ -124,6 +124,7 @@ take_segment(Loader *loader, const Table *table, uint32_t column, Segment *segme
 
     segment->layout = (Layout)(kind / SEGMENT_LAYOUT_UNIT);
     segment->coded = kind & SEGMENT_IS_CODED;
+    segment->is_ascending = kind & SEGMENT_IS_ASCENDING;
     segment->width = (uint8_t)bytes_take_unsigned(reader, 8);
     segment->nrows = (uint32_t)bytes_take_unsigned(reader, GROUP_ROWS);
     nbytes = bytes_take_unsigned(reader, MAX_FILE_BYTES);
@@ -153,10 +154,10 @@ take_group(Loader *outer, Table *table)
     table->ngrouped += group->nrows;
     for (uint32_t i = 0; i < table->ncolumns; i++) {
         TRY(take_segment(&loader, table, i, &group->segments[i]));
-        table->columns[i].domain =
-            domain_union(table->columns[i].domain, group->segments[i].domain);
+
         loader.reader.has_failed |= group->segments[i].nrows < group->nrows;
     }
+    table_note_group(table, index);
     return group->nrows > 0 && bytes_are_used_up(&loader.reader) ? STATUS_OK : STATUS_CORRUPT;
 }
 

@@ -68,6 +68,7 @@ put_segment(ByteWriter *writer, const Segment *segment)
 {
     bytes_put_unsigned(writer, segment->layout * SEGMENT_LAYOUT_UNIT +
                                    (segment->coded ? SEGMENT_IS_CODED : 0) +
+                                   (segment->is_ascending ? SEGMENT_IS_ASCENDING : 0) +
                                    (segment->nulls_at != 0 ? SEGMENT_HAS_NULLS : 0) +
                                    (segment->flags_at != 0 ? SEGMENT_HAS_FLAGS : 0));
     bytes_put_unsigned(writer, segment->width);

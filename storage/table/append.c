@@ -8,6 +8,20 @@
 /* A tail of long rows is sealed early: a Value takes more room than an encoded one. */
 #define MAX_TAIL_BYTES MIB
 
+void
+table_note_group(Table *table, uint32_t index)
+{
+    for (uint32_t i = 0; i < table->ncolumns; i++) {
+        const Segment *segment = &table_group(table, index)->segments[i];
+        TableColumn *column = &table->columns[i];
+
+        column->domain = domain_union(column->domain, segment->domain);
+        column->may_be_unsorted |=
+            !segment->is_ascending ||
+            (index > 0 && segment->min < table_group(table, index - 1)->segments[i].max);
+    }
+}
+
 Status
 table_add_groups(Table *table, Group *const *groups, uint32_t ngroups)
 {
@@ -19,11 +33,7 @@ table_add_groups(Table *table, Group *const *groups, uint32_t ngroups)
         groups[i]->first = table->ngrouped;
         table->ngrouped += groups[i]->nrows;
         block_list_set(table->groups, nbefore + i, block_retain(groups[i]));
-        for (uint32_t column = 0; column < table->ncolumns; column++) {
-            Domain *domain = &table->columns[column].domain;
-
-            *domain = domain_union(*domain, groups[i]->segments[column].domain);
-        }
+        table_note_group(table, nbefore + i);
     }
     return STATUS_OK;
 }
@@ -133,12 +143,16 @@ add_to_tail(Table *table, const Value *row)
     TRY_ALLOC(copy, context_alloc(table->tail->memory, size_bytes));
     bytes = (char *)(copy + table->ncolumns);
     for (uint32_t i = 0; i < table->ncolumns; i++) {
+        TableColumn *column = &table->columns[i];
+
         copy[i] = row[i];
         if (value_has_bytes(row[i])) {
             copy[i].bytes = memcpy(bytes, row[i].bytes, row[i].length);
             bytes += row[i].length;
         }
-        table->columns[i].domain = domain_union(table->columns[i].domain, domain_of_value(row[i]));
+        column->domain = domain_union(column->domain, domain_of_value(row[i]));
+        column->may_be_unsorted |=
+            row[i].type != TYPE_INTEGER || row[i].integer < column->domain.max;
     }
     table->tail->rows[table->ntail++] = copy;
     table->tail->nrows = table->ntail;

@@ -331,6 +331,22 @@ rank_bounds_loop(const int64_t *reals, uint32_t nrows, Segment *segment)
 SIMD_KERNEL(bool, find_rank_bounds, (const int64_t *reals, uint32_t nrows, Segment *segment),
             (reals, nrows, segment), rank_bounds_loop(reals, nrows, segment))
 
+/* Unsorted rows show within the first step. */
+static ALWAYS_INLINE bool
+ascends_loop(const int64_t *integers, uint32_t nrows)
+{
+    int64_t falls = 0;
+
+    for (size_t first = 1; first < nrows && falls == 0; first += BUILDER_STEP_ROWS) {
+        for (size_t i = first; i < MIN(nrows, first + BUILDER_STEP_ROWS); i++)
+            falls |= -(int64_t)(integers[i] < integers[i - 1]);
+    }
+    return falls == 0;
+}
+
+SIMD_KERNEL(bool, ascends, (const int64_t *integers, uint32_t nrows), (integers, nrows),
+            ascends_loop(integers, nrows))
+
 static Segment
 describe_words(const ColumnBuilder *builder)
 {
@@ -353,6 +369,7 @@ describe_words(const ColumnBuilder *builder)
             segment.max = builder->domain.max;
         }
         segment.width = packed_width(domain_span(builder->domain));
+        segment.is_ascending = !staged->has_nulls && ascends(staged->words, staged->nrows);
     }
     segment_lay_out(&segment, staged->has_nulls, staged->has_flags, staged->nbytes);
     return segment;

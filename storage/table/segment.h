@@ -51,6 +51,7 @@ typedef struct Segment {
     Layout layout;
     uint8_t width; /* of a word, in bytes */
     bool coded;
+    bool is_ascending; /* INTEGERs alone, none less than the one before */
     uint32_t nrows;
     int64_t base;
 

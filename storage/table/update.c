@@ -121,6 +121,7 @@ table_update(Table **version, uint64_t position, const uint32_t *columns, uint32
 
         TRY(add_patch(table->patches, (Patch){cell_of(position, columns[i]), values[i]}));
         column->domain = domain_union(column->domain, domain_of_value(values[i]));
+        column->may_be_unsorted = true;
     }
     TRY(table_reindex_row(table, position, columns, ncolumns));
     if (context_bytes(table->patches->memory) > table->patches->limit_bytes)
@@ -300,6 +301,7 @@ table_add_column(Table **version, uint32_t at, const Value *fill)
     table = *version;
     memmove(&table->columns[at + 1], &table->columns[at], nafter * sizeof(TableColumn));
     memset(&table->columns[at], 0, sizeof(TableColumn));
+    table->columns[at].may_be_unsorted = fill != NULL && fill->type != TYPE_INTEGER;
     table->ncolumns++;
     for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
         Group *group;

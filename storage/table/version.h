@@ -29,7 +29,8 @@ typedef struct Deletions {
 Status deletions_create(Dsm *dsm, Deletions **page);
 
 typedef struct TableColumn {
-    Domain domain; /* covers deleted rows too */
+    Domain domain;        /* covers deleted rows too */
+    bool may_be_unsorted; /* else it has INTEGERs alone, none less than the one before */
 
     /* The last estimate, and the rows it was made for. Any reader may write them. */
     _Atomic uint64_t ndistinct, ndistinct_basis;
@@ -95,6 +96,10 @@ Status peek_end(Peek *peek);
 /* A bit for each of the 64 positions from this one on, set if the row is deleted. */
 uint64_t table_deleted_bits(const Table *table, uint64_t position);
 
+/* If a column is sorted, shrink a range of positions to those with values from `min` to `max`. */
+Status table_seek(const Table *table, uint32_t column, int64_t min, int64_t max, uint64_t *first,
+                  uint64_t *end);
+
 /* Make *table the caller's alone, with room for `ncolumns`. */
 Status table_own(Table **table, uint32_t ncolumns);
 
@@ -105,6 +110,9 @@ Status table_seal_tail(Table *table);
 
 /* Append sealed groups that nobody else can see yet, to a table without a tail. */
 Status table_add_groups(Table *table, Group *const *groups, uint32_t ngroups);
+
+/* Widen what is known of the columns to cover a group that was put at the end. */
+void table_note_group(Table *table, uint32_t index);
 
 /* Merge the last groups if they are small. */
 Status table_merge_last_groups(Table *table);
