@@ -281,6 +281,7 @@ bind_select(Binder *binder, Surroundings around, const AstSelect *select, Relati
     else
         TRY(bind_compound(binder, around, select, blocks, relation));
     TRY(bind_limit(binder, around, select, relation));
+    assert(relation->root != NULL);
     if (relation->root->height > MAX_TREE_HEIGHT)
         return FAIL_AT(binder->err, select->offset,
                        "the query is nested too deeply (the limit is %d steps)", MAX_TREE_HEIGHT);

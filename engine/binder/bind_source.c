@@ -246,7 +246,7 @@ add_inner_fields(Block *block, const Block *inner, uint32_t index, const AstSour
 {
     for (uint32_t i = 0; i < 2 * inner->nfields; i++) {
         bool is_using = i < inner->nfields;
-        Field field = inner->fields[i % inner->nfields];
+        Field field = inner->fields[is_using ? i : i - inner->nfields];
 
         if (is_using ? field.merged_by != index + 1 : field.source != index)
             continue;

@@ -162,7 +162,7 @@ place_condition(JoinGraph *graph, const Expr *condition)
     Edge edge = make_edge(graph, condition);
 
     if (expr_traits(condition) & HAS_VOLATILE)
-        edge.leaves = ~(LeafSet)0 >> (MAX_JOINED - graph->nleaves);
+        edge.leaves = all_leaves(graph);
     else if (edge.leaves == 0)
         edge.leaves = leaf_bit(0);
     if (is_single_leaf(edge.leaves) && (edge.leaves & graph->dependent) == 0)

@@ -63,6 +63,12 @@ leaf_bit(uint32_t leaf)
     return (LeafSet)1 << leaf;
 }
 
+static inline LeafSet
+all_leaves(const JoinGraph *graph)
+{
+    return graph->nleaves == MAX_JOINED ? ~(LeafSet)0 : leaf_bit(graph->nleaves) - 1;
+}
+
 static inline uint32_t
 first_leaf(LeafSet set)
 {

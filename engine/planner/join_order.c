@@ -240,7 +240,7 @@ make_chosen(JoinGraph *graph, const Choice *choices, LeafSet set, Part *part)
 static Status
 join_exhaustively(JoinGraph *graph, Part *parts)
 {
-    LeafSet all = leaf_bit(graph->nleaves) - 1;
+    LeafSet all = all_leaves(graph);
     Choice *choices;
 
     TRY_NEW_ARRAY(choices, all + 1, graph->optimiser->memory);
@@ -307,7 +307,7 @@ cheapest_product(const JoinGraph *graph, const Part *parts)
 static Status
 join_greedily(JoinGraph *graph, Part *parts)
 {
-    LeafSet all = ~(LeafSet)0 >> (MAX_JOINED - graph->nleaves), changed = all;
+    LeafSet all = all_leaves(graph), changed = all;
     Candidate partners[MAX_JOINED];
 
     memset(partners, 0, graph->nleaves * sizeof *partners);

@@ -36,8 +36,8 @@ Status optimise(Optimiser *optimiser, Node **root, bool repeats);
 
 Status unnest(Optimiser *optimiser, Node *root, bool repeats);
 
-/* Replace *node with a tree for those of its rows that meet the conditions, which it may reuse. */
-Status push_down(Optimiser *optimiser, Node **node, Exprs conditions);
+/* Replace *slot with a tree for those of its rows that meet the conditions, which it may reuse. */
+Status push_down(Optimiser *optimiser, Node **slot, Exprs conditions);
 
 /* Filter a tree that is optimised already. */
 Status add_filter(Optimiser *optimiser, Node **node, Exprs conditions);
