@@ -84,7 +84,6 @@ static ALWAYS_INLINE const uint32_t *
 append_digits_loop(uint32_t *codes, const uint32_t *before, const uint32_t *digits, uint32_t count,
                    uint32_t radix)
 {
-#pragma GCC ivdep
     for (uint32_t i = 0; i < count; i++)
         codes[i] = before[i] * radix + digits[i];
     return codes;

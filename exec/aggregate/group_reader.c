@@ -10,13 +10,13 @@ static bool
 reader_must_spill(const GroupReader *reader)
 {
     const GroupStore *store = &reader->store;
-    size_t table_bytes = group_table_bytes(&store->table);
-    size_t held_bytes = group_store_bytes(store), share_bytes = reader->grouper->share_bytes;
+    size_t share_bytes = reader->grouper->share_bytes;
 
     /* A single group cannot be split, however much it holds. */
     if (store->table.ngroups <= 1 && store->pager.memory == NULL)
         return false;
-    return held_bytes + table_bytes / 2 > share_bytes && held_bytes - table_bytes > share_bytes / 4;
+    return group_store_bytes(store) > share_bytes &&
+           group_store_spillable_bytes(store) > share_bytes / 8;
 }
 
 static Status
@@ -31,7 +31,7 @@ reader_merge_rows(GroupReader *reader, uint8_t *first, uint32_t nrows, bool stri
                               MIN(store->capacity, nrows - done));
 
         if (reader->depth < MAX_DEPTH) {
-            if (group_store_is_full(store, rows.count, grouper->share_bytes / 3 * 2))
+            if (group_store_is_full(store, rows.count, grouper->share_bytes / 2))
                 TRY(group_store_evict(store));
             if (reader_must_spill(reader))
                 TRY(group_store_spill(store, grouper->file, err));

@@ -22,7 +22,7 @@ group_store_partition_bits(const GroupFormat *format, size_t share_bytes, uint64
 {
     uint32_t usual = MIN(bit_width(share_bytes / USUAL_BLOCK_BYTES / 2), USUAL_PARTITION_BITS);
     uint32_t most = MIN(bit_width(share_bytes / MIN_BLOCK_BYTES / 2), MAX_PARTITION_BITS);
-    uint32_t needed = bit_width(expected_rows / (share_bytes / 3 / (format->row_bytes + 8) + 1));
+    uint32_t needed = bit_width(expected_rows / (share_bytes / 4 / (format->row_bytes + 8) + 1));
 
     return MAX(MIN(MAX(usual, needed), most), MIN_PARTITION_BITS);
 }
@@ -64,12 +64,23 @@ group_store_init(GroupStore *store, const GroupFormat *format, uint32_t capacity
 }
 
 /* Lists double as they grow, and in one batch all of them may. */
+static size_t
+store_growth_bytes(const GroupStore *store)
+{
+    return store->table.format->holds_lists ? context_bytes(store->heap) : 0;
+}
+
 size_t
 group_store_bytes(const GroupStore *store)
 {
-    size_t heap_bytes = store->heap != NULL ? context_bytes(store->heap) : 0;
+    return context_bytes(store->memory) + store_growth_bytes(store) +
+           (size_t)store->table.capacity * store->pager.row_bytes;
+}
 
-    return group_table_bytes(&store->table) + (heap_bytes << store->table.format->holds_lists) +
+size_t
+group_store_spillable_bytes(const GroupStore *store)
+{
+    return (store->heap != NULL ? context_bytes(store->heap) : 0) + store_growth_bytes(store) +
            (store->pager.memory != NULL ? context_bytes(store->pager.memory) : 0);
 }
 

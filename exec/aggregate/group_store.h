@@ -57,8 +57,11 @@ Status group_store_init(GroupStore *store, const GroupFormat *format, uint32_t c
 uint32_t group_store_partition_bits(const GroupFormat *format, size_t share_bytes,
                                     uint64_t expected_rows);
 
-/* What it holds, or may after the next batch. */
+/* All that its context holds, and room for the next batch and for evicting the table. */
 size_t group_store_bytes(const GroupStore *store);
+
+/* The part of that which a spill would free. */
+size_t group_store_spillable_bytes(const GroupStore *store);
 
 /* Whether the table must be evicted before it takes `nmore` rows, to stay within `max_bytes`. */
 bool group_store_is_full(const GroupStore *store, uint32_t nmore, size_t max_bytes);

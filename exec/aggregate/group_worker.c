@@ -69,13 +69,10 @@ group_worker_open(Grouper *grouper, uint32_t index)
     return STATUS_OK;
 }
 
-/* The table counts half again, for the room that evicting it would take. */
 size_t
 group_worker_account(Grouper *grouper, GroupWorker *worker)
 {
-    size_t held_bytes = group_store_bytes(&worker->store) +
-                        group_table_bytes(&worker->store.table) / 2 +
-                        worker->memo.capacity * sizeof(uint32_t);
+    size_t held_bytes = group_store_bytes(&worker->store);
 
     if (held_bytes != worker->held_bytes)
         atomic_fetch_add_explicit(&grouper->held_bytes, held_bytes - worker->held_bytes,
@@ -94,7 +91,7 @@ worker_must_spill(Grouper *grouper, GroupWorker *worker)
     const GroupStore *store = &worker->store;
     size_t allowance_bytes = grouper->share_bytes * grouper->nworkers;
     size_t total_bytes = group_worker_account(grouper, worker);
-    size_t freed_bytes = group_store_bytes(store) - group_table_bytes(&store->table);
+    size_t freed_bytes = group_store_spillable_bytes(store);
 
     if ((store->table.ngroups <= 1 && store->partitions == NULL) ||
         freed_bytes < grouper->share_bytes / 8)
@@ -122,7 +119,7 @@ worker_make_room(Grouper *grouper, GroupWorker *worker, uint32_t nrows, Error *e
 {
     GroupStore *store = &worker->store;
     bool is_full =
-        group_store_is_full(store, nrows, MIN(grouper->share_bytes / 3, MAX_TABLE_BYTES));
+        group_store_is_full(store, nrows, MIN(grouper->share_bytes / 4, MAX_TABLE_BYTES));
 
     if (grouper->op->query->settings.fast_paths && worker_judge_table(worker, is_full)) {
         worker->nto_bypass = BYPASS_FACTOR * worker->nlookups;

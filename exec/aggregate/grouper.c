@@ -6,7 +6,11 @@
 
 /* However many workers share the least work_mem, each can get something done. */
 #define MIN_SHARE_BYTES (32 * KIB)
-#define MIN_CAPACITY 16
+#define MIN_CAPACITY 32
+
+/* About what a row of a batch takes in buffers: for each column, and beside those. */
+#define COLUMN_SCRATCH_BYTES 24
+#define ROW_SCRATCH_BYTES 96
 
 /* One thread merges up to this many groups in less time than it takes to wake the others. */
 #define MAX_SERIAL_GROUPS 32768
@@ -16,11 +20,13 @@ grouper_start(Grouper *grouper)
 {
     uint64_t nrows = MIN(grouper->op->query->settings.vector_size, MAX(grouper->max_rows, 1));
     size_t share_bytes = MAX(grouper->allowance_bytes / grouper->nworkers, MIN_SHARE_BYTES);
+    size_t scratch_bytes = 2 * grouper->format.row_bytes + ROW_SCRATCH_BYTES +
+                           grouper->max_columns * COLUMN_SCRATCH_BYTES;
     double estimated_rows = grouper->op->plan->inputs[0]->estimated_rows;
 
     grouper->share_bytes = share_bytes;
     if (grouper->format.nkeys > 0)
-        nrows = MIN(nrows, MAX(share_bytes / 8 / (grouper->format.row_bytes + 16), MIN_CAPACITY));
+        nrows = MIN(nrows, MAX(share_bytes / 4 / scratch_bytes, MIN_CAPACITY));
     grouper->capacity = (uint32_t)nrows;
     grouper->partition_bits = group_store_partition_bits(
         &grouper->format, share_bytes, MIN(grouper->max_rows, (uint64_t)MIN(estimated_rows, 1e18)));
@@ -83,7 +89,8 @@ grouper_survey(Grouper *grouper, uint32_t *nactive)
         grouper->nrows += worker->nrows;
         grouper->max_groups += store->table.ngroups;
         grouper->nslots = MAX(grouper->nslots, store->table.nslots);
-        grouper->total_bytes += group_store_bytes(store) + store->spilled_bytes;
+        grouper->total_bytes += group_table_bytes(&store->table) +
+                                group_store_spillable_bytes(store) + store->spilled_bytes;
         if (worker->has_bypassed)
             grouper->method = "partitioned hash table";
         else if (grouper->method == NULL && worker->memo.groups != NULL)

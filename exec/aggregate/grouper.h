@@ -53,9 +53,10 @@ typedef struct Grouper {
 
 Status grouper_start(Grouper *grouper);
 
-/* The input has `ncolumns`. Without `positions`, its rows count up from `first_position`. */
-Status grouper_consume(Grouper *grouper, uint32_t worker, const GroupInput *input,
-                       uint32_t ncolumns, uint64_t first_position, Error *err);
+/* By worker `index`. The input has `ncolumns`. Without `positions`, its rows count up from
+ * `first_position`. */
+Status grouper_consume(Grouper *grouper, uint32_t index, const GroupInput *input, uint32_t ncolumns,
+                       uint64_t first_position, Error *err);
 
 /* Without keys there is one group afterwards, even if `nrows` is 0. */
 Status grouper_finish(Grouper *grouper, Error *err);
