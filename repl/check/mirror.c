@@ -169,6 +169,14 @@ drop_object(Reference *reference, const Cell *object)
     buffer_free(&sql);
 }
 
+/* AUTOINCREMENT remembers keys whose rows are gone. */
+static bool
+mirror_sequences(Reference *reference, sheaf *db, Buffer *error)
+{
+    return !reference_do(reference, "SELECT 1 FROM sqlite_sequence") ||
+           mirror_rows(reference, db, "sqlite_sequence", error);
+}
+
 bool
 mirror_schema(Reference *reference, sheaf *db, Buffer *error)
 {
@@ -188,5 +196,5 @@ mirror_schema(Reference *reference, sheaf *db, Buffer *error)
     }
     answer_free(&ours);
     answer_free(&theirs);
-    return is_copied;
+    return is_copied && mirror_sequences(reference, db, error);
 }

@@ -275,7 +275,7 @@ oracle_check(Oracle *oracle, const char *sql, const Answer *ours, Buffer *report
     Verdict verdict = judge(oracle, ours, report);
     bool is_behind = !ours->error && (effect == EFFECT_LOAD || trial->theirs.error);
 
-    for (size_t i = 0; effect == EFFECT_COMPACT && i < oracle->ntables; i++)
+    for (size_t i = 0; trial->reading.may_touch_all && i < oracle->ntables; i++)
         oracle->tables[i].is_pending = true;
     if (is_behind && effect != EFFECT_QUERY)
         return worse(verdict, realign(oracle, table, effect == EFFECT_TABLE, report));
@@ -298,7 +298,7 @@ oracle_check_twin(Oracle *oracle, sheaf *twin, const Answer *ours, Buffer *repor
     if (trial->reading.table.length > 0)
         return worse(verdict,
                      compare_table(oracle, twin, trial->reading.table.bytes, sql, &nrows, report));
-    for (size_t i = 0; trial->reading.effect == EFFECT_COMPACT && i < oracle->ntables; i++)
+    for (size_t i = 0; trial->reading.may_touch_all && i < oracle->ntables; i++)
         verdict =
             worse(verdict, compare_table(oracle, twin, oracle->tables[i].name, "", &nrows, report));
     return verdict;
@@ -332,7 +332,9 @@ oracle_open(sheaf *db, const volatile sig_atomic_t *cancel, Buffer *error)
     Oracle *oracle = must_calloc(1, sizeof *oracle);
 
     oracle->db = db;
-    if (!reference_open(&oracle->reference, cancel))
+    if (!sheaf_get_autocommit(db))
+        buffer_put(error, "a transaction is open, and SQLite could not roll it back");
+    else if (!reference_open(&oracle->reference, cancel))
         buffer_put(error, sqlite3_errmsg(oracle->reference.db));
     else if (mirror_schema(&oracle->reference, db, error))
         return oracle;

@@ -66,15 +66,13 @@ read_effect(Lexeme verb, Buffer *table)
     }
     if (lexeme_is(verb, "BEGIN COMMIT END ROLLBACK SAVEPOINT RELEASE"))
         return EFFECT_TRANSACTION;
-    if (lexeme_is(verb, "VACUUM"))
-        return EFFECT_COMPACT;
     /* What the lines of a dump rely on, and what both engines can answer. */
     if (lexeme_is(verb, "ANALYZE PRAGMA") &&
         lexeme_is(lexeme_next(verb),
                   "sqlite_schema sqlite_master writable_schema user_version table_info"))
         return EFFECT_QUERY;
     if (verb.kind == LEXEME_END ||
-        lexeme_is(verb, "; SET RESET SHOW EXPLAIN ANALYZE CHECKPOINT PRAGMA DESCRIBE SUMMARIZE"))
+        lexeme_is(verb, "; SET RESET SHOW EXPLAIN ANALYZE CHECKPOINT PRAGMA VACUUM"))
         return EFFECT_NONE;
     return EFFECT_QUERY;
 }
@@ -106,6 +104,7 @@ translate_read(const char *sql)
     if (reading.is_explained)
         verb = explained_statement(verb);
     reading.sql = verb.text;
+    reading.may_touch_all = lexeme_is(verb, "VACUUM ROLLBACK");
     reading.effect = read_effect(verb, &reading.table);
     if (reading.is_explained && reading.effect == EFFECT_QUERY)
         reading.effect = EFFECT_NONE;

@@ -11,15 +11,15 @@ typedef enum Effect {
     EFFECT_TRANSACTION, /* BEGIN and its kin */
     EFFECT_LOAD,        /* COPY FROM */
     EFFECT_EXPORT,      /* COPY TO */
-    EFFECT_COMPACT,     /* VACUUM */
     EFFECT_NONE,        /* SET, SHOW, EXPLAIN and the like, which SQLite is not given */
 } Effect;
 
 typedef struct Reading {
     Effect effect;
-    const char *sql;   /* what takes effect: the statement inside EXPLAIN ANALYZE */
-    bool is_explained; /* so its rows are a plan */
-    Buffer table;      /* the one that it writes, as an SQL name; empty if none */
+    const char *sql;    /* what takes effect: the statement inside EXPLAIN ANALYZE */
+    bool may_touch_all; /* VACUUM and ROLLBACK, which name no table that they write */
+    bool is_explained;  /* so its rows are a plan */
+    Buffer table;       /* the one that it writes, as an SQL name; empty if none */
 } Reading;
 
 Reading translate_read(const char *sql);

@@ -1,4 +1,6 @@
 /* The commands that show what a database holds. A PATTERN is a LIKE pattern for a table's name. */
+#include <inttypes.h>
+
 #include "repl/base/display.h"
 #include "repl/commands/commands.h"
 
@@ -99,6 +101,27 @@ dump_rows(Shell *shell, Cell table, Buffer *text)
     return code == SHEAF_DONE;
 }
 
+/* AUTOINCREMENT remembers keys whose rows are gone. */
+static void
+dump_sequence(Shell *shell, Cell table, Buffer *text)
+{
+    Buffer name = {0}, sql = {0};
+
+    cell_append_literal(table, &name);
+    buffer_printf(&sql, "SELECT seq FROM sqlite_sequence WHERE name = %s", name.bytes);
+
+    Answer sequence = answer_of(shell->db, sql.bytes, NULL); /* it fails if no table has one */
+
+    if (sequence.nrows == 1)
+        buffer_printf(text,
+                      "DELETE FROM sqlite_sequence WHERE name = %s;\n"
+                      "INSERT INTO sqlite_sequence VALUES(%s,%" PRId64 ");\n",
+                      name.bytes, name.bytes, cell_integer(sequence.cells[0]));
+    answer_free(&sequence);
+    buffer_free(&name);
+    buffer_free(&sql);
+}
+
 /* One transaction, so that a dump that was cut short loads nothing. */
 void
 command_dump(Shell *shell, const char *arguments)
@@ -112,8 +135,10 @@ command_dump(Shell *shell, const char *arguments)
         const Cell *object = answer_row(&objects, i);
 
         buffer_printf(&text, "%s;\n", cell_text(object[OBJECT_SQL]));
-        if (strcmp(cell_text(object[OBJECT_TYPE]), "table") == 0)
+        if (strcmp(cell_text(object[OBJECT_TYPE]), "table") == 0) {
             is_whole = dump_rows(shell, object[OBJECT_NAME], &text);
+            dump_sequence(shell, object[OBJECT_NAME], &text);
+        }
     }
     buffer_put(&text, is_whole ? "COMMIT;\n" : "ROLLBACK;\n");
     shell_write(shell, &text);

@@ -118,6 +118,19 @@ a_dump_loads_into_sqlite(void **state)
 }
 
 static void
+a_dump_and_a_check_keep_what_autoincrement_remembers(void **state)
+{
+    (void)state;
+    write_file("dump.sql", output_of("CREATE TABLE t(id INTEGER PRIMARY KEY AUTOINCREMENT);\n"
+                                     "INSERT INTO t VALUES (1), (7); DELETE FROM t WHERE id = 7;\n"
+                                     ".dump"));
+    assert_string_equal(output_of("\\i dump.sql\n\\check on\nINSERT INTO t VALUES (NULL);\n"
+                                  "BEGIN; DELETE FROM t; ROLLBACK; SELECT * FROM t;"),
+                        "1\n8\n");
+    assert_contains(error_of("BEGIN;\n\\check on"), "a transaction is open");
+}
+
+static void
 csv_files_are_imported(void **state)
 {
     (void)state;
@@ -183,6 +196,7 @@ main(void)
         cmocka_unit_test(the_editor_runs_what_it_leaves),
         cmocka_unit_test(tables_and_columns_are_listed),
         cmocka_unit_test(a_dump_loads_into_sqlite),
+        cmocka_unit_test(a_dump_and_a_check_keep_what_autoincrement_remembers),
         cmocka_unit_test(csv_files_are_imported),
         cmocka_unit_test(memory_is_drawn),
         cmocka_unit_test(a_sweep_shows_spills_and_restores_the_setting),
