@@ -340,6 +340,7 @@ graph_join_all(JoinGraph *graph, Node **root)
     Part parts[MAX_JOINED];
     bool is_tiny = true;
 
+    assert(graph->nleaves > 1);
     for (uint32_t i = 0; i < graph->nleaves; i++) {
         parts[i] = (Part){leaf_bit(i), graph->leaves[i].node};
         is_tiny &= parts[i].node->rows <= TINY_ROWS;

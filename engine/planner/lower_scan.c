@@ -109,7 +109,7 @@ lower_stored_input(const Lowering *around, Stored *stored)
         TRY(columns_add(lowering.memory, &wanted, stored->outputs.items[i]));
     }
     lowering.repeats = false;
-    TRY(lower_root(&lowering, stored->root, wanted, true, &input));
+    TRY(lower_root(&lowering, stored->root, wanted, around->parallel, &input));
     stored->plan = input.plan;
     stored->shared = lowering.planned->nshared++;
     lowering.planned->nholders++;
