@@ -4,7 +4,7 @@
 #include "exec/sort/radix.h"
 
 /* Each range loads one block of every run that its neighbour loads too. */
-#define MIN_BLOCKS_PER_RUN_AND_RANGE 8
+#define BLOCKS_PER_RUN_AND_RANGE 8
 #define MAX_RANGES 256
 #define SAMPLES_PER_RANGE 4
 
@@ -195,21 +195,31 @@ find_range(const External *external, uint64_t rank, uint32_t *range, Error *err)
     return STATUS_OK;
 }
 
+/* Ranges serve several workers, or an OFFSET. A small morsel_size makes them small too. */
+static uint32_t
+count_ranges(const External *external, uint64_t nblocks)
+{
+    uint64_t blocks_per_run =
+        MIN(BLOCKS_PER_RUN_AND_RANGE, divide_up(external->query->settings.morsel_size, 1024));
+
+    assert(external->nruns > 0);
+    if (external->cut_code.nbits == 0 || (external->nworkers == 1 && external->start == 0) ||
+        inputs_bytes(external->runs, external->nruns) > external->share_bytes)
+        return 1;
+    return (uint32_t)MIN(MAX(nblocks / external->nruns / blocks_per_run, 1), MAX_RANGES);
+}
+
 static Status
 cut_ranges(External *external, Error *err)
 {
     uint64_t nblocks = 0, nrows = 0;
     uint32_t range;
 
-    assert(external->nruns > 0);
     for (uint32_t i = 0; i < external->nruns; i++) {
         nblocks += external->runs[i].rows.nblocks;
         nrows += external->runs[i].rows.nrows;
     }
-    external->nranges = MIN(nblocks / external->nruns / MIN_BLOCKS_PER_RUN_AND_RANGE, MAX_RANGES);
-    if (external->nranges == 0 || (external->nworkers == 1 && external->start == 0) ||
-        inputs_bytes(external->runs, external->nruns) > external->share_bytes)
-        external->nranges = 1;
+    external->nranges = count_ranges(external, nblocks);
     TRY_NEW_ARRAY(external->splitters, external->nranges + 1, external->memory);
     if (external->nranges > 1)
         TRY(choose_splitters(external, nblocks, err));

@@ -91,8 +91,8 @@ make_sample(Sample *sample, uint64_t *seed, MemoryContext *memory)
     for (uint32_t key = 0; key < sample->nkeys; key++) {
         const Cell *cell = &sample->layout.cells[key];
 
-        sample->keys[key] = (KeyColumn){cell, domains[key], random_below(seed, 2) == 0,
-                                        random_below(seed, 2) == 0};
+        sample->keys[key] =
+            (KeyColumn){cell, domains[key], random_below(seed, 2) == 0, random_below(seed, 2) == 0};
         for (uint32_t row = 0; row < sample->nrows; row++)
             cell_store(cell, sample->rows + row * sample->layout.row_bytes,
                        values[key * sample->nrows + row]);

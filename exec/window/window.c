@@ -68,7 +68,7 @@ make_request(const Window *window, SortRequest *request)
                              .values = values,
                              .has_groups = true,
                              .ngroup_keys = plan->npartition,
-.max_rank = plan->max_rank,
+                             .max_rank = plan->max_rank,
                              .end = UINT64_MAX};
     return STATUS_OK;
 }

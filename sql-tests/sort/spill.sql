@@ -26,4 +26,5 @@ CREATE TABLE huge AS
 SELECT value AS id, hex(zeroblob(CASE WHEN value % 50 = 0 THEN 300000 ELSE value END)) || (value * 7 % 11) AS body
 FROM generate_series(1, 300);
 SELECT id, length(body) FROM (SELECT * FROM huge ORDER BY body, id LIMIT 400);
-SELECT id, length(body) FROM (SELECT id, body || 'x' AS body FROM huge ORDER BY 2 DESC, id LIMIT 8);
+SELECT id, length(body) FROM (SELECT id, body || 'x' AS body FROM huge ORDER BY 2, id LIMIT 8);
+SELECT id, length(body) FROM (SELECT id, body || 'x' AS body FROM huge ORDER BY id % 7, 2 DESC, id LIMIT 400);
