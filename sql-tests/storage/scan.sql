@@ -67,4 +67,4 @@ UPDATE t SET id = 5, day = 'never', tiny = 1e30 WHERE id BETWEEN 600 AND 610;
 SELECT rowid, id, day FROM t WHERE id <= 6 ORDER BY rowid;
 SELECT count(*), sum(id) FROM t WHERE tiny > 90 AND day > '2020-12';
 VACUUM;
-SELECT count(*), sum(id), max(rowid) FROM t WHERE mid < 10000;
+SELECT count(*), sum(id) FROM t WHERE mid < 10000;

@@ -78,6 +78,7 @@ typedef struct CsvSource {
     const int *copy;  /* the descriptor of a copy to read in place of `path`; or NULL */
     uint32_t nmore_paths;
     const char *const *more_paths;
+    const char *guesses; /* the dialect, spelt as options: for EXPLAIN */
 } CsvSource;
 
 /* Asked while a read waits or runs long; a failure ends it. `check` may be NULL. */

@@ -311,7 +311,7 @@ describe_dialect(const Survey *survey)
     static const char ENCODINGS[][13] = {"utf-8", "utf-8", "utf-16le", "utf-16be", "windows-1252"};
     const CsvOptions *options = &survey->result->source.options;
 
-    TRY_ALLOC(survey->result->dialect,
+    TRY_ALLOC(survey->result->source.guesses,
               context_printf(survey->memory,
                              "delimiter => '%s', header => %s, skip => %u, encoding => '%s'",
                              csv_excerpt((CsvField){&options->delimiter, 1}).text,

@@ -32,6 +32,9 @@ typedef struct ColumnBuilder {
     size_t dictionary_limit_bytes; /* for all that is in the dictionary's context */
     bool gave_up_coding;
     uint64_t nunsealed; /* rows of coded segments that lack their dictionary */
+    /* The dictionary of the last early seal, which serves again unless entries have come since. */
+    Dictionary *sealed;
+    uint32_t *renumbering;
 } ColumnBuilder;
 
 Status column_builder_add(ColumnBuilder *builder, const Vector *vector, uint32_t nrows);

@@ -80,6 +80,8 @@ release_groups(void *argument)
 
     for (uint32_t i = 0; i < builder->ngroups; i++)
         block_release(builder->groups[i]);
+    for (uint32_t i = 0; i < builder->ncolumns; i++)
+        block_release(builder->columns[i].sealed);
 }
 
 Status
@@ -120,15 +122,56 @@ group_builder_store(GroupBuilder *builder)
 }
 
 static Status
+renumber_segments(GroupBuilder *builder, uint32_t column, Dictionary *dictionary,
+                  const uint32_t *renumbering)
+{
+    builder->columns[column].nunsealed = 0;
+    for (uint32_t i = builder->nstored; i < builder->ngroups; i++) {
+        Segment *segment = &builder->groups[i]->segments[column];
+
+        if (segment->coded)
+            TRY(segment_renumber(context_dsm(builder->memory), segment, dictionary, renumbering));
+    }
+    return STATUS_OK;
+}
+
+static Status
+make_dictionary(ColumnBuilder *column, MemoryContext *scratch)
+{
+    DictionaryBuilder *entries = &column->dictionary;
+    uint32_t nbefore = column->sealed != NULL ? column->sealed->entries.nentries : 0, *renumbering;
+
+    block_release(column->sealed);
+    column->sealed = NULL;
+    context_free(entries->memory, column->renumbering, nbefore * sizeof *renumbering);
+    TRY(dictionary_finish(&entries, 1, scratch, &renumbering, &column->sealed));
+    TRY_ALLOC(column->renumbering,
+              context_copy(entries->memory, renumbering, entries->nentries * sizeof *renumbering));
+
+    /* Dictionaries stay in memory when their segments do not, so they have to be small. */
+    column->gave_up_coding |= entries->nentries > column->nunsealed / 16;
+    return STATUS_OK;
+}
+
+/* Seal and store the groups so far, without waiting for other builders. */
+static Status
 store_early(GroupBuilder *builder)
 {
+    MemoryContext *scratch;
+
+    TRY_ALLOC(scratch, context_create(builder->memory, CONTEXT_BUMP, "dictionary merge"));
     for (uint32_t i = 0; i < builder->ncolumns; i++) {
         ColumnBuilder *column = &builder->columns[i];
 
-        /* Each such round leaves a dictionary that stays in memory, so they have to be small. */
-        column->gave_up_coding |= column->dictionary.nentries > column->nunsealed / 16;
-        TRY(group_builders_seal(&builder, 1, i));
+        if (column->nunsealed == 0)
+            continue;
+        if (column->sealed == NULL ||
+            column->sealed->entries.nentries < column->dictionary.nentries)
+            TRY(make_dictionary(column, scratch));
+        TRY(renumber_segments(builder, i, column->sealed, column->renumbering));
+        context_reset(scratch);
     }
+    context_delete(scratch);
     return group_builder_store(builder);
 }
 
@@ -186,20 +229,6 @@ group_builder_copy(GroupBuilder *builder, const Group *group, uint32_t first, ui
     status = group_builder_add(builder, group_read, pinned, first, nrows);
     block_release(pinned);
     return status;
-}
-
-static Status
-renumber_segments(GroupBuilder *builder, uint32_t column, Dictionary *dictionary,
-                  const uint32_t *renumbering)
-{
-    builder->columns[column].nunsealed = 0;
-    for (uint32_t i = builder->nstored; i < builder->ngroups; i++) {
-        Segment *segment = &builder->groups[i]->segments[column];
-
-        if (segment->coded)
-            TRY(segment_renumber(context_dsm(builder->memory), segment, dictionary, renumbering));
-    }
-    return STATUS_OK;
 }
 
 /* Seal the first builder, and all the others that coded the column in the same layout. */

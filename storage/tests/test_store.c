@@ -493,12 +493,20 @@ test_small_commits_write_little_and_reuse_space(void **state)
     close(file.fd);
 }
 
+/* Now and then there is a new one, which sorts before the others. */
+static double
+few_reals(uint64_t row)
+{
+    return -0.5 - (double)(row % (3 + (row >> 19)));
+}
+
 static void
 test_table_larger_than_memory_streams(void **state)
 {
     enum { NROWS = 2000000, BATCH_ROWS = 1000 };
     File file = file_create("", 0);
     int64_t integers[BATCH_ROWS];
+    double reals[BATCH_ROWS];
     Vector columns[NCOLUMNS];
     MemoryContext *memory;
     TableWriter *writer;
@@ -513,24 +521,29 @@ test_table_larger_than_memory_streams(void **state)
     assert_ok(store_begin(database.store, &database.err));
     assert_ok(table_writer_create(database.tables[0], 1, memory, &writer));
     for (uint32_t row = 0; row < NROWS; row += BATCH_ROWS) {
-        for (uint32_t i = 0; i < BATCH_ROWS; i++)
+        for (uint32_t i = 0; i < BATCH_ROWS; i++) {
             integers[i] = (int64_t)random_next(&seed);
-        for (uint32_t i = 0; i < NCOLUMNS; i++)
-            columns[i] = (Vector){LAYOUT_INTEGER, .integers = integers};
+            reals[i] = few_reals(row + i);
+        }
+        columns[0] = columns[1] = (Vector){LAYOUT_INTEGER, .integers = integers};
+        columns[2] = (Vector){LAYOUT_REAL, .reals = reals};
         assert_ok(table_writer_add(writer, 0, &(Batch){columns, NCOLUMNS, BATCH_ROWS, 0}));
     }
     assert_ok(table_writer_flush(writer, 0));
+    assert_ok(table_writer_seal(writer, 2));
     assert_ok(table_writer_finish(writer, &database.tables[0]));
     assert_ok(table_pins_create(NCOLUMNS, memory, &pins));
     for (uint64_t row = seed = 0; row < NROWS; row++) {
-        assert_ok(table_fetch(database.tables[0], pins, row, row % NCOLUMNS, &value));
+        assert_ok(table_fetch(database.tables[0], pins, row, row % 2, &value));
         assert_true(value.integer == (int64_t)random_next(&seed));
+        assert_ok(table_fetch(database.tables[0], pins, row, 2, &value));
+        assert_true(value.real == few_reals(row));
     }
 
     /* It was never committed, so its space goes back. */
     context_delete(memory);
     release_tables(database.tables);
-    assert_true(file_size(file) > 40 * MIB);
+    assert_true(file_size(file) > 24 * MIB);
     store_end(database.store);
     assert_true(file_size(file) < 16 * KIB);
     database_close(&database);
