@@ -3,6 +3,7 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/window/window_function.h"
+#include "storage/csv/csv.h"
 
 #include <inttypes.h>
 
@@ -143,6 +144,11 @@ write_orders(Rendering *rendering, const Plan *plan)
 
     if (plan->kind == PLAN_SCAN) {
         write_filter(rendering, plan, ((const ScanPlan *)plan)->filter);
+    } else if (plan->kind == PLAN_CSV_SCAN) {
+        const char *guesses = ((const CsvScanPlan *)plan)->source->guesses;
+
+        buffer_add(&rendering->scratch, guesses != NULL ? guesses : "");
+        write_scratch_line(rendering, "Dialect");
     } else if (plan->kind == PLAN_FILTER) {
         write_filter(rendering, plan, ((const FilterPlan *)plan)->predicate);
     } else if (plan->kind == PLAN_JOIN) {

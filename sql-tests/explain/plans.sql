@@ -73,6 +73,11 @@ EXPLAIN WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n <
 -- @contains "Execution Time":
 EXPLAIN (ANALYZE, FORMAT JSON) CREATE TABLE copied AS SELECT * FROM t WHERE a <= 7;
 
+-- @file semicolons.csv x;y\n1;2\n
+-- @contains Foreign Scan on
+-- @contains Dialect: delimiter => ';'
+EXPLAIN SELECT * FROM '$SCRATCH/semicolons.csv';
+
 -- @refuse no such EXPLAIN option: colour
 EXPLAIN (colour) SELECT 1;
 -- @refuse text or json

@@ -6,8 +6,9 @@
  * of a join therefore stay in pages that the kernel already has, and the file stays near the size
  * of what is live. temp_file_limit counts the length of the files.
  *
- * A block that LZ4 cannot shrink by an eighth is stored as it is, which `stored_bytes ==
- * size_bytes` tells. After such a block a few are not even tried.
+ * A block that LZ4 cannot shrink by a third is stored as it is, which `stored_bytes ==
+ * size_bytes` tells. After such a block a few are not even tried: saving 30% on rows
+ * of random integers took 40% of a sort's processor time.
  */
 #include "storage/spill/spill.h"
 
@@ -173,7 +174,7 @@ spill_write(SpillFile *file, const void *bytes, size_t size_bytes, MemoryContext
         return STATUS_OK;
 
     /* Spilling is what frees memory, so it must not fail for want of this buffer. */
-    size_t room_bytes = size_bytes - size_bytes / 8 - 1;
+    size_t room_bytes = size_bytes - size_bytes / 3 - 1;
     char *packed = should_compress(file, size_bytes) ? context_alloc(scratch, room_bytes) : NULL;
     int npacked =
         packed != NULL ? LZ4_compress_default(bytes, packed, (int)size_bytes, (int)room_bytes) : 0;
