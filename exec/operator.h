@@ -98,7 +98,8 @@ struct Cursor {
      */
     Batch output;
 
-    bool resuming; /* the last transform() said FLOW_HAVE_MORE */
+    bool resuming;    /* the last transform() said FLOW_HAVE_MORE */
+    bool is_retiring; /* a source may end with its morsel: another thread will take the rest */
 
     /* Private to pipeline.c. */
     uint64_t nrows, elapsed_ns;

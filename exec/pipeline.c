@@ -222,6 +222,12 @@ lane_next(Lane *lane, const Batch **batch, Error *err)
     return STATUS_OK;
 }
 
+void
+lane_retire(Lane *lane)
+{
+    lane->cursors[0]->is_retiring = true;
+}
+
 /* The lowest operator with more to emit becomes the source. */
 static Status
 find_round(Operator *op, bool *has_round, Error *err)
