@@ -23,11 +23,11 @@ typedef struct Savepoint {
 } Savepoint;
 
 typedef struct Transaction {
-    bool is_open;     /* by BEGIN or SAVEPOINT; otherwise each statement is its own */
-    bool is_writer;   /* of the database */
+    bool is_open;      /* by BEGIN or SAVEPOINT; otherwise each statement is its own */
+    bool is_writer;    /* of the database */
     bool shrinks_file; /* after its commit, as VACUUM does */
-    Catalog *catalog; /* what its statements see; NULL until the first */
-    Catalog *base;    /* the committed root that this started from, if it is open */
+    Catalog *catalog;  /* what its statements see; NULL until the first */
+    Catalog *base;     /* the committed root that this started from, if it is open */
     Savepoint *savepoints;
 } Transaction;
 

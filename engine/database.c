@@ -174,6 +174,7 @@ database_explain_fault(Database *database, Error *err)
     bool is_declared = entry != NULL && fault.column < entry->definition->ncolumns;
 
     error_format(err, NO_OFFSET, "%s in column %s of table %s", fault.error.message,
-                 is_declared ? entry->definition->columns[fault.column].name : "rowid", fault.table);
+                 is_declared ? entry->definition->columns[fault.column].name : "rowid",
+                 fault.table);
     pthread_mutex_unlock(&database->lock);
 }

@@ -3,8 +3,8 @@
  *
  * Readers take a reference to that root and never wait. One connection at a time holds the write
  * lock, and while it does nobody else changes the root. With a file, that lock includes the
- * file's, and a root is swapped in only once it is durable. Another process's commit is noticed when
- * a transaction starts, and read as a new root.
+ * file's, and a root is swapped in only once it is durable. Another process's commit is noticed
+ * when a transaction starts, and read as a new root.
  */
 #pragma once
 

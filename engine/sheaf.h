@@ -58,8 +58,8 @@ typedef int64_t sheaf_int64;
 SHEAF_API const char *sheaf_libversion(void);
 
 /*
- * Open a database; NULL, "" and ":memory:" name a new one in memory. A file that is opened twice, by
- * one process or two, has one writer and any number of readers. Unless memory runs out, *db is
+ * Open a database; NULL, "" and ":memory:" name a new one in memory. A file that is opened twice,
+ * by one process or two, has one writer and any number of readers. Unless memory runs out, *db is
  * set even on failure, for sheaf_errmsg() and sheaf_close(). `reserved` must be NULL.
  */
 SHEAF_API int sheaf_open(const char *filename, sheaf **db);

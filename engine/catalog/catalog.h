@@ -135,7 +135,7 @@ typedef struct DefinitionSource {
     bool temporary;
     bool stores_rowid;       /* in a hidden column, unless it has an INTEGER PRIMARY KEY */
     const Definition *table; /* of an index... */
-    const Catalog *catalog; /* ...or else where to find it */
+    const Catalog *catalog;  /* ...or else where to find it */
 } DefinitionSource;
 
 /* An error's offset is a byte of `source->sql`. Expressions are not bound. */

@@ -1,4 +1,5 @@
-/* Between a root and the entries of a store. What comes from a file is checked before it is used. */
+/* Between a root and the entries of a store. What comes from a file is checked before it is used.
+ */
 #include "engine/catalog/stored.h"
 
 /* StoreEntry.flags, which are part of the file format. */
@@ -79,9 +80,9 @@ commit_entries(Store *store, Dsm *dsm, Catalog *root, Error *err)
         const Definition *definition = root->entries[i].definition;
         bool hides_rowid = definition_width(definition) > definition->ncolumns;
 
-        contents.entries[i] = (StoreEntry){definition->name, definition->sql,
-                                           hides_rowid ? ENTRY_HAS_HIDDEN_ROWID : 0,
-                                           root->entries[i].data};
+        contents.entries[i] =
+            (StoreEntry){definition->name, definition->sql,
+                         hides_rowid ? ENTRY_HAS_HIDDEN_ROWID : 0, root->entries[i].data};
     }
     Status status = store_commit(store, &contents, err);
 

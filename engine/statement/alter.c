@@ -98,7 +98,8 @@ define_and_bind(const Alteration *alteration, uint32_t position, const char *sql
 {
     const Definition *old = alteration->catalog->entries[position].definition;
     DefinitionSource source = {sql, old->temporary, old->rowid_column != NO_COLUMN,
-                               .table = alteration->catalog->entries[alteration->position].definition};
+                               .table =
+                                   alteration->catalog->entries[alteration->position].definition};
     Definition *definition;
 
     TRY(schema_define(alteration->statement, &source, &definition, err));

@@ -9,10 +9,10 @@ typedef enum PragmaKind {
     PRAGMA_INTEGRITY_CHECK,
     PRAGMA_USER_VERSION,
     PRAGMA_BUSY_TIMEOUT,
-    PRAGMA_FIXED,   /* has one value here, and may be set to that */
+    PRAGMA_FIXED,        /* has one value here, and may be set to that */
     PRAGMA_JOURNAL_MODE, /* may be set to anything, and answers that there is no journal */
-    PRAGMA_HINT,    /* may be set to anything, and has no value to show */
-    PRAGMA_ACTION,  /* asks for upkeep that is never due */
+    PRAGMA_HINT,         /* may be set to anything, and has no value to show */
+    PRAGMA_ACTION,       /* asks for upkeep that is never due */
 } PragmaKind;
 
 static const struct Pragma {
@@ -99,7 +99,8 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
         return compile_output(statement, "cid name type notnull dflt_value pk");
     if (pragma->kind == PRAGMA_BUSY_TIMEOUT)
         return compile_output(statement, "timeout");
-    if (pragma->kind == PRAGMA_JOURNAL_MODE || pragma->kind == PRAGMA_INTEGRITY_CHECK || (value.text == NULL && pragma->kind != PRAGMA_ACTION))
+    if (pragma->kind == PRAGMA_JOURNAL_MODE || pragma->kind == PRAGMA_INTEGRITY_CHECK ||
+        (value.text == NULL && pragma->kind != PRAGMA_ACTION))
         return compile_output(statement, pragma->name);
     return STATUS_OK;
 }
@@ -231,7 +232,8 @@ pragma_run(Statement *statement, Error *err)
         if (syntax->value.text != NULL)
             sheaf_busy_timeout(statement->connection, number);
         shown = value_integer(statement->connection->busy_timeout_ms);
-    } else if (pragma->kind == PRAGMA_JOURNAL_MODE && statement->connection->database->store != NULL) {
+    } else if (pragma->kind == PRAGMA_JOURNAL_MODE &&
+               statement->connection->database->store != NULL) {
         shown = value_from_string("off");
     }
     return run_emit(statement, &shown);

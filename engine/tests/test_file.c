@@ -53,15 +53,17 @@ the_whole_schema_comes_back(void **state)
 {
     File *file = *state;
 
-    run(file->db, "CREATE TABLE t(id INTEGER PRIMARY KEY AUTOINCREMENT, a CHECK (a > 0), b DEFAULT 'b');"
-                  "CREATE UNIQUE INDEX i ON t(a); CREATE VIEW v AS SELECT a, b FROM t;"
-                  "INSERT INTO t(a) VALUES (1), (2), (3); DELETE FROM t WHERE a = 3;"
-                  "CREATE TABLE r(x); INSERT INTO r(rowid, x) VALUES (70, 'x');"
-                  "ALTER TABLE t RENAME a TO amount; PRAGMA user_version = 12;"
-                  "CREATE TEMP TABLE scratch AS SELECT * FROM t; CREATE TABLE kept AS SELECT * FROM scratch;"
-                  "BEGIN; DROP TABLE r; INSERT INTO t(amount) VALUES (9)");
+    run(file->db,
+        "CREATE TABLE t(id INTEGER PRIMARY KEY AUTOINCREMENT, a CHECK (a > 0), b DEFAULT 'b');"
+        "CREATE UNIQUE INDEX i ON t(a); CREATE VIEW v AS SELECT a, b FROM t;"
+        "INSERT INTO t(a) VALUES (1), (2), (3); DELETE FROM t WHERE a = 3;"
+        "CREATE TABLE r(x); INSERT INTO r(rowid, x) VALUES (70, 'x');"
+        "ALTER TABLE t RENAME a TO amount; PRAGMA user_version = 12;"
+        "CREATE TEMP TABLE scratch AS SELECT * FROM t; CREATE TABLE kept AS SELECT * FROM scratch;"
+        "BEGIN; DROP TABLE r; INSERT INTO t(amount) VALUES (9)");
     reopen(file);
-    expect(file->db, "SELECT * FROM v; SELECT rowid, * FROM r; PRAGMA user_version", "1|b;2|b;70|x;12;");
+    expect(file->db, "SELECT * FROM v; SELECT rowid, * FROM r; PRAGMA user_version",
+           "1|b;2|b;70|x;12;");
     expect(file->db, "INSERT INTO t(amount) VALUES (5); SELECT max(id), count(*) FROM t", "4|3;");
     expect(file->db, "SELECT count(*) FROM kept; PRAGMA integrity_check", "2;ok;");
     expect_failure(file->db, "INSERT INTO t(amount) VALUES (1)", SHEAF_CONSTRAINT, "t.amount");
@@ -131,15 +133,19 @@ damage_is_named_and_spares_other_tables(void **state)
     File *file = *state;
     char report[ANSWER_BYTES] = "";
 
-    run(file->db, "CREATE TABLE small AS SELECT 7 a;"
-                  "CREATE TABLE big AS SELECT 1 fine, %s noise FROM generate_series(1, 300000)", NOISE);
+    run(file->db,
+        "CREATE TABLE small AS SELECT 7 a;"
+        "CREATE TABLE big AS SELECT 1 fine, %s noise FROM generate_series(1, 300000)",
+        NOISE);
     int descriptor = open(file->path, O_WRONLY);
 
     assert_int_equal(pwrite(descriptor, "damage", 6, size_of(file) / 2), 6);
     assert_ok(close(descriptor));
     reopen(file);
-    expect_failure(file->db, "SELECT sum(noise) FROM big", SHEAF_CORRUPT, "column noise of table big");
-    expect_failure(file->db, "SELECT pg_prewarm('big')", SHEAF_CORRUPT, "column noise of table big");
+    expect_failure(file->db, "SELECT sum(noise) FROM big", SHEAF_CORRUPT,
+                   "column noise of table big");
+    expect_failure(file->db, "SELECT pg_prewarm('big')", SHEAF_CORRUPT,
+                   "column noise of table big");
     expect(file->db, "SELECT a FROM small; SELECT sum(fine) FROM big", "7;300000;");
     assert_ok(sheaf_exec(file->db, "PRAGMA integrity_check", add_row, report, NULL));
     assert_non_null(strstr(report, "column noise of table big"));
