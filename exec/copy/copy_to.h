@@ -13,5 +13,5 @@ typedef struct CsvTarget {
 } CsvTarget;
 
 /* A regular file is replaced only once every row is written. */
-Status copy_to(Stream *stream, const CsvTarget *target, MemoryContext *memory, uint64_t *nrows,
+Status copy_to(Stream *stream, const CsvTarget *target, MemoryContext *parent, uint64_t *nrows,
                Error *err);

@@ -167,7 +167,6 @@ csv_scan_produce(Cursor *cursor, Flow *flow, Error *err)
     Status status;
     Error error;
 
-    (void)err;
     error_clear(&error);
     *flow = FLOW_DONE;
     if (csv_parser_is_empty(&self->parser) && !claim_chunk(scan, self, &error))
@@ -177,6 +176,11 @@ csv_scan_produce(Cursor *cursor, Flow *flow, Error *err)
         cursor->output.morsel = MIN(self->chunk, scan->op.nmorsels - 1);
         *flow = FLOW_HAVE_MORE;
         return STATUS_OK;
+    }
+    /* Under a LIMIT the round might never end, and later rows would stand in for the bad ones. */
+    if (self->parser.file->source->is_inferred) {
+        *err = error;
+        return status;
     }
     pthread_mutex_lock(&scan->lock);
     note_failure(scan, self->chunk, status, &error);

@@ -18,7 +18,7 @@ typedef struct SieveCounts {
 } SieveCounts;
 
 Status sieve_create(const Scope *scope, const Table *table, const Conditions *conditions,
-                    uint32_t max_rows, MemoryContext *memory, Sieve **sieve);
+                    uint32_t max_rows, MemoryContext *memory, Sieve **created);
 
 /* Prepare for parts of this slice, whose group it may replace by one with pinned segments. */
 Status sieve_enter(Sieve *sieve, TableSlice *slice, bool *may_pass);

@@ -214,7 +214,8 @@ is_formula(CsvField text)
 
     if (text.length > 0 && (text.bytes[0] == '\t' || text.bytes[0] == '\r'))
         return true;
-    return trimmed.length > 0 && memchr("=+-@", trimmed.bytes[0], 4) != NULL;
+    return trimmed.length > 0 && trimmed.bytes[0] != '\0' &&
+           strchr("=+-@", trimmed.bytes[0]) != NULL;
 }
 
 char *

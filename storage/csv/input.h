@@ -18,7 +18,7 @@ typedef struct CsvInput CsvInput;
  * the path is only a name. The input is closed with `memory`.
  */
 Status csv_input_open(const char *path, const int *copy, CsvEncoding encoding, CsvCancel cancel,
-                      MemoryContext *memory, CsvInput **input, Error *err);
+                      MemoryContext *memory, CsvInput **opened, Error *err);
 
 /* `*nread` is 0 only at the end. */
 Status csv_input_read(CsvInput *input, char *bytes, size_t nwanted, size_t *nread, Error *err);

@@ -70,7 +70,7 @@ check_shape(const CsvFile *file, const CsvRecords *records, uint32_t record, Mem
         return (Finding){CSV_OPEN_QUOTE, csv_field(records, 0, nfields - 1), nfields - 1, nfields};
     if (nfields == ncolumns || (nfields == ncolumns + 1 && file->dialect.trailing_delimiter &&
                                 csv_trim(csv_field(records, record, ncolumns)).length == 0))
-        return (Finding){CSV_FINE};
+        return (Finding){.fault = CSV_FINE};
 
     /* A quote that is left open takes in fields until the next one, and is the better report. */
     for (uint32_t i = 0; i < nfields; i++) {
@@ -248,7 +248,7 @@ list_rows(CsvParser *parser, uint32_t *nrows)
         }
         parser->firsts[(*nrows)++] = records->firsts[i];
     }
-    return (Finding){CSV_FINE};
+    return (Finding){.fault = CSV_FINE};
 }
 
 Status

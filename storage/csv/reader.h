@@ -15,10 +15,10 @@ typedef struct CsvFile {
     uint32_t *targets; /* the source's column for each field */
 } CsvFile;
 
-/* File 0 is the source's `path`, and the others are its `more_paths`. It is closed with `memory`.
+/* File 0 is the source's `path`, and the others are its `more_paths`. It is closed with `parent`.
  */
 Status csv_file_open(const CsvSource *source, uint32_t number, CsvCancel cancel,
-                     MemoryContext *memory, CsvFile **file, Error *err);
+                     MemoryContext *parent, CsvFile **opened, Error *err);
 
 /* Give up the descriptor and the buffers early. Chunks that are out can still be parsed. */
 void csv_file_close(CsvFile *file);

@@ -9,9 +9,9 @@
 
 Status segment_encode(const Segment *segment, ByteWriter *writer);
 
-/* `payload` has the segment's size. */
+/* `block` has the segment's size. */
 Status segment_decode(const Segment *segment, ByteReader *reader, MemoryContext *scratch,
-                      Block *payload);
+                      Block *block);
 
 void dictionary_encode_entries(const Dictionary *dictionary, ByteWriter *writer);
 Status dictionary_decode_entries(Dictionary *dictionary, ByteReader *reader,

@@ -120,7 +120,7 @@ Status stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size
 /* stored.c */
 
 /* For a block that the file has, or with an offset of 0, for one that is given a place now. */
-Status stored_create(Store *store, Extent extent, Stored **stored);
+Status stored_create(Store *store, Extent extent, Stored **created);
 
 /* space.c, under the lock. */
 

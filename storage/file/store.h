@@ -27,7 +27,7 @@ typedef struct StoreContents {
 } StoreContents;
 
 /* A missing file is created, unless `read_only`. An empty one is a database without entries. */
-Status store_open(Dsm *dsm, const char *path, bool read_only, Store **store, Error *err);
+Status store_open(Dsm *dsm, const char *path, bool read_only, Store **opened, Error *err);
 
 /* Every table of the store must have been released. NULL is allowed. */
 void store_close(Store *store);

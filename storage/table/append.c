@@ -176,17 +176,17 @@ add_to_new_tail(Table *table, const Value *row)
 }
 
 Status
-table_append_row(Table **version, const Value *row)
+table_append_row(Table **table, const Value *row)
 {
-    Table *table;
+    Table *owned;
 
-    TRY(table_own(version, 0));
-    table = *version;
-    if (table->tail != NULL && table->tail->nrows != table->ntail && block_is_shared(table->tail))
-        TRY(add_to_new_tail(table, row));
+    TRY(table_own(table, 0));
+    owned = *table;
+    if (owned->tail != NULL && owned->tail->nrows != owned->ntail && block_is_shared(owned->tail))
+        TRY(add_to_new_tail(owned, row));
     else
-        TRY(add_to_tail(table, row));
-    if (table->ntail == TAIL_ROWS || context_bytes(table->tail->memory) > MAX_TAIL_BYTES)
-        return table_seal_tail(table);
+        TRY(add_to_tail(owned, row));
+    if (owned->ntail == TAIL_ROWS || context_bytes(owned->tail->memory) > MAX_TAIL_BYTES)
+        return table_seal_tail(owned);
     return STATUS_OK;
 }

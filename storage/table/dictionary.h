@@ -47,6 +47,6 @@ Status dictionary_finish(DictionaryBuilder *const *builders, uint32_t nbuilders,
 
 /* Its entries come with dictionary_fill(): values[order[i]], or values[i] if `order` is NULL. */
 Status dictionary_create(Dsm *dsm, Layout layout, Domain domain, uint32_t nentries,
-                         Dictionary **dictionary);
+                         Dictionary **created);
 Status dictionary_fill(Dsm *dsm, Dictionary *dictionary, const Value *values,
                        const uint32_t *order);

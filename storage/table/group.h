@@ -50,7 +50,7 @@ size_t group_builder_allowance(const Dsm *dsm, uint32_t nbuilders);
 
 /* One of `nbuilders` that work at once. It takes a context of its own; `store` may be NULL. */
 Status group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbuilders,
-                            Store *store, GroupBuilder **builder);
+                            Store *store, GroupBuilder **created);
 
 /* Add rows of a group, which may be stored. */
 Status group_builder_copy(GroupBuilder *builder, const Group *group, uint32_t first,

@@ -68,11 +68,21 @@ segment_find_integers(const Segment *segment, int64_t min, int64_t max)
     return words;
 }
 
+/* As = and BETWEEN mostly are. A point read is short enough for the search to show. */
+static bool
+is_closed_on_integers(const ValueRange *range)
+{
+    return range->low.type == TYPE_INTEGER && range->high.type == TYPE_INTEGER &&
+           !range->low_is_open && !range->high_is_open;
+}
+
 WordRange
 segment_find_range(const Segment *segment, const ValueRange *range)
 {
     int64_t min = segment->min, max = segment->max;
 
+    if (segment->layout == LAYOUT_INTEGER && is_closed_on_integers(range))
+        return segment_find_integers(segment, range->low.integer, range->high.integer);
     if (!segment->coded && segment->layout > LAYOUT_REAL)
         return (WordRange){.overlap = OVERLAP_UNKNOWN};
     if (!segment->coded && segment->layout == LAYOUT_REAL) {

@@ -105,27 +105,27 @@ add_patch(Patches *patches, Patch patch)
 }
 
 Status
-table_update(Table **version, uint64_t position, const uint32_t *columns, uint32_t ncolumns,
+table_update(Table **table, uint64_t position, const uint32_t *columns, uint32_t ncolumns,
              const Value *values)
 {
-    Table *table;
+    Table *owned;
 
-    assert(table_has_row(*version, position));
-    TRY(table_own(version, 0));
-    table = *version;
-    if (table->patches == NULL)
-        TRY(create_patches(table));
-    table->domains_are_loose = true;
+    assert(table_has_row(*table, position));
+    TRY(table_own(table, 0));
+    owned = *table;
+    if (owned->patches == NULL)
+        TRY(create_patches(owned));
+    owned->domains_are_loose = true;
     for (uint32_t i = 0; i < ncolumns; i++) {
-        TableColumn *column = &table->columns[columns[i]];
+        TableColumn *column = &owned->columns[columns[i]];
 
-        TRY(add_patch(table->patches, (Patch){cell_of(position, columns[i]), values[i]}));
+        TRY(add_patch(owned->patches, (Patch){cell_of(position, columns[i]), values[i]}));
         column->domain = domain_union(column->domain, domain_of_value(values[i]));
         column->may_be_unsorted = true;
     }
-    TRY(table_reindex_row(table, position, columns, ncolumns));
-    if (context_bytes(table->patches->memory) > table->patches->limit_bytes)
-        return table_apply_patches(table);
+    TRY(table_reindex_row(owned, position, columns, ncolumns));
+    if (context_bytes(owned->patches->memory) > owned->patches->limit_bytes)
+        return table_apply_patches(owned);
     return STATUS_OK;
 }
 
@@ -292,41 +292,41 @@ prepare_to_reshape(Table **table, uint32_t ncolumns)
 }
 
 Status
-table_add_column(Table **version, uint32_t at, const Value *fill)
+table_add_column(Table **table, uint32_t at, const Value *fill)
 {
-    uint32_t nafter = (*version)->ncolumns - at;
-    Table *table;
+    uint32_t nafter = (*table)->ncolumns - at;
+    Table *owned;
 
-    TRY(prepare_to_reshape(version, (*version)->ncolumns + 1));
-    table = *version;
-    memmove(&table->columns[at + 1], &table->columns[at], nafter * sizeof(TableColumn));
-    memset(&table->columns[at], 0, sizeof(TableColumn));
-    table->columns[at].may_be_unsorted = fill != NULL && fill->type != TYPE_INTEGER;
-    table->ncolumns++;
-    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+    TRY(prepare_to_reshape(table, (*table)->ncolumns + 1));
+    owned = *table;
+    memmove(&owned->columns[at + 1], &owned->columns[at], nafter * sizeof(TableColumn));
+    memset(&owned->columns[at], 0, sizeof(TableColumn));
+    owned->columns[at].may_be_unsorted = fill != NULL && fill->type != TYPE_INTEGER;
+    owned->ncolumns++;
+    for (uint32_t i = 0; i < block_list_count(owned->groups); i++) {
         Group *group;
 
-        TRY(table_own_group(table, i, table->ncolumns, &group));
+        TRY(table_own_group(owned, i, owned->ncolumns, &group));
         memmove(&group->segments[at + 1], &group->segments[at], nafter * sizeof(Segment));
         group->segments[at] = (Segment){0};
     }
-    return table_build(table, 1, fill_column, &(NewColumn){.at = at, .fill = fill});
+    return table_build(owned, 1, fill_column, &(NewColumn){.at = at, .fill = fill});
 }
 
 Status
-table_drop_column(Table **version, uint32_t column)
+table_drop_column(Table **table, uint32_t column)
 {
-    uint32_t nafter = (*version)->ncolumns - column - 1;
-    Table *table;
+    uint32_t nafter = (*table)->ncolumns - column - 1;
+    Table *owned;
 
-    TRY(prepare_to_reshape(version, 0));
-    table = *version;
-    memmove(&table->columns[column], &table->columns[column + 1], nafter * sizeof(TableColumn));
-    table->ncolumns--;
-    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+    TRY(prepare_to_reshape(table, 0));
+    owned = *table;
+    memmove(&owned->columns[column], &owned->columns[column + 1], nafter * sizeof(TableColumn));
+    owned->ncolumns--;
+    for (uint32_t i = 0; i < block_list_count(owned->groups); i++) {
         Group *group;
 
-        TRY(table_own_group(table, i, 0, &group));
+        TRY(table_own_group(owned, i, 0, &group));
         segment_release(&group->segments[column]);
         memmove(&group->segments[column], &group->segments[column + 1], nafter * sizeof(Segment));
         group->ncolumns--;
