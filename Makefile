@@ -129,7 +129,6 @@ demo:
 
 bench: all $(OUT)/ring-speed $(OUT)/point-reads
 	python3 bench/run.py $(BENCH)
-	$(OUT)/point-reads
 
 .PHONY: size
 size: $(OUT)/libsheaf.so
