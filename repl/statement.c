@@ -9,6 +9,9 @@
 #include "repl/base/lexeme.h"
 #include "repl/shell.h"
 
+#define READING_VERBS "SELECT VALUES FROM"
+#define WRITING_VERBS "INSERT REPLACE UPDATE DELETE"
+
 Style
 shell_style(const Shell *shell)
 {
@@ -88,6 +91,22 @@ prepare_and_print(Shell *shell, const char *sql, sheaf_stmt **stmt, Answer *answ
     return code;
 }
 
+/* For \sweep. A query that was explained, or failed as it ran, is one that people want to tune. */
+static void
+remember_query(Shell *shell, const char *sql)
+{
+    Lexeme start = lexeme_first(sql), verb;
+
+    if (lexeme_is(start, "EXPLAIN"))
+        start = lexeme_find_beside(start, "WITH CREATE COPY " READING_VERBS " " WRITING_VERBS);
+    verb = lexeme_is(start, "WITH") ? lexeme_find_beside(start, READING_VERBS " " WRITING_VERBS)
+                                    : start;
+    if (lexeme_is(verb, READING_VERBS)) {
+        buffer_truncate(&shell->last_query, 0);
+        buffer_put(&shell->last_query, start.text);
+    }
+}
+
 static void
 execute(Shell *shell, const char *sql, Answer *answer)
 {
@@ -101,14 +120,12 @@ execute(Shell *shell, const char *sql, Answer *answer)
     } else if (code != SHEAF_OK && code != SHEAF_DONE) {
         answer_fail(answer, code, sheaf_errmsg(shell->db));
         shell_error_in(shell, answer->error, sql, sheaf_error_offset(shell->db));
-    } else if (stmt && sheaf_stmt_readonly(stmt) &&
-               lexeme_is(lexeme_first(sql), "SELECT WITH VALUES FROM")) {
-        buffer_truncate(&shell->last_query, 0);
-        buffer_put(&shell->last_query, sql);
     }
     if (sheaf_notice(shell->db))
         shell_notice(shell, "%s", sheaf_notice(shell->db));
     answer->nchanges = sheaf_changes64(shell->db);
+    if (stmt)
+        remember_query(shell, sql);
     sheaf_finalize(stmt);
 }
 
@@ -167,8 +184,7 @@ statement_run(Shell *shell, const char *sql)
     double start_ms = clock_ms();
 
     execute(shell, sql, &answer);
-    if (is_talking(shell) && !answer.error &&
-        lexeme_is(lexeme_first(sql), "INSERT REPLACE UPDATE DELETE COPY"))
+    if (is_talking(shell) && !answer.error && lexeme_is(lexeme_first(sql), WRITING_VERBS " COPY"))
         buffer_printf(&text, "(%" PRId64 " row%s)\n", answer.nchanges, plural(answer.nchanges));
     if (shell->shows_timing)
         buffer_printf(&text, "Time: %.3f ms\n", clock_ms() - start_ms);

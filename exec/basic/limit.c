@@ -39,6 +39,13 @@ limit_stop(Operator *op)
     operator_stop(limit->input);
 }
 
+/* A Gather below works for the job of this cursor's thread, and must not outlive it. */
+static void
+limit_close(Cursor *cursor)
+{
+    limit_stop(cursor->op);
+}
+
 static Status
 limit_produce(Cursor *cursor, Flow *flow, Error *err)
 {
@@ -64,6 +71,6 @@ limit_produce(Cursor *cursor, Flow *flow, Error *err)
 }
 
 const OperatorMethods limit_methods = {
-    sizeof(Limit),      sizeof(Cursor), .start = limit_start, .produce = limit_produce,
-    .stop = limit_stop,
+    sizeof(Limit),        sizeof(Cursor),     .start = limit_start, .produce = limit_produce,
+    .close = limit_close, .stop = limit_stop,
 };

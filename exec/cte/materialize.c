@@ -4,9 +4,16 @@
  * The first node to start runs the input in parallel and stores its batches, packed, in memory as
  * far as its allowance goes and on disk beyond. The store then belongs to the query, and is only
  * read.
+ *
+ * Each stored batch has an entry in memory, and is loaded whole. So the rows of very short batches,
+ * and of those with huge strings, are collected into batches of a handier size first.
  */
 #include "exec/pipeline.h"
 #include "storage/vector/packed_batch.h"
+
+#define COLLECTED_ROWS 256
+#define COLLECTED_STRING_BYTES (64 * KIB)
+#define MAX_BATCH_BYTES (4 * MIB)
 
 typedef struct StoredBatch {
     uint64_t morsel;
@@ -27,6 +34,12 @@ typedef struct Shelf {
     StoredBatch *batches;
     uint64_t nbatches, nrows, size_bytes;
     uint64_t nmerged;
+
+    /* Rows of one morsel that wait to be stored, as Values in the buffers. */
+    Batch collected;
+    VectorBuffer *buffers;
+    MemoryContext *strings;
+    size_t string_bytes;
 } Shelf;
 
 typedef struct Filling {
@@ -52,18 +65,11 @@ typedef struct MaterializeCursor {
 } MaterializeCursor;
 
 static Status
-store_batch(void *sink, uint32_t worker, const Batch *batch, Error *err)
+store_batch(Filling *filling, Shelf *shelf, const Batch *batch, size_t size, Error *err)
 {
-    Filling *filling = sink;
-    Shelf *shelf = &filling->shelves[worker];
-    size_t size = batch_packed_size(batch);
     bool spills = operator_should_spill(filling->op, context_bytes(filling->memory), size);
     StoredBatch stored = {.morsel = batch->morsel};
 
-    if (shelf->kept == NULL) {
-        TRY_ALLOC(shelf->kept, context_create(filling->memory, CONTEXT_BUMP, "stored rows"));
-        TRY_ALLOC(shelf->scratch, context_create(filling->scratch, CONTEXT_ASET, "stored rows"));
-    }
     TRY_ALLOC(stored.packed, context_alloc(spills ? shelf->scratch : shelf->kept, size));
     batch_pack(batch, stored.packed);
     if (spills) {
@@ -76,6 +82,70 @@ store_batch(void *sink, uint32_t worker, const Batch *batch, Error *err)
     shelf->nrows += batch->nrows;
     shelf->size_bytes += size;
     return STATUS_OK;
+}
+
+static Status
+store_collected(Filling *filling, Shelf *shelf, Error *err)
+{
+    Batch *batch = &shelf->collected;
+
+    if (batch->nrows == 0)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < batch->ncolumns; i++)
+        batch->columns[i] =
+            vector_from_values(shelf->buffers[i].values, batch->nrows, &shelf->buffers[i]);
+    TRY(store_batch(filling, shelf, batch, batch_packed_size(batch), err));
+    context_reset(shelf->strings);
+    shelf->string_bytes = batch->nrows = 0;
+    return STATUS_OK;
+}
+
+static Status
+collect_rows(Filling *filling, Shelf *shelf, const Batch *batch, uint32_t capacity, Error *err)
+{
+    Batch *collected = &shelf->collected;
+
+    if (shelf->strings == NULL) {
+        collected->ncolumns = batch->ncolumns;
+        TRY_NEW_DIRTY(collected->columns, batch->ncolumns, shelf->scratch);
+        TRY(vector_buffers_create(&shelf->buffers, batch->ncolumns, capacity, shelf->scratch));
+        TRY_ALLOC(shelf->strings, context_create(shelf->scratch, CONTEXT_BUMP, "collected rows"));
+    }
+    collected->morsel = batch->morsel;
+    for (uint32_t row = 0; row < batch->nrows; row++) {
+        for (uint32_t i = 0; i < batch->ncolumns; i++) {
+            Value value = vector_value(&batch->columns[i], row);
+
+            if (value_has_bytes(value) && value.length > 0) {
+                TRY_ALLOC(value.bytes, context_copy(shelf->strings, value.bytes, value.length));
+                shelf->string_bytes += value.length;
+            }
+            shelf->buffers[i].values[collected->nrows] = value;
+        }
+        if (++collected->nrows == capacity || shelf->string_bytes >= COLLECTED_STRING_BYTES)
+            TRY(store_collected(filling, shelf, err));
+    }
+    return STATUS_OK;
+}
+
+static Status
+consume_batch(void *sink, uint32_t worker, const Batch *batch, Error *err)
+{
+    Filling *filling = sink;
+    Shelf *shelf = &filling->shelves[worker];
+    uint32_t capacity = MIN(filling->op->query->settings.vector_size, COLLECTED_ROWS);
+    size_t size = batch_packed_size(batch);
+    size_t most_bytes = MIN(filling->op->allowance_bytes / filling->nshelves, MAX_BATCH_BYTES);
+    bool is_handy = batch->nrows >= capacity / 8 && size <= most_bytes;
+
+    if (shelf->kept == NULL) {
+        TRY_ALLOC(shelf->kept, context_create(filling->memory, CONTEXT_BUMP, "stored rows"));
+        TRY_ALLOC(shelf->scratch, context_create(filling->scratch, CONTEXT_ASET, "stored rows"));
+    }
+    if (is_handy || batch->morsel != shelf->collected.morsel)
+        TRY(store_collected(filling, shelf, err));
+    return is_handy ? store_batch(filling, shelf, batch, size, err)
+                    : collect_rows(filling, shelf, batch, capacity, err);
 }
 
 static const StoredBatch *
@@ -129,8 +199,10 @@ fill_store(Filling *filling, Error *err)
     TRY_ALLOC(filling->scratch, context_create(op->memory, CONTEXT_BUMP, "storing"));
     TRY_NEW_ARRAY(filling->shelves, filling->nshelves, filling->scratch);
     operator_claim_memory(op);
-    TRY(pipeline_run(input, filling->nshelves, store_batch, filling, err));
+    TRY(pipeline_run(input, filling->nshelves, consume_batch, filling, err));
     operator_stop(input);
+    for (uint32_t i = 0; i < filling->nshelves; i++)
+        TRY(store_collected(filling, &filling->shelves[i], err));
     TRY(merge_shelves(filling));
     context_delete(filling->scratch);
     operator_hand_over_memory(op, context_bytes(filling->memory));

@@ -1,10 +1,12 @@
 /*
  * Recursive CTEs, and the work table through which the recursive step reads.
  *
- * Rows leave the queue a vector at a time (singly under ORDER BY), are emitted, and only then go
- * through the step, so a LIMIT above ends an endless recursion. When the work table streams all the
- * way up the step, its operators stay open from one vector to the next: a join's table is built
- * once, and counting to a million costs no planning. Otherwise the step is started each time.
+ * Rows leave the queue, are emitted, and only then go through the step, so a LIMIT above ends an
+ * endless recursion. SQLite takes one row at a time; we take a vector where that gives the same.
+ *
+ * Each SELECT of the step is an arm. When the work table streams all the way up an arm, its
+ * operators stay open from one step to the next: a join's table is built once, and counting to a
+ * million costs no planning. Otherwise the arm is started each time.
  */
 #include "exec/cte/frontier.h"
 #include "exec/expr/evaluator.h"
@@ -17,6 +19,13 @@ typedef struct WorkTable {
     const Batch *rows;
     uint64_t generation; /* from 1; rises whenever `rows` changes */
 } WorkTable;
+
+typedef struct Arm {
+    const Plan *plan;
+    MemoryContext *memory;
+    bool stays_open;
+    Lane *lane; /* if it stays open, unless it joins with nothing and so never has a row */
+} Arm;
 
 typedef struct Recursion {
     Operator op;
@@ -31,8 +40,10 @@ typedef struct Recursion {
     QueuedRow **taken;
     VectorBuffer *buffers;
 
-    MemoryContext *step_memory;
-    Lane *open_step;
+    Arm *arms;
+    uint32_t narms;
+    bool takes_one_row;
+    uint64_t nstep_rows;
 } Recursion;
 
 typedef struct WorkTableCursor {
@@ -48,6 +59,7 @@ enqueue(void *sink, uint32_t worker, const Batch *batch, Error *err)
     Batch order = {self->order.results, self->order.count, .nrows = batch->nrows};
 
     (void)worker;
+    self->nstep_rows += self->work.generation > 0 ? batch->nrows : 0;
     TRY(evaluator_list_run(&self->distinct, batch, err));
     TRY(evaluator_list_run(&self->order, batch, err));
     hash_vectors(distinct.columns, distinct.ncolumns, batch->nrows, self->op.query->hash_seed,
@@ -75,6 +87,40 @@ open_keys(Operator *op, const Expr *const *exprs, uint32_t count, EvaluatorList 
     return evaluator_list_open(op->scope, &prepared, op->memory, keys);
 }
 
+/* Whether what the arm makes of one row depends on which others the work table holds. */
+static bool
+mixes_rows(const Plan *arm, bool drops_duplicates)
+{
+    for (; arm->ninputs > 0; arm = arm->inputs[0]) {
+        JoinKind kind = arm->kind == PLAN_JOIN ? ((const JoinPlan *)arm)->kind : JOIN_INNER;
+
+        if (kind == JOIN_RIGHT || kind == JOIN_FULL || arm->kind == PLAN_APPEND ||
+            (arm->kind == PLAN_AGGREGATE && !drops_duplicates))
+            return true;
+    }
+    return false;
+}
+
+static Status
+create_arms(Recursion *self)
+{
+    const RecursionPlan *plan = (const RecursionPlan *)self->op.plan;
+    const Plan *step = plan->plan.inputs[1];
+    uint32_t narms = step->kind == PLAN_APPEND ? step->ninputs : 1;
+
+    TRY_NEW_ARRAY(self->arms, narms, self->op.memory);
+    self->narms = narms;
+    self->takes_one_row = plan->norder > 0;
+    for (uint32_t i = 0; i < narms; i++) {
+        Arm *arm = &self->arms[i];
+
+        arm->plan = step->kind == PLAN_APPEND ? step->inputs[i] : step;
+        self->takes_one_row |= mixes_rows(arm->plan, plan->distinct != NULL);
+        TRY_ALLOC(arm->memory, context_create(self->op.memory, CONTEXT_BUMP, "recursive step"));
+    }
+    return STATUS_OK;
+}
+
 static Status
 recursion_start(Operator *op, const KeyFilter *filters, Error *err)
 {
@@ -97,7 +143,7 @@ recursion_start(Operator *op, const KeyFilter *filters, Error *err)
     TRY_NEW_DIRTY(self->taken, capacity, op->memory);
     TRY_NEW_DIRTY(self->hashes, capacity, op->memory);
     TRY(vector_buffers_create(&self->buffers, ncolumns, capacity, op->memory));
-    TRY_ALLOC(self->step_memory, context_create(op->memory, CONTEXT_BUMP, "recursive step"));
+    TRY(create_arms(self));
     TRY_NEW_DIRTY(order, plan->norder, op->memory);
     for (uint32_t i = 0; i < plan->norder; i++)
         order[i] = plan->order[i].expr;
@@ -110,37 +156,52 @@ recursion_start(Operator *op, const KeyFilter *filters, Error *err)
 }
 
 static bool
-work_table_streams(const Operator *step)
+work_table_streams(const Plan *arm)
 {
-    const Operator *source = step;
-
-    while (source->input != NULL)
-        source = source->input;
-    return source->plan->kind == PLAN_WORK_TABLE && !operator_may_have_rounds(step);
+    while (arm->kind == PLAN_FILTER || arm->kind == PLAN_PROJECT || arm->kind == PLAN_JOIN)
+        arm = arm->inputs[0];
+    return arm->kind == PLAN_WORK_TABLE;
 }
 
 static Status
-run_step(Recursion *self, Error *err)
+run_arm(Recursion *self, Arm *arm, Error *err)
 {
     const Batch *batch;
-    Operator *step;
+    Operator *top;
 
-    self->work.generation++;
-    if (self->open_step == NULL) {
-        context_reset(self->step_memory);
-        TRY(operator_start(&self->step_scope, self->op.plan->inputs[1], self->step_memory, &step,
-                           err));
-        if (!work_table_streams(step))
-            return pipeline_run(step, 1, enqueue, self, err);
-        TRY(lane_open(step, 0, &self->open_step, err));
+    if (!arm->stays_open) {
+        context_reset(arm->memory);
+        TRY(operator_start(&self->step_scope, arm->plan, arm->memory, &top, err));
+        arm->stays_open = work_table_streams(arm->plan) && !operator_may_have_rounds(top);
+        if (!arm->stays_open)
+            return pipeline_run(top, 1, enqueue, self, err);
+        if (pipeline_morsels(top) > 0)
+            TRY(lane_open(top, 0, &arm->lane, err));
     }
-    for (;;) {
-        TRY(lane_next(self->open_step, &batch, err));
+    while (arm->lane != NULL) {
+        TRY(lane_next(arm->lane, &batch, err));
         if (batch == NULL)
-            return STATUS_OK;
+            break;
         if (batch->nrows > 0)
             TRY(enqueue(self, 0, batch, err));
     }
+    return STATUS_OK;
+}
+
+/*
+ * With several arms, only single rows give SQLite's order. That is not worth building a table again
+ * for every row, which only the first step can rule out.
+ */
+static uint32_t
+rows_to_take(const Recursion *self)
+{
+    bool all_stay_open = true;
+
+    for (uint32_t i = 0; i < self->narms; i++)
+        all_stay_open &= self->arms[i].stays_open;
+    if (self->takes_one_row || (self->narms > 1 && (all_stay_open || self->work.generation == 0)))
+        return 1;
+    return self->op.query->settings.vector_size;
 }
 
 static Status
@@ -148,10 +209,12 @@ recursion_produce(Cursor *cursor, Flow *flow, Error *err)
 {
     Recursion *self = (Recursion *)cursor->op;
     Batch *current = &self->current;
-    uint32_t capacity = self->queue.nkeys > 0 ? 1 : self->op.query->settings.vector_size;
+    uint32_t capacity;
 
-    if (current->nrows > 0)
-        TRY(run_step(self, err));
+    self->work.generation += current->nrows > 0;
+    for (uint32_t i = 0; i < self->narms && current->nrows > 0; i++)
+        TRY(run_arm(self, &self->arms[i], err));
+    capacity = rows_to_take(self);
     for (uint32_t i = 0; i < current->nrows; i++)
         context_free(self->op.memory, self->taken[i], self->taken[i]->size_bytes);
     current->nrows = 0;
@@ -170,13 +233,32 @@ recursion_produce(Cursor *cursor, Flow *flow, Error *err)
     return STATUS_OK;
 }
 
+/* The Append above several arms is never started, so its rows are counted here. */
+static void
+record_append(const Recursion *self)
+{
+    Query *query = self->op.query;
+    NodeStats *stats = &query->stats[self->op.plan->inputs[1]->id];
+
+    pthread_mutex_lock(&query->lock);
+    stats->nloops++;
+    stats->nparticipants = 1;
+    stats->nrows += self->nstep_rows;
+    stats->worker_rows[0] += self->nstep_rows;
+    pthread_mutex_unlock(&query->lock);
+}
+
 static void
 recursion_stop(Operator *op)
 {
     Recursion *self = (Recursion *)op;
 
-    lane_close(self->open_step);
-    context_delete(self->step_memory);
+    for (uint32_t i = 0; i < self->narms; i++) {
+        lane_close(self->arms[i].lane);
+        context_delete(self->arms[i].memory);
+    }
+    if (op->query->stats != NULL && self->narms > 1 && self->work.generation > 0)
+        record_append(self);
 }
 
 const OperatorMethods recursion_methods = {

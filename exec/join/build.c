@@ -135,7 +135,7 @@ store_column(Join *join, uint32_t cell_index, const Vector *vector, Rows rows, M
 {
     const Cell *cell = &join->build.layout.cells[cell_index];
 
-    if (cell->may_be_long && !vector->strings_last && !join->build_copied_strings)
+    if (cell_copies_strings(cell, vector) && !join->build_copied_strings)
         join->build_copied_strings = true;
     return cell_scatter(cell, vector, rows, heap, scratch);
 }

@@ -19,6 +19,9 @@
 /* Rows are numbered in 32 bits; a join with more spills. */
 #define JOIN_TABLE_MAX_ROWS ((uint64_t)1 << 31)
 
+/* Trying this many rows costs less than finding out which of them need it. */
+#define FEW_ROWS 16
+
 typedef struct JoinTable {
     Division division;
     uint8_t *rows; /* row i is at rows + i * stride, where its word would be if it has none */
@@ -34,7 +37,11 @@ typedef struct JoinTable {
     uint64_t *slots; /* from -1: the end in the low half, the filter in the high half */
     uint64_t nslots;
 
-    _Atomic uint8_t *matched; /* by row, for the joins that ask; any thread sets it */
+    /*
+     * By row, for the joins that ask: 0, or n if the 2^(n - 1) rows from this one on have all
+     * matched. Any thread stores to it, relaxed, since whatever was stored once stays true.
+     */
+    _Atomic uint8_t *matched;
 } JoinTable;
 
 /* The probe rows of a batch that may match, each with the build rows it has yet to be tried on. */
@@ -70,6 +77,10 @@ void join_table_pair(const JoinTable *table, const uint64_t *words, Candidates *
 /* A few pairs for each candidate, after dropping those whose probe row is `settled`. */
 void join_table_pair_some(const JoinTable *table, const uint64_t *words, const uint8_t *settled,
                           Candidates *candidates, Pairs *pairs);
+
+/* The next pairs, leaving out long runs of build rows that have matched already. */
+void join_table_pair_unmatched(const JoinTable *table, const uint64_t *words,
+                               Candidates *candidates, Pairs *pairs);
 
 /* With exact words: set `matched` for every row that a candidate matches, and finish them all. */
 void join_table_mark(const JoinTable *table, const uint64_t *words, Candidates *candidates);

@@ -138,8 +138,10 @@ match_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
     const JoinTraits *traits = &join->traits;
     Pairs *pairs = &self->pairs;
 
-    if (traits->pairs || table->matched != NULL)
+    if (traits->pairs || (table->matched != NULL && table->longest <= FEW_ROWS))
         join_table_pair(table, self->words.words, &self->candidates, pairs);
+    else if (table->matched != NULL)
+        join_table_pair_unmatched(table, self->words.words, &self->candidates, pairs);
     else
         join_table_pair_some(table, self->words.words, self->matched, &self->candidates, pairs);
     if (join->build.layout.ncells > 0 || join->residual != NULL || traits->unmatched_probe)

@@ -43,7 +43,7 @@ produce_build_rows(JoinCursor *self, Join *join)
     for (uint64_t end = MIN(self->end, self->next + self->pairs.capacity); self->next < end;
          self->next++) {
         self->rows[count] = join_table_row(table, (uint32_t)self->next);
-        count += atomic_load_explicit(&table->matched[self->next], memory_order_relaxed) ==
+        count += (atomic_load_explicit(&table->matched[self->next], memory_order_relaxed) != 0) ==
                  join->traits.matched_build;
     }
     join_emit_build_rows(self, count);

@@ -210,6 +210,41 @@ join_table_pair_some(const JoinTable *table, const uint64_t *words, const uint8_
     pairs->count = to.count;
 }
 
+/* Joining equal runs of matched rows on the way keeps many-to-many keys nearly linear. */
+static uint32_t
+skip_matched(_Atomic uint8_t *matched, uint32_t row, uint32_t end)
+{
+    uint8_t run;
+
+    while (row < end && (run = atomic_load_explicit(&matched[row], memory_order_relaxed)) != 0) {
+        uint32_t next = row + ((uint32_t)1 << (run - 1));
+
+        if (next < end && atomic_load_explicit(&matched[next], memory_order_relaxed) >= run)
+            atomic_store_explicit(&matched[row], run + 1, memory_order_relaxed);
+        row = next;
+    }
+    return row;
+}
+
+void
+join_table_pair_unmatched(const JoinTable *table, const uint64_t *words, Candidates *candidates,
+                          Pairs *pairs)
+{
+    bool compare = !table->division.by_range;
+    Candidates from = *candidates;
+    Pairs to = *pairs;
+
+    for (to.count = 0; from.first < from.count && to.count < to.capacity;) {
+        uint32_t at = from.first, end = from.end[at];
+
+        from.next[at] = MIN(skip_matched(table->matched, from.next[at], end), end);
+        from.first += pair_candidate(table, words, &from, at, MIN(FEW_ROWS, to.capacity - to.count),
+                                     &to, compare);
+    }
+    candidates->first = from.first;
+    pairs->count = to.count;
+}
+
 void
 join_table_mark(const JoinTable *table, const uint64_t *words, Candidates *candidates)
 {

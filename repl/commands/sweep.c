@@ -296,10 +296,12 @@ command_sweep(Shell *shell, const char *arguments)
     if (!command_take_word(&arguments, &setting) || !parse_values(&sweep, arguments))
         shell_error(shell,
                     "expected a setting and at most %d values, as in \\sweep work_mem 1MB..1GB "
-                    "or \\sweep huge_pages off,try",
+                    "or \\sweep huge_pages off,try; a range takes whole counts or sizes, and rises",
                     MAX_POINTS);
     else if (!setting_show(shell->db, buffer_text(&setting), &original))
         shell_error(shell, "%s", sheaf_errmsg(shell->db));
+    else if (!setting_set(shell->db, setting.bytes, buffer_text(&original)))
+        shell_error(shell, "cannot sweep %s: %s", setting.bytes, sheaf_errmsg(shell->db));
     else if (shell->last_query.length == 0)
         shell_error(shell, "run a query first: \\sweep repeats the last one that changed nothing");
     else

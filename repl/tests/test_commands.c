@@ -185,6 +185,23 @@ a_sweep_notices_a_changed_answer(void **state)
     assert_contains(error_of("CREATE TABLE t(a);\n\\sweep work_mem 1MB"), "run a query first");
     assert_contains(error_of("SELECT 1;\n\\sweep work_mem 2MB..1MB"), "expected a setting");
     assert_contains(error_of("SELECT 1;\n\\sweep wrk_mem 1MB"), "work_mem");
+    assert_contains(error_of("SELECT 1;\n\\sweep huge_pages_status a"), "cannot sweep");
+}
+
+static void
+a_sweep_takes_up_a_query_that_was_explained_or_failed(void **state)
+{
+    (void)state;
+    assert_contains(
+        output_of("SELECT 1;\nEXPLAIN (ANALYZE) VALUES (1), (2);\n\\sweep work_mem 1MB"),
+        "the same (2 rows)");
+    assert_contains(output_of("CREATE TABLE t(a);\nSELECT 1;\n"
+                              "EXPLAIN WITH c AS (SELECT 2) INSERT INTO t SELECT * FROM c;\n"
+                              "\\sweep work_mem 1MB"),
+                    "the same (1 row)");
+    assert_contains(error_of("SELECT 1;\nSELECT abs(-9223372036854775807 - value) "
+                             "FROM generate_series(1, 1);\n\\sweep work_mem 1MB"),
+                    "ran at none of the values");
 }
 
 int
@@ -201,6 +218,7 @@ main(void)
         cmocka_unit_test(memory_is_drawn),
         cmocka_unit_test(a_sweep_shows_spills_and_restores_the_setting),
         cmocka_unit_test(a_sweep_notices_a_changed_answer),
+        cmocka_unit_test(a_sweep_takes_up_a_query_that_was_explained_or_failed),
     };
 
     return cmocka_run_group_tests(tests, scratch_setup, scratch_teardown);

@@ -212,8 +212,7 @@ cell_scatter(const Cell *cell, const Vector *vector, Rows rows, MemoryContext *h
         if (cell->tag_offset != NO_TAG)
             scatter_tags(cell->tag_offset, flat, rows);
     }
-    if (!cell->may_be_long || heap == NULL ||
-        (vector->strings_last && layout_is_string(vector->layout)))
+    if (heap == NULL || !cell_copies_strings(cell, vector))
         return STATUS_OK;
     return cell_copy_strings(cell, rows, heap);
 }

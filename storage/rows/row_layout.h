@@ -87,6 +87,13 @@ Status row_layout_init(RowLayout *layout, const Domain *domains, uint32_t ncolum
 Status cell_scatter(const Cell *cell, const Vector *vector, Rows rows, MemoryContext *heap,
                     VectorBuffer *scratch);
 
+/* Whether cell_scatter(), given a heap, may leave rows pointing into it. */
+static inline bool
+cell_copies_strings(const Cell *cell, const Vector *vector)
+{
+    return cell->may_be_long && !(vector->strings_last && layout_is_string(vector->layout));
+}
+
 /* cell_scatter() for every column. */
 Status rows_scatter(const RowLayout *layout, const Vector *columns, Rows rows, MemoryContext *heap,
                     VectorBuffer *scratch);

@@ -29,13 +29,3 @@ row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted)
     list->last = page;
     return STATUS_OK;
 }
-
-void
-row_list_clear(RowList *list, const RowPager *pager)
-{
-    for (RowPage *page = list->first, *next; page != NULL; page = next) {
-        next = page->next;
-        context_free(pager->memory, page, page_bytes(page->capacity, pager));
-    }
-    *list = (RowList){0};
-}

@@ -45,6 +45,3 @@ row_list_extend(RowList *list, const RowPager *pager, uint32_t nwanted, Rows *ad
     list->nrows += added->count;
     return STATUS_OK;
 }
-
-/* Free the pages and leave the list empty. */
-void row_list_clear(RowList *list, const RowPager *pager);
