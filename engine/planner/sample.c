@@ -10,6 +10,8 @@
 
 /* Neighbouring rows share their cache misses, which are most of the cost. */
 #define CLUSTER_ROWS 4
+#define FILE_STRETCHES 8
+#define FILE_STRETCH_ROWS 16384
 
 #define MAX_SAMPLED_SIZE 100
 #define MAX_SAMPLED_CONDITIONS 32
@@ -19,6 +21,7 @@
 
 typedef struct Sampler {
     const Table *table;
+    TablePins *pins;
     uint64_t position;
     Value let_value;
     FunctionCall call;
@@ -62,10 +65,8 @@ evaluate(Sampler *sampler, const Expr *expr, Value *value)
         *value = expr->constant;
         return STATUS_OK;
     case EXPR_COLUMN:
-        *value = column_of(expr)->index == TABLE_COLUMN_ROWID
-                     ? value_integer((int64_t)sampler->position + 1)
-                     : table_get(sampler->table, sampler->position, column_of(expr)->index);
-        return STATUS_OK;
+        return table_fetch(sampler->table, sampler->pins, sampler->position, column_of(expr)->index,
+                           value);
     case EXPR_LET:
         TRY(evaluate(sampler, expr->args[0], value));
         sampler->let_value = *value;
@@ -110,6 +111,15 @@ sample_row(Sampler *sampler, Exprs conditions, uint32_t *judged, uint32_t *passe
     }
     context_reset(sampler->call.memory);
     return STATUS_OK;
+}
+
+/* Each segment that a sample touches may have to be read from the file, so it keeps to a few. */
+static uint64_t
+in_few_stretches(uint64_t position, uint64_t end)
+{
+    uint64_t part = divide_up(end, FILE_STRETCHES);
+
+    return position / part * part + position % part % FILE_STRETCH_ROWS;
 }
 
 static void
@@ -159,7 +169,9 @@ sample_conditions(MemoryContext *memory, const Node *scan, Exprs conditions, dou
         return STATUS_OK;
     query = (Query){.memory = memory, .interrupted = &never};
     sampler.call = (FunctionCall){.query = &query, .err = &err};
-    TRY_ALLOC(sampler.call.memory, context_create(memory, CONTEXT_BUMP, "Sample"));
+    TRY_ALLOC(memory, context_create(memory, CONTEXT_BUMP, "Sample"));
+    TRY_ALLOC(sampler.call.memory, context_create(memory, CONTEXT_BUMP, "Sampled row"));
+    TRY(table_pins_create(table_column_count(table), memory, &sampler.pins));
 
     /* A cluster from each stretch, at a place that no period in the data can keep step with. */
     stride = table_end(table) / divide_up(ntries, CLUSTER_ROWS);
@@ -167,11 +179,13 @@ sample_conditions(MemoryContext *memory, const Node *scan, Exprs conditions, dou
         if (i % CLUSTER_ROWS == 0) {
             jitter = jitter * 6364136223846793005U + 1442695040888963407U;
             sampler.position = i / CLUSTER_ROWS * stride + (jitter >> 33) % stride;
+            if (table_store(table) != NULL)
+                sampler.position = in_few_stretches(sampler.position, table_end(table));
         }
         if (table_has_row(table, sampler.position))
             TRY(sample_row(&sampler, conditions, &judged, &passed[nsamples++]));
     }
-    context_delete(sampler.call.memory);
+    context_delete(memory);
     if (nsamples > 0)
         apply_samples(passed, nsamples, judged, conditions, shares, together);
     return STATUS_OK;

@@ -74,13 +74,3 @@ peek_end(Peek *peek)
         segment_release(&peek->pins[i]);
     return peek->status;
 }
-
-Value
-table_get(const Table *table, uint64_t position, uint32_t column)
-{
-    Peek peek = {.table = table};
-    Value value = peek_get(&peek, position, column);
-
-    (void)peek_end(&peek);
-    return table->store != NULL && value_has_bytes(value) ? value_null() : value;
-}

@@ -99,6 +99,3 @@ typedef struct TableKey {
  */
 Status table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
                   uint64_t *position);
-
-/* As table_fetch(), for a table without a store. */
-Value table_get(const Table *table, uint64_t position, uint32_t column);
