@@ -167,7 +167,7 @@ partitioner_add_rows(Partitioner *partitioner, Rows rows, uint32_t vector_size)
 
             TRY(add_row(partitioner, partitioner->rooms, partition_of(&division, row_word(row)),
                         rows.stride, &pointers[i]));
-            copy_row(pointers[i], row, rows.stride);
+            row_copy(pointers[i], row, rows.stride);
         }
         TRY(rows_copy_strings(partitioner->spiller.layout, rows_at(pointers, count),
                               partitioner->heap));

@@ -63,28 +63,6 @@ hash_scale(uint64_t hash, uint64_t count)
     return (uint64_t)((unsigned __int128)hash * count >> 64);
 }
 
-/* Rows are short, and a call to memcpy() would cost more than the copy. */
-static ALWAYS_INLINE void
-copy_row(uint8_t *to, const uint8_t *from, size_t size)
-{
-    if (size > 32) {
-        memcpy(to, from, size);
-    } else if (size >= 16) {
-        memcpy(to, from, 16);
-        memcpy(to + size - 16, from + size - 16, 16);
-    } else if (size >= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size - 8, from + size - 8, 8);
-    } else if (size >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size - 4, from + size - 4, 4);
-    } else if (size > 0) {
-        to[0] = from[0];
-        to[size / 2] = from[size / 2];
-        to[size - 1] = from[size - 1];
-    }
-}
-
 /* About `npartitions`, a power of two, over the words from `min_word` to `max_word`. */
 Division division_by_range(uint64_t min_word, uint64_t max_word, uint32_t npartitions);
 

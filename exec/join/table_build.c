@@ -113,7 +113,7 @@ hash_partition_loop(const Build *build, uint32_t partition)
         for (const uint8_t *row = walk.first, *end = walk.end; row < end; row += size) {
             uint64_t *slot = &table.slots[hash_scale(hash_word(row_word(row), seed), table.nslots)];
 
-            copy_row(join_table_row(&table, (uint32_t)(*slot)++), row, size);
+            row_copy(join_table_row(&table, (uint32_t)(*slot)++), row, size);
         }
     }
     while (nsuspects > 0 && nsuspects <= MAX_SUSPECTS) {
@@ -193,7 +193,7 @@ place_by_rank_loop(const Build *build, uint32_t partition)
             uint32_t rank = join_table_rank(&table, row_word(row) - table.division.min_word);
             uint8_t *to = join_table_row(&table, table.ends != NULL ? table.ends[rank]++ : rank);
 
-            copy_row(to + WORD_BYTES, row + WORD_BYTES, table.stride);
+            row_copy(to + WORD_BYTES, row + WORD_BYTES, table.stride);
         }
     }
 }

@@ -26,30 +26,6 @@ rows_slice(Rows rows, uint32_t first, uint32_t count)
     return rows;
 }
 
-/* Without a call, and writing nothing past the row's end. */
-static ALWAYS_INLINE void
-row_copy(uint8_t *restrict to, const uint8_t *restrict from, size_t size_bytes)
-{
-    if (size_bytes >= 16) {
-        memcpy(to, from, 16);
-        for (size_t at = 16; at + 16 < size_bytes; at += 16) {
-            memcpy(to + at, from + at, 16);
-            __asm__("" : "+r"(at)); /* keeps the compiler from making the loop a call */
-        }
-        memcpy(to + size_bytes - 16, from + size_bytes - 16, 16);
-    } else if (size_bytes >= 8) {
-        memcpy(to, from, 8);
-        memcpy(to + size_bytes - 8, from + size_bytes - 8, 8);
-    } else if (size_bytes >= 4) {
-        memcpy(to, from, 4);
-        memcpy(to + size_bytes - 4, from + size_bytes - 4, 4);
-    } else {
-        to[0] = from[0];
-        to[size_bytes / 2] = from[size_bytes / 2];
-        to[size_bytes - 1] = from[size_bytes - 1];
-    }
-}
-
 static inline const Chunk *
 chunks_find(const Chunks *chunks, uint64_t index)
 {

@@ -76,6 +76,30 @@ rows_after(Rows rows, uint32_t nskipped)
     return rows;
 }
 
+/* Rows are short, so a call would cost more than the copy. Nothing past the end is written. */
+static ALWAYS_INLINE void
+row_copy(uint8_t *restrict to, const uint8_t *restrict from, size_t size_bytes)
+{
+    if (size_bytes >= 16) {
+        memcpy(to, from, 16);
+        for (size_t at = 16; at + 16 < size_bytes; at += 16) {
+            memcpy(to + at, from + at, 16);
+            __asm__("" : "+r"(at)); /* keeps the compiler from making the loop a call */
+        }
+        memcpy(to + size_bytes - 16, from + size_bytes - 16, 16);
+    } else if (size_bytes >= 8) {
+        memcpy(to, from, 8);
+        memcpy(to + size_bytes - 8, from + size_bytes - 8, 8);
+    } else if (size_bytes >= 4) {
+        memcpy(to, from, 4);
+        memcpy(to + size_bytes - 4, from + size_bytes - 4, 4);
+    } else if (size_bytes > 0) {
+        to[0] = from[0];
+        to[size_bytes / 2] = from[size_bytes / 2];
+        to[size_bytes - 1] = from[size_bytes - 1];
+    }
+}
+
 /* The width is rounded up to `alignment`, a power of two. */
 Status row_layout_init(RowLayout *layout, const Domain *domains, uint32_t ncolumns,
                        uint32_t header_bytes, uint32_t alignment, MemoryContext *memory);
