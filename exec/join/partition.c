@@ -17,6 +17,8 @@ division_by_range(uint64_t min_word, uint64_t max_word, uint32_t npartitions)
 static uint32_t
 page_bytes_for(const Division *division, size_t expected_bytes)
 {
+    assert(division->npartitions > 0);
+
     size_t size = next_power_of_two(expected_bytes / division->npartitions / 8 + 1);
 
     return (uint32_t)MIN(MAX(size, MIN_PAGE_BYTES), MAX_PAGE_BYTES);

@@ -50,6 +50,7 @@ count_slots(const Division *division, uint64_t nrows)
 {
     uint64_t wanted = MAX(nrows, MIN(nrows, SMALL_TABLE_ROWS) * SMALL_TABLE_SLOTS_PER_ROW);
 
+    assert(division->npartitions > 0);
     return (wanted / division->npartitions + 1) * division->npartitions;
 }
 
