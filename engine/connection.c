@@ -17,7 +17,7 @@ connection_create(Database *database, Connection **connection)
     (*connection)->database = database;
     (*connection)->memory = memory;
     pthread_mutex_init(&(*connection)->callbacks.lock, NULL);
-    settings_init(&(*connection)->settings, database->dsm);
+    settings_init(&(*connection)->settings, database->dsm, &database->is_restricted);
     return STATUS_OK;
 }
 

@@ -4,11 +4,23 @@
 #include "engine/catalog/stored.h"
 #include "exec/pool.h"
 
+#include <sys/random.h>
+
+/* Whoever picks the keys must not know it. Without the kernel's help, a time and an address do. */
+static uint64_t
+secret_seed(const Database *database)
+{
+    uint64_t seed;
+
+    if (getrandom(&seed, sizeof seed, GRND_NONBLOCK) == sizeof seed)
+        return seed;
+    return (clock_now_ns() ^ (uintptr_t)database) * 0x9E3779B97F4A7C15U;
+}
+
 static Status
 database_start(Database *database)
 {
-    /* Where the process was mapped and when it started are unknown to whoever picks the keys. */
-    database->hash_seed = (clock_now_ns() ^ (uintptr_t)database) * 0x9E3779B97F4A7C15U;
+    database->hash_seed = secret_seed(database);
     TRY_ALLOC(database->definitions, context_create(database->memory, CONTEXT_BUMP, "catalogue"));
     TRY(pool_create(database->memory, &database->pool));
     return catalog_create(database->dsm, 0, &database->committed);

@@ -21,6 +21,7 @@ typedef struct Database {
     Store *store; /* NULL in memory */
     uint64_t hash_seed;
     _Atomic uint64_t nversions;
+    _Atomic bool is_restricted; /* the setting */
 
     pthread_mutex_t lock; /* guards the rest */
     Catalog *committed;

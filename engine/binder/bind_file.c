@@ -73,6 +73,9 @@ bind_file(Block *block, const AstSource *source, uint32_t position, Node **root)
     const char *path = source->name.text;
     const CsvInference *file;
 
+    if (!binder->request->may_read_files)
+        return BIND_FAIL(block, source->offset,
+                         "statements cannot touch files, because restricted is on");
     if (source->kind == AST_SOURCE_FUNCTION) {
         if (argument == NULL || argument->kind != AST_LITERAL ||
             argument->literal.type != TYPE_TEXT)

@@ -36,6 +36,7 @@ typedef struct PlanRequest {
     void *system_view_argument;
 
     /* For examining a file that FROM names. */
+    bool may_read_files;
     const char *temp_directory;
     CsvCancel cancel;
 } PlanRequest;

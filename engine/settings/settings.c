@@ -6,6 +6,7 @@
 #include "shm/system.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -74,6 +75,8 @@ current_value(const Settings *settings, SettingId id)
 {
     if (id == SETTING_HUGE_PAGES_STATUS)
         return huge_pages_status(settings->dsm);
+    if (id == SETTING_RESTRICTED)
+        return *settings->is_restricted;
     if (setting_table[id].scope == SCOPE_DATABASE)
         return config_get(dsm_config(settings->dsm), id);
     return settings->values[id];
@@ -84,7 +87,7 @@ default_value(SettingId id)
 {
     if (id == SETTING_MAX_WORKERS)
         return (double)(system_usable_cores(OWN_CGROUPS) - 1);
-    if (setting_table[id].scope == SCOPE_DATABASE)
+    if (setting_table[id].scope == SCOPE_DATABASE && id != SETTING_RESTRICTED)
         return config_get(dsm_default_config(), id);
     return setting_table[id].initial;
 }
@@ -130,9 +133,9 @@ derive(Settings *settings)
 }
 
 void
-settings_init(Settings *settings, Dsm *dsm)
+settings_init(Settings *settings, Dsm *dsm, _Atomic bool *is_restricted)
 {
-    *settings = (Settings){.dsm = dsm};
+    *settings = (Settings){.dsm = dsm, .is_restricted = is_restricted};
     for (SettingId id = 0; id < NSETTINGS; id++)
         if (setting_table[id].scope == SCOPE_CONNECTION)
             settings->values[id] = default_value(id);
@@ -192,9 +195,45 @@ tune_malloc(const Settings *settings)
     system_tune_malloc(work_mem_bytes > 0 ? MIN(most_bytes, 2 * work_mem_bytes) : most_bytes);
 }
 
+Status
+settings_check_unrestricted(const Settings *settings, const char *deed, Error *err)
+{
+    if (*settings->is_restricted)
+        return FAIL(err, STATUS_ERROR, "statements cannot %s, because restricted is on", deed);
+    return STATUS_OK;
+}
+
+/* "auto", -1 and a timeout of 0 all mean that there is no limit. */
+static double
+as_limit(SettingId id, double value)
+{
+    return value == SPECIAL_VALUE || (id == SETTING_TIMEOUT && value == 0) ? INFINITY : value;
+}
+
+static Status
+check_restraint(const Settings *settings, SettingId id, double value, Error *err)
+{
+    Restraint restraint = setting_table[id].restraint;
+    double current = current_value(settings, id);
+    char deed[64];
+
+    if (restraint == RESTRAINT_NONE || value == current ||
+        (restraint == RESTRAINT_ONLY_LOWER && as_limit(id, value) < as_limit(id, current)))
+        return STATUS_OK;
+    snprintf(deed, sizeof deed, "%s %s", restraint == RESTRAINT_FIXED ? "change" : "raise",
+             setting_table[id].name);
+    return settings_check_unrestricted(settings, deed, err);
+}
+
 static Status
 assign(Settings *settings, SettingId id, double value, Error *err)
 {
+    TRY(check_restraint(settings, id, value, err));
+    if (id == SETTING_RESTRICTED) {
+        if (value != 0)
+            *settings->is_restricted = true;
+        return STATUS_OK;
+    }
     if (setting_table[id].scope == SCOPE_DATABASE) {
         DsmConfig config = config_with(dsm_config(settings->dsm), id, value);
 
@@ -237,6 +276,10 @@ begin_change(Settings *settings, SettingId id, Error *err)
     settings->notice = NULL;
     if (setting_table[id].scope == SCOPE_READ_ONLY)
         return FAIL(err, STATUS_ERROR, "%s is read-only", setting_table[id].name);
+
+    /* Before the path is looked at, so that the error cannot tell which directories exist. */
+    if (id == SETTING_TEMP_DIRECTORY)
+        return settings_check_unrestricted(settings, "change temp_directory", err);
     return STATUS_OK;
 }
 
@@ -273,11 +316,14 @@ settings_reset_all(Settings *settings, Error *err)
 {
     /* The database's go together: one at a time could pass through a mix that cannot be met. */
     DsmConfig defaults = dsm_default_config();
+    bool is_restricted = *settings->is_restricted;
 
     settings->notice = NULL;
-    TRY(dsm_configure(settings->dsm, &defaults, err));
+    if (!is_restricted)
+        TRY(dsm_configure(settings->dsm, &defaults, err));
     for (SettingId id = 0; id < NSETTINGS; id++)
-        if (setting_table[id].scope == SCOPE_CONNECTION)
+        if (setting_table[id].scope == SCOPE_CONNECTION &&
+            (!is_restricted || setting_table[id].restraint == RESTRAINT_NONE))
             TRY(assign_default(settings, id, err));
     return STATUS_OK;
 }

@@ -14,6 +14,7 @@
 
 typedef struct Settings {
     Dsm *dsm;
+    _Atomic bool *is_restricted; /* the database's; any connection sets it, and none clears it */
     double values[MAX_SETTINGS]; /* by id; those of the database are read from the Dsm */
     char temp_directory[TEMP_DIRECTORY_BYTES];
 
@@ -27,7 +28,7 @@ typedef struct Settings {
 } Settings;
 
 /* Start with the defaults; the database's own settings stay as they are. */
-void settings_init(Settings *settings, Dsm *dsm);
+void settings_init(Settings *settings, Dsm *dsm, _Atomic bool *is_restricted);
 
 /* Fill in Query.settings and Query.deadline_ns, in Query.memory, which a later SET cannot touch. */
 Status settings_for_query(const Settings *settings, Query *query);
@@ -41,7 +42,12 @@ uint32_t setting_count(void);
 /* On failure the setting keeps its value. */
 Status settings_set(Settings *settings, uint32_t id, const char *value, Error *err);
 Status settings_reset(Settings *settings, uint32_t id, Error *err);
+
+/* While `restricted` is on, it passes over the settings that this restrains. */
 Status settings_reset_all(Settings *settings, Error *err);
+
+/* Fail if `restricted` is on. `deed` completes "statements cannot". */
+Status settings_check_unrestricted(const Settings *settings, const char *deed, Error *err);
 
 typedef struct SettingText {
     const char *name;

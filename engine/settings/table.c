@@ -29,6 +29,7 @@ const Setting setting_table[NSETTINGS] = {
         .name = "enable_fast_paths",
         .description = "Off leaves only the general code, which must give the same answers",
         .choices = "off, on", .initial = true,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_TRIM_THRESHOLD] = {
         .name = "glibc_malloc_max_trim_threshold",
@@ -59,6 +60,7 @@ const Setting setting_table[NSETTINGS] = {
         .name = "max_parallel_workers_per_gather",
         .description = "Workers beside the calling thread; 0 is serial",
         .type = SETTING_INTEGER, .max = 1024,
+        .restraint = RESTRAINT_ONLY_LOWER,
     },
     [SETTING_MEMORY_LIMIT] = {
         .name = "memory_limit",
@@ -69,31 +71,42 @@ const Setting setting_table[NSETTINGS] = {
         .name = "morsel_size",
         .description = "Rows that a worker claims at a time",
         .type = SETTING_INTEGER, .min = 1, .max = 1 << 30, .initial = 65536,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_LEADER_PARTICIPATION] = {
         .name = "parallel_leader_participation",
         .description = "Whether the calling thread also runs the plan beneath a Gather",
         .choices = "off, on", .initial = true,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_SETUP_COST] = {
         .name = "parallel_setup_cost",
         .description = "The planner's cost of waking workers",
         .type = SETTING_REAL, .max = MAX_COST, .initial = 1000,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_TUPLE_COST] = {
         .name = "parallel_tuple_cost",
         .description = "The planner's cost of passing a row through a Gather",
         .type = SETTING_REAL, .max = MAX_COST, .initial = 0.1,
+        .restraint = RESTRAINT_NONE,
+    },
+    [SETTING_RESTRICTED] = {
+        .name = "restricted",
+        .description = "On, for good: statements can touch no file and raise no limit",
+        .scope = SCOPE_DATABASE, .choices = "off, on",
     },
     [SETTING_SORT_CONTEXT] = {
         .name = "sort_tuple_context",
         .description = "The kind of memory context that holds a sort's tuples",
         .choices = "aset, generation", .initial = CONTEXT_GENERATION,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_TIMEOUT] = {
         .name = "statement_timeout",
         .description = "Cancel a statement that takes longer; 0 never does",
         .type = SETTING_MILLISECONDS, .max = 24 * 86400000.0,
+        .restraint = RESTRAINT_ONLY_LOWER,
     },
     [SETTING_TEMP_DIRECTORY] = {
         .name = "temp_directory",
@@ -104,17 +117,20 @@ const Setting setting_table[NSETTINGS] = {
         .name = "temp_file_compression",
         .description = "How spill files are compressed",
         .choices = "off, lz4", .initial = true,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_TEMP_LIMIT] = {
         .name = "temp_file_limit",
         .description = "Disk space for the spill files of one statement; -1 is no limit",
         .type = SETTING_BYTES,
         .max = MAX_BYTES, .special = "-1", .bare_bytes = KIB, .initial = SPECIAL_VALUE,
+        .restraint = RESTRAINT_ONLY_LOWER,
     },
     [SETTING_QUEUE_MIN_SEND] = {
         .name = "tuple_queue_min_send_size",
         .description = "Bytes that a worker writes to its ring before it publishes them",
         .type = SETTING_BYTES, .max = GIB, .initial = 4.0 * KIB,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_QUEUE_SIZE] = {
         .name = "tuple_queue_size",
@@ -122,11 +138,13 @@ const Setting setting_table[NSETTINGS] = {
         .type = SETTING_BYTES,
         .min = RING_MIN_CAPACITY_BYTES, .max = GIB, .initial = 512.0 * KIB,
         .is_power_of_two = true,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_VECTOR_SIZE] = {
         .name = "vector_size",
         .description = "Rows that pass between operators at a time",
         .type = SETTING_INTEGER, .min = 1, .max = MAX_VECTOR_SIZE, .initial = 2048,
+        .restraint = RESTRAINT_NONE,
     },
     [SETTING_WORK_MEM] = {
         .name = "work_mem",
@@ -135,6 +153,7 @@ const Setting setting_table[NSETTINGS] = {
         .type = SETTING_BYTES,
         .min = 64.0 * KIB, .max = MAX_BYTES, .special = "auto", .bare_bytes = KIB,
         .initial = SPECIAL_VALUE,
+        .restraint = RESTRAINT_ONLY_LOWER,
     },
 };
 // clang-format on

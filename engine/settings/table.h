@@ -18,6 +18,7 @@ typedef enum SettingId {
     SETTING_LEADER_PARTICIPATION,
     SETTING_SETUP_COST,
     SETTING_TUPLE_COST,
+    SETTING_RESTRICTED,
     SETTING_SORT_CONTEXT,
     SETTING_TIMEOUT,
     SETTING_TEMP_DIRECTORY,
@@ -41,6 +42,9 @@ typedef enum SettingType {
 
 typedef enum SettingScope { SCOPE_CONNECTION, SCOPE_DATABASE, SCOPE_READ_ONLY } SettingScope;
 
+/* What a statement may still do to a setting once `restricted` is on. */
+typedef enum Restraint { RESTRAINT_FIXED, RESTRAINT_ONLY_LOWER, RESTRAINT_NONE } Restraint;
+
 /* The value that a setting's `special` word stands for. */
 #define SPECIAL_VALUE (-1)
 
@@ -55,6 +59,7 @@ typedef struct Setting {
     uint32_t bare_bytes; /* the unit of a size that is given without one, if not the byte */
     SettingType type;
     SettingScope scope;
+    Restraint restraint;
     bool is_power_of_two; /* other values are rounded up */
 } Setting;
 

@@ -229,6 +229,9 @@ pragma_run(Statement *statement, Error *err)
             run->changed->user_version = number;
         shown = value_integer(run->snapshot->user_version);
     } else if (pragma->kind == PRAGMA_BUSY_TIMEOUT) {
+        if (number > (int64_t)statement->connection->busy_timeout_ms)
+            TRY(settings_check_unrestricted(&statement->connection->settings, "raise busy_timeout",
+                                            err));
         if (syntax->value.text != NULL)
             sheaf_busy_timeout(statement->connection, number);
         shown = value_integer(statement->connection->busy_timeout_ms);

@@ -32,6 +32,7 @@ statement_plan_request(Statement *statement, const Catalog *catalog, MemoryConte
         .find_system_view = system_view_find,
         .find_function = callbacks_find_function,
         .system_view_argument = statement->connection,
+        .may_read_files = !statement->connection->database->is_restricted,
         .temp_directory = statement->connection->settings.temp_directory,
         .cancel = {check_planning, statement},
     };
@@ -106,6 +107,9 @@ run_begin_query(Statement *statement, Error *err)
     Database *database = connection->database;
     Query *query = &statement->run.query;
 
+    /* The binder has looked too, but the statement may have been prepared before the switch. */
+    if (select->reads_files || statement->syntax->kind == AST_COPY)
+        TRY(settings_check_unrestricted(&connection->settings, "touch files", err));
     TRY_ALLOC(query->memory, context_create_root(database->dsm, DSM_QUERY, CONTEXT_BUMP, "query"));
     query->pool = database->pool;
     query->nshared = select->nshared;
