@@ -10,8 +10,8 @@
  */
 #pragma once
 
-#include "engine/binder/lookup.h"
 #include "engine/binder/operand.h"
+#include "engine/parser/lookup.h"
 #include "engine/planner/planner.h"
 
 typedef struct Output {

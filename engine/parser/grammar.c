@@ -1,6 +1,8 @@
 /* The verbs of the parser, its errors and its guards; and names. */
 #include "engine/parser/grammar.h"
 
+#include "shm/stack.h"
+
 #define MAX_QUOTED_BYTES 60
 
 void
@@ -129,6 +131,8 @@ parser_descend(Parser *parser, uint32_t levels)
     parser->depth += levels;
     if (parser->depth > AST_MAX_HEIGHT + SELECT_HEIGHT)
         return fail_too_deep(parser, parser->token.start);
+    if (!stack_fits_levels(parser->depth))
+        return FAIL_AT(parser->err, parser->token.start, STACK_REFUSAL);
     return STATUS_OK;
 }
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "engine/parser/lookup.h"
 #include "engine/parser/parser.h"
 
 /* A subquery takes far more stack than an operator in every later walk, so it counts as ten. */
@@ -23,6 +24,7 @@ typedef struct Parser {
     uint32_t nparameters;
     AstName *named; /* parameters with a name, whose `offset` holds their number */
     uint32_t nnamed;
+    Lookup named_lookup;
 } Parser;
 
 void parser_advance(Parser *parser);

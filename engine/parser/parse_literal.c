@@ -1,8 +1,9 @@
 /* The values of literal tokens, and the numbering of parameters. */
 #include "engine/parser/grammar.h"
+#include "storage/vector/hash.h"
 
 #define SAFE_INTEGER_DIGITS 18
-#define MAX_NAMED_PARAMETERS 32766 /* each is looked for among those before it */
+#define MAX_NAMED_PARAMETERS 32766 /* sheaf_bind_parameter_index() reads them all */
 
 /* Sixteen digits are read as two's complement. */
 static Status
@@ -89,17 +90,17 @@ parse_literal(Parser *parser, Value *value)
 
 /* The number that the parameter `name` has or gets, counted from 1; 0 if it is out of range. */
 static int64_t
-parameter_number(const Parser *parser, const char *name, bool *is_new)
+parameter_number(const Parser *parser, const char *name, uint32_t hash, bool *is_new)
 {
     if (name[0] == '?') {
         int64_t number = value_to_integer(value_text(name + 1, (uint32_t)strlen(name + 1)));
 
         return number <= AST_MAX_PARAMETERS ? number : 0;
     }
-    for (uint32_t i = 0; i < parser->nnamed; i++) {
-        if (strcmp(parser->named[i].text, name) == 0) {
+    for (LookupScan scan = {.hash = hash}; lookup_next(&parser->named_lookup, &scan);) {
+        if (strcmp(parser->named[scan.item].text, name) == 0) {
             *is_new = false;
-            return parser->named[i].offset;
+            return parser->named[scan.item].offset;
         }
     }
     return parser->nparameters + 1;
@@ -118,13 +119,19 @@ parse_parameter(Parser *parser, uint32_t *index)
         bool is_new = true;
 
         TRY(parser_take_text(parser, &name));
-        number = parameter_number(parser, name.text, &is_new);
+        /* Seeded by the place too, so that the many ?1 of a statement do not pile up in one. */
+        uint64_t seed = (uintptr_t)parser + (name.text[0] == '?' ? (uint64_t)token.start : 0);
+        uint32_t hash = (uint32_t)hash_bytes(name.text, strlen(name.text), seed);
+
+        number = parameter_number(parser, name.text, hash, &is_new);
         name.offset = (int32_t)number;
         if (is_new && name.text[0] != '?' && parser->nnamed >= MAX_NAMED_PARAMETERS)
             return FAIL_AT(parser->err, token.start, "too many named parameters (at most %d)",
                            MAX_NAMED_PARAMETERS);
-        if (is_new)
+        if (is_new) {
             TRY_APPEND(parser->named, parser->nnamed, name, parser->context);
+            TRY(lookup_add(parser->context, &parser->named_lookup, hash));
+        }
     }
     if (number < 1 || number > AST_MAX_PARAMETERS)
         return FAIL_AT(parser->err, token.start, "parameters must be numbered from 1 to %d",

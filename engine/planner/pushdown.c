@@ -9,7 +9,10 @@
 #include "engine/planner/join_graph.h"
 #include "exec/window/window_function.h"
 
-/* Without a bound, x + x through fifty nested subqueries would double a condition fifty times. */
+/*
+ * Without a bound, x + x through fifty nested subqueries would double a condition fifty times. It
+ * is for all that pass a node together, since each of a thousand views may add one.
+ */
 #define MAX_RESTATED_SIZE 256
 
 /* Above a limit there is one thread, so work moves there only if most of it then falls away. */
@@ -20,6 +23,8 @@ typedef struct Passage {
     const Node *node;
     uint32_t input;
     size_t size; /* of the condition so far */
+    size_t room; /* that the conditions before it have left */
+    bool has_grown;
     bool is_blocked;
 } Passage;
 
@@ -49,8 +54,9 @@ restate_column(void *state, const Expr *expr, const Expr **replacement)
     } else if (column->source == node && !passage->is_blocked) {
         *replacement = column->inputs.items[passage->input];
         passage->size += expr_size(*replacement) - 1;
+        passage->has_grown |= (*replacement)->nargs > 0;
         passage->is_blocked = (expr_traits(*replacement) & NOT_REPEATABLE) != 0 ||
-                              ((*replacement)->nargs > 0 && passage->size > MAX_RESTATED_SIZE);
+                              ((*replacement)->nargs > 0 && passage->size > passage->room);
     }
     return STATUS_OK;
 }
@@ -79,14 +85,18 @@ static Status
 push_into_input(Optimiser *optimiser, Node *node, uint32_t input, Exprs conditions, Exprs *staying)
 {
     MemoryContext *memory = optimiser->memory;
+    size_t room = MAX_RESTATED_SIZE;
     Exprs passing = {0};
 
     for (uint32_t i = 0; i < conditions.count; i++) {
         const Expr *condition = conditions.items[i];
-        Passage passage = {node, input, expr_size(condition), !may_try_to_pass(node, condition)};
+        Passage passage = {node, input, expr_size(condition), room,
+                           .is_blocked = !may_try_to_pass(node, condition)};
 
         if (!passage.is_blocked)
             TRY(expr_rewrite(memory, &condition, restate_column, &passage));
+        if (!passage.is_blocked && passage.has_grown)
+            room -= MIN(room, passage.size);
         if (!passage.is_blocked)
             TRY(conditions_add(memory, &passing, condition));
         else if (input == 0)

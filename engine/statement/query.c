@@ -10,7 +10,7 @@ supply_cancellation(Connection *connection, Query *query)
     query->poll_argument = connection;
 }
 
-/* Planning is long only when it reads a file, and is then cancelled as a query would be. */
+/* Planning that reads a file or expands many views is cancelled as a query would be. */
 static Status
 check_planning(const void *argument, Error *err)
 {

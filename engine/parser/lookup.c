@@ -1,5 +1,5 @@
 /* Open addressing over item numbers. */
-#include "engine/binder/lookup.h"
+#include "engine/parser/lookup.h"
 
 /* Up to this many hashes are simply read in turn. */
 #define MAX_UNSLOTTED 32
