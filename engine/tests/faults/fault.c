@@ -1,7 +1,8 @@
-/* The Makefile finds the calls to divert by looking for WRAP in this file. */
+/* Counting the events, and the calls that are diverted to make one fail. */
 #include "engine/tests/faults/fault.h"
 
 #include "engine/connection.h"
+#include "engine/tests/wrap.h"
 #include "shm/segment.h"
 
 #include <errno.h>
@@ -56,18 +57,21 @@ fault_begin(sheaf *db, Fault fault)
     plan.fault = fault;
     for (FaultKind kind = 0; kind < NFAULT_KINDS; kind++)
         plan.nevents[kind] = 0;
-    dsm_plan_fault(db->database->dsm, allocation_to_refuse(), fault.persists);
+    if (db != NULL)
+        dsm_plan_fault(db->database->dsm, allocation_to_refuse(), fault.persists);
     plan.is_active = true;
 }
 
 bool
 fault_end(uint64_t nevents[NFAULT_KINDS])
 {
-    Dsm *dsm = plan.db->database->dsm;
-
     plan.is_active = false;
-    plan.nevents[FAULT_ALLOCATION] = allocation_to_refuse() - (uint64_t)dsm->fault_countdown;
-    dsm_plan_fault(dsm, 0, false);
+    if (plan.db != NULL) {
+        Dsm *dsm = plan.db->database->dsm;
+
+        plan.nevents[FAULT_ALLOCATION] = allocation_to_refuse() - (uint64_t)dsm->fault_countdown;
+        dsm_plan_fault(dsm, 0, false);
+    }
     for (FaultKind kind = 0; kind < NFAULT_KINDS; kind++)
         nevents[kind] = plan.nevents[kind];
     return plan.fault.nth > 0 && nevents[plan.fault.kind] >= plan.fault.nth;
@@ -101,12 +105,7 @@ bytes_to_move(size_t size_bytes)
     return strikes(FAULT_SHORT, errno) ? divide_up(size_bytes, 2) : size_bytes;
 }
 
-// NOLINTBEGIN(bugprone-reserved-identifier,bugprone-macro-parentheses): the linker's names
-#define WRAP(type, name, ...)        \
-    type __real_##name(__VA_ARGS__); \
-    type __wrap_##name(__VA_ARGS__); \
-    type __wrap_##name(__VA_ARGS__)
-
+// NOLINTBEGIN(bugprone-reserved-identifier): the linker's names
 WRAP(void *, mmap, void *at, size_t size_bytes, int protection, int flags, int fd, off_t offset)
 {
     return strikes(FAULT_SEGMENT, ENOMEM)
@@ -186,4 +185,4 @@ WRAP(Status, query_check, const Query *query, Error *err)
         sheaf_interrupt(plan.db);
     return __real_query_check(query, err);
 }
-// NOLINTEND(bugprone-reserved-identifier,bugprone-macro-parentheses)
+// NOLINTEND(bugprone-reserved-identifier)

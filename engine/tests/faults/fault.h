@@ -31,6 +31,7 @@ const char *fault_name(FaultKind kind);
 /* Whether a statement that meets this kind of fault may fail with this result code. */
 bool fault_explains(FaultKind kind, int code);
 
+/* With a NULL `db`, as before an open, no allocation is refused but by the system. */
 void fault_begin(sheaf *db, Fault fault);
 
 /* Tells how many events of each kind there were, and returns whether the fault struck. */

@@ -1,6 +1,5 @@
 /* Sweeps every kind of fault over every statement of the workload, in every configuration. */
 #include "engine/tests/faults/trial.h"
-#include "engine/tests/faults/workload.h"
 #include "storage/vector/hash.h"
 
 #include <inttypes.h>
@@ -8,9 +7,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define USAGE                          \
-    "usage: sql-faults COUNT [TEXT]\n" \
-    "Fail COUNT events of each kind, or all of them, in each statement that contains TEXT.\n"
+#define USAGE                                                                                 \
+    "usage: sql-faults COUNT [TEXT]\n"                                                        \
+    "Fail COUNT events of each kind, or all of them, in each statement that contains TEXT,\n" \
+    "or in the configuration of that name.\n"
 
 typedef struct Sweep {
     uint64_t nsamples; /* UINT64_MAX for all */
@@ -19,13 +19,13 @@ typedef struct Sweep {
 } Sweep;
 
 static bool
-passes(Sweep *sweep, Trial *trial, const char *configuration)
+passes(Sweep *sweep, Trial *trial)
 {
     trial_run(trial);
     sweep->nstruck[trial->fault.kind] += trial->struck;
     if (trial->complaint[0] == '\0')
         return true;
-    fprintf(stderr, "FAIL [%s, %s %" PRIu64 "%s] %s\n  in: %s\n", configuration,
+    fprintf(stderr, "FAIL [%s, %s %" PRIu64 "%s] %s\n  in: %s\n", trial->configuration->name,
             fault_name(trial->fault.kind), trial->fault.nth,
             trial->fault.persists ? " and after" : "", trial->complaint, trial->sql);
     sweep->nfailures++;
@@ -35,32 +35,49 @@ passes(Sweep *sweep, Trial *trial, const char *configuration)
 /* Each event can fail once or for good. A sample takes one of these from each of equal stretches.
  */
 static void
-sweep_kind(Sweep *sweep, Trial *trial, const char *configuration, FaultKind kind)
+sweep_kind(Sweep *sweep, Trial *trial, FaultKind kind)
 {
     uint64_t nfaults = 2 * trial->expected.nevents[kind];
     uint64_t stride = divide_up(nfaults, sweep->nsamples);
-    uint64_t seed = hash_bytes(trial->sql, strlen(trial->sql), strlen(configuration));
+    uint64_t seed = hash_bytes(trial->sql, strlen(trial->sql), strlen(trial->configuration->name));
 
     for (uint64_t start = 0; start < nfaults; start += stride) {
         uint64_t pick = start + (hash_word(start, seed) >> 32) % MIN(stride, nfaults - start);
 
         trial->fault = (Fault){.kind = kind, .nth = pick / 2 + 1, .persists = pick % 2 == 1};
-        if (!passes(sweep, trial, configuration))
+        if (!passes(sweep, trial))
             return;
     }
 }
 
 static void
-sweep_statement(Sweep *sweep, sheaf *db, const char *sql)
+sweep_configuration(Sweep *sweep, sheaf *db, const Configuration *configuration, const char *text)
 {
-    for (const Configuration *at = workload_configurations; at->name != NULL; at++) {
-        Trial trial = {.db = db, .settings = at->settings, .sql = sql};
+    const char *const *sql =
+        configuration->is_on_file ? workload_file_statements : workload_statements;
 
-        if (!passes(sweep, &trial, at->name))
+    for (; *sql != NULL; sql++) {
+        Trial trial = {.db = db, .configuration = configuration, .sql = *sql};
+
+        if ((strstr(*sql, text) == NULL && strcmp(configuration->name, text) != 0) ||
+            !passes(sweep, &trial))
             continue;
         for (FaultKind kind = 0; kind < NFAULT_KINDS; kind++)
-            sweep_kind(sweep, &trial, at->name, kind);
+            sweep_kind(sweep, &trial, kind);
     }
+}
+
+static sheaf *
+set_up(const char *path)
+{
+    sheaf *db;
+
+    if (sheaf_open(path, &db) != SHEAF_OK ||
+        sheaf_exec(db, workload_setup, NULL, NULL, NULL) != SHEAF_OK) {
+        fprintf(stderr, "the setup failed: %s\n", sheaf_errmsg(db));
+        exit(1);
+    }
+    return db;
 }
 
 /* A kind that never struck has lost its hook, unless only some statements ran. */
@@ -94,16 +111,13 @@ main(int argc, char **argv)
         perror(scratch);
         return 1;
     }
-    if (sheaf_open(":memory:", &db) != SHEAF_OK ||
-        sheaf_exec(db, workload_setup, NULL, NULL, NULL) != SHEAF_OK) {
-        fprintf(stderr, "the setup failed: %s\n", sheaf_errmsg(db));
-        return 1;
-    }
-    for (const char *const *sql = workload_statements; *sql != NULL; sql++)
-        if (argc == 2 || strstr(*sql, argv[2]) != NULL)
-            sweep_statement(&sweep, db, *sql);
+    sheaf_close(set_up(WORKLOAD_ORIGINAL));
+    db = set_up(":memory:");
+    for (const Configuration *at = workload_configurations; at->name != NULL; at++)
+        sweep_configuration(&sweep, db, at, argc == 3 ? argv[2] : "");
     sheaf_close(db);
     unlink(WORKLOAD_INPUT);
+    unlink(WORKLOAD_ORIGINAL);
     rmdir(scratch);
     return !report(&sweep, argc == 2);
 }

@@ -1,11 +1,15 @@
 /*
  * Under a fault a statement gives its right answer, or one error of the fitting kind and changes
  * nothing. Either way it holds nothing afterwards, and after an error it works when tried again.
+ *
+ * A file must also show the same to whoever opens it next. A commit that failed and could not be
+ * undone is the one exception to "changes nothing": it says so, and is then all there or not at
+ * all.
  */
 #include "engine/tests/faults/trial.h"
 
 #include "engine/connection.h"
-#include "engine/tests/faults/workload.h"
+#include "storage/file/disk.h"
 #include "storage/vector/hash.h"
 
 #include <dirent.h>
@@ -15,6 +19,9 @@
 #include <unistd.h>
 
 #define HANG_SECONDS 120
+
+/* Writes the counts of `make coverage`, and is NULL in any other build. */
+void __gcov_dump(void) __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
 
 typedef struct Digest {
     bool is_ordered;
@@ -97,18 +104,120 @@ demand_no_query_memory(Trial *trial)
 }
 
 static void
-recover(Trial *trial, int code, uint64_t *answer)
+demand_success(Trial *trial, int code, const char *complaint)
+{
+    if (code != SHEAF_OK)
+        demand(trial, false, complaint, sheaf_errmsg(trial->db));
+}
+
+static void
+demand_fitting_error(Trial *trial, int code)
 {
     const char *message = sheaf_errmsg(trial->db);
 
     demand(trial, trial->struck && fault_explains(trial->fault.kind, code),
            "unfitting error: ", message);
     demand(trial, message[0] != '\0', "an error without a message", "");
+}
+
+static void
+apply_settings(Trial *trial)
+{
+    demand_success(trial, sheaf_exec(trial->db, trial->configuration->settings, NULL, NULL, NULL),
+                   "the settings failed: ");
+}
+
+static void
+reopen(Trial *trial)
+{
+    demand_success(trial, sheaf_close(trial->db), "it cannot be closed: ");
+    demand_success(trial, sheaf_open(WORKLOAD_DATABASE, &trial->db), "it cannot be opened: ");
+    apply_settings(trial);
+}
+
+/* Over the file that is there, as another process's commit would change it. */
+static void
+copy_original(Trial *trial)
+{
+    FILE *from = fopen(WORKLOAD_ORIGINAL, "r"), *to = fopen(WORKLOAD_DATABASE, "a");
+    char bytes[4096];
+
+    demand(trial, from != NULL && to != NULL, "the file cannot be copied", "");
+    for (size_t length; (length = fread(bytes, 1, sizeof bytes, from)) > 0;)
+        fwrite(bytes, 1, length, to);
+    fclose(from);
+    fclose(to);
+}
+
+/* What a second reader of the file sees, less its own descriptor. */
+static uint64_t
+digest_file(Trial *trial)
+{
+    sheaf *db = trial->db;
+
+    demand_success(trial, sheaf_open(WORKLOAD_DATABASE, &trial->db), "it cannot be opened: ");
+    uint64_t digest = digest_state(trial) - 1;
+
+    sheaf_close(trial->db);
+    trial->db = db;
+    return digest;
+}
+
+static void
+open_under_fault(Trial *trial, uint64_t *nevents)
+{
+    demand_success(trial, sheaf_close(trial->db), "it cannot be closed: ");
+    fault_begin(NULL, trial->fault);
+    int code = sheaf_open(WORKLOAD_DATABASE, &trial->db);
+
+    trial->struck = fault_end(nevents);
+    if (code != SHEAF_OK) {
+        demand_fitting_error(trial, code);
+        reopen(trial);
+    }
+}
+
+static void
+recover(Trial *trial, int code, uint64_t *answer)
+{
+    const Store *store = trial->db->database->store;
+
+    demand_fitting_error(trial, code);
     demand_no_query_memory(trial);
+    if (!sheaf_get_autocommit(trial->db))
+        demand_success(trial, sheaf_exec(trial->db, "ROLLBACK", NULL, NULL, NULL), "ROLLBACK: ");
+    if (store != NULL && store->is_in_doubt) {
+        demand(trial, sheaf_exec(trial->db, "DELETE FROM w", NULL, NULL, NULL) == SHEAF_IOERR,
+               "it writes after a commit that is in doubt", "");
+        reopen(trial);
+        if (digest_state(trial) == trial->expected.state_after)
+            return;
+    }
+    demand(trial, store == NULL || digest_file(trial) == trial->expected.state_before,
+           "it failed, yet changed the file", "");
     demand(trial, digest_state(trial) == trial->expected.state_before,
            "it failed, yet changed a table or left a file or descriptor", "");
-    code = run_statement(trial, answer);
-    demand(trial, code == SHEAF_OK, "the second try failed: ", sheaf_errmsg(trial->db));
+    demand_success(trial, run_statement(trial, answer), "the second try failed: ");
+}
+
+static void
+run_under_fault(Trial *trial, Expected *got)
+{
+    fault_begin(trial->db, trial->fault);
+    int code = run_statement(trial, &got->answer);
+
+    trial->struck = fault_end(got->nevents);
+    if (code != SHEAF_OK)
+        recover(trial, code, &got->answer);
+}
+
+/* The file is filled only once it is open, so that the statement has to read its catalogue too. */
+static void
+switch_to_file(Trial *trial)
+{
+    sheaf_close(trial->db);
+    demand_success(trial, sheaf_open(WORKLOAD_DATABASE, &trial->db), "it cannot be opened: ");
+    copy_original(trial);
 }
 
 static void
@@ -116,19 +225,18 @@ run_in_child(Trial *trial)
 {
     Expected *expected = &trial->expected;
     Expected got = {0};
-    bool is_clean = trial->fault.nth == 0;
+    bool is_clean = trial->fault.nth == 0, is_on_file = trial->configuration->is_on_file;
 
     alarm(HANG_SECONDS);
-    got.state_before = is_clean ? digest_state(trial) : 0;
-
-    int code = sheaf_exec(trial->db, trial->settings, NULL, NULL, NULL);
-
-    demand(trial, code == SHEAF_OK, "the settings failed: ", sheaf_errmsg(trial->db));
-    fault_begin(trial->db, trial->fault);
-    code = run_statement(trial, &got.answer);
-    trial->struck = fault_end(got.nevents);
-    if (code != SHEAF_OK)
-        recover(trial, code, &got.answer);
+    if (is_on_file)
+        switch_to_file(trial);
+    if (is_clean)
+        got.state_before = is_on_file ? digest_file(trial) : digest_state(trial);
+    apply_settings(trial);
+    if (strcmp(trial->sql, WORKLOAD_OPEN) == 0)
+        open_under_fault(trial, got.nevents);
+    else
+        run_under_fault(trial, &got);
     demand_no_query_memory(trial);
     got.state_after = digest_state(trial);
     got.ncontexts = context_list(trial->db->database->dsm, NULL, 0);
@@ -138,10 +246,14 @@ run_in_child(Trial *trial)
     demand(trial, got.state_after == expected->state_after,
            "a wrong table or file, or a descriptor is left", "");
     demand(trial, got.ncontexts <= expected->ncontexts, "a context is left", "");
+    demand(trial, !is_on_file || digest_file(trial) == got.state_after,
+           "the file lacks what was committed", "");
 
     /* Closing asserts that no segment is left. */
     demand(trial, sheaf_close(trial->db) == SHEAF_OK, "it cannot be closed", "");
     demand(trial, fault_live_threads() == 0, "a thread is left", "");
+    if (__gcov_dump != NULL)
+        __gcov_dump();
     _exit(0);
 }
 
@@ -165,9 +277,11 @@ trial_run(Trial *trial)
         run_in_child(shared);
     if (child > 0)
         waitpid(child, &status, 0);
+    shared->db = trial->db;
     *trial = *shared;
     munmap(shared, sizeof *trial);
     unlink(WORKLOAD_OUTPUT);
+    unlink(WORKLOAD_DATABASE);
     if (status != 0)
         snprintf(trial->complaint, sizeof trial->complaint, "it crashed or hung (%s)",
                  child > 0 && WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "see above");

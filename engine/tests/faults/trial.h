@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/tests/faults/fault.h"
+#include "engine/tests/faults/workload.h"
 
 /* What a statement does when nothing fails. */
 typedef struct Expected {
@@ -16,8 +17,8 @@ typedef struct Expected {
 } Expected;
 
 typedef struct Trial {
-    sheaf *db; /* after the workload's setup */
-    const char *settings;
+    sheaf *db; /* after the workload's setup; a trial on a file opens its own */
+    const Configuration *configuration;
     const char *sql;
     Fault fault;
     Expected expected; /* filled in by a trial without a fault */

@@ -4,18 +4,23 @@
 #define PARALLEL                                                                 \
     "SET max_parallel_workers_per_gather = 3; SET parallel_setup_cost = 0; SET " \
     "parallel_tuple_cost = 0; SET morsel_size = 300; SET vector_size = 200;"
+#define PLAIN \
+    "SET max_parallel_workers_per_gather = 0; SET huge_pages = off; SET temp_directory = '.';"
 #define NO_REGION "SET dynamic_shared_memory_main_size = 0;"
 
 const Configuration workload_configurations[] = {
-    {"serial", NO_REGION "SET dynamic_shared_memory_type = malloc"},
-    {"parallel", PARALLEL NO_REGION "SET tuple_queue_size = '4kB'"},
-    {"spilled", "SET work_mem = '64kB'"},
-    {"parallel-spilled", PARALLEL "SET work_mem = '64kB'"},
-    {NULL, NULL},
+    {"serial", NO_REGION "SET dynamic_shared_memory_type = malloc", false},
+    {"parallel", PARALLEL NO_REGION "SET tuple_queue_size = '4kB'", false},
+    {"spilled", "SET work_mem = '64kB'", false},
+    {"parallel-spilled", PARALLEL "SET work_mem = '64kB'", false},
+    {"file", PLAIN NO_REGION, true},
+    {"parallel-file", PLAIN PARALLEL, true},
+    {NULL, NULL, false},
 };
 
-const char workload_setup[] =
-    "SET max_parallel_workers_per_gather = 0; SET huge_pages = off; SET temp_directory = '.';"
+const char workload_setup[] = PLAIN
+    "CREATE TABLE gap AS SELECT hex(value * 2654435761) FROM generate_series(1, 2000);"
+    "CREATE TABLE scrap AS SELECT 1;"
     "CREATE TABLE t AS SELECT value AS id, value * 2654435761 % 4294967291 AS k,"
     " nullif(value % 37, 0) AS g, value / 8.0 AS r, 'kind ' || (value % 5) AS kind,"
     " 'a text too long to be inline ' || (value * 7919 % 1009) AS s,"
@@ -24,13 +29,14 @@ const char workload_setup[] =
     "CREATE TABLE w (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, n INT DEFAULT 1 CHECK "
     "(n >= 0));"
     "INSERT INTO w (name, n) SELECT 'name ' || value, value FROM generate_series(1, 40);"
+    "DROP TABLE gap;" /* so that VACUUM has blocks of a file to move */
     "CREATE VIEW v AS SELECT g, count(*) AS n FROM t GROUP BY g;"
     "COPY (SELECT id + 100, 'line' || char(10) || id, k FROM t WHERE id < 500) TO '" WORKLOAD_INPUT
     "' (HEADER)";
 
 const char workload_state[] =
     "SELECT * FROM w; SELECT sql FROM sqlite_schema; SELECT * FROM sqlite_sequence;"
-    "SELECT count(*), sum(k), max(s) FROM t";
+    "SELECT count(*), sum(k), max(s) FROM t; PRAGMA user_version; PRAGMA integrity_check";
 
 const char *const workload_statements[] = {
     "SELECT * FROM t WHERE s LIKE '%1%' AND g IN (1, 2, 3, 5, 8) OR kind = 'kind 2'",
@@ -81,6 +87,25 @@ const char *const workload_statements[] = {
     "ALTER TABLE w ADD extra DEFAULT 'x'",
     "ALTER TABLE t DROP COLUMN mixed",
     "DROP VIEW v",
+    "VACUUM",
+    NULL,
+};
+
+const char *const workload_file_statements[] = {
+    WORKLOAD_OPEN,
+    "SELECT * FROM t JOIN w ON w.id = t.g WHERE kind <> 'kind 2'",
+    "SELECT pg_prewarm('t') > 0",
+    "CREATE TABLE copied AS SELECT * FROM t ORDER BY k",
+    "INSERT INTO t SELECT * FROM t",
+    "INSERT OR REPLACE INTO w (name) VALUES ('name 7'), ('new')",
+    "UPDATE t SET k = k + 1, s = s || 'z' WHERE g > 30",
+    "DELETE FROM t WHERE g < 30",
+    "BEGIN; DELETE FROM w WHERE n > 9; SAVEPOINT s; UPDATE t SET k = 0; ROLLBACK TO s; "
+    "PRAGMA user_version = 3; COMMIT",
+    "COPY w FROM '" WORKLOAD_INPUT "' (HEADER)",
+    "CREATE UNIQUE INDEX i ON t (k)",
+    "ALTER TABLE t DROP COLUMN mixed",
+    "DROP TABLE scrap",
     "VACUUM",
     NULL,
 };
