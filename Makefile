@@ -2,6 +2,10 @@
 # make demo       a parallel join and sort, explained, and checked against SQLite
 # make test       the unit tests, the SQL scripts, and a short run of random queries
 # make faults     fail every allocation, read, write and so on in turn; make test fails a sample
+# make fuzz       each libFuzzer target for DURATION seconds; make fuzz-sql, -csv, -settings or -file
+# make soak       random queries, settings, cancels and shortages for DURATION seconds
+# make growth     check that time and memory grow in step with a statement's size
+# make coverage   the tests, failing if they run less than 90% of the library's lines
 # make lint       format, layers, warnings, clang-tidy, shellcheck, ruff and mypy
 # make bench      the experiments of docs/tuning.md
 # make size       fail if the stripped library has outgrown 1 MB
@@ -13,6 +17,7 @@
 #   check    assertions, poisoned memory and batches checked against their domains; what tests use
 #   asan     check, under AddressSanitizer and UndefinedBehaviorSanitizer
 #   tsan     check, under ThreadSanitizer, and with the portable kernels in place of AVX2
+#   fuzz     asan, by clang and with its coverage guidance; and coverage, which counts lines
 TEST_MODE := $(or $(MODE),check)
 MODE ?= release
 OUT := build$(if $(filter release,$(MODE)),,/$(MODE))
@@ -27,6 +32,8 @@ FLAGS_release := -O2 -g1 -DNDEBUG
 FLAGS_check := -O1 -g
 FLAGS_asan := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 FLAGS_tsan := -O1 -g1 -fsanitize=thread -DSHEAF_PORTABLE
+FLAGS_fuzz := $(FLAGS_asan) -fsanitize=fuzzer-no-link
+FLAGS_coverage := -Og --coverage -fprofile-update=atomic
 
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Iengine -Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes
 COMPILE = $(LANGUAGE) $(FLAGS_$(MODE)) -ffp-contract=off -fPIC -fvisibility=hidden \
@@ -94,9 +101,21 @@ $(OUT)/sql-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) $(OUT)
 $(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
 
-WRAPPED = $(shell sed -n 's/^WRAP.[^,]*, \([a-z_]*\),.*/\1/p' engine/tests/faults/fault.c)
+# The linker's flags to divert the calls that a source file defines with WRAP.
+wrapped = $(shell sed -n 's/^WRAP.[^,]*, \([A-Za-z0-9_]*\),.*/-Wl,--wrap=\1/p' $(1))
+
 $(OUT)/sql-faults: $(call objects,$(wildcard engine/tests/faults/*.c)) $(OUT)/internals.a
-	@$(CC) $(LINK) $(WRAPPED:%=-Wl,--wrap=%) $^ $(LIBS) -o $@
+	@$(CC) $(LINK) $(call wrapped,engine/tests/faults/fault.c) $^ $(LIBS) -o $@
+
+GENERATOR_OBJECTS := $(filter-out %/main.o,$(call objects_under,sql-tests/generator))
+$(OUT)/sql-soak: $(call objects_under,sql-tests/soak) $(GENERATOR_OBJECTS) $(ORACLE_OBJECTS) \
+	$(OUT)/libsheaf.a
+	@$(CC) $(LINK) $(call wrapped,sql-tests/soak/hardship.c) $^ $(LIBS) -lsqlite3 -o $@
+
+FUZZERS := fuzz-sql fuzz-csv fuzz-settings fuzz-file
+$(FUZZERS:%=$(OUT)/%): $(OUT)/fuzz-%: $(call objects,engine/tests/fuzz/%.c \
+	engine/tests/fuzz/target.c) $(OUT)/internals.a
+	@$(CC) $(LINK) -fsanitize=fuzzer $(call wrapped,engine/tests/fuzz/$*.c) $^ $(LIBS) -o $@
 
 $(OUT)/ring-speed: $(OUT)/obj/bench/ring_speed.o $(OUT)/internals.a
 	@$(CC) $(LINK) $^ $(LIBS) -o $@
@@ -144,15 +163,44 @@ test:
 
 FUZZ_QUERIES := 3000
 FAULTS := 1
-run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults
+run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak
 	$(OUT)/sql-faults $(FAULTS)
+	$(OUT)/sql-soak 0
 	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)
 	$(OUT)/sql-test --prove sql-tests
 
-.PHONY: faults
+.PHONY: faults soak fuzz $(FUZZERS) growth coverage
 faults:
 	@$(MAKE) MODE=$(TEST_MODE) build/$(TEST_MODE)/sql-faults
 	build/$(TEST_MODE)/sql-faults all
+
+DURATION := 600
+SEED := 1
+soak:
+	@$(MAKE) MODE=$(TEST_MODE) build/$(TEST_MODE)/sql-soak
+	build/$(TEST_MODE)/sql-soak $(DURATION) $(SEED)
+
+# The corpus grows from run to run in build/fuzz/NAME/, and an input that fails is left there too.
+FUZZ_CC := clang
+fuzz: $(FUZZERS)
+$(FUZZERS): fuzz-%: fuzzers
+	scripts/seed-fuzzer.py $* build/fuzz/$*
+	cd build/fuzz/$* && ../$@ -max_total_time=$(DURATION) -timeout=60 -max_len=8192 \
+		-verbosity=0 -print_final_stats=1 corpus
+
+.PHONY: fuzzers
+fuzzers:
+	@scripts/install-packages build fuzz
+	@$(MAKE) MODE=fuzz CC="$(FUZZ_CC)" $(FUZZERS:%=build/fuzz/%)
+
+growth: $(OUT)/sheaf
+	scripts/check-growth.py $<
+
+# The fault sweep's trials end without exit(), and write their counts by this name.
+coverage:
+	@$(RM) $(call files,build/coverage,*.gcda)
+	@$(MAKE) test MODE=coverage LDFLAGS=-Wl,--undefined=__gcov_dump
+	scripts/check-coverage.py build/coverage $(LAYERS)
 
 unit-tests: $(UNIT_TESTS:=.run)
 $(UNIT_TESTS:=.run): %.run: %

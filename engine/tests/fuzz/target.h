@@ -1,0 +1,27 @@
+/* What the libFuzzer targets share. They write only in a scratch folder of their own. */
+#pragma once
+
+#include "engine/sheaf.h"
+#include "shm/compiler.h"
+
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes);
+
+/* Abort, which makes libFuzzer keep the input. */
+void demand(bool holds, const char *complaint);
+
+/* The one file in the scratch folder. Both go when the process exits. */
+const char *scratch_file(void);
+void scratch_write(const void *bytes, size_t size_bytes);
+
+/* A copy with a NUL, for free(). */
+char *text_of(const uint8_t *data, size_t size_bytes);
+
+/* Serial, and with little memory, disk and time. NULL if the file is refused. */
+sheaf *open_confined(const char *path);
+
+/* Run the statements and read every value. Returns the last one's rows, or -1 if it failed. */
+int64_t run_all(sheaf *db, const char *sql);
+
+/* Demands that no query still holds memory. */
+void close_confined(sheaf *db);
