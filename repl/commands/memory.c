@@ -32,6 +32,11 @@ enum { CONTEXT_LEVEL, CONTEXT_NAME, CONTEXT_KIND, CONTEXT_BLOCKS, CONTEXT_TOTAL,
 static const char CONTEXTS[] = "SELECT level, name, kind, blocks, total_bytes, peak_bytes "
                                "FROM sheaf_memory_contexts ORDER BY id";
 
+enum { TABLE_BLOCKS, TABLE_TOTAL };
+static const char TABLES[] =
+    "SELECT count(*), coalesce(sum(size_bytes), 0) FROM sheaf_dsm_segments "
+    "WHERE source = 'lasting' AND purpose IS NULL";
+
 enum { SEGMENT_OFFSET, SEGMENT_SIZE };
 static const char SEGMENTS[] =
     "SELECT offset_bytes, size_bytes FROM sheaf_dsm_segments WHERE source = 'main'";
@@ -94,6 +99,15 @@ draw_contexts(Buffer *out, const Answer *contexts)
                       size_label(cell_integer(context[CONTEXT_TOTAL])).text,
                       size_label(cell_integer(context[CONTEXT_PEAK])).text);
     }
+}
+
+/* Versions of a table share its segments, so they belong to no context. */
+static void
+draw_tables(Buffer *out, const Cell *tables)
+{
+    buffer_printf(out, "%-*s %-10s %7" PRId64 " %10s\n", NAME_WIDTH, "table data", "segments",
+                  cell_integer(tables[TABLE_BLOCKS]),
+                  size_label(cell_integer(tables[TABLE_TOTAL])).text);
 }
 
 /* The region is mostly untouched address space, so the map covers as much as has been in use. */
@@ -161,18 +175,21 @@ draw_region(Buffer *out, const Cell *totals, const Answer *segments)
 void
 command_memory(Shell *shell, const char *arguments)
 {
-    Answer totals = {0}, contexts = {0}, segments = {0};
+    Answer totals = {0}, contexts = {0}, tables = {0}, segments = {0};
     Buffer text = {0};
 
     (void)arguments;
     if (command_ask(shell, TOTALS, &totals) && totals.nrows == 1 &&
-        command_ask(shell, CONTEXTS, &contexts) && command_ask(shell, SEGMENTS, &segments)) {
+        command_ask(shell, CONTEXTS, &contexts) && command_ask(shell, TABLES, &tables) &&
+        tables.nrows == 1 && command_ask(shell, SEGMENTS, &segments)) {
         draw_totals(&text, totals.cells);
         draw_contexts(&text, &contexts);
+        draw_tables(&text, tables.cells);
         draw_region(&text, totals.cells, &segments);
         shell_write(shell, &text);
     }
     answer_free(&totals);
     answer_free(&contexts);
+    answer_free(&tables);
     answer_free(&segments);
 }

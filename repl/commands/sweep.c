@@ -54,11 +54,11 @@ parse_amount(const char *text, size_t length, bool *is_size)
 
     if (end == text || amount < 0 || amount > INT32_MAX)
         return -1;
-    for (size_t unit = 0; unit + 1 < LENGTH_OF(UNITS); unit++) {
+    for (size_t unit = 0; unit < LENGTH_OF(UNITS); unit++) {
         if (end + strlen(UNITS[unit]) == text + length &&
             strncasecmp(end, UNITS[unit], strlen(UNITS[unit])) == 0) {
             *is_size = true;
-            return amount << (10 * unit);
+            return amount <= INT64_MAX >> (10 * unit) ? amount << (10 * unit) : -1;
         }
     }
     return end == text + length ? amount : -1;
@@ -81,13 +81,14 @@ add_amount(Sweep *sweep, int64_t amount, bool is_size)
 static bool
 add_range(Sweep *sweep, const char *text, const char *dots)
 {
-    bool is_size = false;
-    int64_t low = parse_amount(text, dots - text, &is_size);
+    bool low_is_size = false, is_size = false;
+    int64_t low = parse_amount(text, dots - text, &low_is_size);
     int64_t high = parse_amount(dots + 2, strlen(dots + 2), &is_size);
-    int64_t first = low > 0 ? low : is_size ? 1 << 20 : 1;
+    int64_t first = low > 0 ? low : !is_size || high < 8 ? 1 : high < 8 << 20 ? high / 8 : 1 << 20;
     int64_t factor = 2;
 
-    if (low < 0 || high < low)
+    /* A bare number has the setting's own unit, which is not known here. */
+    if (low < 0 || high < low || (low > 0 && low_is_size != is_size))
         return false;
     while (pow((double)factor, MAX_RANGE_POINTS - 1) < (double)high / (double)first)
         factor *= 2;
@@ -296,7 +297,8 @@ command_sweep(Shell *shell, const char *arguments)
     if (!command_take_word(&arguments, &setting) || !parse_values(&sweep, arguments))
         shell_error(shell,
                     "expected a setting and at most %d values, as in \\sweep work_mem 1MB..1GB "
-                    "or \\sweep huge_pages off,try; a range takes whole counts or sizes, and rises",
+                    "or \\sweep huge_pages off,try; a range rises between two whole counts, "
+                    "or two sizes with units",
                     MAX_POINTS);
     else if (!setting_show(shell->db, buffer_text(&setting), &original))
         shell_error(shell, "%s", sheaf_errmsg(shell->db));

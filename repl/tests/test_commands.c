@@ -153,6 +153,8 @@ memory_is_drawn(void **state)
     assert_contains(out, "memory_limit");
     assert_contains(out, "└ ");
     assert_contains(out, "Main region: 8 MB");
+    assert_contains(output_of("CREATE TABLE t AS SELECT randomblob(3000000);\n\\memory"),
+                    " 2.9 MB\n\nMain region");
     assert_contains(out, "░░░");
     assert_contains(output_of("SET dynamic_shared_memory_main_size = 0;\n\\memory"),
                     "Main region: off");
@@ -173,6 +175,16 @@ a_sweep_shows_spills_and_restores_the_setting(void **state)
     assert_true(roomy && strstr(out, " - ") > roomy); /* the first line without a spill */
     assert_contains(out, "1B  failed: ");
     assert_contains(out, "The answer stayed the same (1 row).\n5MB\n");
+}
+
+static void
+a_range_spans_its_ends(void **state)
+{
+    (void)state;
+    assert_contains(output_of("SELECT 1;\n\\sweep work_mem 512GB..1TB"), " 1TB ");
+    assert_contains(output_of("SELECT 1;\n\\sweep tuple_queue_min_send_size 0..8kB"), " 2kB ");
+    assert_contains(error_of("SELECT 1;\n\\sweep work_mem 64..1MB"), "two sizes with units");
+    assert_contains(error_of("SELECT 1;\n\\sweep work_mem 1MB..9999999TB"), "expected a setting");
 }
 
 static void
@@ -217,6 +229,7 @@ main(void)
         cmocka_unit_test(csv_files_are_imported),
         cmocka_unit_test(memory_is_drawn),
         cmocka_unit_test(a_sweep_shows_spills_and_restores_the_setting),
+        cmocka_unit_test(a_range_spans_its_ends),
         cmocka_unit_test(a_sweep_notices_a_changed_answer),
         cmocka_unit_test(a_sweep_takes_up_a_query_that_was_explained_or_failed),
     };
