@@ -6,6 +6,9 @@
 /* Only groups whose key words are equal stay together this long; they are merged regardless. */
 #define MAX_DEPTH 16
 
+/* Two groups' states can take a few pages, and parting those would never end in a fit. */
+#define MIN_SPILLED_BYTES (48 * KIB)
+
 static bool
 reader_must_spill(const GroupReader *reader)
 {
@@ -16,7 +19,7 @@ reader_must_spill(const GroupReader *reader)
     if (store->table.ngroups <= 1 && store->pager.memory == NULL)
         return false;
     return group_store_bytes(store) > share_bytes &&
-           group_store_spillable_bytes(store) > share_bytes / 8;
+           group_store_spillable_bytes(store) > MAX(share_bytes / 8, MIN_SPILLED_BYTES);
 }
 
 static Status

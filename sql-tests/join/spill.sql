@@ -7,6 +7,10 @@ SELECT value AS id, CASE value % 10 WHEN 0 THEN value * 1000003 WHEN 1 THEN NULL
                     ELSE 7000021 END AS k, printf('%060d', value) AS pad
 FROM generate_series(1, 6000);
 
+-- Without these, SQLite runs some joins as nested loops over both tables.
+CREATE INDEX heavy_id ON heavy (id);
+CREATE INDEX heavy_k ON heavy (k);
+
 -- @contains Batches
 -- @contains Spill
 EXPLAIN ANALYZE SELECT max(b.pad) FROM spread a JOIN spread b USING (k);

@@ -24,8 +24,9 @@ const Config CONFIGS[NCONFIGS] = {
      WORKERS(1) "enable_fast_paths=off, morsel_size=1000, sort_tuple_context=aset, "
                 "dynamic_shared_memory_type=malloc, " MAIN_REGION("0"),
      REGION_OFF, false},
-    {"spill", WORKERS(0) "work_mem=64kB, temp_file_compression=off, " MAIN_REGION("auto"),
-     REGION_ANY, true},
+    [CONFIG_SPILL] = {"spill",
+                      WORKERS(0) "work_mem=64kB, temp_file_compression=off, " MAIN_REGION("auto"),
+                      REGION_ANY, true},
     {"tiny-spill",
      WORKERS(7) "work_mem=64kB, vector_size=17, morsel_size=40, " MAIN_REGION("256MB"),
      REGION_AMPLE, true},

@@ -17,6 +17,7 @@ typedef struct Config {
 
 #define NCONFIGS 7
 #define CONFIG_BASE 0
+#define CONFIG_SPILL 5
 
 extern const Config CONFIGS[NCONFIGS];
 

@@ -1,5 +1,4 @@
 -- How settings are spelt, shown and refused.
--- @once
 
 -- A bare number has PostgreSQL's unit, and a value is shown in the largest unit that divides it.
 SET work_mem = 65536;

@@ -1,5 +1,5 @@
 -- The views on memory agree with themselves and with the settings.
--- @once
+-- @twice
 CREATE TABLE t AS SELECT value AS a FROM generate_series(1, 20000);
 
 -- @empty

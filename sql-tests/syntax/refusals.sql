@@ -1,5 +1,4 @@
 -- What sheaf does not do is refused by name.
--- @once
 CREATE TABLE t(a UNIQUE, b);
 -- @refuse triggers are not supported
 DROP TRIGGER g;
