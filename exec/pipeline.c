@@ -2,11 +2,13 @@
  * The pipeline driver.
  *
  * A lane holds one thread's cursors, the source's first. To make a batch it resumes the highest
- * cursor that said it has more, or else asks the source, and pushes the result upward. An empty
- * batch ends the climb early and is returned, so that a caller always gets control back within one
- * vector's work and learns how far the source has come.
+ * cursor that has more, or else asks the source, and pushes the result upward, a piece at a time if
+ * its strings are long. An empty batch ends the climb early and is returned, so that a caller
+ * always gets control back within one vector's work and learns how far the source has come.
  */
 #include "exec/pipeline.h"
+
+#include "exec/pace.h"
 
 #define MIN_PROGRESS_MORSELS 8
 
@@ -14,6 +16,8 @@ struct Lane {
     MemoryContext *memory;
     Operator *top;
     Batch output;
+    Pace pace;
+    Piece *pieces; /* by cursor */
     uint64_t noted_morsel;
     uint32_t ncursors; /* opened so far */
     Cursor *cursors[];
@@ -74,17 +78,19 @@ Status
 lane_open(Operator *top, uint32_t worker, Lane **opened, Error *err)
 {
     MemoryContext *memory;
-    uint32_t depth = 0;
+    uint32_t depth = 1;
     Status status;
     Lane *lane;
 
     *opened = NULL;
-    for (const Operator *op = top; op != NULL; op = op->input)
+    for (const Operator *op = top->input; op != NULL; op = op->input)
         depth++;
     TRY_ALLOC(memory, context_create(top->memory, CONTEXT_BUMP, "lane"));
     TRY_ALLOC(lane, context_alloc_zero(memory, sizeof *lane + depth * sizeof(Cursor *)));
     lane->memory = memory;
     lane->top = top;
+    lane->pace = pace_begin(top->query);
+    TRY_NEW_ARRAY(lane->pieces, depth, memory);
     status = lane_add_cursors(lane, top, worker, err);
     if (status == STATUS_OK)
         *opened = lane;
@@ -193,30 +199,41 @@ note_progress(Lane *lane)
     lane->noted_morsel = morsel;
 }
 
+static bool
+has_pieces_left(const Lane *lane, uint32_t level)
+{
+    return lane->pieces[level].end < lane->cursors[level]->output.nrows;
+}
+
 Status
 lane_next(Lane *lane, const Batch **batch, Error *err)
 {
     Cursor **cursors = lane->cursors;
+    Piece *pieces = lane->pieces;
     uint32_t level = lane->ncursors - 1;
 
     *batch = NULL;
     TRY(query_check(lane->top->query, err));
-    while (level > 0 && !cursors[level]->resuming)
+    pace_adjust(&lane->pace);
+    while (level > 0 && !cursors[level]->resuming && !has_pieces_left(lane, level))
         level--;
     for (;; level++) {
-        Flow flow;
+        if (!has_pieces_left(lane, level)) {
+            Flow flow;
 
-        TRY(cursor_step(cursors[level], level > 0 ? &cursors[level - 1]->output : NULL, &flow,
-                        err));
-        if (flow == FLOW_DONE)
-            return STATUS_OK;
-        if (level > 0)
+            pieces[level].end = 0;
+            TRY(cursor_step(cursors[level], level > 0 ? &pieces[level - 1].batch : NULL, &flow,
+                            err));
+            if (flow == FLOW_DONE)
+                return STATUS_OK;
             cursors[level]->output.morsel = cursors[0]->output.morsel;
-        if (cursors[level]->output.nrows == 0 || level + 1 == lane->ncursors)
+        }
+        TRY(pace_next_piece(&lane->pace, cursors[level], &pieces[level]));
+        if (pieces[level].batch.nrows == 0 || level + 1 == lane->ncursors)
             break;
     }
     note_progress(lane);
-    lane->output = cursors[level]->output;
+    lane->output = pieces[level].batch;
     lane->output.morsel += lane->top->morsel_base;
     *batch = &lane->output;
     return STATUS_OK;

@@ -43,7 +43,7 @@ typedef struct Lane Lane;
 uint64_t pipeline_morsels(const Operator *top);
 uint64_t pipeline_first_morsel(const Operator *top);
 
-Status lane_open(Operator *top, uint32_t worker, Lane **lane, Error *err);
+Status lane_open(Operator *top, uint32_t worker, Lane **opened, Error *err);
 
 /* The next batch, which may be empty and still tells the morsel; NULL when the round has ended. */
 Status lane_next(Lane *lane, const Batch **batch, Error *err);

@@ -7,8 +7,13 @@
 #define PARTICIPANT_BYTES (4 * MIB)
 
 /* Under a tight budget, vectors shrink until one of this many takes it all. */
-#define VECTORS_IN_BUDGET 1024
+#define MIN_VECTORS_IN_BUDGET 512
+#define VECTORS_PER_COLUMN 16
 #define VECTOR_ROW_BYTES 22
+#define MIN_VECTOR_SIZE 32
+
+/* A batch's strings may lie in several operators at once, and be copied by a sink. */
+#define STRING_BATCHES_IN_BUDGET 64
 
 Status
 query_begin(Query *query, Scope *scope)
@@ -16,11 +21,14 @@ query_begin(Query *query, Scope *scope)
     ExecSettings *settings = &query->settings;
     size_t available = dsm_available_bytes(context_dsm(query->memory));
     size_t nparticipants =
-        MIN(settings->max_workers + 1, MAX(1, available / 2 / PARTICIPANT_BYTES));
-    size_t affordable_rows = available / nparticipants / VECTORS_IN_BUDGET / VECTOR_ROW_BYTES;
+        MAX(1, MIN(settings->max_workers + 1, available / 2 / PARTICIPANT_BYTES));
+    size_t nvectors = MAX(MIN_VECTORS_IN_BUDGET, (size_t)query->max_columns * VECTORS_PER_COLUMN);
+    size_t affordable_rows = available / nparticipants / nvectors / VECTOR_ROW_BYTES;
 
     settings->max_workers = (uint32_t)nparticipants - 1;
-    settings->vector_size = (uint32_t)MIN(settings->vector_size, MAX(32, affordable_rows * 2));
+    settings->vector_size =
+        (uint32_t)MIN(settings->vector_size, MAX(MIN_VECTOR_SIZE, affordable_rows));
+    query->batch_bytes = available / nparticipants / STRING_BATCHES_IN_BUDGET;
     query->spill.settings = settings->spill;
 
     /* The last quarter is for what no operator can spill: vectors, rings and results. */

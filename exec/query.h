@@ -44,6 +44,7 @@ typedef struct Query {
     uint32_t nparameters;    /* both kinds */
     uint32_t nshared;        /* SharedResults that the plan numbers */
     uint32_t nholders;       /* sorts, joins, aggregates and the like, which share the budget */
+    uint32_t max_columns;    /* of any node */
     NodeStats *stats;        /* zeroed, by Plan.id; NULL unless under EXPLAIN ANALYZE */
     const _Atomic bool *interrupted;
     uint64_t deadline_ns;                       /* by clock_now_ns(); 0 for none */
@@ -54,6 +55,7 @@ typedef struct Query {
     int64_t last_changes, total_changes, last_rowid; /* for the SQL functions of these names */
 
     /* Set by query_begin(). */
+    size_t batch_bytes; /* of strings, in the rows that one thread has on their way */
     SpillSpace spill;
     SharedResult *shared;
     pthread_mutex_t lock;    /* guards `stats` and the next two */

@@ -9,6 +9,7 @@ plan_new(Lowering *lowering, PlanKind kind, size_t size_bytes, double rows, Lowe
     if (plan != NULL)
         *plan = (Plan){kind, lowering->planned->nnodes++, lowered->columns.count,
                        .estimated_rows = rows, .parallel = lowering->parallel};
+    lowering->planned->max_columns = MAX(lowering->planned->max_columns, lowered->columns.count);
     lowered->plan = plan;
     return plan;
 }

@@ -72,6 +72,7 @@ typedef struct PlannedSelect {
     uint32_t nparameters; /* the bound ones, then the correlated ones */
     uint32_t nshared;
     uint32_t nholders;
+    uint32_t max_columns; /* of any node */
 } PlannedSelect;
 
 /* AST_ROW_POSITION reads TABLE_COLUMN_ROWID of the first table in FROM. */

@@ -114,6 +114,7 @@ run_begin_query(Statement *statement, Error *err)
     query->pool = database->pool;
     query->nshared = select->nshared;
     query->nholders = select->nholders;
+    query->max_columns = select->max_columns;
     query->hash_seed = database->hash_seed;
     query->last_changes = connection->last_changes;
     query->total_changes = connection->total_changes;

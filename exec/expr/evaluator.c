@@ -4,6 +4,7 @@
  */
 #include "exec/expr/node.h"
 #include "exec/function/function.h"
+#include "exec/pace.h"
 
 #define MIN_CAPACITY 16
 #define BUFFER_ROW_BYTES (sizeof(Value) + sizeof(uint32_t) + 2)
@@ -183,6 +184,12 @@ evaluator_keep_short(Evaluator *evaluator, Value *value)
     return scalar_keep(value, evaluator->bytes);
 }
 
+static size_t
+held_string_bytes(const Evaluator *evaluator)
+{
+    return evaluator->bytes != NULL ? context_bytes(evaluator->bytes) : 0;
+}
+
 static Rows
 begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
 {
@@ -197,7 +204,15 @@ begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
     evaluator->err = err;
     if (evaluator->bytes != NULL)
         context_reset(evaluator->bytes);
+    evaluator->idle_bytes = held_string_bytes(evaluator);
     return (Rows){.count = batch->nrows, .columns = batch->columns};
+}
+
+static void
+end_call(const Evaluator *evaluator)
+{
+    if (held_string_bytes(evaluator) > evaluator->idle_bytes)
+        pace_note_strings(held_string_bytes(evaluator) - evaluator->idle_bytes);
 }
 
 Status
@@ -226,6 +241,7 @@ evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *e
         evaluator->result_capacity = evaluator->stack->capacity;
     }
     TRY(node_evaluate(evaluator, root, &rows, &evaluator->result, result));
+    end_call(evaluator);
     assert(domain_contains(root->expr->domain, domain_of_vector(result, batch->nrows)));
     return STATUS_OK;
 }
@@ -242,6 +258,7 @@ evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *selection, 
         return STATUS_OK;
     TRY(evaluator_borrow(evaluator, &truths));
     TRY(node_test(evaluator, &evaluator->root, &rows, LOGIC_UNKNOWN_IS_FALSE, truths->nulls));
+    end_call(evaluator);
     *nselected = truths_select(truths->nulls, rows.count, WHERE_TRUE, selection);
     return STATUS_OK;
 }

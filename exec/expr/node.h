@@ -66,6 +66,7 @@ struct Evaluator {
     bool fast_paths;
     MemoryContext *memory;
     MemoryContext *bytes; /* of the strings that this call computes; made when first needed */
+    size_t idle_bytes;    /* what that context held as the call began */
     Error *err;           /* of this call */
     BufferStack *stack;
     VectorBuffer result;
