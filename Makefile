@@ -7,7 +7,7 @@
 # make growth     check that time and memory grow in step with a statement's size
 # make coverage   the tests, failing if they run less than 90% of the library's lines
 # make lint       format, layers, warnings, clang-tidy, shellcheck, ruff and mypy
-# make bench      the experiments of docs/tuning.md
+# make bench      make experiments, for docs/tuning.md, and make race, for docs/performance.md
 # make size       fail if the stripped library has outgrown 1 MB
 # make install    under PREFIX, and DESTDIR if it is set; make uninstall undoes it
 # make dist       a tarball of the committed source
@@ -54,7 +54,7 @@ LIBRARY_OBJECTS := $(call objects_under,$(LAYERS))
 ORACLE_OBJECTS := $(call objects_under,repl/base repl/check)
 UNIT_TESTS := $(patsubst %.c,$(OUT)/%,$(wildcard */tests/test_*.c))
 
-.PHONY: all clean demo bench install uninstall dist
+.PHONY: all clean demo bench experiments race install uninstall dist
 all: $(OUT)/sheaf $(OUT)/libsheaf.a $(OUT)/libsheaf.so
 
 # ---- Building
@@ -146,8 +146,14 @@ demo:
 	@$(OUT)/sheaf --bail --echo < docs/examples/demo.sql
 	@echo "No checked answer differed from SQLite's. Start the shell yourself with $(OUT)/sheaf"
 
-bench: all $(OUT)/ring-speed $(OUT)/point-reads
-	python3 bench/run.py $(BENCH)
+bench: experiments
+	@$(MAKE) race
+
+experiments: all $(OUT)/ring-speed $(OUT)/point-reads
+	python3 -B bench/experiments.py $(EXPERIMENTS)
+
+race: all
+	python3 -B bench/race.py $(RACE)
 
 .PHONY: size
 size: $(OUT)/libsheaf.so

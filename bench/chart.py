@@ -1,6 +1,10 @@
 """Bar charts, for the terminal and as SVG."""
 
+import os
+import platform
+import re
 from dataclasses import dataclass
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 WIDTH = 720
@@ -66,3 +70,12 @@ class Chart:
             )
         parts.append(f'<text x="10" y="{height - 10}" fill="#666">{escape(footer)}</text></svg>\n')
         return "\n".join(parts)
+
+
+def machine() -> str:
+    models = re.findall(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+    cores = len(os.sched_getaffinity(0))
+    kernel = platform.release().split("-")[0]
+    return (
+        f"Medians on {cores} cores of {models[0] if models else platform.machine()}, Linux {kernel}"
+    )

@@ -10,15 +10,14 @@ is its title, and these comments tell this driver the rest:
 """
 
 import argparse
-import os
-import platform
 import re
 import statistics
 import subprocess
 import sys
 from pathlib import Path
 
-from chart import Bar, Chart
+from chart import Bar, Chart, machine
+from suite import split_cases
 
 ROOT = Path(__file__).resolve().parent.parent
 COUNTERS = "select '@', page_faults, spilled_bytes from sheaf_counters;"
@@ -27,10 +26,6 @@ COUNTERS = "select '@', page_faults, spilled_bytes from sheaf_counters;"
 def option(script: str, name: str, default: str) -> str:
     found = re.search(rf"^-- {name}: (.*)$", script, re.MULTILINE)
     return found[1] if found else default
-
-
-def statements(text: str) -> list[str]:
-    return [line for line in text.splitlines() if line and not line.startswith("--")]
 
 
 def run(command: list[str], text: str = "") -> str:
@@ -48,10 +43,9 @@ def summarise(label: str, samples: list[tuple[float, int, int]], is_time: bool) 
 
 def run_script(path: Path, build: Path) -> Chart:
     script = path.read_text()
-    setup, *parts = re.split(r"^-- case: (.*)$", script, flags=re.MULTILINE)
-    cases = dict(zip(parts[::2], map(statements, parts[1::2]), strict=True))
+    lines, cases = split_cases(script)
     figure = option(script, "rows", "")
-    lines, order = statements(setup), []
+    order = []
     for _ in range(int(option(script, "rounds", "3"))):
         for label, body in cases.items():
             lines += body
@@ -97,15 +91,6 @@ def run_point_reads(build: Path) -> Chart:
 
 
 PROGRAMS = {"point_reads": run_point_reads, "ring_publishing": run_ring}
-
-
-def machine() -> str:
-    models = re.findall(r"^model name\s*: (.*)$", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
-    cores = len(os.sched_getaffinity(0))
-    kernel = platform.release().split("-")[0]
-    return (
-        f"Medians on {cores} cores of {models[0] if models else platform.machine()}, Linux {kernel}"
-    )
 
 
 def publish(name: str, chart: Chart) -> None:

@@ -1,0 +1,158 @@
+"""Time the suites of docs/performance.md, beside DuckDB if it is there, and compare the answers.
+
+The engines take turns at each query, and a figure is the median after a run to warm up. DuckDB runs
+both in memory and on a file, and the faster counts.
+"""
+
+import argparse
+import re
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from chart import Bar, Chart, machine
+from engines import Engine, Rows, answers_agree, start_duckdb, start_sheaf
+from suite import SUITES, Case, Suite, Table, load_case, read_suite, read_tpch
+
+ROOT = Path(__file__).resolve().parent.parent
+PAGE = ROOT / "docs/performance.md"
+
+
+@dataclass
+class Result:
+    name: str
+    our_ms: float
+    their_ms: float | None
+
+    def speed_up(self) -> float:
+        return (self.their_ms or 0) / self.our_ms
+
+    def row(self) -> str:
+        peer = f" {self.their_ms:8,.1f} | {self.speed_up():5.1f} |" if self.their_ms else ""
+        return f"| {self.name:16} | {self.our_ms:8,.1f} |{peer}"
+
+
+def write_csv(sheaf: str, table: Table) -> None:
+    if not table.csv.exists():
+        script = "\n".join([table.create, table.insert, table.copy("to")])
+        subprocess.run([sheaf, "--bail"], input=script, text=True, check=True)
+
+
+def choose_suite(name: str, options: argparse.Namespace) -> Suite:
+    if name == "tpch":
+        return read_tpch(options.tpch)
+    suite = read_suite("groupjoin" if name == "load" else name, options.data)
+    for table in suite.tables:
+        write_csv(options.sheaf, table)
+    if name == "load":
+        tables = suite.tables + (read_tpch(options.tpch).tables if options.tpch else [])
+        return Suite([], [load_case(table) for table in tables if table.name in ("x", "lineitem")])
+    return suite
+
+
+def start_engines(suite: Suite, options: argparse.Namespace, stack: ExitStack) -> list[Engine]:
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.data)))
+    engines = [start_sheaf(options.sheaf, scratch / "race.sheaf" if suite.memory_mb else None)]
+    if options.duckdb:
+        engines.append(start_duckdb(options.duckdb, scratch / "race.duckdb"))
+    if options.duckdb and not suite.memory_mb:
+        engines.append(start_duckdb(options.duckdb, None))
+    for engine in engines:
+        stack.enter_context(closing(engine))
+    for engine in engines:
+        for table in suite.tables:
+            engine.run(table.create + table.copy("from"))
+        engine.run("checkpoint;")
+        if suite.memory_mb:
+            unit = "MB" if engine is engines[0] else "MiB"
+            engine.run(f"set memory_limit = '{suite.memory_mb}{unit}';")
+    return engines
+
+
+def run_body(engine: Engine, body: list[str]) -> tuple[float, Rows]:
+    runs = [engine.run(statement) for statement in body]
+    return runs[0][0] * 1000, [row for _, rows in runs for row in rows]
+
+
+def run_case(case: Case, engines: list[Engine], nruns: int) -> Result:
+    times: list[list[float]] = [[] for _ in engines]
+    for _ in range(nruns + 1):
+        runs = [run_body(e, case.ours if e is engines[0] else case.theirs) for e in engines]
+        for engine_times, (ms, rows) in zip(times, runs, strict=True):
+            if not answers_agree(runs[0][1], rows):
+                sys.exit(f"{case.name}: sheaf gives {runs[0][1][:3]}, DuckDB {rows[:3]}")
+            engine_times.append(ms)
+    ours, *theirs = (statistics.median(engine_times[1:]) for engine_times in times)
+    return Result(case.name, ours, min(theirs, default=None))
+
+
+def run_suite(name: str, options: argparse.Namespace) -> list[Result]:
+    suite, results = choose_suite(name, options), []
+    print(f"{name}: sheaf, ms" + ("; DuckDB, ms; speed-up" if options.duckdb else ""))
+    with ExitStack() as stack:
+        engines = start_engines(suite, options, stack)
+        for case in suite.cases:
+            results.append(run_case(case, engines, options.runs))
+            print(results[-1].row(), flush=True)
+    return results
+
+
+def summarise(name: str, results: list[Result]) -> Bar:
+    worst = min(results, key=Result.speed_up)
+    mean = statistics.geometric_mean(result.speed_up() for result in results)
+    return Bar(name, mean, f"least: {worst.name}, {worst.speed_up():.1f}")
+
+
+def publish(results: dict[str, list[Result]], chart: Chart) -> None:
+    (ROOT / "docs/charts/race.svg").write_text(chart.svg(machine()))
+    picture = f"![{chart.description()}](charts/race.svg)"
+    page = re.sub(r"!\[.*\]\(charts/race\.svg\)", lambda _: picture, PAGE.read_text())
+    for name, rows in results.items():
+        table = "".join(re.sub(" +", " ", result.row()) + "\n" for result in rows)
+        page = re.sub(rf"(?m)(^\| `{name}` \|.*\n\|-.*\n)(\|.*\n)*", rf"\1{table}", page)
+    PAGE.write_text(page)
+
+
+def parse_options() -> argparse.Namespace:
+    names = [*sorted(path.stem for path in SUITES.glob("*.sql")), "tpch", "load"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of: {', '.join(names)}")
+    parser.add_argument("--sheaf", default=str(ROOT / "build/sheaf"))
+    parser.add_argument("--duckdb", default=shutil.which("duckdb"), help="its shell")
+    parser.add_argument("--tpch", type=Path, help="a folder that make_tpch.py has filled")
+    parser.add_argument("--data", type=Path, default=ROOT / "build/race", help="for 4 GB of CSV")
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--publish", action="store_true", help="update docs/performance.md")
+    options = parser.parse_args()
+    if unknown := set(options.suites) - set(names):
+        parser.error(f"no such suite: {', '.join(unknown)}")
+    if "tpch" in options.suites and not options.tpch:
+        parser.error("the suite tpch needs --tpch")
+    if options.runs < 1:
+        parser.error("--runs must be at least 1")
+    if options.publish and (options.suites or not options.tpch or not options.duckdb):
+        parser.error("--publish needs every suite, --tpch and DuckDB")
+    options.suites = options.suites or [name for name in names if name != "tpch" or options.tpch]
+    return options
+
+
+def main() -> None:
+    options = parse_options()
+    options.data.mkdir(parents=True, exist_ok=True)
+    results = {name: run_suite(name, options) for name in options.suites}
+    if options.duckdb:
+        bars = [summarise(name, rows) for name, rows in results.items()]
+        chart = Chart("DuckDB's time over sheaf's: the geometric mean of each suite", "times", bars)
+        print(chart.text())
+        if options.publish:
+            publish(results, chart)
+    print(f"{machine()}.")
+
+
+if __name__ == "__main__":
+    main()

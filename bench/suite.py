@@ -1,0 +1,94 @@
+"""The suites of the race: those in suites/, TPC-H, and the loading of their largest tables.
+
+A file in suites/ is a plain script, one statement a line, that also runs at the prompt. It makes
+its tables, and then has a `-- case: NAME` for each query. The first statement of a case is timed,
+and the rows of all are compared. A suite that sets memory_limit runs on a database file.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from engines import text_literal
+
+SUITES = Path(__file__).resolve().parent / "suites"
+
+
+@dataclass
+class Table:
+    name: str
+    create: str
+    csv: Path
+    insert: str = ""  # how sheaf makes the rows that go into the CSV file, unless that exists
+
+    def copy(self, direction: str) -> str:
+        return f"copy {self.name} {direction} {text_literal(self.csv)} (format csv, header);"
+
+
+@dataclass
+class Case:
+    name: str
+    ours: list[str]
+    theirs: list[str]
+
+
+@dataclass
+class Suite:
+    tables: list[Table]
+    cases: list[Case]
+    memory_mb: int = 0
+
+
+def statements(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line and not line.startswith("--")]
+
+
+def split_cases(script: str) -> tuple[list[str], dict[str, list[str]]]:
+    """The statements before the first case, and those of each case."""
+    setup, *parts = re.split(r"^-- case: (.*)$", script, flags=re.MULTILINE)
+    return statements(setup), dict(zip(parts[::2], map(statements, parts[1::2]), strict=True))
+
+
+def read_suite(name: str, data: Path) -> Suite:
+    setup, cases = split_cases((SUITES / f"{name}.sql").read_text())
+    suite = Suite([], [Case(label, body, body) for label, body in cases.items()])
+    for line in setup:
+        if found := re.match(r"create table (\w+)", line):
+            suite.tables.append(Table(found[1], line, data / f"{found[1]}.csv"))
+        elif found := re.match(r"set memory_limit = '(\d+)MB'", line):
+            suite.memory_mb = int(found[1])
+        else:
+            suite.tables[-1].insert = line
+    return suite
+
+
+def in_sqlite_dialect(sql: str) -> str:
+    """Dates become ISO text, and the standard's special syntax becomes function calls."""
+    for standard, plain in (
+        (r"CAST\(('[\d-]+') AS date\)", r"\1"),
+        (r"\bdate ('[\d-]+')", r"\1"),
+        (r"extract\(year FROM (\w+)\)", r"CAST(strftime('%Y', \1) AS INTEGER)"),
+        (r"substring\((\w+) FROM (\d+) FOR (\d+)\)", r"substr(\1, \2, \3)"),
+        (r"(?s)(count\(\w+\))(\s+FROM.*\) AS \w+) \(\w+,\s+(\w+)\)", r"\1 AS \3\2"),
+    ):
+        sql = re.sub(standard, plain, sql)
+    return sql
+
+
+def read_tpch(folder: Path) -> Suite:
+    """From the files that make_tpch.py wrote."""
+    tables, queries = json.loads((folder / "tpch.json").read_text())
+    return Suite(
+        [
+            Table(name, f"create table {name} ({columns});", folder / f"{name}.csv")
+            for name, columns in tables.items()
+        ],
+        [Case(f"q{n:02}", [in_sqlite_dialect(sql.strip())], [sql.strip()]) for n, sql in queries],
+    )
+
+
+def load_case(table: Table) -> Case:
+    count = f"select count(*) from {table.name};"
+    body = [table.create + table.copy("from"), count, f"drop table {table.name};"]
+    return Case(f"load_{table.name}", body, body)
