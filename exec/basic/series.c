@@ -61,6 +61,7 @@ series_start(Operator *op, const KeyFilter *filters, Error *err)
         op->domains[0] = domain_of_integers(MIN(series->start, last), MAX(series->start, last));
     series->morsel_rows =
         MAX(op->query->settings.morsel_size, divide_up(series->nrows, MAX_MORSELS));
+    assert(series->morsel_rows > 0);
     op->max_rows = series->nrows;
     op->nmorsels = divide_up(series->nrows, series->morsel_rows);
     return STATUS_OK;
