@@ -160,6 +160,27 @@ word_results(const CallStates *states, const uint8_t *first, size_t stride, uint
     return result;
 }
 
+/* The results of sum or avg over REALs alone. Infinities of both signs add up to NULL. */
+static Vector
+real_sum_results(const CallStates *states, const uint8_t *first, size_t stride, uint32_t count,
+                 VectorBuffer *buffer)
+{
+    bool is_average = states->value.call->function->kind == AGGREGATE_AVG;
+    uint8_t any_null = 0;
+
+    for (uint32_t i = 0; i < count; i++) {
+        const uint8_t *row = first + i * stride;
+        int64_t nvalues =
+            states->count_offset != NO_STATE ? state_word(row, states->count_offset) : 1;
+        double sum = real_sum_value(*(const RealSum *)(row + states->value.offset));
+
+        buffer->nulls[i] = nvalues == 0 || __builtin_isnan(sum);
+        buffer->reals[i] = buffer->nulls[i] ? 0 : is_average ? sum / (double)nvalues : sum;
+        any_null |= buffer->nulls[i];
+    }
+    return (Vector){LAYOUT_REAL, .reals = buffer->reals, .nulls = any_null ? buffer->nulls : NULL};
+}
+
 /* Put the counters back together as the function's own state. */
 static SumState
 sum_state(const CallStates *states, const uint8_t *row)
@@ -199,6 +220,9 @@ call_states_result(const CallStates *states, uint8_t *first, size_t stride, uint
     } else if (function->methods != &sum_methods ||
                (function->kind == AGGREGATE_SUM && value->kind == ACCUMULATE_SUM)) {
         *result = word_results(states, first, stride, count, buffer);
+        return STATUS_OK;
+    } else if (value->kind == ACCUMULATE_REAL_SUM && states->reals_offset == NO_STATE) {
+        *result = real_sum_results(states, first, stride, count, buffer);
         return STATUS_OK;
     } else {
         for (uint32_t i = 0; i < count; i++) {

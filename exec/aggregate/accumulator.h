@@ -6,8 +6,9 @@
  * and count(*) over small integers without NULLs are one sum and one count. Every accumulator
  * starts as zeroes.
  *
- * A group is named by the offset of its row from `rows`. The row at offset 0 is no group: it takes
- * the updates of NULLs, so that no kernel has to test for them.
+ * A group is named by the offset of its row from `rows`. The row at offset 0 is no group, so
+ * that 0 can mean none. A NULL is replaced by a value that changes nothing, so that no kernel has
+ * to test for it.
  */
 #pragma once
 
@@ -74,7 +75,7 @@ Status accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, con
 /* One thread's room for updating. */
 typedef struct AccumulatorScratch {
     VectorBuffer buffer;
-    uint32_t *groups, *order;
+    uint32_t *order;
     Value *values;
 } AccumulatorScratch;
 

@@ -53,7 +53,6 @@ accumulator_scratch_init(AccumulatorScratch *scratch, const AccumulatorSet *set,
     if (set->count == 0)
         return STATUS_OK;
     TRY(vector_buffer_init(&scratch->buffer, capacity, memory));
-    TRY_NEW_DIRTY(scratch->groups, capacity, memory);
     if (set->nreal_sums > 0 && capacity >= MIN_SORTED_ROWS)
         TRY_NEW_DIRTY(scratch->order, capacity + SELECTION_SLACK, memory);
     TRY_NEW_DIRTY(scratch->values, set->max_call_values, memory);
@@ -142,28 +141,34 @@ SIMD_KERNEL(RealSum, real_sum_all,
 SIMD_KERNEL(uint64_t, greatest_of_all, (const int64_t *values, uint32_t count, uint64_t mask),
             (values, count, mask), greatest_loop(values, count, mask))
 
-/* Drop the NULLs of a flat vector of numbers, and count the rest. It may lie in `buffer`. */
-static uint32_t
-drop_nulls(Vector *vector, uint32_t count, VectorBuffer *buffer)
+/* Put `neutral` in place of NULLs. The words may be rewritten where they lie. */
+static ALWAYS_INLINE const int64_t *
+neutralise_loop(AnyWord *to, const AnyWord *words, const uint8_t *restrict nulls, uint32_t count,
+                int64_t neutral)
 {
-    const AnyWord *words = vector->integers;
-    AnyWord *kept = buffer->integers;
-    uint32_t nkept = 0;
-
-    for (uint32_t i = 0; i < count; i++) {
-        kept[nkept] = words[i];
-        nkept += !vector->nulls[i];
-    }
-    vector->data = kept;
-    return nkept;
+    for (size_t i = 0; i < count; i++)
+        to[i] = words[i] ^ ((words[i] ^ neutral) & -(int64_t)nulls[i]);
+    return to;
 }
 
-static void
-update_one_group(const Accumulator *accumulator, Vector values, uint32_t count, void *state,
-                 VectorBuffer *buffer)
+static ALWAYS_INLINE const int64_t *
+rank_reals_loop(AnyWord *to, const AnyWord *bits, uint32_t count)
 {
-    if (values.nulls != NULL)
-        count = drop_nulls(&values, count, buffer);
+    for (size_t i = 0; i < count; i++)
+        to[i] = real_rank_of_bits(bits[i]);
+    return to;
+}
+
+SIMD_KERNEL(const int64_t *, neutralise,
+            (int64_t * to, const Vector *values, uint32_t count, int64_t neutral),
+            (to, values, count, neutral),
+            neutralise_loop(to, values->integers, values->nulls, count, neutral))
+SIMD_KERNEL(const int64_t *, rank_reals, (int64_t * to, const int64_t *bits, uint32_t count),
+            (to, bits, count), rank_reals_loop(to, bits, count))
+
+static void
+update_one_group(const Accumulator *accumulator, Vector values, uint32_t count, void *state)
+{
     switch (accumulator->kind) {
     case ACCUMULATE_SUM:
         *(uint64_t *)state += sum_all(values.integers, count);
@@ -182,29 +187,17 @@ update_one_group(const Accumulator *accumulator, Vector values, uint32_t count, 
     }
 }
 
-/* Unsigned, because the row that takes the NULLs may overflow. */
 static void
 update_groups(const Accumulator *accumulator, const Vector *values, uint8_t *states,
               const uint32_t *restrict groups, uint32_t count)
 {
     const int64_t *restrict integers = values->integers;
-    const double *restrict reals = values->reals;
     uint64_t mask = rank_mask(accumulator->kind);
 
     switch (accumulator->kind) {
-    case ACCUMULATE_SUM:
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++)
-            *(uint64_t *)(states + groups[i]) += (uint64_t)integers[i];
-        break;
     case ACCUMULATE_WIDE_SUM:
         for (size_t i = 0; i < count; i++)
             *(WideSum *)(states + groups[i]) += integers[i];
-        break;
-    case ACCUMULATE_REAL_SUM:
-#pragma GCC unroll 2
-        for (size_t i = 0; i < count; i++)
-            real_sum_add((RealSum *)(states + groups[i]), reals[i]);
         break;
     default:
 #pragma GCC unroll 2
@@ -373,6 +366,8 @@ update_numbers(Update *update, const Accumulator *accumulator, Vector values)
     uint32_t count = targets->count;
     uint8_t *states = targets->states + accumulator->offset;
     const uint32_t *groups = targets->groups;
+    bool is_extreme =
+        accumulator->kind == ACCUMULATE_LEAST || accumulator->kind == ACCUMULATE_GREATEST;
 
     if (update->is_sorted && values.layout == accumulator->layout && values.nulls == NULL &&
         values.shape != SHAPE_CONSTANT &&
@@ -383,25 +378,15 @@ update_numbers(Update *update, const Accumulator *accumulator, Vector values)
     if (accumulator->layout == LAYOUT_REAL)
         values.is_integer = NULL; /* saves copying it */
     values = vector_conform(&values, count, accumulator->layout, &scratch->buffer);
-    if (accumulator->layout == LAYOUT_REAL && accumulator->kind != ACCUMULATE_REAL_SUM) {
-        const AnyWord *bits = values.integers;
-        AnyWord *ordered = scratch->buffer.integers;
-
-        for (uint32_t i = 0; i < count; i++)
-            ordered[i] = real_rank_of_bits(bits[i]);
-        values.data = ordered;
-    }
-    if (targets->one_group) {
-        update_one_group(accumulator, values, count, states + groups[0], &scratch->buffer);
-    } else if (values.nulls != NULL) {
-        uint32_t *restrict redirected = scratch->groups;
-
-        for (uint32_t i = 0; i < count; i++)
-            redirected[i] = groups[i] & ((uint32_t)values.nulls[i] - 1);
-        update_groups(accumulator, &values, states, redirected, count);
-    } else if (!fused_add_sum(update, accumulator, &values)) {
+    if (accumulator->layout == LAYOUT_REAL && is_extreme)
+        values.integers = rank_reals(scratch->buffer.integers, values.integers, count);
+    if (values.nulls != NULL)
+        values.integers = neutralise(scratch->buffer.integers, &values, count,
+                                     is_extreme ? (int64_t)rank_mask(accumulator->kind) : 0);
+    if (targets->one_group)
+        update_one_group(accumulator, values, count, states + groups[0]);
+    else if (!fused_add_sum(update, accumulator, &values))
         update_groups(accumulator, &values, states, groups, count);
-    }
 }
 
 /* A byte a row that is 1 for a NULL; or NULL if there is none. */

@@ -91,7 +91,7 @@ aggregate_function_domain(const AggregateFunction *function, Domain argument, ui
     case AGGREGATE_MIN:
     case AGGREGATE_MAX:
         argument.types |= MAY_BE_NULL;
-        return argument;
+        return domain_uncoded(argument);
     case AGGREGATE_CONCAT:
         return domain_of_types(MAY_BE_TEXT | MAY_BE_NULL);
     default:

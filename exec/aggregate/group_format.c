@@ -1,6 +1,8 @@
 /* Laying out a group's row, and moving keys and bare columns between vectors and rows. */
 #include "exec/aggregate/group_format.h"
 
+#include "storage/vector/coding.h"
+
 #include "storage/vector/hash.h"
 
 #define LENGTH_BITS 4
@@ -26,7 +28,7 @@ key_can_be_packed(Domain domain)
     Layout layout = domain_layout(domain);
 
     if (layout_is_string(layout))
-        return domain.max_length <= STRING_INLINE_BYTES;
+        return domain.max_length <= STRING_INLINE_BYTES || domain_is_coded(domain);
     return layout != LAYOUT_TAGGED;
 }
 
@@ -35,6 +37,11 @@ place_key(GroupFormat *format, KeyField *key, uint8_t *used)
 {
     uint32_t length = key->domain.max_length;
 
+    if (domain_is_coded(key->domain)) {
+        key->dictionary = key->domain.dictionary;
+        key->head = place_bits(format, used, bit_width(key->dictionary->nentries - 1));
+        return;
+    }
     if (key->layout == LAYOUT_INTEGER) {
         key->head = place_bits(format, used, bit_width(domain_span(key->domain)));
     } else if (key->layout == LAYOUT_REAL) {
@@ -174,6 +181,16 @@ pack_strings(const KeyField *key, const String *strings, Rows rows)
 }
 
 static void
+pack_codes(const KeyField *key, const Vector *column, Rows rows, VectorBuffer *buffer)
+{
+    const uint32_t *codes = coding_encode(key->dictionary, column, rows.count, buffer->codes);
+    const BitField head = key->head;
+
+    for (size_t i = 0; head.nbits > 0 && i < rows.count; i++)
+        field_write(head, &rows, i, codes[i]);
+}
+
+static void
 pack_key(const KeyField *key, const Vector *column, Rows rows, VectorBuffer *buffer)
 {
     Vector values = vector_conform(column, rows.count, key->layout, buffer);
@@ -209,7 +226,8 @@ group_rows_stage(const GroupFormat *format, const Vector *keys, uint64_t seed, R
             *strings_last &= !cell->may_be_long || keys[k].strings_last;
             TRY(cell_scatter(cell, &keys[k], rows, NULL, &scratch->buffer));
         } else {
-            pack_key(key, &keys[k], rows, &scratch->buffer);
+            (key->dictionary != NULL ? pack_codes : pack_key)(key, &keys[k], rows,
+                                                              &scratch->buffer);
             has_bits |= key->head.nbits + key->is_null.nbits > 0;
         }
     }
@@ -257,6 +275,11 @@ unpack_key(const KeyField *key, Rows rows, VectorBuffer *buffer)
     int64_t *words = buffer->integers;
     uint8_t any_null = 0;
 
+    if (key->dictionary != NULL) {
+        for (size_t i = 0; i < rows.count; i++)
+            buffer->codes[i] = (uint32_t)field_read(head, &rows, i);
+        return coding_decode(key->dictionary, buffer->codes);
+    }
     if (layout_is_string(key->layout)) {
         for (size_t i = 0; i < rows.count; i++) {
             uint64_t bits = field_read(head, &rows, i);
@@ -283,6 +306,21 @@ group_rows_column(const GroupFormat *format, uint32_t column, Rows rows, VectorB
 
     return cell != NULL ? cell_gather(cell, rows, buffer)
                         : unpack_key(&format->keys[column], rows, buffer);
+}
+
+void
+group_loose_keys_prefetch(const GroupFormat *format, const uint8_t *a, const uint8_t *b)
+{
+    for (uint32_t i = 0; i < format->nloose; i++) {
+        const Cell *cell = &format->tail.cells[i];
+        String a_string, b_string;
+
+        if (cell_long_string(cell, a, &a_string) && cell_long_string(cell, b, &b_string) &&
+            a_string.bytes != b_string.bytes) {
+            string_prefetch(&a_string);
+            string_prefetch(&b_string);
+        }
+    }
 }
 
 bool

@@ -3,9 +3,9 @@
  *
  *     key words | accumulators | position | cells of loose keys | other cells
  *
- * Keys that are all numbers or all short strings are packed into the words, in as few bits as their
- * domains allow, so that they hash and compare as one to a few integers. Any other key is "loose":
- * it lies in a cell, and the last word is the hash of all such keys.
+ * Keys that are all numbers, or all short or coded strings, are packed into the words, in as few
+ * bits as their domains allow, so that they hash and compare as one to a few integers. Any other
+ * key is "loose": it lies in a cell, and the last word is the hash of all such keys.
  *
  * The position and the cells are the row's tail. It shows a single input row, the one that SQLite
  * picks: the first of the group or, beside min or max, the one with the extreme. That matters for
@@ -27,9 +27,10 @@ typedef struct KeyField {
     Layout layout;
     Domain domain;
     bool is_loose;
-    uint32_t cell; /* or NO_COLUMN */
+    uint32_t cell;            /* or NO_COLUMN */
+    const Vector *dictionary; /* if it is packed as a code */
 
-    /* `head` is an integer less the least, a REAL, or the length and first 4 bytes of a string. */
+    /* `head` is that, an integer less the least, a REAL, or a string's length and first 4 bytes. */
     BitField head, rest, is_null;
 } KeyField;
 
@@ -92,6 +93,7 @@ Status group_rows_show(const GroupFormat *format, const GroupInput *input, const
 Vector group_rows_column(const GroupFormat *format, uint32_t column, Rows rows,
                          VectorBuffer *buffer);
 
+void group_loose_keys_prefetch(const GroupFormat *format, const uint8_t *a, const uint8_t *b);
 bool group_loose_keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b);
 
 /* Kept inverted, so that a zeroed tail comes after every row. */

@@ -51,7 +51,8 @@ group_store_init(GroupStore *store, const GroupFormat *format, uint32_t capacity
         .memory = memory,
         .pager = {.row_bytes = format->row_bytes,
                   .max_page_bytes =
-                      MIN(next_power_of_two(share_bytes >> bits) / 16, MAX_PAGE_BYTES)},
+                      MIN(next_power_of_two(share_bytes >> bits) / 16, MAX_PAGE_BYTES),
+                  .staggers = true},
         .spiller = {.layout = &format->strings,
                     .memory = memory,
                     .block_bytes = MIN(share_bytes / 8, MAX_BLOCK_BYTES)},

@@ -116,19 +116,19 @@ group_table_reserve(GroupTable *table, uint32_t nmore)
 
 static ALWAYS_INLINE bool
 keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b, uint32_t nwords,
-           bool has_loose)
+           bool compares_loose)
 {
     for (uint32_t w = 0; w < nwords; w++) {
         if (((const uint64_t *)a)[w] != ((const uint64_t *)b)[w])
             return false;
     }
-    return !has_loose || group_loose_keys_equal(format, a, b);
+    return !compares_loose || group_loose_keys_equal(format, a, b);
 }
 
 /* Slots are fetched two distances ahead, and the rows that they point to one. */
 static ALWAYS_INLINE void
 find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restrict groups,
-          uint32_t nwords, bool has_loose)
+          uint32_t nwords, bool has_loose, bool compares_loose)
 {
     const GroupFormat *format = table->format;
     const uint32_t mask = table->nslots - 1, row_bytes = format->row_bytes;
@@ -161,13 +161,35 @@ find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restri
             }
             if ((slots[at] ^ salt) <= ROW_MASK) {
                 group = (slots[at] ^ salt) * row_bytes;
-                if (LIKELY(keys_equal(format, rows + group, key, nwords, has_loose)))
+                if (LIKELY(keys_equal(format, rows + group, key, nwords, compares_loose)))
                     break;
             }
         }
         groups[i] = group;
     }
     table->ngroups = ngroups;
+}
+
+/*
+ * Loose keys are first found by their hash alone, and compared in a pass of their own, which can
+ * fetch the strings ahead. The rare row that differs, as 'a' does from x'61', is looked up again.
+ */
+static void
+find_loose(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *groups)
+{
+    const GroupFormat *format = table->format;
+
+    find_loop(table, keys, hashes, groups, format->nwords, true, false);
+    for (uint32_t i = 0; i < keys.count; i++) {
+        uint32_t ahead = i + PREFETCH_DISTANCE;
+        Rows key = {.first = keys.first + i * keys.stride, .count = 1};
+
+        if (ahead < keys.count)
+            group_loose_keys_prefetch(format, table->rows + groups[ahead],
+                                      keys.first + ahead * keys.stride);
+        if (UNLIKELY(!group_loose_keys_equal(format, table->rows + groups[i], key.first)))
+            find_loop(table, key, hashes + i, groups + i, format->nwords, true, true);
+    }
 }
 
 /* Zero what a new group did not get from its key. */
@@ -193,13 +215,13 @@ group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *group
     assert(table->ngroups + keys.count < table->capacity);
     group_table_hash(table, keys, hashes);
     if (format->nloose > 0)
-        find_loop(table, keys, hashes, groups, format->nwords, true);
+        find_loose(table, keys, hashes, groups);
     else if (format->nwords == 1)
-        find_loop(table, keys, hashes, groups, 1, false);
+        find_loop(table, keys, hashes, groups, 1, false, false);
     else if (format->nwords == 2)
-        find_loop(table, keys, hashes, groups, 2, false);
+        find_loop(table, keys, hashes, groups, 2, false, false);
     else
-        find_loop(table, keys, hashes, groups, format->nwords, false);
+        find_loop(table, keys, hashes, groups, format->nwords, false, false);
     clear_new_groups(table, nbefore);
 }
 

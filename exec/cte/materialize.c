@@ -242,7 +242,7 @@ materialize_start(Operator *op, const KeyFilter *filters, Error *err)
     pthread_mutex_unlock(&shared->lock);
     TRY(status);
     for (uint32_t i = 0; i < op->plan->ncolumns; i++)
-        op->domains[i] = store->domains[plan->outputs[i]];
+        op->domains[i] = domain_uncoded(store->domains[plan->outputs[i]]);
     self->batches_per_morsel =
         MAX(1, store->nbatches * op->query->settings.morsel_size / MAX(store->nrows, 1));
     op->max_rows = store->nrows;

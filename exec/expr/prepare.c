@@ -69,7 +69,7 @@ become_constant(Expr *node, Value value)
 static Status
 keep(Expr *node)
 {
-    node->domain = infer_domain(node);
+    node->domain = domain_uncoded(infer_domain(node));
     return STATUS_OK;
 }
 

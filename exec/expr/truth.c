@@ -19,11 +19,23 @@ select_from(const Truth *truths, uint32_t first, uint32_t nrows, uint32_t where,
 }
 
 #if HAVE_AVX2
+/* For each byte, the numbers of its set bits, one a byte. PEXT is far slower on some processors. */
+#define BIT_PLACE(b, n) ((uint64_t)((b) >> (n)&1) * (n) << 8 * __builtin_popcount((b) % (1 << (n))))
+#define PLACES(b)                                                                              \
+    (BIT_PLACE(b, 1) | BIT_PLACE(b, 2) | BIT_PLACE(b, 3) | BIT_PLACE(b, 4) | BIT_PLACE(b, 5) | \
+     BIT_PLACE(b, 6) | BIT_PLACE(b, 7))
+#define PLACES_4(b) PLACES(b), PLACES((b) + 1), PLACES((b) + 2), PLACES((b) + 3)
+#define PLACES_16(b) PLACES_4(b), PLACES_4((b) + 4), PLACES_4((b) + 8), PLACES_4((b) + 12)
+#define PLACES_64(b) PLACES_16(b), PLACES_16((b) + 16), PLACES_16((b) + 32), PLACES_16((b) + 48)
+static const uint64_t bit_places[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128),
+                                         PLACES_64(192)};
+
 /* Each store writes eight positions, but never more than the rows seen so far. */
 TARGET_AVX2 static uint32_t
 select_avx2(const Truth *truths, uint32_t nrows, uint32_t where, uint32_t *selection)
 {
-    __m256i wanted = _mm256_set1_epi32((int)(_pdep_u32(where, 0x010101) * 0xff));
+    __m256i wanted =
+        _mm256_set1_epi32((int)(((where & 1) | (where & 2) << 7 | (where & 4) << 14) * 0xff));
     uint32_t count = 0, row = 0;
 
     for (; row + 32 <= nrows; row += 32) {
@@ -34,9 +46,8 @@ select_avx2(const Truth *truths, uint32_t nrows, uint32_t where, uint32_t *selec
             continue;
         for (uint32_t part = 0; part < 32; part += 8) {
             uint32_t eight = bits >> part & 0xff;
-            uint64_t offsets =
-                _pext_u64(0x0706050403020100, _pdep_u64(eight, 0x0101010101010101) * 0xff);
-            __m256i rows = _mm256_add_epi32(_mm256_cvtepu8_epi32(_mm_cvtsi64_si128((long)offsets)),
+            __m128i places = _mm_loadl_epi64((const __m128i *)&bit_places[eight]);
+            __m256i rows = _mm256_add_epi32(_mm256_cvtepu8_epi32(places),
                                             _mm256_set1_epi32((int)(row + part)));
 
             _mm256_storeu_si256((__m256i *)(selection + count), rows);

@@ -67,6 +67,8 @@ gather_start(Operator *op, const KeyFilter *filters, Error *err)
                               : MIN(nparticipants, op->scope->max_participants - 1);
     if (!((const GatherPlan *)op->plan)->use_rings || gather->max_senders == 0)
         return stream_attach(gather->input, op->memory, &gather->stream);
+    for (uint32_t i = 0; i < op->plan->ncolumns; i++)
+        op->domains[i] = domain_uncoded(op->domains[i]);
     TRY_NEW_ARRAY(gather->channels, gather->max_senders + 1, op->memory);
     TRY_NEW_ARRAY(gather->columns, op->plan->ncolumns, op->memory);
     return exchange_create(&gather->exchange, gather->input, gather->max_senders, op->memory);

@@ -156,7 +156,8 @@ consume_batch(void *sink, uint32_t worker_index, const Batch *batch, Error *err)
         TRY(key_words_open(words, join->op.scope, &side->keys, worker->memory));
         run->has_rows = true;
     }
-    TRY(key_words_compute(words, &join->codec, batch, err));
+    TRY(evaluator_list_run(&words->keys, batch, err));
+    key_words_encode(words, &join->codec, words->keys.results, batch->nrows);
     if (join->plan->null_aware && memchr(words->can_match, 0, batch->nrows) != NULL)
         join->build_has_null = true;
     TRY(join_partitioner(join, side, worker_index, &partitioner));

@@ -16,6 +16,7 @@
  */
 #pragma once
 
+#include "exec/join/entry_rows.h"
 #include "exec/join/join_table.h"
 #include "exec/join/key_word.h"
 #include "exec/pipeline.h"
@@ -152,10 +153,12 @@ Status join_make_filters(Join *join, const KeyFilter **filters, Error *err);
 
 /* probe.c */
 
-typedef struct JoinCursor {
+struct JoinCursor {
     Cursor cursor;
     KeyWords words;
+    EntryRows entry_rows;
     Candidates candidates;
+    bool keys_are_equal; /* in every pair that the candidates will make */
     Pairs pairs;
     uint8_t *matched;    /* by row of the probe batch */
     uint8_t **rows;      /* the build rows of the pairs */
@@ -181,7 +184,7 @@ typedef struct JoinCursor {
     Batch loaded;
     VectorBuffer *loaded_buffers;
     bool has_more_pairs;
-} JoinCursor;
+};
 
 Status join_open(Cursor *cursor, Error *err);
 Status join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err);

@@ -86,13 +86,9 @@ reject_nulls(Vector key, uint32_t nrows, uint8_t *restrict can_match)
     }
 }
 
-Status
-key_words_compute(KeyWords *words, const KeyCodec *codec, const Batch *batch, Error *err)
+void
+key_words_encode(KeyWords *words, const KeyCodec *codec, const Vector *keys, uint32_t nrows)
 {
-    const Vector *keys = words->keys.results;
-    uint32_t nrows = batch->nrows;
-
-    TRY(evaluator_list_run(&words->keys, batch, err));
     memset(words->can_match, 1, nrows);
     for (uint32_t i = 0; i < codec->nparts; i++) {
         if (codec->is_exact || !codec->parts[i].nulls_equal)
@@ -103,5 +99,4 @@ key_words_compute(KeyWords *words, const KeyCodec *codec, const Batch *batch, Er
     }
     if (!codec->is_exact || codec->nparts == 0)
         hash_vectors(keys, codec->nparts, nrows, codec->seed, words->words);
-    return STATUS_OK;
 }

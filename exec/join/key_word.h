@@ -45,4 +45,4 @@ key_part_of(const KeyPart *part, uint64_t word)
 
 Status key_words_open(KeyWords *words, const Scope *scope, const ExprList *keys,
                       MemoryContext *memory);
-Status key_words_compute(KeyWords *words, const KeyCodec *codec, const Batch *batch, Error *err);
+void key_words_encode(KeyWords *words, const KeyCodec *codec, const Vector *keys, uint32_t nrows);

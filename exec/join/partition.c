@@ -35,7 +35,8 @@ partitioner_init(Partitioner *partitioner, const Division *division, const RowLa
     TRY_ALLOC(pages, context_create(memory, CONTEXT_BUMP, "join rows"));
     *partitioner = (Partitioner){
         .division = division,
-        .pager = {pages, layout->row_bytes, page_bytes_for(division, expected_bytes)},
+        .pager = {pages, layout->row_bytes, page_bytes_for(division, expected_bytes),
+                  .staggers = true},
         .spiller = {file, layout, memory, MAX_PAGE_BYTES},
     };
     if (layout->has_long_cells)

@@ -60,8 +60,8 @@ build_column(const Join *join, uint32_t column, Rows rows, VectorBuffer *buffer)
     const JoinSide *side = &join->build;
     Vector vector = cell_gather(&side->layout.cells[side->cells[column]], rows, buffer);
 
-    vector.strings_last = layout_is_string(vector.layout) && join->reading.part == NULL &&
-                          !join->build_copied_strings;
+    vector.strings_last |= layout_is_string(vector.layout) && join->reading.part == NULL &&
+                           !join->build_copied_strings;
     return vector;
 }
 
@@ -146,7 +146,7 @@ match_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
         join_table_pair_some(table, self->words.words, self->matched, &self->candidates, pairs);
     if (join->build.layout.ncells > 0 || join->residual != NULL || traits->unmatched_probe)
         point_at_rows(self, table);
-    if (!join->codec.is_exact)
+    if (!self->keys_are_equal)
         compare_keys(self, join);
     if (join->residual != NULL && pairs->count > 0)
         TRY(apply_residual(self, join, probe, err));
@@ -172,6 +172,14 @@ has_candidates(const JoinCursor *self)
 static Vector
 with_nulls(Vector vector, const uint8_t *blank, uint32_t nrows, VectorBuffer *buffer)
 {
+    if (vector.shape == SHAPE_DICTIONARY) {
+        /* A blank row is zeroes, which is NULL's code if it has one. */
+        if (vector.nulls != NULL)
+            return vector;
+        vector = vector_flatten(&vector, nrows, buffer);
+        for (uint32_t i = 0; i < nrows; i++)
+            buffer->strings[i] = blank[i] ? (String){0} : buffer->strings[i];
+    }
     if (vector.layout == LAYOUT_TAGGED) {
         for (uint32_t i = 0; i < nrows; i++)
             buffer->values[i] = blank[i] ? value_null() : buffer->values[i];
@@ -311,7 +319,14 @@ join_look_up(JoinCursor *self, const Batch *probe, Error *err)
 
     self->candidates.first = self->candidates.count = 0;
     self->pairs.count = self->next_pair = self->next_probe = 0;
-    TRY(key_words_compute(&self->words, &join->codec, probe, err));
+    TRY(evaluator_list_run(&self->words.keys, probe, err));
+    self->keys_are_equal = false;
+    if (!join->pass.is_spilling)
+        TRY(entry_rows_find(self, probe->nrows, &self->keys_are_equal));
+    if (self->keys_are_equal)
+        return STATUS_OK;
+    self->keys_are_equal = join->codec.is_exact;
+    key_words_encode(&self->words, &join->codec, self->words.keys.results, probe->nrows);
     if (join->pass.is_spilling || join->pass.is_deferring)
         return set_probe_rows_aside(self, join, probe, err);
     join_table_find(table, self->words.words, self->words.can_match, probe->nrows,

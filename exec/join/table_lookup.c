@@ -9,7 +9,7 @@
 
 static ALWAYS_INLINE void
 find_by_rank(JoinTable table, const uint64_t *words, const uint8_t *can_match, uint32_t nrows,
-             Candidates *candidates)
+             Candidates *candidates, bool is_full)
 {
     uint32_t *restrict probe = candidates->probe, *restrict next = candidates->next;
     uint32_t count = 0;
@@ -20,8 +20,8 @@ find_by_rank(JoinTable table, const uint64_t *words, const uint8_t *can_match, u
 
         distance = in_range ? distance : 0;
         probe[count] = i;
-        next[count] = join_table_rank(&table, distance);
-        count += in_range & (table.bitmap[distance / 64] >> distance % 64);
+        next[count] = is_full ? (uint32_t)distance : join_table_rank(&table, distance);
+        count += in_range & (is_full ? 1 : table.bitmap[distance / 64] >> distance % 64);
     }
     for (uint32_t i = 0; i < count && table.ends == NULL; i++)
         candidates->end[i] = next[i] + 1;
@@ -100,12 +100,21 @@ narrow_candidates(JoinTable table, const uint64_t *words, Candidates *candidates
     candidates->count = nfound;
 }
 
+/* As with the keys 1 to n of a dimension. A word's rank is then its distance from the first. */
+static bool
+has_every_word_once(const JoinTable *table)
+{
+    return table->ends == NULL && table->nindexed > table->division.span;
+}
+
 SIMD_KERNEL(void, find_words,
             (const JoinTable *table, const uint64_t *words, const uint8_t *can_match,
              uint32_t nrows, Candidates *candidates),
             (table, words, can_match, nrows, candidates),
-            (table->division.by_range ? find_by_rank(*table, words, can_match, nrows, candidates)
-                                      : find_by_hash(*table, words, can_match, nrows, candidates)))
+            (!table->division.by_range ? find_by_hash(*table, words, can_match, nrows, candidates)
+             : has_every_word_once(table)
+                 ? find_by_rank(*table, words, can_match, nrows, candidates, true)
+                 : find_by_rank(*table, words, can_match, nrows, candidates, false)))
 
 void
 join_table_find(const JoinTable *table, const uint64_t *words, const uint8_t *can_match,
@@ -196,7 +205,7 @@ join_table_pair_some(const JoinTable *table, const uint64_t *words, const uint8_
     Candidates from = *candidates;
     Pairs to = *pairs;
     uint32_t quota = to.capacity / MAX(from.count, 1), nleft = 0;
-    bool compare = !table->division.by_range;
+    bool compare = !table->division.by_range && table->longest > 1;
 
     to.count = 0;
     for (uint32_t at = 0; at < from.count; at++) {

@@ -6,6 +6,7 @@
  */
 #include "exec/operator.h"
 #include "exec/scan/sieve.h"
+#include "storage/file/stored.h"
 
 typedef struct Scan {
     Operator op;
@@ -65,6 +66,29 @@ skip_groups_at_ends(Scan *scan)
     }
 }
 
+/* If all the rows to read have their strings in one dictionary, say so in the column's domain. */
+static Status
+find_dictionary(const Scan *scan, uint32_t column, Domain *domain)
+{
+    const Table *table = scan->table;
+    Dictionary *shared = NULL;
+
+    if (!layout_is_string(domain_layout(*domain)) || scan->first >= scan->end)
+        return STATUS_OK;
+    for (uint64_t position = scan->first; position < scan->end;) {
+        const Group *group = table_slice(table, position).group;
+        Dictionary *dictionary = group != NULL ? group->segments[column].dictionary : NULL;
+
+        if (dictionary == NULL || (shared != NULL && dictionary != shared))
+            return STATUS_OK;
+        shared = dictionary;
+        position = group->first + group->nrows;
+    }
+    TRY(dictionary_load(shared));
+    domain->dictionary = dictionary_is_filled(shared) ? &shared->entries : NULL;
+    return STATUS_OK;
+}
+
 static Status
 find_conditions(Scan *scan, const Domain *domains, const KeyFilter *filters, Error *err)
 {
@@ -106,6 +130,8 @@ scan_start(Operator *op, const KeyFilter *filters, Error *err)
     }
     TRY(conditions_load_dictionaries(&scan->conditions, scan->table));
     skip_groups_at_ends(scan);
+    for (uint32_t i = 0; op->query->settings.fast_paths && i < op->plan->ncolumns; i++)
+        TRY(find_dictionary(scan, plan->read[i], &op->domains[i]));
     op->max_rows = MIN(table_row_count(scan->table), scan->end - scan->first);
     op->nmorsels = divide_up(scan->end - scan->first, op->query->settings.morsel_size);
     return STATUS_OK;
@@ -148,7 +174,7 @@ scan_produce(Cursor *cursor, Flow *flow, Error *err)
     Scan *scan = (Scan *)cursor->op;
     TableSlice *slice = &self->slice, batch;
 
-    if (slice->position == self->morsel_end && !claim_morsel(scan, self)) {
+    if (slice->position == self->morsel_end && (cursor->is_retiring || !claim_morsel(scan, self))) {
         *flow = FLOW_DONE;
         return STATUS_OK;
     }

@@ -23,6 +23,7 @@ struct KeyPart {
     uint64_t start, end;            /* its bits in the code; it has at least one */
     uint64_t flip;                  /* all ones for DESC */
     uint64_t bias;                  /* PART_INTEGER: added to the cell's bytes */
+    uint64_t null_word;             /* PART_REAL: of a row without a number */
     uint8_t classes[TYPE_NULL + 1]; /* PART_CLASS: the rank of each type */
 };
 
@@ -54,12 +55,18 @@ add_part(CodeBuilder *builder, KeyPart part, PartKind kind, uint64_t nbits)
     *builder->next++ = part;
 }
 
+static bool
+nulls_are_low(const KeyColumn *key)
+{
+    return key->nulls_first != key->descending;
+}
+
 /* Returns the highest rank. */
 static uint32_t
 rank_classes(const KeyColumn *key, uint8_t *classes)
 {
     uint32_t types = key->domain.types;
-    bool nulls_low = key->nulls_first != key->descending;
+    bool nulls_low = nulls_are_low(key);
     uint8_t rank = nulls_low && (types & MAY_BE_NULL) != 0;
 
     classes[TYPE_INTEGER] = classes[TYPE_REAL] = rank;
@@ -81,8 +88,19 @@ add_key(CodeBuilder *builder, const KeyColumn *key)
                     .flip = key->descending ? UINT64_MAX : 0,
                     .bias = (uint64_t)key->cell->base - (uint64_t)domain.min};
     uint32_t max_class = rank_classes(key, part.classes);
+    const Vector *dictionary = key->cell->dictionary;
 
-    add_part(builder, part, PART_CLASS, bit_width(max_class));
+    /* NULL's code is 0, which wraps round to go last. */
+    if (dictionary != NULL) {
+        part.bias = dictionary->nulls != NULL && !nulls_are_low(key) ? UINT64_MAX : 0;
+        add_part(builder, part, PART_INTEGER, bit_width(dictionary->nentries - 1));
+        return;
+    }
+
+    /* The words of NaNs are free for NULL, which spares the class a 65th bit. */
+    part.null_word = part.cell.layout == LAYOUT_REAL && !nulls_are_low(key) ? UINT64_MAX : 0;
+    if (part.cell.layout != LAYOUT_REAL)
+        add_part(builder, part, PART_CLASS, bit_width(max_class));
     if (part.cell.layout == LAYOUT_INTEGER)
         add_part(builder, part, PART_INTEGER, bit_width(domain_span(domain)));
     else if (domain.types & MAY_BE_NUMBER)
@@ -149,19 +167,18 @@ string_word(String string, uint64_t offset)
 }
 
 static ALWAYS_INLINE uint64_t
-real_bits(const Cell *cell, const uint8_t *row)
+real_bits(const Cell *cell, uint64_t null_word, const uint8_t *row)
 {
     ValueType type = cell->tag_offset == NO_TAG ? TYPE_REAL : row[cell->tag_offset];
     uint64_t bits = load_unsigned(row + cell->offset, 8);
 
-    if (type > TYPE_REAL)
-        return 0;
     if (cell->layout == LAYOUT_TAGGED && type == TYPE_INTEGER) {
         double real = (double)(int64_t)bits;
 
         bits = load_unsigned(&real, 8);
     }
-    return word_of_real_bits(bits);
+    bits = word_of_real_bits(bits);
+    return bits ^ ((bits ^ null_word) & -(uint64_t)(type > TYPE_REAL));
 }
 
 static uint64_t
@@ -196,7 +213,7 @@ part_bits(const KeyPart *part, PartKind kind, uint32_t width_bytes, uint64_t off
         value = (value + part->bias) & ((uint64_t)is_null(cell, row) - 1);
         break;
     case PART_REAL:
-        value = real_bits(cell, row);
+        value = real_bits(cell, part->null_word, row);
         break;
     case PART_EXCESS:
         value = excess_bits(cell, row);

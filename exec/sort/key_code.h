@@ -15,6 +15,8 @@
  *   excess    how far a huge integer lies from that
  *   bytes     padded with zeroes to the longest length; padding is skipped, never read
  *   length    which tells 'a' from 'a' || char(0)
+ *
+ * A string with a code (storage/vector/coding.h) is just that integer.
  */
 #pragma once
 

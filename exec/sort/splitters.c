@@ -9,6 +9,10 @@
 /* Most slices then lie inside one bucket, and spare their words the binary search. */
 #define SLICES_PER_BUCKET 32
 
+/* Slices leave out this many bounds at each end, and a few more: NULL's word lies far from others.
+ */
+#define OUTLYING_BOUNDS 3
+
 /* A shorter prefix leaves the word enough bits, and is not worth checking in every row. */
 #define MIN_SKIPPED_BITS 24
 #define MAX_PREFIX_WORDS 8
@@ -53,8 +57,9 @@ index_bounds(Splitters *splitters, MemoryContext *memory)
 {
     uint32_t nbounds = splitters->nbuckets - 2, bucket = 1;
     uint32_t nbits = bit_width(MIN(nbounds * SLICES_PER_BUCKET, 16 * KIB - 1));
-    uint64_t base = splitters->bounds[nbounds > 1];
-    uint64_t span = splitters->bounds[nbounds - 1] - base;
+    uint32_t noutlying = MIN(nbounds / 2, OUTLYING_BOUNDS + nbounds / 64);
+    uint64_t base = splitters->slice_base = splitters->bounds[noutlying];
+    uint64_t span = splitters->bounds[MAX(nbounds - 1 - noutlying, noutlying)] - base;
 
     splitters->slice_shift = MAX(bit_width(span), nbits) - nbits;
     splitters->nslices = (uint32_t)(span >> splitters->slice_shift) + 1;
@@ -79,6 +84,11 @@ splitters_choose(Splitters *splitters, const KeyCode *code, uint64_t position, c
     SortEntry *sample;
 
     *splitters = (Splitters){.code = code, .known_bits = position, .position = position};
+    if (code->nbits - position < bit_width(MIN(MAX_SPLITTERS, 8 * nwanted))) {
+        splitters->counted_bits = (uint32_t)(code->nbits - position);
+        splitters->nbuckets = 1U << splitters->counted_bits;
+        return STATUS_OK;
+    }
     TRY_NEW_DIRTY(sample, 2 * count, memory);
     TRY_NEW_DIRTY(splitters->bounds, 2 * nwanted, memory);
     draw_sample(chunks, sample, count);
@@ -99,7 +109,7 @@ splitters_choose(Splitters *splitters, const KeyCode *code, uint64_t position, c
 static void
 classify_words(Splitters splitters, const uint64_t *words, uint32_t count, uint16_t *buckets)
 {
-    uint64_t base = splitters.bounds[splitters.nbuckets > 3];
+    uint64_t base = splitters.slice_base;
     uint32_t nbounds = splitters.nbuckets - 2, nunsure = 0, widths = 0;
     uint16_t unsure[KEY_BLOCK_ROWS];
 
@@ -149,6 +159,11 @@ splitters_classify(const Splitters *splitters, Rows rows, uint16_t *buckets)
 
     key_prefetch(splitters->code, splitters->position, rows);
     key_words(splitters->code, splitters->position, rows, words);
+    if (splitters->counted_bits > 0) {
+        for (uint32_t i = 0; i < rows.count; i++)
+            buckets[i] = (uint16_t)(words[i] >> (WORD_BITS - splitters->counted_bits));
+        return;
+    }
     classify_words(*splitters, words, rows.count, buckets);
     if (surely_share_prefix(splitters, &prefix, rows))
         return;
@@ -166,6 +181,8 @@ splitters_common_bits(const Splitters *splitters, uint32_t bucket)
 {
     uint64_t last_word;
 
+    if (splitters->counted_bits > 0)
+        return splitters->code->nbits;
     if (bucket == 0 || bucket == splitters->nbuckets - 1)
         return splitters->known_bits;
     last_word = bucket == splitters->nbuckets - 2 ? UINT64_MAX : splitters->bounds[bucket] - 1;

@@ -19,12 +19,18 @@ typedef struct Splitters {
     uint64_t position;   /* of the words; the sample agrees before it */
     uint8_t *model;      /* a row of the sample */
 
-    /* Bucket b, but for the first and last, has the words from bounds[b - 1] to below bounds[b]. */
+    /* Unless it is 0, so few bits are left that they number the buckets, and dealing ends the sort.
+     */
+    uint32_t counted_bits;
+
+    /* Otherwise bucket b, but for the first and last, has the words from bounds[b - 1] to below
+     * bounds[b]. */
     uint32_t nbuckets;
     uint64_t *bounds;
 
-    /* For each slice of the words between the outer bounds, the first bucket that it touches. */
+    /* For each slice of the words from `slice_base` on, the first bucket that it touches. */
     uint16_t *slices;
+    uint64_t slice_base;
     uint32_t nslices, slice_shift;
 } Splitters;
 

@@ -93,7 +93,8 @@ call_domain(const Call *call, uint64_t max_rows)
     case WINDOW_CUME_DIST:
         return domain_of_types(MAY_BE_REAL);
     default:
-        return domain_union(call->domains[0], plan->nargs == 3 ? call->domains[2] : null);
+        return domain_uncoded(
+            domain_union(call->domains[0], plan->nargs == 3 ? call->domains[2] : null));
     }
 }
 

@@ -51,6 +51,9 @@ partition_value(const Partition *partition, const Cell *cell, uint64_t index)
 
         return value_integer(cell->base + (int64_t)(load_unsigned(row + cell->offset, 4) & mask));
     }
+    if (cell->layout == LAYOUT_REAL &&
+        (cell->tag_offset == NO_TAG || row[cell->tag_offset] == TYPE_REAL))
+        return (Value){.type = TYPE_REAL, .integer = (int64_t)load_unsigned(row + cell->offset, 8)};
     return cell_value(cell, row);
 }
 

@@ -1,6 +1,11 @@
 /* Laying rows out, and moving values between cells and vectors. */
 #include "storage/rows/row_layout.h"
 
+#include "storage/vector/coding.h"
+
+/* Far enough ahead to cover a miss to main memory while strings are compared. */
+#define PREFETCH_ROWS 8
+
 static uint32_t
 cell_width(Domain domain, Layout layout)
 {
@@ -25,9 +30,13 @@ row_layout_init(RowLayout *layout, const Domain *domains, uint32_t ncolumns, uin
         Cell *cell = &layout->cells[i];
 
         cell->layout = domain_layout(domain);
-        cell->width_bytes = cell_width(domain, cell->layout);
+        if (domain_is_coded(domain)) {
+            cell->dictionary = domain.dictionary;
+            domain = domain_of_integers(0, cell->dictionary->nentries - 1);
+        }
+        cell->width_bytes = cell_width(domain, domain_layout(domain));
         cell->may_be_null = domain.types & MAY_BE_NULL;
-        cell->may_be_integer = domain.types & MAY_BE_INTEGER;
+        cell->may_be_integer = (domain.types & MAY_BE_INTEGER) && cell->dictionary == NULL;
         cell->may_be_long =
             (domain.types & MAY_BE_STRING) && domain.max_length > STRING_INLINE_BYTES;
         if (cell->layout == LAYOUT_INTEGER && cell->may_be_integer && cell->width_bytes < 8)
@@ -78,6 +87,8 @@ cell_value(const Cell *cell, const uint8_t *row)
 
     if (value.type == TYPE_NULL)
         return value;
+    if (cell->dictionary != NULL)
+        return vector_entry_value(cell->dictionary, (uint32_t)cell_integer(cell, row));
     if (cell->layout == LAYOUT_INTEGER)
         return value_integer(cell_integer(cell, row));
     if (!value_has_bytes(value)) {
@@ -98,7 +109,9 @@ cell_store(const Cell *cell, uint8_t *row, Value value)
 {
     String image = {0};
 
-    if (value_has_bytes(value))
+    if (cell->dictionary != NULL)
+        image.words[0] = coding_find(cell->dictionary, value);
+    else if (value_has_bytes(value))
         image = string_make(value.bytes, value.length);
     else if (value.type == TYPE_INTEGER && cell->layout == LAYOUT_REAL)
         image.words[0] = (uint64_t)value_real((double)value.integer).integer;
@@ -146,6 +159,24 @@ scatter_entries(const Cell *cell, const void *data, Rows rows)
     default:
         scatter_loop(rows, cell->offset, data, 0, sizeof(String));
     }
+}
+
+static ALWAYS_INLINE void
+scatter_codes_loop(Rows rows, size_t offset, const uint32_t *codes, size_t width)
+{
+    for (uint32_t i = 0; i < rows.count; i++)
+        store_unsigned(rows_get(&rows, i) + offset, codes[i], width);
+}
+
+static void
+scatter_codes(const Cell *cell, const uint32_t *codes, Rows rows)
+{
+    if (cell->width_bytes == 1)
+        scatter_codes_loop(rows, cell->offset, codes, 1);
+    else if (cell->width_bytes == 2)
+        scatter_codes_loop(rows, cell->offset, codes, 2);
+    else if (cell->width_bytes == 4)
+        scatter_codes_loop(rows, cell->offset, codes, 4);
 }
 
 static void
@@ -202,7 +233,10 @@ Status
 cell_scatter(const Cell *cell, const Vector *vector, Rows rows, MemoryContext *heap,
              VectorBuffer *scratch)
 {
-    if (cell->layout == LAYOUT_TAGGED) {
+    if (cell->dictionary != NULL) {
+        scatter_codes(cell, coding_encode(cell->dictionary, vector, rows.count, scratch->codes),
+                      rows);
+    } else if (cell->layout == LAYOUT_TAGGED) {
         for (uint32_t i = 0; i < rows.count; i++)
             cell_store(cell, rows_get(&rows, i), vector_value(vector, i));
     } else {
@@ -289,6 +323,11 @@ cell_gather(const Cell *cell, Rows rows, VectorBuffer *buffer)
         return vector;
     }
     gather_entries(cell, rows, buffer->data);
+    if (cell->dictionary != NULL) {
+        for (uint32_t i = 0; i < rows.count; i++)
+            buffer->codes[i] = (uint32_t)buffer->integers[i];
+        return coding_decode(cell->dictionary, buffer->codes);
+    }
     if (cell->may_be_null)
         vector.nulls = gather_mask(rows, cell->tag_offset, TYPE_NULL, buffer->nulls);
     if (cell->layout == LAYOUT_REAL && cell->may_be_integer)
@@ -309,6 +348,9 @@ entry_equals_cell(const Vector *vector, uint32_t entry, const Cell *cell, const 
         memcpy(&real, row + cell->offset, sizeof real);
         return vector->reals[entry] == real;
     }
+    if (cell->dictionary != NULL)
+        return string_equal(&vector->strings[entry],
+                            &cell->dictionary->strings[cell_integer(cell, row)]);
     memcpy(&string, row + cell->offset, sizeof string);
     return string_equal(&vector->strings[entry], &string);
 }
@@ -321,7 +363,13 @@ match_loop(Cell cell, Vector vector, const uint32_t *selection, uint8_t *const *
         uint32_t entry = vector_entry(&vector, selection != NULL ? selection[i] : i);
         bool entry_null = vector.nulls != NULL && vector.nulls[entry];
         bool cell_null = cell.may_be_null && rows[i][cell.tag_offset] == TYPE_NULL;
+        String ahead;
 
+        if (layout == LAYOUT_TEXT && cell.dictionary != NULL)
+            cell_null = cell.dictionary->nulls != NULL && cell_integer(&cell, rows[i]) == 0;
+        else if (layout == LAYOUT_TEXT && i + PREFETCH_ROWS < count &&
+                 cell_long_string(&cell, rows[i + PREFETCH_ROWS], &ahead))
+            string_prefetch(&ahead);
         if (entry_null || cell_null)
             equal[i] &= entry_null == cell_null;
         else

@@ -22,6 +22,7 @@ typedef struct Cell {
      * are all it has if the domain has no strings.
      */
     Layout layout;
+    const Vector *dictionary; /* if so, it holds a code in 0, 1, 2 or 4 bytes, and has no tag */
     uint32_t width_bytes;
     uint32_t offset;
     uint32_t tag_offset; /* or NO_TAG */
@@ -122,7 +123,8 @@ cell_copies_strings(const Cell *cell, const Vector *vector)
 Status rows_scatter(const RowLayout *layout, const Vector *columns, Rows rows, MemoryContext *heap,
                     VectorBuffer *scratch);
 
-/* A flat vector in the cell's layout. Its long strings stay where the rows point. */
+/* A vector in the cell's layout, flat unless the cell is coded. Its long strings stay where the
+ * rows point. */
 Vector cell_gather(const Cell *cell, Rows rows, VectorBuffer *buffer);
 
 /* The bytes of a short string lie in the row. */

@@ -1,7 +1,10 @@
 /* The pages of a row list. */
 #include "storage/rows/row_list.h"
 
+#include "storage/vector/hash.h"
+
 #define MIN_PAGE_BYTES 256
+#define MIN_STAGGERED_BYTES (8 * KIB)
 #define PAGE_OVERHEAD_BYTES (sizeof(RowPage) + 16)
 
 /* A power of two where it can be, which no kind of context rounds up. */
@@ -23,7 +26,13 @@ row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted)
                             : 1;
     RowPage *page;
 
-    TRY_ALLOC(page, context_alloc(pager->memory, page_bytes(capacity, pager)));
+    size = page_bytes(capacity, pager);
+    if (pager->staggers && size >= MIN_STAGGERED_BYTES && list->nrows < 2 * (uint64_t)capacity &&
+        capacity > 64) {
+        capacity -= (uint32_t)(hash_word((uintptr_t)list % (64 * KIB), 0) >> 32) % (capacity / 2);
+        size = PAGE_OVERHEAD_BYTES + (size_t)capacity * pager->row_bytes;
+    }
+    TRY_ALLOC(page, context_alloc(pager->memory, size));
     *page = (RowPage){.capacity = capacity};
     *(list->last != NULL ? &list->last->next : &list->first) = page;
     list->last = page;

@@ -24,6 +24,11 @@ typedef struct RowPager {
     MemoryContext *memory;
     uint32_t row_bytes;
     uint32_t max_page_bytes; /* but a page holds at least one row */
+                             /*
+                              * Lists that fill at one rate would all write to the same few sets of the cache. This cuts some
+                              * pages of each short by an amount of its own.
+                              */
+    bool staggers;
 } RowPager;
 
 Status row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted);

@@ -18,6 +18,9 @@ domain_union(Domain a, Domain b)
         both.min = MIN(a.min, b.min);
         both.max = MAX(a.max, b.max);
     }
+    both.dictionary = a.types & MAY_BE_STRING ? a.dictionary : b.dictionary;
+    if ((b.types & MAY_BE_STRING) && b.dictionary != both.dictionary)
+        both.dictionary = NULL;
     both.types = a.types | b.types;
     both.max_length = MAX(a.max_length, b.max_length);
     return both;

@@ -17,19 +17,31 @@ typedef struct Domain {
     uint32_t types;      /* a TypeSet */
     uint32_t max_length; /* of TEXT and BLOBs, in bytes */
     int64_t min, max;    /* of the INTEGERs alone; meaningless if there are none */
+
+    /* Unless NULL: a sorted dictionary that has every string, and outlasts the statement. */
+    const Vector *dictionary;
 } Domain;
 
 /* Every value of these types. */
 static inline Domain
 domain_of_types(uint32_t types)
 {
-    return (Domain){types, types & MAY_BE_STRING ? VALUE_MAX_BYTES : 0, INT64_MIN, INT64_MAX};
+    return (Domain){types, types & MAY_BE_STRING ? VALUE_MAX_BYTES : 0, .min = INT64_MIN,
+                    .max = INT64_MAX};
 }
 
 static inline Domain
 domain_of_integers(int64_t min, int64_t max)
 {
     return (Domain){.types = MAY_BE_INTEGER, .min = min, .max = max};
+}
+
+/* For values that will no longer come with their codes, or are computed from those that do. */
+static inline Domain
+domain_uncoded(Domain domain)
+{
+    domain.dictionary = NULL;
+    return domain;
 }
 
 /* Whether every value is NULL or of one of these types. */

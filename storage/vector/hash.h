@@ -11,9 +11,8 @@
 static ALWAYS_INLINE uint64_t
 hash_fold(uint64_t a, uint64_t b)
 {
-    unsigned __int128 product = (unsigned __int128)a * b;
-
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    /* As two products, since GCC passes one of 128 bits through the stack in a busy loop. */
+    return a * b ^ (uint64_t)((unsigned __int128)a * b >> 64);
 }
 
 static ALWAYS_INLINE uint64_t

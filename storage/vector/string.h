@@ -65,6 +65,14 @@ string_make(const char *bytes, uint32_t length)
     return string;
 }
 
+/* Both ends of a long string, which is all of most. */
+static ALWAYS_INLINE void
+string_prefetch(const String *string)
+{
+    __builtin_prefetch(string->bytes);
+    __builtin_prefetch(string->bytes + string->length - 1);
+}
+
 static ALWAYS_INLINE bool
 string_equal(const String *a, const String *b)
 {

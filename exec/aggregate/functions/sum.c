@@ -80,6 +80,8 @@ sum_as_real(const SumState *state)
     RealSum total = state->reals;
     WideSum rest = state->integers;
 
+    if (rest == 0)
+        return real_sum_value(total);
     while (rest > MAX_EXACT_INTEGER || rest < -MAX_EXACT_INTEGER) {
         double part = (double)rest;
 

@@ -1,0 +1,35 @@
+/*
+ * Standing for strings by their codes in a domain's dictionary.
+ *
+ * Codes are equal and ordered as their strings are, so sorts, groups and join tables hold one to
+ * four bytes in place of sixteen, and hand on dictionary vectors. NULL has a code too, the first.
+ */
+#pragma once
+
+#include "storage/vector/domain.h"
+
+/* Whether every value of the domain, NULL included, has a code. */
+static inline bool
+domain_is_coded(Domain domain)
+{
+    const Vector *dictionary = domain.dictionary;
+
+    return dictionary != NULL && domain_layout(domain) == dictionary->layout &&
+           (dictionary->nulls != NULL || !(domain.types & MAY_BE_NULL));
+}
+
+/* The value must be an entry. */
+uint32_t coding_find(const Vector *dictionary, Value value);
+
+/* The codes of the rows: the vector's own if it uses this dictionary, else found into `room`. */
+const uint32_t *coding_encode(const Vector *dictionary, const Vector *vector, uint32_t nrows,
+                              uint32_t *room);
+
+static inline Vector
+coding_decode(const Vector *dictionary, const uint32_t *codes)
+{
+    Vector vector = *dictionary;
+
+    vector.codes = codes;
+    return vector;
+}
