@@ -1,6 +1,8 @@
 /* Binding expressions: operators, comparisons and subqueries. Calls are in bind_call.c. */
 #include "engine/binder/binder.h"
 
+#include "shm/stack.h"
+
 /* One tree fits, with room for the views, aliases and subqueries that it is nested in. */
 #define MAX_BINDER_DEPTH (AST_MAX_HEIGHT + 500)
 
@@ -11,6 +13,8 @@ binder_descend(Binder *binder, int32_t offset)
     if (binder->depth >= MAX_BINDER_DEPTH)
         return FAIL_AT(binder->err, offset,
                        "the query is nested too deeply (the limit is %d levels)", MAX_BINDER_DEPTH);
+    if (!stack_fits_levels(binder->depth))
+        return FAIL_AT(binder->err, offset, STACK_REFUSAL);
     binder->depth++;
     return STATUS_OK;
 }

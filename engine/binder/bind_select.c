@@ -6,8 +6,11 @@
  */
 #include "engine/binder/binder.h"
 
+#include "shm/stack.h"
+
 /* Views that each name the one before twice would otherwise take for ever to expand. */
 #define MAX_SELECTS 100000
+#define SELECTS_BETWEEN_CANCELS 64
 
 /* Every pass over the tree, and the executor, recurses this deep. */
 #define MAX_TREE_HEIGHT 2000
@@ -97,6 +100,8 @@ bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder or
     if (++binder->nselects > MAX_SELECTS)
         return FAIL_AT(binder->err, term->offset, "the query expands to more than %d SELECTs",
                        MAX_SELECTS);
+    if (binder->nselects % SELECTS_BETWEEN_CANCELS == 0 && binder->request->cancel.check != NULL)
+        TRY(binder->request->cancel.check(binder->request->cancel.argument, binder->err));
     *block = (Block){binder, around, .term = term};
     TRY(bind_term(block, order, relation));
     relation->root->height += block->nested_height;
@@ -285,6 +290,8 @@ bind_select(Binder *binder, Surroundings around, const AstSelect *select, Relati
     if (relation->root->height > MAX_TREE_HEIGHT)
         return FAIL_AT(binder->err, select->offset,
                        "the query is nested too deeply (the limit is %d steps)", MAX_TREE_HEIGHT);
+    if (!stack_fits_levels(relation->root->height))
+        return FAIL_AT(binder->err, select->offset, STACK_REFUSAL);
     relation->last_term.expr = relation->outputs[0].operand.expr;
     relation->last_term.types |= relation->outputs[0].operand.types;
     binder->depth--;

@@ -1,0 +1,300 @@
+/* docs/limits.md: what is at a limit runs, and what is past one is a short error. */
+#include "engine/tests/answers.h"
+
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+/* A sanitizer's frames are several times the size that the library reckons with. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define AMPLE_STACK_BYTES (32 * MIB)
+#define SMALLEST_STACK_BYTES AMPLE_STACK_BYTES
+#define ADDRESS_SPACE_BYTES RLIM_INFINITY
+#else
+#define AMPLE_STACK_BYTES (4 * MIB)
+#define SMALLEST_STACK_BYTES (128 * KIB)
+#define ADDRESS_SPACE_BYTES (2 * GIB)
+#endif
+
+#define GUARD_BYTES (64 * KIB)
+#define NVIEWS 1600
+#define MAX_MESSAGE_BYTES 200
+
+/* The text is `head`, n times `before`, `core` and n times `after`; # counts from 1, @ from 0. */
+typedef struct Shape {
+    const char *head, *before, *core, *after;
+    int most; /* the greatest n that must work */
+    const char *answer;
+    const char *refusal;
+} Shape;
+
+static const Shape shapes[] = {
+    {"SELECT ", "(", "1", ")", 990, "1;", "nested too deeply"},
+    {"SELECT ", "- - ", "a FROM t", "", 495, "1;", "nested too deeply"},
+    {"SELECT ", "NOT NOT ", "a FROM t", "", 495, "1;", "nested too deeply"},
+    {"SELECT ", "a * ", "a FROM t", "", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "a < 1 + # AND ", "a", "", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "a = -# OR ", "a", "", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "abs(", "a", ")", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "coalesce(NULL + a, ", "a", ")", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "CASE WHEN a THEN ", "a", " END", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "CAST(", "a", " AS TEXT)", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "a IN (0, ", "a", ")", 990, "1;", "nested too deeply"},
+    {"SELECT 1 FROM t WHERE ", "", "a", " COLLATE NOCASE", 990, "1;", "nested too deeply"},
+    {"SELECT ", "(SELECT ", "a FROM t", ")", 85, "1;", "nested too deeply"},
+    {"SELECT * FROM ", "(SELECT DISTINCT a FROM ", "t", " ORDER BY 1)", 85, "1;", "too deeply"},
+    {"SELECT * FROM ", "(", "t", ")", 85, "1;", "nested too deeply"},
+    {"", "SELECT a FROM t WHERE a IN (", "SELECT 1", ")", 85, "1;", "nested too deeply"},
+    {"", "WITH c AS (", "SELECT 1", ") SELECT * FROM c", 85, "1;", "nested too deeply"},
+    {"WITH c0 AS (SELECT a FROM t)", ", c# AS (SELECT max(a) AS a FROM c@)", " SELECT 1", "", 1999,
+     "1;", "too many WITH tables"},
+    {"SELECT count(*) FROM (SELECT 0", ", #", ")", "", 1999, "1;", "too many columns"},
+    {"SELECT a FROM t ORDER BY a", ", a + #", "", "", 1999, "1;", "too many columns"},
+    {"CREATE TABLE w (c0", ", c#", "); DROP TABLE w", "", 1999, "", "too many columns"},
+    {"SELECT 1", " UNION SELECT a FROM t", "", "", 499, "1;", "too many terms"},
+    {"SELECT 1", " EXCEPT SELECT a + # FROM t", "", "", 499, "1;", "too many terms"},
+    {"SELECT 1 FROM t", " JOIN t t# USING (a)", "", "", 63, "1;", "at most"},
+    {"SELECT min(1", ", #", ")", "", 999, "1;", "too many arguments"},
+    {"SELECT 1 IN (1", ", ?", ")", "", 250000, "1;", "numbered from 1 to 250000"},
+    {"SELECT 1 IN (1", ", :p#", ")", "", 32766, "1;", "too many named parameters"},
+};
+
+static void
+put_repeated(FILE *text, const char *item, int count)
+{
+    for (int i = 0; i < count; i++)
+        for (const char *at = item; *at != '\0'; at++)
+            if (*at == '#' || *at == '@')
+                fprintf(text, "%d", i + (*at == '#'));
+            else
+                putc_unlocked(*at, text);
+}
+
+/* For free(). */
+static char *
+shape_text(const Shape *shape, int count)
+{
+    char *sql;
+    size_t length;
+    FILE *text = open_memstream(&sql, &length);
+
+    fputs(shape->head, text);
+    put_repeated(text, shape->before, count);
+    fputs(shape->core, text);
+    put_repeated(text, shape->after, count);
+    fclose(text);
+    return sql;
+}
+
+typedef struct Attempt {
+    sheaf *db;
+    const char *sql;
+    int code;
+    char answer[ANSWER_BYTES];
+} Attempt;
+
+static void *
+attempt_run(void *argument)
+{
+    Attempt *attempt = argument;
+
+    attempt->code = sheaf_exec(attempt->db, attempt->sql, add_row, attempt->answer, NULL);
+    return NULL;
+}
+
+static Attempt
+attempt_on_stack(sheaf *db, const char *sql, size_t stack_bytes)
+{
+    Attempt attempt = {.db = db, .sql = sql};
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    /* Our own, because glibc would hand out a larger one that it has cached. */
+    size_t size_bytes = GUARD_BYTES + stack_bytes;
+    char *stack =
+        mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    assert_true(stack != MAP_FAILED && mprotect(stack, GUARD_BYTES, PROT_NONE) == 0);
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack + GUARD_BYTES, stack_bytes);
+    assert_int_equal(pthread_create(&thread, &attributes, attempt_run, &attempt), 0);
+    pthread_join(thread, NULL);
+    pthread_attr_destroy(&attributes);
+    munmap(stack, size_bytes);
+    return attempt;
+}
+
+static void
+expect_answer(sheaf *db, char *sql, const char *answer)
+{
+    Attempt attempt = attempt_on_stack(db, sql, AMPLE_STACK_BYTES);
+
+    if (attempt.code != SHEAF_OK)
+        fail_msg("%.80s: %s", sql, sheaf_errmsg(db));
+    assert_string_equal(attempt.answer, answer);
+    free(sql);
+}
+
+static void
+expect_refusal(sheaf *db, char *sql, const char *refusal)
+{
+    Attempt attempt = attempt_on_stack(db, sql, AMPLE_STACK_BYTES);
+
+    if (attempt.code == SHEAF_OK || strstr(sheaf_errmsg(db), refusal) == NULL)
+        fail_msg("%.80s: %s", sql, sheaf_errmsg(db));
+    assert_in_range(strlen(sheaf_errmsg(db)), 1, MAX_MESSAGE_BYTES);
+    expect(db, "SELECT 1", "1;");
+    free(sql);
+}
+
+/* Whether it ran. */
+static bool
+runs_or_is_too_deep(sheaf *db, const char *sql, size_t stack_bytes, const char *answer)
+{
+    Attempt attempt = attempt_on_stack(db, sql, stack_bytes);
+
+    if (attempt.code == SHEAF_OK)
+        assert_string_equal(attempt.answer, answer);
+    else if (strstr(sheaf_errmsg(db), "nested too deeply") == NULL)
+        fail_msg("%.80s: %s", sql, sheaf_errmsg(db));
+    return attempt.code == SHEAF_OK;
+}
+
+static void
+a_statement_at_a_limit_runs(void **state)
+{
+    run(*state, "CREATE TABLE t AS SELECT 1 AS a");
+    for (const Shape *shape = shapes; shape < shapes + LENGTH_OF(shapes); shape++)
+        expect_answer(*state, shape_text(shape, shape->most), shape->answer);
+}
+
+static void
+a_statement_past_a_limit_is_refused(void **state)
+{
+    run(*state, "CREATE TABLE t AS SELECT 1 AS a");
+    for (const Shape *shape = shapes; shape < shapes + LENGTH_OF(shapes); shape++)
+        expect_refusal(*state, shape_text(shape, shape->most + 30), shape->refusal);
+}
+
+/* Each shape shrinks until it runs, so the deepest that the stack is thought to hold is tried. */
+static void
+no_nesting_overflows_a_small_stack(void **state)
+{
+    char *parentheses = shape_text(&shapes[0], 1000000);
+
+    run(*state, "CREATE TABLE t AS SELECT 1 AS a");
+    for (size_t bytes = SMALLEST_STACK_BYTES; bytes <= AMPLE_STACK_BYTES; bytes *= 6) {
+        assert_false(runs_or_is_too_deep(*state, parentheses, bytes, ""));
+        for (const Shape *shape = shapes; shape < shapes + LENGTH_OF(shapes); shape++) {
+            bool has_run = shape->most >= 1000;
+
+            for (int n = shape->most; !has_run; n -= 1 + n / 16) {
+                char *sql = shape_text(shape, n);
+
+                assert_true(n > 0);
+                has_run = runs_or_is_too_deep(*state, sql, bytes, shape->answer);
+                free(sql);
+            }
+        }
+    }
+    free(parentheses);
+}
+
+static void
+long_lists_have_no_limit(void **state)
+{
+    Shape list = {"SELECT count(*) FROM generate_series(99991, 100010) WHERE value IN (0", ", #",
+                  ")", "", .most = 0};
+    Shape rows = {"SELECT count(*), sum(column1) FROM (VALUES (0)", ", (#)", ")", "", .most = 0};
+
+    expect_answer(*state, shape_text(&list, 100000), "10;");
+    expect_answer(*state, shape_text(&rows, 100000), "100001|5000050000;");
+}
+
+static void
+expect_deepest_view_runs(sheaf *db, size_t stack_bytes)
+{
+    int depth = NVIEWS;
+    char query[40];
+
+    do {
+        assert_true(depth > 0);
+        snprintf(query, sizeof query, "SELECT * FROM v%d", depth);
+        depth -= 1 + depth / 8;
+    } while (!runs_or_is_too_deep(db, query, stack_bytes, "1;"));
+}
+
+/* No one statement is deep here: the depth comes of putting views together. */
+static void
+views_on_views_run_or_are_refused(void **state)
+{
+    static const char *const bodies[] = {
+        "SELECT a FROM v@",
+        "SELECT a + 0 AS a FROM v@ WHERE a > -#",
+        "SELECT max(a) AS a FROM v@",
+        "SELECT DISTINCT rank() OVER (ORDER BY a) AS a FROM v@ GROUP BY a ORDER BY 1 LIMIT 5",
+        "SELECT a FROM t LEFT JOIN v@ USING (a)",
+        "SELECT a FROM v@ UNION SELECT 1",
+        "SELECT (SELECT a FROM v@) AS a",
+        "SELECT a FROM t WHERE a + 0 IN (SELECT a FROM v@) OR a = 7",
+        "WITH m AS MATERIALIZED (SELECT a FROM v@) SELECT a FROM m",
+    };
+    sheaf *db = *state;
+
+    run(db, "CREATE TABLE t AS SELECT 1 AS a");
+    for (size_t i = 0; i < LENGTH_OF(bodies); i++) {
+        char view[200];
+
+        snprintf(view, sizeof view, "CREATE VIEW v# AS %s;", bodies[i]);
+        expect_answer(
+            db,
+            shape_text(&(Shape){"BEGIN; CREATE VIEW v0 AS SELECT 1 AS a;", view, "", "", .most = 0},
+                       NVIEWS),
+            "");
+        expect_answer(db, strdup("SELECT * FROM v100"), "1;");
+        expect_deepest_view_runs(db, SMALLEST_STACK_BYTES);
+        expect_deepest_view_runs(db, AMPLE_STACK_BYTES);
+        run(db, "ROLLBACK");
+    }
+}
+
+static void
+what_doubles_at_each_step_is_refused(void **state)
+{
+    Shape views = {"CREATE VIEW v0 AS SELECT 1 AS a;",
+                   "CREATE VIEW v# AS SELECT a FROM v@ UNION ALL SELECT a FROM v@;",
+                   "SELECT count(*) FROM v40", "", .most = 0};
+    Shape ctes = {"WITH c0 AS (SELECT 1 AS a)",
+                  ", c# AS NOT MATERIALIZED (SELECT a FROM c@ UNION ALL SELECT a FROM c@)",
+                  " SELECT count(*) FROM c40", "", .most = 0};
+
+    expect_refusal(*state, shape_text(&views, 40), "expands to more than");
+    expect_refusal(*state, shape_text(&ctes, 40), "expands to more than");
+    run(*state, "SET statement_timeout = 1");
+    expect_failure(*state, "SELECT * FROM v40", SHEAF_INTERRUPT, "timeout");
+}
+
+static void
+a_string_past_the_limit_is_refused_before_it_is_made(void **state)
+{
+    run(*state, "SET memory_limit = '16MB'");
+    expect_refusal(*state, strdup("SELECT zeroblob(1000000001)"), "too big");
+    expect_refusal(*state, strdup("SELECT randomblob(1000000001)"), "too big");
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        database_test(a_statement_at_a_limit_runs),
+        database_test(a_statement_past_a_limit_is_refused),
+        database_test(no_nesting_overflows_a_small_stack),
+        database_test(long_lists_have_no_limit),
+        database_test(views_on_views_run_or_are_refused),
+        database_test(what_doubles_at_each_step_is_refused),
+        database_test(a_string_past_the_limit_is_refused_before_it_is_made),
+    };
+
+    setrlimit(RLIMIT_AS, &(struct rlimit){ADDRESS_SPACE_BYTES, ADDRESS_SPACE_BYTES});
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
