@@ -21,6 +21,7 @@ sheaf_prepare(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt, const c
     connection_start_work(db);
     Status status = statement_prepare(db, text, stmt, &end, err);
 
+    transaction_rest(db);
     db->nstatements += *stmt != NULL;
     if (tail != NULL)
         *tail = sql + end;

@@ -48,6 +48,7 @@ struct sheaf {
     MemoryContext *memory; /* an aset, and the parent of each statement */
     bool is_usable;        /* false after a failed open */
     bool is_read_only;
+    bool holds_file; /* by store_hold() */
     Settings settings;
     StatementCounters counters;
     Transaction transaction;
@@ -96,6 +97,9 @@ Status transaction_control(Connection *connection, const AstStatement *syntax, E
 
 /* Does nothing if no transaction is open. */
 void transaction_roll_back(Connection *connection);
+
+/* Unless a statement or transaction is under way, let other processes reuse what they free. */
+void transaction_rest(Connection *connection);
 
 /* For PlanRequest and Query, with the connection as their argument. */
 const ScalarFunction *callbacks_find_function(void *argument, const char *name, uint32_t nargs);

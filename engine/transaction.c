@@ -4,6 +4,25 @@
 #include <time.h>
 
 static Status
+hold_file(Connection *connection, Error *err)
+{
+    if (connection->database->store == NULL || connection->holds_file)
+        return STATUS_OK;
+    TRY(store_hold(connection->database->store, err));
+    connection->holds_file = true;
+    return STATUS_OK;
+}
+
+void
+transaction_rest(Connection *connection)
+{
+    if (!connection->holds_file || connection->nrunning > 0 || connection->transaction.is_open)
+        return;
+    store_let_go(connection->database->store);
+    connection->holds_file = false;
+}
+
+static Status
 add_temporaries(const Connection *connection, Catalog *committed, Catalog **visible)
 {
     if (connection->temporaries != NULL)
@@ -23,6 +42,7 @@ visible_root(Connection *connection, bool fix, Catalog **visible, Error *err)
         *visible = catalog_retain(transaction->catalog);
         return STATUS_OK;
     }
+    TRY(hold_file(connection, err));
     TRY(database_snapshot(connection->database, &committed, err));
     Status status = add_temporaries(connection, committed, visible);
 
@@ -47,15 +67,23 @@ transaction_peek(Connection *connection, Catalog **catalog, Error *err)
 }
 
 static Status
+check_interrupt(const void *connection, Error *err)
+{
+    if (atomic_load(&((const Connection *)connection)->interrupted))
+        return FAIL(err, STATUS_INTERRUPTED, "interrupted");
+    return STATUS_OK;
+}
+
+static Status
 wait_for_lock(Connection *connection, Error *err)
 {
+    TRY(hold_file(connection, err));
     Status status = database_lock(connection->database, err);
     uint64_t start_ns = status == STATUS_BUSY ? clock_now_ns() : 0;
 
     while (status == STATUS_BUSY &&
            (clock_now_ns() - start_ns) / NS_PER_MS < connection->busy_timeout_ms) {
-        if (atomic_load(&connection->interrupted))
-            return FAIL(err, STATUS_INTERRUPTED, "interrupted");
+        TRY(check_interrupt(connection, err));
         nanosleep(&(struct timespec){.tv_nsec = NS_PER_MS}, NULL);
         error_clear(err);
         status = database_lock(connection->database, err);
@@ -109,6 +137,7 @@ transaction_roll_back(Connection *connection)
     if (transaction->is_writer)
         database_unlock(connection->database);
     *transaction = (Transaction){0};
+    transaction_rest(connection);
 }
 
 static void
@@ -153,7 +182,8 @@ transaction_commit(Connection *connection, Error *err)
 
     replace_root(&transaction->catalog, NULL);
     if (status == STATUS_OK && transaction->shrinks_file)
-        status = store_vacuum(connection->database->store, err);
+        status =
+            store_vacuum(connection->database->store, (Cancel){check_interrupt, connection}, err);
     transaction_roll_back(connection);
     return status;
 }

@@ -91,6 +91,7 @@ prepare_table(Import *import, const char *table, const ArrowSchema *schema)
     bool exists = catalog_find(catalog, AST_SCHEMA_ANY, table) != NULL;
 
     catalog_release(catalog);
+    transaction_rest(import->connection);
     if (strcmp(schema->format, "+s") != 0 || schema->n_children == 0)
         return FAIL(&import->error, STATUS_MISMATCH, "the Arrow stream has no columns");
     import->ncolumns = (uint32_t)schema->n_children;

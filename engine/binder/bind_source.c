@@ -190,8 +190,7 @@ bind_named(Block *block, const AstSource *source, uint32_t position, Node **root
                           position, root);
     if (entry == NULL && source->may_be_file)
         return bind_file(block, source, position, root);
-    if (entry == NULL || entry->definition->kind == OBJECT_INDEX)
-        TRY(catalog_find_relation(request->catalog, name, &entry, binder->err));
+    TRY(catalog_find_relation(request->catalog, name, &entry, binder->err));
     if (entry->definition->kind == OBJECT_TABLE)
         return bind_table(
             block, source,

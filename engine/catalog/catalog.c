@@ -1,7 +1,7 @@
 /* Roots: copying, changing and searching them. */
 #include "engine/catalog/catalog.h"
 
-#include "storage/table/table.h"
+#include "storage/file/store.h"
 
 static void
 share_entries(Catalog *root, const Catalog *from, bool temporary)
@@ -120,6 +120,29 @@ catalog_remove(Catalog *catalog, uint32_t position)
     memmove(entry, entry + 1, (catalog->nentries - position) * sizeof *entry);
 }
 
+static size_t
+spare_index_bytes(const CatalogEntry *entry, const CatalogEntry *written)
+{
+    bool is_spare = entry != written && entry->data != NULL && table_store(entry->data) != NULL;
+
+    return is_spare ? table_index_bytes(entry->data) : 0;
+}
+
+/* An index takes long to build again, so they stay until they hold half of what is left free. */
+void
+catalog_shed_indexes(const Catalog *catalog, const CatalogEntry *written, const Dsm *dsm)
+{
+    size_t size_bytes = 0;
+
+    for (uint32_t i = 0; i < catalog->nentries; i++)
+        size_bytes += spare_index_bytes(&catalog->entries[i], written);
+    if (size_bytes == 0 || size_bytes < dsm_available_bytes(dsm) / 2)
+        return;
+    for (uint32_t i = 0; i < catalog->nentries; i++)
+        if (spare_index_bytes(&catalog->entries[i], written) > 0)
+            table_drop_indexes(catalog->entries[i].data);
+}
+
 const CatalogEntry *
 catalog_find(const Catalog *catalog, AstSchema schema, const char *name)
 {
@@ -155,7 +178,7 @@ catalog_find_relation(const Catalog *catalog, AstObjectName name, const CatalogE
 
     *entry = catalog_find(catalog, name.schema, name.text);
     if (*entry != NULL && (*entry)->definition->kind != OBJECT_INDEX)
-        return STATUS_OK;
+        return (*entry)->data != NULL ? store_check_table((*entry)->data) : STATUS_OK;
     Suggestion suggestion = {.typed = name.text};
 
     for (uint32_t i = 0; i < catalog->nentries; i++)

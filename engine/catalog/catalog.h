@@ -115,10 +115,13 @@ CatalogEntry *catalog_add(Catalog *catalog, Definition *definition, Table *data)
 void catalog_redefine(Catalog *catalog, uint32_t position, Definition *definition);
 void catalog_remove(Catalog *catalog, uint32_t position);
 
+/* For the writer: if memory is short, drop the key indexes of the file's other tables. */
+void catalog_shed_indexes(const Catalog *catalog, const CatalogEntry *written, const Dsm *dsm);
+
 /* A table, view or index; temporary ones hide the others. NULL if there is none. */
 const CatalogEntry *catalog_find(const Catalog *catalog, AstSchema schema, const char *name);
 
-/* A table or view, or an error that suggests the nearest name. */
+/* A table or view that is not damaged, or an error that suggests the nearest name. */
 Status catalog_find_relation(const Catalog *catalog, AstObjectName name, const CatalogEntry **entry,
                              Error *err);
 

@@ -17,7 +17,8 @@ load_entry(Catalog *root, MemoryContext *definitions, const StoreEntry *entry, E
     catalog_add(root, definition, data != NULL ? table_retain(data) : NULL);
     if ((entry->flags & ~ENTRY_HAS_HIDDEN_ROWID) != 0 ||
         (data != NULL) != (definition->kind == OBJECT_TABLE) ||
-        (data != NULL && table_column_count(data) != definition_width(definition)))
+        (data != NULL && !table_is_damaged(data) &&
+         table_column_count(data) != definition_width(definition)))
         return FAIL(err, STATUS_ERROR, "its data does not fit its definition");
     return STATUS_OK;
 }
@@ -29,8 +30,8 @@ check_sequence_table(const Catalog *root, const Definition *table, Error *err)
         return STATUS_OK;
     const CatalogEntry *sequences = catalog_find(root, AST_SCHEMA_MAIN, SEQUENCE_TABLE);
 
-    if (sequences != NULL && sequences->definition->ncolumns == 2)
-        return STATUS_OK;
+    if (sequences != NULL && sequences->data != NULL && sequences->definition->ncolumns == 2)
+        return store_check_table(sequences->data);
     return FAIL(err, STATUS_CORRUPT, "malformed database schema: %s is missing", SEQUENCE_TABLE);
 }
 
@@ -58,10 +59,13 @@ catalog_load(Store *store, MemoryContext *definitions, Catalog **loaded, Error *
 {
     StoreContents contents;
 
-    TRY(store_load(store, &contents, err));
-    TRY(catalog_create(context_dsm(definitions), contents.nentries, loaded));
-    Status status = load_entries(*loaded, definitions, &contents, err);
+    TRY(store_hold(store, err));
+    Status status = store_load(store, &contents, err);
 
+    store_let_go(store);
+    TRY(status);
+    TRY(catalog_create(context_dsm(definitions), contents.nentries, loaded));
+    status = load_entries(*loaded, definitions, &contents, err);
     if (status != STATUS_OK)
         catalog_release(*loaded);
     return status;

@@ -38,7 +38,7 @@ typedef struct PlanRequest {
     /* For examining a file that FROM names. */
     bool may_read_files;
     const char *temp_directory;
-    CsvCancel cancel;
+    Cancel cancel;
 } PlanRequest;
 
 typedef struct ResultColumn {

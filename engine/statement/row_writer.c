@@ -457,7 +457,7 @@ row_writer_close(RowWriter *writer, Status outcome)
     TRY(settle(writer));
     if ((table->rowid_column != NO_COLUMN || !table->has_rowid) &&
         table_end(*writer->table) / 4 > table_row_count(*writer->table) + KIB)
-        TRY(table_compact(writer->table));
+        TRY(table_compact(writer->table, (Cancel){0}, NULL));
     if (writer->sequence.rows != NULL && outcome == STATUS_OK)
         TRY(sequence_write(&writer->sequence, table));
     return outcome;

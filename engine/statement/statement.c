@@ -306,6 +306,10 @@ run_on_snapshot(Statement *statement, bool writes, Error *err)
     TRY(transaction_snapshot(connection, &run->snapshot, err));
     if (is_stale(statement))
         TRY(statement_compile(statement, run->snapshot, err));
+    if (writes && connection->transaction.is_writer && statement->compiled.target != NULL)
+        catalog_shed_indexes(run->snapshot,
+                             &run->snapshot->entries[statement->compiled.target->position],
+                             connection->database->dsm);
     if (writes) {
         TRY(catalog_copy(connection->database->dsm, run->snapshot, &run->changed));
         TRY(target_make_rowids_assignable(statement, err));
@@ -442,5 +446,6 @@ statement_stop(Statement *statement)
     end_query(statement);
     catalog_release(run->snapshot);
     statement->connection->nrunning--;
+    transaction_rest(statement->connection);
     memset(run, 0, sizeof *run);
 }

@@ -107,7 +107,8 @@ list_tables(const Catalog *catalog, Table **rows)
             continue;
         Value row[] = {
             value_from_string(table->name), value_from_string(table->temporary ? "temp" : "main"),
-            value_integer(table->ncolumns), value_integer((int64_t)table_row_count(data)),
+            value_integer(table->ncolumns),
+            table_is_damaged(data) ? value_null() : value_integer((int64_t)table_row_count(data)),
             value_integer((int64_t)table_size_bytes(data))};
 
         TRY(table_append_row(rows, row));

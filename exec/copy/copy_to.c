@@ -16,7 +16,7 @@ write_rows(Stream *stream, const CsvTarget *target, MemoryContext *memory, uint6
     uint32_t ncolumns = target->ncolumns;
     CsvOutput *output;
 
-    TRY(csv_output_open(target->path, &target->options, (CsvCancel){check_stream, target->query},
+    TRY(csv_output_open(target->path, &target->options, (Cancel){check_stream, target->query},
                         memory, &output, err));
     for (uint32_t i = 0; i < ncolumns && target->options.header == CSV_HEADER_YES; i++) {
         Value name = value_text(target->names[i], (uint32_t)strlen(target->names[i]));

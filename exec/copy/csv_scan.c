@@ -65,7 +65,7 @@ open_next_file(CsvScan *scan, Error *err)
 
     scan->cut_bytes = 0;
     return csv_file_open(((const CsvScanPlan *)op->plan)->source, scan->nfiles_opened++,
-                         (CsvCancel){check_query, op->query}, scan->files, &scan->file, err);
+                         (Cancel){check_query, op->query}, scan->files, &scan->file, err);
 }
 
 static Status

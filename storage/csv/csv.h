@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shm/context.h"
+#include "storage/cancel.h"
 #include "storage/value/value.h"
 
 typedef enum CsvHeader { CSV_HEADER_UNSET, CSV_HEADER_NO, CSV_HEADER_YES } CsvHeader;
@@ -80,9 +81,3 @@ typedef struct CsvSource {
     const char *const *more_paths;
     const char *guesses; /* the dialect, spelt as options: for EXPLAIN */
 } CsvSource;
-
-/* Asked while a read waits or runs long; a failure ends it. `check` may be NULL. */
-typedef struct CsvCancel {
-    Status (*check)(const void *argument, Error *err);
-    const void *argument;
-} CsvCancel;

@@ -12,7 +12,7 @@ typedef struct CsvRequest {
     const char *path; /* a file, a pattern with *, ? or [ ], or "-" for standard input */
     CsvOptions options;
     const char *temp_directory; /* NULL for /tmp */
-    CsvCancel cancel;
+    Cancel cancel;
 } CsvRequest;
 
 typedef struct CsvInference {

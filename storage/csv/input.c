@@ -17,7 +17,7 @@
 
 struct CsvInput {
     const char *name;
-    CsvCancel cancel;
+    Cancel cancel;
     MemoryContext *memory;
     int fd;
     bool owns_fd, may_block, has_ended;
@@ -43,8 +43,7 @@ read_descriptor(CsvInput *input, void *bytes, size_t nwanted, size_t *nread, Err
         struct pollfd readable = {.fd = input->fd, .events = POLLIN};
         ssize_t count;
 
-        if (input->cancel.check != NULL)
-            TRY(input->cancel.check(input->cancel.argument, err));
+        TRY(cancel_check(input->cancel, err));
         if (input->may_block && poll(&readable, 1, CANCEL_CHECK_MS) <= 0)
             continue;
         count = input->is_copy ? pread(input->fd, bytes, nwanted, input->offset)
@@ -184,7 +183,7 @@ close_input(void *argument)
 }
 
 Status
-csv_input_open(const char *path, const int *copy, CsvEncoding encoding, CsvCancel cancel,
+csv_input_open(const char *path, const int *copy, CsvEncoding encoding, Cancel cancel,
                MemoryContext *memory, CsvInput **opened, Error *err)
 {
     CsvInput *input;

@@ -17,7 +17,7 @@ typedef struct CsvInput CsvInput;
  * A NULL path is standard input. If there is a `copy`, that descriptor is read from its start, and
  * the path is only a name. The input is closed with `memory`.
  */
-Status csv_input_open(const char *path, const int *copy, CsvEncoding encoding, CsvCancel cancel,
+Status csv_input_open(const char *path, const int *copy, CsvEncoding encoding, Cancel cancel,
                       MemoryContext *memory, CsvInput **opened, Error *err);
 
 /* `*nread` is 0 only at the end. */

@@ -20,7 +20,7 @@
 struct CsvOutput {
     const char *name;
     CsvOptions options;
-    CsvCancel cancel;
+    Cancel cancel;
     MemoryContext *memory;
     int fd;
     bool owns_fd, may_block;
@@ -116,8 +116,8 @@ check_options(const CsvOptions *options, Error *err)
 }
 
 Status
-csv_output_open(const char *path, const CsvOptions *options, CsvCancel cancel,
-                MemoryContext *memory, CsvOutput **opened, Error *err)
+csv_output_open(const char *path, const CsvOptions *options, Cancel cancel, MemoryContext *memory,
+                CsvOutput **opened, Error *err)
 {
     CsvOutput *output;
 
@@ -145,8 +145,7 @@ flush(CsvOutput *output, Error *err)
         size_t nleft = output->length - done;
         ssize_t count;
 
-        if (output->cancel.check != NULL)
-            TRY(output->cancel.check(output->cancel.argument, err));
+        TRY(cancel_check(output->cancel, err));
         if (output->may_block && poll(&writable, 1, CANCEL_CHECK_MS) <= 0)
             continue;
 

@@ -9,7 +9,7 @@
 typedef struct CsvOutput CsvOutput;
 
 /* NULL is standard output. Unless it was committed, the file goes with `memory`. */
-Status csv_output_open(const char *path, const CsvOptions *options, CsvCancel cancel,
+Status csv_output_open(const char *path, const CsvOptions *options, Cancel cancel,
                        MemoryContext *memory, CsvOutput **opened, Error *err);
 
 Status csv_output_field(CsvOutput *output, Value value, bool ends_record, Error *err);

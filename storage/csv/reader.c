@@ -168,7 +168,7 @@ pass_over_top(CsvFile *file, MemoryContext *memory, Error *err)
 }
 
 Status
-csv_file_open(const CsvSource *source, uint32_t number, CsvCancel cancel, MemoryContext *parent,
+csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryContext *parent,
               CsvFile **opened, Error *err)
 {
     const char *path = number == 0 ? source->path : source->more_paths[number - 1];

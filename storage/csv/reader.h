@@ -17,8 +17,8 @@ typedef struct CsvFile {
 
 /* File 0 is the source's `path`, and the others are its `more_paths`. It is closed with `parent`.
  */
-Status csv_file_open(const CsvSource *source, uint32_t number, CsvCancel cancel,
-                     MemoryContext *parent, CsvFile **opened, Error *err);
+Status csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryContext *parent,
+                     CsvFile **opened, Error *err);
 
 /* Give up the descriptor and the buffers early. Chunks that are out can still be parsed. */
 void csv_file_close(CsvFile *file);

@@ -39,7 +39,7 @@ note_errno(Store *store, int number, const char *verb)
 Status
 store_report(Store *store, Status status, Error *err)
 {
-    if (status == STATUS_OK || status == STATUS_NO_MEMORY)
+    if (status == STATUS_OK || status == STATUS_NO_MEMORY || status == STATUS_INTERRUPTED)
         return status;
     pthread_mutex_lock(&store->lock);
     *err = store->fault;

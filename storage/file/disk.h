@@ -31,6 +31,8 @@ struct Stored {
     uint64_t epoch;
     Extent extent;
     Block *cached;
+    size_t cached_bytes;
+    size_t resident_bytes; /* of a dictionary that stays in memory */
 };
 
 typedef struct Header {
@@ -56,6 +58,7 @@ typedef struct Root {
     MemoryContext *memory; /* holds this, and releases what it refers to */
     StoreContents contents;
     Stored *stored;
+    bool has_damaged_table;
 } Root;
 
 struct Store {
@@ -63,6 +66,7 @@ struct Store {
     const char *path;
     int fd;
     bool read_only;
+    bool had_name;                   /* in a directory, when it was opened */
     pthread_mutex_t dictionary_lock; /* held while one is read or written; taken before `lock` */
 
     /* The writer's. */
@@ -74,6 +78,7 @@ struct Store {
 
     pthread_mutex_t lock;  /* guards all below, and every Stored but its count */
     MemoryContext *memory; /* an aset */
+    uint32_t nholds;
     bool is_writer;
     bool is_current; /* the writer has the last commit, and nobody else can make one */
     Header header;
@@ -86,7 +91,7 @@ struct Store {
     uint64_t epoch_generation, locked_generation;
 
     Link recent; /* the cache, most recently used first */
-    size_t cached_bytes;
+    size_t cached_bytes, resident_bytes;
 
     Error fault;
     const Stored *fault_at; /* only compared */
@@ -127,6 +132,9 @@ Status stored_create(Store *store, Extent extent, Stored **created);
 Status space_survey(Store *store, uint64_t file_bytes);
 uint64_t space_take(Store *store, uint64_t size_bytes);
 void space_give(Store *store, Extent extent);
+
+/* False while an earlier load, or a table whose description is lost, may have blocks in them. */
+bool space_gaps_are_free(const Store *store);
 
 /* Where the first gap of that size is, or the end. */
 uint64_t space_find(const Store *store, uint64_t size_bytes);

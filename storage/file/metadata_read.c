@@ -95,6 +95,7 @@ take_dictionary(Loader *loader, const Table *table, uint32_t column, Segment *se
     }
     TRY(dictionary_create(table->dsm, segment->layout, segment->domain, nentries,
                           &segment->dictionary));
+    segment->dictionary->mean_bytes = extent.size_bytes / nentries + sizeof(String);
     return adopt(loader, extent, &segment->dictionary->stored);
 }
 
@@ -222,6 +223,20 @@ take_table(const Loader *outer, Extent extent, Table **table)
     return take_table_parts(&loader, *table);
 }
 
+/* Its one column gives an integrity check something to ask about. */
+static Status
+stand_in_for_damaged(const Loader *loader, Extent extent, Table **table)
+{
+    table_release(*table);
+    *table = NULL;
+    TRY(table_create(loader->store->dsm, 1, table));
+    (*table)->is_damaged = true;
+    (*table)->store = loader->store;
+    TRY(adopt(loader, extent, &(*table)->stored));
+    (*table)->stored->is_metadata = true;
+    return STATUS_OK;
+}
+
 static Status
 take_text(ByteReader *reader, MemoryContext *memory, const char **text)
 {
@@ -234,9 +249,8 @@ take_text(ByteReader *reader, MemoryContext *memory, const char **text)
     return STATUS_OK;
 }
 
-/* `*name` is that of the table being read, for a message. */
 static Status
-take_root(Loader *outer, Extent extent, Root *root, const char **name)
+take_root(Loader *outer, Extent extent, Root *root)
 {
     StoreContents *contents = &root->contents;
     Loader loader;
@@ -246,6 +260,7 @@ take_root(Loader *outer, Extent extent, Root *root, const char **name)
     contents->user_version = (int32_t)bytes_take_signed(&loader.reader);
     for (uint32_t count = take_count(&loader.reader); count > 0; count--) {
         StoreEntry *entry;
+        Status status;
 
         TRY_APPEND(contents->entries, contents->nentries, (StoreEntry){0}, root->memory);
         entry = &contents->entries[contents->nentries - 1];
@@ -253,10 +268,10 @@ take_root(Loader *outer, Extent extent, Root *root, const char **name)
         TRY(take_text(&loader.reader, root->memory, &entry->sql));
         entry->flags = (uint32_t)bytes_take_unsigned(&loader.reader, UINT32_MAX);
         extent = take_extent(&loader.reader);
-        *name = entry->name;
-        if (extent.offset != 0)
-            TRY(take_table(&loader, extent, &entry->table));
-        *name = NULL;
+        status = extent.offset != 0 ? take_table(&loader, extent, &entry->table) : STATUS_OK;
+        root->has_damaged_table |= status == STATUS_CORRUPT;
+        TRY(status == STATUS_CORRUPT ? stand_in_for_damaged(&loader, extent, &entry->table)
+                                     : status);
     }
     return bytes_are_used_up(&loader.reader) ? STATUS_OK : STATUS_CORRUPT;
 }
@@ -265,7 +280,6 @@ Status
 root_read(Store *store, Extent extent, Root **root)
 {
     Loader loader = {.store = store};
-    const char *name = NULL;
     Status status;
     Error fault;
 
@@ -274,12 +288,10 @@ root_read(Store *store, Extent extent, Root **root)
     if (extent.offset == 0)
         return STATUS_OK;
     TRY_ALLOC(loader.scratch, context_create((*root)->memory, CONTEXT_BUMP, "metadata"));
-    status = take_root(&loader, extent, *root, &name);
+    status = take_root(&loader, extent, *root);
     context_delete(loader.scratch);
     if (status != STATUS_CORRUPT)
         return status;
-    error_format(&fault, NO_OFFSET, "%.300s is damaged, in %s%.128s", store->path,
-                 name != NULL ? "the description of table " : "its list of tables",
-                 name != NULL ? name : "");
+    error_format(&fault, NO_OFFSET, "%.300s is damaged in its list of tables", store->path);
     return disk_note(store, status, &fault, NULL);
 }

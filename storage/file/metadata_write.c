@@ -149,7 +149,7 @@ write_table(Store *store, Table **version, MemoryContext *scratch)
     Table *table = *version;
 
     assert(table->patches == NULL && (table->store == NULL || table->store == store));
-    if (table->stored != NULL && !store->metadata_is_void)
+    if (table->stored != NULL && (!store->metadata_is_void || table->is_damaged))
         return STATUS_OK;
     if (table->stored == NULL) {
         TRY(table_own(version, 0));
@@ -198,6 +198,7 @@ write_root(Store *store, StoreContents *contents, Root *root, MemoryContext *scr
         StoreEntry *kept = &root->contents.entries[root->contents.nentries++];
 
         *kept = (StoreEntry){.flags = entry->flags, .table = table_retain(entry->table)};
+        root->has_damaged_table |= entry->table != NULL && entry->table->is_damaged;
         TRY(put_text(&writer, entry->name, root, &kept->name));
         TRY(put_text(&writer, entry->sql, root, &kept->sql));
         bytes_put_unsigned(&writer, entry->flags);

@@ -93,12 +93,18 @@ space_survey(Store *store, uint64_t file_bytes)
     return status;
 }
 
+bool
+space_gaps_are_free(const Store *store)
+{
+    return store->nlive_earlier == 0 && (store->root == NULL || !store->root->has_damaged_table);
+}
+
 /* A gap at the end of the file is as large as need be. */
 static uint32_t
 first_fit(const Store *store, uint64_t size_bytes)
 {
     const Space *space = &store->space;
-    uint32_t index = space->may_reuse && store->nlive_earlier == 0 ? 0 : space->ngaps;
+    uint32_t index = space->may_reuse && space_gaps_are_free(store) ? 0 : space->ngaps;
 
     while (index < space->ngaps && space->gaps[index].end < space->end &&
            space->gaps[index].end - space->gaps[index].offset < size_bytes)

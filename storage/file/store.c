@@ -2,9 +2,9 @@
  * Opening, loading and committing, and the locks that let processes share a file.
  *
  * The locks are on bytes far beyond the file's end, and belong to the open file description. The
- * writer holds one byte exclusively. Every store holds a shared lock on the bytes from the oldest
- * generation that it may still read upwards, and a writer uses freed space again only if nobody
- * else holds a generation before its own. Readers and the writer therefore never wait.
+ * writer holds one byte exclusively. A store in use holds a shared lock on the bytes from the
+ * oldest generation that it may still read upwards, and a writer uses freed space again only if
+ * nobody else holds a generation before its own. Readers and the writer therefore never wait.
  */
 #include "storage/file/metadata.h"
 #include "storage/table/version.h"
@@ -44,6 +44,40 @@ others_read_before(const Store *store, uint64_t generation)
 }
 
 /* Under the lock. */
+static int
+lock_generations_from(Store *store, uint64_t generation)
+{
+    int failed =
+        lock_bytes(store, F_RDLCK, GENERATION_BYTES + (off_t)MIN(generation, MAX_GENERATION), 0);
+
+    store->locked_generation = generation;
+    return failed != 0 ? errno : 0;
+}
+
+Status
+store_hold(Store *store, Error *err)
+{
+    int number = 0;
+
+    pthread_mutex_lock(&store->lock);
+    if (store->nholds == 0)
+        number = lock_generations_from(store, store->header.generation);
+    store->nholds += number == 0;
+    pthread_mutex_unlock(&store->lock);
+    return number == 0 ? STATUS_OK
+                       : error_from_errno(err, number, "cannot lock %.300s", store->path);
+}
+
+void
+store_let_go(Store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    if (--store->nholds == 0)
+        lock_bytes(store, F_UNLCK, GENERATION_BYTES, 0);
+    pthread_mutex_unlock(&store->lock);
+}
+
+/* Under the lock. */
 static void
 let_go_of_earlier_epochs(Store *store)
 {
@@ -53,26 +87,39 @@ let_go_of_earlier_epochs(Store *store)
         store->locked_generation = store->epoch_generation;
 }
 
+/* If the program has closed its standard output, what it prints must not land in the database. */
+static int
+open_above_standard_streams(const char *path, int flags)
+{
+    int fd = open(path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666), moved;
+
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
 static Status
 open_file(Store *store, Error *err)
 {
-    int flags = O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
     struct stat file;
     Header header;
     bool is_whole;
 
     if (!store->read_only) {
-        store->fd = open(store->path, O_RDWR | O_CREAT | flags, 0666);
+        store->fd = open_above_standard_streams(store->path, O_RDWR | O_CREAT);
         store->read_only =
             store->fd < 0 && (errno == EACCES || errno == EROFS) && access(store->path, F_OK) == 0;
     }
     if (store->read_only)
-        store->fd = open(store->path, O_RDONLY | flags);
+        store->fd = open_above_standard_streams(store->path, O_RDONLY);
     if (store->fd < 0 || fstat(store->fd, &file) != 0)
         return error_from_errno(err, errno, "cannot open %.300s", store->path);
     if (!S_ISREG(file.st_mode))
         return FAIL(err, STATUS_CANNOT_OPEN, "%.300s is not a regular file", store->path);
-    if (lock_bytes(store, F_RDLCK, GENERATION_BYTES, 0) != 0)
+    store->had_name = file.st_nlink > 0;
+    if (lock_generations_from(store, 0) != 0)
         return error_from_errno(err, errno, "cannot lock %.300s", store->path);
     return store_report(store, header_read(store, &header, &is_whole), err);
 }
@@ -165,8 +212,7 @@ store_is_stale(Store *store)
     if (header_read(store, &header, &is_whole) != STATUS_OK)
         return true;
     pthread_mutex_lock(&store->lock);
-    is_current = store->is_current || has_loaded(store, &header) ||
-                 (store->root != NULL && header.generation < store->header.generation);
+    is_current = store->is_current || has_loaded(store, &header);
     pthread_mutex_unlock(&store->lock);
     return !is_current;
 }
@@ -217,6 +263,8 @@ load(Store *store)
     TRY(header_read(store, &header, &is_whole));
     replace_root(store, NULL, &header);
     pthread_mutex_lock(&store->lock);
+    if (header.generation < store->locked_generation) /* a backup was copied over the file */
+        lock_generations_from(store, 0);
     store->epoch++;
     store->epoch_generation = header.generation;
     store->nlive_earlier = store->nlive;
@@ -244,6 +292,7 @@ store_load(Store *store, StoreContents *contents, Error *err)
 Status
 store_begin(Store *store, Error *err)
 {
+    struct stat file;
     Header header;
     bool is_whole;
     Status status;
@@ -253,6 +302,11 @@ store_begin(Store *store, Error *err)
     if (store->is_in_doubt)
         return FAIL(err, STATUS_IO_ERROR,
                     "a commit to %.300s failed and could not be undone; open the file again",
+                    store->path);
+    if (store->had_name && fstat(store->fd, &file) == 0 && file.st_nlink == 0)
+        return FAIL(err, STATUS_READ_ONLY,
+                    "%.300s has been deleted or replaced since it was opened, so a change would be "
+                    "lost",
                     store->path);
     if (lock_bytes(store, F_WRLCK, WRITER_BYTE, 1) != 0)
         return errno == EAGAIN || errno == EACCES
@@ -275,7 +329,7 @@ store_shorten(Store *store, uint64_t min_bytes)
 
     pthread_mutex_lock(&store->lock);
     last = space->ngaps > 0 ? &space->gaps[space->ngaps - 1] : NULL;
-    if (store->is_current && !store->is_in_doubt && store->nlive_earlier == 0 && last != NULL &&
+    if (store->is_current && !store->is_in_doubt && space_gaps_are_free(store) && last != NULL &&
         last->end == space->end && last->end - last->offset >= min_bytes &&
         !others_read_before(store, store->header.generation) &&
         ftruncate(store->fd, (off_t)last->offset) == 0) {
@@ -336,6 +390,26 @@ find_column(const Table *table, const Stored *stored, uint32_t *column)
         }
     }
     return false;
+}
+
+Status
+store_check_table(const Table *table)
+{
+    Store *store = table->store;
+    const char *name = "?";
+    Error fault;
+
+    if (!table->is_damaged)
+        return STATUS_OK;
+    pthread_mutex_lock(&store->lock);
+    for (uint32_t i = 0; store->root != NULL && i < store->root->contents.nentries; i++) {
+        if (store->root->contents.entries[i].table == table)
+            name = store->root->contents.entries[i].name;
+    }
+    error_format(&fault, NO_OFFSET, "%.300s is damaged in the description of table %.128s",
+                 store->path, name);
+    pthread_mutex_unlock(&store->lock);
+    return disk_note(store, STATUS_CORRUPT, &fault, NULL);
 }
 
 void

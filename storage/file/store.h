@@ -6,7 +6,7 @@
  * kept in a cache that takes a share of memory_limit.
  *
  * Any thread may read a store's tables. The other calls are made by one thread at a time, except
- * store_is_stale(), store_trim_cache() and store_take_fault().
+ * store_hold(), store_let_go(), store_trim_cache() and those on faults and checks.
  */
 #pragma once
 
@@ -31,6 +31,13 @@ Status store_open(Dsm *dsm, const char *path, bool read_only, Store **opened, Er
 
 /* Every table of the store must have been released. NULL is allowed. */
 void store_close(Store *store);
+
+/*
+ * Other processes leave the blocks of this store's tables alone from the open until the last hold
+ * is let go, and again from the next hold, after which ask store_is_stale() before reading.
+ */
+Status store_hold(Store *store, Error *err);
+void store_let_go(Store *store);
 
 /* Whether store_load() is due: it was never called, or another process has committed since. */
 bool store_is_stale(Store *store);
@@ -57,7 +64,7 @@ void store_end(Store *store);
 Status store_commit(Store *store, StoreContents *contents, Error *err);
 
 /* After a commit: move data from the end of the file into its gaps, and shorten it. */
-Status store_vacuum(Store *store, Error *err);
+Status store_vacuum(Store *store, Cancel cancel, Error *err);
 
 /* Evict segments until the cache fits in its share of this limit. */
 void store_trim_cache(Store *store, size_t limit_bytes);
@@ -73,6 +80,12 @@ typedef struct StoreFault {
 } StoreFault;
 
 void store_take_fault(Store *store, StoreFault *fault);
+
+/*
+ * STATUS_CORRUPT if a load could not read this table's description. Such a table looks empty, so
+ * ask before reading it. It cannot be changed, and commits keep it as it is until it is dropped.
+ */
+Status store_check_table(const Table *table);
 
 /* Read one column of a table from the file and verify it, whatever is in the cache. */
 Status store_check_column(const Table *table, uint32_t column);

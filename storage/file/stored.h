@@ -20,5 +20,8 @@ Status group_write(Group *group, Store *store);
 /* A reference to the payload of a stored segment, from the cache or the file. */
 Status segment_load(const Segment *segment, Block **payload);
 
-/* Entries are read when first needed, and then stay. NULL is allowed. */
+/* Read its entries for good, if there is room for that. NULL is allowed. */
 Status dictionary_load(Dictionary *dictionary);
+
+/* A reference to the dictionary if it is filled, or else to a copy that is. NULL is allowed. */
+Status dictionary_pin(Dictionary *dictionary, Dictionary **filled);

@@ -14,6 +14,8 @@ typedef struct Move {
 
 typedef struct Pass {
     Store *store;
+    Cancel cancel;
+    Error *err;
     MemoryContext *memory;
     Move *moves;
     uint32_t nmoves;
@@ -111,8 +113,10 @@ move_blocks(Pass *pass)
     status = list_moves(pass);
     pthread_mutex_unlock(&store->lock);
     TRY(status);
-    for (uint32_t i = 0; i < pass->nmoves; i++)
+    for (uint32_t i = 0; i < pass->nmoves; i++) {
+        TRY(cancel_check(pass->cancel, pass->err));
         TRY(copy_if_better(pass, &pass->moves[i]));
+    }
     TRY(disk_sync(store));
     store->metadata_is_void = true;
     for (uint32_t i = 0; i < pass->nmoves; i++)
@@ -135,12 +139,12 @@ has_room_to_gain(Store *store)
 }
 
 Status
-store_vacuum(Store *store, Error *err)
+store_vacuum(Store *store, Cancel cancel, Error *err)
 {
     store_shorten(store, 0);
     for (uint32_t i = 0; i < MAX_PASSES && has_room_to_gain(store); i++) {
         StoreContents contents = store->root->contents;
-        Pass pass = {.store = store};
+        Pass pass = {.store = store, .cancel = cancel, .err = err};
         Status status;
 
         TRY_ALLOC(pass.memory, context_create_root(store->dsm, DSM_QUERY, CONTEXT_ASET, "vacuum"));

@@ -53,6 +53,21 @@ max_merged_bytes(const Table *table)
     return group_builder_allowance(table->dsm, 1) / 8;
 }
 
+/* With as much of their dictionaries as its rows can use. */
+static size_t
+merging_bytes(const Group *group)
+{
+    size_t size_bytes = group_size_bytes(group);
+
+    for (uint32_t i = 0; i < group->ncolumns; i++) {
+        const Dictionary *dictionary = group->segments[i].dictionary;
+
+        if (dictionary != NULL)
+            size_bytes += MIN(dictionary->entries.nentries, group->nrows) * dictionary->mean_bytes;
+    }
+    return size_bytes;
+}
+
 /* Encode the groups from the given index on, and the tail, anew. */
 static Status
 rebuild_end(Table *table, GroupBuilder *builder, const void *first_group)
@@ -84,7 +99,7 @@ first_to_merge(const Table *table, uint32_t end, uint32_t nrows)
         const Group *group = table_group(table, end - 1);
 
         if (group->nrows > nrows || group->nrows + nrows > GROUP_ROWS ||
-            group_size_bytes(group) > max_merged_bytes(table))
+            merging_bytes(group) > max_merged_bytes(table))
             break;
         nrows += group->nrows;
     }

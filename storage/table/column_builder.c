@@ -298,17 +298,24 @@ column_builder_add(ColumnBuilder *builder, const Vector *vector, uint32_t nrows)
     if (staged->nrows == 0 || !staged->coded || rows.layout != staged->layout)
         TRY(admit(builder, &rows, nrows));
     TRY(stage(builder, &rows, nrows));
-    if (staged->coded &&
-        (!dictionary_is_promising(&builder->dictionary) ||
-         context_bytes(builder->dictionary.memory) > builder->dictionary_limit_bytes))
+    if (!staged->coded)
+        return STATUS_OK;
+    if (!dictionary_is_promising(&builder->dictionary))
         return give_up_coding(builder);
+
+    /* Spelt out, the rows so far could take many times as much, so they keep their codes. */
+    builder->gave_up_coding |=
+        context_bytes(builder->dictionary.memory) > builder->dictionary_limit_bytes;
     return STATUS_OK;
 }
 
 size_t
 column_builder_staged_bytes(const ColumnBuilder *builder)
 {
-    return arrays_bytes(builder->staged.nrows) + builder->staged.nbytes;
+    bool has_outgrown_dictionary = builder->staged.coded && builder->gave_up_coding;
+
+    return arrays_bytes(builder->staged.nrows) + builder->staged.nbytes +
+           (has_outgrown_dictionary ? context_bytes(builder->dictionary.memory) : 0);
 }
 
 /* NULL rows hold any number, which can only widen the bounds. */

@@ -177,14 +177,24 @@ copy_slice(GroupBuilder *builder, TableSlice slice)
     return STATUS_OK;
 }
 
+typedef struct Compaction {
+    const Table *from;
+    Cancel cancel;
+    Error *err;
+} Compaction;
+
 static Status
-copy_live_rows(Table *table, GroupBuilder *builder, const void *from)
+copy_live_rows(Table *table, GroupBuilder *builder, const void *argument)
 {
+    const Compaction *compaction = argument;
+    const Table *from = compaction->from;
+
     for (uint64_t position = 0; position < table_end(from);) {
         TableSlice slice = table_slice(from, position);
         Group *pinned = NULL;
         Status status;
 
+        TRY(cancel_check(compaction->cancel, compaction->err));
         if (slice.group != NULL)
             TRY(group_pin(table->dsm, slice.group, &pinned));
         slice.group = pinned;
@@ -206,7 +216,7 @@ is_compact(const Table *table)
 }
 
 Status
-table_compact(Table **table)
+table_compact(Table **table, Cancel cancel, Error *err)
 {
     Table *old;
     Status status;
@@ -219,7 +229,8 @@ table_compact(Table **table)
     old = table_retain(*table);
     status = replace_with_empty(table);
     if (status == STATUS_OK)
-        status = table_build(*table, old->ncolumns, copy_live_rows, old);
+        status =
+            table_build(*table, old->ncolumns, copy_live_rows, &(Compaction){old, cancel, err});
     table_release(old);
     return status;
 }

@@ -259,6 +259,7 @@ finish_dictionary(void *block)
     Dictionary *dictionary = block;
 
     block_release(dictionary->arrays);
+    block_release(dictionary->empty_twin);
     stored_release(dictionary->stored);
 }
 
@@ -334,5 +335,7 @@ dictionary_finish(DictionaryBuilder *const *builders, uint32_t nbuilders, Memory
         codes[value] = ndistinct - 1;
     }
     TRY(dictionary_create(context_dsm(memory), builders[0]->layout, domain, ndistinct, dictionary));
-    return dictionary_fill(context_dsm(memory), *dictionary, values, order);
+    TRY(dictionary_fill(context_dsm(memory), *dictionary, values, order));
+    (*dictionary)->mean_bytes = block_size_bytes((*dictionary)->arrays) / MAX(ndistinct, 1);
+    return STATUS_OK;
 }

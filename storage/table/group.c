@@ -6,6 +6,10 @@
 /* Enough for a full group of some sixty columns. */
 #define MAX_ALLOWANCE_BYTES (48 * MIB)
 
+/* A file's segments and dictionaries are read whole, perhaps under a far lower memory_limit. */
+#define MAX_STORED_SEGMENT_BYTES (4 * MIB)
+#define MIN_STEP_ROWS 8
+
 static void
 finish_group(void *block)
 {
@@ -99,6 +103,7 @@ group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbuilder
     builder->allowance_bytes = allowance_bytes;
     builder->ncolumns = ncolumns;
     builder->store = store;
+    builder->step_rows = store != NULL ? MIN_STEP_ROWS : BUILDER_STEP_ROWS;
     builder->unstored_limit_bytes = dsm_available_bytes(context_dsm(parent)) / 8 / nbuilders;
     for (size_t i = 0; i < LENGTH_OF(builder->buffers); i++)
         TRY(vector_buffer_init(&builder->buffers[i], BUILDER_STEP_ROWS, memory));
@@ -148,7 +153,7 @@ make_dictionary(ColumnBuilder *column, MemoryContext *scratch)
     TRY_ALLOC(column->renumbering,
               context_copy(entries->memory, renumbering, entries->nentries * sizeof *renumbering));
 
-    /* Dictionaries stay in memory when their segments do not, so they have to be small. */
+    /* A dictionary is read whole for any of its segments, so it has to be small. */
     column->gave_up_coding |= entries->nentries > column->nunsealed / 16;
     return STATUS_OK;
 }
@@ -195,12 +200,34 @@ group_builder_flush(GroupBuilder *builder, bool is_last)
     return STATUS_OK;
 }
 
+/* For a file: whether a column has grown too large. Long strings also shorten the next step. */
+static bool
+pace_for_store(GroupBuilder *builder)
+{
+    uint32_t longest = 1;
+    bool is_full = false;
+
+    for (ColumnBuilder *column = builder->columns; column < builder->columns + builder->ncolumns;
+         column++) {
+        const MemoryContext *entries = column->staged.coded ? column->dictionary.bytes : NULL;
+        bool has_full_dictionary =
+            entries != NULL && context_bytes(entries) > MAX_STORED_SEGMENT_BYTES;
+
+        column->gave_up_coding |= has_full_dictionary;
+        is_full |= has_full_dictionary || column->staged.nbytes > MAX_STORED_SEGMENT_BYTES;
+        longest = MAX(longest, column->domain.max_length);
+    }
+    builder->step_rows = (uint32_t)MAX(
+        MIN_STEP_ROWS, MIN(BUILDER_STEP_ROWS, MAX_STORED_SEGMENT_BYTES / 8 / longest));
+    return is_full && builder->allowance_bytes != SIZE_MAX;
+}
+
 Status
 group_builder_add(GroupBuilder *builder, ColumnReader read, const void *source, uint32_t first,
                   uint32_t nrows)
 {
     while (nrows > 0) {
-        uint32_t count = MIN(MIN(nrows, BUILDER_STEP_ROWS), GROUP_ROWS - builder->nstaged);
+        uint32_t count = MIN(MIN(nrows, builder->step_rows), GROUP_ROWS - builder->nstaged);
         size_t staged_bytes = 0;
 
         for (uint32_t i = 0; i < builder->ncolumns; i++) {
@@ -213,7 +240,8 @@ group_builder_add(GroupBuilder *builder, ColumnReader read, const void *source, 
         builder->nstaged += count;
         first += count;
         nrows -= count;
-        if (builder->nstaged == GROUP_ROWS || staged_bytes > builder->allowance_bytes)
+        if ((builder->store != NULL && pace_for_store(builder)) || builder->nstaged == GROUP_ROWS ||
+            staged_bytes > builder->allowance_bytes)
             TRY(group_builder_flush(builder, false));
     }
     return STATUS_OK;

@@ -31,12 +31,13 @@ typedef Vector (*ColumnReader)(const void *source, uint32_t column, uint32_t fir
 /* One thread's. */
 typedef struct GroupBuilder {
     MemoryContext *memory;
-    size_t allowance_bytes; /* a group ends early rather than stage more */
+    size_t allowance_bytes; /* a group ends early rather than stage more; never if SIZE_MAX */
     uint32_t ncolumns;
     ColumnBuilder *columns;
     VectorBuffer buffers[3];
     uint64_t nrows;
     uint32_t nstaged;
+    uint32_t step_rows; /* staged between two looks at the size */
     uint32_t ngroups;
     Group **groups; /* released with `memory`; an entry may be set to NULL after releasing it */
     /* With a store, groups go to its file whenever those in memory have grown past a limit. */

@@ -124,6 +124,7 @@ build_index(Table *table, const TableKey *key, uint32_t number)
     index->seed = hash_word((uintptr_t)index, (uintptr_t)table->dsm);
     index->nslots = nslots;
     index->shift = 64 - bit_width(nslots - 1);
+    table->index_bytes += block_size_bytes(index) - block_size_bytes(table->indexes->items[number]);
     block_list_set(table->indexes, number, index);
     return add_rows(index, table, 0, table_end(table));
 }
@@ -167,6 +168,13 @@ table_drop_indexes(Table *table)
 {
     block_release(table->indexes);
     table->indexes = NULL;
+    table->index_bytes = 0;
+}
+
+size_t
+table_index_bytes(const Table *table)
+{
+    return atomic_load_explicit(&table->index_bytes, memory_order_relaxed);
 }
 
 static bool

@@ -83,7 +83,7 @@ segment_find_range(const Segment *segment, const ValueRange *range)
 
     if (segment->layout == LAYOUT_INTEGER && is_closed_on_integers(range))
         return segment_find_integers(segment, range->low.integer, range->high.integer);
-    if (!segment->coded && segment->layout > LAYOUT_REAL)
+    if (segment->coded ? !dictionary_is_filled(segment->dictionary) : segment->layout > LAYOUT_REAL)
         return (WordRange){.overlap = OVERLAP_UNKNOWN};
     if (!segment->coded && segment->layout == LAYOUT_REAL) {
         /* A NULL row may hold a NaN. */

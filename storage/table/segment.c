@@ -25,15 +25,19 @@ segment_lay_out(Segment *segment, bool has_nulls, bool has_flags, size_t nbytes)
 Status
 segment_pin(const Segment **segment, Segment *pin)
 {
+    Dictionary *dictionary;
     Block *payload;
 
     if ((*segment)->payload != NULL)
         return STATUS_OK;
     if (pin->stored != (*segment)->stored) {
         segment_release(pin);
-        TRY(dictionary_load((*segment)->dictionary));
+        TRY(dictionary_pin((*segment)->dictionary, &dictionary));
+        pin->dictionary = dictionary;
         TRY(segment_load(*segment, &payload));
-        *pin = segment_retain(*segment);
+        *pin = **segment;
+        pin->stored = stored_retain(pin->stored);
+        pin->dictionary = dictionary;
         pin->payload = payload;
     }
     *segment = pin;

@@ -29,7 +29,9 @@ typedef struct Dictionary {
     Block block;
     Vector entries; /* in SHAPE_DICTIONARY, without codes */
     Domain domain;
-    Stored *stored; /* where the file has it, if it does; only the writer sets this */
+    size_t mean_bytes; /* of an entry, roughly */
+    Stored *stored;    /* where the file has it, if it does; only the writer sets this */
+    struct Dictionary *empty_twin; /* the writer's: takes its place if it may not stay in memory */
 
     /* What `entries` points into; NULL until it is loaded. Storing it publishes those pointers. */
     Block *_Atomic arrays;

@@ -1,6 +1,7 @@
 /* Versions of a table: their life, and reading them. */
 #include "storage/table/version.h"
 
+#include "storage/file/store.h"
 #include "storage/file/stored.h"
 
 static void
@@ -59,6 +60,7 @@ table_own(Table **table, uint32_t ncolumns)
     if (!block_is_shared(old) && old->stored == NULL && ncolumns <= old->ncolumns)
         return STATUS_OK;
     assert(old->patches == NULL);
+    TRY(store_check_table(old));
     TRY(table_create(old->dsm, MAX(ncolumns, old->ncolumns), &copy));
     copy->ncolumns = old->ncolumns;
     copy->ntail = old->ntail;
@@ -70,6 +72,7 @@ table_own(Table **table, uint32_t ncolumns)
     copy->groups = block_retain(old->groups);
     copy->deletions = block_retain(old->deletions);
     copy->indexes = block_retain(old->indexes);
+    atomic_init(&copy->index_bytes, table_index_bytes(old));
     copy->tail = block_retain(old->tail);
     for (uint32_t i = 0; i < old->ncolumns; i++) {
         copy->columns[i].domain = old->columns[i].domain;
@@ -113,6 +116,12 @@ table_build(Table *table, uint32_t ncolumns, BuilderWork work, const void *argum
     return status;
 }
 
+bool
+table_is_damaged(const Table *table)
+{
+    return table->is_damaged;
+}
+
 uint32_t
 table_column_count(const Table *table)
 {
@@ -145,7 +154,7 @@ size_t
 table_size_bytes(const Table *table)
 {
     size_t size_bytes = block_size_bytes(table) + block_size_bytes(table->groups) +
-                        list_size_bytes(table->deletions) + list_size_bytes(table->indexes);
+                        list_size_bytes(table->deletions) + table_index_bytes(table);
 
     if (table->tail != NULL)
         size_bytes += block_size_bytes(table->tail) + context_bytes(table->tail->memory);

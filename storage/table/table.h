@@ -12,6 +12,7 @@
  */
 #pragma once
 
+#include "storage/cancel.h"
 #include "storage/vector/domain.h"
 
 typedef struct Table Table;
@@ -25,7 +26,8 @@ typedef struct Store Store;
 Status table_create(Dsm *dsm, uint32_t ncolumns, Table **table);
 /* For a new table that will be committed to `store`: large changes then stream to its file. */
 void table_attach(Table *table, Store *store);
-Store *table_store(const Table *table); /* or NULL */
+Store *table_store(const Table *table);    /* or NULL */
+bool table_is_damaged(const Table *table); /* see store_check_table() */
 
 Table *table_retain(Table *table);
 void table_release(Table *table); /* NULL is allowed */
@@ -84,7 +86,7 @@ Status table_add_column(Table **table, uint32_t at, const Value *fill);
 Status table_drop_column(Table **table, uint32_t column);
 
 /* Close the gaps that deletes left, which changes positions, and merge small groups. */
-Status table_compact(Table **table);
+Status table_compact(Table **table, Cancel cancel, Error *err);
 
 typedef struct TableKey {
     uint32_t ncolumns;
@@ -99,3 +101,7 @@ typedef struct TableKey {
  */
 Status table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
                   uint64_t *position);
+
+/* Indexes are caches, which the one writer may drop even from a version that readers share. */
+size_t table_index_bytes(const Table *table);
+void table_drop_indexes(Table *table);

@@ -47,6 +47,8 @@ struct Table {
     uint64_t ndeleted;
     uint64_t nindexed;      /* the positions that every index knows */
     bool domains_are_loose; /* a row has been deleted or updated */
+    bool is_damaged;        /* see store_check_table() */
+    _Atomic size_t index_bytes;
     BlockList *groups;
     BlockList *deletions; /* NULL where nothing is deleted */
     BlockList *indexes;
@@ -132,4 +134,3 @@ Status table_apply_patches(Table *table);
 /* Of key_index.c: these columns of a row have just changed. */
 Status table_reindex_row(Table *table, uint64_t position, const uint32_t *columns,
                          uint32_t ncolumns);
-void table_drop_indexes(Table *table);

@@ -76,7 +76,7 @@ read_with(Fixture *test, size_t chunk_bytes, bool fast_paths, MemoryContext *mem
     CsvParser parser;
     CsvFile *file;
 
-    TRY(csv_file_open(&test->source, 0, (CsvCancel){0}, memory, &file, &test->err));
+    TRY(csv_file_open(&test->source, 0, (Cancel){0}, memory, &file, &test->err));
     TRY(csv_parser_init(&parser, &test->source, 1 + chunk_bytes % 7, fast_paths, memory));
     for (;;) {
         if (csv_parser_is_empty(&parser))
@@ -252,8 +252,8 @@ test_export_then_import_is_exact(void **state)
         options->delimiter = round % 2 == 0 ? ',' : ';';
         options->null = round < 2 ? (Value){0} : value_text("NA", 2);
         set_contents(test, "", 0);
-        assert_ok(csv_output_open(test->path, options, (CsvCancel){0}, test->memory, &output,
-                                  &test->err));
+        assert_ok(
+            csv_output_open(test->path, options, (Cancel){0}, test->memory, &output, &test->err));
         for (test->nwanted = 0; test->nwanted < MAX_ROWS; test->nwanted++) {
             for (uint32_t i = 0; i < NCOLUMNS; i++) {
                 test->wanted[test->nwanted][i] = draw_any(test);
@@ -382,8 +382,8 @@ test_pipes_are_read_and_can_be_cancelled(void **state)
 
     assert_int_equal(pipe(ends), 0);
     snprintf(test->path, sizeof test->path, "/dev/fd/%d", ends[0]);
-    assert_int_equal(csv_file_open(&test->source, 0, (CsvCancel){give_up, &calls_left},
-                                   test->memory, &file, &test->err),
+    assert_int_equal(csv_file_open(&test->source, 0, (Cancel){give_up, &calls_left}, test->memory,
+                                   &file, &test->err),
                      STATUS_INTERRUPTED);
     assert_int_equal(write(ends[1], "1,2,3\n4,5,6", 11), 11);
     close(ends[1]);

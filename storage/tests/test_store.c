@@ -80,6 +80,7 @@ fingerprint(Dsm *dsm, Table *const *tables, uint64_t *hash)
     *hash = 0;
     status = table_pins_create(NCOLUMNS, memory, &pins);
     for (uint32_t i = 0; i < NTABLES; i++) {
+        status = status == STATUS_OK ? store_check_table(tables[i]) : status;
         for (uint64_t cell = 0; status == STATUS_OK && cell < table_end(tables[i]) * NCOLUMNS;
              cell++) {
             Value value = value_null();
@@ -168,7 +169,8 @@ change(Table **tables, uint64_t number)
     TRY(table_update(&tables[1], number % table_end(tables[1]), &column, 1,
                      &(Value){TYPE_INTEGER, .integer = (int64_t)number}));
     TRY(table_settle(&tables[1]));
-    return number % 6 == 5 ? table_compact(&tables[0]) : table_settle(&tables[0]);
+    return number % 6 == 5 ? table_compact(&tables[0], (Cancel){0}, NULL)
+                           : table_settle(&tables[0]);
 }
 
 static Status
@@ -205,7 +207,7 @@ transact(Database *database, uint64_t number)
     status = change_and_commit(database, number, dropped);
     release_tables(dropped);
     if (status == STATUS_OK && number % 6 == 5)
-        status = store_vacuum(database->store, &database->err);
+        status = store_vacuum(database->store, (Cancel){0}, &database->err);
     store_end(database->store);
     return status;
 }
@@ -403,6 +405,8 @@ test_any_flipped_byte_is_an_error_or_harmless(void **state)
             assert_int_equal(database.acknowledged, wanted);
         } else if (nerrors++, database.tables[0] != NULL) {
             store_take_fault(database.store, &fault);
+            if (fault.table[0] == '\0')
+                fault.table[0] = strstr(fault.error.message, "table second") != NULL ? 's' : 'f';
             assert_int_equal(
                 store_check_column(database.tables[fault.table[0] == 's'], fault.column),
                 STATUS_CORRUPT);

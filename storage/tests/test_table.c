@@ -376,7 +376,7 @@ compact(Model *model)
             model->rows[nkept++] = model->rows[i];
     }
     model->nrows = nkept;
-    return table_compact(&model->table);
+    return table_compact(&model->table, (Cancel){0}, NULL);
 }
 
 static Status
@@ -515,7 +515,7 @@ test_changes_reach_the_file(void **state)
                 roll_back(&model, &committed);
             commit(&model, store);
             if (i % 8 == 7)
-                assert_ok(store_vacuum(store, &err));
+                assert_ok(store_vacuum(store, (Cancel){0}, &err));
             store_trim_cache(store, 0);
             assert_matches(&committed);
             assert_file_matches(model, path);
