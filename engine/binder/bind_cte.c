@@ -79,17 +79,20 @@ make_reader(Binder *binder, const Cte *cte, NodeKind kind, Relation *relation)
     return STATUS_OK;
 }
 
+static bool
+is_reference(const AstSource *source, const char *name)
+{
+    return source->kind == AST_SOURCE_TABLE && source->name.schema == AST_SCHEMA_ANY &&
+           name_equal(source->name.text, name);
+}
+
 static uint32_t
 count_references(const AstTerm *term, const char *name)
 {
     uint32_t count = 0;
 
-    for (uint32_t i = 0; i < term->from.count; i++) {
-        const AstSource *source = &term->from.items[i];
-
-        count += source->kind == AST_SOURCE_TABLE && source->name.schema == AST_SCHEMA_ANY &&
-                 name_equal(source->name.text, name);
-    }
+    for (uint32_t i = 0; i < term->from.count; i++)
+        count += is_reference(&term->from.items[i], name);
     return count;
 }
 
@@ -107,6 +110,24 @@ count_initial_terms(const AstCte *cte)
     return count;
 }
 
+/* Whether an outer join may put NULLs in the work table's place. */
+static bool
+pads_work_table(const AstTerm *term, const char *name)
+{
+    bool is_joined = false;
+
+    for (uint32_t i = 0; i < term->from.count; i++) {
+        const AstSource *source = &term->from.items[i];
+        bool is_work_table = is_reference(source, name);
+
+        if (is_work_table ? source->join == AST_JOIN_LEFT || source->join == AST_JOIN_FULL
+                          : is_joined && keeps_right_rows(source->join))
+            return true;
+        is_joined |= is_work_table;
+    }
+    return false;
+}
+
 static Status
 bind_recursive_terms(Binder *binder, Cte *cte, Surroundings around, Block *blocks, Relation *step)
 {
@@ -120,6 +141,9 @@ bind_recursive_terms(Binder *binder, Cte *cte, Surroundings around, Block *block
         if (count_references(term, cte->syntax->name.text) > 1)
             return FAIL_AT(binder->err, term->offset, "multiple references to recursive table: %s",
                            cte->syntax->name.text);
+        if (pads_work_table(term, cte->syntax->name.text))
+            return FAIL_AT(binder->err, term->offset,
+                           "a recursive table on the optional side of an outer join is not supported");
         TRY(bind_terms(binder, around, select, i, i + 1, blocks, i == first ? step : &next));
         if (blocks[i].aggregate != NULL)
             return FAIL_AT(binder->err, term->offset, "recursive aggregate queries not supported");
@@ -132,6 +156,56 @@ bind_recursive_terms(Binder *binder, Cte *cte, Surroundings around, Block *block
                 &next, term));
     }
     return STATUS_OK;
+}
+
+/* The work table has the affinities of the whole compound, so a step may have to be bound again. */
+static Status
+bind_step(Binder *binder, Cte *cte, Surroundings around, Block *blocks, Relation *step)
+{
+    Relation *shape = &cte->shape;
+    bool is_changed = false;
+
+    TRY(bind_recursive_terms(binder, cte, around, blocks, step));
+    TRY_ALLOC(shape->outputs,
+              context_copy(binder->memory, shape->outputs, shape->noutputs * sizeof(Output)));
+    for (uint32_t i = 0; i < MIN(shape->noutputs, step->noutputs); i++) {
+        Output united = shape->outputs[i];
+
+        output_unite(&united, &step->outputs[i].operand);
+        is_changed |= united.operand.affinity != shape->outputs[i].operand.affinity;
+        shape->outputs[i].operand.affinity = united.operand.affinity;
+    }
+    return is_changed ? bind_recursive_terms(binder, cte, around, blocks, step) : STATUS_OK;
+}
+
+/*
+ * Whether a batch of rows through the step is not as good as each in turn. UNION drops repeats in
+ * any case, and which rows a LIMIT keeps depends on how those of several terms interleave.
+ */
+static bool
+needs_single_rows(const Cte *cte, const AstTerm *term)
+{
+    return (term->distinct && term->operation == AST_UNION_ALL) ||
+           (term != cte->terms && cte->syntax->select->limit != NULL);
+}
+
+/* An ordered queue gives up one row at a time, and of equal ones the oldest. */
+static Status
+bind_queue_order(const Cte *cte, Block *blocks, const Relation *relation)
+{
+    const AstSelect *select = cte->syntax->select;
+    MemoryContext *memory = blocks->binder->memory;
+    const AstTerm *term = cte->terms, *end = select->terms + select->nterms;
+    Node *node = cte->recursion;
+
+    node->order = select->order_by;
+    while (term < end && !needs_single_rows(cte, term))
+        term++;
+    if (node->order.count > 0 || term == end)
+        return bind_compound_order(blocks, select, relation, &node->exprs);
+    node->order.count = 1;
+    TRY_NEW(node->order.items, memory);
+    return exprs_add(memory, &node->exprs, expr_constant(memory, value_integer(0)));
 }
 
 static Status
@@ -153,11 +227,10 @@ bind_recursion(Binder *binder, Cte *cte, Surroundings around, uint32_t ninitial,
     cte->recursion = node;
     cte->terms = first;
     cte->nterms = select->nterms - ninitial;
-    TRY(bind_recursive_terms(binder, cte, around, blocks, &step));
+    TRY(bind_step(binder, cte, around, blocks, &step));
     cte->nterms = 0;
     TRY(relation_append(binder, node, relation, &step, first));
-    node->order = select->order_by;
-    TRY(bind_compound_order(blocks, select, relation, &node->exprs));
+    TRY(bind_queue_order(cte, blocks, relation));
     for (uint32_t i = 0; first->operation == AST_UNION && i < relation->noutputs; i++)
         TRY(exprs_add(binder->memory, &node->exprs,
                       operand_key(binder->memory, &relation->outputs[i].operand)));

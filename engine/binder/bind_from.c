@@ -6,12 +6,6 @@
  */
 #include "engine/binder/binder.h"
 
-static bool
-keeps_right_rows(AstJoinKind kind)
-{
-    return kind == AST_JOIN_RIGHT || kind == AST_JOIN_FULL;
-}
-
 static Field *
 find_shared_field(Block *block, uint32_t from, uint32_t to, const char *name)
 {

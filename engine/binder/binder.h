@@ -134,6 +134,12 @@ relation_column(const Relation *relation, uint32_t index)
     return column_of(relation->outputs[index].operand.expr);
 }
 
+static inline bool
+keeps_right_rows(AstJoinKind kind)
+{
+    return kind == AST_JOIN_RIGHT || kind == AST_JOIN_FULL;
+}
+
 /* names.c */
 Status bind_name(Block *block, const AstExpr *syntax, Operand *result, const Field **field);
 bool name_is_truth(Block *block, const AstExpr *syntax, bool *truth);

@@ -108,7 +108,7 @@ build_weight(const Node *side)
 static bool
 streams_work_table(const Node *node)
 {
-    while (node->kind == NODE_JOIN || node->kind == NODE_FILTER)
+    while (node->kind == NODE_JOIN || node->kind == NODE_FILTER || node->kind == NODE_MAP)
         node = node->inputs[0];
     return node->kind == NODE_WORK_TABLE;
 }

@@ -57,6 +57,14 @@ choose_columns(Lowering *lowering, const Node *node, AggregatePlan *counts, Colu
     return add_used(lowering, bare, columns);
 }
 
+static bool
+call_holds_values(const Call *call)
+{
+    AggregateKind kind = call->aggregate->kind;
+
+    return call->syntax->distinct || (kind >= AGGREGATE_MEDIAN && kind <= AGGREGATE_PERCENTILE_DISC);
+}
+
 Status
 lower_aggregate(Lowering *lowering, const Node *node, Lowered *lowered)
 {
@@ -83,7 +91,7 @@ lower_aggregate(Lowering *lowering, const Node *node, Lowered *lowered)
     holds_rows = counts.nkeys > 0;
     for (uint32_t i = 0; i < counts.ncalls; i++) {
         TRY(lower_call(lowering, lowered->columns.items[counts.nkeys + i], &calls[i]));
-        holds_rows |= calls[i].distinct;
+        holds_rows |= call_holds_values(lowered->columns.items[counts.nkeys + i]->call);
     }
     lowering->planned->nholders += holds_rows;
     return plan_add_input(lowering, &aggregate->plan, input.plan);

@@ -18,6 +18,7 @@ typedef struct Optimiser {
     MemoryContext *memory;
     const PlannerSettings *settings;
     bool has_subqueries;
+    bool repeats; /* the tree at hand runs once for each list of outer values */
     uint32_t last_mark;
     Node **aggregates; /* that a later one might equal */
     uint32_t naggregates;
@@ -44,3 +45,4 @@ Status add_filter(Optimiser *optimiser, Node **node, Exprs conditions);
 
 Status share_arguments(Optimiser *optimiser, Node *aggregate);
 Status share_aggregate(Optimiser *optimiser, Node *node);
+Status store_if_invariant(Optimiser *optimiser, Node *node);

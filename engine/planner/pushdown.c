@@ -214,6 +214,7 @@ push_down(Optimiser *optimiser, Node **slot, Exprs conditions)
     if (node->kind == NODE_AGGREGATE) {
         TRY(share_arguments(optimiser, node));
         TRY(share_aggregate(optimiser, node));
+        TRY(store_if_invariant(optimiser, node));
     }
     return add_filter(optimiser, slot, staying);
 }
@@ -239,7 +240,11 @@ optimise_subqueries(Optimiser *optimiser, const Node *node)
 Status
 optimise(Optimiser *optimiser, Node **root, bool repeats)
 {
+    bool outer_repeats = optimiser->repeats;
+
     TRY(unnest(optimiser, *root, repeats));
+    optimiser->repeats = repeats;
     TRY(push_down(optimiser, root, (Exprs){0}));
+    optimiser->repeats = outer_repeats;
     return optimiser->has_subqueries ? optimise_subqueries(optimiser, *root) : STATUS_OK;
 }

@@ -125,6 +125,27 @@ share_aggregate(Optimiser *optimiser, Node *node)
     return STATUS_OK;
 }
 
+static bool
+reads_work_table(const Node *node)
+{
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        if (reads_work_table(node->inputs[i]))
+            return true;
+    return node->kind == NODE_WORK_TABLE;
+}
+
+/* An aggregate that names no outer value is the same at every run of the subquery around it. */
+Status
+store_if_invariant(Optimiser *optimiser, Node *node)
+{
+    Stored *stored;
+
+    if (node->kind != NODE_AGGREGATE || !optimiser->repeats || !optimiser->settings->fast_paths ||
+        (tree_traits(node) & (NOT_REPEATABLE | HAS_OUTER_COLUMN)) != 0 || reads_work_table(node))
+        return STATUS_OK;
+    return store_aggregate(optimiser->memory, node, &stored);
+}
+
 static uint32_t
 count_occurrences(Exprs exprs, const Expr *sought)
 {

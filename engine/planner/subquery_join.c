@@ -5,6 +5,7 @@
 #include "engine/planner/estimate.h"
 #include "engine/planner/outer_values.h"
 #include "exec/aggregate/aggregate_function.h"
+#include "exec/window/window_function.h"
 
 /* A join makes pairs some ten times more slowly than a subplan's scan rejects rows. */
 #define MIN_PAIRING_KEY_VALUES 16
@@ -15,6 +16,7 @@ typedef struct Correlation {
     bool is_liftable;  /* nothing else names any */
     bool has_key;      /* one equates an inner expression with an outer one */
     bool has_residual; /* one relates inner and outer values in some other way */
+    bool has_subquery; /* in a key, which therefore cannot be put in a second place */
     double key_values; /* the most that a key has, of those that are columns of a table */
 } Correlation;
 
@@ -45,6 +47,7 @@ note_condition(Correlation *found, const Expr *condition)
     const Expr *key = side >= 0 ? condition->args[side] : NULL;
 
     found->has_key |= key != NULL;
+    found->has_subquery |= (expr_traits(key) & HAS_SUBQUERY) != 0;
     found->has_residual |= key == NULL && (expr_traits(condition) & both) == both;
     while (key != NULL && key->nargs == 1)
         key = key->args[0];
@@ -131,47 +134,13 @@ has_group_keys(const Node *node)
 }
 
 /* Skip what cannot change whether there is a row. */
-static Node *
-existence_core(Node *node)
+static Node **
+existence_core(Node **at)
 {
-    while (node->kind == NODE_MAP || node->kind == NODE_SORT || is_limit_of_at_least_one(node) ||
-           (node->kind == NODE_AGGREGATE && has_group_keys(node)))
-        node = node->inputs[0];
-    return node;
-}
-
-static Status
-add_join(OuterQuery *query, JoinKind kind, Node *right, Exprs conditions)
-{
-    TRY_ALLOC(query->input, node_join(query->memory, kind, query->input, right, conditions));
-    return STATUS_OK;
-}
-
-Status
-join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined)
-{
-    MemoryContext *memory = query->memory;
-    const Nested *nested = nested_of(expr);
-    bool is_in = nested->subquery.kind == SUBQUERY_IN;
-    Node *core = is_in ? nested->root : existence_core(nested->root);
-    Exprs conditions = {0};
-    Correlation found;
-
-    TRY(find_correlation(memory, &core, &found));
-    *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI));
-    if (!*joined)
-        return STATUS_OK;
-    TRY(lift_conditions(memory, core, &conditions));
-    TRY(restate_outside(memory, expr, conditions));
-    if (is_in) {
-        const Expr *match =
-            expr_compare(memory, COMPARE_EQUAL, expr->args[expr->nargs - 1], &nested->output->expr);
-
-        if (kind == JOIN_ANTI)
-            match = expr_not(memory, expr_unary(memory, EXPR_IS_TRUE, expr_not(memory, match)));
-        TRY(exprs_add(memory, &conditions, match));
-    }
-    return add_join(query, kind, core, conditions);
+    while ((*at)->kind == NODE_MAP || (*at)->kind == NODE_SORT || is_limit_of_at_least_one(*at) ||
+           ((*at)->kind == NODE_AGGREGATE && has_group_keys(*at)))
+        at = &(*at)->inputs[0];
+    return at;
 }
 
 /* Group by the inner side of each key among `conditions`, which then name the groups' keys. */
@@ -195,6 +164,134 @@ group_by_keys(MemoryContext *memory, Node *aggregate, Exprs conditions)
                                                     condition->args[1 - side], &key->expr));
     }
     return STATUS_OK;
+}
+
+/* Its arguments are left for the caller to fill. */
+static Status
+add_plain_call(MemoryContext *memory, Node *node, Call call, Column **column)
+{
+    TRY_ALLOC(*column, column_new(memory, node, call.syntax->name));
+    TRY_ALLOC((*column)->call, context_copy(memory, &call, sizeof call));
+    (*column)->inputs.count = call.nargs + CALL_NEXTRAS;
+    TRY_NEW_ARRAY((*column)->inputs.items, (*column)->inputs.count, memory);
+    return STATUS_OK;
+}
+
+/* A LIMIT or OFFSET that is absent or a plain count, as that count; otherwise -1. */
+static int64_t
+plain_count(const Expr *count)
+{
+    if (count == NULL)
+        return 0;
+    return count->kind == EXPR_CONSTANT && count->constant.type == TYPE_INTEGER &&
+                   count->constant.integer <= INT32_MAX
+               ? count->constant.integer
+               : -1;
+}
+
+static bool
+is_top_of_sort(const Node *node)
+{
+    return node->kind == NODE_LIMIT && node->inputs[0]->kind == NODE_SORT &&
+           plain_count(node->exprs.items[0]) > 0 && plain_count(node->exprs.items[1]) >= 0;
+}
+
+/* Turn the LIMIT at *at into conditions on the rows' numbers, which start anew for each key. */
+static Status
+number_by_keys(MemoryContext *memory, Node **at, Exprs conditions)
+{
+    static const AstCall syntax = {.name = "row_number"};
+    static const AstWindow frame = {.start.kind = AST_UNBOUNDED_PRECEDING, .end.kind = AST_CURRENT_ROW};
+    int64_t count = plain_count((*at)->exprs.items[0]), skip = plain_count((*at)->exprs.items[1]);
+    Node *sort = (*at)->inputs[0], *window;
+    Column *number;
+
+    TRY_ALLOC(window, node_above(memory, NODE_WINDOW, sort->inputs[0]));
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        int side = inner_side(conditions.items[i]);
+
+        if (side >= 0)
+            TRY(exprs_add(memory, &window->exprs, conditions.items[i]->args[side]));
+    }
+    for (uint32_t i = 0; i < sort->exprs.count; i++)
+        TRY(exprs_add(memory, &window->exprs, sort->exprs.items[i]));
+    window->order = sort->order;
+    TRY(add_plain_call(memory, window,
+                       (Call){.window = window_function_lookup(syntax.name), .syntax = &syntax, .frame = &frame},
+                       &number));
+    TRY(exprs_add(memory, &conditions,
+                  expr_compare(memory, COMPARE_LESS_EQUAL, &number->expr,
+                               expr_constant(memory, value_integer(skip + count)))));
+    if (skip > 0)
+        TRY(exprs_add(memory, &conditions,
+                      expr_compare(memory, COMPARE_GREATER, &number->expr,
+                                   expr_constant(memory, value_integer(skip)))));
+    TRY_ALLOC(sort->inputs[0], node_filter(memory, window, conditions));
+    *at = sort;
+    return STATUS_OK;
+}
+
+/*
+ * Bring the keys up through GROUP BY, DISTINCT and LIMIT, by doing those for every key at once. The
+ * tree keeps its meaning, whether or not it is joined afterwards.
+ */
+static Status
+hoist_keys(MemoryContext *memory, Node **at)
+{
+    Exprs conditions = {0};
+    Correlation found;
+    Node *node = *at;
+    bool groups = node->kind == NODE_AGGREGATE && has_group_keys(node);
+
+    if (!works_row_by_row(node) && !groups && !is_top_of_sort(node))
+        return STATUS_OK;
+    TRY(hoist_keys(memory, &node->inputs[0]));
+    if (works_row_by_row(node) || (node_traits(node) & HAS_OUTER_COLUMN) != 0)
+        return STATUS_OK;
+    TRY(find_correlation(memory, &node->inputs[0], &found));
+    if (!found.is_liftable || !found.has_key || found.has_residual || found.has_subquery)
+        return STATUS_OK;
+    TRY(lift_conditions(memory, node->inputs[0], &conditions));
+    if (!groups)
+        return number_by_keys(memory, at, conditions);
+    TRY(group_by_keys(memory, node, conditions));
+    TRY_ALLOC(*at, node_filter(memory, node, conditions));
+    return STATUS_OK;
+}
+
+static Status
+add_join(OuterQuery *query, JoinKind kind, Node *right, Exprs conditions)
+{
+    TRY_ALLOC(query->input, node_join(query->memory, kind, query->input, right, conditions));
+    return STATUS_OK;
+}
+
+Status
+join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined)
+{
+    MemoryContext *memory = query->memory;
+    Nested *nested = nested_of(expr);
+    bool is_in = nested->subquery.kind == SUBQUERY_IN;
+    Node **core = is_in ? &nested->root : existence_core(&nested->root);
+    Exprs conditions = {0};
+    Correlation found;
+
+    TRY(hoist_keys(memory, core));
+    TRY(find_correlation(memory, core, &found));
+    *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI));
+    if (!*joined)
+        return STATUS_OK;
+    TRY(lift_conditions(memory, *core, &conditions));
+    TRY(restate_outside(memory, expr, conditions));
+    if (is_in) {
+        const Expr *match =
+            expr_compare(memory, COMPARE_EQUAL, expr->args[expr->nargs - 1], &nested->output->expr);
+
+        if (kind == JOIN_ANTI)
+            match = expr_not(memory, expr_unary(memory, EXPR_IS_TRUE, expr_not(memory, match)));
+        TRY(exprs_add(memory, &conditions, match));
+    }
+    return add_join(query, kind, *core, conditions);
 }
 
 /* Give the subquery's rows the outer values beside them, and group by those. */
@@ -255,16 +352,17 @@ Status
 join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
 {
     MemoryContext *memory = query->memory;
-    const Nested *nested = nested_of(expr);
-    Node *root = is_limit_of_at_least_one(nested->root) ? nested->root->inputs[0] : nested->root;
+    Nested *nested = nested_of(expr);
+    Node **root = is_limit_of_at_least_one(nested->root) ? &nested->root->inputs[0] : &nested->root;
     const Expr *result;
-    Node *aggregate = sole_row_aggregate(root, nested->output, &result);
-    Node *rows = aggregate != NULL ? aggregate->inputs[0] : root;
+    Node *aggregate = sole_row_aggregate(*root, nested->output, &result);
+    Node **rows = aggregate != NULL ? &aggregate->inputs[0] : root;
     Exprs conditions = {0};
     Correlation found;
     bool has_only_keys;
 
-    TRY(find_correlation(memory, &rows, &found));
+    TRY(hoist_keys(memory, rows));
+    TRY(find_correlation(memory, rows, &found));
     if (found.base == NULL || !found.has_key)
         return STATUS_OK;
     has_only_keys = found.is_liftable && !found.has_residual &&
@@ -275,13 +373,13 @@ join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
     if (aggregate != NULL) {
         TRY(expr_rewrite(memory, &result, restore_empty_results, memory));
     } else {
-        aggregate = node_above(memory, NODE_AGGREGATE, rows);
+        aggregate = node_above(memory, NODE_AGGREGATE, *rows);
         TRY_ALLOC(result,
                   column_expr(column_computed(memory, aggregate, nested->output->expr.column.name,
                                               &nested->output->expr)));
     }
     if (has_only_keys) {
-        TRY(lift_conditions(memory, rows, &conditions));
+        TRY(lift_conditions(memory, *rows, &conditions));
         TRY(group_by_keys(memory, aggregate, conditions));
         TRY(restate_outside(memory, expr, conditions));
     } else {
@@ -290,4 +388,68 @@ join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
     TRY(restate_outside(memory, expr, (Exprs){&result, 1}));
     *replacement = result;
     return add_join(query, JOIN_LEFT, aggregate, conditions);
+}
+
+/* Join `scalar`, whose outer values are the first arguments of `expr`. */
+static Status
+join_as_scalar(OuterQuery *query, const Expr *expr, Nested scalar, const Expr **replacement)
+{
+    Expr call = *expr;
+
+    call.subquery = &scalar.subquery;
+    call.nargs = scalar.outer.count;
+    return join_scalar(query, &call, replacement);
+}
+
+/*
+ * x IN (SELECT y ...) is told by (SELECT max(coalesce(x = y, 0.5)) ...): 1 is true, 0.5 is NULL,
+ * and 0 or no row is false.
+ */
+static Status
+join_closest_match(OuterQuery *query, const Expr *expr, const Expr **replacement)
+{
+    static const AstCall syntax = {.name = "max"};
+    MemoryContext *memory = query->memory;
+    Nested *nested = nested_of(expr);
+    const Expr *unknown = expr_constant(memory, value_real(0.5)), *closest = NULL;
+    Column *value = column_new(memory, NULL, NULL);
+    Nested scalar = {0};
+    Expr *choice;
+
+    for (uint32_t i = 0; i < nested->outer.count; i++)
+        TRY(columns_add(memory, &scalar.outer, nested->outer.items[i]));
+    TRY(columns_add(memory, &scalar.outer, value));
+    TRY(hoist_keys(memory, &nested->root));
+    TRY_ALLOC(scalar.root, node_above(memory, NODE_AGGREGATE, nested->root));
+    TRY(add_plain_call(memory, scalar.root,
+                       (Call){aggregate_function_lookup(syntax.name), .syntax = &syntax, .nargs = 1},
+                       &scalar.output));
+    TRY_ALLOC(scalar.output->inputs.items[0],
+              expr_binary(memory, EXPR_COALESCE,
+                          expr_compare(memory, COMPARE_EQUAL, &value->expr, &nested->output->expr),
+                          unknown));
+    TRY(join_as_scalar(query, expr, scalar, &closest));
+    if (closest == NULL)
+        return STATUS_OK;
+    TRY_ALLOC(choice, expr_new(memory, EXPR_CASE, 3));
+    TRY_ALLOC(choice->args[0], expr_compare(memory, COMPARE_EQUAL, closest, unknown));
+    TRY_ALLOC(choice->args[1], expr_constant(memory, value_null()));
+    TRY_ALLOC(choice->args[2], expr_unary(memory, EXPR_IS_TRUE, closest));
+    *replacement = choice;
+    return STATUS_OK;
+}
+
+Status
+join_membership(OuterQuery *query, const Expr *expr, const Expr **replacement)
+{
+    const Nested *nested = nested_of(expr);
+    const Expr *result, *sole = NULL;
+
+    if (sole_row_aggregate(nested->root, nested->output, &result) == NULL)
+        return join_closest_match(query, expr, replacement);
+    TRY(join_as_scalar(query, expr, *nested, &sole));
+    if (sole != NULL)
+        TRY_ALLOC(*replacement,
+                  expr_compare(query->memory, COMPARE_EQUAL, expr->args[expr->nargs - 1], sole));
+    return STATUS_OK;
 }

@@ -1,9 +1,10 @@
 /*
  * Making a join of one subquery. The conditions that name outer values must all lie in its own
- * WHERE, whence they are lifted into the join, and one must be an equality. A scalar subquery with
+ * WHERE, whence they are lifted into the join, and one must be an equality. Beneath GROUP BY,
+ * DISTINCT or LIMIT all of them must be. A scalar subquery with
  * such an equality may also use outer values in other ways: see outer_values.h.
  *
- * Where a subquery does not fit, nothing is changed.
+ * Where a subquery does not fit, it keeps its meaning and stays where it is.
  */
 #pragma once
 
@@ -22,3 +23,6 @@ Status join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *jo
 
 /* *replacement is set to the value of the subquery, if it was joined. */
 Status join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement);
+
+/* Likewise for a correlated IN, whose value may be NULL. */
+Status join_membership(OuterQuery *query, const Expr *expr, const Expr **replacement);

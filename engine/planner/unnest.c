@@ -2,7 +2,7 @@
  * Turning subqueries into joins, which run once and in parallel, and can spill.
  *
  *   WHERE [NOT] EXISTS, WHERE IN   a semi or anti join
- *   EXISTS and IN elsewhere        a mark join
+ *   EXISTS and IN elsewhere        a mark join, but a correlated IN as a value is made scalar
  *   a scalar subquery              a left join to its result for each value of the correlated keys
  *
  * What does not fit stays a subplan, which is always right.
@@ -60,9 +60,13 @@ replace_subquery(Unnesting *unnesting, const Expr *expr, bool truth_only, const 
 
     if (nested->subquery.kind == SUBQUERY_SCALAR)
         return join_scalar(&unnesting->query, expr, replacement);
-    if (is_correlated ? needs_nulls : estimate_largest_source(nested->root) < MIN_MARK_JOIN_ROWS)
+    if (is_correlated && needs_nulls)
+        return join_membership(&unnesting->query, expr, replacement);
+    if (!is_correlated && estimate_largest_source(nested->root) < MIN_MARK_JOIN_ROWS)
         return STATUS_OK;
     TRY(join_matches(&unnesting->query, expr, JOIN_MARK, &joined));
+    if (!joined && is_correlated && nested->subquery.kind == SUBQUERY_IN)
+        return join_membership(&unnesting->query, expr, replacement);
     if (joined) {
         unnesting->query.input->join.null_aware = needs_nulls;
         TRY_ALLOC(*replacement,

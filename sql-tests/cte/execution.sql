@@ -27,18 +27,13 @@ SELECT group_concat(id) FROM tree;
 WITH RECURSIVE n(x) AS (SELECT 1 UNION SELECT x * 2 FROM n WHERE x < 300 UNION SELECT x * 3 FROM n WHERE x < 300)
 SELECT x FROM n;
 
--- SQLite gives the step one row at a time, which shows with several arms, DISTINCT and outer joins.
+-- SQLite gives the step one row at a time, which shows with several arms and DISTINCT.
 -- @row 1,2,3,4,5,6,7,8,9
 WITH RECURSIVE n(x) AS (SELECT 1 UNION ALL SELECT x * 2 FROM n UNION ALL SELECT x * 2 + 1 FROM n LIMIT 9)
 SELECT group_concat(x) FROM n;
 WITH RECURSIVE n(x) AS (VALUES (1), (2) UNION ALL SELECT DISTINCT x / 10 + 10 FROM n WHERE x < 10) SELECT x FROM n;
 CREATE TABLE edge(a INTEGER, b INTEGER);
 INSERT INTO edge SELECT value, value + 1 FROM generate_series(1, 50);
--- (SQLite itself forgets to make x NULL here.)
--- @row 12|3809
-WITH RECURSIVE e(a, b) AS (VALUES (2, 5), (1, 3), (1, 2), (3, 5), (2, 4)),
-n(x) AS (VALUES (1), (2) UNION ALL SELECT coalesce(x, 0) + 100 * b FROM e LEFT JOIN n ON a = x LIMIT 12)
-SELECT count(*), sum(x) FROM n;
 WITH RECURSIVE n(x) AS (
     SELECT 20 UNION SELECT b FROM edge JOIN n ON a = x UNION SELECT a FROM edge JOIN n ON b = x
     UNION SELECT -a FROM edge JOIN n ON b = x AND a % 100 = 99 UNION SELECT DISTINCT x / 2 FROM n)
