@@ -194,6 +194,7 @@ typedef struct WindowCall {
     FrameUnit unit;
     FrameEdge start, end;
     FrameExclusion exclusion;
+    bool states_exclusion; /* then SQLite aggregates each frame afresh, even for NO OTHERS */
 } WindowCall;
 
 /* Orders its input itself. Emits the input's columns, then the calls' results. */

@@ -306,6 +306,7 @@ bind_subquery(Block *block, const AstExpr *syntax, SubqueryKind kind, Operand *r
         TRY(convert_for_in(memory, &frame, &value, &relation.last_term));
     if (kind == SUBQUERY_SCALAR) {
         result->affinity = relation.last_term.affinity;
+        result->keeps_numbers = relation.last_term.keeps_numbers;
         result->types = affinity_types(result->affinity) | relation.outputs[0].operand.types;
         result->declared_type = relation.last_term.declared_type;
     }
@@ -325,6 +326,7 @@ bind_transparent(Block *block, const AstExpr *syntax, Operand *result)
 
     TRY(bind_expr(block, syntax->args[0], result));
     result->declared_type = NULL;
+    result->keeps_numbers &= syntax->kind == AST_COLLATE;
     if (syntax->kind == AST_COLLATE) {
         result->collation = syntax->collation;
         result->strength = COLLATION_EXPLICIT;

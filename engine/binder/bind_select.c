@@ -29,9 +29,10 @@ output_unite(Output *output, const Operand *next)
     output->has_mixed_affinity |= output->operand.affinity != next->affinity;
     operand_unite(&output->operand, next);
     if (output->syntax != NULL && output->syntax->kind == AST_CAST &&
-        output->operand.affinity == AFFINITY_REAL)
-        output->operand.affinity =
-            AFFINITY_NUMERIC; /* SQLite's FLEXNUM, which leaves integers be */
+        output->operand.affinity >= AFFINITY_NUMERIC) {
+        output->operand.affinity = AFFINITY_NUMERIC;
+        output->operand.keeps_numbers = true;
+    }
 }
 
 static Status

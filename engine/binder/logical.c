@@ -154,7 +154,7 @@ frames_alike(const AstWindow *a, const AstWindow *b)
 {
     return a == b ||
            (a != NULL && b != NULL && a->unit == b->unit && a->start.kind == b->start.kind &&
-            a->end.kind == b->end.kind && a->exclude == b->exclude);
+            a->end.kind == b->end.kind && a->exclude == b->exclude && a->states_exclusion == b->states_exclusion);
 }
 
 bool

@@ -138,6 +138,7 @@ typedef struct AstWindow {
     AstFrameBound start;
     AstFrameBound end;
     AstFrameExclude exclude;
+    bool states_exclusion; /* even if it is NO OTHERS */
 } AstWindow;
 
 typedef struct AstCall {

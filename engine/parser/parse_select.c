@@ -78,6 +78,7 @@ parse_frame(Parser *parser, AstWindow *window)
     if (which == 0)
         return FAIL_EXPECTING(parser, "NO OTHERS, CURRENT ROW, GROUP or TIES");
     window->exclude = (AstFrameExclude)(which - 1);
+    window->states_exclusion = true;
     return which > 2 ? STATUS_OK : parser_expect_word(parser, which == 1 ? "OTHERS" : "ROW");
 }
 

@@ -112,6 +112,7 @@ lower_window_call(Lowering *lowering, const Column *column, WindowCall *physical
         .start.kind = (FrameEdgeKind)frame->start.kind,
         .end.kind = (FrameEdgeKind)frame->end.kind,
         .exclusion = (FrameExclusion)frame->exclude,
+        .states_exclusion = frame->states_exclusion,
     };
     TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_START], &physical->start.distance));
     TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_END], &physical->end.distance));

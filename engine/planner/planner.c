@@ -19,7 +19,7 @@ describe_columns(Binder *binder, Relation *relation, PlannedSelect *planned)
         const Output *output = &relation->outputs[i];
 
         columns[i] = (ResultColumn){output->name, output->seen_as, output->operand.declared_type,
-                                    output->operand.affinity, output->operand.collation};
+                                    output->operand.affinity, output->operand.collation, output->operand.keeps_numbers};
     }
     planned->columns = columns;
     planned->ncolumns = relation->noutputs;

@@ -47,6 +47,7 @@ typedef struct ResultColumn {
     const char *declared_type; /* of the table column that it is, or NULL */
     Affinity affinity;
     Collation collation;
+    bool keeps_numbers; /* CREATE TABLE AS does not convert them to the affinity */
 } ResultColumn;
 
 #define SLOT_SYSTEM_VIEW UINT32_MAX

@@ -59,7 +59,8 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
     TRY(target_assign_list(target, copy->columns, err));
     TRY(target_bind_rules(target, compiled->memory, catalog, false, err));
     target->in_bulk = target_takes_batches(target);
-    target->converts_from = AFFINITY_REAL + 1; /* the scan does it all */
+    for (uint32_t i = 0; i < target->width; i++)
+        target->is_converted[i] = target->sources[i] != NO_COLUMN; /* by the scan */
     TRY_NEW(source, compiled->memory);
     source->path = copy->path.text;
     source->match_header = copy->columns.count == 0;

@@ -63,8 +63,8 @@ create_from_query(Statement *statement, DefinitionSource *source, Error *err)
     TRY(schema_add(statement, source, &entry, err));
     TRY(target_create(run->query.memory, run->changed, entry, &target));
     TRY(target_assign_list(target, (AstNames){0}, err));
-    /* SQLite stores a query's values as they are, and makes only those of a REAL column real. */
-    target->converts_from = AFFINITY_REAL;
+    for (uint32_t i = 0; i < target->table->ncolumns; i++)
+        target->is_converted[i] = statement->compiled.select.columns[i].keeps_numbers;
     return bulk_load(statement, target, err);
 }
 

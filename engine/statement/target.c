@@ -16,6 +16,7 @@ target_create(MemoryContext *memory, const Catalog *catalog, const CatalogEntry 
     made->table = entry->definition;
     made->width = definition_width(made->table);
     TRY_NEW_ARRAY(made->defaults, made->width, memory);
+    TRY_NEW_ARRAY(made->is_converted, made->width, memory);
     TRY_NEW_DIRTY(made->sources, made->width, memory);
     for (uint32_t i = 0; i < made->width; i++)
         made->sources[i] = NO_COLUMN;

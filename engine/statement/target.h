@@ -25,11 +25,11 @@ typedef struct Target {
     Conflict conflict; /* the statement's, which overrides those of the constraints */
     bool skip_duplicates;
     bool in_bulk;            /* the plan was made for bulk_load() */
-    uint32_t converts_from;  /* the input is converted to this Affinity and those after it */
     bool needs_stored_rowid; /* it assigns rowids, which are still the rows' positions */
 
     /* For each column of the data. */
     uint32_t *sources;     /* the column of the input that it gets, or NO_COLUMN */
+    bool *is_converted;    /* its input needs no affinity applied */
     const Expr **defaults; /* NULL where none is declared or none can be needed */
 
     uint32_t nchecks;

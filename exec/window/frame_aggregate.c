@@ -68,10 +68,11 @@ choose_keeping(const Call *call)
         return KEEP_RANKS;
     if (function->methods->grows)
         return KEEP_RELIST;
-    if (function->kind <= AGGREGATE_AVG && frame->exclusion == EXCLUDE_NO_OTHERS)
+    if (frame->exclusion != EXCLUDE_NO_OTHERS || call->plan->states_exclusion)
+        return KEEP_TWO_STACKS;
+    if (function->kind <= AGGREGATE_AVG)
         return KEEP_INVERSE;
-    if (function->kind <= AGGREGATE_MAX && frame->exclusion == EXCLUDE_NO_OTHERS &&
-        frame->start.kind != EDGE_UNBOUNDED_PRECEDING)
+    if (function->kind <= AGGREGATE_MAX && frame->start.kind != EDGE_UNBOUNDED_PRECEDING)
         return KEEP_CONTENDERS;
     return KEEP_TWO_STACKS;
 }
@@ -205,7 +206,16 @@ tally_rows(FrameAggregate *aggregate, uint64_t start, uint64_t end, int sign)
     return STATUS_OK;
 }
 
-/* Rows that the frame jumps over go in and out too. */
+/* Rows that the frame jumps over go in and out too; singly, lest their sum overflow. */
+static Status
+pass_rows(FrameAggregate *aggregate, uint64_t start, uint64_t end)
+{
+    for (uint64_t index = start; index < end; index++)
+        for (int sign = 1; sign >= -1; sign -= 2)
+            TRY(tally_rows(aggregate, index, index + 1, sign));
+    return STATUS_OK;
+}
+
 static ALWAYS_INLINE Status
 slide_by_inverse(FrameAggregate *aggregate, Span frame, Value *result)
 {
@@ -213,9 +223,9 @@ slide_by_inverse(FrameAggregate *aggregate, Span frame, Value *result)
     uint64_t start = frame.start, end = frame.end;
 
     TRY(tally_rows(aggregate, held->start, MIN(start, held->end), -1));
-    TRY(tally_rows(aggregate, held->end, end, 1));
     if (UNLIKELY(start > held->end))
-        TRY(tally_rows(aggregate, held->end, start, -1));
+        TRY(pass_rows(aggregate, held->end, start));
+    TRY(tally_rows(aggregate, MAX(start, held->end), end, 1));
     *held = frame;
     return aggregate->methods->final(&aggregate->stacks->context, aggregate->stacks->newer, result);
 }

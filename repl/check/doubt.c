@@ -12,6 +12,8 @@
 static const char OPEN_ORDER[] = "the answer depends on an order of rows that SQL leaves open";
 static const char OPEN_DUPLICATE[] =
     "SQL leaves open which of two equal values, such as 1 and 1.0, is kept";
+static const char LIST_VIEWS[] = "SELECT name, sql FROM sqlite_schema WHERE type = 'view' UNION ALL "
+                                 "SELECT name, sql FROM sqlite_temp_schema WHERE type = 'view'";
 
 static bool
 mentions(const char *sql, const char *words)
@@ -137,11 +139,7 @@ static const char *
 doubt_rows(Reference *reference, const char *sql, const Answer *ours, const Answer *theirs,
            const Answer *allowed)
 {
-    Answer views =
-        reference_run(reference,
-                      "SELECT name, sql FROM sqlite_schema WHERE type = 'view' UNION ALL "
-                      "SELECT name, sql FROM sqlite_temp_schema WHERE type = 'view'",
-                      ALL_ROWS);
+    Answer views = reference_run(reference, LIST_VIEWS, ALL_ROWS);
     Buffer text = {0};
 
     buffer_put(&text, sql);
@@ -163,16 +161,6 @@ doubt_rows(Reference *reference, const char *sql, const Answer *ours, const Answ
 }
 
 const char *
-doubt_table(Reference *reference, const char *sql, const Answer *ours, const Answer *theirs)
-{
-    const char *reason = ours->ncolumns == theirs->ncolumns
-                             ? doubt_rows(reference, sql, ours, theirs, theirs)
-                             : NULL;
-
-    return reason ? reason : doubt_write(sql);
-}
-
-const char *
 doubt_write(const char *sql)
 {
     const char *reason = doubt_text(sql);
@@ -182,13 +170,28 @@ doubt_write(const char *sql)
     return reason;
 }
 
+/* Views become common table expressions too, so that they see those of reorder_tables(). */
+static void
+put_views(Reference *reference, Buffer *out)
+{
+    Answer views = reference_run(reference, LIST_VIEWS, ALL_ROWS);
+
+    for (size_t i = 0; i < views.nrows; i++) {
+        Lexeme name = lexeme_next(lexeme_find(lexeme_first(cell_text(answer_row(&views, i)[1])), "VIEW"));
+        const char *query = lexeme_end(lexeme_find_beside(name, "AS"));
+
+        buffer_printf(out, ", %.*s (%s\n)", (int)(query - name.text), name.text, query);
+    }
+    answer_free(&views);
+}
+
 /* The query, with each table hidden behind a common table expression that reads it in `order`. */
 static void
 reorder_tables(Reference *reference, const char *sql, const char *order, Buffer *out)
 {
     Answer tables = reference_run(
         reference,
-        "SELECT name, printf('\"%w\" AS MATERIALIZED (SELECT * FROM %s.\"%w\"', name, schema, "
+        "SELECT printf('\"%w\" AS MATERIALIZED (SELECT * FROM %s.\"%w\"', name, schema, "
         "name) "
         "FROM pragma_table_list WHERE type = 'table' AND NOT wr AND name NOT LIKE 'sqlite%'",
         ALL_ROWS);
@@ -198,11 +201,9 @@ reorder_tables(Reference *reference, const char *sql, const char *order, Buffer 
     while (lexeme_is(rest, "WITH RECURSIVE"))
         rest = lexeme_next(rest);
     buffer_put(out, "WITH RECURSIVE [no table] AS (SELECT 1)");
-    for (size_t i = 0; i < tables.nrows; i++) {
-        if (strcasestr(sql, cell_text(answer_row(&tables, i)[0])))
-            buffer_printf(out, ", %s ORDER BY %s LIMIT -1)", cell_text(answer_row(&tables, i)[1]),
-                          order);
-    }
+    put_views(reference, out);
+    for (size_t i = 0; i < tables.nrows; i++)
+        buffer_printf(out, ", %s ORDER BY %s LIMIT -1)", cell_text(answer_row(&tables, i)[0]), order);
     buffer_printf(out, "%s %s", has_with ? "," : "", rest.text);
     answer_free(&tables);
 }
@@ -256,21 +257,12 @@ depends_on_plan(Reference *reference, Ties *ties, const char *sql, const Answer 
  * keeps all follow the order of reading. Rather than list such things, have SQLite read backwards.
  * Its pragma for that passes over every query that sorts or groups, hence the other orders.
  */
-const char *
-doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *ours,
-            const Answer *theirs)
+static const char *
+doubt_path(Reference *reference, Ties *ties, const char *sql, const Answer *theirs)
 {
     static const char *const ORDERS[] = {"rowid DESC", "rowid * 37 % 101", "rowid * 59 % 13",
                                          "rowid * 11 % 7 DESC", "rowid * 83 % 29 DESC"};
 
-    if (ours->ncolumns != theirs->ncolumns)
-        return NULL;
-
-    const char *reason =
-        doubt_rows(reference, sql, ours, theirs, ties->is_sound ? &ties->rows : theirs);
-
-    if (reason)
-        return reason;
     reference_do(reference, "PRAGMA reverse_unordered_selects = ON");
 
     bool is_open = changes_answer(reference, ties, sql, sql, theirs);
@@ -287,4 +279,47 @@ doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *our
     return depends_on_plan(reference, ties, sql, theirs)
                ? "SQLite itself gives another answer with its optimisations off"
                : NULL;
+}
+
+const char *
+doubt_query(Reference *reference, Ties *ties, const char *sql, const Answer *ours,
+            const Answer *theirs)
+{
+    if (ours->ncolumns != theirs->ncolumns)
+        return NULL;
+
+    const char *reason =
+        doubt_rows(reference, sql, ours, theirs, ties->is_sound ? &ties->rows : theirs);
+
+    return reason ? reason : doubt_path(reference, ties, sql, theirs);
+}
+
+/* The rows of CREATE TABLE AS are as open as those of its query. */
+static const char *
+doubt_created_rows(Reference *reference, const char *sql)
+{
+    Lexeme as = lexeme_find_beside(lexeme_first(sql), "AS");
+
+    if (!lexeme_is(lexeme_first(sql), "CREATE") || as.kind == LEXEME_END)
+        return NULL;
+
+    Answer rows = reference_run(reference, lexeme_end(as), ALL_ROWS);
+    Ties ties = {0};
+    const char *reason = rows.error ? NULL : doubt_path(reference, &ties, lexeme_end(as), &rows);
+
+    ties_free(&ties);
+    answer_free(&rows);
+    return reason;
+}
+
+const char *
+doubt_table(Reference *reference, const char *sql, const Answer *ours, const Answer *theirs)
+{
+    const char *reason = NULL;
+
+    if (ours->ncolumns == theirs->ncolumns) {
+        reason = doubt_rows(reference, sql, ours, theirs, theirs);
+        reason = reason ? reason : doubt_created_rows(reference, sql);
+    }
+    return reason ? reason : doubt_write(sql);
 }

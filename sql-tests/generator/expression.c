@@ -154,9 +154,12 @@ expression_emit(Generator *gen, const Scope *scope, Type type, int depth)
 
         while (has_subquery(template) && gen->query_depth >= MAX_QUERY_DEPTH)
             template = one_of(gen, TEMPLATES[type]);
+        /* SQLite's IN converts an aggregate or a group's key in place, for all who read it later. */
+        if (scope->is_sealed && strstr(template, "$I"))
+            template = keep(gen, "coalesce($s, NULL)%s", template + strlen("$s"));
 
         /* A call needs no parentheses; an operator now and then goes without, to try precedence. */
-        bool is_bare = (*template >= 'a' && *template <= 'z') || starts_with(template, "CAS") ||
+        bool is_bare = (*template >= 'a' && *template <= 'z' && !strstr(template, "$I")) || starts_with(template, "CAS") ||
                        (type != TYPE_TEXT && percent(gen, 3) && !gen->is_for_old_sqlite);
 
         emit(gen, "%s", is_bare ? "" : "(");
@@ -251,6 +254,7 @@ expression_window(Generator *gen, const Scope *scope)
         if (percent(gen, 60))
             emit_frame(gen, counts_rows ? "ROWS" : one_of(gen, "RANGE|GROUPS"));
     }
-    emit(gen, ")");
+    /* Whether SQLite gives the result a collation depends on how it groups the windows. */
+    emit(gen, ") COLLATE BINARY");
     return (Column){take_since(gen, start), type, NULL};
 }

@@ -41,3 +41,13 @@ CREATE TABLE copied AS SELECT 1;
 CREATE TABLE failed AS SELECT abs(-9223372036854775807 - value / 4000) FROM generate_series(1, 4500);
 -- @error no such table
 SELECT * FROM failed;
+
+-- CREATE TABLE AS applies each column's affinity, but not to a compound that starts with a CAST.
+CREATE TABLE whole AS SELECT 1 AS i;
+CREATE TABLE cast_once AS SELECT CAST(2.0 AS NUMERIC) AS n, (SELECT '3' UNION ALL SELECT CAST(i AS INT) FROM whole) AS s;
+-- @row 2|integer
+SELECT n, typeof(s) FROM cast_once;
+-- @empty
+CREATE TABLE cast_first AS SELECT * FROM (SELECT CAST(1 AS INT) AS n UNION ALL SELECT 2.0);
+-- @row 1,2.0
+SELECT group_concat(n) FROM cast_first;

@@ -75,3 +75,12 @@ SELECT sum(v) OVER (ORDER BY id ROWS 1.5 PRECEDING) FROM t;
 -- @error frame ending offset must be a non-negative number
 SELECT sum(v) OVER (ORDER BY id RANGE BETWEEN CURRENT ROW AND -1 FOLLOWING) FROM t;
 SELECT sum(v) OVER (ORDER BY id ROWS -1 PRECEDING) FROM t WHERE id < 0;
+
+-- A sliding sum that has seen a REAL stays one, unless EXCLUDE is spelt out.
+-- @row 0.5|0.5
+-- @row 1.0|1
+SELECT sum(column1) OVER (ORDER BY column1 ROWS CURRENT ROW),
+    sum(column1) OVER (ORDER BY column1 ROWS CURRENT ROW EXCLUDE NO OTHERS) FROM (VALUES (0.5), (1)) ORDER BY 1;
+-- Rows that no frame holds do not overflow it.
+-- @row 1
+SELECT max(s) = 1e308 FROM (SELECT sum(1e308) OVER (ROWS BETWEEN 2 FOLLOWING AND 2 FOLLOWING) AS s FROM generate_series(1, 4));
