@@ -305,6 +305,7 @@ evaluate_fill(const Alteration *alteration, const Definition *table, NumberText 
               Error *err)
 {
     const ColumnDef *column = &table->columns[table->ncolumns - 1];
+    const char *typed = table->syntax->table.columns[table->ncolumns - 1].default_source;
     const Expr *expr;
 
     if (column->default_value != NULL) {
@@ -314,6 +315,10 @@ evaluate_fill(const Alteration *alteration, const Definition *table, NumberText 
                           err));
         TRY(expr_evaluate_once(&alteration->statement->run.scope, expr, alteration->memory, fill,
                                err));
+        /* As in SQLite, the old rows of a TEXT column get 1.50 as it was typed. */
+        if (column->affinity == AFFINITY_TEXT && fill->type == TYPE_REAL &&
+            expr->kind == EXPR_CONSTANT)
+            *fill = value_from_string(typed + strspn(typed, "+ "));
         *fill = value_apply_affinity(*fill, column->affinity, room);
     }
     if (column->not_null && fill->type == TYPE_NULL)

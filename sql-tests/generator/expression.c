@@ -155,11 +155,11 @@ expression_emit(Generator *gen, const Scope *scope, Type type, int depth)
         while (has_subquery(template) && gen->query_depth >= MAX_QUERY_DEPTH)
             template = one_of(gen, TEMPLATES[type]);
         /* SQLite's IN converts an aggregate or a group's key in place, for all who read it later. */
-        if (scope->is_sealed && strstr(template, "$I"))
-            template = keep(gen, "coalesce($s, NULL)%s", template + strlen("$s"));
+        if (scope->is_sealed && strstr(template, " IN "))
+            template = keep(gen, " coalesce(%.2s, NULL)%s", template, template + strlen("$s"));
 
         /* A call needs no parentheses; an operator now and then goes without, to try precedence. */
-        bool is_bare = (*template >= 'a' && *template <= 'z' && !strstr(template, "$I")) || starts_with(template, "CAS") ||
+        bool is_bare = (*template >= 'a' && *template <= 'z') || starts_with(template, "CAS") ||
                        (type != TYPE_TEXT && percent(gen, 3) && !gen->is_for_old_sqlite);
 
         emit(gen, "%s", is_bare ? "" : "(");

@@ -67,3 +67,10 @@ CREATE VIEW nested AS SELECT (SELECT max(a) FROM inner_table) FROM other;
 ALTER TABLE inner_table RENAME a TO z;
 -- @error no other columns exist
 ALTER TABLE inner_table DROP a;
+
+CREATE TABLE priced AS SELECT 1 AS id;
+ALTER TABLE priced ADD price TEXT DEFAULT 1.50;
+ALTER TABLE priced ADD loss TEXT DEFAULT -1e2;
+ALTER TABLE priced ADD gain TEXT DEFAULT (2.50);
+ALTER TABLE priced ADD signed TEXT DEFAULT +2.50;
+INSERT INTO priced(id) VALUES (2);

@@ -36,3 +36,7 @@ SELECT id, (SELECT count(*) FROM (SELECT sum(id) AS n FROM t GROUP BY g) WHERE n
 EXPLAIN SELECT id, (SELECT count(*) FROM (SELECT sum(id) AS n FROM t GROUP BY g) WHERE n > o.id * 20) FROM o;
 SELECT id, (WITH RECURSIVE c(n) AS (SELECT o.id % 3 UNION ALL SELECT DISTINCT n + 1 FROM c WHERE n < 5)
     SELECT sum(n) FROM c) FROM o;
+
+-- An IN over a join of small tables may still be too large for a set in memory.
+-- @contains Mark Join
+EXPLAIN SELECT id FROM t WHERE id NOT IN (SELECT a.id * 1000 + b.id FROM t AS a, t AS b);
