@@ -142,8 +142,9 @@ bind_recursive_terms(Binder *binder, Cte *cte, Surroundings around, Block *block
             return FAIL_AT(binder->err, term->offset, "multiple references to recursive table: %s",
                            cte->syntax->name.text);
         if (pads_work_table(term, cte->syntax->name.text))
-            return FAIL_AT(binder->err, term->offset,
-                           "a recursive table on the optional side of an outer join is not supported");
+            return FAIL_AT(
+                binder->err, term->offset,
+                "a recursive table on the optional side of an outer join is not supported");
         TRY(bind_terms(binder, around, select, i, i + 1, blocks, i == first ? step : &next));
         if (blocks[i].aggregate != NULL)
             return FAIL_AT(binder->err, term->offset, "recursive aggregate queries not supported");

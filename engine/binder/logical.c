@@ -152,9 +152,9 @@ orders_alike(AstOrder a, AstOrder b)
 static bool
 frames_alike(const AstWindow *a, const AstWindow *b)
 {
-    return a == b ||
-           (a != NULL && b != NULL && a->unit == b->unit && a->start.kind == b->start.kind &&
-            a->end.kind == b->end.kind && a->exclude == b->exclude && a->states_exclusion == b->states_exclusion);
+    return a == b || (a != NULL && b != NULL && a->unit == b->unit &&
+                      a->start.kind == b->start.kind && a->end.kind == b->end.kind &&
+                      a->exclude == b->exclude && a->states_exclusion == b->states_exclusion);
 }
 
 bool

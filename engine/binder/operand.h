@@ -15,7 +15,7 @@ typedef enum CollationStrength {
 typedef struct Operand {
     const Expr *expr;
     Affinity affinity;
-    bool keeps_numbers;  /* SQLite's FLEXNUM: a numeric affinity that leaves 1.0 and 1 as they are */
+    bool keeps_numbers; /* SQLite's FLEXNUM: a numeric affinity that leaves 1.0 and 1 as they are */
     Collation collation; /* COLLATE_BINARY if absent */
     CollationStrength strength;
 

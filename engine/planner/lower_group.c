@@ -62,7 +62,8 @@ call_holds_values(const Call *call)
 {
     AggregateKind kind = call->aggregate->kind;
 
-    return call->syntax->distinct || (kind >= AGGREGATE_MEDIAN && kind <= AGGREGATE_PERCENTILE_DISC);
+    return call->syntax->distinct ||
+           (kind >= AGGREGATE_MEDIAN && kind <= AGGREGATE_PERCENTILE_DISC);
 }
 
 Status

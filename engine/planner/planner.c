@@ -18,8 +18,12 @@ describe_columns(Binder *binder, Relation *relation, PlannedSelect *planned)
     for (uint32_t i = 0; i < relation->noutputs; i++) {
         const Output *output = &relation->outputs[i];
 
-        columns[i] = (ResultColumn){output->name, output->seen_as, output->operand.declared_type,
-                                    output->operand.affinity, output->operand.collation, output->operand.keeps_numbers};
+        columns[i] = (ResultColumn){output->name,
+                                    output->seen_as,
+                                    output->operand.declared_type,
+                                    output->operand.affinity,
+                                    output->operand.collation,
+                                    output->operand.keeps_numbers};
     }
     planned->columns = columns;
     planned->ncolumns = relation->noutputs;

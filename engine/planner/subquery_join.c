@@ -201,7 +201,8 @@ static Status
 number_by_keys(MemoryContext *memory, Node **at, Exprs conditions)
 {
     static const AstCall syntax = {.name = "row_number"};
-    static const AstWindow frame = {.start.kind = AST_UNBOUNDED_PRECEDING, .end.kind = AST_CURRENT_ROW};
+    static const AstWindow frame = {.start.kind = AST_UNBOUNDED_PRECEDING,
+                                    .end.kind = AST_CURRENT_ROW};
     int64_t count = plain_count((*at)->exprs.items[0]), skip = plain_count((*at)->exprs.items[1]);
     Node *sort = (*at)->inputs[0], *window;
     Column *number;
@@ -216,9 +217,10 @@ number_by_keys(MemoryContext *memory, Node **at, Exprs conditions)
     for (uint32_t i = 0; i < sort->exprs.count; i++)
         TRY(exprs_add(memory, &window->exprs, sort->exprs.items[i]));
     window->order = sort->order;
-    TRY(add_plain_call(memory, window,
-                       (Call){.window = window_function_lookup(syntax.name), .syntax = &syntax, .frame = &frame},
-                       &number));
+    TRY(add_plain_call(
+        memory, window,
+        (Call){.window = window_function_lookup(syntax.name), .syntax = &syntax, .frame = &frame},
+        &number));
     TRY(exprs_add(memory, &conditions,
                   expr_compare(memory, COMPARE_LESS_EQUAL, &number->expr,
                                expr_constant(memory, value_integer(skip + count)))));
@@ -421,9 +423,10 @@ join_closest_match(OuterQuery *query, const Expr *expr, const Expr **replacement
     TRY(columns_add(memory, &scalar.outer, value));
     TRY(hoist_keys(memory, &nested->root));
     TRY_ALLOC(scalar.root, node_above(memory, NODE_AGGREGATE, nested->root));
-    TRY(add_plain_call(memory, scalar.root,
-                       (Call){aggregate_function_lookup(syntax.name), .syntax = &syntax, .nargs = 1},
-                       &scalar.output));
+    TRY(add_plain_call(
+        memory, scalar.root,
+        (Call){aggregate_function_lookup(syntax.name), .syntax = &syntax, .nargs = 1},
+        &scalar.output));
     TRY_ALLOC(scalar.output->inputs.items[0],
               expr_binary(memory, EXPR_COALESCE,
                           expr_compare(memory, COMPARE_EQUAL, &value->expr, &nested->output->expr),

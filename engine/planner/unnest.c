@@ -57,7 +57,8 @@ most_rows(const Node *node)
     double rows = node->ninputs == 0 ? estimate_largest_source(node) : most_rows(node->inputs[0]);
 
     for (uint32_t i = 1; i < node->ninputs; i++)
-        rows = node->kind == NODE_JOIN ? rows * most_rows(node->inputs[i]) : rows + most_rows(node->inputs[i]);
+        rows = node->kind == NODE_JOIN ? rows * most_rows(node->inputs[i])
+                                       : rows + most_rows(node->inputs[i]);
     return rows;
 }
 

@@ -38,7 +38,8 @@ column_expr(const Target *target, uint32_t column, MemoryContext *memory, const 
     else
         nodes->value = (Expr){EXPR_CONSTANT, .constant = value_null()};
     nodes->converted = (Expr){EXPR_AFFINITY, 1, &nodes->operand, .affinity = affinity};
-    *expr = !target->is_converted[column] && affinity > AFFINITY_BLOB ? &nodes->converted : nodes->operand;
+    *expr = !target->is_converted[column] && affinity > AFFINITY_BLOB ? &nodes->converted
+                                                                      : nodes->operand;
     return STATUS_OK;
 }
 

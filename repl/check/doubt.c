@@ -12,8 +12,9 @@
 static const char OPEN_ORDER[] = "the answer depends on an order of rows that SQL leaves open";
 static const char OPEN_DUPLICATE[] =
     "SQL leaves open which of two equal values, such as 1 and 1.0, is kept";
-static const char LIST_VIEWS[] = "SELECT name, sql FROM sqlite_schema WHERE type = 'view' UNION ALL "
-                                 "SELECT name, sql FROM sqlite_temp_schema WHERE type = 'view'";
+static const char LIST_VIEWS[] =
+    "SELECT name, sql FROM sqlite_schema WHERE type = 'view' UNION ALL "
+    "SELECT name, sql FROM sqlite_temp_schema WHERE type = 'view'";
 
 static bool
 mentions(const char *sql, const char *words)
@@ -177,7 +178,8 @@ put_views(Reference *reference, Buffer *out)
     Answer views = reference_run(reference, LIST_VIEWS, ALL_ROWS);
 
     for (size_t i = 0; i < views.nrows; i++) {
-        Lexeme name = lexeme_next(lexeme_find(lexeme_first(cell_text(answer_row(&views, i)[1])), "VIEW"));
+        Lexeme name =
+            lexeme_next(lexeme_find(lexeme_first(cell_text(answer_row(&views, i)[1])), "VIEW"));
         const char *query = lexeme_end(lexeme_find_beside(name, "AS"));
 
         buffer_printf(out, ", %.*s (%s\n)", (int)(query - name.text), name.text, query);
@@ -203,7 +205,8 @@ reorder_tables(Reference *reference, const char *sql, const char *order, Buffer 
     buffer_put(out, "WITH RECURSIVE [no table] AS (SELECT 1)");
     put_views(reference, out);
     for (size_t i = 0; i < tables.nrows; i++)
-        buffer_printf(out, ", %s ORDER BY %s LIMIT -1)", cell_text(answer_row(&tables, i)[0]), order);
+        buffer_printf(out, ", %s ORDER BY %s LIMIT -1)", cell_text(answer_row(&tables, i)[0]),
+                      order);
     buffer_printf(out, "%s %s", has_with ? "," : "", rest.text);
     answer_free(&tables);
 }

@@ -123,11 +123,13 @@ an_open_choice_is_neither_an_alarm_nor_a_pass(void **state)
     assert_doubted("SELECT * FROM w LIMIT 1", "SELECT 2.0");
     assert_caught("SELECT * FROM w LIMIT 1", "SELECT 3");
     assert_agreed("CREATE VIEW plain(key, value) AS SELECT k, v FROM t");
-    assert_doubted("SELECT group_concat(value) FROM plain WHERE key = 2 GROUP BY key", "SELECT 'c,b,d'");
+    assert_doubted("SELECT group_concat(value) FROM plain WHERE key = 2 GROUP BY key",
+                   "SELECT 'c,b,d'");
     assert_caught("SELECT max(value) FROM plain WHERE key = 2 GROUP BY key", "SELECT 'c'");
     assert_doubted("CREATE TABLE bare AS SELECT v FROM t GROUP BY k > 0",
                    "CREATE TABLE bare AS SELECT 'c' AS v");
-    assert_caught("CREATE TABLE last AS SELECT max(v) AS v FROM t", "CREATE TABLE last AS SELECT 'c' AS v");
+    assert_caught("CREATE TABLE last AS SELECT max(v) AS v FROM t",
+                  "CREATE TABLE last AS SELECT 'c' AS v");
     assert_doubted("SELECT random()", "SELECT random()");
     assert_doubted("SELECT stddev(k) FROM t", "SELECT stddev(k) FROM t");
     assert_doubted("SHOW work_mem", "SHOW work_mem");
