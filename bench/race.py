@@ -21,6 +21,7 @@ from suite import SUITES, Case, Suite, Table, load_case, read_suite, read_tpch
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/performance.md"
+ENOUGH_MS = 1000  # an engine whose timed runs of a query have taken this long makes no more
 
 
 @dataclass
@@ -81,11 +82,15 @@ def run_body(engine: Engine, body: list[str]) -> tuple[float, Rows]:
 
 def run_case(case: Case, engines: list[Engine], nruns: int) -> Result:
     times: list[list[float]] = [[] for _ in engines]
+    expected = None
     for _ in range(nruns + 1):
-        runs = [run_body(e, case.ours if e is engines[0] else case.theirs) for e in engines]
-        for engine_times, (ms, rows) in zip(times, runs, strict=True):
-            if not answers_agree(runs[0][1], rows):
-                sys.exit(f"{case.name}: sheaf gives {runs[0][1][:3]}, DuckDB {rows[:3]}")
+        for engine, engine_times in zip(engines, times, strict=True):
+            if sum(engine_times[1:]) > ENOUGH_MS:
+                continue
+            ms, rows = run_body(engine, case.ours if engine is engines[0] else case.theirs)
+            expected = rows if expected is None else expected
+            if not answers_agree(expected, rows):
+                sys.exit(f"{case.name}: sheaf gave {expected[:3]}, and {engine.name} {rows[:3]}")
             engine_times.append(ms)
     ours, *theirs = (statistics.median(engine_times[1:]) for engine_times in times)
     return Result(case.name, ours, min(theirs, default=None))

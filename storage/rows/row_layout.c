@@ -3,9 +3,6 @@
 
 #include "storage/vector/coding.h"
 
-/* Far enough ahead to cover a miss to main memory while strings are compared. */
-#define PREFETCH_ROWS 8
-
 static uint32_t
 cell_width(Domain domain, Layout layout)
 {
@@ -367,8 +364,8 @@ match_loop(Cell cell, Vector vector, const uint32_t *selection, uint8_t *const *
 
         if (layout == LAYOUT_TEXT && cell.dictionary != NULL)
             cell_null = cell.dictionary->nulls != NULL && cell_integer(&cell, rows[i]) == 0;
-        else if (layout == LAYOUT_TEXT && i + PREFETCH_ROWS < count &&
-                 cell_long_string(&cell, rows[i + PREFETCH_ROWS], &ahead))
+        else if (layout == LAYOUT_TEXT && i + PREFETCH_STRINGS < count &&
+                 cell_long_string(&cell, rows[i + PREFETCH_STRINGS], &ahead))
             string_prefetch(&ahead);
         if (entry_null || cell_null)
             equal[i] &= entry_null == cell_null;

@@ -42,8 +42,12 @@ fill_block(const RowLayout *layout, Rows rows, uint8_t *block)
     String string;
 
     for (uint32_t i = 0; i < rows.count; i++, block += layout->row_bytes) {
-        memcpy(block, rows_get(&rows, i), layout->row_bytes);
+        const uint8_t *ahead = rows_get(&rows, MIN(i + PREFETCH_STRINGS, rows.count - 1));
+
+        row_copy(block, rows_get(&rows, i), layout->row_bytes);
         for (uint32_t c = 0; c < ncells; c++) {
+            if (cell_long_string(&layout->cells[c], ahead, &string))
+                string_prefetch(&string);
             if (cell_long_string(&layout->cells[c], block, &string)) {
                 memcpy(heap, string.bytes, string.length);
                 heap += string.length;
