@@ -72,6 +72,7 @@ struct Operator {
     /* Set by start() if next_round() may find work, which then gets every worker. */
     bool may_have_rounds;
 
+    bool has_one_cursor;    /* set before open(), if the round is read through a Stream */
     size_t allowance_bytes; /* set by operator_claim_memory() */
     OperatorReport report;
 

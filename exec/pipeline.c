@@ -384,8 +384,10 @@ stream_next(Stream *stream, const Batch **batch, Error *err)
     while (!stream->has_ended) {
         bool has_round;
 
-        if (stream->lane == NULL && pipeline_morsels(stream->top) > 0)
+        if (stream->lane == NULL && pipeline_morsels(stream->top) > 0) {
+            ((Operator *)pipeline_source(stream->top))->has_one_cursor = true;
             TRY(lane_open(stream->top, 0, &stream->lane, err));
+        }
         while (stream->lane != NULL) {
             TRY(lane_next(stream->lane, batch, err));
             if (*batch == NULL)

@@ -359,17 +359,21 @@ sort_range(const Ordering *ordering, KeyRange *range, MemoryContext *memory)
     return STATUS_OK;
 }
 
-static Status
-sort_range_task(void *argument, uint32_t worker, uint64_t task, Error *err)
+Status
+ordering_sort_range(Ordering *ordering, size_t index, Error *err)
 {
-    Ordering *ordering = argument;
     MemoryContext *memory;
-
-    (void)worker;
     TRY_ALLOC(memory, context_create(ordering->memory, CONTEXT_BUMP, "Sort scratch"));
-    TRY(sort_range(ordering, &ordering->ranges[task], memory));
+    TRY(sort_range(ordering, &ordering->ranges[index], memory));
     context_delete(memory);
     return query_check(ordering->query, err);
+}
+
+static Status
+sort_range_task(void *ordering, uint32_t worker, uint64_t task, Error *err)
+{
+    (void)worker;
+    return ordering_sort_range(ordering, task, err);
 }
 
 static KeyRange *
@@ -380,6 +384,12 @@ range_at(const Ordering *ordering, uint64_t rank)
     for (size_t n = ordering->nranges; n > 1; n -= n / 2)
         range += range[n / 2].start <= rank ? n / 2 : 0;
     return range;
+}
+
+size_t
+ordering_count_ranges(const Ordering *ordering, uint64_t end)
+{
+    return (size_t)(range_at(ordering, end - 1) - ordering->ranges) + 1;
 }
 
 static const uint8_t *

@@ -47,6 +47,10 @@ Status ordering_build(Ordering *ordering, Error *err);
 Status ordering_cut(Ordering *ordering, const KeyCode *group, uint64_t **starts, uint64_t *nmorsels,
                     Error *err);
 
+/* How many ranges hold the wanted ranks below `end`, and sorting one of them before it is read. */
+size_t ordering_count_ranges(const Ordering *ordering, uint64_t end);
+Status ordering_sort_range(Ordering *ordering, size_t index, Error *err);
+
 /*
  * The `count` rows from `rank` on, at least one, for which `pointers` has room. `scratch` is an
  * aset of the calling thread.
