@@ -1,8 +1,8 @@
 -- What spoils a fast path: NULLs, skew, many-to-many keys, long strings, windows
 create table events (id bigint, person bigint, item bigint, kind text, amount double precision, day text);
-insert into events select i, cast(power(1000000, abs(random()) % 1000000 / 1e6) as integer), case when random() % 10 <> 0 then abs(random()) % 1000000 + 1 end, case when random() % 20 <> 0 then 'kind' || abs(random()) % 12 end, case when random() % 10 <> 0 then abs(random()) % 10000000 / 100.0 end, date('2020-01-01', '+' || (abs(random()) % 1500) || ' days') from generate_series(1, 10000000) i;
+insert into events select i, cast(power(1000000, abs(random()) % 1000000 / 1e6) as integer), case when random() % 10 <> 0 then abs(random()) % 1000000 + 1 end, case when random() % 20 <> 0 then 'kind' || (abs(random()) % 12) end, case when random() % 10 <> 0 then abs(random()) % 10000000 / 100.0 end, date('2020-01-01', '+' || (abs(random()) % 1500) || ' days') from generate_series(1, 10000000) i;
 create table people (id bigint, name text, country text, age bigint);
-insert into people select i, 'person-' || lower(hex(randomblob(6))), 'country ' || abs(random()) % 200, case when random() % 8 <> 0 then 18 + abs(random()) % 70 end from generate_series(1, 1000000) i order by random();
+insert into people select i, 'person-' || lower(hex(randomblob(6))), 'country ' || (abs(random()) % 200), case when random() % 8 <> 0 then 18 + abs(random()) % 70 end from generate_series(1, 1000000) i order by random();
 create table tags (item bigint, tag bigint);
 insert into tags select abs(random()) % 700000 + 1, abs(random()) % 5000 + 1 from generate_series(1, 2000000);
 create table visits (url text, ms bigint);
