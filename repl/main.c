@@ -1,6 +1,7 @@
 /* The options of the sheaf shell, and its life from start to exit. */
 #include <getopt.h>
 #include <stdatomic.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "repl/base/setting.h"
@@ -125,6 +126,11 @@ parse_options(int argc, char **argv, Shell *shell, Invocation *invocation)
         return wrong_usage();
     }
     invocation->database = optind < argc ? argv[optind] : ":memory:";
+    if (strncasecmp(invocation->database, "select ", 7) == 0 &&
+        access(invocation->database, F_OK) != 0) {
+        shell_error(shell, "that would name a new database file; to run SQL, put -c before it");
+        return wrong_usage();
+    }
     return -1;
 }
 

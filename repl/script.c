@@ -14,7 +14,7 @@ is_stopped(const Shell *shell)
     return shell->must_quit || shell_interrupted;
 }
 
-/* DESCRIBE and SUMMARIZE look like SQL, but are the shell's own. */
+/* DESCRIBE, SUMMARIZE and SHOW TABLES look like SQL, but are the shell's own. */
 static void
 run_statement(Shell *shell, const Piece *piece)
 {
@@ -28,6 +28,8 @@ run_statement(Shell *shell, const Piece *piece)
         command_columns(shell, lexeme_end(verb));
     else if (lexeme_is(verb, "SUMMARIZE"))
         command_summarize(shell, lexeme_end(verb));
+    else if (lexeme_is(verb, "SHOW") && lexeme_is(lexeme_first(lexeme_end(verb)), "TABLES"))
+        command_tables(shell, "");
     else
         statement_run(shell, piece->text);
 }

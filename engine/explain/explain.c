@@ -5,12 +5,12 @@
 #include "engine/explain/node_text.h"
 #include "engine/parser/name.h"
 #include "shm/system.h"
+#include "storage/value/ascii.h"
 
 static bool
 is_word(Value value, const char *word)
 {
-    return value.type == TYPE_TEXT && value.length == strlen(word) &&
-           strncasecmp(value.bytes, word, value.length) == 0;
+    return value.type == TYPE_TEXT && ascii_is_word(value.bytes, value.length, word);
 }
 
 static Status

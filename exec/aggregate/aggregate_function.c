@@ -2,8 +2,7 @@
 #include "exec/aggregate/aggregate_function.h"
 
 #include "exec/aggregate/functions/states.h"
-
-#include <strings.h>
+#include "storage/value/ascii.h"
 
 static const AggregateFunction functions[] = {
     {"avg", AGGREGATE_AVG, 1, 1, &sum_methods},
@@ -31,7 +30,8 @@ const AggregateFunction *
 aggregate_function_lookup(const char *name)
 {
     for (size_t i = 0; i < LENGTH_OF(functions); i++) {
-        if ((name[0] | 0x20) == functions[i].name[0] && strcasecmp(name, functions[i].name) == 0)
+        if ((name[0] | 0x20) == functions[i].name[0] &&
+            ascii_is_word(name, strlen(name), functions[i].name))
             return &functions[i];
     }
     return NULL;

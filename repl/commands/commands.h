@@ -30,6 +30,7 @@ void command_import(Shell *shell, const char *arguments);
 /* schema.c */
 void command_describe(Shell *shell, const char *arguments);
 void command_dump(Shell *shell, const char *arguments);
+void command_indexes(Shell *shell, const char *arguments);
 void command_schema(Shell *shell, const char *arguments);
 void command_tables(Shell *shell, const char *arguments);
 

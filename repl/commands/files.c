@@ -1,6 +1,7 @@
 /* The commands that name a file. */
 #include <errno.h>
 #include <spawn.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -33,12 +34,33 @@ command_include(Shell *shell, const char *arguments)
     buffer_free(&path);
 }
 
+/* Completion makes it easy to name the database in place of the report. */
+static bool
+is_database(const char *path)
+{
+    static const char MAGIC[] = "sheaf database\n";
+    char start[sizeof MAGIC];
+    struct stat facts;
+    FILE *file = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "re") : NULL;
+    bool has_magic =
+        file && fread(start, sizeof start, 1, file) == 1 && memcmp(start, MAGIC, sizeof start) == 0;
+
+    if (file)
+        fclose(file);
+    return has_magic;
+}
+
 void
 command_output(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
 
     read_path(arguments, &path);
+    if (is_database(buffer_text(&path))) {
+        shell_error(shell, "%s is a sheaf database, and is left as it is", path.bytes);
+        buffer_free(&path);
+        return;
+    }
 
     FILE *out =
         path.length == 0 || strcmp(arguments, "stdout") == 0 ? stdout : fopen(path.bytes, "we");

@@ -48,6 +48,17 @@ command_tables(Shell *shell, const char *arguments)
 }
 
 void
+command_indexes(Shell *shell, const char *arguments)
+{
+    Buffer sql = {0};
+
+    append_selection(&sql, "name, tbl_name AS \"table\"", arguments);
+    buffer_put(&sql, " AND type = 'index' ORDER BY name COLLATE NOCASE");
+    statement_show(shell, sql.bytes);
+    buffer_free(&sql);
+}
+
+void
 command_describe(Shell *shell, const char *arguments)
 {
     if (*arguments)

@@ -143,6 +143,68 @@ csv_files_are_imported(void **state)
 }
 
 static void
+habits_from_other_shells_work(void **state)
+{
+    (void)state;
+    write_file("home.csv", "a,b\n1,x\n");
+    assert_string_equal(output_of("CREATE TABLE t AS SELECT * FROM '~/hom*.csv';\n"
+                                  "COPY t TO '~/out.csv'; COPY t FROM '~/out.csv';\n"
+                                  "CREATE INDEX i ON t(a); SHOW TABLES;\n.indexes t\n"),
+                        "t,table,2\ni,t\n");
+    assert_int_equal(run_shell("", "select 1").status, 2);
+}
+
+static void
+standard_input_is_a_file_and_guesses_are_shown(void **state)
+{
+    (void)state;
+    Finished piped = run_shell("day;n\n01/02/2024;1\n", "--csv", "-c", "SELECT * FROM '-'");
+
+    assert_string_equal(piped.out, "day,n\n01/02/2024,1\n");
+    assert_contains(piped.err, "NOTICE: column day, which has '01/02/2024', stays as typed");
+    write_file("guess.csv", "Title\n\nn;caf\xe9\n1;2\n");
+    assert_contains(output_of("EXPLAIN SELECT * FROM 'guess.csv';"),
+                    "delimiter => ';', header => true, skip => 2, encoding => 'windows-1252'");
+}
+
+static void
+a_failed_export_keeps_the_old_file(void **state)
+{
+    (void)state;
+    write_file("kept.csv", "old\n");
+    assert_contains(error_of("COPY (SELECT abs(-9223372036854675808 - value) "
+                             "FROM generate_series(1, 100000)) TO 'kept.csv';"),
+                    "overflow");
+    assert_string_equal(read_file("kept.csv"), "old\n");
+}
+
+static void
+an_export_is_what_its_name_says(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        output_of("COPY (SELECT 1, 'a,b') TO 'out.tsv';\n"
+                  "COPY (SELECT value a, value * 7919 % 10007 b FROM generate_series(1, 60000)) "
+                  "TO 'out.csv.gz' (HEADER); SELECT sum(a) FROM 'out.csv.gz';"),
+        "1800030000\n");
+    assert_string_equal(read_file("out.tsv"), "1\ta,b\n");
+    assert_memory_equal(read_file("out.csv.gz"), "\x1f\x8b", 2);
+    assert_contains(error_of("COPY (SELECT 1) TO 'out.json';"), "only CSV");
+}
+
+static void
+no_export_replaces_a_database(void **state)
+{
+    (void)state;
+    Finished shell =
+        run_shell("CREATE TABLE t AS SELECT 7;\nCOPY t TO 'd.sheaf';\n\\o d.sheaf\n", "d.sheaf");
+
+    assert_contains(shell.err, "2: ERROR: d.sheaf is a sheaf database");
+    assert_contains(shell.err, "3: ERROR: d.sheaf is a sheaf database");
+    assert_string_equal(run_shell("SELECT * FROM t;", "--csv", "d.sheaf").out, "7\n7\n");
+}
+
+static void
 memory_is_drawn(void **state)
 {
     (void)state;
@@ -227,6 +289,11 @@ main(void)
         cmocka_unit_test(a_dump_loads_into_sqlite),
         cmocka_unit_test(a_dump_and_a_check_keep_what_autoincrement_remembers),
         cmocka_unit_test(csv_files_are_imported),
+        cmocka_unit_test(habits_from_other_shells_work),
+        cmocka_unit_test(standard_input_is_a_file_and_guesses_are_shown),
+        cmocka_unit_test(a_failed_export_keeps_the_old_file),
+        cmocka_unit_test(an_export_is_what_its_name_says),
+        cmocka_unit_test(no_export_replaces_a_database),
         cmocka_unit_test(memory_is_drawn),
         cmocka_unit_test(a_sweep_shows_spills_and_restores_the_setting),
         cmocka_unit_test(a_range_spans_its_ends),

@@ -50,6 +50,24 @@ COPY t FROM '$SCRATCH/c.csv' (DELIMITER '"');
 -- @row 3
 SELECT count(*) FROM t;
 
+-- Declared columns take the spellings that a file in FROM may have.
+CREATE TABLE spelt(id INTEGER, name TEXT, price REAL, day DATE);
+-- @file padded.csv 1, NA, NA, 2024-01-31\n\\N, " b", 2.5, NA\n
+-- @unchecked
+COPY spelt FROM '$SCRATCH/padded.csv';
+-- @file german.csv 3;c;1.234,5;31.01.2024\n4;d;n/a;NA\n
+-- @refuse the option DECIMAL
+COPY spelt FROM '$SCRATCH/german.csv';
+-- @unchecked
+COPY spelt FROM '$SCRATCH/german.csv' (DECIMAL ',', DATE_ORDER 'dmy');
+-- @row 1|'NA'|NULL|2024-01-31
+-- @row NULL|' b'|2.5|NA
+-- @row 3|'c'|1234.5|2024-01-31
+-- @row 4|'d'|NULL|NULL
+SELECT id, quote(name), price, day FROM spelt ORDER BY rowid;
+-- @refuse NA' is not a number
+COPY spelt FROM '$SCRATCH/padded.csv' (NULL '-');
+
 -- Export then import gives back every value, in order.
 CREATE TABLE source(i INT, r REAL, s TEXT, anything);
 INSERT INTO source

@@ -2,6 +2,7 @@
 #include "storage/csv/files.h"
 
 #include "storage/csv/input.h"
+#include "storage/csv/path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -91,14 +92,15 @@ csv_find_files(const CsvRequest *request, MemoryContext *memory, CsvSource *sour
     if (strcmp(request->path, "-") == 0)
         return make_copy(request, memory, source, err);
     TRY_ALLOC(source->path, context_copy_text(memory, request->path, strlen(request->path)));
-    if (stat(request->path, &file) == 0)
+    TRY(csv_expand_home(&source->path, memory));
+    if (stat(source->path, &file) == 0)
         return S_ISREG(file.st_mode) ? STATUS_OK : make_copy(request, memory, source, err);
-    if (strpbrk(request->path, "*?[") == NULL)
-        return error_from_errno(err, errno, "cannot open %.300s", request->path);
-    if (glob(request->path, 0, NULL, &matches) == 0)
+    if (strpbrk(source->path, "*?[") == NULL)
+        return error_from_errno(err, errno, "cannot open %.300s", source->path);
+    if (glob(source->path, 0, NULL, &matches) == 0)
         status = keep_matches(&matches, memory, source);
     else
-        status = FAIL(err, STATUS_CANNOT_OPEN, "no file matches %.300s", request->path);
+        status = FAIL(err, STATUS_CANNOT_OPEN, "no file matches %.300s", source->path);
     globfree(&matches);
     return status;
 }

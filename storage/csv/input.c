@@ -1,6 +1,8 @@
 /* Three layers: the descriptor, gzip, and the character encoding. */
 #include "storage/csv/input.h"
 
+#include "storage/csv/gzip.h"
+#include "storage/csv/path.h"
 #include "storage/value/utf8.h"
 
 #include <errno.h>
@@ -8,12 +10,10 @@
 #include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #define BUFFER_BYTES (128 * KIB)
 #define MAX_NAME_BYTES 160
 #define CANCEL_CHECK_MS 20
-#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 
 struct CsvInput {
     const char *name;
@@ -117,28 +117,12 @@ raw_starts_with(const CsvInput *input, const char *bytes)
            memcmp(input->raw + input->raw_at, bytes, strlen(bytes)) == 0;
 }
 
-static void *
-allocate_for_zlib(void *memory, uInt count, uInt size_bytes)
-{
-    return context_alloc(memory, (size_t)count * size_bytes);
-}
-
-static void
-leave_to_context(void *memory, void *chunk)
-{
-    (void)memory;
-    (void)chunk;
-}
-
 static Status
 begin_gzip(CsvInput *input, Error *err)
 {
     TRY_NEW(input->gzip, input->memory);
-    *input->gzip = (z_stream){.next_in = input->raw,
-                              .avail_in = (uInt)input->raw_end,
-                              .zalloc = allocate_for_zlib,
-                              .zfree = leave_to_context,
-                              .opaque = input->memory};
+    *input->gzip = (z_stream){.next_in = input->raw, .avail_in = (uInt)input->raw_end};
+    csv_give_zlib_memory(input->gzip, input->memory);
     if (inflateInit2(input->gzip, GZIP_WINDOW_BITS) != Z_OK)
         return STATUS_NO_MEMORY;
     input->packed = input->raw;
@@ -189,6 +173,7 @@ csv_input_open(const char *path, const int *copy, CsvEncoding encoding, Cancel c
     CsvInput *input;
     struct stat status;
 
+    TRY(csv_expand_home(&path, memory));
     TRY_NEW(input, memory);
     *input = (CsvInput){"standard input", cancel, memory, STDIN_FILENO, .encoding = encoding};
     TRY_NEW_DIRTY(input->raw, BUFFER_BYTES, memory);

@@ -94,11 +94,9 @@ set_type_option(CsvOptions *options, Value option, Value value, Error *err)
 Status
 csv_options_check_copy(const CsvOptions *options, Error *err)
 {
-    if (options->decimal_mark == '\0' && options->date_order == CSV_AS_IS && !options->all_text &&
-        options->types.length == 0)
+    if (!options->all_text && options->types.length == 0)
         return STATUS_OK;
-    return FAIL(err, STATUS_ERROR,
-                "the options decimal, date_order, all_text and types are for read_csv(), not COPY");
+    return FAIL(err, STATUS_ERROR, "the options all_text and types are for read_csv(), not COPY");
 }
 
 Status

@@ -3,6 +3,9 @@
 
 #include "shm/latch.h"
 #include "storage/csv/field.h"
+#include "storage/csv/gzip.h"
+#include "storage/csv/path.h"
+#include "storage/file/magic.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,6 +28,7 @@ struct CsvOutput {
     int fd;
     bool owns_fd, may_block;
     const char *target, *temporary; /* NULL unless a file is to be replaced */
+    z_stream *gzip;                 /* NULL unless the name ends in .gz */
     char *bytes;
     size_t length, capacity;
 };
@@ -56,6 +60,9 @@ open_temporary(CsvOutput *output, const char *path, const struct stat *existing,
     /* A link stays a link, and a file that may not be written is not replaced either. */
     if (existing != NULL && (realpath(path, resolved) == NULL || access(path, W_OK) != 0))
         return cannot_write(output, err);
+    if (existing != NULL && store_is_database(path))
+        return FAIL(err, STATUS_ERROR, "%.300s is a sheaf database, which COPY will not replace",
+                    path);
     path = existing != NULL ? resolved : path;
     slash = strrchr(path, '/');
     TRY_ALLOC(output->target, context_copy_text(output->memory, path, strlen(path)));
@@ -103,8 +110,9 @@ open_target(CsvOutput *output, const char *path, Error *err)
 static Status
 check_options(const CsvOptions *options, Error *err)
 {
-    if (options->encoding > CSV_UTF8 || options->has_skip)
-        return FAIL(err, STATUS_ERROR, "COPY TO writes UTF-8, and skips nothing");
+    if (options->encoding > CSV_UTF8 || options->has_skip || options->decimal_mark == ',' ||
+        options->date_order != CSV_AS_IS)
+        return FAIL(err, STATUS_ERROR, "COPY TO writes UTF-8, every row, and values as they are");
     for (uint32_t i = 0; i < options->null.length; i++) {
         char c = options->null.bytes[i];
 
@@ -115,12 +123,51 @@ check_options(const CsvOptions *options, Error *err)
     return csv_options_check_copy(options, err);
 }
 
+static bool
+has_ending(const char *path, const char *ending)
+{
+    size_t length = strlen(path);
+
+    return length >= strlen(ending) && strcmp(path + length - strlen(ending), ending) == 0;
+}
+
+static Status
+begin_gzip(CsvOutput *output)
+{
+    enum { MEMORY_LEVEL = 8 };
+
+    TRY_NEW(output->gzip, output->memory);
+    csv_give_zlib_memory(output->gzip, output->memory);
+    return deflateInit2(output->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
+                        Z_DEFAULT_STRATEGY) == Z_OK
+               ? STATUS_OK
+               : STATUS_NO_MEMORY;
+}
+
+/* A file must hold what its name promises. */
+static Status
+follow_name(CsvOutput *output, Error *err)
+{
+    static const char OTHERS[][9] = {".json", ".jsonl", ".parquet", ".xlsx"};
+    const char *name = output->name;
+
+    for (size_t i = 0; i < LENGTH_OF(OTHERS); i++) {
+        if (has_ending(name, OTHERS[i]))
+            return FAIL(err, STATUS_ERROR, "COPY TO writes only CSV, not %s", OTHERS[i]);
+    }
+    if (output->options.delimiter == '\0')
+        output->options.delimiter =
+            has_ending(name, ".tsv") || has_ending(name, ".tsv.gz") ? '\t' : ',';
+    return has_ending(name, ".gz") ? begin_gzip(output) : STATUS_OK;
+}
+
 Status
 csv_output_open(const char *path, const CsvOptions *options, Cancel cancel, MemoryContext *memory,
                 CsvOutput **opened, Error *err)
 {
     CsvOutput *output;
 
+    TRY(csv_expand_home(&path, memory));
     TRY_NEW(output, memory);
     *output = (CsvOutput){path != NULL ? path : "standard output",
                           *options,
@@ -128,8 +175,7 @@ csv_output_open(const char *path, const CsvOptions *options, Cancel cancel, Memo
                           memory,
                           .fd = STDOUT_FILENO,
                           .capacity = BUFFER_BYTES};
-    if (options->delimiter == '\0')
-        output->options.delimiter = ',';
+    TRY(follow_name(output, err));
     TRY(check_options(&output->options, err));
     TRY_NEW_DIRTY(output->bytes, output->capacity, memory);
     TRY(context_defer(memory, abandon, output));
@@ -138,11 +184,11 @@ csv_output_open(const char *path, const CsvOptions *options, Cancel cancel, Memo
 }
 
 static Status
-flush(CsvOutput *output, Error *err)
+write_out(CsvOutput *output, const void *bytes, size_t length, Error *err)
 {
-    for (size_t done = 0; done < output->length;) {
+    for (size_t done = 0; done < length;) {
         struct pollfd writable = {.fd = output->fd, .events = POLLOUT};
-        size_t nleft = output->length - done;
+        size_t nleft = length - done;
         ssize_t count;
 
         TRY(cancel_check(output->cancel, err));
@@ -150,13 +196,33 @@ flush(CsvOutput *output, Error *err)
             continue;
 
         /* A pipe that is ready takes this much without waiting. */
-        count = write(output->fd, output->bytes + done,
+        count = write(output->fd, (const char *)bytes + done,
                       output->may_block ? MIN(nleft, PIPE_BUF) : nleft);
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return cannot_write(output, err);
         done += (size_t)MAX(count, 0);
     }
+    return STATUS_OK;
+}
+
+static Status
+flush(CsvOutput *output, bool is_last, Error *err)
+{
+    z_stream *gzip = output->gzip;
+    size_t length = output->length;
+    uint8_t packed[16 * KIB];
+
     output->length = 0;
+    if (gzip == NULL)
+        return write_out(output, output->bytes, length, err);
+    gzip->next_in = (uint8_t *)output->bytes;
+    gzip->avail_in = (uInt)length;
+    do {
+        gzip->next_out = packed;
+        gzip->avail_out = sizeof packed;
+        deflate(gzip, is_last ? Z_FINISH : Z_NO_FLUSH);
+        TRY(write_out(output, packed, sizeof packed - gzip->avail_out, err));
+    } while (gzip->avail_out == 0);
     return STATUS_OK;
 }
 
@@ -167,7 +233,7 @@ csv_output_field(CsvOutput *output, Value value, bool ends_record, Error *err)
     char *end;
 
     if (output->length + room_bytes > output->capacity)
-        TRY(flush(output, err));
+        TRY(flush(output, false, err));
     if (room_bytes > output->capacity) {
         TRY_ALLOC(output->bytes,
                   context_resize(output->memory, output->bytes, output->capacity, room_bytes));
@@ -182,7 +248,7 @@ csv_output_field(CsvOutput *output, Value value, bool ends_record, Error *err)
 Status
 csv_output_commit(CsvOutput *output, Error *err)
 {
-    TRY(flush(output, err));
+    TRY(flush(output, true, err));
     if (output->temporary == NULL)
         return STATUS_OK;
 

@@ -13,6 +13,16 @@ typedef struct Finding {
     uint32_t index, nfields;
 } Finding;
 
+static const char *
+number_hint(const CsvChunk *chunk, CsvField field)
+{
+    if (field.bytes == chunk->bytes && chunk->line == 1)
+        return "; if this line is a header, add the option HEADER";
+    if (memchr(field.bytes, ',', field.length) != NULL)
+        return "; the option DECIMAL ',' or DECIMAL '.' says what a comma means";
+    return "";
+}
+
 static Status
 report(const CsvFile *file, const CsvChunk *chunk, Finding finding, Error *err)
 {
@@ -33,9 +43,7 @@ report(const CsvFile *file, const CsvChunk *chunk, Finding finding, Error *err)
         return FAIL(err, STATUS_ERROR, "%s: unclosed quote in '%s'", place, text);
     case CSV_NOT_A_NUMBER:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is not a number%s", place, text,
-                    finding.field.bytes == chunk->bytes && chunk->line == 1
-                        ? "; if this line is a header, add the option HEADER"
-                        : "");
+                    number_hint(chunk, finding.field));
     case CSV_TOO_MANY_DIGITS:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is too large for an integer", place, text);
     case CSV_NULL_FORBIDDEN:
@@ -167,6 +175,39 @@ pass_over_top(CsvFile *file, MemoryContext *memory, Error *err)
     return is_header ? STATUS_OK : csv_splitter_undo(splitter, &chunk);
 }
 
+static bool
+is_declared_date(const CsvColumn *column)
+{
+    const char *type = column->type_name != NULL ? column->type_name : "";
+
+    return (strlen(type) >= 4 && ascii_equal_nocase(type, "date", 4)) ||
+           (strlen(type) >= 9 && ascii_equal_nocase(type, "timestamp", 9));
+}
+
+/* How declared columns are spelt in this file, by its dialect and the options. */
+static Status
+adapt_columns(CsvFile *file, MemoryContext *memory)
+{
+    const CsvOptions *options = &file->source->options;
+    CsvColumn *columns;
+    CsvSource *adapted;
+
+    TRY_ALLOC(adapted, context_copy(memory, file->source, sizeof *adapted));
+    TRY_ALLOC(columns, context_copy(memory, adapted->columns, adapted->ncolumns * sizeof *columns));
+    for (CsvColumn *column = columns; column < columns + adapted->ncolumns; column++) {
+        if (column->numbers_only && options->decimal_mark != '\0')
+            column->spelling = options->decimal_mark == ',' ? CSV_DECIMAL_COMMA : CSV_DECIMAL_POINT;
+        else if (is_declared_date(column))
+            column->spelling = options->date_order;
+        column->has_null_words = options->null.type != TYPE_TEXT &&
+                                 (column->numbers_only || column->spelling != CSV_AS_IS);
+        column->is_padded = file->dialect.pads_fields;
+    }
+    adapted->columns = columns;
+    file->source = adapted;
+    return STATUS_OK;
+}
+
 Status
 csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryContext *parent,
               CsvFile **opened, Error *err)
@@ -191,6 +232,8 @@ csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryCon
     TRY(csv_dialect_guess(&file->splitter.ahead, &source->options, source->ncolumns, memory,
                           &file->dialect));
     file->splitter.delimiter = file->dialect.delimiter;
+    if (!source->is_inferred)
+        TRY(adapt_columns(file, parent));
     *opened = file;
     return pass_over_top(file, memory, err);
 }

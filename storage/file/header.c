@@ -6,6 +6,7 @@
  * and since both come to say the same, damage to one cannot quietly bring back an older commit.
  */
 #include "storage/file/disk.h"
+#include "storage/file/magic.h"
 #include "storage/vector/hash.h"
 
 #include <fcntl.h>
@@ -50,6 +51,19 @@ has_magic(const HeaderCopy *copy)
     return memcmp(copy->magic, MAGIC, sizeof MAGIC) == 0;
 }
 
+bool
+store_is_database(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    HeaderCopy copy;
+    bool is_database =
+        fd >= 0 && pread(fd, &copy, sizeof copy, 0) == sizeof copy && has_magic(&copy);
+
+    if (fd >= 0)
+        close(fd);
+    return is_database;
+}
+
 static bool
 is_valid(const HeaderCopy *copy)
 {
@@ -85,7 +99,9 @@ refuse(Store *store, const HeaderPages *pages)
                      "sqlite3 OLD .dump | sheaf NEW",
                      store->path);
     else
-        error_format(&fault, NO_OFFSET, "%.300s is not a sheaf database", store->path);
+        error_format(&fault, NO_OFFSET,
+                     "%.300s is not a sheaf database; a CSV file is read with FROM 'name'",
+                     store->path);
     return disk_note(store, STATUS_CANNOT_OPEN, &fault, NULL);
 }
 
