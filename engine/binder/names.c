@@ -184,6 +184,10 @@ fail_unknown_name(Block *block, const AstExpr *syntax)
             if (name->table == NULL && in->outputs[i].alias != NULL)
                 suggestion_offer(&column, in->outputs[i].alias);
     }
+    if (name->quoted && name->table == NULL && block->binder->request != NULL &&
+        column.nearest == NULL)
+        return BIND_FAIL(block, syntax->offset, "no such column: %s (text takes single quotes)",
+                         name->name);
     return BIND_FAIL(block, syntax->offset, "no such column: %s%s%s%s",
                      name->table != NULL ? name->table : "", name->table != NULL ? "." : "",
                      name->name, suggestion_hint(has_table ? &column : &table));

@@ -112,6 +112,16 @@ blur(const Answer *answer)
     return blurred;
 }
 
+/* SQLite sorts for the inner of these, and the outer keeps the first of equals in that order. */
+static bool
+merges_sorted_rows(const char *sql)
+{
+    Lexeme first = lexeme_find(lexeme_first(sql), "GROUP");
+
+    return (mentions(sql, "DISTINCT") && mentions(sql, "GROUP OVER")) ||
+           (first.kind != LEXEME_END && mentions(lexeme_end(first), "GROUP"));
+}
+
 /*
  * Which of two equal rows these keep follows from SQLite's plan, and not from the order of rows.
  * `allowed` are the rows that `ours` may be taken from.
@@ -123,7 +133,7 @@ differ_in_kept_duplicate(const char *sql, const Answer *ours, const Answer *allo
 
     while (lexeme_is(lexeme_next(at), "ALL"))
         at = lexeme_find(lexeme_next(at), "UNION INTERSECT EXCEPT");
-    if (at.kind == LEXEME_END && !(mentions(sql, "DISTINCT") && mentions(sql, "GROUP OVER")))
+    if (at.kind == LEXEME_END && !merges_sorted_rows(sql))
         return false;
 
     Answer our_blur = blur(ours), allowed_blur = blur(allowed);
@@ -263,8 +273,14 @@ depends_on_plan(Reference *reference, Ties *ties, const char *sql, const Answer 
 static const char *
 doubt_path(Reference *reference, Ties *ties, const char *sql, const Answer *theirs)
 {
-    static const char *const ORDERS[] = {"rowid DESC", "rowid * 37 % 101", "rowid * 59 % 13",
-                                         "rowid * 11 % 7 DESC", "rowid * 83 % 29 DESC"};
+    static const char *const ORDERS[] = {"rowid DESC",
+                                         "rowid * 37 % 101",
+                                         "rowid * 59 % 13",
+                                         "rowid * 11 % 7 DESC",
+                                         "rowid * 83 % 29 DESC",
+                                         "(rowid + 3) * 7 % 5",
+                                         "(rowid + 1) * 13 % 19",
+                                         "rowid * 5 % 11 DESC"};
 
     reference_do(reference, "PRAGMA reverse_unordered_selects = ON");
 

@@ -130,6 +130,9 @@ an_open_choice_is_neither_an_alarm_nor_a_pass(void **state)
                    "CREATE TABLE bare AS SELECT 'c' AS v");
     assert_caught("CREATE TABLE last AS SELECT max(v) AS v FROM t",
                   "CREATE TABLE last AS SELECT 'c' AS v");
+    assert_doubted("SELECT x FROM (SELECT iif(k > 1, 1.0, 1) AS x FROM t GROUP BY k) GROUP BY x",
+                   "SELECT 1.0");
+    assert_caught("SELECT k FROM t WHERE k = 1 GROUP BY k", "SELECT 1.0");
     assert_doubted("SELECT random()", "SELECT random()");
     assert_doubted("SELECT stddev(k) FROM t", "SELECT stddev(k) FROM t");
     assert_doubted("SHOW work_mem", "SHOW work_mem");

@@ -35,6 +35,7 @@ typedef struct Relation {
     int64_t nrows; /* at most */
     bool is_table; /* whose first column is unique */
     bool has_primary_key;
+    bool is_compound;
 } Relation;
 
 typedef struct Scope {
@@ -44,6 +45,7 @@ typedef struct Scope {
     const char *unique_key; /* a list of columns that no two rows share, or NULL */
     int64_t work;           /* how many times an expression may be evaluated here */
     bool is_sealed;         /* it has aggregates, which would change meaning in a subquery */
+    bool reads_compound;
 } Scope;
 
 typedef struct Generator {

@@ -16,6 +16,7 @@ scope_add_relation(Generator *gen, Scope *scope, const Relation *relation, const
 {
     bool is_first = scope->ncolumns == 0;
 
+    scope->reads_compound |= relation->is_compound;
     for (int i = 0; i < relation->ncolumns; i++) {
         Column column = relation->columns[i];
 
@@ -180,6 +181,9 @@ group_and_having(Generator *gen, const Scope *rows, int nkeys, Scope *groups)
             key = (Column){keep(gen, "(%s %% 3)", key.text), TYPE_NUMBER, NULL};
         else if (key.type == TYPE_TEXT && percent(gen, 20))
             key = (Column){keep(gen, "substr(%s, 1, 2)", key.text), TYPE_TEXT, NULL};
+        else if (key.type != TYPE_NUMBER && rows->reads_compound)
+            /* SQLite sorts a UNION, so no order of the tables shows that 'a' or 'A' may stand. */
+            key.text = keep(gen, "(%s COLLATE BINARY)", key.text);
         emit(gen, i ? OPTIONAL ", %s" END : OPTIONAL " GROUP BY %s", key.text);
         scope_add(groups, key);
     }
@@ -335,6 +339,7 @@ query_emit(Generator *gen, const Scope *outer, Use use, Relation *shape)
         emit(gen, END END);
         selectable.ncolumns = 0;
     }
+    shape->is_compound = narms > 1;
     emit_order_and_limit(gen, use, shape, &selectable);
     emit(gen, END);
     gen->query_depth--;

@@ -78,3 +78,6 @@ SELECT i FROM generate_series(1, 3) AS g(i) WHERE i = 2;
 -- @row 3
 -- @row 2
 SELECT generate_series(2, 3) AS n ORDER BY n DESC;
+
+-- @refuse no such column: JFK (text takes single quotes)
+SELECT 1 WHERE 'JFK' = "JFK";
