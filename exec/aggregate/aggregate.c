@@ -278,7 +278,10 @@ aggregate_finish_grouper(Aggregate *aggregate, Grouper *grouper, Error *err)
     size_t wanted_bytes;
 
     TRY(grouper_finish(grouper, err));
-    wanted_bytes = 3 * grouper->total_bytes + grouper->nworkers * MIB;
+
+    /* Room is kept for lists to double, which their size on disk does not show. */
+    wanted_bytes =
+        (grouper->format.holds_lists ? 6 : 3) * grouper->total_bytes + grouper->nworkers * MIB;
     if (aggregate->npercentiles > 0)
         wanted_bytes += grouper->nrows * sizeof(double) * aggregate->npercentiles * 2 * LIST_SHARE *
                         grouper->nworkers;

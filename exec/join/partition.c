@@ -214,9 +214,10 @@ partitioner_drop_rows(Partitioner *partitioner)
 }
 
 static Status
-spill_page(Partitioner *partitioner, Partition *partition, RowPage *page, Error *err)
+spill_rows(Partitioner *partitioner, Partition *partition, uint8_t *first, uint32_t nrows,
+           Error *err)
 {
-    Rows rows = rows_from(partitioner->spiller.layout, page->rows, page->nrows);
+    Rows rows = rows_from(partitioner->spiller.layout, first, nrows);
     uint64_t min = partition->spilled.nrows > 0 ? partition->min_word : UINT64_MAX;
     uint64_t max = partition->max_word;
 
@@ -231,17 +232,43 @@ spill_page(Partitioner *partitioner, Partition *partition, RowPage *page, Error 
     return row_run_write(&partition->spilled, &partitioner->spiller, rows, err);
 }
 
+/* Every block is listed in memory, so small pages are put together in `staged` to make one. */
+static Status
+spill_partition(Partitioner *partitioner, Partition *partition, uint8_t *staged, size_t capacity,
+                Error *err)
+{
+    size_t row_bytes = partitioner->pager.row_bytes;
+    uint32_t nstaged = 0;
+
+    for (RowPage *page = partition->rows.first; page != NULL; page = page->next) {
+        if (nstaged > 0 && nstaged + page->nrows > capacity) {
+            TRY(spill_rows(partitioner, partition, staged, nstaged, err));
+            nstaged = 0;
+        }
+        if (nstaged == 0 && page->nrows > capacity / 2) {
+            TRY(spill_rows(partitioner, partition, page->rows, page->nrows, err));
+        } else {
+            memcpy(staged + nstaged * row_bytes, page->rows, page->nrows * row_bytes);
+            nstaged += page->nrows;
+        }
+    }
+    partition->rows = (RowList){0};
+    return nstaged > 0 ? spill_rows(partitioner, partition, staged, nstaged, err) : STATUS_OK;
+}
+
 Status
 partitioner_spill(Partitioner *partitioner, Error *err)
 {
-    partitioner_settle(partitioner);
-    for (uint32_t p = 0; p <= partitioner->division->npartitions; p++) {
-        Partition *partition = &partitioner->partitions[p];
+    size_t row_bytes = partitioner->pager.row_bytes;
+    size_t capacity = MIN(partitioner->nrows / 2, MAX_PAGE_BYTES / row_bytes);
+    size_t staged_bytes = capacity * row_bytes;
+    uint8_t *staged;
 
-        for (RowPage *page = partition->rows.first; page != NULL; page = page->next)
-            TRY(spill_page(partitioner, partition, page, err));
-        partition->rows = (RowList){0};
-    }
+    partitioner_settle(partitioner);
+    TRY_NEW_DIRTY(staged, staged_bytes, partitioner->spiller.memory);
+    for (uint32_t p = 0; p <= partitioner->division->npartitions; p++)
+        TRY(spill_partition(partitioner, &partitioner->partitions[p], staged, capacity, err));
+    context_free(partitioner->spiller.memory, staged, staged_bytes);
     context_reset(partitioner->pager.memory);
     partitioner->pager.max_page_bytes =
         page_bytes_for(partitioner->division, partitioner->nrows * partitioner->pager.row_bytes);

@@ -8,6 +8,7 @@ SELECT value AS id, CASE value % 10 WHEN 0 THEN value * 1000003 WHEN 1 THEN NULL
 FROM generate_series(1, 6000);
 
 -- Without these, SQLite runs some joins as nested loops over both tables.
+CREATE INDEX spread_id ON spread (id);
 CREATE INDEX heavy_id ON heavy (id);
 CREATE INDEX heavy_k ON heavy (k);
 
@@ -33,4 +34,4 @@ SELECT count(*), max(h.pad) FROM (SELECT * FROM spread WHERE id < 12) s LEFT JOI
 
 -- A spilled join that streams into another.
 SELECT count(*), sum(c.id), max(b.pad), max(c.pad)
-FROM spread a LEFT JOIN spread b ON a.id = b.id + 1 FULL JOIN heavy c ON b.k = c.k;
+FROM spread a LEFT JOIN spread b ON a.id - 1 = b.id FULL JOIN heavy c ON b.k = c.k;
