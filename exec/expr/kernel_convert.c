@@ -1,4 +1,4 @@
-/* CAST and affinity toward numbers, on flat vectors. */
+/* CAST and affinity, to numbers and from integers, on flat vectors. */
 #include "exec/expr/kernels.h"
 #include "storage/value/ascii.h"
 
@@ -93,6 +93,25 @@ convert_text(const Expr *conversion, const String *texts, uint32_t nrows, Vector
     return true;
 }
 
+/* False if some text is too long to lie in its String. */
+static bool
+spell_integers(const Vector *from, uint32_t nrows, VectorBuffer *buffer, Vector *result)
+{
+    for (uint32_t i = 0; i < nrows; i++) {
+        bool is_null = from->nulls != NULL && from->nulls[i];
+        NumberText text;
+        uint32_t length = is_null ? 0 : number_format_integer(from->integers[i], &text);
+
+        if (length > STRING_INLINE_BYTES)
+            return false;
+        buffer->strings[i] = string_make(text.bytes, length);
+    }
+    *result = (Vector){.layout = LAYOUT_TEXT,
+                       .data = buffer->data,
+                       .nulls = from->nulls ? memcpy(buffer->nulls, from->nulls, nrows) : NULL};
+    return true;
+}
+
 bool
 kernel_convert(const Expr *conversion, const Vector *from, uint32_t nrows, VectorBuffer *buffer,
                Vector *result)
@@ -100,6 +119,8 @@ kernel_convert(const Expr *conversion, const Vector *from, uint32_t nrows, Vecto
     bool is_cast = conversion->kind == EXPR_CAST;
     Affinity to = conversion->affinity;
 
+    if (from->shape == SHAPE_FLAT && from->layout == LAYOUT_INTEGER && to == AFFINITY_TEXT)
+        return spell_integers(from, nrows, buffer, result);
     if (from->shape != SHAPE_FLAT || from->layout > LAYOUT_TEXT || to < AFFINITY_NUMERIC ||
         (is_cast && to == AFFINITY_NUMERIC))
         return false;

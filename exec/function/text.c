@@ -4,6 +4,7 @@
 #include "storage/value/utf8.h"
 
 #define SHORT_TEXT_BYTES 256
+#define EVERY_BYTE ((uint64_t)0x0101010101010101)
 
 enum { TRIM_LEFT = 1, TRIM_RIGHT = 2 };
 enum { CASE_LOWER, CASE_UPPER };
@@ -136,18 +137,28 @@ find_part(const char *at, const char *end, Value part)
 {
     if (end - at > SHORT_TEXT_BYTES || part.length == 0)
         return memmem(at, (size_t)(end - at), part.bytes, part.length);
+    /* Eight places at a time: a zero byte shows where the first and the last byte both fit. */
+    for (; end - at >= part.length + 7; at += 8) {
+        uint64_t misfits = (load_unsigned(at, 8) ^ (uint8_t)part.bytes[0] * EVERY_BYTE) |
+                           (load_unsigned(at + part.length - 1, 8) ^
+                            (uint8_t)part.bytes[part.length - 1] * EVERY_BYTE);
+
+        for (uint64_t fits = (misfits - EVERY_BYTE) & ~misfits & EVERY_BYTE << 7; fits != 0;
+             fits &= fits - 1) {
+            if (memcmp(at + __builtin_ctzll(fits) / 8, part.bytes, part.length) == 0)
+                return at + __builtin_ctzll(fits) / 8;
+        }
+    }
     for (; end - at >= part.length; at++) {
-        at = memchr(at, part.bytes[0], (size_t)(end - at) - part.length + 1);
-        if (at == NULL || memcmp(at, part.bytes, part.length) == 0)
+        if (*at == part.bytes[0] && memcmp(at, part.bytes, part.length) == 0)
             return at;
     }
     return NULL;
 }
 
-static Status
-call_instr(FunctionCall *call, Value *result)
+static int64_t
+find_position(Value whole, Value part)
 {
-    Value whole = call->args[0], part = call->args[1];
     bool counts_bytes = whole.type == TYPE_BLOB && part.type == TYPE_BLOB;
     const char *end = whole.bytes + whole.length;
     const char *found = find_part(whole.bytes, end, part);
@@ -157,8 +168,30 @@ call_instr(FunctionCall *call, Value *result)
         found = find_part(found + 1, end, part);
     for (const char *at = whole.bytes; found != NULL && at < found; at++)
         position += counts_bytes || !utf8_is_continuation(at[1]);
-    *result = value_integer(found != NULL ? position : 0);
+    return found != NULL ? position : 0;
+}
+
+static Status
+call_instr(FunctionCall *call, Value *result)
+{
+    *result = value_integer(find_position(call->args[0], call->args[1]));
     return STATUS_OK;
+}
+
+static bool
+instr_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+             Vector *result)
+{
+    Value part = vector_value(&args[1], 0);
+
+    (void)call;
+    if (args->layout != LAYOUT_TEXT || args[1].shape != SHAPE_CONSTANT || part.type != TYPE_TEXT)
+        return false;
+    for (uint32_t i = 0; i < nrows; i++)
+        buffer->integers[i] = find_position(
+            value_text(string_bytes(&args->strings[i]), args->strings[i].length), part);
+    *result = result_like(args, LAYOUT_INTEGER, nrows, buffer);
+    return true;
 }
 
 /* With nothing to look for, the replacement may even be NULL. */
@@ -290,7 +323,8 @@ const ScalarFunction text_functions[] = {
      .bound = BOUND_PART, .kernel = substr_kernel},
     {"substring", 2, 3, MAY_BE_STRING | MAY_BE_NULL, .call = call_substr, .text_args = 1,
      .bound = BOUND_PART, .kernel = substr_kernel},
-    {"instr", 2, 2, MAY_BE_INTEGER, .call = call_instr, .text_args = 3, .bound = BOUND_POSITION},
+    {"instr", 2, 2, MAY_BE_INTEGER, .call = call_instr, .text_args = 3, .bound = BOUND_POSITION,
+     .kernel = instr_kernel},
     {"replace", 3, 3, MAY_BE_TEXT | MAY_BE_NULL, .call = call_replace, .takes_null = true,
      .text_args = 7},
     {"trim", 1, 2, MAY_BE_TEXT, .call = call_trim, .text_args = 3, .bound = BOUND_PART,

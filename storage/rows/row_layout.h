@@ -15,9 +15,6 @@
 
 #define NO_TAG UINT32_MAX
 
-/* Far enough ahead to cover a miss to main memory while strings are compared or copied. */
-#define PREFETCH_STRINGS 8
-
 typedef struct Cell {
     /*
      * INTEGER: value - base, in 0, 1, 2, 4 or 8 bytes (base is 0 for 8). REAL: a double. TEXT and

@@ -63,6 +63,13 @@ hash_loop(Vector vector, Layout layout, uint32_t nrows, uint64_t seed, bool is_f
     for (uint32_t i = 0; i < nrows; i++) {
         uint64_t hash = hash_entry(&vector, layout, vector_entry(&vector, i), seed);
 
+        /* After a join or a sort the bytes lie anywhere. */
+        if (layout == LAYOUT_TEXT && i + PREFETCH_STRINGS < nrows) {
+            const String *ahead = &vector.strings[vector_entry(&vector, i + PREFETCH_STRINGS)];
+
+            if (!string_is_inline(ahead))
+                string_prefetch(ahead);
+        }
         hashes[i] = is_first ? hash : hash_combine(hashes[i], hash);
     }
 }

@@ -9,6 +9,9 @@
 
 #define STRING_INLINE_BYTES 12
 
+/* Far enough ahead to cover a miss to main memory while strings are hashed, compared or copied. */
+#define PREFETCH_STRINGS 12
+
 typedef union String {
     struct {
         uint32_t length;
