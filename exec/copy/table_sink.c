@@ -46,11 +46,17 @@ seal_column(void *writer, uint32_t worker, uint64_t column, Error *err)
 }
 
 static Status
-store_share(void *writer, uint32_t worker, uint64_t share, Error *err)
+check_sink(const void *sink, Error *err)
+{
+    return query_check(((const TableSink *)sink)->query, err);
+}
+
+static Status
+store_share(void *sink, uint32_t worker, uint64_t share, Error *err)
 {
     (void)worker;
-    (void)err;
-    return table_writer_store(writer, (uint32_t)share);
+    return table_writer_store(((TableSink *)sink)->writer, (uint32_t)share,
+                              (Cancel){check_sink, sink}, err);
 }
 
 Status
@@ -62,7 +68,6 @@ table_sink_finish(TableSink *sink, Table **table, Error *err)
     TRY(parallel_for(sink->query, nworkers, sink->nparticipants, flush_share, sink->writer, err));
     TRY(parallel_for(sink->query, nworkers, sink->ncolumns, seal_column, sink->writer, err));
     if (is_large && table_store(*table) != NULL)
-        TRY(parallel_for(sink->query, nworkers, sink->nparticipants, store_share, sink->writer,
-                         err));
+        TRY(parallel_for(sink->query, nworkers, sink->nparticipants, store_share, sink, err));
     return table_writer_finish(sink->writer, table);
 }

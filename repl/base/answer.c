@@ -58,7 +58,9 @@ cell_append_literal(Cell cell, Buffer *out)
         buffer_printf(out, "%" PRId64, cell.integer);
     } else if (cell.type == SHEAF_FLOAT) {
         append_real(cell.real, out);
-    } else if (cell.type == SHEAF_TEXT && !memchr(cell.bytes, '\0', cell.length)) {
+    } else if (cell.type == SHEAF_TEXT && !memchr(cell.bytes, '\0', cell.length) &&
+               !memmem(cell.bytes, cell.length, "\r\n",
+                       2)) { /* sqlite3's shell would drop the CR */
         buffer_quote(out, '\'', cell.bytes, cell.length);
     } else {
         buffer_put(out, cell.type == SHEAF_TEXT ? "CAST(x'" : "x'");

@@ -115,6 +115,7 @@ a_dump_loads_into_sqlite(void **state)
                                             "blob00FF real322E30 text610062 real1 ");
     sqlite3_close(db);
     buffer_free(&kept);
+    assert_lacks(output_of("CREATE TABLE t AS SELECT 'a' || char(13, 10) v;\n.dump"), "\r");
 }
 
 static void

@@ -1,6 +1,7 @@
 /* The parallel, order-keeping writer. */
 #include "storage/table/writer.h"
 
+#include "storage/file/stored.h"
 #include "storage/table/order.h"
 #include "storage/table/version.h"
 
@@ -107,9 +108,15 @@ table_writer_seal(TableWriter *writer, uint32_t column)
 }
 
 Status
-table_writer_store(TableWriter *writer, uint32_t worker)
+table_writer_store(TableWriter *writer, uint32_t worker, Cancel cancel, Error *err)
 {
-    return group_builder_store(writer->builders[worker]);
+    GroupBuilder *builder = writer->builders[worker];
+
+    for (; builder->nstored < builder->ngroups; builder->nstored++) {
+        TRY(cancel_check(cancel, err));
+        TRY(group_write(builder->groups[builder->nstored], builder->store));
+    }
+    return STATUS_OK;
 }
 
 static Status

@@ -21,7 +21,7 @@ Status table_writer_create(const Table *table, uint32_t nworkers, MemoryContext 
 Status table_writer_add(TableWriter *writer, uint32_t worker, const Batch *batch);
 Status table_writer_flush(TableWriter *writer, uint32_t worker);
 Status table_writer_seal(TableWriter *writer, uint32_t column);
-Status table_writer_store(TableWriter *writer, uint32_t worker);
+Status table_writer_store(TableWriter *writer, uint32_t worker, Cancel cancel, Error *err);
 Status table_writer_finish(TableWriter *writer, Table **table);
 
 /* The rows added so far. No thread may be adding. */
