@@ -65,7 +65,6 @@ version_1_holds_what_its_script_makes(void **state)
     assert_int_equal(write(fd, bytes, length), length);
     assert_ok(close(fd));
     assert_ok(sheaf_open(path, &old));
-    assert_ok(unlink(path));
     read_fixture("engine/tests/format-1.sql", bytes);
     assert_ok(sheaf_exec(*state, bytes, NULL, NULL, NULL));
     for (size_t i = 0; i < LENGTH_OF(QUERIES); i++)
@@ -75,6 +74,7 @@ version_1_holds_what_its_script_makes(void **state)
     expect_failure(old, "INSERT INTO placed(a) VALUES ('X')", SHEAF_CONSTRAINT, "placed.a");
     expect(old, "VACUUM; SELECT count(*) FROM bare; PRAGMA integrity_check", "0;ok;");
     assert_ok(sheaf_close(old));
+    assert_ok(unlink(path));
 }
 
 int
