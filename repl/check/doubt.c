@@ -118,8 +118,9 @@ merges_sorted_rows(const char *sql)
 {
     Lexeme first = lexeme_find(lexeme_first(sql), "GROUP");
 
-    return (mentions(sql, "DISTINCT") && mentions(sql, "GROUP OVER")) ||
-           (first.kind != LEXEME_END && mentions(lexeme_end(first), "GROUP"));
+    if (first.kind == LEXEME_END)
+        return mentions(sql, "DISTINCT") && mentions(sql, "OVER");
+    return mentions(sql, "DISTINCT OVER") || mentions(lexeme_end(first), "GROUP");
 }
 
 /*
@@ -181,7 +182,10 @@ doubt_write(const char *sql)
     return reason;
 }
 
-/* Views become common table expressions too, so that they see those of reorder_tables(). */
+/*
+ * Views become common table expressions too, so that they see those of reorder_tables(). One that
+ * asks for no order is read backwards, since SQLite may have sorted it for a UNION or a window.
+ */
 static void
 put_views(Reference *reference, Buffer *out)
 {
@@ -192,7 +196,12 @@ put_views(Reference *reference, Buffer *out)
             lexeme_next(lexeme_find(lexeme_first(cell_text(answer_row(&views, i)[1])), "VIEW"));
         const char *query = lexeme_end(lexeme_find_beside(name, "AS"));
 
-        buffer_printf(out, ", %.*s (%s\n)", (int)(query - name.text), name.text, query);
+        buffer_printf(out, ", %.*s ", (int)(query - name.text), name.text);
+        if (lexeme_find_beside(name, "ORDER").kind != LEXEME_END)
+            buffer_printf(out, "(%s\n)", query);
+        else
+            buffer_printf(out, "(SELECT * FROM (%s\n) ORDER BY row_number() OVER () DESC LIMIT -1)",
+                          query);
     }
     answer_free(&views);
 }

@@ -133,6 +133,9 @@ an_open_choice_is_neither_an_alarm_nor_a_pass(void **state)
     assert_doubted("SELECT x FROM (SELECT iif(k > 1, 1.0, 1) AS x FROM t GROUP BY k) GROUP BY x",
                    "SELECT 1.0");
     assert_caught("SELECT k FROM t WHERE k = 1 GROUP BY k", "SELECT 1.0");
+    assert_agreed("CREATE VIEW sorted AS SELECT 1 AS k, 2 AS x UNION SELECT 2, 2.0");
+    assert_doubted("SELECT typeof(min(x)) FROM sorted", "SELECT 'real'");
+    assert_caught("SELECT typeof(min(k)) FROM sorted", "SELECT 'real'");
     assert_doubted("SELECT random()", "SELECT random()");
     assert_doubted("SELECT stddev(k) FROM t", "SELECT stddev(k) FROM t");
     assert_doubted("SHOW work_mem", "SHOW work_mem");
