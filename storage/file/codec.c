@@ -200,6 +200,44 @@ words_are_in_bounds(const Segment *segment, const int64_t *words, const uint8_t 
     return is_sound;
 }
 
+static bool
+integers_are_in_domain(const Segment *segment, const int64_t *words, const uint8_t *nulls)
+{
+    int64_t min = MAX(segment->min, segment->domain.min);
+    int64_t max = MIN(segment->max, segment->domain.max);
+    uint64_t least = (uint64_t)min - (uint64_t)segment->base, span = (uint64_t)max - (uint64_t)min;
+    bool has_range = (segment->domain.types & MAY_BE_INTEGER) && min <= max, is_sound = true;
+
+    for (uint32_t i = 0; i < segment->nrows; i++)
+        is_sound &= (has_range & ((uint64_t)words[i] - least <= span)) | (nulls && nulls[i]);
+    return is_sound;
+}
+
+/* Operators size cells and index arrays by a domain, so a forged value must not lie outside it. */
+static bool
+values_are_in_domain(const Segment *segment, const int64_t *words, Block *payload)
+{
+    Segment loaded = *segment;
+    bool is_sound = true;
+
+    loaded.payload = payload;
+    SegmentView view = segment_view(&loaded, 0);
+
+    if (segment->coded)
+        return domain_contains(segment->domain, segment->dictionary->domain);
+    if (view.nulls != NULL && !(segment->domain.types & MAY_BE_NULL))
+        for (uint32_t i = 0; i < segment->nrows; i++)
+            is_sound &= view.nulls[i] == 0;
+    if (segment->layout == LAYOUT_INTEGER)
+        return is_sound && integers_are_in_domain(segment, words, view.nulls);
+
+    /* Without flags every value has the layout's type, and lengths have been checked. */
+    for (uint32_t i = 0; view.flags != NULL && i < segment->nrows; i++)
+        if (view.flags[i] != 0)
+            is_sound &= domain_contains(segment->domain, domain_of_value(segment_get(&view, i)));
+    return is_sound;
+}
+
 Status
 segment_decode(const Segment *segment, ByteReader *reader, MemoryContext *scratch, Block *block)
 {
@@ -219,7 +257,10 @@ segment_decode(const Segment *segment, ByteReader *reader, MemoryContext *scratc
     memcpy(payload + rest_at(segment), rest, rest_bytes);
     if (segment->width < sizeof *words)
         packed_store(payload + SEGMENT_WORDS_AT, segment->width, words, 0, count);
-    return words_are_in_bounds(segment, words, payload) ? STATUS_OK : STATUS_CORRUPT;
+    if (!words_are_in_bounds(segment, words, payload) ||
+        !values_are_in_domain(segment, words, block))
+        return STATUS_CORRUPT;
+    return STATUS_OK;
 }
 
 void
