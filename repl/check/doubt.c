@@ -53,6 +53,9 @@ doubt_failure(const char *sql, const Answer *theirs)
             strcasecmp(name, "read_csv") == 0 || strpbrk(name, "./"))
             return "it reads something that only sheaf has";
     }
+    if (reference_is_old() && starts_with(error, "ON clause references") &&
+        mentions(sql, "RIGHT FULL"))
+        return "this SQLite has faults in a RIGHT or FULL JOIN that follows another join";
     if (strcmp(error, "integer overflow") == 0 && calls(sql, "sum"))
         return "a sum may overflow only on the way, which sheaf allows";
     return NULL;

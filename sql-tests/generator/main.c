@@ -50,11 +50,12 @@ typedef struct Fuzzer {
     Outcome failure; /* the one being shrunk */
 } Fuzzer;
 
-/* Which rows an expression is evaluated for is open, and so is whether it meets this error. */
+/* Which rows an expression is evaluated for is open, and so is whether it meets these errors. */
 static bool
 has_overflowed(const Answer *answer)
 {
-    return answer->error && strstr(answer->error, "integer overflow");
+    return answer->error && (strstr(answer->error, "integer overflow") ||
+                             strstr(answer->error, "pattern too complex"));
 }
 
 static void
