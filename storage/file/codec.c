@@ -213,6 +213,14 @@ integers_are_in_domain(const Segment *segment, const int64_t *words, const uint8
     return is_sound;
 }
 
+/* No REAL is ever NaN. */
+static bool
+value_is_in(Domain domain, Value value)
+{
+    return !(value.type == TYPE_REAL && isnan(value.real)) &&
+           domain_contains(domain, domain_of_value(value));
+}
+
 /* Operators size cells and index arrays by a domain, so a forged value must not lie outside it. */
 static bool
 values_are_in_domain(const Segment *segment, const int64_t *words, Block *payload)
@@ -231,10 +239,13 @@ values_are_in_domain(const Segment *segment, const int64_t *words, Block *payloa
     if (segment->layout == LAYOUT_INTEGER)
         return is_sound && integers_are_in_domain(segment, words, view.nulls);
 
+    for (uint32_t i = 0; segment->layout == LAYOUT_REAL && i < segment->nrows; i++)
+        is_sound &= !isnan(((const double *)view.words)[i]) || (view.nulls && view.nulls[i]);
+
     /* Without flags every value has the layout's type, and lengths have been checked. */
     for (uint32_t i = 0; view.flags != NULL && i < segment->nrows; i++)
         if (view.flags[i] != 0)
-            is_sound &= domain_contains(segment->domain, domain_of_value(segment_get(&view, i)));
+            is_sound &= value_is_in(segment->domain, segment_get(&view, i));
     return is_sound;
 }
 
@@ -293,7 +304,7 @@ dictionary_decode_entries(Dictionary *dictionary, ByteReader *reader, MemoryCont
         } else if (value->type != TYPE_NULL) {
             value->integer = bytes_take_signed(reader);
         }
-        reader->has_failed |= !domain_contains(dictionary->domain, domain_of_value(*value));
+        reader->has_failed |= !value_is_in(dictionary->domain, *value);
     }
     if (!bytes_are_used_up(reader))
         return STATUS_CORRUPT;

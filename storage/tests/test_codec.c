@@ -2,6 +2,8 @@
 #include "shm/tests/testing.h"
 #include "storage/file/codec.h"
 
+#include <math.h>
+
 #define NROWS 3
 
 typedef union Payload {
@@ -56,15 +58,16 @@ an_integer_or_a_null_outside_the_domain_is_damage(void **state)
 }
 
 static void
-so_is_an_integer_among_reals(void **state)
+so_is_an_integer_among_reals_or_a_nan(void **state)
 {
     Segment segment = {.layout = LAYOUT_REAL, .width = 8};
-    const double words[] = {0.5, 7, 900};
+    const double words[] = {0.5, 7, 900}, with_nan[] = {NAN, 7, 900};
     const uint8_t second[] = {0, 1, 0}, third[] = {0, 0, 1};
     Domain domain = with_types(domain_of_integers(7, 7), MAY_BE_REAL);
 
     assert_ok(round_trip(*state, segment, words, second, domain));
     assert_int_equal(round_trip(*state, segment, words, third, domain), STATUS_CORRUPT);
+    assert_int_equal(round_trip(*state, segment, with_nan, second, domain), STATUS_CORRUPT);
 }
 
 int
@@ -72,7 +75,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_integer_or_a_null_outside_the_domain_is_damage),
-        cmocka_unit_test(so_is_an_integer_among_reals),
+        cmocka_unit_test(so_is_an_integer_among_reals_or_a_nan),
     };
 
     return cmocka_run_group_tests(tests, dsm_setup, dsm_teardown);
