@@ -115,15 +115,15 @@ blur(const Answer *answer)
     return blurred;
 }
 
-/* SQLite sorts for the inner of these, and the outer keeps the first of equals in that order. */
+/* Whether equal rows are merged in an order that no reordering of the tables can change. */
 static bool
-merges_sorted_rows(const char *sql)
+merges_in_fixed_order(const char *sql)
 {
     Lexeme first = lexeme_find(lexeme_first(sql), "GROUP");
 
     if (first.kind == LEXEME_END)
         return mentions(sql, "DISTINCT") && mentions(sql, "OVER");
-    return mentions(sql, "DISTINCT OVER") || mentions(lexeme_end(first), "GROUP");
+    return mentions(sql, "DISTINCT OVER VALUES") || mentions(lexeme_end(first), "GROUP");
 }
 
 /*
@@ -137,7 +137,7 @@ differ_in_kept_duplicate(const char *sql, const Answer *ours, const Answer *allo
 
     while (lexeme_is(lexeme_next(at), "ALL"))
         at = lexeme_find(lexeme_next(at), "UNION INTERSECT EXCEPT");
-    if (at.kind == LEXEME_END && !merges_sorted_rows(sql))
+    if (at.kind == LEXEME_END && !merges_in_fixed_order(sql))
         return false;
 
     Answer our_blur = blur(ours), allowed_blur = blur(allowed);
