@@ -94,9 +94,10 @@ PROGRAMS = {"point_reads": run_point_reads, "ring_publishing": run_ring}
 
 
 def publish(name: str, chart: Chart) -> None:
-    page = ROOT / "docs/tuning.md"
     picture = f"![{chart.description()}](charts/{name}.svg)"
-    page.write_text(re.sub(rf"!\[.*\]\(charts/{name}\.svg\)", lambda _: picture, page.read_text()))
+    for page in (ROOT / "docs/tuning.md", ROOT / "docs/performance.md"):
+        text = re.sub(rf"!\[.*\]\(charts/{name}\.svg\)", lambda _: picture, page.read_text())
+        page.write_text(text)
 
 
 def main() -> None:
@@ -104,7 +105,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Run the experiments of docs/tuning.md.")
     parser.add_argument("only", nargs="*", help=f"any of: {', '.join(names)}")
     parser.add_argument(
-        "--publish", action="store_true", help="update the charts of docs/tuning.md"
+        "--publish", action="store_true", help="update the charts in docs/"
     )
     arguments = parser.parse_args()
     if unknown := set(arguments.only) - set(names):

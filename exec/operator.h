@@ -17,7 +17,7 @@
  *   stop        On one thread, also after a failed start. Inputs are stopped and memory is freed
  *               for it.
  *
- * Rounds take the place of barriers: no thread ever waits for another inside an operator, so none
+ * Rounds take the place of barriers: no cursor ever waits for another, so none
  * can deadlock with a full Gather ring. To run a plan again, start it again.
  */
 #pragma once
