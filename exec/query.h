@@ -85,6 +85,19 @@ Status query_begin(Query *query, Scope *scope);
  */
 Status query_check(const Query *query, Error *err);
 
+static inline Status
+query_check_untyped(const void *query, Error *err)
+{
+    return query_check(query, err);
+}
+
+/* The same check, for work in storage. Without a query it never fails. */
+static inline Cancel
+query_cancel(const Query *query)
+{
+    return (Cancel){query != NULL ? query_check_untyped : NULL, query};
+}
+
 /* Tell sheaf_progress() how far the running pipeline is through its source. */
 static inline void
 query_note_progress(const Query *query, uint64_t done, uint64_t total)

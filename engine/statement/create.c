@@ -105,7 +105,7 @@ check_unique(const Query *query, const Table *before, CatalogEntry *table, const
             continue;
         for (uint32_t i = 0; i < key->ncolumns; i++)
             TRY(table_fetch(before, pins, position, key->columns[i], &row[key->columns[i]]));
-        TRY(table_find(&table->data, &columns, row, position, &other));
+        TRY(table_find(&table->data, &columns, row, position, &other, query_cancel(query), err));
         if (other != NO_POSITION)
             return fail_unique(table->definition, key, err);
     }

@@ -11,12 +11,6 @@ names_everything(AstObjectName name)
     return name.text == NULL || name_equal(name.text, "main") || name_equal(name.text, "temp");
 }
 
-static Status
-check_query(const void *query, Error *err)
-{
-    return query_check(query, err);
-}
-
 Status
 vacuum_run(Statement *statement, Error *err)
 {
@@ -34,7 +28,7 @@ vacuum_run(Statement *statement, Error *err)
 
         TRY(query_check(&statement->run.query, err));
         if (entry->data != NULL && (only == NULL || entry == only))
-            TRY(table_compact(&entry->data, (Cancel){check_query, &statement->run.query}, err));
+            TRY(table_compact(&entry->data, query_cancel(&statement->run.query), err));
     }
     connection->transaction.shrinks_file = connection->database->store != NULL;
     return STATUS_OK;

@@ -217,7 +217,8 @@ test_key(RowWriter *writer, const KeyDef *key, bool replacing, uint64_t *positio
 
     if ((resolution == CONFLICT_REPLACE) != replacing)
         return STATUS_OK;
-    TRY(table_find(writer->table, &columns, writer->row, *position, &other));
+    TRY(table_find(writer->table, &columns, writer->row, *position, &other,
+                   query_cancel(&writer->statement->run.query), err));
     if (other == NO_POSITION)
         return STATUS_OK;
     if (!replacing)

@@ -4,20 +4,14 @@
 #include "storage/csv/output.h"
 
 static Status
-check_stream(const void *query, Error *err)
-{
-    return query != NULL ? query_check(query, err) : STATUS_OK;
-}
-
-static Status
 write_rows(Stream *stream, const CsvTarget *target, MemoryContext *memory, uint64_t *nrows,
            Error *err)
 {
     uint32_t ncolumns = target->ncolumns;
     CsvOutput *output;
 
-    TRY(csv_output_open(target->path, &target->options, (Cancel){check_stream, target->query},
-                        memory, &output, err));
+    TRY(csv_output_open(target->path, &target->options, query_cancel(target->query), memory,
+                        &output, err));
     for (uint32_t i = 0; i < ncolumns && target->options.header == CSV_HEADER_YES; i++) {
         Value name = value_text(target->names[i], (uint32_t)strlen(target->names[i]));
 

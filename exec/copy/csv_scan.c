@@ -53,19 +53,13 @@ column_domain(const CsvColumn *column)
 }
 
 static Status
-check_query(const void *query, Error *err)
-{
-    return query_check(query, err);
-}
-
-static Status
 open_next_file(CsvScan *scan, Error *err)
 {
     Operator *op = &scan->op;
 
     scan->cut_bytes = 0;
     return csv_file_open(((const CsvScanPlan *)op->plan)->source, scan->nfiles_opened++,
-                         (Cancel){check_query, op->query}, scan->files, &scan->file, err);
+                         query_cancel(op->query), scan->files, &scan->file, err);
 }
 
 static Status

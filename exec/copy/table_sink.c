@@ -46,17 +46,11 @@ seal_column(void *writer, uint32_t worker, uint64_t column, Error *err)
 }
 
 static Status
-check_sink(const void *sink, Error *err)
-{
-    return query_check(((const TableSink *)sink)->query, err);
-}
-
-static Status
 store_share(void *sink, uint32_t worker, uint64_t share, Error *err)
 {
     (void)worker;
     return table_writer_store(((TableSink *)sink)->writer, (uint32_t)share,
-                              (Cancel){check_sink, sink}, err);
+                              query_cancel(((TableSink *)sink)->query), err);
 }
 
 Status

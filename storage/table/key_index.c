@@ -17,6 +17,8 @@
 /* Up to this many rows are simply looked through. */
 #define MAX_UNINDEXED_ROWS 16
 
+#define STEPS_BETWEEN_CHECKS 256
+
 typedef struct KeyIndex {
     Block block;
     TableKey key; /* its arrays follow the slots */
@@ -82,11 +84,13 @@ add_hint(KeyIndex *index, uint64_t hash, uint64_t position)
 
 /* Rows are hashed some way ahead of their insertion, which lets the cache misses overlap. */
 static Status
-add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end)
+add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end, Cancel cancel,
+         Error *err)
 {
     Peek peek = {.table = table};
+    Status status = STATUS_OK;
 
-    while (position < end) {
+    for (uint32_t nsteps = 1; position < end && status == STATUS_OK; nsteps++) {
         uint64_t hashes[32], positions[LENGTH_OF(hashes)];
         uint32_t count = 0;
 
@@ -99,13 +103,16 @@ add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end)
         }
         for (uint32_t i = 0; i < count; i++)
             add_hint(index, hashes[i], positions[i]);
+        if (nsteps % STEPS_BETWEEN_CHECKS == 0)
+            status = cancel_check(cancel, err);
     }
-    return peek_end(&peek);
+    TRY(peek_end(&peek));
+    return status;
 }
 
 /* Index all the rows, and make that the table's index number `number`. */
 static Status
-build_index(Table *table, const TableKey *key, uint32_t number)
+build_index(Table *table, const TableKey *key, uint32_t number, Cancel cancel, Error *err)
 {
     uint64_t nslots = next_power_of_two(MAX(256, table_row_count(table) * 5 / 2));
     size_t key_at = sizeof(KeyIndex) + nslots * sizeof(uint64_t);
@@ -126,17 +133,18 @@ build_index(Table *table, const TableKey *key, uint32_t number)
     index->shift = 64 - bit_width(nslots - 1);
     table->index_bytes += block_size_bytes(index) - block_size_bytes(table->indexes->items[number]);
     block_list_set(table->indexes, number, index);
-    return add_rows(index, table, 0, table_end(table));
+    return add_rows(index, table, 0, table_end(table), cancel, err);
 }
 
 static Status
-index_rows(Table *table, uint32_t number, uint64_t position, uint64_t end)
+index_rows(Table *table, uint32_t number, uint64_t position, uint64_t end, Cancel cancel,
+           Error *err)
 {
     KeyIndex *index = table->indexes->items[number];
 
     if (index->nused + (end - position) > index->nslots / 4 * 3 || index->nwasted > index->nslots)
-        return build_index(table, &index->key, number);
-    return position < end ? add_rows(index, table, position, end) : STATUS_OK;
+        return build_index(table, &index->key, number, cancel, err);
+    return position < end ? add_rows(index, table, position, end, cancel, err) : STATUS_OK;
 }
 
 static bool
@@ -158,7 +166,7 @@ table_reindex_row(Table *table, uint64_t position, const uint32_t *columns, uint
         const KeyIndex *index = table->indexes->items[i];
 
         if (key_has_any(&index->key, columns, ncolumns))
-            TRY(index_rows(table, i, position, position + 1));
+            TRY(index_rows(table, i, position, position + 1, (Cancel){0}, NULL));
     }
     return STATUS_OK;
 }
@@ -189,18 +197,18 @@ keys_are_same(const TableKey *a, const TableKey *b)
 
 /* Bring every index up to date, and find or build the one for `key`. */
 static Status
-ready_index(Table *table, const TableKey *key, KeyIndex **index)
+ready_index(Table *table, const TableKey *key, KeyIndex **index, Cancel cancel, Error *err)
 {
     uint32_t count = block_list_count(table->indexes), number = count;
 
     for (uint32_t i = 0; i < count; i++) {
-        TRY(index_rows(table, i, table->nindexed, table_end(table)));
+        TRY(index_rows(table, i, table->nindexed, table_end(table), cancel, err));
         if (keys_are_same(&((const KeyIndex *)table->indexes->items[i])->key, key))
             number = i;
     }
     table->nindexed = table_end(table);
     if (number == count)
-        TRY(build_index(table, key, number));
+        TRY(build_index(table, key, number, cancel, err));
     *index = table->indexes->items[number];
     return STATUS_OK;
 }
@@ -255,7 +263,7 @@ search_index(KeyIndex *index, Peek *peek, const Value *row, uint64_t ignored)
 
 Status
 table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
-           uint64_t *position)
+           uint64_t *position, Cancel cancel, Error *err)
 {
     KeyIndex *index = NULL;
 
@@ -264,7 +272,7 @@ table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignore
         return STATUS_OK;
     if (table_end(*table) > MAX_UNINDEXED_ROWS) {
         TRY(table_own(table, 0));
-        TRY(ready_index(*table, key, &index));
+        TRY(ready_index(*table, key, &index, cancel, err));
     }
 
     Peek peek = {.table = *table};

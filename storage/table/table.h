@@ -100,7 +100,7 @@ typedef struct TableKey {
  * is first needed, and follows the table from then on.
  */
 Status table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
-                  uint64_t *position);
+                  uint64_t *position, Cancel cancel, Error *err);
 
 /* Indexes are caches, which the one writer may drop even from a version that readers share. */
 size_t table_index_bytes(const Table *table);

@@ -304,7 +304,7 @@ search(Model *model)
     bool exists = false, is_right = false;
 
     ignored += random_below(&model->seed, 2);
-    TRY(table_find(&model->table, &key, probe.values, ignored, &position));
+    TRY(table_find(&model->table, &key, probe.values, ignored, &position, (Cancel){0}, NULL));
     for (uint32_t i = 0; i < model->nrows; i++) {
         bool equal = !model->rows[i].is_deleted && i != ignored;
 
@@ -653,10 +653,40 @@ test_keys_follow_their_collation(void **state)
             uint64_t position;
 
             assert_ok(table_find(&table, &(TableKey){1, &column, &collations[i]}, &probes[j],
-                                 NO_POSITION, &position));
+                                 NO_POSITION, &position, (Cancel){0}, NULL));
             assert_int_equal(position, j == 0 || i == j ? 57 : NO_POSITION);
         }
     }
+    table_release(table);
+}
+
+static Status
+refuse_to_go_on(const void *argument, Error *err)
+{
+    (void)argument;
+    return FAIL(err, STATUS_INTERRUPT, "interrupted");
+}
+
+static void
+test_a_cancelled_index_is_not_trusted(void **state)
+{
+    const TableKey key = {1, &(uint32_t){0}, &(Collation){COLLATE_BINARY}};
+    const Value last = value_integer(19999);
+    Table *table, *changing;
+    uint64_t position;
+    Error err;
+
+    assert_ok(table_create(*state, 1, &table));
+    for (int64_t i = 0; i <= last.integer; i++)
+        assert_ok(table_append_row(&table, (Value[]){value_integer(i)}));
+    changing = table_retain(table);
+    error_clear(&err);
+    assert_int_equal(table_find(&changing, &key, &last, NO_POSITION, &position,
+                                (Cancel){refuse_to_go_on, NULL}, &err),
+                     STATUS_INTERRUPT);
+    table_release(changing);
+    assert_ok(table_find(&table, &key, &last, NO_POSITION, &position, (Cancel){0}, NULL));
+    assert_int_equal(position, last.integer);
     table_release(table);
 }
 
@@ -671,6 +701,7 @@ main(void)
         dsm_test(test_ranges_agree_with_comparison),
         dsm_test(test_single_rows_end_in_few_groups_with_fair_estimates),
         dsm_test(test_keys_follow_their_collation),
+        dsm_test(test_a_cancelled_index_is_not_trusted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
