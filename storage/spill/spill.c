@@ -6,8 +6,9 @@
  * of a join therefore stay in pages that the kernel already has, and the file stays near the size
  * of what is live. temp_file_limit counts the length of the files.
  *
- * A block that LZ4 cannot shrink is stored as it is, which `stored_bytes == size_bytes` tells. After
- * one that shrinks by less than a third, a few are not even tried: saving 30% on rows of random integers took 40% of a sort's processor time.
+ * A block that LZ4 cannot shrink is stored as it is, which `stored_bytes == size_bytes` tells.
+ * After one that shrinks by less than a third, a few are not even tried: saving 30% on rows of
+ * random integers took 40% of a sort's processor time.
  */
 #include "storage/spill/spill.h"
 
@@ -178,12 +179,14 @@ spill_write(SpillFile *file, const void *bytes, size_t size_bytes, MemoryContext
     /* Spilling is what frees memory, so it must not fail for want of this buffer. */
     size_t room_bytes = size_bytes - 1;
     char *packed = should_compress(file, size_bytes) ? context_alloc(scratch, room_bytes) : NULL;
-    int npacked =
-        packed != NULL ? LZ4_compress_fast(bytes, packed, (int)size_bytes, (int)room_bytes, LZ4_ACCELERATION) : 0;
+    int npacked = packed != NULL ? LZ4_compress_fast(bytes, packed, (int)size_bytes,
+                                                     (int)room_bytes, LZ4_ACCELERATION)
+                                 : 0;
 
     if (npacked > 0)
         block->stored_bytes = (uint32_t)npacked;
-    if (packed != NULL && size_bytes >= DISK_BLOCK_BYTES && block->stored_bytes > size_bytes / 3 * 2)
+    if (packed != NULL && size_bytes >= DISK_BLOCK_BYTES &&
+        block->stored_bytes > size_bytes / 3 * 2)
         file->nuntried = BLOCKS_NOT_TRIED;
 
     Status status = store_block(file, npacked > 0 ? packed : bytes, block, err);

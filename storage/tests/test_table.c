@@ -664,7 +664,7 @@ static Status
 refuse_to_go_on(const void *argument, Error *err)
 {
     (void)argument;
-    return FAIL(err, STATUS_INTERRUPT, "interrupted");
+    return FAIL(err, STATUS_INTERRUPTED, "interrupted");
 }
 
 static void
@@ -683,7 +683,7 @@ test_a_cancelled_index_is_not_trusted(void **state)
     error_clear(&err);
     assert_int_equal(table_find(&changing, &key, &last, NO_POSITION, &position,
                                 (Cancel){refuse_to_go_on, NULL}, &err),
-                     STATUS_INTERRUPT);
+                     STATUS_INTERRUPTED);
     table_release(changing);
     assert_ok(table_find(&table, &key, &last, NO_POSITION, &position, (Cancel){0}, NULL));
     assert_int_equal(position, last.integer);
