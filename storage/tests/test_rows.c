@@ -76,7 +76,8 @@ static void
 random_column(Trial *trial, Column *column)
 {
     uint64_t *seed = &trial->seed;
-    uint32_t types = 1U << (1 + random_below(seed, 5)) | 1U << (1 + random_below(seed, 5));
+    uint32_t one_type = 1U << (1 + random_below(seed, 5));
+    uint32_t types = one_type | 1U << (1 + random_below(seed, 5));
     uint32_t nbits = (uint32_t)random_below(seed, 65);
     int64_t base = (int64_t)random_next(seed) >> random_below(seed, 64);
     uint64_t form = random_below(seed, 5);
