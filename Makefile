@@ -211,6 +211,9 @@ coverage:
 	@$(MAKE) test MODE=coverage LDFLAGS=-Wl,--undefined=__gcov_dump
 	scripts/check-coverage.py build/coverage $(LAYERS)
 
+# ThreadSanitizer follows at most 64 held locks, and each of 100 nested subqueries holds one.
+$(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS := detect_deadlocks=0
+
 unit-tests: $(UNIT_TESTS:=.run)
 $(UNIT_TESTS:=.run): %.run: %
 	@$< 2>&1
