@@ -172,11 +172,22 @@ test:
 
 FUZZ_QUERIES := 3000
 FAULTS := 1
+SCRIPT_OPTIONS := --prove
+
+# ThreadSanitizer is twenty times slower, so it gets the runs in which threads meet. Its lock-order
+# check knows a lock by its address, which contexts recycle, and so reports cycles that are none.
+ifeq ($(MODE),tsan)
+FUZZ_QUERIES := 500
+FAULTS := 1 'ORDER BY'
+SCRIPT_OPTIONS := --config base,pair,tiny-spill
+export TSAN_OPTIONS := detect_deadlocks=0 atexit_sleep_ms=0
+endif
+
 run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak
 	$(OUT)/sql-faults $(FAULTS)
 	$(OUT)/sql-soak 0
 	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)
-	$(OUT)/sql-test --prove sql-tests
+	$(OUT)/sql-test $(SCRIPT_OPTIONS) sql-tests
 
 .PHONY: faults soak fuzz $(FUZZERS) growth coverage
 faults:
@@ -210,9 +221,6 @@ coverage:
 	@$(RM) $(call files,build/coverage,*.gcda)
 	@$(MAKE) test MODE=coverage LDFLAGS=-Wl,--undefined=__gcov_dump
 	scripts/check-coverage.py build/coverage $(LAYERS)
-
-# ThreadSanitizer follows at most 64 held locks, and each of 100 nested subqueries holds one.
-$(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS := detect_deadlocks=0
 
 unit-tests: $(UNIT_TESTS:=.run)
 $(UNIT_TESTS:=.run): %.run: %

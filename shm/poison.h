@@ -23,7 +23,11 @@
 #define POISON_BYTE 0xDB
 
 /* Filling the whole of a huge segment would slow the tests and find nothing more. */
+#ifdef __SANITIZE_THREAD__
+#define POISON_MAX_BYTES KIB
+#else
 #define POISON_MAX_BYTES MIB
+#endif
 
 /* The memory may be used, but holds nothing. */
 static inline void
