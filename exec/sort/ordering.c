@@ -243,10 +243,19 @@ is_sorted(const Ordering *ordering, const KeyRange *range)
     return range->position >= ordering->code.nbits;
 }
 
+/* If the rows are dealt at all, no range keeps over a quarter: ordering_bytes() counts on that. */
+static uint64_t
+largest_range(const Ordering *ordering)
+{
+    uint64_t most = RANGE_SLACK * range_rows(ordering), nrows = ordering->chunks.nrows;
+
+    return nrows > most ? MIN(most, nrows / 4) : most;
+}
+
 static bool
 is_large(const Ordering *ordering, const KeyRange *range)
 {
-    return range->end - range->start > RANGE_SLACK * range_rows(ordering);
+    return range->end - range->start > largest_range(ordering);
 }
 
 /* Add the wanted parts of a range to the list. At depth 0 it is all rows, still in their chunks. */
@@ -292,7 +301,7 @@ should_move_rows(const Ordering *ordering)
 {
     uint64_t nrows = ordering->chunks.nrows;
     uint32_t row_bytes = ordering->row_bytes;
-    uint64_t nsorted = MIN(nrows, RANGE_SLACK * range_rows(ordering) * ordering->nworkers);
+    uint64_t nsorted = MIN(nrows, largest_range(ordering) * ordering->nworkers);
 
     return ordering->query->settings.fast_paths && row_bytes <= MAX_MOVED_ROW_BYTES &&
            moving_bytes(nrows, row_bytes, nsorted) <=
