@@ -157,48 +157,19 @@ group_store_merge(GroupStore *store, Rows rows, bool strings_last, Error *err)
     return format->has_position ? store_merge_tails(store, rows, strings_last) : STATUS_OK;
 }
 
-static NO_INLINE Status
-store_take_room(GroupStore *store, size_t partition)
-{
-    RowList *list = &store->partitions[partition].rows;
-    Rows first, rest = {0};
-
-    TRY(row_list_extend(list, &store->pager, 1, &first));
-    if (list->last->nrows < list->last->capacity)
-        TRY(row_list_extend(list, &store->pager, UINT32_MAX, &rest));
-    store->rooms[partition] =
-        (PageRoom){first.first, first.first + (1 + rest.count) * first.stride};
-    return STATUS_OK;
-}
-
-static void
-store_return_rooms(GroupStore *store)
-{
-    for (size_t p = 0; store->partitions != NULL && p < (size_t)1 << store->partition_bits; p++) {
-        RowList *list = &store->partitions[p].rows;
-        uint32_t nunused = (store->rooms[p].end - store->rooms[p].next) / store->pager.row_bytes;
-
-        if (nunused > 0) {
-            list->last->nrows -= nunused;
-            list->nrows -= nunused;
-        }
-        store->rooms[p] = (PageRoom){0};
-    }
-}
-
 static ALWAYS_INLINE Status
 scatter_loop(GroupStore *store, Rows rows, size_t row_bytes)
 {
     const uint64_t *hashes = store->hashes;
-    PageRoom *rooms = store->rooms;
+    RowRoom *rooms = store->rooms;
     uint32_t shift = 64 - store->partition_bits;
 
     for (size_t i = 0; i < rows.count; i++) {
-        PageRoom *room = &rooms[hashes[i] >> shift];
+        RowRoom *room = &rooms[hashes[i] >> shift];
         uint8_t *row;
 
         if (UNLIKELY(room->next == room->end))
-            TRY(store_take_room(store, room - rooms));
+            TRY(row_list_take_room(&store->partitions[room - rooms].rows, &store->pager, 1, room));
         row = room->next;
         room->next = row + row_bytes;
         __builtin_prefetch(row + 2 * CACHE_LINE_BYTES, 1);
@@ -236,7 +207,8 @@ group_store_evict(GroupStore *store)
         TRY(group_store_scatter(store, group_table_rows(table, first, count)));
     }
     group_table_clear(table);
-    store_return_rooms(store);
+    for (size_t p = 0; store->partitions != NULL && p < (size_t)1 << store->partition_bits; p++)
+        row_list_return_room(&store->partitions[p].rows, &store->pager, &store->rooms[p]);
     return STATUS_OK;
 }
 
@@ -255,47 +227,27 @@ run_write(RowRun *run, const RowSpiller *spiller, Rows rows, Error *err)
     return STATUS_OK;
 }
 
-/* Pages are smaller than blocks, so the rows of several are written together. */
-static Status
-partition_spill(Partition *partition, const RowSpiller *spiller, uint8_t **pointers,
-                uint32_t capacity, Error *err)
-{
-    uint32_t count = 0;
-
-    for (RowPage *page = partition->rows.first; page != NULL; page = page->next) {
-        for (size_t i = 0; i < page->nrows; i++) {
-            pointers[count++] = page->rows + i * spiller->layout->row_bytes;
-            if (count == capacity) {
-                TRY(run_write(&partition->spilled, spiller, rows_at(pointers, count), err));
-                count = 0;
-            }
-        }
-    }
-    if (count == 0)
-        return STATUS_OK;
-    return run_write(&partition->spilled, spiller, rows_at(pointers, count), err);
-}
-
 Status
 group_store_spill(GroupStore *store, SpillFile *file, Error *err)
 {
-    uint32_t capacity = MAX(store->spiller.block_bytes / store->pager.row_bytes, 1);
-    uint8_t **pointers;
+    uint32_t capacity = store->spiller.block_bytes / store->pager.row_bytes;
+    uint8_t *staged;
 
     TRY(group_store_evict(store));
     if (store->partitions == NULL)
         return STATUS_OK;
     store->spiller.file = file;
-    TRY_NEW_DIRTY(pointers, capacity, store->memory);
+    TRY_NEW_DIRTY(staged, store->spiller.block_bytes, store->memory);
     for (size_t p = 0; p < (size_t)1 << store->partition_bits; p++) {
         Partition *partition = &store->partitions[p];
         uint64_t bytes_before = partition->spilled.size_bytes;
 
-        TRY(partition_spill(partition, &store->spiller, pointers, capacity, err));
+        while (partition->rows.first != NULL)
+            TRY(run_write(&partition->spilled, &store->spiller,
+                          row_list_pop(&partition->rows, &store->pager, staged, capacity), err));
         store->spilled_bytes += partition->spilled.size_bytes - bytes_before;
-        partition->rows = (RowList){0};
     }
-    context_free(store->memory, (void *)pointers, capacity * sizeof *pointers);
+    context_free(store->memory, staged, store->spiller.block_bytes);
     return group_store_clear(store);
 }
 

@@ -25,14 +25,6 @@ run_free_blocks(RowRun *run, MemoryContext *memory)
     run->nblocks = 0;
 }
 
-/*
- * The rest of a partition's last page. Pages lie at multiples of their size, so counting in their
- * headers would have all the partitions fight over one set of the cache.
- */
-typedef struct PageRoom {
-    uint8_t *next, *end;
-} PageRoom;
-
 typedef struct GroupStore {
     GroupTable table;
     MemoryContext *memory; /* an aset of the thread */
@@ -40,7 +32,7 @@ typedef struct GroupStore {
     RowPager pager;
     RowSpiller spiller;
     Partition *partitions; /* NULL until the first eviction */
-    PageRoom *rooms;       /* the lists count these as filled, until the next eviction */
+    RowRoom *rooms;        /* by partition; an eviction returns them */
     uint32_t partition_bits;
     uint64_t spilled_bytes;
 

@@ -76,25 +76,15 @@ share_a_partition(Division division, const uint64_t *words, const uint8_t *can_m
     return differing >> division.range_shift == 0 && memchr(can_match, 0, nrows) == NULL;
 }
 
-static NO_INLINE Status
-make_room(Partitioner *partitioner, uint32_t partition, uint32_t nwanted)
-{
-    RowList *list = &partitioner->partitions[partition].rows;
-    Rows added;
-
-    TRY(row_list_add_page(list, &partitioner->pager, nwanted));
-    TRY(row_list_extend(list, &partitioner->pager, UINT32_MAX, &added));
-    partitioner->rooms[partition] = (Room){added.first, added.first + added.count * added.stride};
-    return STATUS_OK;
-}
-
 static ALWAYS_INLINE Status
-add_row(Partitioner *partitioner, Room *rooms, uint32_t partition, size_t row_bytes, uint8_t **row)
+add_row(Partitioner *partitioner, RowRoom *rooms, uint32_t partition, size_t row_bytes,
+        uint8_t **row)
 {
-    Room *room = &rooms[partition];
+    RowRoom *room = &rooms[partition];
 
     if (UNLIKELY(room->next == room->end))
-        TRY(make_room(partitioner, partition, 1));
+        TRY(row_list_take_room(&partitioner->partitions[partition].rows, &partitioner->pager, 1,
+                               room));
     *row = room->next;
     room->next += row_bytes;
     __builtin_prefetch(room->next + CACHE_LINE_BYTES, 1);
@@ -106,13 +96,14 @@ place_together(Partitioner *partitioner, const uint64_t *words, uint32_t nrows, 
 {
     uint32_t partition = partition_of(partitioner->division, words[0]);
     size_t row_bytes = partitioner->pager.row_bytes;
-    Room *room = &partitioner->rooms[partition];
+    RowRoom *room = &partitioner->rooms[partition];
 
     for (uint32_t done = 0, count; done < nrows; done += count) {
         uint8_t *first;
 
         if (room->next == room->end)
-            TRY(make_room(partitioner, partition, nrows - done));
+            TRY(row_list_take_room(&partitioner->partitions[partition].rows, &partitioner->pager,
+                                   nrows - done, room));
         first = room->next;
         count = (uint32_t)MIN(nrows - done, (size_t)(room->end - first) / row_bytes);
         room->next += count * row_bytes;
@@ -133,7 +124,7 @@ partitioner_place(Partitioner *partitioner, const uint64_t *words, const uint8_t
 {
     const Division division = *partitioner->division;
     size_t row_bytes = partitioner->pager.row_bytes;
-    Room *rooms = partitioner->rooms;
+    RowRoom *rooms = partitioner->rooms;
     uint8_t **pointers = partitioner->pointers;
     uint32_t nkept = 0;
 
@@ -183,20 +174,9 @@ partitioner_add_rows(Partitioner *partitioner, Rows rows, uint32_t vector_size)
 void
 partitioner_settle(Partitioner *partitioner)
 {
-    for (uint32_t p = 0; partitioner->rooms != NULL && p <= partitioner->division->npartitions;
-         p++) {
-        RowList *list = &partitioner->partitions[p].rows;
-        Room *room = &partitioner->rooms[p];
-
-        if (room->next != room->end) {
-            uint32_t nunused =
-                (uint32_t)((size_t)(room->end - room->next) / partitioner->pager.row_bytes);
-
-            list->last->nrows -= nunused;
-            list->nrows -= nunused;
-        }
-        *room = (Room){0};
-    }
+    for (uint32_t p = 0; partitioner->rooms != NULL && p <= partitioner->division->npartitions; p++)
+        row_list_return_room(&partitioner->partitions[p].rows, &partitioner->pager,
+                             &partitioner->rooms[p]);
 }
 
 size_t
@@ -214,10 +194,8 @@ partitioner_drop_rows(Partitioner *partitioner)
 }
 
 static Status
-spill_rows(Partitioner *partitioner, Partition *partition, uint8_t *first, uint32_t nrows,
-           Error *err)
+spill_rows(Partitioner *partitioner, Partition *partition, Rows rows, Error *err)
 {
-    Rows rows = rows_from(partitioner->spiller.layout, first, nrows);
     uint64_t min = partition->spilled.nrows > 0 ? partition->min_word : UINT64_MAX;
     uint64_t max = partition->max_word;
 
@@ -232,42 +210,25 @@ spill_rows(Partitioner *partitioner, Partition *partition, uint8_t *first, uint3
     return row_run_write(&partition->spilled, &partitioner->spiller, rows, err);
 }
 
-/* Every block is listed in memory, so small pages are put together in `staged` to make one. */
-static Status
-spill_partition(Partitioner *partitioner, Partition *partition, uint8_t *staged, size_t capacity,
-                Error *err)
-{
-    size_t row_bytes = partitioner->pager.row_bytes;
-    uint32_t nstaged = 0;
-
-    for (RowPage *page = partition->rows.first; page != NULL; page = page->next) {
-        if (nstaged > 0 && nstaged + page->nrows > capacity) {
-            TRY(spill_rows(partitioner, partition, staged, nstaged, err));
-            nstaged = 0;
-        }
-        if (nstaged == 0 && page->nrows > capacity / 2) {
-            TRY(spill_rows(partitioner, partition, page->rows, page->nrows, err));
-        } else {
-            memcpy(staged + nstaged * row_bytes, page->rows, page->nrows * row_bytes);
-            nstaged += page->nrows;
-        }
-    }
-    partition->rows = (RowList){0};
-    return nstaged > 0 ? spill_rows(partitioner, partition, staged, nstaged, err) : STATUS_OK;
-}
-
+/* Every block is listed in memory, so small pages are put together to make one. */
 Status
 partitioner_spill(Partitioner *partitioner, Error *err)
 {
     size_t row_bytes = partitioner->pager.row_bytes;
-    size_t capacity = MIN(partitioner->nrows / 2, MAX_PAGE_BYTES / row_bytes);
+    uint32_t capacity = (uint32_t)MIN(partitioner->nrows / 2, MAX_PAGE_BYTES / row_bytes);
     size_t staged_bytes = capacity * row_bytes;
     uint8_t *staged;
 
     partitioner_settle(partitioner);
     TRY_NEW_DIRTY(staged, staged_bytes, partitioner->spiller.memory);
-    for (uint32_t p = 0; p <= partitioner->division->npartitions; p++)
-        TRY(spill_partition(partitioner, &partitioner->partitions[p], staged, capacity, err));
+    for (uint32_t p = 0; p <= partitioner->division->npartitions; p++) {
+        Partition *partition = &partitioner->partitions[p];
+
+        while (partition->rows.first != NULL)
+            TRY(spill_rows(partitioner, partition,
+                           row_list_pop(&partition->rows, &partitioner->pager, staged, capacity),
+                           err));
+    }
     context_free(partitioner->spiller.memory, staged, staged_bytes);
     context_reset(partitioner->pager.memory);
     partitioner->pager.max_page_bytes =

@@ -29,19 +29,11 @@ typedef struct Partition {
     uint64_t min_word, max_word; /* of the spilled rows */
 } Partition;
 
-/*
- * The unused part of a partition's last page, which its list already counts as rows. These lie
- * together because the pages' own headers all compete for the same few sets of the cache.
- */
-typedef struct Room {
-    uint8_t *next, *end;
-} Room;
-
 /* One thread's rows. */
 typedef struct Partitioner {
     const Division *division;
     Partition *partitions;
-    Room *rooms;
+    RowRoom *rooms; /* by partition */
     RowPager pager;
     MemoryContext *heap; /* for long strings; NULL if the rows have none */
     RowSpiller spiller;

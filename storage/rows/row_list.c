@@ -38,3 +38,47 @@ row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted)
     list->last = page;
     return STATUS_OK;
 }
+
+Status
+row_list_take_room(RowList *list, const RowPager *pager, uint32_t nwanted, RowRoom *room)
+{
+    Rows rest;
+
+    if (list->last == NULL || list->last->nrows == list->last->capacity)
+        TRY(row_list_add_page(list, pager, nwanted));
+    TRY(row_list_extend(list, pager, UINT32_MAX, &rest));
+    *room = (RowRoom){rest.first, rest.first + rest.count * rest.stride};
+    return STATUS_OK;
+}
+
+void
+row_list_return_room(RowList *list, const RowPager *pager, RowRoom *room)
+{
+    if (room->next != room->end) {
+        uint32_t nunused = (uint32_t)((size_t)(room->end - room->next) / pager->row_bytes);
+
+        list->last->nrows -= nunused;
+        list->nrows -= nunused;
+    }
+    *room = (RowRoom){0};
+}
+
+Rows
+row_list_pop(RowList *list, const RowPager *pager, uint8_t *staged, uint32_t capacity)
+{
+    RowPage *page = list->first;
+    Rows rows = {.first = staged, .stride = pager->row_bytes};
+
+    if (page->nrows > capacity / 2) {
+        rows.first = page->rows;
+        rows.count = page->nrows;
+        page = page->next;
+    } else {
+        for (; page != NULL && rows.count + page->nrows <= capacity; page = page->next) {
+            memcpy(staged + rows.count * rows.stride, page->rows, page->nrows * rows.stride);
+            rows.count += page->nrows;
+        }
+    }
+    *list = (RowList){page, page != NULL ? list->last : NULL, list->nrows - rows.count};
+    return rows;
+}

@@ -19,17 +19,25 @@ typedef struct RowList {
     uint64_t nrows;
 } RowList;
 
-/* Where a list's pages come from. */
+/*
+ * Where a list's pages come from. Lists that fill at one rate would all write to the same few sets
+ * of the cache, so `staggers` cuts some pages of each short by an amount of its own.
+ */
 typedef struct RowPager {
     MemoryContext *memory;
     uint32_t row_bytes;
     uint32_t max_page_bytes; /* but a page holds at least one row */
-                             /*
-                              * Lists that fill at one rate would all write to the same few sets of the cache. This cuts some
-                              * pages of each short by an amount of its own.
-                              */
     bool staggers;
 } RowPager;
+
+/*
+ * The unused part of a list's last page, for adding rows one at a time to many lists. Rooms can lie
+ * side by side, whereas the pages' own headers compete for a few sets of the cache. Zeroed memory
+ * is a room that is used up.
+ */
+typedef struct RowRoom {
+    uint8_t *next, *end;
+} RowRoom;
 
 Status row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted);
 
@@ -50,3 +58,13 @@ row_list_extend(RowList *list, const RowPager *pager, uint32_t nwanted, Rows *ad
     list->nrows += added->count;
     return STATUS_OK;
 }
+
+/* Renew a room that is used up. Until it is returned, the list counts all of it as rows. */
+Status row_list_take_room(RowList *list, const RowPager *pager, uint32_t nwanted, RowRoom *room);
+void row_list_return_room(RowList *list, const RowPager *pager, RowRoom *room);
+
+/*
+ * Remove adjacent rows from the front of a list that has some: a large page where it lies, or small
+ * ones put together in `staged`, which holds `capacity` rows. The pages are not freed.
+ */
+Rows row_list_pop(RowList *list, const RowPager *pager, uint8_t *staged, uint32_t capacity);

@@ -98,12 +98,10 @@ stage_strings(Staging *staged, const String *strings, uint32_t nrows, MemoryCont
     bytes = staged->bytes + staged->nbytes;
     for (uint32_t i = 0; i < nrows; i++) {
         /* After a sort or a join the bytes lie anywhere. */
-        const String *ahead = &strings[MIN(i + 16, nrows - 1)];
+        const String *ahead = &strings[MIN(i + PREFETCH_STRINGS, nrows - 1)];
 
-        if (!string_is_inline(ahead)) {
-            __builtin_prefetch(ahead->bytes);
-            __builtin_prefetch(ahead->bytes + ahead->length - 1);
-        }
+        if (!string_is_inline(ahead))
+            string_prefetch(ahead);
         copy_string(bytes, &strings[i]);
         bytes += strings[i].length;
     }
