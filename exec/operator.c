@@ -29,6 +29,7 @@ static const struct {
     [PLAN_AGGREGATE] = {&aggregate_methods, "Aggregate"},
     [PLAN_SORT] = {&sort_methods, "Sort"},
     [PLAN_WINDOW] = {&window_methods, "WindowAgg"},
+    [PLAN_NUMBERING] = {&numbering_methods, "WindowAgg"},
     [PLAN_LIMIT] = {&limit_methods, "Limit"},
     [PLAN_APPEND] = {&append_methods, "Append"},
     [PLAN_GATHER] = {&gather_methods, "Gather"},

@@ -166,5 +166,5 @@ Status limit_evaluate(Operator *op, const Expr *limit, const Expr *offset, uint6
 
 extern const OperatorMethods scan_methods, csv_scan_methods, series_methods, values_methods,
     filter_methods, project_methods, join_methods, aggregate_methods, sort_methods, window_methods,
-    limit_methods, append_methods, gather_methods, materialize_methods, recursion_methods,
-    work_table_methods;
+    numbering_methods, limit_methods, append_methods, gather_methods, materialize_methods,
+    recursion_methods, work_table_methods;

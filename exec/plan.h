@@ -26,6 +26,7 @@ typedef enum PlanKind {
     PLAN_AGGREGATE,
     PLAN_SORT,
     PLAN_WINDOW,
+    PLAN_NUMBERING,
     PLAN_LIMIT,
     PLAN_APPEND,
     PLAN_GATHER,
@@ -106,15 +107,26 @@ typedef struct JoinKey {
     bool nulls_equal;          /* IS, not = */
 } JoinKey;
 
+/* An inequality, `build` to `probe`, that the residual implies. */
+typedef struct JoinBound {
+    const Expr *probe, *build; /* each over the columns of its own side */
+    Comparison comparison;
+} JoinBound;
+
+#define MAX_JOIN_BOUNDS 2
+
 /*
  * `residual` and `outputs` number the probe side's columns first, then the build side's, then the
- * mark. A join without keys pairs every row with every row, and is shown as a Nested Loop.
+ * mark. A join without keys is shown as a Nested Loop: it pairs each row with all that its bounds
+ * allow.
  */
 typedef struct JoinPlan {
     Plan plan;
     JoinKind kind;
     uint32_t nkeys;
     const JoinKey *keys;
+    uint32_t nbounds; /* 0 if it has keys */
+    JoinBound bounds[MAX_JOIN_BOUNDS];
     const Expr *residual; /* what else a match needs, or NULL */
     const uint32_t *outputs;
 
@@ -208,6 +220,8 @@ typedef struct WindowPlan {
     /* Unless 0: the calls are all row_number or rank, and a filter above drops any higher rank. */
     uint64_t max_rank;
 } WindowPlan;
+
+/* PLAN_NUMBERING is a WindowPlan of row_number() OVER () alone. It reads as a LimitPlan does. */
 
 /* Reads its input on one thread, so a parallel input belongs beneath a Gather. */
 typedef struct LimitPlan {

@@ -160,7 +160,7 @@ write_orders(Rendering *rendering, const Plan *plan)
     } else if (plan->kind == PLAN_SORT) {
         write_list(rendering, "Sort Key", sort->keys, sort->nkeys, print_sort_key);
         write_bounds(rendering, sort->limit, sort->offset);
-    } else if (plan->kind == PLAN_WINDOW) {
+    } else if (plan->kind == PLAN_WINDOW || plan->kind == PLAN_NUMBERING) {
         write_list(rendering, "Partition Key", window->partition, window->npartition, print_expr);
         write_list(rendering, "Sort Key", window->order, window->norder, print_sort_key);
         write_list(rendering, "Functions", window->calls, verbose ? window->ncalls : 0,

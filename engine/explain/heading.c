@@ -76,6 +76,7 @@ plan_heading(const Plan *plan)
     case PLAN_SORT:
         return (Heading){.type = "Sort"};
     case PLAN_WINDOW:
+    case PLAN_NUMBERING:
         return (Heading){.type = "WindowAgg"};
     case PLAN_LIMIT:
         return (Heading){.type = "Limit"};

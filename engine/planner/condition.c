@@ -191,3 +191,35 @@ condition_is_equality(const Expr *condition)
             expr_is_comparison(condition, COMPARE_IS)) &&
            (expr_traits(condition) & HAS_VOLATILE) == 0;
 }
+
+static Status
+spell_out(void *argument, const Expr *expr, const Expr **replacement)
+{
+    const Expr *let = argument;
+
+    if (expr->kind == EXPR_LET_VALUE && expr->let == let->let)
+        *replacement = let->args[0];
+    return STATUS_OK;
+}
+
+/* The BETWEEN of a computed value is an AND inside a LET. */
+Status
+condition_add_inequalities(MemoryContext *memory, Exprs *list, const Expr *condition)
+{
+    const Expr *body = condition->kind == EXPR_LET ? condition->args[1] : condition;
+    Exprs terms = terms_of(&body);
+
+    if ((expr_traits(condition) & NOT_REPEATABLE) != 0)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < terms.count; i++) {
+        const Expr *term = terms.items[i];
+
+        if (term->kind != EXPR_COMPARE || term->comparison < COMPARE_LESS ||
+            term->comparison > COMPARE_GREATER_EQUAL)
+            continue;
+        if (condition->kind == EXPR_LET)
+            TRY(expr_rewrite(memory, &term, spell_out, (void *)condition));
+        TRY(exprs_add(memory, list, term));
+    }
+    return STATUS_OK;
+}

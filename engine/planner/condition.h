@@ -31,3 +31,6 @@ Column *condition_subject(const Expr *condition);
 
 /* Whether it is = or IS, and can be a key of a hash join if its sides lie apart. */
 bool condition_is_equality(const Expr *condition);
+
+/* Add the comparisons by <, <=, > or >= that it implies, if they can be evaluated again. */
+Status condition_add_inequalities(MemoryContext *memory, Exprs *list, const Expr *condition);

@@ -224,6 +224,16 @@ lower_root(const Lowering *around, const Node *root, Columns wanted, bool has_pa
 }
 
 Status
+lower_gathered(const Lowering *around, const Node *root, Lowered *lowered)
+{
+    Lowering lowering = *around;
+    ParallelChoice choice = begin_region(&lowering, root, INFINITY, false);
+
+    TRY(lower_node(&lowering, root, lowered));
+    return finish_region(&lowering, choice, NULL, lowered);
+}
+
+Status
 lower_node(Lowering *lowering, const Node *node, Lowered *lowered)
 {
     static Status (*const lower_kind[])(Lowering *, const Node *, Lowered *) = {

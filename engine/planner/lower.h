@@ -30,6 +30,9 @@ typedef struct Lowered {
 Status lower_root(const Lowering *around, const Node *root, Columns wanted,
                   bool has_parallel_reader, Lowered *lowered);
 
+/* A plan for one thread to read, that emits exactly the columns that are in use. */
+Status lower_gathered(const Lowering *around, const Node *root, Lowered *lowered);
+
 /* It emits at least the columns that are in use. */
 Status lower_node(Lowering *lowering, const Node *node, Lowered *lowered);
 
@@ -52,6 +55,12 @@ bool filter_becomes_anti_join(Lowering *lowering, const Node *filter);
 
 /* lower_group.c */
 Status lower_aggregate(Lowering *lowering, const Node *node, Lowered *lowered);
+Status lower_call(Lowering *lowering, const Column *column, AggregateCall *physical);
+
+/* Add what these columns are computed from to *exprs. */
+Status add_inputs(Lowering *lowering, Columns columns, Exprs *exprs);
+
+/* lower_window.c */
 Status lower_window(Lowering *lowering, const Node *node, Lowered *lowered);
 
 /* layout.c */

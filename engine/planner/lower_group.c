@@ -1,9 +1,9 @@
-/* Lowering aggregates and windows. */
+/* Lowering aggregates. */
 #include "engine/planner/lower.h"
 
 #include "exec/aggregate/aggregate_function.h"
 
-static Status
+Status
 add_inputs(Lowering *lowering, Columns columns, Exprs *exprs)
 {
     for (uint32_t i = 0; i < columns.count; i++) {
@@ -16,7 +16,7 @@ add_inputs(Lowering *lowering, Columns columns, Exprs *exprs)
     return STATUS_OK;
 }
 
-static Status
+Status
 lower_call(Lowering *lowering, const Column *column, AggregateCall *physical)
 {
     const Call *call = column->call;
@@ -96,68 +96,4 @@ lower_aggregate(Lowering *lowering, const Node *node, Lowered *lowered)
     }
     lowering->planned->nholders += holds_rows;
     return plan_add_input(lowering, &aggregate->plan, input.plan);
-}
-
-static Status
-lower_window_call(Lowering *lowering, const Column *column, WindowCall *physical)
-{
-    static const FrameUnit units[] = {[AST_FRAME_RANGE] = FRAME_RANGE,
-                                      [AST_FRAME_ROWS] = FRAME_ROWS,
-                                      [AST_FRAME_GROUPS] = FRAME_GROUPS};
-    const AstWindow *frame = column->call->frame;
-
-    /* The syntax and the plan list their edges, and their exclusions, in the same order. */
-    *physical = (WindowCall){
-        .function = column->call->window,
-        .unit = units[frame->unit],
-        .start.kind = (FrameEdgeKind)frame->start.kind,
-        .end.kind = (FrameEdgeKind)frame->end.kind,
-        .exclusion = (FrameExclusion)frame->exclude,
-        .states_exclusion = frame->states_exclusion,
-    };
-    TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_START], &physical->start.distance));
-    TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_END], &physical->end.distance));
-    return lower_call(lowering, column, &physical->call);
-}
-
-Status
-lower_window(Lowering *lowering, const Node *node, Lowered *lowered)
-{
-    uint32_t npartition = node->exprs.count - node->order.count;
-    Columns calls = {0};
-    Exprs exprs = {0};
-    WindowCall *physical;
-    WindowPlan *window;
-    Lowered input;
-
-    TRY(add_used(lowering, node->columns, &calls));
-    if (calls.count == 0)
-        return lower_node(lowering, node->inputs[0], lowered);
-    for (uint32_t i = 0; i < node->exprs.count; i++)
-        TRY(exprs_add(lowering->memory, &exprs, node->exprs.items[i]));
-    TRY(add_inputs(lowering, calls, &exprs));
-
-    /* A window sorts every column that it is given, so it is given no more than it needs. */
-    count_uses(exprs, 1);
-    TRY(lower_node(lowering, node->inputs[0], &input));
-    TRY(add_used(lowering, input.columns, &lowered->columns));
-    count_uses(exprs, -1);
-    TRY(arrange(lowering, lowered->columns, &input));
-    set_positions(lowered->columns, 0);
-
-    TRY(add_used(lowering, calls, &lowered->columns));
-    TRY_ALLOC(window, plan_new(lowering, PLAN_WINDOW, sizeof *window, node->rows, lowered));
-    TRY_NEW_DIRTY(physical, calls.count, lowering->memory);
-    window->npartition = npartition;
-    window->norder = node->order.count;
-    window->ncalls = calls.count;
-    window->calls = physical;
-    window->max_rank = node->max_rank;
-    TRY(lower_exprs(lowering, (Exprs){exprs.items, npartition}, &window->partition));
-    if (window->norder > 0)
-        TRY(lower_sort_keys(lowering, exprs.items + npartition, node->order, &window->order));
-    for (uint32_t i = 0; i < calls.count; i++)
-        TRY(lower_window_call(lowering, calls.items[i], &physical[i]));
-    lowering->planned->nholders++;
-    return plan_add_input(lowering, &window->plan, input.plan);
 }

@@ -1,4 +1,4 @@
-/* Lowering a join: which of its conditions are keys, and what it emits. */
+/* Lowering a join: which of its conditions are keys or bounds, and what it emits. */
 #include "engine/planner/lower.h"
 
 #include "engine/planner/condition.h"
@@ -9,10 +9,43 @@ typedef struct JoinConditions {
     JoinKey *keys;
     uint32_t nkeys;
     Exprs residual;
+    JoinBound bounds[MAX_JOIN_BOUNDS];
+    uint32_t nbounds;
 } JoinConditions;
 
+/* Which argument is the build side's, if the other is the probe side's; otherwise -1. */
+static int
+build_argument(const Expr *comparison, uint32_t mark)
+{
+    uint64_t left = expr_sources(comparison->args[0], mark);
+    uint64_t right = expr_sources(comparison->args[1], mark);
+
+    return left == BUILD_SIDE && right == PROBE_SIDE   ? 0
+           : left == PROBE_SIDE && right == BUILD_SIDE ? 1
+                                                       : -1;
+}
+
 static Status
-find_keys(Lowering *lowering, const Node *node, JoinConditions *found)
+find_bounds(MemoryContext *memory, Exprs conditions, uint32_t mark, JoinConditions *found)
+{
+    Exprs inequalities = {0};
+
+    for (uint32_t i = 0; i < conditions.count; i++)
+        TRY(condition_add_inequalities(memory, &inequalities, conditions.items[i]));
+    for (uint32_t i = 0; i < inequalities.count && found->nbounds < MAX_JOIN_BOUNDS; i++) {
+        const Expr *bound = inequalities.items[i];
+        int build = build_argument(bound, mark);
+
+        if (build >= 0)
+            found->bounds[found->nbounds++] = (JoinBound){
+                bound->args[!build], bound->args[build],
+                build == 0 ? bound->comparison : comparison_mirrored(bound->comparison)};
+    }
+    return STATUS_OK;
+}
+
+static Status
+sort_conditions(Lowering *lowering, const Node *node, JoinConditions *found)
 {
     uint32_t mark = optimiser_new_marks(lowering->optimiser, MAX_JOINED);
 
@@ -20,13 +53,10 @@ find_keys(Lowering *lowering, const Node *node, JoinConditions *found)
     node_mark(node->inputs[1], mark + 1);
     for (uint32_t i = 0; i < node->exprs.count; i++) {
         const Expr *condition = node->exprs.items[i];
-        bool is_equality = condition_is_equality(condition);
-        uint64_t left = is_equality ? expr_sources(condition->args[0], mark) : 0;
-        uint64_t right = is_equality ? expr_sources(condition->args[1], mark) : 0;
+        int build = condition_is_equality(condition) ? build_argument(condition, mark) : -1;
 
-        if ((left == PROBE_SIDE && right == BUILD_SIDE) ||
-            (left == BUILD_SIDE && right == PROBE_SIDE)) {
-            JoinKey key = {condition->args[left == BUILD_SIDE], condition->args[left == PROBE_SIDE],
+        if (build >= 0) {
+            JoinKey key = {condition->args[!build], condition->args[build],
                            condition->comparison == COMPARE_IS};
 
             TRY_APPEND(found->keys, found->nkeys, key, lowering->memory);
@@ -34,7 +64,9 @@ find_keys(Lowering *lowering, const Node *node, JoinConditions *found)
             TRY(exprs_add(lowering->memory, &found->residual, condition));
         }
     }
-    return STATUS_OK;
+    if (found->nkeys > 0 || !lowering->optimiser->settings->fast_paths)
+        return STATUS_OK;
+    return find_bounds(lowering->memory, node->exprs, mark, found);
 }
 
 Status
@@ -44,7 +76,7 @@ lower_join(Lowering *lowering, const Node *node, Lowered *lowered)
     Lowered probe, build;
     JoinPlan *join;
 
-    TRY(find_keys(lowering, node, &found));
+    TRY(sort_conditions(lowering, node, &found));
     count_uses(node->exprs, 1);
     TRY(lower_node(lowering, node->inputs[0], &probe));
     TRY(lower_node(lowering, node->inputs[1], &build));
@@ -65,6 +97,12 @@ lower_join(Lowering *lowering, const Node *node, Lowered *lowered)
     }
     join->keys = found.keys;
     join->nkeys = found.nkeys;
+    for (uint32_t i = 0; i < found.nbounds; i++) {
+        join->bounds[i].comparison = found.bounds[i].comparison;
+        TRY(lower_expr(lowering, found.bounds[i].probe, &join->bounds[i].probe));
+        TRY(lower_expr(lowering, found.bounds[i].build, &join->bounds[i].build));
+    }
+    join->nbounds = found.nbounds;
 
     set_positions(build.columns, probe.columns.count);
     set_positions(node->columns, probe.columns.count + build.columns.count);

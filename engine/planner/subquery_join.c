@@ -17,26 +17,45 @@ typedef struct Correlation {
     bool has_key;      /* one equates an inner expression with an outer one */
     bool has_residual; /* one relates inner and outer values in some other way */
     bool has_subquery; /* in a key, which therefore cannot be put in a second place */
+    uint32_t nbounds;  /* inequalities between an inner expression and an outer one */
     double key_values; /* the most that a key has, of those that are columns of a table */
 } Correlation;
+
+/* Which side of a comparison is an inner one beside an outer one, or -1. */
+static int
+inner_operand(const Expr *comparison)
+{
+    uint32_t columns = HAS_LOCAL_COLUMN | HAS_OUTER_COLUMN;
+
+    for (int side = 0; side < 2; side++)
+        if ((expr_traits(comparison->args[side]) & columns) == HAS_LOCAL_COLUMN &&
+            (expr_traits(comparison->args[1 - side]) & columns) == HAS_OUTER_COLUMN)
+            return side;
+    return -1;
+}
 
 /* Which side of the condition is the inner one of a key, or -1. */
 static int
 inner_side(const Expr *condition)
 {
-    uint32_t columns = HAS_LOCAL_COLUMN | HAS_OUTER_COLUMN;
-
-    for (int side = 0; side < 2 && condition_is_equality(condition); side++)
-        if ((expr_traits(condition->args[side]) & columns) == HAS_LOCAL_COLUMN &&
-            (expr_traits(condition->args[1 - side]) & columns) == HAS_OUTER_COLUMN)
-            return side;
-    return -1;
+    return condition_is_equality(condition) ? inner_operand(condition) : -1;
 }
 
 static bool
 works_row_by_row(const Node *node)
 {
     return node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_SORT;
+}
+
+static Status
+count_bounds(MemoryContext *memory, const Expr *condition, Correlation *found)
+{
+    Exprs inequalities = {0};
+
+    TRY(condition_add_inequalities(memory, &inequalities, condition));
+    for (uint32_t i = 0; i < inequalities.count; i++)
+        found->nbounds += inner_operand(inequalities.items[i]) >= 0;
+    return STATUS_OK;
 }
 
 static void
@@ -72,8 +91,10 @@ find_correlation(MemoryContext *memory, Node **at, Correlation *found)
             continue;
         }
         TRY(conditions_split(memory, node->exprs, &node->exprs));
-        for (uint32_t i = 0; i < node->exprs.count; i++)
+        for (uint32_t i = 0; i < node->exprs.count; i++) {
             note_condition(found, node->exprs.items[i]);
+            TRY(count_bounds(memory, node->exprs.items[i], found));
+        }
     }
     found->base = tree_traits(*at) & HAS_OUTER_COLUMN ? NULL : at;
     found->is_liftable = found->base != NULL && (other_traits & HAS_OUTER_COLUMN) == 0;
@@ -280,7 +301,8 @@ join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined)
 
     TRY(hoist_keys(memory, core));
     TRY(find_correlation(memory, core, &found));
-    *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI));
+    *joined =
+        found.is_liftable && (found.has_key || found.nbounds > 0 || (is_in && kind != JOIN_ANTI));
     if (!*joined)
         return STATUS_OK;
     TRY(lift_conditions(memory, *core, &conditions));
@@ -349,6 +371,19 @@ sole_row_aggregate(Node *root, const Column *output, const Expr **result)
     return root->kind == NODE_AGGREGATE && !has_group_keys(root) ? root : NULL;
 }
 
+/* A range index yields its rows in an order of its own. */
+static bool
+ignores_order(const Node *aggregate)
+{
+    for (uint32_t i = 0; aggregate != NULL && i < aggregate->columns.count; i++) {
+        const Call *call = aggregate->columns.items[i]->call;
+
+        if (call == NULL || call->aggregate->kind == AGGREGATE_CONCAT)
+            return false;
+    }
+    return aggregate != NULL;
+}
+
 /* A subquery that is no aggregate yields its first row, which is what a bare column does. */
 Status
 join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
@@ -361,16 +396,17 @@ join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
     Node **rows = aggregate != NULL ? &aggregate->inputs[0] : root;
     Exprs conditions = {0};
     Correlation found;
-    bool has_only_keys;
+    bool has_only_keys, has_few_pairs;
 
     TRY(hoist_keys(memory, rows));
     TRY(find_correlation(memory, rows, &found));
-    if (found.base == NULL || !found.has_key)
+    if (found.base == NULL)
         return STATUS_OK;
-    has_only_keys = found.is_liftable && !found.has_residual &&
+    has_only_keys = found.has_key && found.is_liftable && !found.has_residual &&
                     (aggregate == NULL || (node_traits(aggregate) & HAS_OUTER_COLUMN) == 0);
-    if (!has_only_keys &&
-        (found.key_values < MIN_PAIRING_KEY_VALUES || !outer_rows_can_be_copied(query->rows)))
+    has_few_pairs = found.has_key ? found.key_values >= MIN_PAIRING_KEY_VALUES
+                                  : found.nbounds >= MAX_JOIN_BOUNDS && ignores_order(aggregate);
+    if (!has_only_keys && (!has_few_pairs || !outer_rows_can_be_copied(query->rows)))
         return STATUS_OK;
     if (aggregate != NULL) {
         TRY(expr_rewrite(memory, &result, restore_empty_results, memory));

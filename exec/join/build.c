@@ -38,13 +38,21 @@ typedef struct Forecast {
     uint32_t nworkers;
 } Forecast;
 
+static size_t
+table_bytes(const Join *join, const Division *division, uint64_t nrows)
+{
+    const RowLayout *layout = &join->build.layout;
+    size_t index_bytes = nrows * (layout->row_bytes + RANGE_INDEX_BYTES_PER_ROW);
+
+    return join_table_bytes(division, layout, nrows) + (join->plan->nbounds > 0 ? index_bytes : 0);
+}
+
 size_t
 join_pass_bytes(const Join *join, uint64_t nrows, uint64_t size_bytes)
 {
     if (nrows > JOIN_TABLE_MAX_ROWS)
         return SIZE_MAX;
-    return size_bytes + size_bytes / 4 +
-           join_table_bytes(&(Division){.npartitions = 1}, &join->build.layout, nrows);
+    return size_bytes + size_bytes / 4 + table_bytes(join, &(Division){.npartitions = 1}, nrows);
 }
 
 static Division
@@ -116,11 +124,11 @@ account_for_rows(Join *join, BuildWorker *worker, Partitioner *rows, Error *err)
     uint64_t more_rows = rows->nrows - worker->nrows, more_bytes = held - worker->held_bytes;
     uint64_t all_rows = atomic_fetch_add(&pass->nrows, more_rows) + more_rows;
     uint64_t all_bytes = atomic_fetch_add(&pass->held_bytes, more_bytes) + more_bytes;
-    size_t table_bytes = join_table_bytes(&pass->table.division, &join->build.layout, all_rows);
 
     if (pass->may_spill && !pass->is_spilling &&
         (all_rows > JOIN_TABLE_MAX_ROWS ||
-         operator_should_spill(&join->op, all_bytes + all_bytes / 4, table_bytes)))
+         operator_should_spill(&join->op, all_bytes + all_bytes / 4,
+                               table_bytes(join, &pass->table.division, all_rows))))
         pass->is_spilling = true;
     if (pass->is_spilling && held > pass->share_bytes / 2)
         TRY(partitioner_spill(rows, err));
@@ -245,7 +253,9 @@ finish_build(Join *join, BuildRun *run, Error *err)
         stats->nbuckets = MAX(stats->nbuckets,
                               table->division.by_range ? table->division.span + 1 : table->nslots);
     } else {
-        stats->method = "row array";
+        TRY(range_index_build(join, err));
+        if (pass->ranges.nbounds > 0 || stats->method == NULL)
+            stats->method = pass->ranges.nbounds > 0 ? "range index" : "row array";
     }
     return STATUS_OK;
 }

@@ -73,13 +73,17 @@ static Status
 prepare_keys(Join *join, JoinSide *side, const Operator *input, Error *err)
 {
     const JoinPlan *plan = join->plan;
-    const Expr **exprs;
+    const Expr **exprs, *bounds[MAX_JOIN_BOUNDS];
 
     TRY_NEW_DIRTY(exprs, plan->nkeys, join->op.memory);
     for (uint32_t i = 0; i < plan->nkeys; i++)
         exprs[i] = side == &join->build ? plan->keys[i].build : plan->keys[i].probe;
-    return expr_list_prepare(join->op.scope, exprs, plan->nkeys, input->domains, join->op.memory,
-                             &side->keys, err);
+    for (uint32_t i = 0; i < plan->nbounds; i++)
+        bounds[i] = side == &join->build ? plan->bounds[i].build : plan->bounds[i].probe;
+    TRY(expr_list_prepare(join->op.scope, exprs, plan->nkeys, input->domains, join->op.memory,
+                          &side->keys, err));
+    return expr_list_prepare(join->op.scope, bounds, plan->nbounds, input->domains, join->op.memory,
+                             &side->bounds, err);
 }
 
 static Status

@@ -19,6 +19,7 @@
 #include "exec/join/entry_rows.h"
 #include "exec/join/join_table.h"
 #include "exec/join/key_word.h"
+#include "exec/join/range_index.h"
 #include "exec/pipeline.h"
 
 #define NO_CELL UINT32_MAX
@@ -32,7 +33,7 @@ typedef struct JoinTraits {
 
 /* One input, and the rows that are made of it. */
 typedef struct JoinSide {
-    ExprList keys;
+    ExprList keys, bounds;
     uint32_t ncolumns;
     uint32_t *cells;   /* by column; NO_CELL for one that is not stored */
     uint32_t *columns; /* by cell, for the first `nstored`; the build side's keys may follow */
@@ -58,6 +59,7 @@ typedef struct SpilledPart {
 typedef struct Pass {
     MemoryContext *memory;
     JoinTable table;
+    RangeIndex ranges;
     Partitioner *builders, *probers; /* by worker; zeroed until that worker has a row */
     size_t share_bytes;              /* of the allowance, for each worker */
     size_t expected_bytes;           /* of rows, for each worker to hold */
@@ -79,7 +81,7 @@ typedef struct Reading {
 /* Where the rows of a round come from. */
 typedef enum JoinRound { ROUND_INPUT, ROUND_DEFERRED, ROUND_SPILLED, ROUND_BUILD_ROWS } JoinRound;
 
-typedef struct Join {
+struct Join {
     Operator op;
     const JoinPlan *plan;
     JoinTraits traits;
@@ -99,7 +101,7 @@ typedef struct Join {
     SpillFile *file;
     SpilledPart *waiting;
     Reading reading;
-} Join;
+};
 
 static inline bool
 join_has_more_chunks(const Join *join)
@@ -156,6 +158,7 @@ Status join_make_filters(Join *join, const KeyFilter **filters, Error *err);
 struct JoinCursor {
     Cursor cursor;
     KeyWords words;
+    EvaluatorList bounds;
     EntryRows entry_rows;
     Candidates candidates;
     bool keys_are_equal; /* in every pair that the candidates will make */

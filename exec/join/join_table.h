@@ -37,6 +37,8 @@ typedef struct JoinTable {
     uint64_t *slots; /* from -1: the end in the low half, the filter in the high half */
     uint64_t nslots;
 
+    uint32_t *places, *skips; /* by row, for a second bound (range_index.h); else NULL */
+
     /*
      * By row, for the joins that ask: 0, or n if the 2^(n - 1) rows from this one on have all
      * matched. Any thread stores to it, relaxed, since whatever was stored once stays true.

@@ -40,6 +40,7 @@ join_open(Cursor *cursor, Error *err)
     TRY_NEW_DIRTY(self->flags, capacity, memory);
     TRY_NEW_ARRAY(self->blank_row, join->build.layout.row_bytes, memory);
     TRY(key_words_open(&self->words, join->op.scope, &join->probe.keys, memory));
+    TRY(evaluator_list_open(join->op.scope, &join->probe.bounds, memory, &self->bounds));
     self->candidates.hashes = self->words.scratch.data;
     TRY(vector_buffers_create(&self->buffers, cursor->output.ncolumns, capacity, memory));
     if (join->residual != NULL)
@@ -316,14 +317,17 @@ join_look_up(JoinCursor *self, const Batch *probe, Error *err)
 {
     Join *join = (Join *)self->cursor.op;
     const JoinTable *table = &join->pass.table;
+    bool found_by_code = false;
 
     self->candidates.first = self->candidates.count = 0;
     self->pairs.count = self->next_pair = self->next_probe = 0;
+    self->keys_are_equal = true;
+    if (join->pass.ranges.nbounds > 0)
+        return range_index_find(self, probe, err);
     TRY(evaluator_list_run(&self->words.keys, probe, err));
-    self->keys_are_equal = false;
     if (!join->pass.is_spilling)
-        TRY(entry_rows_find(self, probe->nrows, &self->keys_are_equal));
-    if (self->keys_are_equal)
+        TRY(entry_rows_find(self, probe->nrows, &found_by_code));
+    if (found_by_code)
         return STATUS_OK;
     self->keys_are_equal = join->codec.is_exact;
     key_words_encode(&self->words, &join->codec, self->words.keys.results, probe->nrows);

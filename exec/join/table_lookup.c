@@ -148,6 +148,24 @@ prefetch_rows(const JoinTable *table, const Candidates *candidates, uint32_t at)
     __builtin_prefetch(join_table_row(table, candidates->end[ahead]) - 1);
 }
 
+static ALWAYS_INLINE bool
+pair_within_bound(const JoinTable *table, const uint64_t *least_places, Candidates *candidates,
+                  uint32_t at, uint32_t quota, Pairs *pairs)
+{
+    uint32_t probe = candidates->probe[at], row = candidates->next[at], end = candidates->end[at];
+
+    for (; row < end && quota > 0; quota--) {
+        bool is_within = table->places[row] >= least_places[probe];
+
+        pairs->probe[pairs->count] = probe;
+        pairs->build[pairs->count] = row;
+        pairs->count += is_within;
+        row = is_within ? row + 1 : table->skips[row];
+    }
+    candidates->next[at] = row;
+    return row == end;
+}
+
 /* Try a candidate on at most `quota` rows; true if that finishes it. */
 static ALWAYS_INLINE bool
 pair_candidate(const JoinTable *table, const uint64_t *words, Candidates *candidates, uint32_t at,
@@ -159,6 +177,8 @@ pair_candidate(const JoinTable *table, const uint64_t *words, Candidates *candid
 
     if (compare)
         prefetch_rows(table, candidates, at);
+    else if (table->skips != NULL)
+        return pair_within_bound(table, words, candidates, at, quota, pairs);
     for (; row < stop; row++) {
         pairs->probe[pairs->count] = probe;
         pairs->build[pairs->count] = row;

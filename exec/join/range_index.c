@@ -1,0 +1,272 @@
+/* Sorting a table's rows by the bounds, and searching them. */
+#include "exec/join/join.h"
+
+#include "exec/sort/ordering.h"
+
+/* With fewer rows on either side, or fewer pairs than a morsel has rows, trying all is as fast. */
+#define MIN_SIDE_ROWS 8
+
+/* A bound that computes more bytes of text than this is not indexed. */
+#define MAX_STRING_BYTES_PER_ROW 32
+#define SPARE_STRING_BYTES (64 * KIB)
+
+enum { VALUE_CELL, NUMBER_CELL, NCELLS };
+
+/* The sorting of one bound. Its rows hold the bound's value, and the number of the table's row. */
+typedef struct BoundSort {
+    Join *join;
+    uint32_t bound;
+    MemoryContext *scratch;
+    MemoryContext *strings; /* of the values; NULL if those are the table's own */
+    Domain domains[NCELLS];
+    RowLayout layout;
+    Rows rows;
+} BoundSort;
+
+static bool
+prefers_less(Comparison comparison)
+{
+    return comparison == COMPARE_LESS || comparison == COMPARE_LESS_EQUAL;
+}
+
+/* Leaves no rows if the strings take too much room. */
+static Status
+evaluate_bound(BoundSort *sort, Error *err)
+{
+    const Join *join = sort->join;
+    const JoinSide *side = &join->build;
+    const JoinTable *table = &join->pass.table;
+    uint32_t capacity = join->op.query->settings.vector_size;
+    Batch batch = {.ncolumns = side->ncolumns};
+    VectorBuffer *buffers;
+    Evaluator *evaluator;
+
+    TRY_NEW_ARRAY(batch.columns, side->ncolumns, sort->scratch);
+    TRY(vector_buffers_create(&buffers, side->nstored + 1, capacity, sort->scratch));
+    TRY(evaluator_open(join->op.scope, side->bounds.exprs[sort->bound], sort->scratch, &evaluator));
+    for (uint32_t first = 0; first < sort->rows.count; first += batch.nrows) {
+        Rows from = {.first = join_table_row(table, first), .stride = table->stride};
+        Vector values;
+
+        from.count = batch.nrows = MIN(capacity, table->nrows - first);
+        for (uint32_t i = 0; i < side->nstored; i++)
+            batch.columns[side->columns[i]] =
+                cell_gather(&side->layout.cells[i], from, &buffers[i]);
+        TRY(query_check(join->op.query, err));
+        TRY(evaluator_run(evaluator, &batch, &values, err));
+        TRY(cell_scatter(&sort->layout.cells[VALUE_CELL], &values,
+                         rows_slice(sort->rows, first, batch.nrows), sort->strings,
+                         &buffers[side->nstored]));
+        for (uint32_t i = first; i < first + batch.nrows; i++)
+            cell_store(&sort->layout.cells[NUMBER_CELL], rows_get(&sort->rows, i),
+                       value_integer(i));
+        if (sort->strings != NULL &&
+            context_bytes(sort->strings) >
+                (size_t)table->nrows * MAX_STRING_BYTES_PER_ROW + SPARE_STRING_BYTES)
+            sort->rows.count = 0;
+    }
+    return STATUS_OK;
+}
+
+/* Ties in the second bound go by falling row number, so that one skip passes them all. */
+static Status
+order_rows(BoundSort *sort, Error *err)
+{
+    Operator *op = &sort->join->op;
+    KeyColumn keys[NCELLS] = {
+        {&sort->layout.cells[VALUE_CELL], sort->domains[VALUE_CELL], .nulls_first = true,
+         .descending = prefers_less(sort->join->plan->bounds[sort->bound].comparison)},
+        {&sort->layout.cells[NUMBER_CELL], sort->domains[NUMBER_CELL],
+         .descending = sort->bound > 0},
+    };
+    uint32_t nrows = sort->rows.count;
+    Chunk chunk = {.rows = sort->rows};
+    Ordering ordering = {
+        .query = op->query,
+        .memory = sort->scratch,
+        .nworkers = operator_participants(op, divide_up(nrows, op->query->settings.morsel_size)),
+        .row_bytes = sort->layout.row_bytes,
+        .chunks = {&chunk, 1, nrows},
+        .end = nrows,
+    };
+    KeyCode prefixes[NCELLS + 1];
+    uint64_t *starts, nmorsels;
+
+    TRY(key_code_init(prefixes, keys, NCELLS, sort->scratch));
+    ordering.code = prefixes[NCELLS];
+    TRY(ordering_build(&ordering, err));
+    TRY(ordering_cut(&ordering, &ordering.code, &starts, &nmorsels, err));
+    return ordering_read(&ordering, 0, nrows, NULL, sort->scratch, &sort->rows);
+}
+
+static uint32_t
+table_row_at(const BoundSort *sort, uint32_t place)
+{
+    const uint8_t *row = rows_get(&sort->rows, place);
+
+    return (uint32_t)cell_value(&sort->layout.cells[NUMBER_CELL], row).integer;
+}
+
+static Status
+rearrange_table(const BoundSort *sort, JoinTable *table)
+{
+    const uint8_t *copy;
+
+    TRY_ALLOC(copy,
+              context_copy(sort->scratch, table->rows + WORD_BYTES, table->nrows * table->stride));
+    for (uint32_t i = 0; i < table->nrows; i++)
+        row_copy(join_table_row(table, i) + WORD_BYTES,
+                 copy + table_row_at(sort, i) * table->stride, table->stride);
+    return STATUS_OK;
+}
+
+static Status
+link_rows(const BoundSort *sort, JoinTable *table, MemoryContext *memory)
+{
+    TRY_NEW_DIRTY(table->places, table->nrows, memory);
+    TRY_NEW_DIRTY(table->skips, table->nrows, memory);
+    for (uint32_t i = 0; i < table->nrows; i++)
+        table->places[table_row_at(sort, i)] = i;
+    for (uint32_t row = table->nrows; row-- > 0;) {
+        uint32_t next = row + 1;
+
+        while (next < table->nrows && table->places[next] < table->places[row])
+            next = table->skips[next];
+        table->skips[row] = next;
+    }
+    return STATUS_OK;
+}
+
+static Status
+index_bound(BoundSort *sort, Error *err)
+{
+    Pass *pass = &sort->join->pass;
+    const Expr *expr = sort->join->build.bounds.exprs[sort->bound];
+    SortedBound *sorted = &pass->ranges.bounds[sort->bound];
+    uint32_t nrows = pass->table.nrows;
+    VectorBuffer buffer;
+    uint8_t *first;
+
+    if (expr->kind != EXPR_COLUMN)
+        TRY_ALLOC(sort->strings, context_create(pass->memory, CONTEXT_BUMP, "join bounds"));
+    sort->domains[VALUE_CELL] = domain_uncoded(expr->domain);
+    sort->domains[NUMBER_CELL] = domain_of_integers(0, nrows - 1);
+    TRY(row_layout_init(&sort->layout, sort->domains, NCELLS, 0, 1, sort->scratch));
+    TRY_NEW_DIRTY(first, (size_t)nrows * sort->layout.row_bytes + ROW_PADDING_BYTES, sort->scratch);
+    sort->rows = rows_from(&sort->layout, first, nrows);
+    TRY(evaluate_bound(sort, err));
+    if (sort->rows.count == 0) {
+        context_delete(sort->strings);
+        return STATUS_OK;
+    }
+    TRY(order_rows(sort, err));
+    TRY(vector_buffer_init(&buffer, nrows, pass->memory));
+    sorted->values = cell_gather(&sort->layout.cells[VALUE_CELL], sort->rows, &buffer);
+    while (sorted->nnulls < nrows &&
+           vector_entry_value(&sorted->values, sorted->nnulls).type == TYPE_NULL)
+        sorted->nnulls++;
+    pass->ranges.nbounds++;
+    return sort->bound == 0 ? rearrange_table(sort, &pass->table)
+                            : link_rows(sort, &pass->table, pass->memory);
+}
+
+Status
+range_index_build(Join *join, Error *err)
+{
+    Pass *pass = &join->pass;
+    double nrows = pass->table.nrows, nprobe_rows = join->op.plan->inputs[0]->estimated_rows;
+
+    if (MIN(nrows, nprobe_rows) < MIN_SIDE_ROWS ||
+        nrows * nprobe_rows < (double)join->op.query->settings.morsel_size)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < join->build.bounds.count && i == pass->ranges.nbounds; i++) {
+        BoundSort sort = {.join = join, .bound = i};
+
+        assert(pass->table.division.by_range && pass->table.nindexed == pass->table.nrows);
+        TRY_ALLOC(sort.scratch, context_create(pass->memory, CONTEXT_ASET, "join sort"));
+        TRY(index_bound(&sort, err));
+        context_delete(sort.scratch);
+    }
+    return STATUS_OK;
+}
+
+/* Both vectors are flat, and in `layout` unless that is LAYOUT_TAGGED. */
+static ALWAYS_INLINE int
+compare_entries(const Vector *a, uint32_t i, const Vector *b, uint32_t j, Layout layout)
+{
+    if (layout == LAYOUT_INTEGER)
+        return (a->integers[i] > b->integers[j]) - (a->integers[i] < b->integers[j]);
+    if (layout == LAYOUT_REAL)
+        return (a->reals[i] > b->reals[j]) - (a->reals[i] < b->reals[j]);
+    if (layout == LAYOUT_TEXT)
+        return string_compare(&a->strings[i], &b->strings[j]);
+    return value_compare(vector_entry_value(a, i), vector_entry_value(b, j), COLLATE_BINARY);
+}
+
+/* Binary searches that go step by step together, so that their cache misses overlap. */
+static ALWAYS_INLINE void
+search_loop(Vector sorted, uint32_t nleft, Comparison comparison, Vector sought, uint32_t nsought,
+            uint32_t *restrict nfailing, Layout layout)
+{
+    int sign = prefers_less(comparison) ? -1 : 1;
+    int least = comparison == COMPARE_LESS || comparison == COMPARE_GREATER;
+
+    for (uint32_t step; nleft > 0; nleft -= step) {
+        step = MAX(nleft / 2, 1);
+        for (uint32_t i = 0; i < nsought; i++) {
+            int order = compare_entries(&sorted, nfailing[i] + step - 1, &sought, i, layout);
+
+            nfailing[i] += step & -(uint32_t)(sign * order < least);
+        }
+    }
+}
+
+/* For each of the flat `sought`, how many of the table's `nrows` fail the bound. */
+static void
+count_failing(const SortedBound *bound, uint32_t nrows, Comparison comparison, Vector sought,
+              uint32_t nsought, uint32_t *nfailing)
+{
+    Vector sorted = bound->values;
+    Layout layout = sought.layout == sorted.layout ? sorted.layout : LAYOUT_TAGGED;
+    uint32_t nvalues = nrows - bound->nnulls;
+
+    for (uint32_t i = 0; i < nsought; i++)
+        nfailing[i] = bound->nnulls;
+    if (layout == LAYOUT_INTEGER)
+        search_loop(sorted, nvalues, comparison, sought, nsought, nfailing, LAYOUT_INTEGER);
+    else if (layout == LAYOUT_REAL)
+        search_loop(sorted, nvalues, comparison, sought, nsought, nfailing, LAYOUT_REAL);
+    else if (layout == LAYOUT_TEXT)
+        search_loop(sorted, nvalues, comparison, sought, nsought, nfailing, LAYOUT_TEXT);
+    else
+        search_loop(sorted, nvalues, comparison, sought, nsought, nfailing, LAYOUT_TAGGED);
+    for (uint32_t i = 0; i < nsought; i++)
+        nfailing[i] = vector_entry_value(&sought, i).type == TYPE_NULL ? nrows : nfailing[i];
+}
+
+Status
+range_index_find(JoinCursor *self, const Batch *probe, Error *err)
+{
+    const Join *join = (const Join *)self->cursor.op;
+    const RangeIndex *index = &join->pass.ranges;
+    uint32_t nrows = join->pass.table.nrows;
+    uint32_t *nfailing[MAX_JOIN_BOUNDS] = {self->candidates.next, self->selection};
+    Candidates to = self->candidates;
+
+    TRY(evaluator_list_run(&self->bounds, probe, err));
+    for (uint32_t i = 0; i < MIN(index->nbounds, MAX_JOIN_BOUNDS); i++)
+        count_failing(&index->bounds[i], nrows, join->plan->bounds[i].comparison,
+                      vector_flatten(&self->bounds.results[i], probe->nrows, &self->words.scratch),
+                      probe->nrows, nfailing[i]);
+    for (uint32_t i = 0; i < probe->nrows; i++) {
+        uint32_t first = nfailing[0][i], least_place = index->nbounds > 1 ? nfailing[1][i] : 0;
+
+        self->words.words[i] = least_place;
+        to.probe[to.count] = i;
+        to.next[to.count] = first;
+        to.end[to.count] = nrows;
+        to.count += MAX(first, least_place) < nrows;
+    }
+    self->candidates = to;
+    return STATUS_OK;
+}

@@ -1,0 +1,79 @@
+/*
+ * A window whose calls are all row_number() OVER (), which needs no row but the present one.
+ * Counting is serial, so like Limit this is the source of one morsel, and reads a stream.
+ */
+#include "exec/pipeline.h"
+
+typedef struct Numbering {
+    Operator op;
+    Operator *input;
+    Stream *stream;
+    int64_t *numbers;
+    int64_t last_number;
+} Numbering;
+
+static Status
+numbering_start(Operator *op, const KeyFilter *filters, Error *err)
+{
+    Numbering *self = (Numbering *)op;
+
+    (void)filters; /* dropping a row below would renumber the rest */
+    TRY(operator_start_input(op, 0, NULL, &self->input, err));
+    op->max_rows = self->input->max_rows;
+    op->nmorsels = 1;
+    for (uint32_t i = 0; i < op->plan->ncolumns; i++)
+        op->domains[i] = i < self->input->plan->ncolumns
+                             ? self->input->domains[i]
+                             : domain_of_integers(1, (int64_t)MIN(MAX(op->max_rows, 1), INT64_MAX));
+    TRY_NEW_DIRTY(self->numbers, operator_batch_rows(op), op->memory);
+    return stream_attach(self->input, op->memory, &self->stream);
+}
+
+static void
+numbering_stop(Operator *op)
+{
+    Numbering *self = (Numbering *)op;
+
+    stream_close(self->stream);
+    self->stream = NULL;
+    operator_stop(self->input);
+}
+
+/* A Gather below works for the job of this cursor's thread, and must not outlive it. */
+static void
+numbering_close(Cursor *cursor)
+{
+    numbering_stop(cursor->op);
+}
+
+static Status
+numbering_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    Numbering *self = (Numbering *)cursor->op;
+    int64_t *numbers = self->numbers, last = self->last_number;
+    Batch *output = &cursor->output;
+    const Batch *batch;
+
+    TRY(stream_next(self->stream, &batch, err));
+    if (batch == NULL) {
+        *flow = FLOW_DONE;
+        return STATUS_OK;
+    }
+    for (uint32_t i = 0; i < batch->nrows; i++)
+        numbers[i] = last + i + 1;
+    for (uint32_t i = 0; i < output->ncolumns; i++)
+        output->columns[i] =
+            i < batch->ncolumns ? batch->columns[i] : (Vector){LAYOUT_INTEGER, .integers = numbers};
+    output->nrows = batch->nrows;
+    self->last_number += batch->nrows;
+    return STATUS_OK;
+}
+
+const OperatorMethods numbering_methods = {
+    .operator_bytes = sizeof(Numbering),
+    .cursor_bytes = sizeof(Cursor),
+    .start = numbering_start,
+    .produce = numbering_produce,
+    .close = numbering_close,
+    .stop = numbering_stop,
+};

@@ -1,0 +1,81 @@
+-- Joins by inequalities, which a range index narrows.
+CREATE TABLE points AS
+SELECT value AS id, CASE WHEN value % 17 > 0 THEN value * 37 % 1000 END AS x,
+       CASE WHEN value % 13 > 0 THEN value * 53 % 400 / 4.0 END AS r,
+       datetime('2024-01-01', '+' || (value * 41 % 900) || ' minutes') AS at,
+       CASE value % 6 WHEN 0 THEN value % 50 WHEN 1 THEN value % 50 + 0.5 WHEN 2 THEN 'k' || value % 9
+                      WHEN 3 THEN CAST(value % 7 AS BLOB) WHEN 4 THEN value % 50 * 1.0 END AS anything
+FROM generate_series(1, 400);
+
+-- Short spans, nested ones, empty ones, NULL ends, equal ends, and one that covers all.
+CREATE TABLE spans AS
+SELECT value AS id, CASE WHEN value % 19 > 0 THEN value * 29 % 990 END AS lo,
+       CASE WHEN value = 7 THEN 5000 WHEN value % 23 = 0 THEN NULL WHEN value % 11 = 0 THEN 300
+            ELSE value * 29 % 990 + value % 9 - 1 END AS hi,
+       datetime('2024-01-01', '+' || (value * 7 % 900) || ' minutes') AS opens,
+       CASE value % 3 WHEN 0 THEN 'K' || value % 9 WHEN 1 THEN value % 50 END AS anything
+FROM generate_series(1, 200);
+
+-- @contains range index
+EXPLAIN ANALYZE SELECT count(*) FROM points JOIN spans ON x BETWEEN lo AND hi;
+SELECT p.id, s.id FROM points p JOIN spans s ON x BETWEEN lo AND hi;
+SELECT p.id, s.id FROM points p JOIN spans s ON lo < x AND hi > x AND (p.id + s.id) % 3 > 0;
+SELECT p.id, s.id FROM points p LEFT JOIN spans s ON x >= lo AND x < hi AND s.id <> 7;
+SELECT p.id, s.id FROM points p FULL JOIN spans s ON x > lo AND x <= hi AND s.id <> 7;
+SELECT p.id, s.id FROM spans s LEFT JOIN points p ON x BETWEEN lo AND hi;
+
+-- One bound; a band; overlaps; two unrelated bounds; more than two.
+SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s ON x < lo;
+SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s ON hi <= x;
+SELECT a.id, b.id FROM points a JOIN points b ON b.x BETWEEN a.x - 1 AND a.x + 1;
+SELECT count(*), sum(a.id * b.id) FROM spans a JOIN spans b ON a.lo <= b.hi AND b.lo <= a.hi;
+SELECT count(*), sum(a.id * b.id) FROM points a JOIN points b ON a.x < b.x AND a.r > b.r;
+SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s ON x > lo AND r < s.id AND x < hi;
+
+-- @contains range index
+EXPLAIN ANALYZE SELECT count(*) FROM points JOIN spans ON x + 1 BETWEEN lo AND hi;
+SELECT p.id, s.id FROM points p JOIN spans s ON x + 1 BETWEEN lo AND hi;
+
+-- Every type, integers beside REALs, computed text, collations, and the ends of the integers.
+SELECT p.id, s.id FROM points p JOIN spans s ON r BETWEEN lo AND hi;
+SELECT p.id, s.id FROM points p JOIN spans s ON at >= opens AND at < datetime(opens, '+3 minutes');
+SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s ON p.anything >= s.anything;
+SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s
+ON p.anything <= s.anything COLLATE NOCASE AND p.anything >= s.anything COLLATE NOCASE;
+SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s
+ON 9223372036854775807 - x > 9223372036854775807.0 - lo * 4 AND -9223372036854775807 + x < hi * 1e16 - 1e19;
+SELECT count(*) FROM points p JOIN spans s ON x > lo + NULL;
+
+-- A bound whose text is too long to keep goes without its index.
+-- @contains row array
+EXPLAIN ANALYZE SELECT count(*) FROM points JOIN spans ON at < opens || printf('%1000d', lo);
+SELECT count(*) FROM points JOIN spans ON at < opens || printf('%1000d', lo) AND x < 50;
+SELECT count(*) FROM points JOIN spans ON x BETWEEN lo AND hi AND at < opens || printf('%1000d', lo);
+
+-- Subqueries become such joins, with either side built.
+-- @contains range index
+EXPLAIN ANALYZE SELECT id FROM points WHERE EXISTS (SELECT 1 FROM spans WHERE x BETWEEN lo AND hi);
+SELECT id FROM points WHERE EXISTS (SELECT 1 FROM spans s WHERE x BETWEEN lo AND hi AND s.id <> 7);
+SELECT id FROM points WHERE NOT EXISTS (SELECT 1 FROM spans s WHERE x BETWEEN lo AND hi AND s.id <> 7);
+SELECT id FROM spans WHERE EXISTS (SELECT 1 FROM points WHERE x BETWEEN lo AND hi);
+SELECT id FROM spans WHERE NOT EXISTS (SELECT 1 FROM points WHERE x > hi + 600);
+SELECT id, EXISTS (SELECT 1 FROM spans WHERE lo > x + 500) FROM points;
+SELECT id FROM points WHERE id % 5 NOT IN (SELECT s.id % 7 FROM spans s WHERE x BETWEEN lo AND hi);
+-- @lacks SubPlan
+EXPLAIN SELECT (SELECT count(*) FROM spans WHERE x BETWEEN lo AND hi) FROM points;
+SELECT id, (SELECT count(*) + total(lo) FROM spans WHERE x BETWEEN lo AND hi) FROM points;
+
+-- These depend on the order of the table.
+-- @contains SubPlan
+EXPLAIN SELECT (SELECT group_concat(s.id) FROM spans s WHERE x BETWEEN lo AND hi) FROM points;
+-- @contains SubPlan
+EXPLAIN SELECT (SELECT s.id FROM spans s WHERE x BETWEEN lo AND hi) FROM points;
+
+-- A build side that spills is indexed a chunk at a time.
+CREATE TABLE many AS SELECT value * 7919 % 6007 AS n FROM generate_series(1, 6000);
+CREATE INDEX many_n ON many (n);
+SET work_mem = '512kB';
+-- @contains range index
+-- @contains Spill
+EXPLAIN ANALYZE SELECT count(*) FROM many a JOIN many b ON b.n BETWEEN a.n + 1 AND a.n + 2;
+SELECT count(*), count(b.n), sum(a.n * b.n) FROM many a LEFT JOIN many b ON b.n BETWEEN a.n + 1 AND a.n + 2;
