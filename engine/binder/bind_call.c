@@ -188,7 +188,7 @@ find_user_function(const PlanRequest *request, const char *name, uint32_t nargs)
 {
     if (request == NULL || request->find_function == NULL)
         return NULL;
-    return request->find_function(request->system_view_argument, name, nargs);
+    return request->find_function(request->find_argument, name, nargs);
 }
 
 Status

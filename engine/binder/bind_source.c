@@ -1,4 +1,4 @@
-/* Binding one source of FROM: a table, view, subquery, series or join in parentheses. */
+/* Binding one source of FROM: a table, view, subquery or join in parentheses. */
 #include "engine/binder/binder.h"
 
 #include "storage/table/table.h"
@@ -37,7 +37,7 @@ block_add_table(Block *block, const Definition *table, const char *alias, uint32
 {
     static const ColumnDef rowid = {.declared_type = "INTEGER", .affinity = AFFINITY_INTEGER};
     MemoryContext *memory = block->binder->memory;
-    Field field = {.table = alias, .source = position};
+    Field field = {.table = alias, .schema = schema_of(table->temporary), .source = position};
     Column *column;
 
     TRY_ALLOC(*scan, node_leaf(memory, NODE_SCAN));
@@ -58,12 +58,6 @@ block_add_table(Block *block, const Definition *table, const char *alias, uint32
     if (table->rowid_column != NO_COLUMN)
         column = (*scan)->columns.items[table->rowid_column];
     return block_add_column(block, column, &rowid, field);
-}
-
-static const char *
-source_alias(const AstSource *source)
-{
-    return source->alias != NULL ? source->alias : source->name.text;
 }
 
 /* A table has one slot, however often it is named. */
@@ -115,15 +109,19 @@ read_integers_as_reals(MemoryContext *memory, Relation *relation)
 }
 
 static Status
-add_relation(Block *block, const AstSource *source, Relation *relation, uint32_t position,
-             Node **root)
+add_relation(Block *block, const AstSource *source, AstSchema schema, Relation *relation,
+             uint32_t position, Node **root)
 {
     TRY(relation_make_names_unique(block->binder, relation));
     TRY(read_integers_as_reals(block->binder->memory, relation));
     for (uint32_t i = 0; i < relation->noutputs; i++) {
         const Output *output = &relation->outputs[i];
-        Field field = {output->seen_as, output->seen_as, source_alias(source),
-                       .qualified = output->operand, .source = position};
+        Field field = {output->seen_as,
+                       output->seen_as,
+                       source_alias(source),
+                       .schema = schema,
+                       .qualified = output->operand,
+                       .source = position};
 
         if (output->collation_from_later_term)
             field.qualified.collation = COLLATE_BINARY;
@@ -159,9 +157,7 @@ bind_view(Binder *binder, const AstSource *source, const Definition *view, Relat
     if (names.count > 0 && names.count != relation->noutputs)
         return FAIL_AT(binder->err, source->offset, "expected %u columns for '%s' but got %u",
                        names.count, view->name, relation->noutputs);
-    for (uint32_t i = 0; i < relation->noutputs; i++)
-        if (relation->outputs[i].syntax != NULL && relation->outputs[i].syntax->kind == AST_COLUMN)
-            relation->outputs[i].seen_as = relation->outputs[i].name;
+    relation_use_column_titles(relation);
     relation_rename(relation, names);
     return STATUS_OK;
 }
@@ -179,12 +175,12 @@ bind_named(Block *block, const AstSource *source, uint32_t position, Node **root
 
     TRY(bind_cte(block, source, &relation, &is_cte));
     if (is_cte)
-        return add_relation(block, source, &relation, position, root);
+        return add_relation(block, source, AST_SCHEMA_ANY, &relation, position, root);
     if (name.schema == AST_SCHEMA_ANY)
         name.schema = binder->schema;
     entry = catalog_find(request->catalog, name.schema, name.text);
     if (entry == NULL && request->find_system_view != NULL)
-        system = request->find_system_view(request->system_view_argument, name.text);
+        system = request->find_system_view(request->find_argument, name);
     if (system != NULL)
         return bind_table(block, source, (TableSlot){system, .position = SLOT_SYSTEM_VIEW},
                           position, root);
@@ -197,42 +193,8 @@ bind_named(Block *block, const AstSource *source, uint32_t position, Node **root
             (TableSlot){entry->definition, .position = catalog_position(request->catalog, entry)},
             position, root);
     TRY(bind_view(binder, source, entry->definition, &relation));
-    return add_relation(block, source, &relation, position, root);
-}
-
-static Status
-bind_series(Block *block, const AstSource *source, uint32_t position, Node **root)
-{
-    Binder *binder = block->binder;
-    Field field = {"value", "value", source_alias(source), .source = position, .is_series = true};
-    uint32_t clock = binder->clock;
-    Column *column;
-
-    if (name_starts_with(source->name.text, "json") ||
-        name_starts_with(source->name.text, "pragma_"))
-        return BIND_FAIL(block, source->offset, "the table function %s() is not supported",
-                         source->name.text);
-    if (!name_equal(source->name.text, "generate_series"))
-        return BIND_FAIL(block, source->offset, "no such table function: %s", source->name.text);
-    if (source->args.count < 1 || source->args.count > 3 || source->options.count > 0)
-        return BIND_FAIL(block, source->offset,
-                         "generate_series() takes a start, a stop and perhaps a step");
-    TRY_ALLOC(*root, node_leaf(binder->memory, NODE_SERIES));
-    (*root)->name = field.table;
-    for (uint32_t i = 0; i < source->args.count; i++)
-        TRY(bind_into(block, source->args.items[i], &(*root)->exprs));
-    if (source->args.count == 1)
-        TRY(exprs_add(binder->memory, &(*root)->exprs,
-                      expr_constant(binder->memory, value_integer(UINT32_MAX))));
-    if (block->last_use > clock)
-        return BIND_FAIL(
-            block, source->offset,
-            "generate_series() over the columns of another table in FROM is not supported");
-    TRY_ALLOC(column, column_new(binder->memory, *root, field.name));
-    column->table = field.table;
-    field.qualified = (Operand){&column->expr, AFFINITY_BLOB, .strength = COLLATION_OF_COLUMN,
-                                .types = MAY_BE_INTEGER};
-    return block_add_field(block, field);
+    return add_relation(block, source, schema_of(entry->definition->temporary), &relation, position,
+                        root);
 }
 
 /*
@@ -294,7 +256,7 @@ bind_source_kind(Block *block, const AstSource *source, uint32_t position, Node 
         return bind_parenthesised(block, source, position, root);
     default:
         TRY(bind_select(block->binder, block->around, source->select, &relation));
-        return add_relation(block, source, &relation, position, root);
+        return add_relation(block, source, AST_SCHEMA_ANY, &relation, position, root);
     }
 }
 

@@ -184,6 +184,8 @@ bind_order(Block *block, AstOrder order, Clauses *clauses)
 static Status
 bind_clauses(Block *block, const AstTerm *term, AstOrder order, Node *from, Clauses *clauses)
 {
+    const AstExpr *where = term->where;
+
     block->allowed = ALLOW_AGGREGATES | ALLOW_WINDOWS;
     for (const AstResultColumn *column = term->columns.items;
          column < term->columns.items + term->columns.count; column++)
@@ -192,7 +194,9 @@ bind_clauses(Block *block, const AstTerm *term, AstOrder order, Node *from, Clau
         TRY(exprs_add(block->binder->memory, &clauses->results, block->outputs[i].operand.expr));
     block->allowed = ALLOW_ALIASES;
     TRY(bind_join_conditions(block, term->from, from, &clauses->where));
-    TRY(bind_into(block, term->where, &clauses->where));
+    if (block->has_series && where != NULL)
+        TRY(series_read_bounds(block, term->from, &where));
+    TRY(bind_into(block, where, &clauses->where));
     for (uint32_t i = 0; i < term->group_by.count; i++)
         TRY(bind_group_key(block, term->group_by.items[i], i));
     if (term->having != NULL && block->aggregate == NULL)
@@ -331,44 +335,6 @@ bind_values(Block *block, const AstValues *values, Relation *relation)
     return STATUS_OK;
 }
 
-static bool
-selects_series(const AstTerm *term)
-{
-    const AstExpr *expr = term->columns.items[0].expr;
-
-    return term->from.count == 0 && term->columns.count == 1 && expr != NULL &&
-           expr->kind == AST_CALL && name_equal(expr->call->name, "generate_series") &&
-           expr->call->over == NULL && expr->call->filter == NULL;
-}
-
-/* SELECT generate_series(1, 9) is SELECT value AS generate_series FROM generate_series(1, 9). */
-static Status
-move_series_to_from(MemoryContext *memory, const AstTerm **term)
-{
-    struct {
-        AstTerm term;
-        AstSource source;
-        AstResultColumn column;
-        AstExpr value;
-    } * moved;
-    const AstExpr *call = (*term)->columns.items[0].expr;
-
-    TRY_NEW(moved, memory);
-    moved->value = (AstExpr){AST_COLUMN, call->offset, .column.name = "value"};
-    moved->source = (AstSource){AST_SOURCE_FUNCTION,
-                                call->offset,
-                                {.text = call->call->name},
-                                .args = {call->args, call->nargs}};
-    moved->column = (*term)->columns.items[0];
-    moved->column.expr = &moved->value;
-    moved->column.alias = moved->column.alias != NULL ? moved->column.alias : "generate_series";
-    moved->term = **term;
-    moved->term.from = (AstSources){&moved->source, 1};
-    moved->term.columns.items = &moved->column;
-    *term = &moved->term;
-    return STATUS_OK;
-}
-
 /* `order` is the ORDER BY of a SELECT that is no compound. */
 Status
 bind_term(Block *block, AstOrder order, Relation *relation)
@@ -379,8 +345,7 @@ bind_term(Block *block, AstOrder order, Relation *relation)
 
     if (term->values.nrows > 0)
         return bind_values(block, &term->values, relation);
-    if (selects_series(term))
-        TRY(move_series_to_from(memory, &term));
+    TRY(series_move_to_from(memory, &term));
     if (term->from.count > 0) {
         TRY(bind_from(block, term->from, &relation->root));
     } else {

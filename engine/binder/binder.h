@@ -12,6 +12,7 @@
 
 #include "engine/binder/operand.h"
 #include "engine/parser/lookup.h"
+#include "engine/parser/parser.h"
 #include "engine/planner/planner.h"
 
 typedef struct Output {
@@ -67,6 +68,7 @@ typedef struct Field {
     const char *title;       /* names a result column that is just this field */
     const char *table;       /* or NULL */
     const char *group_alias; /* of the parentheses around its table, or NULL */
+    AstSchema schema;        /* of its table or view; AST_SCHEMA_ANY if it is in none */
     Operand qualified;
     Operand unqualified; /* differs after a RIGHT or FULL JOIN with USING */
     uint32_t source;     /* its place in FROM */
@@ -140,8 +142,15 @@ keeps_right_rows(AstJoinKind kind)
     return kind == AST_JOIN_RIGHT || kind == AST_JOIN_FULL;
 }
 
+static inline const char *
+source_alias(const AstSource *source)
+{
+    return source->alias != NULL ? source->alias : source->name.text;
+}
+
 /* names.c */
 Status bind_name(Block *block, const AstExpr *syntax, Operand *result, const Field **field);
+const Field *block_find_field(Block *block, const AstColumnName *name);
 bool name_is_truth(Block *block, const AstExpr *syntax, bool *truth);
 Status block_add_field(Block *block, Field field);
 Status block_index_fields(Block *block);
@@ -151,6 +160,7 @@ uint32_t block_find_alias(const Block *block, const char *name, bool from_stars_
 bool field_is_of_table(const Field *field, const char *table);
 Status block_import(Block *block, const Block *owner, const Expr **expr);
 Block *block_used_since(Block *block, uint32_t clock);
+void relation_use_column_titles(Relation *relation);
 Status relation_make_names_unique(Binder *binder, Relation *relation);
 
 /* bind_expr.c */
@@ -180,6 +190,11 @@ Status binder_need_table(Binder *binder, TableSlot slot, uint32_t *index);
 Status block_add_table(Block *block, const Definition *table, const char *alias, uint32_t position,
                        Node **scan);
 Status block_add_column(Block *block, Column *column, const ColumnDef *definition, Field field);
+
+/* bind_series.c */
+Status bind_series(Block *block, const AstSource *source, uint32_t position, Node **root);
+Status series_move_to_from(MemoryContext *memory, const AstTerm **term);
+Status series_read_bounds(Block *block, AstSources from, const AstExpr **where);
 
 /* bind_file.c */
 Status bind_file(Block *block, const AstSource *source, uint32_t position, Node **root);

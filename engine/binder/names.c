@@ -78,6 +78,14 @@ field_is_of_table(const Field *field, const char *table)
            (field->group_alias != NULL && name_equal(field->group_alias, table));
 }
 
+static bool
+fits_qualifier(const Field *field, const AstColumnName *name)
+{
+    return name->table == NULL ||
+           (field_is_of_table(field, name->table) &&
+            (name->schema == AST_SCHEMA_ANY || name->schema == field->schema));
+}
+
 static void
 match_add(Match *match, const Field *field)
 {
@@ -88,9 +96,7 @@ match_add(Match *match, const Field *field)
 static void
 match_column(Match *match, const Field *field, const AstColumnName *name)
 {
-    if (field->is_rowid || !name_equal(field->name, name->name))
-        return;
-    if (name->table != NULL && !field_is_of_table(field, name->table))
+    if (field->is_rowid || !name_equal(field->name, name->name) || !fits_qualifier(field, name))
         return;
     /* A subquery's columns are unique, so only USING can hide one behind another. */
     if (field->is_merged && (name->table == NULL || match->count > 0))
@@ -116,7 +122,7 @@ match_fallbacks(Match *match, const AstColumnName *name)
     uint32_t alias = NO_COLUMN;
 
     for (const Field *field = name_is_rowid(name->name) ? block->fields : end; field < end; field++)
-        if (field->is_rowid && (name->table == NULL || field_is_of_table(field, name->table)))
+        if (field->is_rowid && fits_qualifier(field, name))
             match_add(match, field);
     if (match->count > 0)
         return;
@@ -144,6 +150,15 @@ find_name(Block *block, const AstColumnName *name)
             match_fallbacks(&match, name);
     }
     return match;
+}
+
+/* The one field of the block itself that the name means, or NULL. */
+const Field *
+block_find_field(Block *block, const AstColumnName *name)
+{
+    Match match = find_name(block, name);
+
+    return match.block == block && match.count == 1 ? match.field : NULL;
 }
 
 bool
@@ -188,9 +203,10 @@ fail_unknown_name(Block *block, const AstExpr *syntax)
         column.nearest == NULL)
         return BIND_FAIL(block, syntax->offset, "no such column: %s (text takes single quotes)",
                          name->name);
-    return BIND_FAIL(block, syntax->offset, "no such column: %s%s%s%s",
-                     name->table != NULL ? name->table : "", name->table != NULL ? "." : "",
-                     name->name, suggestion_hint(has_table ? &column : &table));
+    return BIND_FAIL(block, syntax->offset, "no such column: %s%s%s%s%s",
+                     ast_schema_prefix(name->schema), name->table != NULL ? name->table : "",
+                     name->table != NULL ? "." : "", name->name,
+                     suggestion_hint(has_table ? &column : &table));
 }
 
 /* Hand a value of the query at `owner` down through each subquery that lies before `frame`. */
@@ -272,6 +288,15 @@ bind_name(Block *block, const AstExpr *syntax, Operand *result, const Field **fi
     }
     match.block->last_use = ++block->binder->clock;
     return block_import(block, match.block, &result->expr);
+}
+
+/* A view or a new table takes its names from what the columns are, not from how they were typed. */
+void
+relation_use_column_titles(Relation *relation)
+{
+    for (uint32_t i = 0; i < relation->noutputs; i++)
+        if (relation->outputs[i].syntax != NULL && relation->outputs[i].syntax->kind == AST_COLUMN)
+            relation->outputs[i].seen_as = relation->outputs[i].name;
 }
 
 /* The earlier output that is seen as `name`, or NO_COLUMN. */

@@ -165,17 +165,14 @@ catalog_find(const Catalog *catalog, AstSchema schema, const char *name)
 const Definition *
 catalog_table_of(const Catalog *catalog, const Definition *index)
 {
-    AstSchema schema = index->temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN;
-
-    return catalog_find(catalog, schema, index->syntax->index.table.text)->definition;
+    return catalog_find(catalog, schema_of(index->temporary), index->syntax->index.table.text)
+        ->definition;
 }
 
 Status
 catalog_find_relation(const Catalog *catalog, AstObjectName name, const CatalogEntry **entry,
                       Error *err)
 {
-    static const char QUALIFIERS[][6] = {"", "main.", "temp."};
-
     *entry = catalog_find(catalog, name.schema, name.text);
     if (*entry != NULL && (*entry)->definition->kind != OBJECT_INDEX)
         return (*entry)->data != NULL ? store_check_table((*entry)->data) : STATUS_OK;
@@ -184,6 +181,6 @@ catalog_find_relation(const Catalog *catalog, AstObjectName name, const CatalogE
     for (uint32_t i = 0; i < catalog->nentries; i++)
         if (catalog->entries[i].definition->kind != OBJECT_INDEX)
             suggestion_offer(&suggestion, catalog->entries[i].definition->name);
-    return FAIL_AT(err, name.offset, "no such table: %s%s%s", QUALIFIERS[name.schema], name.text,
-                   suggestion_hint(&suggestion));
+    return FAIL_AT(err, name.offset, "no such table: %s%s%s", ast_schema_prefix(name.schema),
+                   name.text, suggestion_hint(&suggestion));
 }

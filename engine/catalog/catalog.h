@@ -118,6 +118,12 @@ void catalog_remove(Catalog *catalog, uint32_t position);
 /* For the writer: if memory is short, drop the key indexes of the file's other tables. */
 void catalog_shed_indexes(const Catalog *catalog, const CatalogEntry *written, const Dsm *dsm);
 
+static inline AstSchema
+schema_of(bool temporary)
+{
+    return temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN;
+}
+
 /* A table, view or index; temporary ones hide the others. NULL if there is none. */
 const CatalogEntry *catalog_find(const Catalog *catalog, AstSchema schema, const char *name);
 

@@ -42,6 +42,12 @@ typedef struct AstExprs {
 /* Which schema a name was qualified with. Any other is an error in the parser. */
 typedef enum AstSchema { AST_SCHEMA_ANY, AST_SCHEMA_MAIN, AST_SCHEMA_TEMP } AstSchema;
 
+static inline const char *
+ast_schema_prefix(AstSchema schema)
+{
+    return schema == AST_SCHEMA_ANY ? "" : schema == AST_SCHEMA_MAIN ? "main." : "temp.";
+}
+
 /* The name of a table, view or index. */
 typedef struct AstObjectName {
     const char *text;
@@ -144,7 +150,6 @@ typedef struct AstWindow {
 typedef struct AstCall {
     const char *name;
     bool distinct;
-    bool star; /* count(*), which has no operands */
     AstOrder order_by;
     AstExpr *filter;
     AstWindow *over;
@@ -171,6 +176,12 @@ struct AstExpr {
         } branches;
     };
 };
+
+static inline bool
+ast_is_subquery(const AstExpr *expr)
+{
+    return expr->kind == AST_SUBQUERY || expr->kind == AST_EXISTS || expr->kind == AST_IN_SELECT;
+}
 
 /* ---- SELECT ---- */
 
@@ -436,6 +447,7 @@ typedef struct AstAlter {
 
 /* SET, SHOW, RESET and PRAGMA. SHOW ALL and RESET ALL have no name; SET x = DEFAULT is RESET. */
 typedef struct AstSetting {
+    AstSchema schema; /* of a PRAGMA */
     AstName name;
     AstName value; /* unquoted, with its sign and unit: -1, 64MB */
 } AstSetting;

@@ -244,8 +244,7 @@ parse_call(Parser *parser, AstName name, AstExpr **expr)
     AstExprs args = {0};
 
     parser->tallest = 0;
-    call.star = parser_accept(parser, TOKEN_STAR);
-    if (!call.star) {
+    if (!parser_accept(parser, TOKEN_STAR)) {
         call.distinct = parser_accept(parser, TOKEN_DISTINCT);
         if (!call.distinct)
             parser_accept(parser, TOKEN_ALL);

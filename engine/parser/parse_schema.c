@@ -357,6 +357,8 @@ parse_alter(Parser *parser, AstAlter *alter)
     TRY(parse_object_name(parser, &alter->table));
     if (parser_accept_word(parser, "RENAME"))
         return parse_rename(parser, alter);
+    if (parser_at(parser, TOKEN_ALTER))
+        return REFUSE(parser, "changes to a column's type or constraints");
     if (!parser_at(parser, TOKEN_ADD) && !parser_at(parser, TOKEN_DROP))
         return FAIL_EXPECTING(parser, "RENAME, ADD or DROP");
     alter->kind = parser_at(parser, TOKEN_ADD) ? AST_ADD_COLUMN : AST_DROP_COLUMN;

@@ -202,6 +202,7 @@ parse_pragma(Parser *parser, AstSetting *pragma)
     AstObjectName name = {0};
 
     TRY(parse_object_name(parser, &name));
+    pragma->schema = name.schema;
     pragma->name = (AstName){name.text, name.offset};
     if (parser_accept(parser, TOKEN_EQUAL))
         return parse_setting_value(parser, TOKEN_END, &pragma->value);

@@ -9,21 +9,14 @@ describe_columns(Binder *binder, Relation *relation, PlannedSelect *planned)
 {
     ResultColumn *columns;
 
-    /* A table takes its names from what the columns are, not from how they were typed. */
-    for (uint32_t i = 0; i < relation->noutputs; i++)
-        if (relation->outputs[i].syntax != NULL && relation->outputs[i].syntax->kind == AST_COLUMN)
-            relation->outputs[i].seen_as = relation->outputs[i].name;
+    relation_use_column_titles(relation);
     TRY(relation_make_names_unique(binder, relation));
     TRY_NEW_DIRTY(columns, relation->noutputs, binder->memory);
     for (uint32_t i = 0; i < relation->noutputs; i++) {
         const Output *output = &relation->outputs[i];
 
-        columns[i] = (ResultColumn){output->name,
-                                    output->seen_as,
-                                    output->operand.declared_type,
-                                    output->operand.affinity,
-                                    output->operand.collation,
-                                    output->operand.keeps_numbers};
+        columns[i] = (ResultColumn){output->name, output->seen_as, output->operand.declared_type,
+                                    output->operand.affinity, output->operand.keeps_numbers};
     }
     planned->columns = columns;
     planned->ncolumns = relation->noutputs;

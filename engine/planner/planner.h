@@ -29,11 +29,11 @@ typedef struct PlanRequest {
     bool feeds_insert;    /* the root may be parallel, with no Gather on top */
 
     /* Asked for a name that the catalogue lacks; returns NULL if it does too. May be NULL. */
-    const Definition *(*find_system_view)(void *argument, const char *name);
+    const Definition *(*find_system_view)(void *argument, AstObjectName name);
 
     /* Asked before the built-in functions, with the same argument. May be NULL. */
     const ScalarFunction *(*find_function)(void *argument, const char *name, uint32_t nargs);
-    void *system_view_argument;
+    void *find_argument;
 
     /* For examining a file that FROM names. */
     bool may_read_files;
@@ -46,7 +46,6 @@ typedef struct ResultColumn {
     const char *table_name;    /* as CREATE TABLE AS names it; unique among the columns */
     const char *declared_type; /* of the table column that it is, or NULL */
     Affinity affinity;
-    Collation collation;
     bool keeps_numbers; /* CREATE TABLE AS does not convert them to the affinity */
 } ResultColumn;
 

@@ -8,8 +8,7 @@
 static bool
 is_already_there(const Catalog *catalog, const AstCreate *create, bool temporary)
 {
-    const CatalogEntry *entry =
-        catalog_find(catalog, temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN, create->name.text);
+    const CatalogEntry *entry = catalog_find(catalog, schema_of(temporary), create->name.text);
 
     return create->if_not_exists && entry != NULL &&
            (entry->definition->kind == OBJECT_INDEX) == (create->kind == OBJECT_INDEX);

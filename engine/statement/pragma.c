@@ -4,6 +4,8 @@
  */
 #include "engine/statement/schema.h"
 
+#include <stdlib.h>
+
 typedef enum PragmaKind {
     PRAGMA_TABLE_INFO,
     PRAGMA_INTEGRITY_CHECK,
@@ -89,6 +91,8 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
     (void)catalog;
     if (pragma == NULL)
         return FAIL_AT(err, name.offset, "PRAGMA %s is not supported", name.text);
+    if (pragma->kind == PRAGMA_USER_VERSION && statement->syntax->setting.schema == AST_SCHEMA_TEMP)
+        return FAIL_AT(err, name.offset, "PRAGMA temp.user_version is not supported");
     if (pragma->kind == PRAGMA_HINT && value.text == NULL)
         return FAIL_AT(err, name.offset, "reading PRAGMA %s is not supported", name.text);
     if (pragma->kind == PRAGMA_FIXED && value.text != NULL &&
@@ -165,16 +169,16 @@ describe_view(Statement *statement, AstObjectName name, Error *err)
 
 /* As in SQLite, an unknown name gives no rows. */
 static Status
-describe(Statement *statement, AstName name, Error *err)
+describe(Statement *statement, AstObjectName name, Error *err)
 {
     if (name.text == NULL)
         return STATUS_OK;
-    const CatalogEntry *entry = catalog_find(statement->run.snapshot, AST_SCHEMA_ANY, name.text);
+    const CatalogEntry *entry = catalog_find(statement->run.snapshot, name.schema, name.text);
     const Definition *found =
-        entry != NULL ? entry->definition : system_view_find(statement->connection, name.text);
+        entry != NULL ? entry->definition : system_view_find(statement->connection, name);
 
     if (found != NULL && found->kind == OBJECT_VIEW)
-        return describe_view(statement, (AstObjectName){name.text, name.offset, 0}, err);
+        return describe_view(statement, name, err);
     return found != NULL ? describe_table(statement, found) : STATUS_OK;
 }
 
@@ -207,21 +211,32 @@ list_damage(Statement *statement, Error *err)
     return STATUS_OK;
 }
 
+/* As SQLite reads it: decimal or hexadecimal, and 0 unless it fits in 32 bits. */
+static int32_t
+pragma_number(const char *text)
+{
+    long long number =
+        text == NULL ? 0 : strtoll(text, NULL, name_starts_with(text, "0x") ? 16 : 10);
+
+    return number == (int32_t)number ? (int32_t)number : 0;
+}
+
 Status
 pragma_run(Statement *statement, Error *err)
 {
     const AstSetting *syntax = &statement->syntax->setting;
     const struct Pragma *pragma = find_pragma(syntax->name.text);
+    AstObjectName table = {syntax->value.text, syntax->value.offset, syntax->schema};
     Run *run = &statement->run;
     NumberText room;
 
     if (pragma->kind == PRAGMA_TABLE_INFO)
-        return describe(statement, syntax->value, err);
+        return describe(statement, table, err);
     if (pragma->kind == PRAGMA_INTEGRITY_CHECK)
         TRY(list_damage(statement, err));
     if (run->ncells > 0)
         return STATUS_OK;
-    int32_t number = (int32_t)value_to_integer(value_from_string(syntax->value.text));
+    int32_t number = pragma_number(syntax->value.text);
     Value shown = value_apply_affinity(value_from_string(pragma->value), AFFINITY_NUMERIC, &room);
 
     if (pragma->kind == PRAGMA_USER_VERSION) {

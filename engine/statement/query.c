@@ -31,7 +31,7 @@ statement_plan_request(Statement *statement, const Catalog *catalog, MemoryConte
         .nparameters = statement->nparameters,
         .find_system_view = system_view_find,
         .find_function = callbacks_find_function,
-        .system_view_argument = statement->connection,
+        .find_argument = statement->connection,
         .may_read_files = !statement->connection->database->is_restricted,
         .temp_directory = statement->connection->settings.temp_directory,
         .cancel = {check_planning, statement},

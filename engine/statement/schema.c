@@ -24,7 +24,7 @@ schema_find_table(Statement *statement, const Catalog *catalog, AstObjectName na
     Status status = catalog_find_relation(catalog, name, entry, err);
 
     if (status == STATUS_OK ? (*entry)->definition->kind == OBJECT_VIEW
-                            : system_view_find(statement->connection, name.text) != NULL)
+                            : system_view_find(statement->connection, name) != NULL)
         return FAIL_AT(err, name.offset, "cannot %s %s because it is a view", verb, name.text);
     return status;
 }
@@ -49,8 +49,7 @@ schema_name_is_reserved(const char *name)
 Status
 schema_check_new_name(const Catalog *catalog, AstName name, bool temporary, Error *err)
 {
-    const CatalogEntry *entry =
-        catalog_find(catalog, temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN, name.text);
+    const CatalogEntry *entry = catalog_find(catalog, schema_of(temporary), name.text);
 
     if (schema_name_is_reserved(name.text))
         return FAIL_AT(err, name.offset, "object name reserved for internal use: %s", name.text);
@@ -147,7 +146,7 @@ schema_ensure_table(Statement *statement, const char *name, const char *sql, boo
 {
     CatalogEntry *entry;
 
-    if (catalog_find(statement->run.changed, temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN, name))
+    if (catalog_find(statement->run.changed, schema_of(temporary), name))
         return STATUS_OK;
     return schema_add(statement, &(DefinitionSource){.sql = sql, .temporary = temporary}, &entry,
                       err);

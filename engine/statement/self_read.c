@@ -45,12 +45,6 @@ search_lists(Search *search, AstExprs exprs, AstOrder order)
         search_expr(search, order.items[i].expr);
 }
 
-static bool
-is_subquery(const AstExpr *expr)
-{
-    return expr->kind == AST_SUBQUERY || expr->kind == AST_EXISTS || expr->kind == AST_IN_SELECT;
-}
-
 static void
 search_expr(Search *search, const AstExpr *expr)
 {
@@ -60,7 +54,7 @@ search_expr(Search *search, const AstExpr *expr)
 
     if (expr->kind == AST_COLUMN)
         search_name(search, expr->column.name);
-    if (is_subquery(expr))
+    if (ast_is_subquery(expr))
         search_select(search, expr->select, expr->kind == AST_EXISTS);
     if (is_call)
         search_expr(search, expr->call->filter);
@@ -159,5 +153,5 @@ update_refuse_self_read(Statement *statement, const Catalog *catalog, const AstE
 {
     for (uint32_t i = 0; i < value->nargs; i++)
         TRY(update_refuse_self_read(statement, catalog, value->args[i], err));
-    return is_subquery(value) ? check_subquery(statement, catalog, value, err) : STATUS_OK;
+    return ast_is_subquery(value) ? check_subquery(statement, catalog, value, err) : STATUS_OK;
 }

@@ -1,6 +1,7 @@
 /* The life of a statement: preparing it, planning it again when it is stale, and stepping it. */
 #include "engine/statement/statement.h"
 
+#include "engine/parser/advice.h"
 #include "engine/statement/target.h"
 
 static Status
@@ -195,6 +196,8 @@ statement_prepare(Connection *connection, SqlText sql, Statement **statement, in
 
     if (status == STATUS_OK && syntax != NULL)
         status = prepare_in(connection, memory, syntax, statement, err);
+    if (status == STATUS_ERROR)
+        advice_add(sql, err);
     if (*statement == NULL)
         context_delete(memory);
     return status;

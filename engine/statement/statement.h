@@ -161,7 +161,7 @@ Status reindex_run(Statement *statement, Error *err);
 /* ---- system_views.c ---- */
 
 /* For PlanRequest, with the connection as its argument. */
-const Definition *system_view_find(void *argument, const char *name);
+const Definition *system_view_find(void *argument, AstObjectName name);
 
 /* The rows of a system view as they are now. The table goes with the query's memory. */
 Status system_view_fill(Statement *statement, const Definition *view, Table **table, Error *err);

@@ -24,10 +24,21 @@ view_at(uint32_t index)
     return index < NSCHEMA_VIEWS ? &SCHEMA_VIEWS[index] : engine_view_at(index - NSCHEMA_VIEWS);
 }
 
+/* temp.sqlite_schema is sqlite_temp_schema. */
+static const char *
+view_name(AstObjectName name)
+{
+    if (name.schema == AST_SCHEMA_TEMP &&
+        (name_equal(name.text, "sqlite_schema") || name_equal(name.text, "sqlite_master")))
+        return "sqlite_temp_schema";
+    return name.text;
+}
+
 const Definition *
-system_view_find(void *argument, const char *name)
+system_view_find(void *argument, AstObjectName typed)
 {
     Connection *connection = argument;
+    const char *name = view_name(typed);
     const EngineView *view;
 
     for (uint32_t i = 0; (view = view_at(i)) != NULL; i++) {
@@ -38,8 +49,10 @@ system_view_find(void *argument, const char *name)
         if (!name_equal(view->name, name))
             continue;
         if (*cached == NULL &&
-            definition_create(connection->memory, &(DefinitionSource){.sql = view->sql}, cached,
-                              &unreported) != STATUS_OK)
+            definition_create(
+                connection->memory,
+                &(DefinitionSource){view->sql, .temporary = name_starts_with(name, "sqlite_temp_")},
+                cached, &unreported) != STATUS_OK)
             connection->lacked_memory = true;
         return *cached;
     }

@@ -41,7 +41,7 @@ build_query(const AstUpdate *update, const Definition *table, MemoryContext *mem
         .offset = update->table.offset, .name = update->table, .alias = update->alias};
     AstExpr *position;
 
-    source.name.schema = table->temporary ? AST_SCHEMA_TEMP : AST_SCHEMA_MAIN;
+    source.name.schema = schema_of(table->temporary);
     TRY(ast_select_all(memory, source, select));
     AstTerm *term = (*select)->terms;
 
@@ -86,6 +86,7 @@ order_as_sqlite(const Definition *table, MemoryContext *memory, AstSelect *selec
         AstExpr *value;
 
         TRY_ALLOC(value, ast_new_expr(memory, kind, source->offset, 0));
+        value->column.schema = source->name.schema;
         value->column.table = source->alias != NULL ? source->alias : table->name;
         value->column.name = column < table->ncolumns ? table->columns[column].name : "_rowid_";
         TRY_ALLOC(term.expr, ast_new_expr(memory, AST_COLLATE, source->offset, 1));

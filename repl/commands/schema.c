@@ -5,27 +5,28 @@
 #include "repl/commands/commands.h"
 
 #define DUMP_WRITE_BYTES (64 << 10)
+#define MAIN_OBJECTS "(SELECT * FROM sqlite_schema WHERE substr(name, 1, 7) <> 'sqlite_')"
 
 enum { OBJECT_TYPE, OBJECT_NAME, OBJECT_SQL };
 
 static void
-append_selection(Buffer *sql, const char *columns, const char *arguments)
+append_selection(Buffer *sql, const char *columns, const char *objects, const char *arguments)
 {
     Buffer pattern = {0};
 
     if (!command_take_word(&arguments, &pattern))
         buffer_put(&pattern, "%");
-    buffer_printf(sql, "SELECT %s FROM %s WHERE tbl_name LIKE ", columns, ALL_OBJECTS);
+    buffer_printf(sql, "SELECT %s FROM %s WHERE tbl_name LIKE ", columns, objects);
     buffer_quote(sql, '\'', buffer_text(&pattern), pattern.length);
     buffer_free(&pattern);
 }
 
 static bool
-list_objects(Shell *shell, const char *arguments, Answer *objects)
+list_objects(Shell *shell, const char *source, const char *arguments, Answer *objects)
 {
     Buffer sql = {0};
 
-    append_selection(&sql, "type, name, sql", arguments);
+    append_selection(&sql, "type, name, sql", source, arguments);
 
     bool is_listed = command_ask(shell, sql.bytes, objects);
 
@@ -41,7 +42,7 @@ command_tables(Shell *shell, const char *arguments)
     append_selection(&sql,
                      "name, type, (SELECT max(t.rows) FROM sheaf_tables t WHERE t.name = tbl_name) "
                      "AS rows",
-                     arguments);
+                     ALL_OBJECTS, arguments);
     buffer_put(&sql, " AND type <> 'index' ORDER BY name COLLATE NOCASE");
     statement_show(shell, sql.bytes);
     buffer_free(&sql);
@@ -52,7 +53,7 @@ command_indexes(Shell *shell, const char *arguments)
 {
     Buffer sql = {0};
 
-    append_selection(&sql, "name, tbl_name AS \"table\"", arguments);
+    append_selection(&sql, "name, tbl_name AS \"table\"", ALL_OBJECTS, arguments);
     buffer_put(&sql, " AND type = 'index' ORDER BY name COLLATE NOCASE");
     statement_show(shell, sql.bytes);
     buffer_free(&sql);
@@ -73,7 +74,7 @@ command_schema(Shell *shell, const char *arguments)
     Answer objects;
     Buffer text = {0};
 
-    list_objects(shell, arguments, &objects);
+    list_objects(shell, ALL_OBJECTS, arguments, &objects);
     for (size_t i = 0; i < objects.nrows; i++) {
         display_append_lines(&text, cell_text(answer_row(&objects, i)[OBJECT_SQL]));
         buffer_put(&text, ";\n");
@@ -89,7 +90,7 @@ dump_rows(Shell *shell, Cell table, Buffer *text)
     sheaf_stmt *stmt;
 
     buffer_quote(&name, '"', cell_text(table), table.length);
-    buffer_printf(&sql, "SELECT * FROM %s", name.bytes);
+    buffer_printf(&sql, "SELECT * FROM main.%s", name.bytes);
 
     int code = sheaf_prepare(shell->db, sql.bytes, -1, &stmt, NULL);
 
@@ -119,7 +120,7 @@ dump_sequence(Shell *shell, Cell table, Buffer *text)
     Buffer name = {0}, sql = {0};
 
     cell_append_literal(table, &name);
-    buffer_printf(&sql, "SELECT seq FROM sqlite_sequence WHERE name = %s", name.bytes);
+    buffer_printf(&sql, "SELECT seq FROM main.sqlite_sequence WHERE name = %s", name.bytes);
 
     Answer sequence = answer_of(shell->db, sql.bytes, NULL); /* it fails if no table has one */
 
@@ -133,13 +134,22 @@ dump_sequence(Shell *shell, Cell table, Buffer *text)
     buffer_free(&sql);
 }
 
-/* One transaction, so that a dump that was cut short loads nothing. */
+/*
+ * It is read from one snapshot, whatever other processes commit meanwhile, and written as one
+ * transaction, so that a dump that was cut short loads nothing. Temporary objects are left out.
+ */
 void
 command_dump(Shell *shell, const char *arguments)
 {
     Answer objects;
     Buffer text = {0};
-    bool is_whole = list_objects(shell, arguments, &objects);
+
+    if (sheaf_exec(shell->db, "SAVEPOINT dump", NULL, NULL, NULL) != SHEAF_OK) {
+        shell_error(shell, "%s", sheaf_errmsg(shell->db));
+        return;
+    }
+
+    bool is_whole = list_objects(shell, MAIN_OBJECTS, arguments, &objects);
 
     buffer_put(&text, "BEGIN TRANSACTION;\n");
     for (size_t i = 0; i < objects.nrows && is_whole; i++) {
@@ -151,6 +161,7 @@ command_dump(Shell *shell, const char *arguments)
             dump_sequence(shell, object[OBJECT_NAME], &text);
         }
     }
+    sheaf_exec(shell->db, "RELEASE dump", NULL, NULL, NULL);
     buffer_put(&text, is_whole ? "COMMIT;\n" : "ROLLBACK;\n");
     shell_write(shell, &text);
     answer_free(&objects);

@@ -8,15 +8,22 @@ static const char *const OUTLINES[] = {
     "    [WHERE condition] [GROUP BY key, ...] [HAVING condition] [WINDOW name AS (...)]\n"
     "    [UNION [ALL] | INTERSECT | EXCEPT select] [ORDER BY key, ...] [LIMIT n] [OFFSET n]\n"
     "    A source is a table, (query), 'file.csv', read_csv(...) or generate_series(a, b, step).",
+    "VALUES (value, ...), ...",
     "WITH [RECURSIVE] name [(column, ...)] AS (query), ... statement",
     "INSERT [OR REPLACE | OR IGNORE] INTO table [(column, ...)] VALUES (...), ... | query",
-    "UPDATE table SET column = value, ... [WHERE condition]",
+    "REPLACE INTO table [(column, ...)] VALUES (...), ... | query",
+    "UPDATE table SET column = value, ... [FROM source] [WHERE condition]",
     "DELETE FROM table [WHERE condition]",
     "CREATE [TEMP] TABLE [IF NOT EXISTS] name (column [type] [constraint], ...) [STRICT]",
     "CREATE [TEMP] TABLE | VIEW name AS query",
     "CREATE [UNIQUE] INDEX name ON table (column, ...)",
     "ALTER TABLE name RENAME TO name | RENAME column TO name | ADD column [type] | DROP column",
     "DROP TABLE | VIEW | INDEX [IF EXISTS] name",
+    "BEGIN [IMMEDIATE]",
+    "COMMIT",
+    "ROLLBACK [TO savepoint]",
+    "SAVEPOINT name",
+    "RELEASE savepoint",
     "COPY table [(column, ...)] FROM 'file' [(HEADER, DELIMITER '|', NULL 'NA')]",
     "COPY table | (query) TO 'file' [(HEADER, DELIMITER '|', NULL 'NA')]",
     "EXPLAIN [ANALYZE | (ANALYZE, FORMAT JSON)] statement",
@@ -26,6 +33,7 @@ static const char *const OUTLINES[] = {
     "DESCRIBE table | 'file' | query",
     "SUMMARIZE table | 'file' | query",
     "VACUUM [FREEZE] [table]",
+    "PRAGMA table_info(table) | integrity_check | user_version [= n] | busy_timeout [= ms]",
 };
 
 void
@@ -38,6 +46,6 @@ command_syntax(Shell *shell, const char *arguments)
             buffer_printf(&text, "%s\n", OUTLINES[i]);
     }
     if (text.length == 0)
-        shell_error(shell, "no statement starts with \"%s\"; \\h lists them all", arguments);
+        shell_error(shell, "there is no outline of \"%s\"; \\h lists them all", arguments);
     shell_write(shell, &text);
 }

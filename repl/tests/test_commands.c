@@ -132,6 +132,16 @@ a_dump_and_a_check_keep_what_autoincrement_remembers(void **state)
 }
 
 static void
+a_dump_leaves_out_temporary_tables(void **state)
+{
+    (void)state;
+    assert_string_equal(
+        output_of("CREATE TABLE t(a); INSERT INTO t VALUES (1);\n"
+                  "CREATE TEMP TABLE t(b, c); INSERT INTO t VALUES (2, 3);\n.dump\nBEGIN;"),
+        "BEGIN TRANSACTION;\nCREATE TABLE t(a);\nINSERT INTO \"t\" VALUES(1);\nCOMMIT;\n");
+}
+
+static void
 csv_files_are_imported(void **state)
 {
     (void)state;
@@ -289,6 +299,7 @@ main(void)
         cmocka_unit_test(tables_and_columns_are_listed),
         cmocka_unit_test(a_dump_loads_into_sqlite),
         cmocka_unit_test(a_dump_and_a_check_keep_what_autoincrement_remembers),
+        cmocka_unit_test(a_dump_leaves_out_temporary_tables),
         cmocka_unit_test(csv_files_are_imported),
         cmocka_unit_test(habits_from_other_shells_work),
         cmocka_unit_test(standard_input_is_a_file_and_guesses_are_shown),

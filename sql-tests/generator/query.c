@@ -63,7 +63,9 @@ emit_source(Generator *gen, const Scope *scope, bool is_keyed, Relation *source)
         emit_values(gen, source);
     } else if (!is_keyed && percent(gen, 3)) {
         *source = (Relation){.columns = {{"value", TYPE_NUMBER, NULL}}, .ncolumns = 1, .nrows = 9};
-        emit(gen, "generate_series(%s)", one_of(gen, "1, 9|0, 8, 2|5, 1, -1|3, 2|-2, 3"));
+        /* In a subquery, since the reference's series does not read its bounds as numbers. */
+        emit(gen, "(SELECT * FROM generate_series(%s))",
+             one_of(gen, "1, 9|0, 8, 2|5, 1, -1|3, 2|-2, 3"));
     } else {
         const Relation *chosen = &gen->relations[0];
 

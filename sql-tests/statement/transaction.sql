@@ -51,3 +51,8 @@ RELEASE SAVEPOINT outermost;
 -- @error no transaction is active
 END;
 SELECT * FROM t;
+
+PRAGMA user_version = 0x0102;
+PRAGMA user_version;
+PRAGMA user_version = 4294967297;
+PRAGMA user_version;

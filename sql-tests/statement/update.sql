@@ -73,3 +73,10 @@ UPDATE scores SET score = 1 + (SELECT sum(s) FROM all_scores WHERE i <= id);
 UPDATE scores SET place = (SELECT count(*) FROM scores u WHERE u.score >= scores.score);
 UPDATE scores SET score = score - (SELECT min(score) FROM scores);
 UPDATE scores SET score = total FROM (SELECT id i, sum(score) OVER (ORDER BY id) total FROM scores) WHERE i = id;
+
+-- A subquery reads the table as it was. SQLite gives this answer if it visits the rows by the index,
+-- and 100, 105, 105 without one.
+CREATE TABLE lazy(id INTEGER PRIMARY KEY, k, x);
+INSERT INTO lazy VALUES (1, 3, 1), (2, 2, 2), (3, 1, 3);
+CREATE INDEX lazy_k ON lazy(k);
+UPDATE lazy SET x = CASE WHEN id = 1 THEN 100 ELSE (SELECT sum(x) FROM lazy) END WHERE k > 0;

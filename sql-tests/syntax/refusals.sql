@@ -26,3 +26,7 @@ PRAGMA case_sensitive_like(1);
 PRAGMA full_column_names = 1;
 -- @refuse have a plan to explain
 EXPLAIN DROP TABLE t;
+-- @refuse PRAGMA temp.user_version is not supported
+PRAGMA temp.user_version = 3;
+-- @refuse changes to a column's type or constraints are not supported
+ALTER TABLE t ALTER b SET NOT NULL;
