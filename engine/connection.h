@@ -8,8 +8,8 @@
 #pragma once
 
 #include "engine/database.h"
+#include "engine/settings/settings.h"
 #include "engine/sheaf.h"
-#include "engine/views/views.h"
 
 #define NS_PER_MS 1000000
 
@@ -41,6 +41,13 @@ typedef struct Callbacks {
     _Atomic uint64_t progress_due_ns;
 } Callbacks;
 
+/* What a connection's statements have used, for sheaf_counters. */
+typedef struct StatementCounters {
+    uint64_t nqueries;
+    SpillTotals spilled;
+    size_t last_peak_bytes;
+} StatementCounters;
+
 #define MAX_SYSTEM_VIEWS 16
 
 struct sheaf {
@@ -69,16 +76,19 @@ struct sheaf {
     char *notice;       /* of the last statement */
 };
 
+/* ---- connection.c ---- */
+
 /* Start a call of the API: forget the last error, and return where a new one goes. */
 Error *connection_enter(Connection *connection);
 
 /* End it: record and word the outcome, and return it as a result code. */
 int connection_leave(Connection *connection, Status status);
 
-/* Before a prepare or a run: forget the last notice, and an interrupt that found nothing to stop.
- */
+/* Before a prepare or a run: forget the last notice, and an interrupt that stopped nothing. */
 void connection_start_work(Connection *connection);
 Status connection_set_notice(Connection *connection, const char *notice);
+
+/* ---- transaction.c ---- */
 
 /* A reference to the root that a statement starting now reads. The first fixes a transaction's. */
 Status transaction_snapshot(Connection *connection, Catalog **snapshot, Error *err);
@@ -101,6 +111,15 @@ void transaction_roll_back(Connection *connection);
 /* Unless a statement or transaction is under way, let other processes reuse what they free. */
 void transaction_rest(Connection *connection);
 
+/* ---- api_callbacks.c ---- */
+
 /* For PlanRequest and Query, with the connection as their argument. */
 const ScalarFunction *callbacks_find_function(void *argument, const char *name, uint32_t nargs);
 Status callbacks_poll(void *argument, Error *err);
+
+/* For the rows that statements and system views make. */
+static inline Value
+value_from_string(const char *text)
+{
+    return text != NULL ? value_text(text, (uint32_t)strlen(text)) : value_null();
+}

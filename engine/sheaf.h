@@ -3,9 +3,9 @@
  *
  * The calls have the arguments, result codes and type codes of SQLite's calls of the same name.
  *
- * A connection and its statements are used by one thread at a time; only sheaf_interrupt() may be
- * called from another thread, or from a signal handler. Text is UTF-8. The library never prints,
- * exits or installs a signal handler.
+ * A connection and its statements are used by one thread at a time. Any thread may call
+ * sheaf_connect(), sheaf_progress() and sheaf_interrupt(), and a signal handler the last. Text is
+ * UTF-8. The library never prints, exits or installs a signal handler.
  */
 #ifndef SHEAF_H
 #define SHEAF_H
@@ -114,7 +114,8 @@ SHEAF_API int sheaf_bind_parameter_index(sheaf_stmt *stmt, const char *name);
 SHEAF_API const char *sheaf_bind_parameter_name(sheaf_stmt *stmt, int index);
 SHEAF_API int sheaf_clear_bindings(sheaf_stmt *stmt);
 
-/* SHEAF_ROW, SHEAF_DONE or an error. Rows stream, and a failed statement changes nothing. */
+/* SHEAF_ROW, SHEAF_DONE or an error. Rows stream, and a failure changes nothing, but under OR FAIL.
+ */
 SHEAF_API int sheaf_step(sheaf_stmt *stmt);
 
 /* Both stop the statement's workers and return the error, if any, of its last step. */

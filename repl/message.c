@@ -1,10 +1,11 @@
 /*
- * Errors and notices, in the manner of psql:
+ * What the shell itself says: text to its output, and errors and notices in the manner of psql:
  *
  *     load.sql:12: ERROR: no such column: nme
  *     LINE 12: select nme from users
  *                     ^
  */
+#include <errno.h>
 #include <stdarg.h>
 
 #include "repl/base/display.h"
@@ -127,4 +128,20 @@ shell_notice(Shell *shell, const char *format, ...)
     append_message(&text, shell->place, false, buffer_text(&message));
     send_message(shell, &text);
     buffer_free(&message);
+}
+
+void
+shell_write(Shell *shell, Buffer *text)
+{
+    buffer_drain(text, shell->out);
+    buffer_free(text);
+    if (fflush(shell->out) == 0 && !ferror(shell->out))
+        return;
+    clearerr(shell->out);
+    if (shell_interrupted)
+        return;
+    if (errno != EPIPE)
+        shell_error(shell, "cannot write the output: %s", strerror(errno));
+    shell->has_failed = true;
+    shell->must_quit |= !shell->is_interactive;
 }

@@ -89,8 +89,8 @@ script_run_text(Shell *shell, const char *text)
     shell->place = outer;
 }
 
-void
-script_run_stream(Shell *shell, FILE *stream, const char *name)
+static void
+run_stream(Shell *shell, FILE *stream, const char *name)
 {
     Splitter splitter = {0};
     Place outer = shell->place;
@@ -119,7 +119,7 @@ void
 script_run_file(Shell *shell, const char *path)
 {
     if (strcmp(path, "-") == 0) {
-        script_run_stream(shell, stdin, "<stdin>");
+        run_stream(shell, stdin, "<stdin>");
         return;
     }
     if (shell->script_depth == MAX_SCRIPT_DEPTH) {
@@ -133,6 +133,6 @@ script_run_file(Shell *shell, const char *path)
         shell_error(shell, "cannot open %s: %s", path, strerror(errno));
         return;
     }
-    script_run_stream(shell, stream, path);
+    run_stream(shell, stream, path);
     fclose(stream);
 }

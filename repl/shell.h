@@ -7,7 +7,7 @@
  *     script.c     lines from a file, a pipe or -c, cut into statements and commands
  *     statement.c  runs one statement: prints it, times it, has it checked
  *     progress.c   the progress bar
- *     message.c    errors and notices, with their place
+ *     message.c    errors and notices, with their place, and other text of the shell's own
  *     commands/    the backslash commands
  *     output/      the formats of a result
  *     check/       the comparison with SQLite, which the test programs use too
@@ -35,8 +35,8 @@ typedef struct Shell {
     FILE *out;
     Style style;
     Place place;
-    Buffer last_statement;
-    Buffer last_query; /* the last read-only query that succeeded */
+    Buffer last_statement; /* that was typed at the prompt, for \e */
+    Buffer last_query;     /* that could be prepared and changes nothing, for \sweep */
     int script_depth;
     bool is_interactive;
     bool shows_timing;
@@ -57,7 +57,6 @@ void completion_start(sheaf *db);
 
 /* script.c */
 void script_run_text(Shell *shell, const char *text);
-void script_run_stream(Shell *shell, FILE *stream, const char *name);
 void script_run_file(Shell *shell, const char *path);
 void script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t length);
 
@@ -70,13 +69,12 @@ void statement_show(Shell *shell, const char *sql);
 /* Compare the tables whose check was put off; see oracle_check(). */
 void statement_finish_checks(Shell *shell);
 
-/* The style for output now: a terminal may have been resized. */
-Style shell_style(const Shell *shell);
+/* message.c */
 
 /* Write to the shell's output and flush it. A failure to write ends the shell. */
 void shell_write(Shell *shell, Buffer *text);
 
-/* message.c. Both go to standard error; an error makes the exit status 1. */
+/* Both go to standard error; an error makes the exit status 1. */
 void shell_error(Shell *shell, const char *format, ...) FORMAT_AT(2);
 void shell_notice(Shell *shell, const char *format, ...) FORMAT_AT(2);
 

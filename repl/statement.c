@@ -1,5 +1,4 @@
 /* Runs one statement: prints its rows as they come, times it, and has it checked if asked to. */
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
@@ -9,11 +8,12 @@
 #include "repl/base/lexeme.h"
 #include "repl/shell.h"
 
-#define READING_VERBS "SELECT VALUES FROM"
+#define READING_VERBS "SELECT VALUES"
 #define WRITING_VERBS "INSERT REPLACE UPDATE DELETE"
 
-Style
-shell_style(const Shell *shell)
+/* The style for output now: a terminal may have been resized. */
+static Style
+current_style(const Shell *shell)
 {
     Style style = shell->style;
     struct winsize window;
@@ -24,22 +24,6 @@ shell_style(const Shell *shell)
     style.max_rows = is_terminal && shell->is_interactive ? style.max_rows : 0;
     style.has_colour = is_terminal && takes_colour(shell->out);
     return style;
-}
-
-void
-shell_write(Shell *shell, Buffer *text)
-{
-    buffer_drain(text, shell->out);
-    buffer_free(text);
-    if (fflush(shell->out) == 0 && !ferror(shell->out))
-        return;
-    clearerr(shell->out);
-    if (shell_interrupted)
-        return;
-    if (errno != EPIPE)
-        shell_error(shell, "cannot write the output: %s", strerror(errno));
-    shell->has_failed = true;
-    shell->must_quit |= !shell->is_interactive;
 }
 
 /* Whether rows may reach the terminal as they come, if only through a pipe. */
@@ -63,7 +47,7 @@ print_rows(Shell *shell, sheaf_stmt *stmt, Answer *answer)
     answer->ncolumns = sheaf_column_count(stmt);
     if (answer->ncolumns == 0)
         return sheaf_step(stmt);
-    printer_begin(&printer, shell_style(shell), shell->out, stmt);
+    printer_begin(&printer, current_style(shell), shell->out, stmt);
     while ((code = sheaf_step(stmt)) == SHEAF_ROW) {
         if (shell->progress && printer.nrows == 0 && may_print_early(&printer))
             progress_hide(shell->progress);

@@ -12,7 +12,6 @@
 
 #include "engine/binder/operand.h"
 #include "engine/parser/lookup.h"
-#include "engine/parser/parser.h"
 #include "engine/planner/planner.h"
 
 typedef struct Output {

@@ -101,8 +101,7 @@ Status catalog_create(Dsm *dsm, uint32_t capacity, Catalog **catalog);
 /* A root of the caller's own to change. */
 Status catalog_copy(Dsm *dsm, const Catalog *original, Catalog **copy);
 
-/* A new root with the main entries of one root and the temporary ones of another; each may be NULL.
- */
+/* A root with the main entries of one and the temporary ones of another; each may be NULL. */
 Status catalog_combine(Dsm *dsm, const Catalog *main, const Catalog *temporary, Catalog **combined);
 bool catalog_is_same(const Catalog *a, const Catalog *b);
 bool catalog_has_temporaries(const Catalog *catalog);

@@ -1,5 +1,4 @@
-/* Between a root and the entries of a store. What comes from a file is checked before it is used.
- */
+/* Between a root and the entries of a store. What comes from a file is checked first. */
 #include "engine/catalog/stored.h"
 
 /* StoreEntry.flags, which are part of the file format. */

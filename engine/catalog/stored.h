@@ -4,8 +4,7 @@
 #include "engine/catalog/catalog.h"
 #include "storage/file/store.h"
 
-/* The file's last commit, with its definitions under `definitions`. It has no schema version yet.
- */
+/* The file's last commit, with its definitions under `definitions`. It has no schema version. */
 Status catalog_load(Store *store, MemoryContext *definitions, Catalog **loaded, Error *err);
 
 /* Commit a root without temporary entries. *saved is a new one, whose data is the file's. */

@@ -13,12 +13,16 @@
 #pragma once
 
 #include "engine/parser/name.h"
+#include "shm/context.h"
 #include "storage/value/value.h"
 
 #define AST_MAX_HEIGHT 1000
 #define AST_MAX_COLUMNS 2000
 #define AST_MAX_COMPOUND_TERMS 500
 #define AST_MAX_PARAMETERS 250000
+
+/* A subquery takes far more stack than an operator in every later walk, so it counts as ten. */
+#define AST_SELECT_HEIGHT 10
 
 typedef struct AstExpr AstExpr;
 typedef struct AstSelect AstSelect;
@@ -404,6 +408,8 @@ typedef struct AstCreateTable {
 
 typedef enum ObjectKind { OBJECT_TABLE, OBJECT_VIEW, OBJECT_INDEX } ObjectKind;
 
+const char *object_kind_name(ObjectKind kind); /* in lower case */
+
 typedef struct AstCreate {
     ObjectKind kind;
     AstObjectName name; /* TEMP makes its schema AST_SCHEMA_TEMP */
@@ -503,3 +509,11 @@ struct AstStatement {
         bool locks_at_once; /* BEGIN IMMEDIATE or EXCLUSIVE */
     };
 };
+
+/* ---- Trees that nobody typed ---- */
+
+/* A node with room for its operands, or NULL without memory. */
+AstExpr *ast_new_expr(MemoryContext *context, AstExprKind kind, int32_t offset, uint32_t nargs);
+
+/* SELECT * FROM source. */
+Status ast_select_all(MemoryContext *context, AstSource source, AstSelect **select);

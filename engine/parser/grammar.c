@@ -122,14 +122,14 @@ fail_too_deep(Parser *parser, int32_t offset)
 {
     return FAIL_AT(parser->err, offset,
                    "statement is nested too deeply (maximum depth %d; a subquery counts as %d)",
-                   AST_MAX_HEIGHT, SELECT_HEIGHT);
+                   AST_MAX_HEIGHT, AST_SELECT_HEIGHT);
 }
 
 Status
 parser_descend(Parser *parser, uint32_t levels)
 {
     parser->depth += levels;
-    if (parser->depth > AST_MAX_HEIGHT + SELECT_HEIGHT)
+    if (parser->depth > AST_MAX_HEIGHT + AST_SELECT_HEIGHT)
         return fail_too_deep(parser, parser->token.start);
     if (!stack_fits_levels(parser->depth))
         return FAIL_AT(parser->err, parser->token.start, STACK_REFUSAL);
@@ -140,7 +140,7 @@ Status
 parser_note_height(Parser *parser, uint32_t height, int32_t offset)
 {
     parser->tallest = MAX(parser->tallest, height);
-    return height > AST_MAX_HEIGHT + SELECT_HEIGHT ? fail_too_deep(parser, offset) : STATUS_OK;
+    return height > AST_MAX_HEIGHT + AST_SELECT_HEIGHT ? fail_too_deep(parser, offset) : STATUS_OK;
 }
 
 Status
@@ -218,35 +218,5 @@ parse_object_name(Parser *parser, AstObjectName *name)
     }
     name->text = part.text;
     name->offset = part.offset;
-    return STATUS_OK;
-}
-
-AstExpr *
-ast_new_expr(MemoryContext *context, AstExprKind kind, int32_t offset, uint32_t nargs)
-{
-    AstExpr *expr = context_alloc(context, sizeof *expr + nargs * sizeof *expr->args);
-
-    if (expr != NULL)
-        *expr = (AstExpr){kind, offset, .height = 1, .nargs = nargs, .args = (void *)(expr + 1)};
-    return expr;
-}
-
-Status
-ast_select_all(MemoryContext *context, AstSource source, AstSelect **select)
-{
-    struct {
-        AstSelect select;
-        AstTerm term;
-        AstResultColumn star;
-        AstSource source;
-    } * all;
-
-    TRY_NEW(all, context);
-    all->source = source;
-    all->star.offset = source.offset;
-    all->term =
-        (AstTerm){.offset = source.offset, .columns = {&all->star, 1}, .from = {&all->source, 1}};
-    all->select = (AstSelect){source.offset, SELECT_HEIGHT, .terms = &all->term, .nterms = 1};
-    *select = &all->select;
     return STATUS_OK;
 }

@@ -10,9 +10,6 @@
 #include "engine/parser/lookup.h"
 #include "engine/parser/parser.h"
 
-/* A subquery takes far more stack than an operator in every later walk, so it counts as ten. */
-#define SELECT_HEIGHT 10
-
 typedef struct Parser {
     MemoryContext *context;
     Error *err;
@@ -100,6 +97,9 @@ Status parse_sources(Parser *parser, AstSources *sources);
 Status parse_table_as_select(Parser *parser, AstSelect **select);
 Status parse_index_hint(Parser *parser); /* if it is there */
 bool parser_at_window_clause(const Parser *parser);
+
+/* parse_change.c: whatever may follow WITH, a query included */
+Status parse_data_statement(Parser *parser, AstStatement *statement);
 
 /* parse_schema.c; each starts after its first keyword */
 Status parse_create(Parser *parser, AstCreate *create);

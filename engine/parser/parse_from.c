@@ -113,12 +113,13 @@ parse_table_as_select(Parser *parser, AstSelect **select)
 {
     AstSource source = {0};
 
-    TRY(parser_descend(parser, SELECT_HEIGHT));
+    TRY(parser_descend(parser, AST_SELECT_HEIGHT));
     TRY(parse_named_source(parser, &source));
     TRY(ast_select_all(parser->context, source, select));
     for (uint32_t i = 0; i < source.args.count; i++)
-        (*select)->height = MAX((*select)->height, source.args.items[i]->height + SELECT_HEIGHT);
-    parser->depth -= SELECT_HEIGHT;
+        (*select)->height =
+            MAX((*select)->height, source.args.items[i]->height + AST_SELECT_HEIGHT);
+    parser->depth -= AST_SELECT_HEIGHT;
     return STATUS_OK;
 }
 
@@ -128,14 +129,14 @@ parse_nested_sources(Parser *parser, AstSource *source)
     uint32_t tallest_outside = parser->tallest;
 
     parser->tallest = 0;
-    TRY(parser_descend(parser, SELECT_HEIGHT));
+    TRY(parser_descend(parser, AST_SELECT_HEIGHT));
     TRY(parse_sources(parser, &source->nested));
-    parser->depth -= SELECT_HEIGHT;
+    parser->depth -= AST_SELECT_HEIGHT;
     if (source->nested.count == 1)
         *source = source->nested.items[0];
     else
         source->kind = AST_SOURCE_JOIN;
-    return parser_note_height(parser, MAX(parser->tallest + SELECT_HEIGHT, tallest_outside),
+    return parser_note_height(parser, MAX(parser->tallest + AST_SELECT_HEIGHT, tallest_outside),
                               source->offset);
 }
 

@@ -306,15 +306,15 @@ parse_select(Parser *parser, AstSelect **select)
     uint32_t tallest_outside = parser->tallest;
     AstSelect *made;
 
-    TRY(parser_descend(parser, SELECT_HEIGHT));
+    TRY(parser_descend(parser, AST_SELECT_HEIGHT));
     TRY_NEW(made, parser->context);
     made->offset = parser->token.start;
     parser->tallest = 0;
     TRY(parse_with(parser, &made->with));
     TRY(parse_compound(parser, made));
-    made->height = parser->tallest + SELECT_HEIGHT;
+    made->height = parser->tallest + AST_SELECT_HEIGHT;
     parser->tallest = tallest_outside;
-    parser->depth -= SELECT_HEIGHT;
+    parser->depth -= AST_SELECT_HEIGHT;
     *select = made;
     return parser_note_height(parser, made->height, made->offset);
 }

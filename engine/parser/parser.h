@@ -1,4 +1,4 @@
-/* From SQL text to a syntax tree; and the making of trees that nobody typed. */
+/* From SQL text to a syntax tree. */
 #pragma once
 
 #include "engine/parser/ast.h"
@@ -11,9 +11,3 @@
  */
 Status parse_sql(MemoryContext *context, SqlText sql, AstStatement **statement, int32_t *end,
                  Error *err);
-
-/* A node with room for its operands, or NULL without memory. */
-AstExpr *ast_new_expr(MemoryContext *context, AstExprKind kind, int32_t offset, uint32_t nargs);
-
-/* SELECT * FROM source. */
-Status ast_select_all(MemoryContext *context, AstSource source, AstSelect **select);

@@ -2,7 +2,6 @@
 #include "engine/settings/settings.h"
 
 #include "engine/parser/name.h"
-#include "engine/settings/table.h"
 #include "shm/system.h"
 
 #include <errno.h>
@@ -11,8 +10,6 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-_Static_assert(NSETTINGS <= MAX_SETTINGS, "Settings.values has room for every setting");
 
 /* The choices of huge_pages_status. */
 enum { GIVEN_SMALL, GIVEN_HUGETLB, GIVEN_TRANSPARENT, GIVEN_NOTHING_YET };
@@ -178,12 +175,6 @@ setting_find(const char *name, uint32_t *id, Error *err)
         if (strcasestr(setting_table[i].name, name) != NULL)
             suggestion.nearest = setting_table[i].name;
     return FAIL(err, STATUS_ERROR, "no such setting: %.100s%s", name, suggestion_hint(&suggestion));
-}
-
-uint32_t
-setting_count(void)
-{
-    return NSETTINGS;
 }
 
 static void

@@ -7,15 +7,15 @@
 #pragma once
 
 #include "engine/planner/planner.h"
+#include "engine/settings/table.h"
 #include "exec/query.h"
 
 #define TEMP_DIRECTORY_BYTES 512
-#define MAX_SETTINGS 32
 
 typedef struct Settings {
     Dsm *dsm;
     _Atomic bool *is_restricted; /* the database's; any connection sets it, and none clears it */
-    double values[MAX_SETTINGS]; /* by id; those of the database are read from the Dsm */
+    double values[NSETTINGS];    /* by id; those of the database are read from the Dsm */
     char temp_directory[TEMP_DIRECTORY_BYTES];
 
     /* What follows from them. */
@@ -35,9 +35,6 @@ Status settings_for_query(const Settings *settings, Query *query);
 
 /* By name or alias, in any case; the error suggests the nearest name. */
 Status setting_find(const char *name, uint32_t *id, Error *err);
-
-/* Ids count from 0, in the order of the names. */
-uint32_t setting_count(void);
 
 /* On failure the setting keeps its value. */
 Status settings_set(Settings *settings, uint32_t id, const char *value, Error *err);

@@ -7,7 +7,7 @@
  * binds, replaces the word that the error points at, and repeats until the text binds.
  */
 #include "engine/statement/schema.h"
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 
 typedef struct Alteration {
     Statement *statement;
@@ -115,7 +115,7 @@ fail_in_object(const Alteration *alteration, uint32_t position, Error *err)
 
     if (alteration->syntax->kind == AST_ADD_COLUMN)
         return FAIL(err, STATUS_ERROR, "%s", cause.message);
-    return FAIL(err, STATUS_ERROR, "error in %s %s after %s: %s", schema_kind_name(object->kind),
+    return FAIL(err, STATUS_ERROR, "error in %s %s after %s: %s", object_kind_name(object->kind),
                 object->name, alteration->old_name != NULL ? "rename" : "drop column",
                 cause.message);
 }

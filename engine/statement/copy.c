@@ -1,5 +1,5 @@
 /* COPY FROM is an insert whose query is a CSV scan; COPY TO writes out the rows of a query. */
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 #include "exec/copy/copy_to.h"
 
 static Status
@@ -110,7 +110,7 @@ copy_compile(Statement *statement, const Catalog *catalog, Error *err)
         return compile_copy_from(statement, catalog, copy, err);
     if (select == NULL)
         TRY(build_query(copy, compiled->memory, &select));
-    TRY(compile_select(statement, catalog, select, false, err));
+    TRY(statement_plan_query(statement, catalog, select, false, err));
     TRY_NEW_ARRAY(names, compiled->select.ncolumns, compiled->memory);
     for (uint32_t i = 0; i < compiled->select.ncolumns; i++)
         names[i] = compiled->select.columns[i].name;

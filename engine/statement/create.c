@@ -1,7 +1,7 @@
 /* CREATE TABLE, VIEW and INDEX. As in SQLite, a view's query is not checked until it is read. */
 #include "engine/explain/writer.h"
 #include "engine/statement/schema.h"
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 
 #define SEQUENCE_SQL "CREATE TABLE " SEQUENCE_TABLE "(name,seq)"
 
@@ -22,7 +22,7 @@ create_compile(Statement *statement, const Catalog *catalog, Error *err)
     if (create->kind != OBJECT_TABLE || create->select == NULL ||
         is_already_there(catalog, create, create->name.schema == AST_SCHEMA_TEMP))
         return STATUS_OK;
-    return compile_select(statement, catalog, create->select, true, err);
+    return statement_plan_query(statement, catalog, create->select, true, err);
 }
 
 /* Each column gets the shortest type name that keeps its affinity. */

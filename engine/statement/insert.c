@@ -1,5 +1,5 @@
 /* INSERT. Rows of literals and parameters go straight from the syntax tree, without a plan. */
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 
 /* The rows of a bare VALUES, or NULL. */
 static const AstValues *
@@ -54,7 +54,7 @@ insert_compile(Statement *statement, const Catalog *catalog, Error *err)
     if (values != NULL && needs_no_plan(values))
         return check_input_width(insert, target->table, values->ncolumns, err);
     target->in_bulk = values == NULL && target_takes_batches(target);
-    TRY(compile_select(statement, catalog, insert->select, target->in_bulk, err));
+    TRY(statement_plan_query(statement, catalog, insert->select, target->in_bulk, err));
     return check_input_width(insert, target->table, compiled->select.ncolumns, err);
 }
 

@@ -3,6 +3,7 @@
  * nothing. All others are refused by name, since ignoring one could change an answer.
  */
 #include "engine/statement/schema.h"
+#include "engine/views/views.h"
 
 #include <stdlib.h>
 
@@ -100,12 +101,12 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
         return FAIL_AT(err, value.offset, "PRAGMA %s = %s is not supported: it is always %s",
                        name.text, value.text, pragma->value);
     if (pragma->kind == PRAGMA_TABLE_INFO)
-        return compile_output(statement, "cid name type notnull dflt_value pk");
+        return statement_name_columns(statement, "cid name type notnull dflt_value pk");
     if (pragma->kind == PRAGMA_BUSY_TIMEOUT)
-        return compile_output(statement, "timeout");
+        return statement_name_columns(statement, "timeout");
     if (pragma->kind == PRAGMA_JOURNAL_MODE || pragma->kind == PRAGMA_INTEGRITY_CHECK ||
         (value.text == NULL && pragma->kind != PRAGMA_ACTION))
-        return compile_output(statement, pragma->name);
+        return statement_name_columns(statement, pragma->name);
     return STATUS_OK;
 }
 

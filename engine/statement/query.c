@@ -1,5 +1,7 @@
-/* What the kinds of statement share: planning a query, starting it, and giving rows without one. */
+/* What a statement gives the planner and the executor: its tables, parameters and settings. */
 #include "engine/statement/statement.h"
+
+#include "engine/views/views.h"
 
 static void
 supply_cancellation(Connection *connection, Query *query)
@@ -38,32 +40,6 @@ statement_plan_request(Statement *statement, const Catalog *catalog, MemoryConte
     };
 }
 
-Status
-compile_select(Statement *statement, const Catalog *catalog, const AstSelect *select,
-               bool feeds_insert, Error *err)
-{
-    PlanRequest request = statement_plan_request(statement, catalog, statement->compiled.memory);
-
-    request.feeds_insert = feeds_insert;
-    return plan_select(&request, select, &statement->compiled.select, err);
-}
-
-Status
-compile_output(Statement *statement, const char *names)
-{
-    Compiled *compiled = &statement->compiled;
-
-    while (*names != '\0') {
-        size_t length = strcspn(names, " ");
-        OutputColumn column = {0};
-
-        TRY_ALLOC(column.name, context_copy_text(compiled->memory, names, length));
-        TRY_APPEND(compiled->columns, compiled->ncolumns, column, compiled->memory);
-        names += length + (names[length] == ' ');
-    }
-    return STATUS_OK;
-}
-
 static Status
 supply_parameters(const Statement *statement, Query *query)
 {
@@ -78,7 +54,7 @@ supply_parameters(const Statement *statement, Query *query)
 }
 
 static Status
-supply_tables(Statement *statement, Query *query, Error *err)
+supply_tables(Statement *statement, Query *query)
 {
     const PlannedSelect *select = &statement->compiled.select;
     Table **tables;
@@ -88,7 +64,8 @@ supply_tables(Statement *statement, Query *query, Error *err)
         TableSlot slot = select->tables[i];
 
         if (slot.position == SLOT_SYSTEM_VIEW)
-            TRY(system_view_fill(statement, slot.definition, &tables[i], err));
+            TRY(system_view_fill(statement->connection, statement->run.snapshot, slot.definition,
+                                 query->memory, &tables[i]));
         else
             tables[i] = statement->run.snapshot->entries[slot.position].data;
         if (slot.prewarm && table_store(tables[i]) != NULL &&
@@ -124,23 +101,8 @@ run_begin_query(Statement *statement, Error *err)
     if (select->notice != NULL)
         TRY(connection_set_notice(connection, select->notice));
     TRY(supply_parameters(statement, query));
-    TRY(supply_tables(statement, query, err));
+    TRY(supply_tables(statement, query));
     if (statement->explain != NULL && statement->explain->analyze)
         TRY_NEW_ARRAY(query->stats, select->nnodes, query->memory);
     return query_begin(query, &statement->run.scope);
-}
-
-Status
-run_emit(Statement *statement, const Value *row)
-{
-    Run *run = &statement->run;
-
-    for (uint32_t i = 0; i < statement->compiled.ncolumns; i++) {
-        Value cell = row[i];
-
-        if (value_has_bytes(cell))
-            TRY_ALLOC(cell.bytes, context_copy_text(run->query.memory, cell.bytes, cell.length));
-        TRY_APPEND(run->cells, run->ncells, cell, run->query.memory);
-    }
-    return STATUS_OK;
 }

@@ -1,15 +1,7 @@
-/* Finding, naming and defining the objects of the schema; and DROP. */
+/* Finding, naming and defining the objects of the schema. */
 #include "engine/statement/schema.h"
 
-#include "engine/statement/target.h"
-
-static const char KIND_NAMES[][6] = {"table", "view", "index"};
-
-const char *
-schema_kind_name(ObjectKind kind)
-{
-    return KIND_NAMES[kind];
-}
+#include "engine/views/views.h"
 
 void
 schema_note_change(Statement *statement)
@@ -55,7 +47,7 @@ schema_check_new_name(const Catalog *catalog, AstName name, bool temporary, Erro
         return FAIL_AT(err, name.offset, "object name reserved for internal use: %s", name.text);
     if (entry != NULL)
         return FAIL_AT(err, name.offset, "%s %s already exists",
-                       KIND_NAMES[entry->definition->kind], name.text);
+                       object_kind_name(entry->definition->kind), name.text);
     return STATUS_OK;
 }
 
@@ -169,46 +161,4 @@ schema_quote(MemoryContext *memory, const char *name, bool always)
     }
     memcpy(end, "\"", sizeof "\"");
     return quoted;
-}
-
-static Status
-drop_table(Run *run, const Definition *table, int32_t offset, Error *err)
-{
-    Catalog *catalog = run->changed;
-
-    if (name_equal(table->name, SEQUENCE_TABLE))
-        return FAIL_AT(err, offset, "table %s may not be dropped", table->name);
-    TRY(sequence_rename(run, table, NULL));
-    for (uint32_t i = catalog->nentries; i-- > 0;)
-        if (definition_is_index_of(catalog->entries[i].definition, table))
-            catalog_remove(catalog, i);
-    return STATUS_OK;
-}
-
-/* An index comes after its table, so removing it moves no entry that we point to. */
-Status
-drop_run(Statement *statement, Error *err)
-{
-    const AstDrop *drop = &statement->syntax->drop;
-    Catalog *catalog = statement->run.changed;
-    AstObjectName name = drop->name;
-    const CatalogEntry *entry = catalog_find(catalog, name.schema, name.text);
-
-    if (entry == NULL ||
-        (entry->definition->kind == OBJECT_INDEX) != (drop->kind == OBJECT_INDEX)) {
-        if (drop->if_exists)
-            return STATUS_OK;
-        if (drop->kind == OBJECT_TABLE)
-            return schema_find_table(statement, catalog, name, "drop", &entry, err);
-        return FAIL_AT(err, name.offset, "no such %s: %s", KIND_NAMES[drop->kind], name.text);
-    }
-    if (entry->definition->kind != drop->kind)
-        return FAIL_AT(err, name.offset, "use DROP %s %s",
-                       drop->kind == OBJECT_TABLE ? "VIEW to delete view" : "TABLE to delete table",
-                       name.text);
-    if (drop->kind == OBJECT_TABLE)
-        TRY(drop_table(&statement->run, entry->definition, name.offset, err));
-    catalog_remove(catalog, catalog_position(catalog, entry));
-    schema_note_change(statement);
-    return STATUS_OK;
 }

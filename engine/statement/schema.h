@@ -3,8 +3,6 @@
 
 #include "engine/statement/statement.h"
 
-const char *schema_kind_name(ObjectKind kind);
-
 /* Give the root a schema version of its own, so that every plan is made again. */
 void schema_note_change(Statement *statement);
 

@@ -1,5 +1,4 @@
 /* SET, RESET and SHOW. */
-#include "engine/settings/table.h"
 #include "engine/statement/statement.h"
 
 static Status
@@ -57,10 +56,10 @@ show_compile(Statement *statement, const Catalog *catalog, Error *err)
 
     (void)catalog;
     if (name.text == NULL)
-        return compile_output(statement, "name setting description");
+        return statement_name_columns(statement, "name setting description");
     TRY(find_setting(name, &id, err));
     settings_show(&statement->connection->settings, id, &text);
-    return compile_output(statement, text.name);
+    return statement_name_columns(statement, text.name);
 }
 
 Status
@@ -68,7 +67,7 @@ show_run(Statement *statement, Error *err)
 {
     AstName name = statement->syntax->setting.name;
     uint32_t first = 0;
-    uint32_t end = setting_count();
+    uint32_t end = NSETTINGS;
 
     if (name.text != NULL) {
         TRY(find_setting(name, &first, err));

@@ -8,6 +8,10 @@
  * A statement that writes does all its work in its first step, on a copy of the snapshot's root,
  * and hands that to the transaction only if it succeeds. Its query reads the snapshot, so it never
  * sees its own changes.
+ *
+ * A query goes through prepare.c, which has it parsed and planned, and run.c, which starts it and
+ * hands out its rows. Both find what is particular to a kind of statement through kinds.c. Rows
+ * reach a table through write/.
  */
 #pragma once
 
@@ -94,52 +98,75 @@ struct sheaf_stmt {
     Run run;
 };
 
-/* ---- statement.c ---- */
+/* ---- kinds.c ---- */
 
-/* *statement is NULL if the text has none. */
-Status statement_prepare(Connection *connection, SqlText sql, Statement **statement, int32_t *end,
-                         Error *err);
-Status statement_step(Statement *statement, bool *has_row, Error *err);
-void statement_stop(Statement *statement);
+typedef enum StatementTraits {
+    WRITES = 1 << 0,      /* gets Run.changed */
+    COUNTS = 1 << 1,      /* sets sheaf_changes() */
+    NEEDS_QUERY = 1 << 2, /* gets Run.query */
+    NO_SNAPSHOT = 1 << 3, /* reads no table, and must not fix a transaction's snapshot */
+} StatementTraits;
+
+typedef struct StatementKind {
+    Status (*compile)(Statement *statement, const Catalog *catalog, Error *err); /* or NULL */
+    Status (*run)(Statement *statement, Error *err);                             /* or NULL */
+    uint32_t traits;
+    const char *operation; /* as EXPLAIN shows it */
+} StatementKind;
+
+const StatementKind *statement_kind(const Statement *statement);
 
 /* Whether running it changes the catalogue or a table. */
 bool statement_writes(const Statement *statement);
 
-/* Whether it is an INSERT of literals and parameters, which can take rows from its queue. */
-bool insert_takes_queue(const Statement *statement);
+/* The table, view or index that it writes; without text if it names none. */
+AstObjectName statement_written_object(const Statement *statement);
 
-/* Of the current row. */
-Value statement_column(const Statement *statement, uint32_t column);
+/* ---- prepare.c ---- */
+
+/* *statement is NULL if the text has none. */
+Status statement_prepare(Connection *connection, SqlText sql, Statement **statement, int32_t *end,
+                         Error *err);
 
 /* Plan again, as after a change that the running statement itself made to the schema. */
 Status statement_compile(Statement *statement, const Catalog *catalog, Error *err);
 
-/* ---- query.c: for the kinds of statement ---- */
+/* For a kind's `compile`: fill in Compiled.select. */
+Status statement_plan_query(Statement *statement, const Catalog *catalog, const AstSelect *select,
+                            bool feeds_insert, Error *err);
+
+/* The same for a result that is not a query's. Its columns' `names` are separated by spaces. */
+Status statement_name_columns(Statement *statement, const char *names);
+
+/* ---- run.c ---- */
+
+Status statement_step(Statement *statement, bool *has_row, Error *err);
+void statement_stop(Statement *statement);
+
+/* Of the current row. */
+Value statement_column(const Statement *statement, uint32_t column);
+
+/* For a kind's `run`: add a row to a result that is not a query's. Its bytes are copied. */
+Status run_emit(Statement *statement, const Value *row);
+
+/* ---- query.c ---- */
 
 PlanRequest statement_plan_request(Statement *statement, const Catalog *catalog,
                                    MemoryContext *memory);
-Status compile_select(Statement *statement, const Catalog *catalog, const AstSelect *select,
-                      bool feeds_insert, Error *err);
-
-/* Name the columns of a result that is not a query's. `names` are separated by spaces. */
-Status compile_output(Statement *statement, const char *names);
 
 /* Fill in Run.query and Run.scope. */
 Status run_begin_query(Statement *statement, Error *err);
 
-/* Add a row to a result that is not a query's. Its bytes are copied. */
-Status run_emit(Statement *statement, const Value *row);
-
-static inline Value
-value_from_string(const char *text)
-{
-    return text != NULL ? value_text(text, (uint32_t)strlen(text)) : value_null();
-}
-
 /* ---- The kinds of statement. Most are checked only when they run. ---- */
+
+Status select_compile(Statement *statement, const Catalog *catalog, Error *err);
+Status select_run(Statement *statement, Error *err);
 
 Status insert_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status insert_run(Statement *statement, Error *err); /* also COPY FROM */
+
+/* Whether it is an INSERT of literals and parameters, which can take rows from its queue. */
+bool insert_takes_queue(const Statement *statement);
 Status update_compile(Statement *statement, const Catalog *catalog, Error *err); /* and DELETE */
 Status update_run(Statement *statement, Error *err);
 Status copy_compile(Statement *statement, const Catalog *catalog, Error *err);
@@ -157,11 +184,3 @@ bool pragma_writes(const AstSetting *pragma);
 Status vacuum_run(Statement *statement, Error *err);
 Status analyze_run(Statement *statement, Error *err);
 Status reindex_run(Statement *statement, Error *err);
-
-/* ---- system_views.c ---- */
-
-/* For PlanRequest, with the connection as its argument. */
-const Definition *system_view_find(void *argument, AstObjectName name);
-
-/* The rows of a system view as they are now. The table goes with the query's memory. */
-Status system_view_fill(Statement *statement, const Definition *view, Table **table, Error *err);

@@ -1,6 +1,6 @@
 /* UPDATE and DELETE, as a query for the position of each row and the values that it gets. */
 #include "engine/statement/schema.h"
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 #include "exec/aggregate/aggregate_function.h"
 
 static bool
@@ -119,7 +119,7 @@ update_compile(Statement *statement, const Catalog *catalog, Error *err)
     TRY(build_query(update, target->table, memory, &select));
     if (update->nassignments > 0 && outcome_depends_on_order(target))
         TRY(order_as_sqlite(target->table, memory, select));
-    TRY(compile_select(statement, catalog, select, false, err));
+    TRY(statement_plan_query(statement, catalog, select, false, err));
     /* With a FROM, SQLite too computes every value before it changes a row. */
     for (uint32_t i = 0; update->from.count == 0 && i < update->nassignments; i++)
         TRY(update_refuse_self_read(statement, catalog, update->assignments[i].value, err));

@@ -1,36 +1,30 @@
 /*
- * The views that show the engine itself: sheaf_settings, sheaf_memory_contexts, sheaf_dsm_segments
- * and sheaf_counters. A view's rows are made when a statement that reads it starts.
+ * The views that nobody created: those of the schema (schema.c) and those of the engine's own state
+ * (state.c). To the planner each is a table, which is filled when a statement that reads it starts.
  */
 #pragma once
 
-#include "engine/settings/settings.h"
+#include "engine/connection.h"
 
-/* What a connection's statements have used. Zeroed memory is a start. */
-typedef struct StatementCounters {
-    uint64_t nqueries;
-    SpillTotals spilled;
-    size_t last_peak_bytes;
-} StatementCounters;
+/* For PlanRequest, with the connection as its argument. NULL if there is none of that name. */
+const Definition *system_view_find(void *argument, AstObjectName name);
 
-/* Call it when a query has ended, well or not, before Query.memory is deleted. */
-void counters_add_query(StatementCounters *counters, const Query *query);
+/* Its rows as they are now. The table goes with `memory`. */
+Status system_view_fill(Connection *connection, const Catalog *snapshot, const Definition *view,
+                        MemoryContext *memory, Table **table);
 
 typedef struct ViewRequest {
-    const Settings *settings;
-    const StatementCounters *counters;
+    const Connection *connection;
+    const Catalog *snapshot;
     MemoryContext *scratch; /* what is taken from it is not freed */
-
-    /* Gets each row, with a Value for each column; their bytes last only for the call. */
-    Status (*emit)(void *sink, const Value *row, Error *err);
-    void *sink;
+    Table **rows;
 } ViewRequest;
 
-typedef struct EngineView {
-    const char *name;
-    const char *sql; /* a CREATE TABLE that declares its columns */
-    Status (*scan)(const ViewRequest *request, Error *err);
-} EngineView;
-
-/* NULL past the last. */
-const EngineView *engine_view_at(uint32_t index);
+/* Each appends the rows of one view. views.c declares their columns. */
+Status view_main_schema(const ViewRequest *request);
+Status view_temp_schema(const ViewRequest *request);
+Status view_tables(const ViewRequest *request);
+Status view_settings(const ViewRequest *request);
+Status view_contexts(const ViewRequest *request);
+Status view_segments(const ViewRequest *request);
+Status view_counters(const ViewRequest *request);

@@ -49,6 +49,13 @@ append_real(double real, Buffer *out)
     buffer_printf(out, "%s%s", text, strpbrk(text, ".e") ? "" : ".0");
 }
 
+/* A NUL would end the statement, and sqlite3's shell drops a CR at the end of a line. */
+static bool
+survives_quoting(Cell text)
+{
+    return !memchr(text.bytes, '\0', text.length) && !memmem(text.bytes, text.length, "\r\n", 2);
+}
+
 void
 cell_append_literal(Cell cell, Buffer *out)
 {
@@ -58,9 +65,7 @@ cell_append_literal(Cell cell, Buffer *out)
         buffer_printf(out, "%" PRId64, cell.integer);
     } else if (cell.type == SHEAF_FLOAT) {
         append_real(cell.real, out);
-    } else if (cell.type == SHEAF_TEXT && !memchr(cell.bytes, '\0', cell.length) &&
-               !memmem(cell.bytes, cell.length, "\r\n",
-                       2)) { /* sqlite3's shell would drop the CR */
+    } else if (cell.type == SHEAF_TEXT && survives_quoting(cell)) {
         buffer_quote(out, '\'', cell.bytes, cell.length);
     } else {
         buffer_put(out, cell.type == SHEAF_TEXT ? "CAST(x'" : "x'");

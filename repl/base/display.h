@@ -24,8 +24,7 @@ size_t display_width(const char *text, size_t length);
 /* Append safe text, cut with an ellipsis if it is wider than `limit`, and return its width. */
 size_t display_append_cut(Buffer *out, const char *text, size_t length, size_t limit);
 
-/* Whether `stream` is a terminal that knows escape sequences; and whether colour is wanted there.
- */
+/* Whether `stream` is a terminal that knows escape sequences; and whether it wants colour. */
 bool is_capable_terminal(FILE *stream);
 bool takes_colour(FILE *stream);
 

@@ -8,7 +8,7 @@
  * Ours reads the snapshot. The two agree unless such a subquery reads an assigned column of the
  * table. That is judged by names alone, which errs towards refusing.
  */
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 
 typedef struct Search {
     const Catalog *catalog;

@@ -1,5 +1,5 @@
 /* sqlite_sequence is an ordinary table of (name, seq), which a script may read and change. */
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 
 enum { SEQUENCE_NAME, SEQUENCE_LARGEST, SEQUENCE_COLUMNS };
 

@@ -6,7 +6,7 @@
  * before CHECK if there is one, and else after the rowid. Keys that replace come last, so that no
  * row is deleted for one that is then turned away.
  */
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 
 struct RowWriter {
     Statement *statement;

@@ -51,7 +51,7 @@ Status target_assign(Target *target, AstName name, uint32_t source, bool last_wi
 /* The named columns in order; if there are none, every declared one. */
 Status target_assign_list(Target *target, AstNames names, Error *err);
 
-/* Bind the defaults and checks, and list the keys. An UPDATE gets only those it can break. */
+/* Bind the defaults and checks, and list the keys. An UPDATE gets only the keys it can break. */
 Status target_bind_rules(Target *target, MemoryContext *memory, const Catalog *catalog,
                          bool is_update, Error *err);
 
@@ -110,8 +110,7 @@ Status row_writer_close(RowWriter *writer, Status outcome);
 Status update_refuse_self_read(Statement *statement, const Catalog *catalog, const AstExpr *value,
                                Error *err);
 
-/* ---- sequence.c: sqlite_sequence, which holds the largest rowid that AUTOINCREMENT has seen ----
- */
+/* ---- sequence.c: sqlite_sequence, with the largest rowid that AUTOINCREMENT has seen ---- */
 
 typedef struct Sequence {
     Table **rows;      /* of sqlite_sequence, in Run.changed */

@@ -1,5 +1,5 @@
 /* Inserting whole batches on every worker: convert them, check them, and hand them to the table. */
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 #include "exec/copy/table_sink.h"
 
 typedef struct Loader {

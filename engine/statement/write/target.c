@@ -1,5 +1,5 @@
 /* Planning a write: which input goes to which column, and which rules apply. */
-#include "engine/statement/target.h"
+#include "engine/statement/write/target.h"
 
 #include "engine/statement/schema.h"
 

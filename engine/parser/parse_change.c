@@ -1,0 +1,104 @@
+/* INSERT, UPDATE and DELETE, and the WITH that they share with a query. */
+#include "engine/parser/grammar.h"
+
+static Status
+parse_upsert(Parser *parser, AstInsert *insert)
+{
+    TRY(parser_expect_word(parser, "CONFLICT"));
+    if (parser_at(parser, TOKEN_OPEN))
+        return REFUSE(parser, "upserts with a conflict target");
+    TRY(parser_expect_word(parser, "DO"));
+    if (parser_at(parser, TOKEN_UPDATE))
+        return REFUSE(parser, "upserts with DO UPDATE");
+    insert->skip_duplicates = true;
+    return parser_expect(parser, TOKEN_NOTHING);
+}
+
+static Status
+parse_insert(Parser *parser, AstWith with, AstInsert *insert)
+{
+    AstName alias;
+
+    if (parser_accept(parser, TOKEN_WORD))
+        insert->conflict = CONFLICT_REPLACE;
+    else if (parser_accept(parser, TOKEN_INSERT) && parser_accept(parser, TOKEN_OR))
+        TRY(parse_conflict_action(parser, &insert->conflict));
+    TRY(parser_expect(parser, TOKEN_INTO));
+    TRY(parse_object_name(parser, &insert->table));
+    if (parser_accept(parser, TOKEN_AS))
+        TRY(parse_name(parser, &alias));
+    if (parser_at(parser, TOKEN_OPEN))
+        TRY(parse_names(parser, &insert->columns));
+    if (insert->columns.count == 0 && parser_accept(parser, TOKEN_DEFAULT))
+        return parser_expect(parser, TOKEN_VALUES);
+    if (!parser_at_select(parser))
+        return FAIL_EXPECTING(parser, "VALUES or SELECT");
+    TRY(parse_select(parser, &insert->select));
+    if (with.count > 0) {
+        AstSource inner = {AST_SOURCE_SELECT, insert->select->offset, .select = insert->select};
+
+        if (insert->select->with.count > 0)
+            TRY(ast_select_all(parser->context, inner, &insert->select));
+        insert->select->with = with;
+    }
+    return parser_accept(parser, TOKEN_ON) ? parse_upsert(parser, insert) : STATUS_OK;
+}
+
+static Status
+parse_assignments(Parser *parser, AstUpdate *update)
+{
+    TRY(parser_expect(parser, TOKEN_SET));
+    do {
+        AstAssignment assignment;
+
+        if (parser_at(parser, TOKEN_OPEN))
+            return REFUSE(parser, "row values");
+        TRY(parse_name(parser, &assignment.column));
+        TRY(parser_expect(parser, TOKEN_EQUAL));
+        TRY(parse_expr(parser, &assignment.value));
+        TRY_APPEND(update->assignments, update->nassignments, assignment, parser->context);
+    } while (parser_accept(parser, TOKEN_COMMA));
+    return parser_accept(parser, TOKEN_FROM) ? parse_sources(parser, &update->from) : STATUS_OK;
+}
+
+static Status
+parse_update_or_delete(Parser *parser, bool is_update, AstUpdate *update)
+{
+    parser_advance(parser);
+    if (!is_update)
+        TRY(parser_expect(parser, TOKEN_FROM));
+    else if (parser_accept(parser, TOKEN_OR))
+        TRY(parse_conflict_action(parser, &update->conflict));
+    TRY(parse_object_name(parser, &update->table));
+    if (parser_at(parser, TOKEN_AS))
+        TRY(parse_alias(parser, &update->alias));
+    TRY(parse_index_hint(parser));
+    if (is_update)
+        TRY(parse_assignments(parser, update));
+    return parser_accept(parser, TOKEN_WHERE) ? parse_expr(parser, &update->where) : STATUS_OK;
+}
+
+Status
+parse_data_statement(Parser *parser, AstStatement *statement)
+{
+    AstWith with = {0};
+
+    TRY(parse_with(parser, &with));
+    if (parser_at(parser, TOKEN_SELECT) || parser_at(parser, TOKEN_VALUES)) {
+        statement->kind = AST_SELECT;
+        TRY(parse_select(parser, &statement->select));
+        statement->select->with = with;
+        return STATUS_OK;
+    }
+    if (parser_at(parser, TOKEN_INSERT) || parser_at_word(parser, "REPLACE")) {
+        statement->kind = AST_INSERT;
+        TRY(parse_insert(parser, with, &statement->insert));
+    } else if (parser_at(parser, TOKEN_UPDATE) || parser_at(parser, TOKEN_DELETE)) {
+        statement->kind = parser_at(parser, TOKEN_UPDATE) ? AST_UPDATE : AST_DELETE;
+        statement->update.with = with;
+        TRY(parse_update_or_delete(parser, statement->kind == AST_UPDATE, &statement->update));
+    } else {
+        return FAIL_EXPECTING(parser, with.count > 0 ? "SELECT" : "a statement");
+    }
+    return parser_at(parser, TOKEN_RETURNING) ? REFUSE(parser, "RETURNING clauses") : STATUS_OK;
+}

@@ -1,0 +1,45 @@
+/* DROP TABLE, VIEW and INDEX. */
+#include "engine/statement/schema.h"
+#include "engine/statement/write/target.h"
+
+static Status
+drop_table(Run *run, const Definition *table, int32_t offset, Error *err)
+{
+    Catalog *catalog = run->changed;
+
+    if (name_equal(table->name, SEQUENCE_TABLE))
+        return FAIL_AT(err, offset, "table %s may not be dropped", table->name);
+    TRY(sequence_rename(run, table, NULL));
+    for (uint32_t i = catalog->nentries; i-- > 0;)
+        if (definition_is_index_of(catalog->entries[i].definition, table))
+            catalog_remove(catalog, i);
+    return STATUS_OK;
+}
+
+/* An index comes after its table, so removing it moves no entry that we point to. */
+Status
+drop_run(Statement *statement, Error *err)
+{
+    const AstDrop *drop = &statement->syntax->drop;
+    Catalog *catalog = statement->run.changed;
+    AstObjectName name = drop->name;
+    const CatalogEntry *entry = catalog_find(catalog, name.schema, name.text);
+
+    if (entry == NULL ||
+        (entry->definition->kind == OBJECT_INDEX) != (drop->kind == OBJECT_INDEX)) {
+        if (drop->if_exists)
+            return STATUS_OK;
+        if (drop->kind == OBJECT_TABLE)
+            return schema_find_table(statement, catalog, name, "drop", &entry, err);
+        return FAIL_AT(err, name.offset, "no such %s: %s", object_kind_name(drop->kind), name.text);
+    }
+    if (entry->definition->kind != drop->kind)
+        return FAIL_AT(err, name.offset, "use DROP %s %s",
+                       drop->kind == OBJECT_TABLE ? "VIEW to delete view" : "TABLE to delete table",
+                       name.text);
+    if (drop->kind == OBJECT_TABLE)
+        TRY(drop_table(&statement->run, entry->definition, name.offset, err));
+    catalog_remove(catalog, catalog_position(catalog, entry));
+    schema_note_change(statement);
+    return STATUS_OK;
+}

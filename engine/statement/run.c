@@ -1,0 +1,258 @@
+/*
+ * A statement's run. The first step takes a snapshot, and for a write the lock, and calls the `run`
+ * of its kind. Each step then gives a row, from the query's stream or from those that were emitted.
+ */
+#include "engine/statement/statement.h"
+
+#include "engine/statement/write/target.h"
+
+/* Temporary objects are the connection's own, so writing one needs no lock and no writable file. */
+static bool
+writes_a_temporary(const Statement *statement)
+{
+    const AstStatement *syntax = statement->syntax;
+    const Connection *connection = statement->connection;
+    const Catalog *own = connection->transaction.catalog != NULL ? connection->transaction.catalog
+                                                                 : connection->temporaries;
+    AstObjectName name = statement_written_object(statement);
+
+    if (name.schema != AST_SCHEMA_ANY)
+        return name.schema == AST_SCHEMA_TEMP;
+    if (syntax->kind == AST_CREATE)
+        name.text = syntax->create.index.table.text;
+    return name.text != NULL && own != NULL && catalog_has_temporaries(own) &&
+           catalog_find(own, AST_SCHEMA_TEMP, name.text) != NULL;
+}
+
+static Status
+run_and_discard_rows(Statement *statement, Error *err)
+{
+    Run *run = &statement->run;
+    const Batch *batch;
+
+    TRY(statement_kind(statement)->run(statement, err));
+    if (run->stream == NULL)
+        return STATUS_OK;
+    do
+        TRY(stream_next(run->stream, &batch, err));
+    while (batch != NULL);
+    stream_close(run->stream);
+    run->stream = NULL;
+    return STATUS_OK;
+}
+
+static Status
+run_explained(Statement *statement, Error *err)
+{
+    Explain *explain = statement->explain;
+    Run *run = &statement->run;
+    ExplainLines result;
+
+    if (explain->analyze) {
+        explain_begin(explain, statement->connection->database->dsm);
+        TRY(run_and_discard_rows(statement, err));
+        explain_end(explain, &run->query);
+    }
+    explain->root = statement->compiled.select.root;
+    explain->nnodes = statement->compiled.select.nnodes;
+    explain->operation = statement_kind(statement)->operation;
+    explain->target = statement->compiled.csv_target != NULL
+                          ? statement->syntax->copy.path.text
+                          : statement_written_object(statement).text;
+    explain->nworkers = statement->connection->settings.exec.max_workers;
+    explain->planning_ns = statement->compiled.planning_ns;
+    TRY(explain_render(explain, run->query.memory, &result));
+    run->cells = result.lines;
+    run->ncells = result.nlines;
+    return STATUS_OK;
+}
+
+static bool
+is_stale(const Statement *statement)
+{
+    SchemaVersion planned = statement->compiled.schema_version;
+    SchemaVersion current = statement->run.snapshot->schema_version;
+
+    if (statement->compiled.select.reads_files && statement->compiled.has_run)
+        return true;
+    return planned.main != current.main || planned.temporary != current.temporary ||
+           statement->compiled.planner_version != statement->connection->settings.planner_version;
+}
+
+static Status
+run_on_snapshot(Statement *statement, bool writes, Error *err)
+{
+    const StatementKind *kind = statement_kind(statement);
+    Connection *connection = statement->connection;
+    Run *run = &statement->run;
+
+    TRY(transaction_snapshot(connection, &run->snapshot, err));
+    if (is_stale(statement))
+        TRY(statement_compile(statement, run->snapshot, err));
+    if (writes && connection->transaction.is_writer && statement->compiled.target != NULL)
+        catalog_shed_indexes(run->snapshot,
+                             &run->snapshot->entries[statement->compiled.target->position],
+                             connection->database->dsm);
+    if (writes) {
+        TRY(catalog_copy(connection->database->dsm, run->snapshot, &run->changed));
+        TRY(target_make_rowids_assignable(statement, err));
+    }
+    statement->compiled.has_run = true;
+    if (kind->traits & NEEDS_QUERY)
+        TRY(run_begin_query(statement, err));
+    if (statement->explain != NULL)
+        return run_explained(statement, err);
+    return kind->run != NULL ? kind->run(statement, err) : STATUS_OK;
+}
+
+static void
+count_query(StatementCounters *counters, const Query *query)
+{
+    counters->nqueries++;
+    counters->spilled.size_bytes += query->spill.size_bytes;
+    counters->spilled.stored_bytes += query->spill.stored_bytes;
+    counters->last_peak_bytes = context_peak_bytes(query->memory);
+}
+
+static void
+end_query(Statement *statement)
+{
+    Run *run = &statement->run;
+
+    stream_close(run->stream);
+    if (run->scope.query != NULL)
+        count_query(&statement->connection->counters, &run->query);
+    context_delete(run->query.memory);
+    run->stream = NULL;
+    run->scope.query = NULL;
+    run->query.memory = NULL;
+}
+
+/* A file reuses only the space that nobody can read, so the statement lets go of it first. */
+static Status
+finish_write(Statement *statement, bool keep, Error *err)
+{
+    Run *run = &statement->run;
+    Catalog *changed = run->changed;
+
+    if (run->ncells == 0) /* else it holds the lines of an EXPLAIN ANALYZE */
+        end_query(statement);
+    catalog_release(run->snapshot);
+    run->snapshot = run->changed = NULL;
+    if (!keep)
+        catalog_release(changed);
+    return transaction_finish_write(statement->connection, keep ? changed : NULL, err);
+}
+
+/* OR FAIL is the one way for a statement that fails to keep what it had done. */
+static Status
+run_write(Statement *statement, Error *err)
+{
+    Connection *connection = statement->connection;
+    Run *run = &statement->run;
+
+    if (!writes_a_temporary(statement))
+        TRY(transaction_start_write(connection, err));
+    Status status = run_on_snapshot(statement, true, err);
+    bool keep =
+        status == STATUS_OK || (status == STATUS_CONSTRAINT && run->failure == CONFLICT_FAIL);
+
+    Status finished = finish_write(statement, keep, err);
+
+    if (statement_kind(statement)->traits & COUNTS) {
+        connection->last_changes = keep && finished == STATUS_OK ? run->nchanges : 0;
+        connection->total_changes += connection->last_changes;
+    }
+    if (run->failure == CONFLICT_ROLLBACK)
+        transaction_roll_back(connection);
+    return finished != STATUS_OK ? finished : status;
+}
+
+static Status
+run_start(Statement *statement, Error *err)
+{
+    Connection *connection = statement->connection;
+
+    statement->run.is_active = true;
+    connection_start_work(connection);
+    connection->nrunning++;
+    if (statement_kind(statement)->traits & NO_SNAPSHOT)
+        return statement_kind(statement)->run(statement, err);
+    if (statement_writes(statement))
+        return run_write(statement, err);
+    return run_on_snapshot(statement, false, err);
+}
+
+Status
+run_emit(Statement *statement, const Value *row)
+{
+    Run *run = &statement->run;
+
+    for (uint32_t i = 0; i < statement->compiled.ncolumns; i++) {
+        Value cell = row[i];
+
+        if (value_has_bytes(cell))
+            TRY_ALLOC(cell.bytes, context_copy_text(run->query.memory, cell.bytes, cell.length));
+        TRY_APPEND(run->cells, run->ncells, cell, run->query.memory);
+    }
+    return STATUS_OK;
+}
+
+static Status
+run_next_row(Statement *statement, bool *has_row, Error *err)
+{
+    Run *run = &statement->run;
+
+    run->row_number++;
+    if (run->stream == NULL) {
+        *has_row = run->next < run->ncells;
+        run->next += statement->compiled.ncolumns;
+        return STATUS_OK;
+    }
+    if (run->batch == NULL || run->next == run->batch->nrows) {
+        TRY(stream_next(run->stream, &run->batch, err));
+        run->next = 0;
+    } else if (UNLIKELY(atomic_load_explicit(run->query.interrupted, memory_order_relaxed))) {
+        TRY(query_check(&run->query, err));
+    }
+    *has_row = run->batch != NULL;
+    run->next++;
+    return STATUS_OK;
+}
+
+Status
+statement_step(Statement *statement, bool *has_row, Error *err)
+{
+    Status status = statement->run.is_active ? STATUS_OK : run_start(statement, err);
+
+    *has_row = false;
+    if (status == STATUS_OK)
+        status = run_next_row(statement, has_row, err);
+    if (!*has_row)
+        statement_stop(statement);
+    return status;
+}
+
+Value
+statement_column(const Statement *statement, uint32_t column)
+{
+    const Run *run = &statement->run;
+
+    if (run->stream != NULL)
+        return vector_value(&run->batch->columns[column], run->next - 1);
+    return run->cells[run->next - statement->compiled.ncolumns + column];
+}
+
+void
+statement_stop(Statement *statement)
+{
+    Run *run = &statement->run;
+
+    if (!run->is_active)
+        return;
+    end_query(statement);
+    catalog_release(run->snapshot);
+    statement->connection->nrunning--;
+    transaction_rest(statement->connection);
+    memset(run, 0, sizeof *run);
+}

@@ -1,0 +1,79 @@
+/* The views of the catalogue: sqlite_schema, sqlite_temp_schema and sheaf_tables. */
+#include "engine/views/views.h"
+
+/* SQLite lists the index behind each key, and scripts that count indexes expect them. */
+static Status
+list_key_indexes(const Definition *table, MemoryContext *memory, Table **rows)
+{
+    uint32_t number = 0;
+
+    for (uint32_t i = 0; i < table->nkeys; i++) {
+        const char *name;
+
+        if (definition_key_is_rowid(table, &table->keys[i]))
+            continue;
+        TRY_ALLOC(name, context_printf(memory, "sqlite_autoindex_%s_%u", table->name, ++number));
+        Value row[] = {value_from_string("index"), value_from_string(name),
+                       value_from_string(table->name), value_integer(0), value_null()};
+
+        if (table->has_rowid || !table->keys[i].primary)
+            TRY(table_append_row(rows, row));
+    }
+    return STATUS_OK;
+}
+
+static Status
+list_schema(const Catalog *catalog, bool temporary, MemoryContext *memory, Table **rows)
+{
+    for (uint32_t i = 0; i < catalog->nentries; i++) {
+        const Definition *object = catalog->entries[i].definition;
+        const Definition *table = object;
+
+        if (object->temporary != temporary)
+            continue;
+        if (object->kind == OBJECT_INDEX)
+            table = catalog_table_of(catalog, object);
+        Value row[] = {value_from_string(object_kind_name(object->kind)),
+                       value_from_string(object->name), value_from_string(table->name),
+                       value_integer(0), value_from_string(object->sql)};
+
+        TRY(table_append_row(rows, row));
+        if (object->kind == OBJECT_TABLE)
+            TRY(list_key_indexes(object, memory, rows));
+    }
+    return STATUS_OK;
+}
+
+Status
+view_main_schema(const ViewRequest *request)
+{
+    return list_schema(request->snapshot, false, request->scratch, request->rows);
+}
+
+Status
+view_temp_schema(const ViewRequest *request)
+{
+    return list_schema(request->snapshot, true, request->scratch, request->rows);
+}
+
+Status
+view_tables(const ViewRequest *request)
+{
+    const Catalog *catalog = request->snapshot;
+
+    for (uint32_t i = 0; i < catalog->nentries; i++) {
+        const Definition *table = catalog->entries[i].definition;
+        const Table *data = catalog->entries[i].data;
+
+        if (data == NULL)
+            continue;
+        Value row[] = {
+            value_from_string(table->name), value_from_string(table->temporary ? "temp" : "main"),
+            value_integer(table->ncolumns),
+            table_is_damaged(data) ? value_null() : value_integer((int64_t)table_row_count(data)),
+            value_integer((int64_t)table_size_bytes(data))};
+
+        TRY(table_append_row(request->rows, row));
+    }
+    return STATUS_OK;
+}
