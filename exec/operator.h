@@ -17,8 +17,8 @@
  *   stop        On one thread, also after a failed start. Inputs are stopped and memory is freed
  *               for it.
  *
- * Rounds take the place of barriers: no cursor ever waits for another, so none
- * can deadlock with a full Gather ring. To run a plan again, start it again.
+ * Rounds take the place of barriers: no cursor ever waits for another, so none can deadlock with a
+ * full Gather ring. To run a plan again, start it again.
  */
 #pragma once
 
@@ -50,6 +50,12 @@ typedef struct OperatorMethods {
 } OperatorMethods;
 
 #define UNKNOWN_ROWS UINT64_MAX
+
+/*
+ * For a source that cannot count its morsels, or could have any number. Those of a compound's 500
+ * terms add up, and the sum must fit in the 33 bits that an aggregate's positions have for it.
+ */
+#define MANY_MORSELS ((uint64_t)1 << 24)
 
 struct Operator {
     /* Set before start(). */

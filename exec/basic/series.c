@@ -2,9 +2,6 @@
 #include "exec/expr/evaluator.h"
 #include "exec/operator.h"
 
-/* Morsel numbers must leave room for those of other inputs and rounds. */
-#define MAX_MORSELS ((uint64_t)1 << 40)
-
 typedef struct Series {
     Operator op;
     int64_t start, step;
@@ -60,7 +57,7 @@ series_start(Operator *op, const KeyFilter *filters, Error *err)
     if (op->plan->ncolumns > 0)
         op->domains[0] = domain_of_integers(MIN(series->start, last), MAX(series->start, last));
     series->morsel_rows =
-        MAX(op->query->settings.morsel_size, divide_up(series->nrows, MAX_MORSELS));
+        MAX(op->query->settings.morsel_size, divide_up(series->nrows, MANY_MORSELS));
     assert(series->morsel_rows > 0);
     op->max_rows = series->nrows;
     op->nmorsels = divide_up(series->nrows, series->morsel_rows);

@@ -16,9 +16,6 @@
 /* Smaller files are read by one thread, unless the morsels are small too. */
 #define MIN_BYTES_A_ROW 2
 
-/* For input of unknown length. Morsel numbers must leave room for those of other inputs. */
-#define MANY_MORSELS ((uint64_t)1 << 40)
-
 typedef struct CsvScan {
     Operator op;
     size_t chunk_bytes;
@@ -123,9 +120,12 @@ note_progress(const CsvScan *scan)
 static Status
 cut_chunk(CsvScan *scan, CsvParser *parser, Error *err)
 {
+    /* Lest a tiny morsel_size use up the numbers, it holds for only half of them. */
+    uint32_t max_rows =
+        scan->nchunks < MANY_MORSELS / 2 ? scan->op.query->settings.morsel_size : UINT32_MAX;
+
     for (;;) {
-        TRY(csv_parser_refill(parser, scan->file, scan->op.query->settings.morsel_size,
-                              scan->chunk_bytes, err));
+        TRY(csv_parser_refill(parser, scan->file, max_rows, scan->chunk_bytes, err));
         scan->cut_bytes += parser->chunk.length;
         note_progress(scan);
         if (!csv_parser_is_empty(parser) || scan->nfiles_opened > scan->file->source->nmore_paths)
