@@ -12,12 +12,12 @@
 /* Which operand is constant, if either. */
 typedef enum Operands { BOTH_FLAT, LEFT_CONSTANT, RIGHT_CONSTANT } Operands;
 
-/* Returns whether every result is a number below 2^53. */
+/* Returns whether every result is a number below 2^53, and no product is -0.0. */
 static ALWAYS_INLINE bool
 real_loop(Arithmetic operation, Operands operands, double *restrict out, const double *a,
           const double *b, size_t count)
 {
-    uint64_t too_large = 0;
+    uint64_t unusual = 0;
 
     for (size_t i = 0; i < count; i++) {
         double x = a[operands == LEFT_CONSTANT ? 0 : i], y = b[operands == RIGHT_CONSTANT ? 0 : i];
@@ -26,9 +26,11 @@ real_loop(Arithmetic operation, Operands operands, double *restrict out, const d
                  : operation == ARITHMETIC_SUBTRACT ? x - y
                  : operation == ARITHMETIC_MULTIPLY ? x * y
                                                     : x / y;
-        too_large |= real_bits(0x1p53) - 1 - (real_bits(out[i]) & INT64_MAX);
+        unusual |= real_bits(0x1p53) - 1 - (real_bits(out[i]) & INT64_MAX);
+        if (operation == ARITHMETIC_MULTIPLY)
+            unusual |= -(uint64_t)(real_bits(out[i]) == real_bits(-0.0));
     }
-    return too_large >> 63 == 0;
+    return unusual >> 63 == 0;
 }
 
 /* Returns whether no row overflowed. */
@@ -209,6 +211,7 @@ compute_reals(Arithmetic operation, const Vector *a, const Vector *b, uint32_t n
         bool is_integer = flag_at(result, result->is_integer, i);
         double limit = !is_integer ? INFINITY : truncated != NULL ? 0 : 0x1p53;
 
+        buffer->reals[i] += is_integer ? 0.0 : -0.0; /* the INTEGER 0 has no sign */
         if (!(fabs(buffer->reals[i]) < limit) &&
             !redo_row(operation, a, b, i, nrows, buffer, result))
             return false;

@@ -57,7 +57,7 @@ mark_integers(const double *reals, uint32_t nrows, VectorBuffer *buffer)
     for (uint32_t i = 0; i < nrows; i++) {
         if (!(fabs(reals[i]) <= (double)MAX_EXACT_INTEGER))
             return false;
-        buffer->reals[i] = reals[i];
+        buffer->reals[i] = reals[i] + 0.0; /* -0.0 becomes the INTEGER 0, which has no sign */
         buffer->is_integer[i] = (double)(int64_t)reals[i] == reals[i];
     }
     return true;

@@ -37,3 +37,6 @@ FROM t;
 -- A result's inferred range decides how keys are packed, so it must hold every row.
 SELECT i % 7, j * -3, i / 100, i >> 8, i & 3, count(*) FROM n GROUP BY 1, 2, 3, 4, 5;
 SELECT id FROM n ORDER BY j - i / j, abs(i) % -5, id;
+
+-- An INTEGER among REALs is carried as a double, but its 0 never has a sign.
+SELECT id, atan2(rate * (price - 200) * 1.0, -1) > 0, nullif(price, 37) FROM n WHERE typeof(rate * price) = 'integer' OR id % 2;
