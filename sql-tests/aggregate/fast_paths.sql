@@ -43,9 +43,9 @@ FROM (SELECT count(*) AS c, sum(value) AS s FROM generate_series(1, 24000)
 
 -- Dictionaries that change too soon to repay an array.
 CREATE TABLE parts(word TEXT);
-INSERT INTO parts SELECT 'w' || value % 1500 FROM generate_series(1, 6000);
-INSERT INTO parts SELECT 'w' || value % 1400 FROM generate_series(1, 6000);
-SELECT count(*), sum(c * c) FROM (SELECT count(*) AS c FROM parts GROUP BY word, rowid % 7);
+INSERT INTO parts SELECT 'w' || value % 1501 FROM generate_series(1, 8000);
+INSERT INTO parts SELECT 'w' || value % 2001 FROM generate_series(1, 4200);
+SELECT count(*), sum(c * c) FROM (SELECT count(*) AS c FROM parts GROUP BY word, rowid % 5);
 
 -- @with work_mem=64kB
 -- @contains Spilled:

@@ -20,3 +20,6 @@ SELECT sum('a%' LIKE 'a!%' ESCAPE escape_with) FROM d;
 
 -- @row 9000
 SELECT count(DISTINCT coalesce(mode, '') || random()) FROM d;
+
+-- Computed entries are in no order, so they cannot be compared by rank.
+SELECT sum(substr(day, 6) < substr(due, 6)), sum(substr(day, 9) = substr(due, 9)) FROM d;
