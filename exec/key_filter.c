@@ -3,19 +3,19 @@
 
 #include "storage/vector/hash.h"
 
-typedef enum Sieve { SIEVE_RANGE, SIEVE_BITMAP, SIEVE_BLOOM } Sieve;
+typedef enum KeyTest { TEST_RANGE, TEST_BITMAP, TEST_BLOOM } KeyTest;
 
 static ALWAYS_INLINE bool
-key_passes(const KeyFilter *filter, int64_t key, Sieve sieve)
+key_passes(const KeyFilter *filter, int64_t key, KeyTest test)
 {
     uint64_t distance = (uint64_t)key - (uint64_t)filter->min;
     bool in_range = distance <= (uint64_t)filter->max - (uint64_t)filter->min;
 
-    if (sieve == SIEVE_BITMAP) {
+    if (test == TEST_BITMAP) {
         distance = in_range ? distance : 0;
         return in_range & (filter->bitmap[distance / 64] >> distance % 64);
     }
-    if (sieve == SIEVE_BLOOM) {
+    if (test == TEST_BLOOM) {
         uint64_t hash = hash_word((uint64_t)key, filter->seed);
 
         return in_range & ((~filter->bloom[hash >> filter->bloom_shift] & bloom_bits(hash)) == 0);
@@ -25,7 +25,7 @@ key_passes(const KeyFilter *filter, int64_t key, Sieve sieve)
 
 static ALWAYS_INLINE uint32_t
 select_loop(KeyFilter filter, Vector keys, uint32_t nrows, uint32_t *restrict selection,
-            Sieve sieve)
+            KeyTest test)
 {
     uint32_t nselected = 0;
 
@@ -33,26 +33,26 @@ select_loop(KeyFilter filter, Vector keys, uint32_t nrows, uint32_t *restrict se
         uint32_t entry = vector_entry(&keys, i);
 
         selection[nselected] = i;
-        nselected += key_passes(&filter, keys.integers[entry], sieve) &
+        nselected += key_passes(&filter, keys.integers[entry], test) &
                      (keys.nulls == NULL || !keys.nulls[entry]);
     }
     return nselected;
 }
 
 static ALWAYS_INLINE uint32_t
-select_by_sieve(const KeyFilter *filter, Vector keys, uint32_t nrows, uint32_t *selection)
+select_by_test(const KeyFilter *filter, Vector keys, uint32_t nrows, uint32_t *selection)
 {
     if (filter->bitmap != NULL)
-        return select_loop(*filter, keys, nrows, selection, SIEVE_BITMAP);
+        return select_loop(*filter, keys, nrows, selection, TEST_BITMAP);
     if (filter->bloom != NULL)
-        return select_loop(*filter, keys, nrows, selection, SIEVE_BLOOM);
-    return select_loop(*filter, keys, nrows, selection, SIEVE_RANGE);
+        return select_loop(*filter, keys, nrows, selection, TEST_BLOOM);
+    return select_loop(*filter, keys, nrows, selection, TEST_RANGE);
 }
 
 SIMD_KERNEL(uint32_t, select_plain,
             (const KeyFilter *filter, const int64_t *keys, uint32_t nrows, uint32_t *selection),
             (filter, keys, nrows, selection),
-            select_by_sieve(filter, (Vector){.integers = keys}, nrows, selection))
+            select_by_test(filter, (Vector){.integers = keys}, nrows, selection))
 
 uint32_t
 key_filter_select(const KeyFilter *filter, const Vector *keys, uint32_t nrows, uint32_t *selection)
@@ -68,7 +68,7 @@ key_filter_select(const KeyFilter *filter, const Vector *keys, uint32_t nrows, u
         return 0;
     if (keys->shape == SHAPE_FLAT && keys->nulls == NULL)
         return select_plain(&now, keys->integers, nrows, selection);
-    return select_by_sieve(&now, *keys, nrows, selection);
+    return select_by_test(&now, *keys, nrows, selection);
 }
 
 Status

@@ -194,18 +194,15 @@ update_groups(const Accumulator *accumulator, const Vector *values, uint8_t *sta
     const int64_t *restrict integers = values->integers;
     uint64_t mask = rank_mask(accumulator->kind);
 
-    switch (accumulator->kind) {
-    case ACCUMULATE_WIDE_SUM:
+    if (accumulator->kind == ACCUMULATE_WIDE_SUM) {
         for (size_t i = 0; i < count; i++)
             *(WideSum *)(states + groups[i]) += integers[i];
-        break;
-    default:
-#pragma GCC unroll 2
-        for (size_t i = 0; i < count; i++) {
-            uint64_t *greatest = (uint64_t *)(states + groups[i]);
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t *greatest = (uint64_t *)(states + groups[i]);
 
-            *greatest = MAX(*greatest, (uint64_t)integers[i] ^ mask);
-        }
+        *greatest = MAX(*greatest, (uint64_t)integers[i] ^ mask);
     }
 }
 

@@ -1,3 +1,4 @@
+/* Listing the expressions that an aggregate evaluates. */
 #include "exec/aggregate/aggregate_inputs.h"
 
 typedef struct ExprArray {

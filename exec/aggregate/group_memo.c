@@ -1,3 +1,4 @@
+/* Numbering the keys of a batch, and looking the numbers up. */
 #include "exec/aggregate/group_memo.h"
 
 /* So few entries cost little to clear and fill, even if every batch has another dictionary. */
@@ -57,8 +58,7 @@ memo_prepare(GroupMemo *memo, const GroupFormat *format, const Vector *keys, siz
         memo->dictionary_ids[k] = id;
     }
     if (nentries > memo->capacity) {
-        if (memo->groups != NULL)
-            context_free(memory, memo->groups, memo->capacity * sizeof *memo->groups);
+        context_free(memory, memo->groups, memo->capacity * sizeof *memo->groups);
         TRY_NEW_DIRTY(memo->groups, nentries, memory);
         memo->capacity = nentries;
         memo->is_valid = false;

@@ -1,3 +1,4 @@
+/* Merging into a store's table, evicting it to partitions, and spilling those. */
 #include "exec/aggregate/group_store.h"
 
 /* Past 256 partitions, writing to all of them at once misses the cache more and more. */

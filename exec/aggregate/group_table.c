@@ -1,3 +1,4 @@
+/* Growing the table of groups, and finding keys in it. */
 #include "exec/aggregate/group_table.h"
 
 #include "storage/vector/hash.h"
@@ -89,6 +90,13 @@ table_rehash(GroupTable *table)
     }
 }
 
+static void
+free_arrays(const GroupTable *table)
+{
+    context_free(table->memory, table->rows, (size_t)table->capacity * table->format->row_bytes);
+    context_free(table->memory, table->slots, table->nslots * sizeof *table->slots);
+}
+
 Status
 group_table_reserve(GroupTable *table, uint32_t nmore)
 {
@@ -102,10 +110,7 @@ group_table_reserve(GroupTable *table, uint32_t nmore)
     memset(rows, 0, row_bytes);
     if (table->ngroups > 0)
         memcpy(rows + row_bytes, table->rows + row_bytes, table->ngroups * row_bytes);
-    if (table->rows != NULL) {
-        context_free(table->memory, table->rows, table->capacity * row_bytes);
-        context_free(table->memory, table->slots, table->nslots * sizeof *table->slots);
-    }
+    free_arrays(table);
     table->rows = rows;
     table->capacity = capacity;
     table->nslots = slots_for(capacity);
@@ -262,10 +267,6 @@ group_table_clear(GroupTable *table)
 void
 group_table_free(GroupTable *table)
 {
-    if (table->rows != NULL) {
-        context_free(table->memory, table->rows,
-                     (size_t)table->capacity * table->format->row_bytes);
-        context_free(table->memory, table->slots, table->nslots * sizeof *table->slots);
-    }
+    free_arrays(table);
     *table = (GroupTable){.format = table->format, .memory = table->memory, .seed = table->seed};
 }

@@ -3,6 +3,7 @@
 
 #include "exec/aggregate/group_worker.h"
 #include "exec/pool.h"
+#include "storage/table/order.h"
 
 /* However many workers share the least work_mem, each can get something done. */
 #define MIN_SHARE_BYTES (32 * KIB)
@@ -106,46 +107,35 @@ grouper_survey(Grouper *grouper, uint32_t *nactive)
 }
 
 static bool
-keys_precede(const Vector *keys, uint32_t nkeys, uint32_t a, uint32_t b)
+keys_precede(const void *batch, uint32_t a, uint32_t b)
 {
+    const Batch *keys = batch;
     int order = 0;
 
-    for (uint32_t k = 0; k < nkeys && order == 0; k++)
-        order = value_compare(vector_value(&keys[k], a), vector_value(&keys[k], b), COLLATE_BINARY);
+    for (uint32_t k = 0; k < keys->ncolumns && order == 0; k++)
+        order = value_compare(vector_value(&keys->columns[k], a),
+                              vector_value(&keys->columns[k], b), COLLATE_BINARY);
     return order < 0;
 }
 
-/* A binary insertion sort, after which the table's slots are of no more use. */
+/* Afterwards the table's slots are of no more use. */
 static Status
 table_sort(GroupTable *table)
 {
     const GroupFormat *format = table->format;
     Rows rows = group_table_rows(table, 0, table->ngroups);
     VectorBuffer *buffers;
-    uint16_t *order;
+    uint32_t *order;
     Vector *keys;
     uint8_t *copy;
 
     TRY(vector_buffers_create(&buffers, format->nkeys, rows.count, table->memory));
     TRY_NEW_DIRTY(keys, format->nkeys, table->memory);
-    TRY_NEW_DIRTY(order, rows.count, table->memory);
     TRY_ALLOC(copy, context_copy(table->memory, rows.first, rows.count * rows.stride));
     for (uint32_t k = 0; k < format->nkeys; k++)
         keys[k] = group_rows_column(format, k, rows, &buffers[k]);
-    for (uint32_t i = 0; i < rows.count; i++) {
-        uint32_t low = 0, high = i;
-
-        while (low < high) {
-            uint32_t middle = (low + high) / 2;
-
-            if (keys_precede(keys, format->nkeys, i, order[middle]))
-                high = middle;
-            else
-                low = middle + 1;
-        }
-        memmove(order + low + 1, order + low, (i - low) * sizeof *order);
-        order[low] = (uint16_t)i;
-    }
+    TRY(order_items(&(Batch){.columns = keys, .ncolumns = format->nkeys}, rows.count, keys_precede,
+                    table->memory, &order));
     for (uint32_t i = 0; i < rows.count; i++)
         memcpy(rows.first + i * rows.stride, copy + order[i] * rows.stride, rows.stride);
     return STATUS_OK;

@@ -53,8 +53,7 @@ typedef struct Grouper {
 
 Status grouper_start(Grouper *grouper);
 
-/* By worker `index`. The input has `ncolumns`. Without `positions`, its rows count up from
- * `first_position`. */
+/* By worker `index`. Without `positions`, the input's rows count up from `first_position`. */
 Status grouper_consume(Grouper *grouper, uint32_t index, const GroupInput *input, uint32_t ncolumns,
                        uint64_t first_position, Error *err);
 

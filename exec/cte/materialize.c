@@ -21,12 +21,12 @@ typedef struct StoredBatch {
     SpillBlock place;
 } StoredBatch;
 
-typedef struct Store {
+typedef struct StoredRows {
     SpillFile *file;
     Domain *domains;
     StoredBatch *batches; /* in the order of a serial run */
     uint64_t nbatches, nrows;
-} Store;
+} StoredRows;
 
 /* What one worker has stored. */
 typedef struct Shelf {
@@ -44,7 +44,7 @@ typedef struct Shelf {
 
 typedef struct Filling {
     Operator *op;
-    Store *store;
+    StoredRows *store;
     MemoryContext *memory, *scratch;
     Shelf *shelves;
     uint32_t nshelves;
@@ -52,7 +52,7 @@ typedef struct Filling {
 
 typedef struct Materialize {
     Operator op;
-    const Store *store;
+    const StoredRows *store;
     uint64_t batches_per_morsel;
     _Atomic uint64_t next_morsel;
 } Materialize;
@@ -166,7 +166,7 @@ static Status
 merge_shelves(Filling *filling)
 {
     OperatorReport *report = &filling->op->report;
-    Store *store = filling->store;
+    StoredRows *store = filling->store;
     const StoredBatch *batch;
     uint64_t nbatches = 0, size_bytes = 0;
 
@@ -187,7 +187,7 @@ static Status
 fill_store(Filling *filling, Error *err)
 {
     Operator *op = filling->op, *input;
-    Store *store;
+    StoredRows *store;
 
     TRY(operator_start_input(op, 0, NULL, &input, err));
     TRY_NEW(store, filling->memory);
@@ -232,7 +232,7 @@ materialize_start(Operator *op, const KeyFilter *filters, Error *err)
     const MaterializePlan *plan = (const MaterializePlan *)op->plan;
     SharedResult *shared = &op->query->shared[plan->shared];
     Materialize *self = (Materialize *)op;
-    const Store *store;
+    const StoredRows *store;
     Status status;
 
     (void)filters;

@@ -53,7 +53,7 @@ blend_flags(const uint8_t **blended, uint8_t *restrict room, const uint8_t *flag
 }
 
 static Status
-blend_branch(Evaluator *evaluator, Node *branch, const Rows *rows, const Truth *truths,
+blend_branch(Evaluator *evaluator, Node *branch, const Subset *rows, const Truth *truths,
              VectorBuffer *buffer, Vector *result)
 {
     VectorBuffer *spare;
@@ -112,7 +112,7 @@ blend_pays(const Node *node)
 }
 
 Status
-blend_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+blend_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                Vector *result)
 {
     uint32_t nwhens = node->nargs / 2, nlent;

@@ -5,7 +5,7 @@
 #define DENSE_SHARE 5
 
 Status
-branch_test_connective(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
+branch_test_connective(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
                        Truth *truths)
 {
     bool any = node->expr->kind == EXPR_OR;
@@ -22,7 +22,7 @@ branch_test_connective(Evaluator *evaluator, Node *node, const Rows *rows, Logic
                              : rows->count - truths_count(truths, rows->count, truth_of(any));
         const uint32_t *picks = scratch->codes;
         Truth *next = scratch->nulls;
-        Rows narrowed;
+        Subset narrowed;
 
         if (nopen == 0)
             break;
@@ -33,7 +33,7 @@ branch_test_connective(Evaluator *evaluator, Node *node, const Rows *rows, Logic
             continue;
         }
         truths_select(truths, rows->count, open, scratch->codes);
-        narrowed = rows_narrow(rows, picks, nopen);
+        narrowed = subset_narrow(rows, picks, nopen);
         TRY(node_test(evaluator, arg, &narrowed, logic, next));
         for (uint32_t i = 0; i < nopen; i++)
             truths[picks[i]] =
@@ -45,7 +45,7 @@ branch_test_connective(Evaluator *evaluator, Node *node, const Rows *rows, Logic
 /* The result of CASE or COALESCE, as its branches fill it in. */
 typedef struct Merge {
     Evaluator *evaluator;
-    const Rows *rows;
+    const Subset *rows;
     Layout layout; /* holds the node's whole domain */
     VectorBuffer *buffer;
     bool any_null, any_integer;
@@ -133,7 +133,7 @@ pick_pending(const Merge *merge, uint32_t where, uint32_t *rows)
 static Status
 merge_branch(Merge *merge, Node *branch, const uint32_t *rows, uint32_t count, Vector *values)
 {
-    Rows narrowed = rows_narrow(merge->rows, rows, count);
+    Subset narrowed = subset_narrow(merge->rows, rows, count);
 
     if (count == 0)
         return STATUS_OK;
@@ -144,7 +144,7 @@ merge_branch(Merge *merge, Node *branch, const uint32_t *rows, uint32_t count, V
 static Status
 merge_when(Merge *merge, Node *condition, Node *branch, Vector *values)
 {
-    Rows narrowed = rows_narrow(merge->rows, merge->pending, merge->npending);
+    Subset narrowed = subset_narrow(merge->rows, merge->pending, merge->npending);
     uint32_t nchosen;
 
     TRY(node_test(merge->evaluator, condition, &narrowed, LOGIC_UNKNOWN_IS_FALSE, merge->truths));
@@ -201,7 +201,7 @@ merge_result(const Merge *merge)
 }
 
 Status
-branch_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+branch_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                 Vector *result)
 {
     Merge merge = {.evaluator = evaluator, .rows = rows, .buffer = buffer};

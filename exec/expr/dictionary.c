@@ -32,7 +32,7 @@ typedef struct EntryJob {
 } EntryJob;
 
 static Status
-keep_values(const EntryJob *job, const Rows *rows, Value *values)
+keep_values(const EntryJob *job, const Subset *rows, Value *values)
 {
     VectorBuffer *buffer;
     Vector result;
@@ -60,9 +60,9 @@ evaluate_entries(const EntryJob *job, EntryResults *results)
         TRY(vector_buffer_init(&all, nentries, results->memory));
     for (uint32_t first = 0; first < nentries; first += stack->capacity) {
         Vector part = vector_slice(&entries, first);
-        Rows rows = {.count = MIN(stack->capacity, nentries - first),
-                     .columns = &part,
-                     .first_column = job->node->column};
+        Subset rows = {.count = MIN(stack->capacity, nentries - first),
+                       .columns = &part,
+                       .first_column = job->node->column};
 
         if (job->wants_truths)
             TRY(node_test_direct(job->evaluator, job->node, &rows, job->logic,
@@ -123,7 +123,7 @@ find_results(const EntryJob *job, uint32_t nrows, const EntryResults **found)
 }
 
 Status
-dictionary_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+dictionary_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                     Vector *result, bool *done)
 {
     EntryJob job = {evaluator, node, &rows->columns[node->column], false, LOGIC_THREE_VALUED};
@@ -136,7 +136,7 @@ dictionary_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBu
     *done = true;
     values = results->values;
     values.codes = job.column->codes;
-    return rows_take(evaluator, rows, NULL, &values, buffer, result);
+    return subset_take(evaluator, rows, NULL, &values, buffer, result);
 }
 
 static void
@@ -148,7 +148,7 @@ look_up(Truth *restrict truths, const Truth *of_entries, const uint32_t *codes, 
 }
 
 Status
-dictionary_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic, Truth *truths,
+dictionary_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths,
                 bool *done)
 {
     EntryJob job = {evaluator, node, &rows->columns[node->column], true, logic};
@@ -162,7 +162,7 @@ dictionary_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
     *done = true;
     if (rows->outer != NULL)
         TRY(evaluator_borrow(evaluator, &buffer));
-    TRY(rows_take(evaluator, rows, NULL, job.column, buffer, &column));
+    TRY(subset_take(evaluator, rows, NULL, job.column, buffer, &column));
     look_up(truths, results->truths, column.codes, rows->count);
     return STATUS_OK;
 }

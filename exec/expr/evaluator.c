@@ -6,8 +6,7 @@
 #include "exec/function/function.h"
 #include "exec/pace.h"
 
-#define MIN_CAPACITY 16
-#define BUFFER_ROW_BYTES (sizeof(Value) + sizeof(uint32_t) + 2)
+#define MIN_CAPACITY 32
 
 /* The EXPR_LET nodes around the node that is being opened. */
 typedef struct OpenLet {
@@ -134,24 +133,6 @@ evaluator_list_open(const Scope *scope, const ExprList *exprs, MemoryContext *me
     return STATUS_OK;
 }
 
-/* One chunk, so that it can be freed when a larger batch comes. */
-static Status
-allocate_buffer(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory)
-{
-    TRY_ALLOC(buffer->data, context_alloc(memory, capacity * BUFFER_ROW_BYTES));
-    buffer->codes = (uint32_t *)(buffer->values + capacity);
-    buffer->nulls = (uint8_t *)(buffer->codes + capacity);
-    buffer->is_integer = buffer->nulls + capacity;
-    return STATUS_OK;
-}
-
-static void
-free_buffer(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory)
-{
-    context_free(memory, buffer->data, capacity * BUFFER_ROW_BYTES);
-    buffer->data = NULL;
-}
-
 Status
 evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer)
 {
@@ -163,7 +144,7 @@ evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer)
     }
     *buffer = stack->buffers[stack->nlent++];
     if ((*buffer)->data == NULL)
-        TRY(allocate_buffer(*buffer, stack->capacity, evaluator->memory));
+        TRY(vector_buffer_init(*buffer, stack->capacity, evaluator->memory));
     return STATUS_OK;
 }
 
@@ -190,14 +171,14 @@ held_string_bytes(const Evaluator *evaluator)
     return evaluator->bytes != NULL ? context_bytes(evaluator->bytes) : 0;
 }
 
-static Rows
+static Subset
 begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
 {
     BufferStack *stack = evaluator->stack;
 
     if (batch->nrows > stack->capacity) {
         for (uint32_t i = 0; i < stack->nbuffers; i++)
-            free_buffer(stack->buffers[i], stack->capacity, evaluator->memory);
+            vector_buffer_free(stack->buffers[i], stack->capacity, evaluator->memory);
         stack->capacity = (uint32_t)next_power_of_two(MAX(batch->nrows, MIN_CAPACITY));
     }
     stack->nlent = 0;
@@ -205,7 +186,7 @@ begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
     if (evaluator->bytes != NULL)
         context_reset(evaluator->bytes);
     evaluator->idle_bytes = held_string_bytes(evaluator);
-    return (Rows){.count = batch->nrows, .columns = batch->columns};
+    return (Subset){.count = batch->nrows, .columns = batch->columns};
 }
 
 static void
@@ -219,7 +200,7 @@ Status
 evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *err)
 {
     Node *root = &evaluator->root;
-    Rows rows;
+    Subset rows;
 
     if (root->expr->kind == EXPR_COLUMN) {
         *result = batch->columns[root->column];
@@ -235,9 +216,9 @@ evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *e
     }
     rows = begin_call(evaluator, batch, err);
     if (evaluator->result_capacity != evaluator->stack->capacity) {
-        free_buffer(&evaluator->result, evaluator->result_capacity, evaluator->memory);
+        vector_buffer_free(&evaluator->result, evaluator->result_capacity, evaluator->memory);
         evaluator->result_capacity = 0;
-        TRY(allocate_buffer(&evaluator->result, evaluator->stack->capacity, evaluator->memory));
+        TRY(vector_buffer_init(&evaluator->result, evaluator->stack->capacity, evaluator->memory));
         evaluator->result_capacity = evaluator->stack->capacity;
     }
     TRY(node_evaluate(evaluator, root, &rows, &evaluator->result, result));
@@ -250,7 +231,7 @@ Status
 evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *selection, uint32_t *nselected,
                  Error *err)
 {
-    Rows rows = begin_call(evaluator, batch, err);
+    Subset rows = begin_call(evaluator, batch, err);
     VectorBuffer *truths;
 
     *nselected = 0;

@@ -17,8 +17,7 @@ typedef struct Evaluator Evaluator;
 Status expr_prepare(const Scope *scope, const Expr *expr, const Domain *columns,
                     MemoryContext *memory, const Expr **prepared, Error *err);
 
-/* The value of an unprepared expression that names no column. Its bytes last as long as `memory`.
- */
+/* The value of an unprepared expression that names no column. Its bytes last as `memory` does. */
 Status expr_evaluate_once(const Scope *scope, const Expr *expr, MemoryContext *memory, Value *value,
                           Error *err);
 

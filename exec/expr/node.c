@@ -14,19 +14,19 @@
 #define GATHERED_VALUES 96
 
 Status
-rows_take(Evaluator *evaluator, const Rows *rows, const Rows *base, const Vector *vector,
-          VectorBuffer *buffer, Vector *result)
+subset_take(Evaluator *evaluator, const Subset *rows, const Subset *base, const Vector *vector,
+            VectorBuffer *buffer, Vector *result)
 {
-    const Rows *top = base != NULL ? base->outer : NULL;
+    const Subset *top = base != NULL ? base->outer : NULL;
     const uint32_t *picks = rows->picks;
     VectorBuffer *composed = NULL;
 
-    /* Copies of one Rows share their `outer`, which therefore names the level. */
+    /* Copies of one Subset share their `outer`, which therefore names the level. */
     if (rows->outer == top || vector->shape == SHAPE_CONSTANT) {
         *result = *vector;
         return STATUS_OK;
     }
-    for (const Rows *level = rows->outer; level->outer != top; level = level->outer) {
+    for (const Subset *level = rows->outer; level->outer != top; level = level->outer) {
         if (composed == NULL)
             TRY(evaluator_borrow(evaluator, &composed));
         for (uint32_t i = 0; i < rows->count; i++)
@@ -38,7 +38,7 @@ rows_take(Evaluator *evaluator, const Rows *rows, const Rows *base, const Vector
 }
 
 Status
-node_evaluate_operand(Evaluator *evaluator, Node *node, const Rows *rows, Vector *result)
+node_evaluate_operand(Evaluator *evaluator, Node *node, const Subset *rows, Vector *result)
 {
     VectorBuffer *buffer;
 
@@ -55,7 +55,7 @@ node_evaluate_operand(Evaluator *evaluator, Node *node, const Rows *rows, Vector
 }
 
 static Status
-evaluate_operands(Evaluator *evaluator, Node *node, uint32_t first, const Rows *rows)
+evaluate_operands(Evaluator *evaluator, Node *node, uint32_t first, const Subset *rows)
 {
     for (uint32_t i = first; i < node->nargs; i++)
         TRY(node_evaluate_operand(evaluator, &node->args[i], rows, &node->operands[i]));
@@ -223,7 +223,8 @@ swap_buffers(VectorBuffer *a, VectorBuffer *b)
  * afterwards. So a + b + c + ... holds two buffers, and not one for each term.
  */
 static Status
-evaluate_chained_operands(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer)
+evaluate_chained_operands(Evaluator *evaluator, Node *node, const Subset *rows,
+                          VectorBuffer *buffer)
 {
     VectorBuffer *borrowed;
 
@@ -236,7 +237,7 @@ evaluate_chained_operands(Evaluator *evaluator, Node *node, const Rows *rows, Ve
 }
 
 static Status
-evaluate_eager(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+evaluate_eager(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                Vector *result)
 {
     bool done = false;
@@ -248,7 +249,7 @@ evaluate_eager(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer 
 }
 
 static Status
-evaluate_let(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+evaluate_let(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
              Vector *result)
 {
     VectorBuffer *of_value;
@@ -296,7 +297,7 @@ is_condition(const Expr *expr)
 }
 
 Status
-node_evaluate_direct(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+node_evaluate_direct(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                      Vector *result)
 {
     const Expr *expr = node->expr;
@@ -310,11 +311,11 @@ node_evaluate_direct(Evaluator *evaluator, Node *node, const Rows *rows, VectorB
     case EXPR_CONSTANT:
         return node_evaluate_operand(evaluator, node, rows, result);
     case EXPR_COLUMN:
-        return rows_take(evaluator, rows, NULL, &rows->columns[node->column - rows->first_column],
-                         buffer, result);
+        return subset_take(evaluator, rows, NULL, &rows->columns[node->column - rows->first_column],
+                           buffer, result);
     case EXPR_LET_VALUE:
-        return rows_take(evaluator, rows, node->let->let_rows, &node->let->operands[0], buffer,
-                         result);
+        return subset_take(evaluator, rows, node->let->let_rows, &node->let->operands[0], buffer,
+                           result);
     case EXPR_LET:
         return evaluate_let(evaluator, node, rows, buffer, result);
     case EXPR_CASE:
@@ -350,7 +351,7 @@ compare_vectors(Evaluator *evaluator, Comparison comparison, Vector a, Vector b,
 }
 
 static Status
-test_comparison(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
+test_comparison(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
 {
     bool done = false;
 
@@ -365,7 +366,7 @@ test_comparison(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truth
 
 /* An IN list whose items are not all constants is an OR of comparisons. */
 static Status
-test_each_item(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
+test_each_item(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
 {
     VectorBuffer *equal;
     uint32_t nlent;
@@ -384,7 +385,7 @@ test_each_item(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths
 }
 
 static Status
-test_membership(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
+test_membership(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
 {
     bool is_list = node->expr->kind == EXPR_IN_LIST;
 
@@ -400,7 +401,7 @@ test_membership(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truth
 }
 
 static Status
-test_pattern(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
+test_pattern(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
 {
     Vector *subject = &node->operands[1];
 
@@ -411,7 +412,7 @@ test_pattern(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
 }
 
 static NO_INLINE Status
-test_values(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
+test_values(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
 {
     VectorBuffer *buffer;
     Vector values;
@@ -423,7 +424,7 @@ test_values(Evaluator *evaluator, Node *node, const Rows *rows, Truth *truths)
 }
 
 Status
-node_test_direct(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic, Truth *truths)
+node_test_direct(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths)
 {
     const Expr *expr = node->expr;
 
@@ -455,14 +456,14 @@ node_test_direct(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic
 }
 
 static bool
-reads_dictionary(const Evaluator *evaluator, const Node *node, const Rows *rows)
+reads_dictionary(const Evaluator *evaluator, const Node *node, const Subset *rows)
 {
     return node->per_entry && evaluator->fast_paths &&
            rows->columns[node->column - rows->first_column].shape == SHAPE_DICTIONARY;
 }
 
 Status
-node_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+node_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
               Vector *result)
 {
     uint32_t nlent = evaluator->stack->nlent;
@@ -477,7 +478,7 @@ node_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *
 }
 
 Status
-node_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic, Truth *truths)
+node_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths)
 {
     uint32_t nlent = evaluator->stack->nlent;
     bool done = false;

@@ -1,9 +1,9 @@
 /*
  * The inside of an Evaluator: a tree of Nodes that mirrors the prepared expression.
  *
- * A node is asked for its values as a vector, or for its truths, over some Rows, and answers with
- * one for each. CASE, COALESCE, AND and OR narrow the rows before they ask an operand, so only a
- * cheap one, which cannot fail, ever sees a row that would not reach it.
+ * A node is asked for its values as a vector, or for its truths, over a Subset of the rows, and
+ * answers with one for each. CASE, COALESCE, AND and OR narrow the rows before they ask an operand,
+ * so only a cheap one, which cannot fail, ever sees a row that would not reach it.
  *
  * Buffers are lent from a stack and return when the node that borrowed them is done, so memory
  * follows an expression's depth and not its size. A result's arrays lie in the buffer that the
@@ -15,13 +15,13 @@
 #include "exec/expr/truth.h"
 
 /* The rows of a batch, or some of the rows of `outer`. */
-typedef struct Rows {
-    const struct Rows *outer;
+typedef struct Subset {
+    const struct Subset *outer;
     const uint32_t *picks; /* positions in `outer`, ascending */
     uint32_t count;
     const Vector *columns;
     uint32_t first_column; /* the number of columns[0] */
-} Rows;
+} Subset;
 
 #define NO_COLUMN UINT32_MAX
 #define MANY_COLUMNS (UINT32_MAX - 1)
@@ -47,7 +47,7 @@ typedef struct Node {
                 struct Ranks *ranks;
                 Vector *constants; /* the branches of a CASE, as a dictionary */
                 const struct SubqueryResult *uncorrelated;
-                const Rows *let_rows; /* those that operands[0] of an EXPR_LET covers */
+                const Subset *let_rows; /* those that operands[0] of an EXPR_LET covers */
             };
         };
         const struct Node *let; /* of an EXPR_LET_VALUE */
@@ -74,32 +74,32 @@ struct Evaluator {
     Node root;
 };
 
-static inline Rows
-rows_narrow(const Rows *rows, const uint32_t *picks, uint32_t count)
+static inline Subset
+subset_narrow(const Subset *rows, const uint32_t *picks, uint32_t count)
 {
     if (count == rows->count)
         return *rows;
-    return (Rows){rows, picks, count, rows->columns, rows->first_column};
+    return (Subset){rows, picks, count, rows->columns, rows->first_column};
 }
 
 /* Whether the caller can tell an unknown truth from a false one. WHERE and WHEN cannot. */
 typedef enum Logic { LOGIC_THREE_VALUED, LOGIC_UNKNOWN_IS_FALSE } Logic;
 
 /* node.c. The `direct` forms skip the look at dictionaries. */
-Status node_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+Status node_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                      Vector *result);
-Status node_evaluate_direct(Evaluator *evaluator, Node *node, const Rows *rows,
+Status node_evaluate_direct(Evaluator *evaluator, Node *node, const Subset *rows,
                             VectorBuffer *buffer, Vector *result);
-Status node_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic, Truth *truths);
-Status node_test_direct(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
+Status node_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths);
+Status node_test_direct(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
                         Truth *truths);
 
 /* Evaluate into a borrowed buffer, if one is needed. */
-Status node_evaluate_operand(Evaluator *evaluator, Node *node, const Rows *rows, Vector *result);
+Status node_evaluate_operand(Evaluator *evaluator, Node *node, const Subset *rows, Vector *result);
 
 /* The listed rows of a vector that covers `base`, which is `rows` or lies around them. */
-Status rows_take(Evaluator *evaluator, const Rows *rows, const Rows *base, const Vector *vector,
-                 VectorBuffer *buffer, Vector *result);
+Status subset_take(Evaluator *evaluator, const Subset *rows, const Subset *base,
+                   const Vector *vector, VectorBuffer *buffer, Vector *result);
 
 /* evaluator.c */
 Status evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer);
@@ -109,20 +109,20 @@ Status evaluator_need_bytes(Evaluator *evaluator);
 Status evaluator_keep_short(Evaluator *evaluator, Value *value);
 
 /* branch.c */
-Status branch_test_connective(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
+Status branch_test_connective(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
                               Truth *truths);
-Status branch_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+Status branch_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                        Vector *result);
 
 /* blend.c */
 bool blend_pays(const Node *node);
-Status blend_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
+Status blend_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
                       Vector *result);
 
 /* dictionary.c. These leave `*done` false where working on entries would not pay. */
-Status dictionary_evaluate(Evaluator *evaluator, Node *node, const Rows *rows, VectorBuffer *buffer,
-                           Vector *result, bool *done);
-Status dictionary_test(Evaluator *evaluator, Node *node, const Rows *rows, Logic logic,
+Status dictionary_evaluate(Evaluator *evaluator, Node *node, const Subset *rows,
+                           VectorBuffer *buffer, Vector *result, bool *done);
+Status dictionary_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
                        Truth *truths, bool *done);
 
 /* ranks.c. For an EXPR_COMPARE whose operands are there; it too may leave `*done` false. */

@@ -8,8 +8,7 @@ typedef struct SubqueryResult {
     ValueSet *set; /* for IN */
 } SubqueryResult;
 
-/* The result of an uncorrelated subquery, which lasts as long as the statement. Any thread may ask.
- */
+/* An uncorrelated subquery's result, which lasts as long as the statement. Any thread may ask. */
 Status subquery_run_once(const Scope *scope, const Subquery *subquery,
                          const SubqueryResult **result, Error *err);
 

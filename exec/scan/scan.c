@@ -94,7 +94,6 @@ find_conditions(Scan *scan, const Domain *domains, const KeyFilter *filters, Err
 {
     Operator *op = &scan->op;
     const ScanPlan *plan = (const ScanPlan *)op->plan;
-    bool fast_paths = op->query->settings.fast_paths;
     const Expr *filter;
 
     scan->conditions.plan = plan;
@@ -102,9 +101,10 @@ find_conditions(Scan *scan, const Domain *domains, const KeyFilter *filters, Err
         TRY(expr_prepare(op->scope, plan->filter, domains, op->memory, &filter, err));
         if (filter->kind == EXPR_CONSTANT && !value_is_true(filter->constant))
             scan->end = 0;
-        TRY(conditions_add_filter(&scan->conditions, filter, fast_paths, op->memory));
+        TRY(conditions_add_filter(&scan->conditions, filter, op->query->settings.fast_paths,
+                                  op->memory));
     }
-    return conditions_add_keys(&scan->conditions, fast_paths ? filters : NULL, op->memory);
+    return conditions_add_keys(&scan->conditions, filters, op->memory);
 }
 
 static Status

@@ -36,8 +36,7 @@ typedef struct Intake {
     bool is_top_n;      /* which rules out most rows */
     LiveBounds *bounds; /* see Cutoff.shared */
 
-    /* Unless it is 0, only so many rows of each group, the rows that agree in `group`, are wanted.
-     */
+    /* Unless it is 0, only so many are wanted of the rows that agree in `group`. */
     uint64_t max_rank;
     KeyCode group;
 

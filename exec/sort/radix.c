@@ -6,8 +6,7 @@
 #define MAX_INSERTION_ROWS 24
 #define MAX_DIGIT_BITS 11
 
-/* Two passes suffice for evenly spread words if they take this many bits more than count the rows.
- */
+/* Two passes part evenly spread words if they take this many bits more than count the rows. */
 #define SPARE_BITS 5
 
 /* The bits of doubles and of text tell less, so passes go on until a row ties with this many. */

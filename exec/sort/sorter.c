@@ -49,7 +49,7 @@ start_input(Sorter *sorter, Error *err)
     atomic_init(&sorter->bounds.min, INT64_MIN);
     atomic_init(&sorter->bounds.max, INT64_MAX);
     if (request->end != UINT64_MAX && request->nkeys > 0 &&
-        request->keys[0].expr->kind == EXPR_COLUMN && sorter->op->query->settings.fast_paths) {
+        request->keys[0].expr->kind == EXPR_COLUMN) {
         TRY_NEW(filter, sorter->op->memory);
         *filter =
             (KeyFilter){.column = request->keys[0].expr->column.index, .live = &sorter->bounds};

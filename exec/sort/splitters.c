@@ -9,8 +9,7 @@
 /* Most slices then lie inside one bucket, and spare their words the binary search. */
 #define SLICES_PER_BUCKET 32
 
-/* Slices leave out this many bounds at each end, and a few more: NULL's word lies far from others.
- */
+/* Slices leave out a few more bounds than this at each end: NULL's word lies far from others. */
 #define OUTLYING_BOUNDS 3
 
 /* A shorter prefix leaves the word enough bits, and is not worth checking in every row. */

@@ -19,12 +19,10 @@ typedef struct Splitters {
     uint64_t position;   /* of the words; the sample agrees before it */
     uint8_t *model;      /* a row of the sample */
 
-    /* Unless it is 0, so few bits are left that they number the buckets, and dealing ends the sort.
-     */
+    /* Unless it is 0, the few bits that are left number the buckets, so dealing ends the sort. */
     uint32_t counted_bits;
 
-    /* Otherwise bucket b, but for the first and last, has the words from bounds[b - 1] to below
-     * bounds[b]. */
+    /* Otherwise an inner bucket b has the words from bounds[b - 1] to below bounds[b]. */
     uint32_t nbuckets;
     uint64_t *bounds;
 

@@ -248,15 +248,6 @@ cell_scatter(const Cell *cell, const Vector *vector, Rows rows, MemoryContext *h
     return cell_copy_strings(cell, rows, heap);
 }
 
-Status
-rows_scatter(const RowLayout *layout, const Vector *columns, Rows rows, MemoryContext *heap,
-             VectorBuffer *scratch)
-{
-    for (uint32_t i = 0; i < layout->ncells; i++)
-        TRY(cell_scatter(&layout->cells[i], &columns[i], rows, heap, scratch));
-    return STATUS_OK;
-}
-
 static ALWAYS_INLINE void
 gather_loop(Rows rows, size_t offset, void *restrict data, uint64_t base, size_t width)
 {

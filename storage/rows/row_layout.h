@@ -119,12 +119,7 @@ cell_copies_strings(const Cell *cell, const Vector *vector)
     return cell->may_be_long && !(vector->strings_last && layout_is_string(vector->layout));
 }
 
-/* cell_scatter() for every column. */
-Status rows_scatter(const RowLayout *layout, const Vector *columns, Rows rows, MemoryContext *heap,
-                    VectorBuffer *scratch);
-
-/* A vector in the cell's layout, flat unless the cell is coded. Its long strings stay where the
- * rows point. */
+/* In the cell's layout, and flat unless the cell is coded. Long strings stay where they are. */
 Vector cell_gather(const Cell *cell, Rows rows, VectorBuffer *buffer);
 
 /* The bytes of a short string lie in the row. */

@@ -227,46 +227,6 @@ give_up_coding(ColumnBuilder *builder)
     return restage(builder, builder->staged.layout);
 }
 
-/* As domain_of_vector(), for a flat vector and without making a Value of each row. */
-static Domain
-measure_rows(const Vector *flat, uint32_t nrows)
-{
-    const uint8_t *nulls = flat->nulls;
-    bool has_nulls = nulls != NULL && memchr(nulls, 1, nrows) != NULL;
-    Domain domain = {.min = INT64_MAX, .max = INT64_MIN};
-
-    if (flat->layout == LAYOUT_TAGGED)
-        return domain_of_vector(flat, nrows);
-    if (has_nulls && memchr(nulls, 0, nrows) == NULL)
-        return (Domain){.types = MAY_BE_NULL};
-    if (layout_is_string(flat->layout)) {
-        domain.types = flat->layout == LAYOUT_TEXT ? MAY_BE_TEXT : MAY_BE_BLOB;
-        for (uint32_t i = 0; i < nrows; i++)
-            domain.max_length = MAX(domain.max_length, flat->strings[i].length);
-    } else if (flat->layout == LAYOUT_REAL && flat->is_integer == NULL) {
-        domain.types = MAY_BE_REAL;
-    } else if (flat->layout == LAYOUT_INTEGER && !has_nulls) {
-        return domain_of_vector(&(Vector){LAYOUT_INTEGER, .data = flat->data}, nrows);
-    } else {
-        for (uint32_t i = 0; i < nrows; i++) {
-            int64_t integer;
-
-            if (has_nulls && nulls[i])
-                continue;
-            if (flat->layout == LAYOUT_REAL && !flat->is_integer[i]) {
-                domain.types |= MAY_BE_REAL;
-                continue;
-            }
-            integer = flat->layout == LAYOUT_REAL ? (int64_t)flat->reals[i] : flat->integers[i];
-            domain.types |= MAY_BE_INTEGER;
-            domain.min = MIN(domain.min, integer);
-            domain.max = MAX(domain.max, integer);
-        }
-    }
-    domain.types |= has_nulls ? MAY_BE_NULL : 0;
-    return domain;
-}
-
 /* Widen the domain, and if need be the layout, for these rows, which may come back flat. */
 static Status
 admit(ColumnBuilder *builder, Vector *rows, uint32_t nrows)
@@ -275,7 +235,7 @@ admit(ColumnBuilder *builder, Vector *rows, uint32_t nrows)
     Vector flat = vector_flatten(rows, nrows, &builder->scratch[0]);
     Layout layout;
 
-    builder->domain = domain_union(builder->domain, measure_rows(&flat, nrows));
+    builder->domain = domain_union(builder->domain, domain_of_vector(&flat, nrows));
     layout = domain_layout(builder->domain);
     if (staged->nrows == 0)
         choose_encoding(builder, layout);

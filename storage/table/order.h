@@ -1,4 +1,4 @@
-/* Ordering the few things that storage has to: dictionary entries, runs of rows, patches. */
+/* A sort for few things: dictionary entries, runs of rows, patches, a handful of groups. */
 #pragma once
 
 #include "shm/context.h"

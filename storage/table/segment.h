@@ -61,8 +61,7 @@ typedef struct Segment {
     int64_t min, max;
     Domain domain;
 
-    /* Offsets in the payload; 0 for a part that is absent. `nulls` and `flags` take a byte a row.
-     */
+    /* Offsets in the payload; 0 for an absent part. `nulls` and `flags` take a byte a row. */
     size_t nulls_at, flags_at, bytes_at;
     size_t size_bytes;
     Block *payload; /* NULL if it is stored, except in a pin */

@@ -53,6 +53,18 @@ table_release(Table *table)
 }
 
 Status
+table_replace_with_empty(Table **table)
+{
+    Table *empty;
+
+    TRY(table_create((*table)->dsm, (*table)->ncolumns, &empty));
+    empty->store = (*table)->store;
+    table_release(*table);
+    *table = empty;
+    return STATUS_OK;
+}
+
+Status
 table_own(Table **table, uint32_t ncolumns)
 {
     Table *old = *table, *copy;

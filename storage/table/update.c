@@ -1,5 +1,5 @@
 /*
- * Changing columns where they stand: updates, and adding or dropping a column.
+ * Updating rows where they stand.
  *
  * An update is first a patch, which single-row reads see. Settling encodes each patched segment
  * anew, once however many of its rows changed; the group's other segments stay shared.
@@ -129,9 +129,8 @@ table_update(Table **table, uint64_t position, const uint32_t *columns, uint32_t
     return STATUS_OK;
 }
 
-/* Put the segments of a one-column builder, whose groups say where they belong, in the table. */
-static Status
-graft_segments(Table *table, GroupBuilder *builder, uint32_t column)
+Status
+table_graft_segments(Table *table, GroupBuilder *builder, uint32_t column)
 {
     TRY(group_builder_finish(builder));
 
@@ -151,10 +150,9 @@ graft_segments(Table *table, GroupBuilder *builder, uint32_t column)
     return STATUS_OK;
 }
 
-/* Encode one segment for `group`. */
-static Status
-build_segment(GroupBuilder *builder, const Group *group, ColumnReader read, const void *source,
-              bool is_last)
+Status
+table_build_segment(GroupBuilder *builder, const Group *group, ColumnReader read,
+                    const void *source, bool is_last)
 {
     builder->allowance_bytes = SIZE_MAX;
     builder->nrows = group->first;
@@ -211,12 +209,12 @@ patch_column(Table *table, GroupBuilder *builder, const void *patches)
 
         status = segment_pin(&patched.segment, &pin);
         if (status == STATUS_OK)
-            status = build_segment(builder, group, read_patched, &patched,
-                                   last < group->first + group->nrows);
+            status = table_build_segment(builder, group, read_patched, &patched,
+                                         last < group->first + group->nrows);
     }
     segment_release(&pin);
     TRY(status);
-    return graft_segments(table, builder, column);
+    return table_graft_segments(table, builder, column);
 }
 
 static bool
@@ -245,91 +243,5 @@ table_apply_patches(Table *table)
     }
     patches_delete(table->patches);
     table->patches = NULL;
-    return STATUS_OK;
-}
-
-typedef struct NewColumn {
-    uint32_t at;
-    const Value *fill;
-    TableSlice slice; /* the group that is being filled */
-} NewColumn;
-
-static Vector
-read_new_column(const void *source, uint32_t only_column, uint32_t first, uint32_t nrows,
-                VectorBuffer *buffer)
-{
-    const NewColumn *column = source;
-    TableSlice slice = column->slice;
-
-    (void)only_column;
-    if (column->fill != NULL)
-        return (Vector){.layout = LAYOUT_TAGGED, .shape = SHAPE_CONSTANT, .values = column->fill};
-    slice.position += first;
-    return slice_read(&slice, TABLE_COLUMN_ROWID, NULL, nrows, buffer);
-}
-
-static Status
-fill_column(Table *table, GroupBuilder *builder, const void *argument)
-{
-    NewColumn column = *(const NewColumn *)argument;
-
-    for (uint64_t position = 0; position < table->ngrouped; position += column.slice.nrows) {
-        column.slice = table_slice(table, position);
-        TRY(build_segment(builder, column.slice.group, read_new_column, &column, false));
-    }
-    return graft_segments(table, builder, column.at);
-}
-
-/* Columns are about to be renumbered, which the tail's rows and the indexes would not follow. */
-static Status
-prepare_to_reshape(Table **table, uint32_t ncolumns)
-{
-    if ((*table)->patches != NULL)
-        TRY(table_apply_patches(*table));
-    TRY(table_own(table, ncolumns));
-    table_drop_indexes(*table);
-    return table_seal_tail(*table);
-}
-
-Status
-table_add_column(Table **table, uint32_t at, const Value *fill)
-{
-    uint32_t nafter = (*table)->ncolumns - at;
-    Table *owned;
-
-    TRY(prepare_to_reshape(table, (*table)->ncolumns + 1));
-    owned = *table;
-    memmove(&owned->columns[at + 1], &owned->columns[at], nafter * sizeof(TableColumn));
-    memset(&owned->columns[at], 0, sizeof(TableColumn));
-    owned->columns[at].may_be_unsorted = fill != NULL && fill->type != TYPE_INTEGER;
-    owned->ncolumns++;
-    for (uint32_t i = 0; i < block_list_count(owned->groups); i++) {
-        Group *group;
-
-        TRY(table_own_group(owned, i, owned->ncolumns, &group));
-        memmove(&group->segments[at + 1], &group->segments[at], nafter * sizeof(Segment));
-        group->segments[at] = (Segment){0};
-    }
-    return table_build(owned, 1, fill_column, &(NewColumn){.at = at, .fill = fill});
-}
-
-Status
-table_drop_column(Table **table, uint32_t column)
-{
-    uint32_t nafter = (*table)->ncolumns - column - 1;
-    Table *owned;
-
-    TRY(prepare_to_reshape(table, 0));
-    owned = *table;
-    memmove(&owned->columns[column], &owned->columns[column + 1], nafter * sizeof(TableColumn));
-    owned->ncolumns--;
-    for (uint32_t i = 0; i < block_list_count(owned->groups); i++) {
-        Group *group;
-
-        TRY(table_own_group(owned, i, 0, &group));
-        segment_release(&group->segments[column]);
-        memmove(&group->segments[column], &group->segments[column + 1], nafter * sizeof(Segment));
-        group->ncolumns--;
-    }
     return STATUS_OK;
 }

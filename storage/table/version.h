@@ -102,6 +102,9 @@ uint64_t table_deleted_bits(const Table *table, uint64_t position);
 Status table_seek(const Table *table, uint32_t column, int64_t min, int64_t max, uint64_t *first,
                   uint64_t *end);
 
+/* Replace the caller's reference with one to a table of the same shape and no rows. */
+Status table_replace_with_empty(Table **table);
+
 /* Make *table the caller's alone, with room for `ncolumns`. */
 Status table_own(Table **table, uint32_t ncolumns);
 
@@ -130,6 +133,11 @@ Status table_own_group(Table *table, uint32_t index, uint32_t ncolumns, Group **
 const Value *patches_find(const struct Patches *patches, uint64_t position, uint32_t column);
 void patches_delete(struct Patches *patches);
 Status table_apply_patches(Table *table);
+
+/* Replacing a column: a one-column builder encodes a segment for each group, and all are put in. */
+Status table_build_segment(GroupBuilder *builder, const Group *group, ColumnReader read,
+                           const void *source, bool is_last);
+Status table_graft_segments(Table *table, GroupBuilder *builder, uint32_t column);
 
 /* Of key_index.c: these columns of a row have just changed. */
 Status table_reindex_row(Table *table, uint64_t position, const uint32_t *columns,

@@ -209,8 +209,9 @@ store_rows(Trial *trial, RowLayout *layout)
         for (uint32_t i = 0; i < added.count; i++)
             pointers[list.nrows - added.count + i] = memset(rows_get(&added, i), 'h', 3);
     }
-    assert_ok(rows_scatter(layout, trial->vectors, rows_at(pointers, trial->nrows), trial->memory,
-                           new_buffer(trial)));
+    for (uint32_t i = 0; i < layout->ncells; i++)
+        assert_ok(cell_scatter(&layout->cells[i], &trial->vectors[i],
+                               rows_at(pointers, trial->nrows), trial->memory, new_buffer(trial)));
     return rows_at(pointers, trial->nrows);
 }
 

@@ -58,16 +58,53 @@ range_loop(const int64_t *integers, uint32_t count)
 SIMD_KERNEL(Domain, range_of, (const int64_t *integers, uint32_t count), (integers, count),
             range_loop(integers, count))
 
+/* Of at least one row, not tagged, without making a Value of each. */
+static Domain
+domain_of_flat(const Vector *flat, uint32_t nrows)
+{
+    const uint8_t *nulls = flat->nulls;
+    bool has_nulls = nulls != NULL && memchr(nulls, 1, nrows) != NULL;
+    Domain domain = {.min = INT64_MAX, .max = INT64_MIN};
+
+    if (has_nulls && memchr(nulls, 0, nrows) == NULL)
+        return (Domain){.types = MAY_BE_NULL};
+    if (layout_is_string(flat->layout)) {
+        domain.types = flat->layout == LAYOUT_TEXT ? MAY_BE_TEXT : MAY_BE_BLOB;
+        for (uint32_t i = 0; i < nrows; i++)
+            domain.max_length = MAX(domain.max_length, flat->strings[i].length);
+    } else if (flat->layout == LAYOUT_REAL && flat->is_integer == NULL) {
+        domain.types = MAY_BE_REAL;
+    } else if (flat->layout == LAYOUT_INTEGER && !has_nulls) {
+        return range_of(flat->integers, nrows);
+    } else {
+        for (uint32_t i = 0; i < nrows; i++) {
+            int64_t integer;
+
+            if (has_nulls && nulls[i])
+                continue;
+            if (flat->layout == LAYOUT_REAL && !flat->is_integer[i]) {
+                domain.types |= MAY_BE_REAL;
+                continue;
+            }
+            integer = flat->layout == LAYOUT_REAL ? (int64_t)flat->reals[i] : flat->integers[i];
+            domain.types |= MAY_BE_INTEGER;
+            domain.min = MIN(domain.min, integer);
+            domain.max = MAX(domain.max, integer);
+        }
+    }
+    domain.types |= has_nulls ? MAY_BE_NULL : 0;
+    return domain;
+}
+
 Domain
 domain_of_vector(const Vector *vector, uint32_t nrows)
 {
     Domain domain = {0};
 
+    if (vector->shape == SHAPE_FLAT && vector->layout != LAYOUT_TAGGED && nrows > 0)
+        return domain_of_flat(vector, nrows);
     if (vector->shape == SHAPE_CONSTANT)
         nrows = MIN(nrows, 1);
-    if (vector->shape == SHAPE_FLAT && vector->layout == LAYOUT_INTEGER && vector->nulls == NULL &&
-        nrows > 0)
-        return range_of(vector->integers, nrows);
     for (uint32_t i = 0; i < nrows; i++)
         domain = domain_union(domain, domain_of_value(vector_value(vector, i)));
     return domain;

@@ -30,6 +30,13 @@ vector_buffer_init(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memor
     return STATUS_OK;
 }
 
+void
+vector_buffer_free(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory)
+{
+    context_free(memory, buffer->data, buffer_bytes(capacity));
+    buffer->data = NULL;
+}
+
 Status
 vector_buffers_create(VectorBuffer **buffers, uint32_t count, uint32_t capacity,
                       MemoryContext *memory)

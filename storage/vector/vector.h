@@ -27,7 +27,7 @@ typedef enum TypeSet {
 
 typedef enum Layout {
     LAYOUT_INTEGER,
-    LAYOUT_REAL, /* with `is_integer`, a mix of REALs and INTEGERs that a double holds exactly */
+    LAYOUT_REAL, /* with `is_integer`, also INTEGERs that a double holds exactly; 0 is +0.0 */
     LAYOUT_TEXT,
     LAYOUT_BLOB,
     LAYOUT_TAGGED, /* any mix; NULL is a tag, so `nulls` is unused */
@@ -184,6 +184,7 @@ vector_entries(const Vector *vector)
 }
 
 Status vector_buffer_init(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory);
+void vector_buffer_free(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory);
 Status vector_buffers_create(VectorBuffer **buffers, uint32_t count, uint32_t capacity,
                              MemoryContext *memory);
 
