@@ -42,6 +42,7 @@ static const struct Habit {
     {"fetch first|next", "in place of FETCH FIRST n ROWS ONLY, write LIMIT n"},
     {"create or replace", "in place of OR REPLACE, run DROP ... IF EXISTS first"},
     {"truncate", "in place of TRUNCATE, write DELETE FROM"},
+    {"from|join _ . csv|tsv", "a file's name takes single quotes"},
     {"start transaction", "write BEGIN"},
 };
 

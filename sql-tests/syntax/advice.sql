@@ -60,6 +60,8 @@ SELECT a FROM t FETCH FIRST 3 ROWS ONLY;
 CREATE OR REPLACE VIEW v AS SELECT 1;
 -- @refuse DELETE FROM
 TRUNCATE t;
+-- @refuse a file's name takes single quotes
+SELECT * FROM weather.csv;
 -- @refuse write BEGIN
 START TRANSACTION;
 
