@@ -33,8 +33,10 @@
 /* Code with AVX2 intrinsics stands inside #if HAVE_AVX2, beside a portable version. */
 #if defined(__x86_64__) && !defined(SHEAF_PORTABLE)
 #define HAVE_AVX2 1
-#define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
-#define CPU_HAS_AVX2() (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+#define TARGET_AVX2 __attribute__((target("avx2,bmi,bmi2,fma,popcnt")))
+#define CPU_HAS_AVX2()                                                   \
+    (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") && \
+     __builtin_cpu_supports("fma"))
 #else
 #define HAVE_AVX2 0
 #define TARGET_AVX2

@@ -103,6 +103,7 @@ accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const Call
         .column = input->column,
         .call = call,
         .spill = input->spill,
+        .steps_vectors = input->may_specialise && call->function->methods->step_numbers != NULL,
         .skips_rows = input->may_specialise && call->function->methods == &extreme_methods,
     };
     Accumulator count = value, reals = value;

@@ -36,7 +36,8 @@ typedef struct Accumulator {
     uint32_t column; /* of its first argument in that input, or NO_COLUMN */
     const AggregateCall *call;
     const ListSpill *spill;
-    bool skips_rows; /* a min or max that is stepped only for rows that may change it */
+    bool steps_vectors; /* its function's step_numbers() may be used */
+    bool skips_rows;    /* a min or max that is stepped only for rows that may change it */
 } Accumulator;
 
 /* Where a call's result is read from. */

@@ -82,6 +82,15 @@ value_store(Value *to, Value value)
     to->integer = value.integer;
 }
 
+static bool
+are_numbers(const Vector *columns, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (columns[i].layout > LAYOUT_REAL)
+            return false;
+    return true;
+}
+
 Status
 accumulator_step(const Accumulator *accumulator, const Vector *columns, const uint64_t *positions,
                  const Targets *targets, Value *values, Error *err)
@@ -93,6 +102,11 @@ accumulator_step(const Accumulator *accumulator, const Vector *columns, const ui
 
     if (targets_are_many(targets))
         prefetch_states(accumulator, targets);
+    if (accumulator->steps_vectors && are_numbers(&columns[accumulator->column], nvalues)) {
+        methods->step_numbers(states, targets->groups, targets->one_group ? 0 : UINT32_MAX,
+                              &columns[accumulator->column], targets->count);
+        return STATUS_OK;
+    }
     for (uint32_t i = 0; i < targets->count; i++) {
         if (accumulator->skips_rows) {
             i = next_challenger(accumulator, &columns[accumulator->column], targets, i);

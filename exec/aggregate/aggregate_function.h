@@ -56,6 +56,13 @@ typedef struct AggregateMethods {
     Status (*step)(const AggregateContext *context, void *state, const Value *args,
                    uint64_t position);
 
+    /*
+     * Optional: step() for rows whose arguments are vectors of numbers. The state of row i lies at
+     * `states + groups[i & row_mask]`.
+     */
+    void (*step_numbers)(uint8_t *states, const uint32_t *groups, uint32_t row_mask,
+                         const Vector *args, uint32_t nrows);
+
     /* `from` is only read, and nothing of it is kept. */
     Status (*merge)(const AggregateContext *context, void *state, const void *from);
 

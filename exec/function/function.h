@@ -37,6 +37,10 @@ typedef enum ResultBound {
 typedef bool FunctionKernel(const Expr *call, const Vector *args, uint32_t nrows,
                             VectorBuffer *buffer, Vector *result);
 
+/* The same for a function that makes text, whose long results lie in `memory`. */
+typedef bool TextKernel(const Vector *args, uint32_t nrows, MemoryContext *memory,
+                        VectorBuffer *buffer, Vector *result);
+
 struct ScalarFunction {
     const char *name;
     uint16_t min_args, max_args;
@@ -52,6 +56,7 @@ struct ScalarFunction {
     ResultBound bound;
 
     FunctionKernel *kernel;
+    TextKernel *text_kernel; /* a function has at most one of the two */
 
     /* For functions that share a `call`. */
     union {

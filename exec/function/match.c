@@ -22,8 +22,8 @@ read_set(const char **at, const char *end)
     return (MatchToken){.kind = close != NULL ? MATCH_SET : MATCH_NOTHING, .start = start};
 }
 
-MatchToken
-match_next_token(const Wildcards *wildcards, const char **at)
+static ALWAYS_INLINE MatchToken
+next_token(const Wildcards *wildcards, const char **at)
 {
     MatchToken token = {.kind = MATCH_CHARACTER, .start = *at};
 
@@ -42,6 +42,12 @@ match_next_token(const Wildcards *wildcards, const char **at)
         return read_set(at, wildcards->end);
     }
     return token;
+}
+
+MatchToken
+match_next_token(const Wildcards *wildcards, const char **at)
+{
+    return next_token(wildcards, at);
 }
 
 bool
@@ -77,6 +83,19 @@ token_accepts(const Wildcards *wildcards, MatchToken token, const char *token_en
                                   ascii_lower((char)token.code) == ascii_lower((char)code));
 }
 
+/* The first place from `at` on where the rest of a pattern can start, or the end. */
+static const char *
+seek_start(const Wildcards *wildcards, const char *rest, const char *at, const char *end)
+{
+    MatchToken token = next_token(wildcards, &rest);
+
+    /* An ASCII byte is always a character of its own. */
+    if (token.kind == MATCH_CHARACTER && token.code < 0x80)
+        while (at < end && ((uint8_t)*at | CASE_BIT) != (token.code | CASE_BIT))
+            at++;
+    return at;
+}
+
 bool
 match_text(const Wildcards *wildcards, Value text)
 {
@@ -84,20 +103,20 @@ match_text(const Wildcards *wildcards, Value text)
     const char *after_run = NULL, *run_end = NULL;
 
     for (;;) {
-        MatchToken token = match_next_token(wildcards, &pattern);
+        MatchToken token = next_token(wildcards, &pattern);
 
         if (token.kind == MATCH_ANY_RUN) {
             if (pattern == wildcards->end)
                 return true;
             after_run = pattern;
-            run_end = at;
+            at = run_end = seek_start(wildcards, pattern, at, end);
         } else if (at == end) {
             return token.kind == MATCH_END;
         } else if (!token_accepts(wildcards, token, pattern, utf8_read(&at, end))) {
             if (after_run == NULL)
                 return false;
             pattern = after_run;
-            at = run_end = utf8_skip(run_end, end);
+            at = run_end = seek_start(wildcards, pattern, utf8_skip(run_end, end), end);
         }
     }
 }

@@ -3,6 +3,8 @@
 
 #include "exec/function/function.h"
 
+#define CASE_BIT 0x20
+
 /* A pattern, read up to its first NUL. */
 typedef struct Wildcards {
     const char *start, *end;

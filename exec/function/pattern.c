@@ -23,7 +23,6 @@
 
 #define NPROBES 3
 #define MAX_PROBE_OFFSET 15
-#define CASE_BIT 0x20
 
 /* One of GLOB's [...] in a piece, which is otherwise a wildcard there. */
 typedef struct AsciiSet {

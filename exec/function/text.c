@@ -1,9 +1,11 @@
 /* Functions that measure, cut, search and join text. Case is ASCII's alone, as in SQLite. */
 #include "exec/function/builder.h"
+#include "storage/rows/row_layout.h"
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
 
 #define SHORT_TEXT_BYTES 256
+#define MAX_INTEGER_TEXT_BYTES 20
 #define EVERY_BYTE ((uint64_t)0x0101010101010101)
 
 enum { TRIM_LEFT = 1, TRIM_RIGHT = 2 };
@@ -166,9 +168,13 @@ find_position(Value whole, Value part)
 
     while (!counts_bytes && found != NULL && found > whole.bytes && utf8_is_continuation(*found))
         found = find_part(found + 1, end, part);
-    for (const char *at = whole.bytes; found != NULL && at < found; at++)
-        position += counts_bytes || !utf8_is_continuation(at[1]);
-    return found != NULL ? position : 0;
+    if (found == NULL)
+        return 0;
+    if (counts_bytes || utf8_is_plain(whole.bytes, (size_t)(found - whole.bytes)))
+        return found - whole.bytes + 1;
+    for (const char *at = whole.bytes; at < found; at++)
+        position += !utf8_is_continuation(at[1]);
+    return position;
 }
 
 static Status
@@ -289,6 +295,66 @@ call_concatenate(FunctionCall *call, Value *result)
     return STATUS_OK;
 }
 
+/* A bound on the text of all rows; SIZE_MAX unless they are TEXT or integers. */
+static size_t
+bound_text_bytes(const Vector *vector, uint32_t nrows)
+{
+    size_t total = 0;
+
+    if (vector->layout != LAYOUT_TEXT)
+        return vector->layout == LAYOUT_INTEGER ? (size_t)nrows * MAX_INTEGER_TEXT_BYTES : SIZE_MAX;
+    for (uint32_t i = 0, step = vector->shape == SHAPE_FLAT; i < nrows; i++)
+        total += vector->strings[i * step].length;
+    return total;
+}
+
+static ALWAYS_INLINE char *
+append_text(char *to, const Vector *vector, uint32_t entry)
+{
+    const String *string;
+    NumberText room;
+
+    if (vector->layout == LAYOUT_INTEGER) {
+        uint32_t length = number_format_integer(vector->integers[entry], &room);
+
+        return (char *)memcpy(to, room.bytes, MAX_INTEGER_TEXT_BYTES) + length;
+    }
+    string = &vector->strings[entry];
+    row_copy((uint8_t *)to, (const uint8_t *)string_bytes(string), string->length);
+    return to + string->length;
+}
+
+/* The Strings are made in a second pass, since reading bytes that were just copied would stall. */
+static bool
+concatenate_kernel(const Vector *args, uint32_t nrows, MemoryContext *memory, VectorBuffer *buffer,
+                   Vector *result)
+{
+    const Vector a = args[0], b = args[1];
+    size_t a_bytes = bound_text_bytes(&a, nrows), b_bytes = bound_text_bytes(&b, nrows);
+    uint32_t a_step = a.shape == SHAPE_FLAT, b_step = b.shape == SHAPE_FLAT,
+             *lengths = buffer->codes;
+    char *first, *at;
+
+    if (MAX(a_bytes, b_bytes) > (size_t)nrows * SHORT_TEXT_BYTES)
+        return false;
+    at = first = context_alloc(memory, a_bytes + b_bytes);
+    if (first == NULL)
+        return false;
+    for (uint32_t i = 0; i < nrows; i++) {
+        char *end = append_text(append_text(at, &a, i * a_step), &b, i * b_step);
+
+        buffer->nulls[i] =
+            (a.nulls != NULL && a.nulls[i * a_step]) | (b.nulls != NULL && b.nulls[i * b_step]);
+        lengths[i] = buffer->nulls[i] ? 0 : (uint32_t)(end - at);
+        at += lengths[i];
+    }
+    for (uint32_t i = 0; i < nrows; first += lengths[i++])
+        buffer->strings[i] = string_make(first, lengths[i]);
+    *result = (Vector){LAYOUT_TEXT, .data = buffer->data,
+                       .nulls = a.nulls != NULL || b.nulls != NULL ? buffer->nulls : NULL};
+    return true;
+}
+
 /* concat() and concat_ws() skip NULLs. */
 static Status
 call_concat(FunctionCall *call, Value *result)
@@ -314,7 +380,8 @@ call_concat(FunctionCall *call, Value *result)
 }
 
 const ScalarFunction text_functions[] = {
-    {"||", 2, 2, MAY_BE_TEXT, .call = call_concatenate, .bound = BOUND_JOINED},
+    {"||", 2, 2, MAY_BE_TEXT, .call = call_concatenate, .bound = BOUND_JOINED,
+     .text_kernel = concatenate_kernel},
     {"length", 1, 1, MAY_BE_INTEGER, .call = call_length, .text_args = 1, .bound = BOUND_POSITION,
      .kernel = length_kernel},
     {"octet_length", 1, 1, MAY_BE_INTEGER, .call = call_octet_length, .text_args = 1,

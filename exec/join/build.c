@@ -254,8 +254,11 @@ finish_build(Join *join, BuildRun *run, Error *err)
                               table->division.by_range ? table->division.span + 1 : table->nslots);
     } else {
         TRY(range_index_build(join, err));
-        if (pass->ranges.nbounds > 0 || stats->method == NULL)
-            stats->method = pass->ranges.nbounds > 0 ? "range index" : "row array";
+        TRY(nested_loop_prepare(join));
+        if (pass->ranges.nbounds > 0)
+            stats->method = "range index";
+        else if (stats->method == NULL)
+            stats->method = pass->columns != NULL ? "column array" : "row array";
     }
     return STATUS_OK;
 }

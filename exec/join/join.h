@@ -11,6 +11,9 @@
  * the probe rows then wait in partitions too, and are looked up in a round of their own, one
  * stretch of the table at a time (replay.c, which also reads the probe rows that were spilled).
  *
+ * A join without keys is the same with one key for all rows. Its inequalities may narrow the rows
+ * to try (range_index.h), and long stretches of them are tried a column at a time (nested_loop.c).
+ *
  * Rows that no division can part, such as those of one huge key, are built a chunk at a time, and
  * all their probe rows are read for each chunk. A bit a probe row remembers earlier matches.
  */
@@ -60,6 +63,7 @@ typedef struct Pass {
     MemoryContext *memory;
     JoinTable table;
     RangeIndex ranges;
+    Vector *columns; /* of the table, by residual column, for nested_loop.c; else NULL */
     Partitioner *builders, *probers; /* by worker; zeroed until that worker has a row */
     size_t share_bytes;              /* of the allowance, for each worker */
     size_t expected_bytes;           /* of rows, for each worker to hold */
@@ -199,6 +203,14 @@ Status join_probe_step(JoinCursor *self, const Batch *probe, bool *has_more, Err
 
 /* Emit the first `count` of the cursor's `rows`, without a probe row. */
 void join_emit_build_rows(JoinCursor *self, uint32_t count);
+
+/* nested_loop.c */
+
+/* Once a table without keys is built and indexed: set the pass's `columns`, if that pays. */
+Status nested_loop_prepare(Join *join);
+
+/* Leave in `pairs` the matches of the first candidate among its next rows. */
+Status nested_loop_match(JoinCursor *self, const Batch *probe, Error *err);
 
 /* replay.c */
 

@@ -131,9 +131,8 @@ apply_residual(JoinCursor *self, const Join *join, const Batch *probe, Error *er
     return STATUS_OK;
 }
 
-/* Find the next pairs that really match, and note their rows as matched. */
 static Status
-match_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
+match_listed_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
 {
     const JoinTable *table = &join->pass.table;
     const JoinTraits *traits = &join->traits;
@@ -151,6 +150,23 @@ match_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
         compare_keys(self, join);
     if (join->residual != NULL && pairs->count > 0)
         TRY(apply_residual(self, join, probe, err));
+    return STATUS_OK;
+}
+
+/* Find the next pairs that really match, and note their rows as matched. */
+static Status
+match_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
+{
+    const JoinTable *table = &join->pass.table;
+    const JoinTraits *traits = &join->traits;
+    const Pairs *pairs = &self->pairs;
+
+    if (join->pass.columns != NULL) {
+        TRY(nested_loop_match(self, probe, err));
+        point_at_rows(self, table);
+    } else {
+        TRY(match_listed_pairs(self, join, probe, err));
+    }
     for (uint32_t i = 0; i < pairs->count && (traits->matched_probe || traits->unmatched_probe);
          i++)
         self->matched[pairs->probe[i]] = 1;

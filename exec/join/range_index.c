@@ -1,6 +1,7 @@
 /* Sorting a table's rows by the bounds, and searching them. */
 #include "exec/join/join.h"
 
+#include "exec/expr/scalar.h"
 #include "exec/sort/ordering.h"
 
 /* With fewer rows on either side, or fewer pairs than a morsel has rows, trying all is as fast. */
@@ -137,14 +138,29 @@ link_rows(const BoundSort *sort, JoinTable *table, MemoryContext *memory)
     return STATUS_OK;
 }
 
+/* A short string among tagged values still lies in its row, which is about to go. */
+static Status
+keep_values(const BoundSort *sort, SortedBound *sorted, MemoryContext *memory)
+{
+    VectorBuffer buffer;
+
+    TRY(vector_buffer_init(&buffer, sort->rows.count, memory));
+    sorted->values = cell_gather(&sort->layout.cells[VALUE_CELL], sort->rows, &buffer);
+    for (uint32_t i = 0; i < sort->rows.count; i++) {
+        if (sorted->values.layout == LAYOUT_TAGGED &&
+            buffer.values[i].length <= STRING_INLINE_BYTES)
+            TRY(scalar_keep(&buffer.values[i], memory));
+        sorted->nnulls += vector_entry_value(&sorted->values, i).type == TYPE_NULL;
+    }
+    return STATUS_OK;
+}
+
 static Status
 index_bound(BoundSort *sort, Error *err)
 {
     Pass *pass = &sort->join->pass;
     const Expr *expr = sort->join->build.bounds.exprs[sort->bound];
-    SortedBound *sorted = &pass->ranges.bounds[sort->bound];
     uint32_t nrows = pass->table.nrows;
-    VectorBuffer buffer;
     uint8_t *first;
 
     if (expr->kind != EXPR_COLUMN)
@@ -160,11 +176,7 @@ index_bound(BoundSort *sort, Error *err)
         return STATUS_OK;
     }
     TRY(order_rows(sort, err));
-    TRY(vector_buffer_init(&buffer, nrows, pass->memory));
-    sorted->values = cell_gather(&sort->layout.cells[VALUE_CELL], sort->rows, &buffer);
-    while (sorted->nnulls < nrows &&
-           vector_entry_value(&sorted->values, sorted->nnulls).type == TYPE_NULL)
-        sorted->nnulls++;
+    TRY(keep_values(sort, &pass->ranges.bounds[sort->bound], pass->memory));
     pass->ranges.nbounds++;
     return sort->bound == 0 ? rearrange_table(sort, &pass->table)
                             : link_rows(sort, &pass->table, pass->memory);

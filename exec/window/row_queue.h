@@ -46,7 +46,9 @@ partition_value(const Partition *partition, const Cell *cell, uint64_t index)
 {
     const uint8_t *row = partition_row(partition, index);
 
-    if (cell->layout == LAYOUT_INTEGER && cell->tag_offset == NO_TAG && cell->width_bytes <= 4) {
+    if (cell->tag_offset != NO_TAG && row[cell->tag_offset] == TYPE_NULL)
+        return value_null();
+    if (cell->layout == LAYOUT_INTEGER && cell->width_bytes <= 4) {
         uint64_t mask = ((uint64_t)1 << 8 * cell->width_bytes) - 1;
 
         return value_integer(cell->base + (int64_t)(load_unsigned(row + cell->offset, 4) & mask));

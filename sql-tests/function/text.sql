@@ -27,3 +27,11 @@ SELECT unistr('\u00e9\20ac\+01F600\\'), unistr_quote('a' || char(9) || '\'), uni
 SELECT unistr('\u12');
 -- @error too big
 SELECT zeroblob(1000000001);
+
+-- || on whole vectors: text and integers, NULLs, constants, and results on either side of 12 bytes.
+CREATE TABLE parts AS
+SELECT CASE WHEN value % 7 > 0 THEN substr('é' || char(0) || 'x', 1, value % 2) || substr('abcdefghijklmnopqrstuvwxyz0123456789', 1, value % 37) END AS t,
+       CASE value % 5 WHEN 0 THEN NULL WHEN 1 THEN -9223372036854775807 - 1 ELSE value * value - 900 END AS n
+FROM generate_series(1, 150);
+SELECT t || n, n || t, t || t, n || n, '' || t, n || '', t || NULL, instr(t || n, '9') FROM parts;
+SELECT length(printf('%300d', n) || t) FROM parts;

@@ -45,12 +45,19 @@ ON p.anything <= s.anything COLLATE NOCASE AND p.anything >= s.anything COLLATE 
 SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s
 ON 9223372036854775807 - x > 9223372036854775807.0 - lo * 4 AND -9223372036854775807 + x < hi * 1e16 - 1e19;
 SELECT count(*) FROM points p JOIN spans s ON x > lo + NULL;
+SELECT count(*), sum(a.id * b.id) FROM points a JOIN points b ON a.anything < b.anything;
 
 -- A bound whose text is too long to keep goes without its index.
--- @contains row array
+-- @lacks range index
 EXPLAIN ANALYZE SELECT count(*) FROM points JOIN spans ON at < opens || printf('%1000d', lo);
 SELECT count(*) FROM points JOIN spans ON at < opens || printf('%1000d', lo) AND x < 50;
 SELECT count(*) FROM points JOIN spans ON x BETWEEN lo AND hi AND at < opens || printf('%1000d', lo);
+
+-- Without bounds, each probe row meets whole columns of the other side.
+-- @contains column array
+EXPLAIN ANALYZE SELECT count(*) FROM points p JOIN spans s ON x = lo OR x = hi;
+SELECT p.id, s.id FROM points p FULL JOIN spans s ON x = lo OR p.anything = s.anything AND r > 99;
+SELECT count(*), sum(p.id * s.id) FROM points p JOIN spans s ON at LIKE '%' || substr(opens, 12, 4) || '_:%';
 
 -- Subqueries become such joins, with either side built.
 -- @contains range index

@@ -131,14 +131,23 @@ narrowest_layout(const Value *values, uint32_t nrows)
     return layout_of_types(types, exact);
 }
 
+static ALWAYS_INLINE Vector
+put_values(const Value *values, uint32_t nrows, VectorBuffer buffer, Layout layout)
+{
+    Vector vector = {layout, SHAPE_FLAT, .data = buffer.data};
+
+    for (uint32_t i = 0; i < nrows; i++)
+        put_value(&vector, &buffer, i, values[i]);
+    return vector;
+}
+
 Vector
 vector_from_values(const Value *values, uint32_t nrows, VectorBuffer *buffer)
 {
-    Vector vector = {narrowest_layout(values, nrows), SHAPE_FLAT, .data = buffer->data};
+    Layout layout = narrowest_layout(values, nrows);
 
-    for (uint32_t i = 0; i < nrows; i++)
-        put_value(&vector, buffer, i, values[i]);
-    return vector;
+    return layout == LAYOUT_INTEGER ? put_values(values, nrows, *buffer, LAYOUT_INTEGER)
+                                    : put_values(values, nrows, *buffer, layout);
 }
 
 Vector

@@ -10,6 +10,8 @@
 
 #include <math.h>
 
+#define BLOCK_ROWS 256
+
 /* One variable. */
 typedef struct Moments {
     double origin;
@@ -34,7 +36,7 @@ pair_add(RealSum a, RealSum b)
     return a;
 }
 
-static RealSum
+static ALWAYS_INLINE RealSum
 pair_difference(double a, double b)
 {
     RealSum difference = {a, 0};
@@ -43,7 +45,7 @@ pair_difference(double a, double b)
     return difference;
 }
 
-static RealSum
+static ALWAYS_INLINE RealSum
 pair_multiply(RealSum a, RealSum b)
 {
     double product = a.sum * b.sum;
@@ -59,10 +61,9 @@ pair_scale(RealSum a, int64_t count)
 }
 
 /* Returns the deviation. */
-static RealSum
-moments_add(Moments *moments, int64_t count, Value value)
+static ALWAYS_INLINE RealSum
+moments_add(Moments *moments, int64_t count, double real)
 {
-    double real = value.type == TYPE_REAL ? value.real : value_to_real(value);
     RealSum deviation;
 
     if (count == 0)
@@ -72,6 +73,67 @@ moments_add(Moments *moments, int64_t count, Value value)
     real_sum_merge(&moments->squares, pair_multiply(deviation, deviation));
     return deviation;
 }
+
+static ALWAYS_INLINE void
+correlation_add(CorrelationState *both, double x, double y)
+{
+    real_sum_merge(&both->products, pair_multiply(moments_add(&both->x, both->count, x),
+                                                  moments_add(&both->y, both->count, y)));
+    both->count++;
+}
+
+/* False for NULL. */
+static ALWAYS_INLINE bool
+read_number(const Vector *numbers, uint32_t row, double *real)
+{
+    uint32_t entry = vector_entry(numbers, row);
+
+    *real =
+        numbers->layout == LAYOUT_REAL ? numbers->reals[entry] : (double)numbers->integers[entry];
+    return numbers->nulls == NULL || !numbers->nulls[entry];
+}
+
+/* The rows that are not NULL are listed first, since a test for each would be mispredicted. */
+static ALWAYS_INLINE void
+numbers_loop(uint8_t *states, const uint32_t *groups, uint32_t row_mask, const Vector *args,
+             uint32_t nrows, bool has_two)
+{
+    const Vector first = args[0], second = args[has_two];
+    double x[BLOCK_ROWS], y[BLOCK_ROWS];
+    uint32_t offsets[BLOCK_ROWS];
+
+    for (uint32_t row = 0; row < nrows;) {
+        uint32_t count = 0;
+
+        for (uint32_t end = MIN(row + BLOCK_ROWS, nrows); row < end; row++) {
+            bool has_x = read_number(&first, row, &x[count]);
+            bool has_y = !has_two || read_number(&second, row, &y[count]);
+
+            offsets[count] = groups[row & row_mask];
+            count += has_x & has_y;
+        }
+        for (uint32_t i = 0; i < count; i++) {
+            VarianceState *variance = (VarianceState *)(states + offsets[i]);
+
+            if (has_two)
+                correlation_add((CorrelationState *)(states + offsets[i]), x[i], y[i]);
+            else
+                (void)moments_add(&variance->x, variance->count++, x[i]);
+        }
+    }
+}
+
+SIMD_KERNEL(void, variance_step_numbers,
+            (uint8_t * states, const uint32_t *groups, uint32_t row_mask, const Vector *args,
+             uint32_t nrows),
+            (states, groups, row_mask, args, nrows),
+            numbers_loop(states, groups, row_mask, args, nrows, false))
+
+SIMD_KERNEL(void, correlation_step_numbers,
+            (uint8_t * states, const uint32_t *groups, uint32_t row_mask, const Vector *args,
+             uint32_t nrows),
+            (states, groups, row_mask, args, nrows),
+            numbers_loop(states, groups, row_mask, args, nrows, true))
 
 /* The sum of (x + dx)(y + dy), from that of xy. */
 static RealSum
@@ -118,7 +180,7 @@ variance_step(const AggregateContext *context, void *state, const Value *args, u
     (void)context;
     (void)position;
     if (args[0].type != TYPE_NULL)
-        (void)moments_add(&variance->x, variance->count++, args[0]);
+        (void)moments_add(&variance->x, variance->count++, value_to_real(args[0]));
     return STATUS_OK;
 }
 
@@ -159,6 +221,7 @@ variance_final(const AggregateContext *context, void *state, Value *result)
 const AggregateMethods variance_methods = {
     .state_bytes = sizeof(VarianceState),
     .step = variance_step,
+    .step_numbers = variance_step_numbers,
     .merge = variance_merge,
     .final = variance_final,
 };
@@ -166,15 +229,10 @@ const AggregateMethods variance_methods = {
 static Status
 correlation_step(const AggregateContext *context, void *state, const Value *args, uint64_t position)
 {
-    CorrelationState *both = state;
-
     (void)context;
     (void)position;
-    if (args[0].type == TYPE_NULL || args[1].type == TYPE_NULL)
-        return STATUS_OK;
-    real_sum_merge(&both->products, pair_multiply(moments_add(&both->x, both->count, args[0]),
-                                                  moments_add(&both->y, both->count, args[1])));
-    both->count++;
+    if (args[0].type != TYPE_NULL && args[1].type != TYPE_NULL)
+        correlation_add(state, value_to_real(args[0]), value_to_real(args[1]));
     return STATUS_OK;
 }
 
@@ -214,6 +272,7 @@ correlation_final(const AggregateContext *context, void *state, Value *result)
 const AggregateMethods correlation_methods = {
     .state_bytes = sizeof(CorrelationState),
     .step = correlation_step,
+    .step_numbers = correlation_step_numbers,
     .merge = correlation_merge,
     .final = correlation_final,
 };
