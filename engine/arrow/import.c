@@ -5,6 +5,7 @@
 #include "engine/arrow/reader.h"
 #include "engine/statement/schema.h"
 #include "engine/statement/statement.h"
+#include "engine/text_buffer.h"
 
 #define SAVEPOINT_NAME "sheaf_arrow_import"
 
@@ -59,13 +60,7 @@ typedef enum Listing { LIST_NAMES, LIST_DECLARATIONS, LIST_PARAMETERS } Listing;
 static Status
 list_columns(const Import *import, Listing listing, char **list)
 {
-    size_t capacity = 1;
-
-    for (uint32_t i = 0; i < import->ncolumns; i++)
-        capacity += 2 * strlen(import->readers[i].name) + sizeof ", \"\" INTEGER";
-    TRY_NEW_ARRAY(*list, capacity, import->memory);
-
-    char *end = *list;
+    TextBuffer text = {.memory = import->memory};
 
     for (uint32_t i = 0; i < import->ncolumns; i++) {
         const char *item = "?";
@@ -74,10 +69,13 @@ list_columns(const Import *import, Listing listing, char **list)
 
         if (listing != LIST_PARAMETERS)
             TRY_ALLOC(item, schema_quote(import->memory, import->readers[i].name, false));
-        end = stpcpy(stpcpy(end, i > 0 ? ", " : ""), item);
-        end = stpcpy(stpcpy(end, type[0] != '\0' ? " " : ""), type);
+        buffer_add(&text, i > 0 ? ", " : "");
+        buffer_add(&text, item);
+        buffer_add(&text, type[0] != '\0' ? " " : "");
+        buffer_add(&text, type);
     }
-    return STATUS_OK;
+    *list = text.bytes;
+    return text.failed ? STATUS_NO_MEMORY : STATUS_OK;
 }
 
 static Status

@@ -40,9 +40,8 @@ add_constant(TextBuffer *out, Value value)
     buffer_add(out, value.length > MAX_CONSTANT_BYTES ? "...'" : "'");
 }
 
-void
-expr_text_add_list(ExprPrinter *printer, const Expr *const *exprs, uint32_t count,
-                   const char *separator)
+static void
+add_list(ExprPrinter *printer, const Expr *const *exprs, uint32_t count, const char *separator)
 {
     for (uint32_t i = 0; i < count; i++) {
         bool is_last = expr_text_is_full(printer);
@@ -60,7 +59,7 @@ add_arguments(ExprPrinter *printer, const Expr *expr, uint32_t first, const char
               const char *between, const char *after)
 {
     buffer_add(printer->out, before);
-    expr_text_add_list(printer, expr->args + first, expr->nargs - first, between);
+    add_list(printer, expr->args + first, expr->nargs - first, between);
     buffer_add(printer->out, after);
 }
 
@@ -215,7 +214,7 @@ expr_text_add_call(ExprPrinter *printer, const char *name, const AggregateCall *
     buffer_add(printer->out, name);
     buffer_add(printer->out, call->distinct ? "(DISTINCT " : "(");
     buffer_add(printer->out, call->nargs == 0 && call->function != NULL ? "*" : "");
-    expr_text_add_list(printer, call->args, call->nargs, ", ");
+    add_list(printer, call->args, call->nargs, ", ");
     for (uint32_t i = 0; i < call->norder; i++) {
         buffer_add(printer->out, i == 0 ? " ORDER BY " : ", ");
         expr_text_add_sort_key(printer, &call->order[i]);

@@ -10,8 +10,6 @@ typedef struct ExprPrinter {
 } ExprPrinter;
 
 void expr_text_add(ExprPrinter *printer, const Expr *expr);
-void expr_text_add_list(ExprPrinter *printer, const Expr *const *exprs, uint32_t count,
-                        const char *separator);
 void expr_text_add_sort_key(ExprPrinter *printer, const SortKey *key);
 void expr_text_add_call(ExprPrinter *printer, const char *name, const AggregateCall *call);
 

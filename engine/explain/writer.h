@@ -9,27 +9,12 @@
 #pragma once
 
 #include "engine/explain/explain.h"
+#include "engine/text_buffer.h"
 
 /* A duration for printf(), whose own decimal point would follow the locale. */
 #define MILLISECONDS_FORMAT "%llu.%03llu"
 #define MILLISECONDS(ns) \
     (unsigned long long)((ns) / 1000000), (unsigned long long)((ns) / 1000 % 1000)
-
-typedef struct TextBuffer {
-    MemoryContext *memory;
-    char *bytes; /* ends in a NUL, unless `failed` */
-    size_t length;
-    size_t capacity;
-    bool failed;
-} TextBuffer;
-
-void buffer_add(TextBuffer *buffer, const char *text);
-void buffer_add_bytes(TextBuffer *buffer, const char *bytes, size_t length);
-PRINTF_LIKE(2) void buffer_printf(TextBuffer *buffer, const char *format, ...); /* short text */
-void buffer_add_average(TextBuffer *buffer, uint64_t total, uint64_t count);
-
-/* What was added since the last call, valid until more is added. */
-const char *buffer_take(TextBuffer *buffer);
 
 typedef struct Writer {
     TextBuffer out;

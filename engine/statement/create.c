@@ -1,7 +1,7 @@
 /* CREATE TABLE, VIEW and INDEX. As in SQLite, a view's query is not checked until it is read. */
-#include "engine/explain/writer.h"
 #include "engine/statement/schema.h"
 #include "engine/statement/write/target.h"
+#include "engine/text_buffer.h"
 
 #define SEQUENCE_SQL "CREATE TABLE " SEQUENCE_TABLE "(name,seq)"
 

@@ -87,9 +87,14 @@ emit_link(Generator *gen, const Scope *left, const Scope *right)
     Type type = percent(gen, 70) ? TYPE_NUMBER : expression_any_type(gen);
     const Column *near = expression_pick_column(gen, left, type);
     const Column *far = expression_pick_column(gen, right, type);
+    const Column *low = percent(gen, 8) ? expression_pick_column(gen, right, type) : NULL;
     const char *comparison = percent(gen, 85) ? "=" : one_of(gen, "<|>=|<>|IS");
 
-    emit(gen, EXPRESSION "%s %s ", near ? near->text : "1", comparison);
+    emit(gen, EXPRESSION "%s ", near ? near->text : "1");
+    if (low)
+        emit(gen, "BETWEEN %s AND ", low->text);
+    else
+        emit(gen, "%s ", comparison);
     if (far && percent(gen, 85))
         emit(gen, "%s", far->text);
     else

@@ -49,6 +49,12 @@ const char *const workload_statements[] = {
     "SELECT max(a.s || b.s) FROM t a JOIN t b ON a.id / 9999 = b.id / 9999 AND a.k + b.k < "
     "99999999",
     "SELECT w.name, t.id FROM w LEFT JOIN t ON t.k < w.n * 1000000",
+    "SELECT a.id, b.id FROM t a JOIN t b ON a.mixed BETWEEN b.mixed AND b.id + 1",
+    "SELECT a.id, b.s FROM t a JOIN t b ON a.g = b.id OR a.id = b.g WHERE a.id < 200 AND b.id < "
+    "200",
+    "SELECT max(n * total) FROM (SELECT row_number() OVER () AS n, total FROM (SELECT sum(value) "
+    "OVER (PARTITION BY value % 3) AS total FROM (SELECT value FROM generate_series(1, 20000) "
+    "LIMIT 10000)))",
     "SELECT id, mixed NOT IN (SELECT k FROM t) FROM t a WHERE NOT EXISTS (SELECT 1 FROM t WHERE k "
     "= a.k + 1)",
     "SELECT id, (SELECT max(s) FROM t WHERE k < w.n * 100000000), (SELECT avg(r) FROM t) FROM w "
