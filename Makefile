@@ -108,7 +108,7 @@ $(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(O
 wrapped = $(shell sed -n 's/^WRAP.[^,]*, \([A-Za-z0-9_]*\),.*/-Wl,--wrap=\1/p' $(1))
 
 $(OUT)/sql-faults: $(call objects,$(wildcard engine/tests/faults/*.c)) $(OUT)/internals.a
-	@$(CC) $(LINK) $(call wrapped,engine/tests/faults/fault.c) $^ $(LIBS) -o $@
+	@$(CC) $(LINK) $(call wrapped,engine/tests/faults/*.c) $^ $(LIBS) -o $@
 
 GENERATOR_OBJECTS := $(filter-out %/main.o,$(call objects_under,sql-tests/generator))
 $(OUT)/sql-soak: $(call objects_under,sql-tests/soak) $(GENERATOR_OBJECTS) $(ORACLE_OBJECTS) \

@@ -62,7 +62,7 @@ fault_begin(sheaf *db, Fault fault)
     plan.is_active = true;
 }
 
-bool
+void
 fault_end(uint64_t nevents[NFAULT_KINDS])
 {
     plan.is_active = false;
@@ -74,7 +74,6 @@ fault_end(uint64_t nevents[NFAULT_KINDS])
     }
     for (FaultKind kind = 0; kind < NFAULT_KINDS; kind++)
         nevents[kind] = plan.nevents[kind];
-    return plan.fault.nth > 0 && nevents[plan.fault.kind] >= plan.fault.nth;
 }
 
 int64_t
@@ -116,6 +115,16 @@ WRAP(void *, mmap, void *at, size_t size_bytes, int protection, int flags, int f
 WRAP(void *, malloc, size_t size_bytes)
 {
     return strikes(FAULT_SEGMENT, ENOMEM) ? NULL : __real_malloc(size_bytes);
+}
+
+WRAP(void *, calloc, size_t count, size_t size_bytes)
+{
+    return strikes(FAULT_SEGMENT, ENOMEM) ? NULL : __real_calloc(count, size_bytes);
+}
+
+WRAP(int, shm_open, const char *name, int flags, mode_t mode)
+{
+    return strikes(FAULT_SEGMENT, EMFILE) ? -1 : __real_shm_open(name, flags, mode);
 }
 
 WRAP(int, posix_fallocate, int fd, off_t offset, off_t length)
@@ -174,9 +183,21 @@ WRAP(ssize_t, pwrite, int fd, const void *bytes, size_t size_bytes, off_t offset
                : __real_pwrite(fd, bytes, bytes_to_move(size_bytes), offset);
 }
 
+WRAP(int, ftruncate, int fd, off_t length)
+{
+    return strikes(FAULT_WRITE, ENOSPC) ? -1 : __real_ftruncate(fd, length);
+}
+
+WRAP(int, rename, const char *from, const char *to)
+{
+    return strikes(FAULT_WRITE, ENOSPC) ? -1 : __real_rename(from, to);
+}
+
+/* No trial cuts the power, so none has to wait for the disk. */
 WRAP(int, fdatasync, int fd)
 {
-    return strikes(FAULT_SYNC, EIO) ? -1 : __real_fdatasync(fd);
+    (void)fd;
+    return strikes(FAULT_SYNC, EIO) ? -1 : 0;
 }
 
 WRAP(Status, query_check, const Query *query, Error *err)

@@ -34,8 +34,8 @@ bool fault_explains(FaultKind kind, int code);
 /* With a NULL `db`, as before an open, no allocation is refused but by the system. */
 void fault_begin(sheaf *db, Fault fault);
 
-/* Tells how many events of each kind there were, and returns whether the fault struck. */
-bool fault_end(uint64_t nevents[NFAULT_KINDS]);
+/* Tells how many events of each kind there were. */
+void fault_end(uint64_t nevents[NFAULT_KINDS]);
 
 /* Started by the library and not yet joined. */
 int64_t fault_live_threads(void);

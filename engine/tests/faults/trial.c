@@ -19,6 +19,9 @@
 #include <unistd.h>
 
 #define HANG_SECONDS 120
+#define LIST_TABLES \
+    "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'"
+#define NEXT_FAILED "the next statement failed: "
 
 /* Writes the counts of `make coverage`, and is NULL in any other build. */
 void __gcov_dump(void) __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
@@ -75,24 +78,72 @@ count_entries(const char *path)
     return count;
 }
 
-/* The tables, the output file, any stray file, and the open descriptors. */
+static void
+demand_success(Trial *trial, int code, const char *complaint)
+{
+    if (code != SHEAF_OK)
+        demand(trial, false, complaint, sheaf_errmsg(trial->db));
+}
+
+static uint64_t
+digest_bytes_of(const char *path, uint64_t digest)
+{
+    FILE *file = fopen(path, "r");
+    char bytes[4096];
+
+    if (file == NULL)
+        return digest;
+    for (size_t length; (length = fread(bytes, 1, sizeof bytes, file)) > 0;)
+        digest = hash_bytes(bytes, length, digest);
+    fclose(file);
+    return digest;
+}
+
+static uint64_t
+digest_cell(sheaf_stmt *stmt, int column, uint64_t digest)
+{
+    int type = sheaf_column_type(stmt, column);
+    double real;
+
+    if (type == SHEAF_TEXT || type == SHEAF_BLOB) {
+        const void *bytes = sheaf_column_blob(stmt, column);
+
+        return hash_bytes(bytes, (size_t)sheaf_column_bytes(stmt, column), digest + (uint64_t)type);
+    }
+    real = sheaf_column_double(stmt, column);
+    return hash_bytes(&real, sizeof real, digest + (uint64_t)type);
+}
+
+static uint64_t
+digest_table(Trial *trial, const char *name, uint64_t digest)
+{
+    sheaf_stmt *rows;
+    char sql[80];
+
+    snprintf(sql, sizeof sql, "SELECT rowid, * FROM %s", name);
+    demand_success(trial, sheaf_prepare(trial->db, sql, -1, &rows, NULL), NEXT_FAILED);
+    while (sheaf_step(rows) == SHEAF_ROW)
+        for (int i = 0; i < sheaf_column_count(rows); i++)
+            digest = digest_cell(rows, i, digest);
+    demand_success(trial, sheaf_finalize(rows), NEXT_FAILED);
+    return digest;
+}
+
+/* Every table, the output files, any stray file, and the open descriptors. */
 static uint64_t
 digest_state(Trial *trial)
 {
-    Digest digest = {.value = 1000 * count_entries(".") + count_entries("/proc/self/fd")};
-    FILE *output = fopen(WORKLOAD_OUTPUT, "r");
-    char bytes[4096];
+    Digest digest = {.value = digest_bytes_of(WORKLOAD_OUTPUT, count_entries("."))};
+    sheaf_stmt *names;
 
-    if (output != NULL) {
-        for (size_t length; (length = fread(bytes, 1, sizeof bytes, output)) > 0;)
-            digest.value = hash_bytes(bytes, length, digest.value);
-        fclose(output);
-    }
-
-    int code = sheaf_exec(trial->db, workload_state, digest_row, &digest, NULL);
-
-    demand(trial, code == SHEAF_OK, "the next statement failed: ", sheaf_errmsg(trial->db));
-    return digest.value;
+    digest.value = digest_bytes_of(WORKLOAD_PACKED_OUTPUT, digest.value);
+    demand_success(trial, sheaf_exec(trial->db, workload_state, digest_row, &digest, NULL),
+                   NEXT_FAILED);
+    demand_success(trial, sheaf_prepare(trial->db, LIST_TABLES, -1, &names, NULL), NEXT_FAILED);
+    while (sheaf_step(names) == SHEAF_ROW)
+        digest.value = digest_table(trial, (const char *)sheaf_column_text(names, 0), digest.value);
+    demand_success(trial, sheaf_finalize(names), NEXT_FAILED);
+    return digest.value + count_entries("/proc/self/fd");
 }
 
 static void
@@ -104,18 +155,11 @@ demand_no_query_memory(Trial *trial)
 }
 
 static void
-demand_success(Trial *trial, int code, const char *complaint)
-{
-    if (code != SHEAF_OK)
-        demand(trial, false, complaint, sheaf_errmsg(trial->db));
-}
-
-static void
 demand_fitting_error(Trial *trial, int code)
 {
     const char *message = sheaf_errmsg(trial->db);
 
-    demand(trial, trial->struck && fault_explains(trial->fault.kind, code),
+    demand(trial, trial_was_struck(trial) && fault_explains(trial->fault.kind, code),
            "unfitting error: ", message);
     demand(trial, message[0] != '\0', "an error without a message", "");
 }
@@ -170,7 +214,8 @@ open_under_fault(Trial *trial, uint64_t *nevents)
     fault_begin(NULL, trial->fault);
     int code = sheaf_open(WORKLOAD_DATABASE, &trial->db);
 
-    trial->struck = fault_end(nevents);
+    fault_end(nevents);
+    trial->nevents = nevents[trial->fault.kind];
     if (code != SHEAF_OK) {
         demand_fitting_error(trial, code);
         reopen(trial);
@@ -203,10 +248,13 @@ recover(Trial *trial, int code, uint64_t *answer)
 static void
 run_under_fault(Trial *trial, Expected *got)
 {
+    reach_take();
     fault_begin(trial->db, trial->fault);
     int code = run_statement(trial, &got->answer);
 
-    trial->struck = fault_end(got->nevents);
+    fault_end(got->nevents);
+    trial->nevents = got->nevents[trial->fault.kind];
+    got->reach = reach_take();
     if (code != SHEAF_OK)
         recover(trial, code, &got->answer);
 }
@@ -242,6 +290,8 @@ run_in_child(Trial *trial)
     got.ncontexts = context_list(trial->db->database->dsm, NULL, 0);
     if (is_clean)
         *expected = got;
+    demand(trial, !trial->configuration->must_spill || expected->nevents[FAULT_WRITE] > 0,
+           "it does not spill", "");
     demand(trial, got.answer == expected->answer, "a wrong answer", "");
     demand(trial, got.state_after == expected->state_after,
            "a wrong table or file, or a descriptor is left", "");
@@ -269,6 +319,7 @@ trial_run(Trial *trial)
         return;
     }
     trial->complaint[0] = '\0';
+    trial->nevents = 0;
     *shared = *trial;
 
     pid_t child = fork();
@@ -281,6 +332,7 @@ trial_run(Trial *trial)
     *trial = *shared;
     munmap(shared, sizeof *trial);
     unlink(WORKLOAD_OUTPUT);
+    unlink(WORKLOAD_PACKED_OUTPUT);
     unlink(WORKLOAD_DATABASE);
     if (status != 0)
         snprintf(trial->complaint, sizeof trial->complaint, "it crashed or hung (%s)",

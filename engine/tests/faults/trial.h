@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/tests/faults/fault.h"
+#include "engine/tests/faults/reach.h"
 #include "engine/tests/faults/workload.h"
 
 /* What a statement does when nothing fails. */
@@ -14,6 +15,7 @@ typedef struct Expected {
     uint64_t state_after;
     size_t ncontexts;
     uint64_t nevents[NFAULT_KINDS];
+    Reach reach;
 } Expected;
 
 typedef struct Trial {
@@ -21,9 +23,15 @@ typedef struct Trial {
     const Configuration *configuration;
     const char *sql;
     Fault fault;
-    Expected expected; /* filled in by a trial without a fault */
-    bool struck;
+    Expected expected;   /* filled in by a trial without a fault */
+    uint64_t nevents;    /* of the fault's kind, up to the statement's end or its error */
     char complaint[700]; /* empty if all went well */
 } Trial;
 
 void trial_run(Trial *trial);
+
+static inline bool
+trial_was_struck(const Trial *trial)
+{
+    return trial->fault.nth > 0 && trial->nevents >= trial->fault.nth;
+}

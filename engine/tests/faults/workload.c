@@ -1,78 +1,80 @@
-/* Between them the statements reach every operator, and most ways of running each. */
+/*
+ * Between them the statements reach every operator, and most ways of running each. The sweep's time
+ * grows with the square of a statement's work, so each has just the rows that its path needs.
+ */
 #include "engine/tests/faults/workload.h"
 
 #define PARALLEL                                                                 \
     "SET max_parallel_workers_per_gather = 3; SET parallel_setup_cost = 0; SET " \
-    "parallel_tuple_cost = 0; SET morsel_size = 300; SET vector_size = 200;"
+    "parallel_tuple_cost = 0; SET morsel_size = 150; SET vector_size = 100;"
 #define PLAIN \
     "SET max_parallel_workers_per_gather = 0; SET huge_pages = off; SET temp_directory = '.';"
-#define NO_REGION "SET dynamic_shared_memory_main_size = 0;"
-
-const Configuration workload_configurations[] = {
-    {"serial", NO_REGION "SET dynamic_shared_memory_type = malloc", false},
-    {"parallel", PARALLEL NO_REGION "SET tuple_queue_size = '4kB'", false},
-    {"spilled", "SET work_mem = '64kB'", false},
-    {"parallel-spilled", PARALLEL "SET work_mem = '64kB'", false},
-    {"file", PLAIN NO_REGION, true},
-    {"parallel-file", PLAIN PARALLEL, true},
-    {NULL, NULL, false},
-};
+#define NO_REGION(type) \
+    "SET dynamic_shared_memory_main_size = 0; SET dynamic_shared_memory_type = " #type ";"
+#define SPILLED "SET work_mem = '64kB';"
 
 const char workload_setup[] = PLAIN
-    "CREATE TABLE gap AS SELECT hex(value * 2654435761) FROM generate_series(1, 2000);"
+    "CREATE TABLE gap AS SELECT hex(value * 2654435761) FROM generate_series(1, 1000);"
     "CREATE TABLE scrap AS SELECT 1;"
     "CREATE TABLE t AS SELECT value AS id, value * 2654435761 % 4294967291 AS k,"
     " nullif(value % 37, 0) AS g, value / 8.0 AS r, 'kind ' || (value % 5) AS kind,"
-    " 'a text too long to be inline ' || (value * 7919 % 1009) AS s,"
+    " printf('%.90c%d', 's', value * 7919 % 503) AS s,"
     " CASE value % 3 WHEN 0 THEN value WHEN 1 THEN 'x' || value END AS mixed"
-    " FROM generate_series(1, 2000);"
+    " FROM generate_series(1, 1000);"
     "CREATE TABLE w (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, n INT DEFAULT 1 CHECK "
     "(n >= 0));"
     "INSERT INTO w (name, n) SELECT 'name ' || value, value FROM generate_series(1, 40);"
     "DROP TABLE gap;" /* so that VACUUM has blocks of a file to move */
     "CREATE VIEW v AS SELECT g, count(*) AS n FROM t GROUP BY g;"
-    "COPY (SELECT id + 100, 'line' || char(10) || id, k FROM t WHERE id < 500) TO '" WORKLOAD_INPUT
-    "' (HEADER)";
+    "COPY (SELECT id + 100, 'line' || char(10) || id, k FROM t WHERE id < 200) TO '" WORKLOAD_INPUT
+    "' (HEADER);"
+    "COPY (SELECT * FROM '" WORKLOAD_INPUT "') TO '" WORKLOAD_PACKED_INPUT "' (HEADER)";
 
-const char workload_state[] =
-    "SELECT * FROM w; SELECT sql FROM sqlite_schema; SELECT * FROM sqlite_sequence;"
-    "SELECT count(*), sum(k), max(s) FROM t; PRAGMA user_version; PRAGMA integrity_check";
+const char workload_state[] = "SELECT sql FROM sqlite_schema; SELECT * FROM sqlite_sequence;"
+                              "PRAGMA user_version; PRAGMA integrity_check";
 
-const char *const workload_statements[] = {
+static const char *const spilling[] = {
+    "SELECT a.s, b.s, b.mixed FROM t a JOIN t b ON a.k = b.k JOIN w ON w.id = a.g",
+    "SELECT a.id, b.s FROM t a FULL JOIN t b ON a.s = b.s AND a.id < b.id",
+    /* One key has all the rows that are built. */
+    "SELECT * FROM generate_series(1, 2000) LEFT JOIN t ON value / 3 = id / 9999 AND k % value = 0",
+    "SELECT id, mixed NOT IN (SELECT k FROM t) FROM t a WHERE NOT EXISTS (SELECT 1 FROM t WHERE k "
+    "= a.k + 1 AND s <> a.s)",
+    "SELECT kind, g, count(*), sum(r), min(s), id FROM t WHERE id < 300 GROUP BY kind, g",
+    "SELECT k, max(s), avg(r) FROM t WHERE id < 400 GROUP BY k",
+    "SELECT g, count(DISTINCT s), group_concat(s ORDER BY k), median(r) FILTER (WHERE id > 9) FROM "
+    "t WHERE id < 160 GROUP BY g",
+    "SELECT median(value * 7919 % 10007) FROM generate_series(1, 9000)",
+    "SELECT DISTINCT s COLLATE NOCASE, mixed FROM t WHERE id < 500",
+    "SELECT * FROM t ORDER BY k",
+    "SELECT * FROM t ORDER BY s DESC, mixed, id",
+    "SELECT id, rank() OVER p, lag(s) OVER p, max(s) OVER (p ROWS 3 PRECEDING) FROM t WINDOW p AS "
+    "(PARTITION BY g ORDER BY k) ORDER BY id",
+    "SELECT id, lead(s, 700) OVER (ORDER BY k), max(s) OVER () FROM t ORDER BY id",
+    "SELECT max(n * total) FROM (SELECT row_number() OVER () AS n, total FROM (SELECT sum(value) "
+    "OVER (PARTITION BY value % 3) AS total FROM (SELECT value FROM generate_series(1, 20000) "
+    "LIMIT 10000)))",
+    "SELECT s FROM t UNION SELECT name FROM w EXCEPT SELECT kind FROM t UNION ALL SELECT n FROM v",
+    "WITH m AS MATERIALIZED (SELECT * FROM t) SELECT * FROM m UNION ALL SELECT * FROM m",
+    "CREATE TABLE copied AS SELECT * FROM t ORDER BY k",
+    NULL,
+};
+
+static const char *const others[] = {
     "SELECT * FROM t WHERE s LIKE '%1%' AND g IN (1, 2, 3, 5, 8) OR kind = 'kind 2'",
     "SELECT upper(s) || kind, CASE WHEN g > 9 THEN r ELSE mixed END + 1, printf('%5d', id), "
-    "date('2024-01-01', g || ' days'), replace(s, 'a', 'bb') FROM t WHERE id % 20 = 0",
+    "date('2024-01-01', g || ' days'), replace(s, 's', 'bb') FROM t WHERE id % 50 = 0",
     "SELECT * FROM (VALUES (1, 'a'), (2.5, x'00')), generate_series(1, 500) LIMIT 600 OFFSET 3",
     "SELECT count(*), sum(a.k + b.k) FROM t a JOIN t b USING (id)",
-    "SELECT a.s, b.mixed FROM t a JOIN t b ON a.k = b.k JOIN w ON w.id = a.g",
-    "SELECT a.id, b.s FROM t a FULL JOIN t b ON a.s = b.s AND a.id < b.id",
-    "SELECT max(a.s || b.s) FROM t a JOIN t b ON a.id / 9999 = b.id / 9999 AND a.k + b.k < "
-    "99999999",
     "SELECT w.name, t.id FROM w LEFT JOIN t ON t.k < w.n * 1000000",
     "SELECT a.id, b.id FROM t a JOIN t b ON a.mixed BETWEEN b.mixed AND b.id + 1",
     "SELECT a.id, b.s FROM t a JOIN t b ON a.g = b.id OR a.id = b.g WHERE a.id < 200 AND b.id < "
     "200",
-    "SELECT max(n * total) FROM (SELECT row_number() OVER () AS n, total FROM (SELECT sum(value) "
-    "OVER (PARTITION BY value % 3) AS total FROM (SELECT value FROM generate_series(1, 20000) "
-    "LIMIT 10000)))",
-    "SELECT id, mixed NOT IN (SELECT k FROM t) FROM t a WHERE NOT EXISTS (SELECT 1 FROM t WHERE k "
-    "= a.k + 1)",
     "SELECT id, (SELECT max(s) FROM t WHERE k < w.n * 100000000), (SELECT avg(r) FROM t) FROM w "
     "WHERE id < 4",
-    "SELECT kind, g, count(*), sum(r), min(s), id FROM t GROUP BY kind, g",
-    "SELECT k, max(s), avg(r) FROM t GROUP BY k",
-    "SELECT g, count(DISTINCT s), group_concat(s ORDER BY k), median(r) FILTER (WHERE id > 9) FROM "
-    "t GROUP BY g",
-    "SELECT DISTINCT s COLLATE NOCASE, mixed FROM t",
-    "SELECT * FROM t ORDER BY k",
-    "SELECT * FROM t ORDER BY s DESC, mixed, id",
     "SELECT * FROM t ORDER BY g DESC, k LIMIT 10 OFFSET 5",
-    "SELECT id, rank() OVER p, lag(s) OVER p, max(s) OVER (p ROWS 3 PRECEDING) FROM t WINDOW p AS "
-    "(PARTITION BY g ORDER BY k) ORDER BY id",
     "SELECT * FROM (SELECT s, row_number() OVER (PARTITION BY g ORDER BY k) AS n FROM t) WHERE n "
     "<= 2 ORDER BY s, n",
-    "SELECT s FROM t UNION SELECT name FROM w EXCEPT SELECT kind FROM t UNION ALL SELECT n FROM v",
-    "WITH m AS MATERIALIZED (SELECT * FROM t) SELECT a.s, b.k FROM m a JOIN m b ON a.id = b.id + 1",
     "WITH RECURSIVE r(n, s) AS (SELECT 1, 'a' UNION SELECT n + 1, s || name FROM r JOIN w USING "
     "(n) WHERE n < 9) SELECT * FROM r",
     "SELECT count(*) > 0 FROM sheaf_settings UNION ALL SELECT count(*) > 0 FROM "
@@ -80,8 +82,7 @@ const char *const workload_statements[] = {
     "EXPLAIN (VERBOSE, FORMAT JSON) SELECT *, (SELECT max(n) FROM w WHERE n < id) FROM v JOIN t "
     "USING (g)",
     "EXPLAIN ANALYZE SELECT s FROM t JOIN w USING (id) GROUP BY s",
-    "SELECT * FROM '" WORKLOAD_INPUT "'",
-    "CREATE TABLE copied AS SELECT * FROM t ORDER BY k",
+    "SELECT * FROM '" WORKLOAD_INPUT "*'",
     "INSERT INTO t SELECT * FROM t",
     "INSERT OR REPLACE INTO w (name) SELECT 'name ' || id FROM t WHERE id % 20 = 0",
     "INSERT INTO w (name) VALUES ('one'), ('two')",
@@ -89,15 +90,17 @@ const char *const workload_statements[] = {
     "DELETE FROM t WHERE g < 30",
     "COPY w FROM '" WORKLOAD_INPUT "' (HEADER)",
     "COPY t TO '" WORKLOAD_OUTPUT "'",
+    "COPY w TO '" WORKLOAD_PACKED_OUTPUT "'",
     "CREATE UNIQUE INDEX i ON t (k)",
     "ALTER TABLE w ADD extra DEFAULT 'x'",
+    "ALTER TABLE w RENAME TO renamed",
     "ALTER TABLE t DROP COLUMN mixed",
     "DROP VIEW v",
     "VACUUM",
     NULL,
 };
 
-const char *const workload_file_statements[] = {
+static const char *const on_file[] = {
     WORKLOAD_OPEN,
     "SELECT * FROM t JOIN w ON w.id = t.g WHERE kind <> 'kind 2'",
     "SELECT pg_prewarm('t') > 0",
@@ -114,4 +117,15 @@ const char *const workload_file_statements[] = {
     "DROP TABLE scrap",
     "VACUUM",
     NULL,
+};
+
+const Configuration workload_configurations[] = {
+    {"serial", NO_REGION(malloc), .lists = {spilling, others}},
+    {"parallel", PARALLEL NO_REGION(mmap) "SET tuple_queue_size = '4kB'",
+     .lists = {spilling, others}},
+    {"spilled", SPILLED, .lists = {spilling}, .must_spill = true},
+    {"parallel-spilled", PARALLEL SPILLED, .lists = {spilling}, .must_spill = true},
+    {"file", PLAIN NO_REGION(posix), .lists = {on_file}, .is_on_file = true},
+    {"parallel-file", PLAIN PARALLEL, .lists = {on_file}, .is_on_file = true},
+    {NULL},
 };
