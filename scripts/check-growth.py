@@ -58,6 +58,13 @@ def where(condition: str) -> str:
     return f"SELECT count(*) FROM t WHERE {condition}"
 
 
+def keys(n: int, key: str, query: str) -> str:
+    return f"CREATE TABLE k AS SELECT {key} AS a FROM generate_series(1, {n}); {query}"
+
+
+# They differ only in the bit that tells a letter's case, but have no letters.
+NEAR_IN_CASE = " || ".join(f"iif(value >> {bit} & 1, '@', '`')" for bit in range(17))
+
 SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
     "IN list of integers": (100_000, lambda n: where(f"a IN ({each(n, '#')})")),
     "IN list of text": (100_000, lambda n: where("s NOT IN (" + each(n, "'text #'") + ")")),
@@ -70,6 +77,14 @@ SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
     "VALUES of expressions": (100_000, lambda n: f"SELECT * FROM (VALUES {each(n, '(abs(#))')})"),
     "VALUES inserted": (100_000, lambda n: "INSERT INTO t VALUES " + each(n, "(#, 'v#')")),
     "CASE": (100_000, lambda n: f"SELECT CASE a {each(n, 'WHEN # THEN @', ' ')} END FROM t"),
+    "keys alike in their low bits": (
+        100_000,
+        lambda n: keys(n, "value << 44", "SELECT count(DISTINCT a) FROM k JOIN k x USING (a)"),
+    ),
+    "keys almost alike in case": (
+        100_000,
+        lambda n: keys(n, NEAR_IN_CASE, "CREATE UNIQUE INDEX i ON k (a COLLATE NOCASE)"),
+    ),
     "columns selected": (2000, lambda n: wide(n, f"SELECT {each(n, 'c#')} FROM w")),
     "columns sorted": (2000, lambda n: wide(n, f"SELECT * FROM w ORDER BY {each(n, 'c#')}")),
     "columns grouped": (2000, lambda n: wide(n, f"SELECT * FROM w GROUP BY {each(n, 'c#')}")),

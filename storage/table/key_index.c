@@ -10,6 +10,7 @@
  * each later one, so a table whose keys arrive in ascending order never has one.
  */
 #include "storage/table/version.h"
+#include "storage/value/ascii.h"
 #include "storage/vector/hash.h"
 
 #define POSITION_MASK (((uint64_t)1 << 40) - 1)
@@ -37,7 +38,7 @@ hash_collated(Value value, Collation collation, uint64_t seed)
     if (value.type == TYPE_TEXT && collation == COLLATE_NOCASE) {
         /* The collation looks no further than a NUL. */
         for (uint32_t i = 0; i < value.length && value.bytes[i] != '\0'; i++)
-            seed = hash_word((uint8_t)value.bytes[i] | 0x20, seed);
+            seed = hash_word((uint8_t)ascii_lower(value.bytes[i]), seed);
         return hash_word(value.length, seed);
     }
     if (value.type == TYPE_TEXT && collation == COLLATE_RTRIM) {
