@@ -1,5 +1,6 @@
 /* The manual against the engine: its SQL examples run, and its page of settings is complete. */
 #include "engine/tests/answers.h"
+#include "engine/tests/scratch.h"
 
 #include <glob.h>
 
@@ -18,7 +19,7 @@ read_page(const char *path, char *page)
     page[length] = '\0';
 }
 
-/* The blocks marked as sql run in order on one database. Returns how many there are. */
+/* The blocks marked as sql run in order, on one database and in one folder. Returns their count. */
 static int
 run_examples(const char *path)
 {
@@ -28,6 +29,8 @@ run_examples(const char *path)
     sheaf *db;
 
     read_page(path, page);
+    Scratch scratch = scratch_enter();
+
     assert_int_equal(sheaf_open(":memory:", &db), SHEAF_OK);
     for (char *rest = page, *sql; (sql = strstr(rest, opening)) != NULL; nexamples++) {
         sql += strlen(opening);
@@ -38,6 +41,7 @@ run_examples(const char *path)
             fail_msg("%s: %s\n%s", path, sheaf_errmsg(db), sql);
     }
     sheaf_close(db);
+    scratch_leave(&scratch);
     return nexamples;
 }
 

@@ -1,5 +1,6 @@
 /* docs/limits.md: what is at a limit runs, and what is past one is a short error. */
 #include "engine/tests/answers.h"
+#include "engine/tests/scratch.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -10,10 +11,12 @@
 #define AMPLE_STACK_BYTES (32 * MIB)
 #define SMALLEST_STACK_BYTES AMPLE_STACK_BYTES
 #define ADDRESS_SPACE_BYTES RLIM_INFINITY
+#define CAN_READ_A_GIGABYTE false
 #else
 #define AMPLE_STACK_BYTES (4 * MIB)
 #define SMALLEST_STACK_BYTES (128 * KIB)
 #define ADDRESS_SPACE_BYTES (2 * GIB)
+#define CAN_READ_A_GIGABYTE true
 #endif
 
 #define GUARD_BYTES (64 * KIB)
@@ -280,6 +283,101 @@ a_string_past_the_limit_is_refused_before_it_is_made(void **state)
     run(*state, "SET memory_limit = '16MB'");
     expect_refusal(*state, strdup("SELECT zeroblob(1000000001)"), "too big");
     expect_refusal(*state, strdup("SELECT randomblob(1000000001)"), "too big");
+    expect_refusal(*state, strdup("SELECT printf('%.1000000001c', 'a')"), "too big");
+    expect_refusal(*state, strdup("SELECT printf('%.500000001c', char(233))"), "too big");
+}
+
+static void
+a_pattern_has_a_limit(void **state)
+{
+    expect(*state, "SELECT 'a' LIKE printf('%.50000c', '%')", "1;");
+    expect_refusal(*state, strdup("SELECT 'a' GLOB printf('%.50001c', '*')"), "too complex");
+}
+
+/* The text is one megabyte of dashes, and so a comment, mapped again and again. */
+static void
+a_statement_has_a_length_limit(void **state)
+{
+    const size_t size_bytes = align_up(1000000001, MIB);
+
+    if (!CAN_READ_A_GIGABYTE)
+        skip();
+    run(*state, "SET memory_limit = '16MB'");
+    int fd = memfd_create("dashes", 0);
+    char *sql = mmap(NULL, size_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    assert_true(fd >= 0 && ftruncate(fd, MIB) == 0 && sql != MAP_FAILED);
+    for (char *at = sql; at < sql + size_bytes; at += MIB)
+        assert_ptr_equal(mmap(at, MIB, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, fd, 0), at);
+    memset(sql, '-', MIB);
+    assert_int_equal(sheaf_exec(*state, sql, NULL, NULL, NULL), SHEAF_TOOBIG);
+    assert_string_equal(sheaf_errmsg(*state), "statement too long (at most 1000000000 bytes)");
+    expect(*state, "SELECT 1", "1;");
+    munmap(sql, size_bytes);
+    close(fd);
+}
+
+static void
+write_shape(const char *path, Shape shape, int count)
+{
+    char *text = shape_text(&shape, count);
+    FILE *file = fopen(path, "w");
+
+    assert_true(file != NULL && fputs(text, file) >= 0 && fclose(file) == 0);
+    free(text);
+}
+
+static void
+a_csv_file_has_limits(void **state)
+{
+    Shape wide = {"c0", ",c#", "\n0", ",#", .most = 0},
+          field = {"a,b\n1,\"", "x", "", "", .most = 0};
+    Scratch scratch = scratch_enter();
+    sheaf *db = *state;
+
+    write_shape("wide.csv", wide, 1999);
+    expect(db, "SELECT c1999 FROM 'wide.csv'", "1999;");
+    write_shape("wide.csv", wide, 2000);
+    expect_refusal(db, strdup("SELECT c0 FROM 'wide.csv'"), "more than 2000 columns");
+
+    run(db, "SET memory_limit = '32MB'; CREATE TABLE t (a, b)");
+    write_shape("open.csv", field, 10);
+    assert_int_equal(truncate("open.csv", 2000000000), 0); /* a hole, which takes no room */
+    expect_refusal(db, strdup("SELECT a FROM 'open.csv'"), "line 2: the row is longer than");
+    expect_refusal(db, strdup("COPY t FROM 'open.csv'"), "line 2: the row is longer than");
+    field.core = "\"";
+    write_shape("long.csv", field, 2000000);
+    expect(db, "COPY t FROM 'long.csv'; SELECT length(b) FROM t", "2000000;");
+    scratch_leave(&scratch);
+}
+
+/* Files are read one after another, but each operator that spills holds a descriptor. */
+static void
+few_descriptors_are_enough_or_an_error(void **state)
+{
+    Shape spills = {"WITH c0 AS (SELECT 0)",
+                    ", c# AS MATERIALIZED (SELECT * FROM generate_series(1, 20000))",
+                    " SELECT count(*) FROM (SELECT 0", " UNION ALL SELECT * FROM c#", .most = 0};
+    Scratch scratch = scratch_enter();
+    char *unclosed = shape_text(&spills, 70), *sql;
+    sheaf *db = *state;
+    struct rlimit usual;
+
+    assert_true(asprintf(&sql, "%s)", unclosed) > 0 && getrlimit(RLIMIT_NOFILE, &usual) == 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, usual.rlim_max}), 0);
+    for (int i = 0; i < 100; i++) {
+        char path[20];
+
+        snprintf(path, sizeof path, "%d.csv", i);
+        write_shape(path, (Shape){"a\n", "#\n", "", "", .most = 0}, 2);
+    }
+    expect(db, "SELECT sum(a) FROM '*.csv'", "300;");
+    run(db, "SET work_mem = '64kB'; SET temp_directory = '.'");
+    expect_refusal(db, strdup(sql), "Too many open files");
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    expect_answer(db, sql, "1400001;");
+    free(unclosed);
+    scratch_leave(&scratch);
 }
 
 int
@@ -293,6 +391,10 @@ main(void)
         database_test(views_on_views_run_or_are_refused),
         database_test(what_doubles_at_each_step_is_refused),
         database_test(a_string_past_the_limit_is_refused_before_it_is_made),
+        database_test(a_pattern_has_a_limit),
+        database_test(a_statement_has_a_length_limit),
+        database_test(a_csv_file_has_limits),
+        database_test(few_descriptors_are_enough_or_an_error),
     };
 
     setrlimit(RLIMIT_AS, &(struct rlimit){ADDRESS_SPACE_BYTES, ADDRESS_SPACE_BYTES});

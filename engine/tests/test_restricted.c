@@ -1,18 +1,16 @@
 /* SET restricted = on: every way in which SQL reaches a file or a limit is closed, and stays so. */
 #include "engine/tests/answers.h"
-
-#include <unistd.h>
+#include "engine/tests/scratch.h"
 
 #define REFUSAL "because restricted is on"
 
-static char scratch[] = "/tmp/sheaf-restricted-XXXXXX";
+static Scratch scratch;
 
 static int
 enter_scratch(void **state)
 {
     (void)state;
-    if (mkdtemp(scratch) == NULL || chdir(scratch) != 0)
-        return -1;
+    scratch = scratch_enter();
     FILE *file = fopen("in.csv", "w");
 
     return file == NULL || fputs("a\n1\n2\n", file) < 0 || fclose(file) != 0;
@@ -22,7 +20,8 @@ static int
 leave_scratch(void **state)
 {
     (void)state;
-    return unlink("in.csv") != 0 || rmdir(scratch) != 0;
+    scratch_leave(&scratch);
+    return 0;
 }
 
 static void
@@ -147,6 +146,15 @@ a_limit_can_be_set_where_there_was_none(void **state)
            "1h;");
 }
 
+/* Left to run, it would compare a million characters with a million. */
+static void
+a_timeout_ends_one_long_call(void **state)
+{
+    run(*state, "SET statement_timeout = '100ms'; SET restricted = on");
+    expect_failure(*state, "SELECT trim(printf('%.999999c', 'a'), printf('%.999999c', 'b') || 'a')",
+                   SHEAF_INTERRUPT, "timeout");
+}
+
 int
 main(void)
 {
@@ -154,6 +162,7 @@ main(void)
         database_test(no_statement_touches_a_file),
         database_test(it_holds_for_other_connections_and_prepared_statements),
         database_test(limits_only_go_down),
+        database_test(a_timeout_ends_one_long_call),
         database_test(a_limit_can_be_set_where_there_was_none),
     };
 

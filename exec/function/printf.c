@@ -256,13 +256,14 @@ append_quoted(Builder *out, const Conversion *conversion, Value argument)
 static void
 append_character(Builder *out, const Conversion *conversion, Value text)
 {
-    size_t length;
+    size_t start = out->length, length;
 
     if (text.type == TYPE_NULL || text.length == 0)
         text = value_text("", 1);
     length = (size_t)(utf8_skip(text.bytes, text.bytes + MIN(text.length, 4)) - text.bytes);
-    for (int32_t i = 0; i < MAX(conversion->precision, 1) && out->status == STATUS_OK; i++)
-        builder_append(out, text.bytes, length);
+    builder_insert(out, start, text.bytes[0], MAX(conversion->precision, 1) * (int64_t)length);
+    for (size_t at = start; length > 1 && at < out->length; at += length)
+        memcpy(out->bytes + at, text.bytes, length);
 }
 
 static void

@@ -251,12 +251,20 @@ call_trim(FunctionCall *call, Value *result)
 {
     Value text = call->args[0], set = call->nargs > 1 ? call->args[1] : value_text(" ", 1);
     const char *set_end = text_end(set);
+    size_t unchecked_bytes = 0;
 
     for (int side = TRIM_LEFT; side <= TRIM_RIGHT; side++) {
         for (uint32_t length = call->function->variant & side; length > 0;) {
             length = trimmable_length(text, set.bytes, set_end, side);
             text.bytes += side == TRIM_LEFT ? length : 0;
             text.length -= length;
+
+            /* The work is the product of the two lengths, so it must heed a cancel. */
+            unchecked_bytes += set.length;
+            if (unchecked_bytes > MIB) {
+                unchecked_bytes = 0;
+                TRY(query_check(call->query, call->err));
+            }
         }
     }
     *result = value_text(text.bytes, text.length);
