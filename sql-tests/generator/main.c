@@ -11,13 +11,12 @@
 #include <unistd.h>
 
 #include "repl/base/splitter.h"
-#include "repl/check/oracle.h"
 #include "repl/check/reference.h"
 #include "sql-tests/generator/generator.h"
+#include "sql-tests/generator/judge.h"
 #include "sql-tests/generator/shrink.h"
 
 #define STATEMENTS_PER_SCRIPT 100
-#define MAX_SQLITE_STEPS 3000000
 #define MAX_SHRINK_TRIALS 1500
 
 static const char USAGE[] =
@@ -32,9 +31,7 @@ static const char USAGE[] =
 
 /* What the child that ran a script leaves behind, in shared memory. */
 typedef struct Outcome {
-    uint64_t nagreed;
-    uint64_t nrefused; /* by both */
-    uint64_t nunchecked;
+    uint64_t counts[NRULINGS];
     char kind[48]; /* empty if nothing failed; shrinking keeps to one kind */
     char report[2000];
 } Outcome;
@@ -50,35 +47,20 @@ typedef struct Fuzzer {
     Outcome failure; /* the one being shrunk */
 } Fuzzer;
 
-/* Which rows an expression is evaluated for is open, and so is whether it meets these errors. */
-static bool
-has_overflowed(const Answer *answer)
-{
-    return answer->error && (strstr(answer->error, "integer overflow") ||
-                             strstr(answer->error, "pattern too complex"));
-}
-
 static void
 run_statement(sheaf *db, Oracle *oracle, const char *sql, Outcome *outcome)
 {
     Buffer report = {0};
     Answer ours = answer_of(db, sql, NULL);
-    Verdict verdict = oracle_check(oracle, sql, &ours, &report);
-    const Answer *theirs = oracle_last_answer(oracle);
-    bool is_mishap = ours.error && !theirs->error && verdict == VERDICT_SAME;
+    Ruling ruling = judge_answer(oracle, sql, &ours, &report);
 
-    if (oracle_settle(oracle, &report) == VERDICT_DIFFERENT)
-        verdict = VERDICT_DIFFERENT;
-    if (verdict == VERDICT_UNCHECKED || has_overflowed(&ours) || has_overflowed(theirs)) {
-        outcome->nunchecked++;
-    } else if (verdict == VERDICT_DIFFERENT || is_mishap) {
-        const char *kind = ours.error ? ours.error : theirs->error ? theirs->error : "wrong answer";
+    outcome->counts[ruling] += !starts_with(sql, "SET ");
+    if (ruling == RULING_FAILED) {
+        const char *their_error = oracle_last_answer(oracle)->error;
+        const char *kind = ours.error ? ours.error : their_error ? their_error : "wrong answer";
 
         snprintf(outcome->kind, sizeof outcome->kind, "%.*s", (int)strcspn(kind, ":"), kind);
-        snprintf(outcome->report, sizeof outcome->report, "%s",
-                 is_mishap ? ours.error : buffer_text(&report));
-    } else {
-        *(ours.error ? &outcome->nrefused : &outcome->nagreed) += !starts_with(sql, "SET ");
+        snprintf(outcome->report, sizeof outcome->report, "%s", buffer_text(&report));
     }
     answer_free(&ours);
     buffer_free(&report);
@@ -170,7 +152,7 @@ report_failure(Fuzzer *fuzzer, uint64_t seed, Buffer *marked)
 static int
 fuzz(Fuzzer *fuzzer)
 {
-    Outcome total = {0};
+    uint64_t totals[NRULINGS] = {0};
     long nfailures = 0;
 
     for (int64_t left = fuzzer->nqueries; left > 0 && nfailures < fuzzer->max_failures;
@@ -183,9 +165,8 @@ fuzz(Fuzzer *fuzzer)
             fputs(plain.bytes, stdout);
         else
             run_script(fuzzer, plain.bytes, false);
-        total.nagreed += fuzzer->outcome->nagreed;
-        total.nrefused += fuzzer->outcome->nrefused;
-        total.nunchecked += fuzzer->outcome->nunchecked;
+        for (Ruling ruling = 0; ruling < NRULINGS; ruling++)
+            totals[ruling] += fuzzer->outcome->counts[ruling];
         if (fuzzer->outcome->kind[0]) {
             nfailures++;
             report_failure(fuzzer, fuzzer->seed, &marked);
@@ -197,10 +178,10 @@ fuzz(Fuzzer *fuzzer)
         return EXIT_SUCCESS;
     printf("Against SQLite %s, %" PRIu64 " statements failed in both and %" PRIu64
            " could not be checked.\n",
-           oracle_version(), total.nrefused, total.nunchecked);
-    printf("%" PRIu64 " passed, %ld failed, %" PRIu64 " skipped\n", total.nagreed, nfailures,
-           total.nrefused + total.nunchecked);
-    return nfailures == 0 && total.nagreed > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+           oracle_version(), totals[RULING_REFUSED], totals[RULING_UNCHECKED]);
+    printf("%" PRIu64 " passed, %ld failed, %" PRIu64 " skipped\n", totals[RULING_AGREED],
+           nfailures, totals[RULING_REFUSED] + totals[RULING_UNCHECKED]);
+    return nfailures == 0 && totals[RULING_AGREED] > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int

@@ -8,11 +8,14 @@
 #include <unistd.h>
 
 #define FEW_DESCRIPTORS 64
+#define MAX_SPARE_DESCRIPTORS 2
 
 static struct {
     _Atomic Shortage kind;
     _Atomic int64_t room_bytes;
     struct rlimit descriptors; /* as they were */
+    int hoard[FEW_DESCRIPTORS];
+    int nhoarded;
 } current;
 
 static struct {
@@ -38,18 +41,39 @@ shortage_explains(Shortage shortage, int code)
     return code == CODES[shortage];
 }
 
+/* A statement needs one descriptor for each operator that spills, so play a host that has the rest.
+ */
+static void
+leave_descriptors(int nspare)
+{
+    int fd;
+
+    if (getrlimit(RLIMIT_NOFILE, &current.descriptors) != 0 ||
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){FEW_DESCRIPTORS, current.descriptors.rlim_max}) !=
+            0) {
+        perror("ulimit -n");
+        exit(EXIT_FAILURE);
+    }
+    while ((fd = dup(STDOUT_FILENO)) >= 0)
+        current.hoard[current.nhoarded++] = fd;
+    for (; nspare > 0 && current.nhoarded > 0; nspare--)
+        close(current.hoard[--current.nhoarded]);
+}
+
 void
 shortage_begin(Shortage shortage, int64_t room_bytes)
 {
     current.room_bytes = room_bytes;
     current.kind = shortage;
-    if (shortage == SHORT_OF_DESCRIPTORS && getrlimit(RLIMIT_NOFILE, &current.descriptors) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){FEW_DESCRIPTORS, current.descriptors.rlim_max});
+    if (shortage == SHORT_OF_DESCRIPTORS)
+        leave_descriptors((int)(room_bytes % (MAX_SPARE_DESCRIPTORS + 1)));
 }
 
 void
 shortage_end(void)
 {
+    while (current.nhoarded > 0)
+        close(current.hoard[--current.nhoarded]);
     if (current.kind == SHORT_OF_DESCRIPTORS)
         setrlimit(RLIMIT_NOFILE, &current.descriptors);
     current.kind = SHORT_OF_NOTHING;

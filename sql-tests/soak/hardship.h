@@ -6,7 +6,7 @@
 
 typedef enum Shortage {
     SHORT_OF_NOTHING,
-    SHORT_OF_DESCRIPTORS, /* ulimit -n 64 */
+    SHORT_OF_DESCRIPTORS, /* ulimit -n 64, with at most two of them free */
     SHORT_OF_TEMP_SPACE,
     SHORT_OF_SHARED_MEMORY, /* in /dev/shm */
     NSHORTAGES,

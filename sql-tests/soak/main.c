@@ -10,16 +10,18 @@
 #include <unistd.h>
 
 #include "repl/base/splitter.h"
-#include "repl/check/oracle.h"
 #include "repl/check/reference.h"
 #include "sql-tests/generator/generator.h"
+#include "sql-tests/generator/judge.h"
 #include "sql-tests/soak/footprint.h"
 #include "sql-tests/soak/hardship.h"
 
 #define STATEMENTS_PER_SCRIPT 50
-#define MAX_SQLITE_STEPS 3000000
 #define MAX_WORKERS 32
 #define HANG_SECONDS 120
+
+/* In a run of this many scripts, a hardship that has stopped no statement has lost its hook. */
+#define SCRIPTS_TO_MEET_ALL 100
 
 static const char USAGE[] = "Usage: sql-soak SECONDS [SEED]\n"
                             "It runs at least one script for each kind of shortage.\n";
@@ -29,7 +31,8 @@ typedef struct Soak {
     Oracle *oracle;
     Generator chance; /* only its random numbers are used */
     Shortage shortage;
-    uint64_t nagreed, nunchecked, ncancelled, ntimed_out, nfailed;
+    uint64_t counts[NRULINGS];
+    uint64_t ncancelled, ntimed_out;
     uint64_t nstarved[NSHORTAGES];
 } Soak;
 
@@ -91,34 +94,6 @@ answer_under_hardship(Soak *soak, const char *sql)
     return answer_of(soak->db, sql, NULL);
 }
 
-/* Which rows an expression is evaluated for is open, and so is whether it meets this error. */
-static bool
-has_overflowed(const Answer *answer)
-{
-    return answer->error && strstr(answer->error, "integer overflow");
-}
-
-static void
-judge(Soak *soak, const char *sql, const Answer *ours)
-{
-    Buffer report = {0};
-    Verdict verdict = oracle_check(soak->oracle, sql, ours, &report);
-    const Answer *theirs = oracle_last_answer(soak->oracle);
-    bool is_mishap = ours->error && !theirs->error && verdict == VERDICT_SAME;
-
-    if (oracle_settle(soak->oracle, &report) == VERDICT_DIFFERENT)
-        verdict = VERDICT_DIFFERENT;
-    if (verdict == VERDICT_UNCHECKED || has_overflowed(ours) || has_overflowed(theirs)) {
-        soak->nunchecked++;
-    } else if (verdict == VERDICT_DIFFERENT || is_mishap) {
-        printf("FAILED: %s\n%s", is_mishap ? ours->error : buffer_text(&report), doing);
-        soak->nfailed++;
-    } else {
-        soak->nagreed++;
-    }
-    buffer_free(&report);
-}
-
 /* The script's own settings stand, but for these. */
 static void
 run_statement(Soak *soak, uint64_t seed, const char *sql)
@@ -138,9 +113,37 @@ run_statement(Soak *soak, uint64_t seed, const char *sql)
     else if (soak->shortage != SHORT_OF_NOTHING)
         must_run(soak->db, "SET work_mem = '64kB'");
     Answer ours = answer_under_hardship(soak, sql);
+    Buffer report = {0};
+    Ruling ruling = judge_answer(soak->oracle, sql, &ours, &report);
 
-    judge(soak, sql, &ours);
+    soak->counts[ruling]++;
+    if (ruling == RULING_FAILED)
+        printf("FAILED: %s\n%s", buffer_text(&report), doing);
+    buffer_free(&report);
     answer_free(&ours);
+}
+
+/* Few of a script's own statements hold enough rows to spill. */
+static void
+run_spilling_statements(Soak *soak, uint64_t seed)
+{
+    static const char *const QUERIES[] = {
+        "SELECT * FROM s ORDER BY k",
+        "SELECT k % 1009, count(*), max(h) FROM s GROUP BY 1",
+        "SELECT count(*), max(a.h || b.h) FROM s a JOIN s b USING (k)",
+        "SELECT h, sum(k) OVER (PARTITION BY k % 7 ORDER BY h) FROM s",
+    };
+
+    for (size_t i = 0; i < LENGTH_OF(QUERIES); i++) {
+        Buffer sql = {0};
+
+        buffer_printf(&sql,
+                      "WITH s AS (SELECT value * 7919 %% 10007 AS k, hex(value * 2654435761) AS h "
+                      "FROM generate_series(1, %d)) %s",
+                      between(&soak->chance, 1500, 3000), QUERIES[i]);
+        run_statement(soak, seed, sql.bytes);
+        buffer_free(&sql);
+    }
 }
 
 /* Without a main region, the database keeps no memory warm. */
@@ -180,6 +183,7 @@ run_script(Soak *soak, uint64_t seed)
         else
             run_statement(soak, seed, piece.text);
     }
+    run_spilling_statements(soak, seed);
     oracle_close(soak->oracle);
     empty_database(soak->db);
     splitter_free(&splitter);
@@ -187,15 +191,26 @@ run_script(Soak *soak, uint64_t seed)
     buffer_free(&script);
 }
 
-static void
+static bool
 report(const Soak *soak, size_t nscripts)
 {
+    const uint64_t *counts = soak->counts;
+    bool has_met_all = soak->ncancelled > 0 && soak->ntimed_out > 0;
+
     printf("In %zu scripts, %" PRIu64 " statements were cancelled and %" PRIu64 " timed out",
            nscripts, soak->ncancelled, soak->ntimed_out);
-    for (Shortage shortage = SHORT_OF_DESCRIPTORS; shortage < NSHORTAGES; shortage++)
+    for (Shortage shortage = SHORT_OF_DESCRIPTORS; shortage < NSHORTAGES; shortage++) {
         printf("; %" PRIu64 " stopped by %s", soak->nstarved[shortage], shortage_name(shortage));
-    printf(".\n%" PRIu64 " passed, %" PRIu64 " failed, %" PRIu64 " skipped\n", soak->nagreed,
-           soak->nfailed, soak->nunchecked);
+        has_met_all &= soak->nstarved[shortage] > 0;
+    }
+    printf(".\n%" PRIu64 " passed, %" PRIu64 " failed, %" PRIu64 " skipped\n",
+           counts[RULING_AGREED], counts[RULING_FAILED],
+           counts[RULING_REFUSED] + counts[RULING_UNCHECKED]);
+    if (nscripts >= SCRIPTS_TO_MEET_ALL && !has_met_all) {
+        printf("FAILED: a hardship was never met\n");
+        return false;
+    }
+    return counts[RULING_FAILED] == 0 && counts[RULING_AGREED] > 0;
 }
 
 int
@@ -220,9 +235,9 @@ main(int argc, char **argv)
         run_script(soak, seed++);
         footprint_sample(&footprint);
     }
-    bool has_passed = footprint_judge(&footprint) && soak->nfailed == 0 && soak->nagreed > 0;
+    bool has_passed = footprint_judge(&footprint);
 
-    report(soak, footprint.nsamples);
+    has_passed &= report(soak, footprint.nsamples);
     sheaf_close(soak->db);
     free(soak);
     return has_passed ? EXIT_SUCCESS : EXIT_FAILURE;
