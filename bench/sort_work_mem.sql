@@ -1,4 +1,5 @@
 -- Sort of 10M shuffled rows of six columns, by work_mem
+-- rounds: 7
 -- repeats: 1
 create table t (a bigint not null, b bigint not null, c bigint not null, d bigint not null, e bigint not null, f bigint not null);
 insert into t select random(), x, x, x, x, x from generate_series(1, 10000000) x;

@@ -41,6 +41,15 @@ select count(*) from events a join events b on a.item = b.item and a.day = b.day
 -- case: range_residual
 select count(*) from events e join people p on item = p.id and amount > age * 1000;
 
+-- case: between_join
+select count(*), sum(tag) from people join (select id * 1000 lo, id * 1000 + 999 hi, age tag from people where id <= 1000) r on id between lo and hi;
+
+-- case: band_join
+select count(*) from people a join people b on a.id between b.id - 2 and b.id + 2;
+
+-- case: or_join
+select count(*) from people join tags on id = item or id = tag where id < 20000 and item < 5000;
+
 -- case: prefix_equal
 select count(*) from visits where url = 'https://shop.example.org/catalogue/products/by-number/123456/details';
 
@@ -62,6 +71,9 @@ select count(*) from visits where url like '%/1_3_5%/det_ils';
 
 -- case: text_functions
 select sum(length(replace(url, 'products', 'p'))), max(upper(substr(url, 55, 8))) from visits;
+
+-- case: concatenate
+select max(url || '?' || ms) from visits;
 
 -- case: case_in_sums
 select kind, sum(case when amount > 50000 then amount else 0 end), sum(case when item % 2 = 0 then 1 else 0 end), count(case when day >= '2022-01-01' then 1 end) from events group by kind order by kind nulls first;
@@ -101,6 +113,9 @@ select count(*) from (select url from pages except select url from visits) q;
 -- case: median
 select kind, median(amount), max(amount) from events group by kind order by kind nulls first;
 
+-- case: deviation
+select kind, stddev(amount), corr(amount, item) from events group by kind order by kind nulls first;
+
 -- case: running_sum
 select sum(s) from (select sum(item) over (partition by person order by id) s from events) q;
 
@@ -115,6 +130,9 @@ select max(m) from (select avg(amount) over (order by id rows between 9 precedin
 
 -- case: share_of_total
 select max(s) from (select amount / sum(amount) over (partition by day) s from events) q;
+
+-- case: row_numbers
+select sum(r * person % 7) from (select person, row_number() over () r from events) q;
 
 -- case: sort_three_keys
 create temp table ans as select * from events order by kind nulls first, day desc, id;
