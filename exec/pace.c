@@ -24,14 +24,21 @@ pace_note_strings(size_t size_bytes)
 }
 
 void
+pace_learn(Pace *pace, uint32_t nrows, uint64_t size_bytes)
+{
+    uint64_t max_rows = MAX(pace->max_rows, MIN(nrows * MAX_GROWTH, pace->vector_size));
+
+    if (size_bytes > 0 && nrows > 0)
+        max_rows = MIN(max_rows, pace->batch_bytes / divide_up(size_bytes, nrows) + 1);
+    pace->max_rows = (uint32_t)max_rows;
+}
+
+void
 pace_adjust(Pace *pace)
 {
     uint64_t size_bytes = made_bytes - pace->noted_bytes;
-    uint64_t nrows = MAX(pace->max_rows, MIN(pace->last_rows * MAX_GROWTH, pace->vector_size));
 
-    if (size_bytes > 0 && pace->last_rows > 0)
-        nrows = MIN(nrows, pace->batch_bytes / divide_up(size_bytes, pace->last_rows) + 1);
-    pace->max_rows = (uint32_t)nrows;
+    pace_learn(pace, pace->last_rows, size_bytes);
     pace->last_rows = 0;
     pace->noted_bytes += size_bytes;
 }

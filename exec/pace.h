@@ -5,13 +5,14 @@
  * vector_size bounds rows, and a row can hold megabytes. So an operator's output goes on in pieces,
  * each cut where the strings that it carries pass Query.batch_bytes. What expressions will make of
  * a piece cannot be known beforehand: under a tight budget the first piece is short, and each later
- * one is sized by the strings that were made of the one before.
+ * one is sized by the strings that were made of the one before. A condition, which may lie inside a
+ * scan or a join, paces its own rows in the same way.
  */
 #pragma once
 
 #include "exec/operator.h"
 
-/* One lane's. */
+/* One lane's, or one evaluator's. */
 typedef struct Pace {
     size_t batch_bytes;
     uint32_t vector_size;
@@ -31,6 +32,9 @@ Pace pace_begin(const Query *query);
 
 /* For evaluators: this thread has made so many bytes of strings. */
 void pace_note_strings(size_t size_bytes);
+
+/* Size the next piece by the strings that were made of the last. */
+void pace_learn(Pace *pace, uint32_t nrows, uint64_t size_bytes);
 
 /* Before each climb of the lane: learn from the last one, and from the sink that took its batch. */
 void pace_adjust(Pace *pace);

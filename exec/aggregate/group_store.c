@@ -35,7 +35,7 @@ store_renew_heap(GroupStore *store)
     const GroupFormat *format = store->table.format;
 
     context_delete(store->heap);
-    store->heap = NULL;
+    store->heap = store->shown = NULL;
     if (format->strings.has_long_cells)
         TRY_ALLOC(store->heap,
                   context_create(store->memory, format->holds_values ? CONTEXT_ASET : CONTEXT_BUMP,
@@ -122,6 +122,22 @@ group_store_add(GroupStore *store, Rows keys, bool strings_last)
 
     group_table_add(&store->table, keys, store->groups);
     return strings_last ? STATUS_OK : store_keep_strings(store, nbefore);
+}
+
+Status
+group_store_shown_heap(GroupStore *store, MemoryContext **heap)
+{
+    const GroupFormat *format = store->table.format;
+
+    *heap = store->heap;
+    if (format->anchor == NULL || !format->tail.has_long_cells || store->table.ngroups > 1 ||
+        store->partitions != NULL)
+        return STATUS_OK;
+    if (store->shown == NULL)
+        TRY_ALLOC(store->shown, context_create(store->heap, CONTEXT_BUMP, "shown row"));
+    context_reset(store->shown);
+    *heap = store->shown;
+    return STATUS_OK;
 }
 
 /* Give the groups the tails of those partial groups that they pick. */

@@ -29,6 +29,7 @@ typedef struct GroupStore {
     GroupTable table;
     MemoryContext *memory; /* an aset of the thread */
     MemoryContext *heap;   /* the strings of the table and the partitions; NULL if there are none */
+    MemoryContext *shown;  /* or NULL; a part of the heap: see group_store_shown_heap() */
     RowPager pager;
     RowSpiller spiller;
     Partition *partitions; /* NULL until the first eviction */
@@ -61,6 +62,12 @@ bool group_store_is_full(const GroupStore *store, uint32_t nmore, size_t max_byt
 /* group_table_find() and group_table_add() into `store->groups`, with the strings seen to. */
 Status group_store_find(GroupStore *store, Rows keys, bool strings_last);
 Status group_store_add(GroupStore *store, Rows keys, bool strings_last);
+
+/*
+ * Where to copy the strings of the rows that groups are about to show. A lone group never spills,
+ * so this frees those of the row that it showed before.
+ */
+Status group_store_shown_heap(GroupStore *store, MemoryContext **heap);
 
 /* Merge up to `capacity` partial groups into the table. */
 Status group_store_merge(GroupStore *store, Rows rows, bool strings_last, Error *err);

@@ -142,6 +142,7 @@ worker_pick_rows(GroupWorker *worker, const GroupInput *input, const Targets *ta
     const GroupFormat format = *worker->store.table.format;
     uint8_t *rows = worker->store.table.rows;
     uint32_t npicked = 0;
+    MemoryContext *heap;
 
     for (uint32_t i = 0; i < input->nrows; i++) {
         uint8_t *group = rows + targets->groups[targets->one_group ? 0 : i];
@@ -154,8 +155,9 @@ worker_pick_rows(GroupWorker *worker, const GroupInput *input, const Targets *ta
     }
     if (npicked == 0)
         return STATUS_OK;
+    TRY(group_store_shown_heap(&worker->store, &heap));
     return group_rows_show(worker->store.table.format, input, worker->picked,
-                           rows_at(worker->pickers, npicked), worker->store.heap, &worker->keys);
+                           rows_at(worker->pickers, npicked), heap, &worker->keys);
 }
 
 /* The rows of a DISTINCT call have no bare columns, and are never picked. */

@@ -12,6 +12,9 @@
 #define BUDGET_SHARE 128
 #define BYTES_PER_VALUE 32 /* with a short string */
 
+/* Their strings may turn out long, and are given up at this many times the share. */
+#define MAX_SHARES 4
+
 typedef enum EntryState { ENTRIES_COUNTING, ENTRIES_READY, ENTRIES_FAILED } EntryState;
 
 typedef struct EntryResults {
@@ -46,23 +49,31 @@ keep_values(const EntryJob *job, const Subset *rows, Value *values)
     return STATUS_OK;
 }
 
+static size_t
+share_bytes(const EntryJob *job)
+{
+    return dsm_available_bytes(context_dsm(job->evaluator->memory)) / BUDGET_SHARE;
+}
+
 static Status
 evaluate_entries(const EntryJob *job, EntryResults *results)
 {
+    size_t max_bytes = context_bytes(results->memory) + MAX_SHARES * share_bytes(job);
     BufferStack *stack = job->evaluator->stack;
     uint32_t nentries = job->column->nentries, nlent = stack->nlent;
     Vector entries = vector_entries(job->column);
+    Pace pace = pace_begin(job->evaluator->scope->query);
     VectorBuffer all = {0};
 
     if (job->wants_truths)
         TRY_NEW_DIRTY(results->truths, nentries, results->memory);
     else
         TRY(vector_buffer_init(&all, nentries, results->memory));
-    for (uint32_t first = 0; first < nentries; first += stack->capacity) {
+    for (uint32_t first = 0, count; first < nentries; first += count) {
+        count = MIN(MIN(stack->capacity, pace.max_rows), nentries - first);
+
         Vector part = vector_slice(&entries, first);
-        Subset rows = {.count = MIN(stack->capacity, nentries - first),
-                       .columns = &part,
-                       .first_column = job->node->column};
+        Subset rows = {.count = count, .columns = &part, .first_column = job->node->column};
 
         if (job->wants_truths)
             TRY(node_test_direct(job->evaluator, job->node, &rows, job->logic,
@@ -70,6 +81,9 @@ evaluate_entries(const EntryJob *job, EntryResults *results)
         else
             TRY(keep_values(job, &rows, all.values + first));
         stack->nlent = nlent;
+        pace_learn(&pace, count, evaluator_drop_strings(job->evaluator));
+        if (context_bytes(results->memory) > max_bytes)
+            return STATUS_NO_MEMORY;
     }
     if (!job->wants_truths) {
         results->values = vector_from_values(all.values, nentries, &all);
@@ -88,8 +102,30 @@ entries_pay(const EntryJob *job, uint64_t nrows_seen)
     size_t nentries = job->column->nentries;
 
     return nentries <= (job->column->dictionary_id != 0 ? 2 * nrows_seen : nrows_seen / 2) &&
-           nentries * (job->wants_truths ? sizeof(Truth) : BYTES_PER_VALUE) <=
-               dsm_available_bytes(context_dsm(job->evaluator->memory)) / BUDGET_SHARE;
+           nentries * (job->wants_truths ? sizeof(Truth) : BYTES_PER_VALUE) <= share_bytes(job);
+}
+
+/* The strings made on the way lie apart from the batch's, so that they can go at once. */
+static Status
+fill_results(const EntryJob *job, EntryResults *results)
+{
+    Evaluator *evaluator = job->evaluator;
+    MemoryContext *batch_strings = evaluator->bytes;
+    size_t idle_bytes = evaluator->idle_bytes;
+
+    if (results->memory == NULL)
+        TRY_ALLOC(results->memory, context_create(evaluator->memory, CONTEXT_BUMP, "Entries"));
+    context_reset(results->memory);
+    evaluator->bytes = NULL;
+    results->state = evaluate_entries(job, results) == STATUS_OK ? ENTRIES_READY : ENTRIES_FAILED;
+    context_delete(evaluator->bytes);
+    evaluator->bytes = batch_strings;
+    evaluator->idle_bytes = idle_bytes;
+    if (results->state == ENTRIES_FAILED) {
+        error_clear(evaluator->err);
+        context_reset(results->memory);
+    }
+    return STATUS_OK;
 }
 
 /* The results for this dictionary, or NULL if the rows are better evaluated directly. */
@@ -107,17 +143,8 @@ find_results(const EntryJob *job, uint32_t nrows, const EntryResults **found)
         *results =
             (EntryResults){.dictionary_id = column->dictionary_id, .memory = results->memory};
     results->nrows_seen += nrows;
-    if (results->state == ENTRIES_COUNTING && entries_pay(job, results->nrows_seen)) {
-        if (results->memory == NULL)
-            TRY_ALLOC(results->memory, context_create(evaluator->memory, CONTEXT_BUMP, "Entries"));
-        context_reset(results->memory);
-        results->state =
-            evaluate_entries(job, results) == STATUS_OK ? ENTRIES_READY : ENTRIES_FAILED;
-        if (results->state == ENTRIES_FAILED) {
-            error_clear(evaluator->err);
-            context_reset(results->memory);
-        }
-    }
+    if (results->state == ENTRIES_COUNTING && entries_pay(job, results->nrows_seen))
+        TRY(fill_results(job, results));
     *found = results->state == ENTRIES_READY ? results : NULL;
     return STATUS_OK;
 }

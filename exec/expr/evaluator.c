@@ -4,7 +4,6 @@
  */
 #include "exec/expr/node.h"
 #include "exec/function/function.h"
-#include "exec/pace.h"
 
 #define MIN_CAPACITY 32
 
@@ -104,6 +103,7 @@ open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, Memo
     (*evaluator)->scope = scope;
     (*evaluator)->fast_paths = scope->query->settings.fast_paths;
     (*evaluator)->memory = memory;
+    (*evaluator)->pace = pace_begin(scope->query);
     (*evaluator)->stack = stack;
     return open_node(&(*evaluator)->root, prepared, NULL, memory);
 }
@@ -166,9 +166,23 @@ evaluator_keep_short(Evaluator *evaluator, Value *value)
 }
 
 static size_t
-held_string_bytes(const Evaluator *evaluator)
+made_string_bytes(const Evaluator *evaluator)
 {
-    return evaluator->bytes != NULL ? context_bytes(evaluator->bytes) : 0;
+    size_t held_bytes = evaluator->bytes != NULL ? context_bytes(evaluator->bytes) : 0;
+
+    return held_bytes - MIN(held_bytes, evaluator->idle_bytes);
+}
+
+size_t
+evaluator_drop_strings(Evaluator *evaluator)
+{
+    size_t made_bytes = made_string_bytes(evaluator);
+
+    if (evaluator->bytes != NULL) {
+        context_reset(evaluator->bytes);
+        evaluator->idle_bytes = context_bytes(evaluator->bytes);
+    }
+    return made_bytes;
 }
 
 static Subset
@@ -183,17 +197,8 @@ begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
     }
     stack->nlent = 0;
     evaluator->err = err;
-    if (evaluator->bytes != NULL)
-        context_reset(evaluator->bytes);
-    evaluator->idle_bytes = held_string_bytes(evaluator);
+    (void)evaluator_drop_strings(evaluator);
     return (Subset){.count = batch->nrows, .columns = batch->columns};
-}
-
-static void
-end_call(const Evaluator *evaluator)
-{
-    if (held_string_bytes(evaluator) > evaluator->idle_bytes)
-        pace_note_strings(held_string_bytes(evaluator) - evaluator->idle_bytes);
 }
 
 Status
@@ -222,7 +227,7 @@ evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *e
         evaluator->result_capacity = evaluator->stack->capacity;
     }
     TRY(node_evaluate(evaluator, root, &rows, &evaluator->result, result));
-    end_call(evaluator);
+    pace_note_strings(made_string_bytes(evaluator));
     assert(domain_contains(root->expr->domain, domain_of_vector(result, batch->nrows)));
     return STATUS_OK;
 }
@@ -238,8 +243,18 @@ evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *selection, 
     if (batch->nrows == 0)
         return STATUS_OK;
     TRY(evaluator_borrow(evaluator, &truths));
-    TRY(node_test(evaluator, &evaluator->root, &rows, LOGIC_UNKNOWN_IS_FALSE, truths->nulls));
-    end_call(evaluator);
+    for (uint32_t first = 0, count; first < rows.count; first += count) {
+        Subset piece;
+
+        count = MIN(rows.count - first,
+                    evaluator->root.is_cheap ? UINT32_MAX : evaluator->pace.max_rows);
+        for (uint32_t i = 0; i < count && count < rows.count; i++)
+            truths->codes[i] = first + i;
+        piece = subset_narrow(&rows, truths->codes, count);
+        TRY(node_test(evaluator, &evaluator->root, &piece, LOGIC_UNKNOWN_IS_FALSE,
+                      truths->nulls + first));
+        pace_learn(&evaluator->pace, count, evaluator_drop_strings(evaluator));
+    }
     *nselected = truths_select(truths->nulls, rows.count, WHERE_TRUE, selection);
     return STATUS_OK;
 }

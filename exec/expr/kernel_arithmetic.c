@@ -28,7 +28,8 @@ real_loop(Arithmetic operation, Operands operands, double *restrict out, const d
                                                     : x / y;
         unusual |= real_bits(0x1p53) - 1 - (real_bits(out[i]) & INT64_MAX);
         if (operation == ARITHMETIC_MULTIPLY)
-            unusual |= -(uint64_t)(real_bits(out[i]) == real_bits(-0.0));
+            unusual |=
+                real_bits(out[i]) & -real_bits(out[i]); /* the sign, if no other bit is set */
     }
     return unusual >> 63 == 0;
 }

@@ -13,6 +13,7 @@
 
 #include "exec/expr/evaluator.h"
 #include "exec/expr/truth.h"
+#include "exec/pace.h"
 
 /* The rows of a batch, or some of the rows of `outer`. */
 typedef struct Subset {
@@ -66,7 +67,8 @@ struct Evaluator {
     bool fast_paths;
     MemoryContext *memory;
     MemoryContext *bytes; /* of the strings that this call computes; made when first needed */
-    size_t idle_bytes;    /* what that context held as the call began */
+    Pace pace;            /* of evaluator_select() */
+    size_t idle_bytes;    /* what `bytes` holds when it is empty */
     Error *err;           /* of this call */
     BufferStack *stack;
     VectorBuffer result;
@@ -104,6 +106,9 @@ Status subset_take(Evaluator *evaluator, const Subset *rows, const Subset *base,
 /* evaluator.c */
 Status evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer);
 Status evaluator_need_bytes(Evaluator *evaluator);
+
+/* Free the strings computed so far, and return about how many bytes they took. */
+size_t evaluator_drop_strings(Evaluator *evaluator);
 
 /* Copy the bytes of a value that may lie inside a String, and so in a borrowed buffer. */
 Status evaluator_keep_short(Evaluator *evaluator, Value *value);

@@ -12,6 +12,17 @@ SELECT sum(length(x.t) + length(y.t)) FROM texts x JOIN texts y USING (k);
 SELECT v FROM texts ORDER BY t LIMIT 2 OFFSET 600;
 SELECT sum(length(m)) FROM (SELECT max(t) AS m FROM texts GROUP BY k);
 
+-- Beside a rising max, the one group shows each row in turn.
+SELECT max(v), length(t) FROM (SELECT v, t || t || t || t || t AS t FROM texts LIMIT 700);
+SELECT max(v), t FROM (SELECT v, t || t || t || t || t AS t FROM texts LIMIT 700) GROUP BY v > 690;
+
+-- Long strings are made of a dictionary's entries, and inside the conditions of a scan and a join.
+CREATE TABLE words AS SELECT 'w' || (value % 400) AS word FROM generate_series(1, 900);
+SELECT count(*) FROM words WHERE instr(word || printf('%0*d', 20000, 0), '70');
+SELECT count(*) FROM words WHERE instr(word || printf('%0*d', 20000, rowid), '70');
+SELECT count(*) FROM words JOIN one ON instr(word || t, '70');
+SELECT count(DISTINCT word || printf('%0*d', 9000, 0)) FROM words;
+
 -- A join repeats one long string, which the next operator copies for each row.
 SELECT count(*) FROM (SELECT DISTINCT t, g FROM (SELECT upper(t) AS t FROM one LIMIT 1), generate_series(1, 200) g);
 
