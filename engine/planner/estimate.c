@@ -126,6 +126,53 @@ estimate_largest_source(const Node *node)
     return rows;
 }
 
+/* Joins have no estimates yet, and one of small tables may be large. */
+double
+estimate_most_rows(const Node *node)
+{
+    double rows, limit;
+
+    if (node->ninputs == 0)
+        return estimate_largest_source(node);
+    rows = estimate_most_rows(node->inputs[0]);
+    for (uint32_t i = 1; i < node->ninputs; i++)
+        rows = node->kind == NODE_JOIN ? rows * estimate_most_rows(node->inputs[i])
+                                       : rows + estimate_most_rows(node->inputs[i]);
+    return node->kind == NODE_LIMIT && constant_number(node->exprs.items[0], &limit) && limit >= 0
+               ? fmin(rows, limit)
+               : rows;
+}
+
+/* Only a table's own columns have estimates this early. */
+static double
+early_selectivity(Exprs conditions)
+{
+    double share = 1;
+
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        const Expr *condition = conditions.items[i];
+        const Column *subject = condition_subject(condition);
+
+        if (condition->kind == EXPR_AND)
+            share *= early_selectivity((Exprs){condition->args, condition->nargs});
+        else if (subject != NULL && subject->source->kind == NODE_SCAN)
+            share *= estimate_selectivity(condition);
+    }
+    return share;
+}
+
+double
+estimate_likely_rows(const Node *node, Exprs conditions)
+{
+    double share = early_selectivity(conditions);
+
+    for (; node->kind == NODE_FILTER || node->kind == NODE_MAP; node = node->inputs[0])
+        share *= node->kind == NODE_FILTER ? early_selectivity(node->exprs) : 1;
+    if (node->kind == NODE_STORED && node->stored->root->kind != NODE_RECURSION)
+        return estimate_likely_rows(node->stored->root, (Exprs){0}) * share;
+    return estimate_most_rows(node) * share;
+}
+
 static bool
 is_table_column(const Column *column)
 {

@@ -18,6 +18,10 @@ double estimate_rows(const Node *node);
 /* The rows of the biggest table or series beneath a node that is not optimised yet. */
 double estimate_largest_source(const Node *node);
 
+/* Of such a node: its rows if no condition drops any, and those that likely meet `conditions`. */
+double estimate_most_rows(const Node *node);
+double estimate_likely_rows(const Node *node, Exprs conditions);
+
 double estimate_distinct(const Expr *expr);
 
 /* The share of the rows for which a condition holds. */

@@ -16,6 +16,9 @@
 /* For smaller partitions, hashing twice costs more than the sort. */
 #define MIN_JOINED_PARTITION_ROWS 4
 
+/* If filters leave a smaller share of a table, storing that costs less than filtering again. */
+#define MIN_REREAD_SHARE 0.25
+
 /* A window node, and those of its calls that are in use. */
 typedef struct Window {
     const Node *node;
@@ -141,13 +144,14 @@ suits_join(const Lowering *lowering, const Window *window)
 }
 
 static bool
-is_cheap_to_repeat(const Node *node)
+is_cheap_to_repeat(const Node *node, double kept_rows)
 {
     if ((node_traits(node) & NOT_REPEATABLE) != 0)
         return false;
     if (node->kind == NODE_MAP || node->kind == NODE_FILTER)
-        return is_cheap_to_repeat(node->inputs[0]);
-    return node->kind == NODE_SCAN || node->kind == NODE_SERIES || node->kind == NODE_STORED;
+        return is_cheap_to_repeat(node->inputs[0], kept_rows);
+    return (node->kind == NODE_SCAN || node->kind == NODE_SERIES || node->kind == NODE_STORED) &&
+           kept_rows >= estimate_rows(node) * MIN_REREAD_SHARE;
 }
 
 /* The rows that are grouped need none of the columns that only the nodes above name. */
@@ -241,8 +245,9 @@ lower_as_join(Lowering *lowering, const Window *window, Lowered *lowered)
     Plan *grouping;
     JoinPlan *join;
 
-    TRY(is_cheap_to_repeat(node->inputs[0]) ? read_input_twice(lowering, window, &probe, &grouped)
-                                            : store_input(lowering, window, &probe, &grouped));
+    TRY(is_cheap_to_repeat(node->inputs[0], node->rows)
+            ? read_input_twice(lowering, window, &probe, &grouped)
+            : store_input(lowering, window, &probe, &grouped));
     TRY(group_partitions(lowering, window, &grouped, &grouping));
     TRY(add_used(lowering, probe.columns, &lowered->columns));
     TRY(add_used(lowering, window->calls, &lowered->columns));

@@ -10,6 +10,12 @@
 /* A join makes pairs some ten times more slowly than a subplan's scan rejects rows. */
 #define MIN_PAIRING_KEY_VALUES 16
 
+/* Indexing a row, or looking it up, costs about as much as this many of a subplan's scans of it. */
+#define MIN_INDEXED_OUTER_ROWS 64
+
+/* A series this long is meant to be left early. */
+#define ENDLESS_SERIES_ROWS 1e9
+
 /* The conditions of a subquery that name outer values. */
 typedef struct Correlation {
     Node **base;       /* what lies beneath them, if that names none; or NULL */
@@ -17,7 +23,9 @@ typedef struct Correlation {
     bool has_key;      /* one equates an inner expression with an outer one */
     bool has_residual; /* one relates inner and outer values in some other way */
     bool has_subquery; /* in a key, which therefore cannot be put in a second place */
+    uint32_t count;
     uint32_t nbounds;  /* inequalities between an inner expression and an outer one */
+    uint32_t nupper;   /* of those that a join would index, the ones with the inner side below */
     double key_values; /* the most that a key has, of those that are columns of a table */
 } Correlation;
 
@@ -53,8 +61,13 @@ count_bounds(MemoryContext *memory, const Expr *condition, Correlation *found)
     Exprs inequalities = {0};
 
     TRY(condition_add_inequalities(memory, &inequalities, condition));
-    for (uint32_t i = 0; i < inequalities.count; i++)
-        found->nbounds += inner_operand(inequalities.items[i]) >= 0;
+    for (uint32_t i = 0; i < inequalities.count; i++) {
+        const Expr *bound = inequalities.items[i];
+        int side = inner_operand(bound);
+
+        if (side >= 0 && found->nbounds++ < MAX_JOIN_BOUNDS)
+            found->nupper += (bound->comparison <= COMPARE_LESS_EQUAL) == (side == 0);
+    }
     return STATUS_OK;
 }
 
@@ -65,6 +78,7 @@ note_condition(Correlation *found, const Expr *condition)
     int side = inner_side(condition);
     const Expr *key = side >= 0 ? condition->args[side] : NULL;
 
+    found->count += (expr_traits(condition) & HAS_OUTER_COLUMN) != 0;
     found->has_key |= key != NULL;
     found->has_subquery |= (expr_traits(key) & HAS_SUBQUERY) != 0;
     found->has_residual |= key == NULL && (expr_traits(condition) & both) == both;
@@ -289,6 +303,25 @@ add_join(OuterQuery *query, JoinKind kind, Node *right, Exprs conditions)
     return STATUS_OK;
 }
 
+static bool
+may_be_endless(const Node *node)
+{
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        if (may_be_endless(node->inputs[i]))
+            return true;
+    if (node->kind == NODE_SERIES)
+        return estimate_rows(node) >= ENDLESS_SERIES_ROWS;
+    return (node->kind == NODE_STORED ? node->stored->root : node)->kind == NODE_RECURSION;
+}
+
+/* A join reads all of `inner`, where a subplan skips groups of rows and stops at a match. */
+static bool
+repays_range_index(const OuterQuery *query, const Node *inner)
+{
+    return !may_be_endless(inner) && estimate_likely_rows(query->rows, query->conditions) >=
+                                         MIN(MIN_INDEXED_OUTER_ROWS, estimate_most_rows(inner));
+}
+
 Status
 join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined)
 {
@@ -298,11 +331,15 @@ join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined)
     Node **core = is_in ? &nested->root : existence_core(&nested->root);
     Exprs conditions = {0};
     Correlation found;
+    bool has_few_pairs;
 
     TRY(hoist_keys(memory, core));
     TRY(find_correlation(memory, core, &found));
-    *joined =
-        found.is_liftable && (found.has_key || found.nbounds > 0 || (is_in && kind != JOIN_ANTI));
+
+    /* One bound leaves half of all pairs, which does no harm only if the first is a match. */
+    has_few_pairs = found.nbounds > 1 || (found.nbounds == 1 && found.count == 1 && !is_in);
+    *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI) ||
+                                    (has_few_pairs && repays_range_index(query, *core)));
     if (!*joined)
         return STATUS_OK;
     TRY(lift_conditions(memory, *core, &conditions));
@@ -404,8 +441,12 @@ join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
         return STATUS_OK;
     has_only_keys = found.has_key && found.is_liftable && !found.has_residual &&
                     (aggregate == NULL || (node_traits(aggregate) & HAS_OUTER_COLUMN) == 0);
-    has_few_pairs = found.has_key ? found.key_values >= MIN_PAIRING_KEY_VALUES
-                                  : found.nbounds >= MAX_JOIN_BOUNDS && ignores_order(aggregate);
+
+    /* Every pair is made, and bounds leave few only if they close in from both sides. */
+    has_few_pairs = found.has_key
+                        ? found.key_values >= MIN_PAIRING_KEY_VALUES
+                        : found.nbounds > 1 && found.nupper == 1 && ignores_order(aggregate) &&
+                              repays_range_index(query, *found.base);
     if (!has_only_keys && (!has_few_pairs || !outer_rows_can_be_copied(query->rows)))
         return STATUS_OK;
     if (aggregate != NULL) {

@@ -1,8 +1,8 @@
 /*
  * Making a join of one subquery. The conditions that name outer values must all lie in its own
- * WHERE, whence they are lifted into the join, and one must be an equality. Beneath GROUP BY,
- * DISTINCT or LIMIT all of them must be. A scalar subquery with
- * such an equality may also use outer values in other ways: see outer_values.h.
+ * WHERE, whence they are lifted into the join. One must be an equality, or else some must be
+ * inequalities that repay a range index. Beneath GROUP BY, DISTINCT or LIMIT all must be
+ * equalities. A scalar subquery may also use outer values in other ways: see outer_values.h.
  *
  * Where a subquery does not fit, it keeps its meaning and stays where it is.
  */

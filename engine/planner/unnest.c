@@ -50,18 +50,6 @@ may_unnest(Unnesting *unnesting, const Expr *expr)
            unnesting->ntries++ < MAX_TRIES_AT_NODE;
 }
 
-/* Joins have no estimates yet, and one of small tables may be large. */
-static double
-most_rows(const Node *node)
-{
-    double rows = node->ninputs == 0 ? estimate_largest_source(node) : most_rows(node->inputs[0]);
-
-    for (uint32_t i = 1; i < node->ninputs; i++)
-        rows = node->kind == NODE_JOIN ? rows * most_rows(node->inputs[i])
-                                       : rows + most_rows(node->inputs[i]);
-    return rows;
-}
-
 /* `truth_only` says that NULL and 0 would do equally well. */
 static Status
 replace_subquery(Unnesting *unnesting, const Expr *expr, bool truth_only, const Expr **replacement)
@@ -74,7 +62,7 @@ replace_subquery(Unnesting *unnesting, const Expr *expr, bool truth_only, const 
         return join_scalar(&unnesting->query, expr, replacement);
     if (is_correlated && needs_nulls)
         return join_membership(&unnesting->query, expr, replacement);
-    if (!is_correlated && most_rows(nested->root) < MIN_MARK_JOIN_ROWS)
+    if (!is_correlated && estimate_most_rows(nested->root) < MIN_MARK_JOIN_ROWS)
         return STATUS_OK;
     TRY(join_matches(&unnesting->query, expr, JOIN_MARK, &joined));
     if (!joined && is_correlated && nested->subquery.kind == SUBQUERY_IN)

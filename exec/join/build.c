@@ -68,6 +68,9 @@ choose_division(const Join *join, const Forecast *forecast, bool may_spill)
     uint64_t most = MIN(share / MIN_SHARE_BYTES_PER_PARTITION, MAX_PARTITIONS);
     uint64_t npartitions = next_power_of_two(MIN(wanted, most));
 
+    /* No hash parts the rows of one word, and a range index counts on their not storing it. */
+    if (join->codec.is_exact && span == 0)
+        return division_by_range(forecast->min_word, forecast->max_word, 1);
     if (may_spill && bytes > op->allowance_bytes / 2)
         npartitions = MAX(npartitions, MIN_SPILL_PARTITIONS);
 

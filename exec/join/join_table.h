@@ -72,7 +72,7 @@ void join_table_find(const JoinTable *table, const uint64_t *words, const uint8_
 /* Bring one partition's stretch of a hash table into the cache. */
 void join_table_warm(const JoinTable *table, uint32_t partition);
 
-/* The next pairs, in the order of the probe rows. */
+/* The next pairs, in the order of the probe rows. There may be none though candidates are left. */
 void join_table_pair(const JoinTable *table, const uint64_t *words, Candidates *candidates,
                      Pairs *pairs);
 

@@ -188,6 +188,7 @@ pair_candidate(const JoinTable *table, const uint64_t *words, Candidates *candid
     return stop == end;
 }
 
+/* A second bound may fail for millions of rows in turn, so few tries are made between checks. */
 static ALWAYS_INLINE void
 pair_loop(JoinTable table, const uint64_t *words, Candidates *candidates, Pairs *pairs,
           bool compare)
@@ -196,7 +197,7 @@ pair_loop(JoinTable table, const uint64_t *words, Candidates *candidates, Pairs 
     Pairs to = *pairs;
 
     to.count = 0;
-    while (from.first < from.count && to.count < to.capacity)
+    for (uint32_t i = 0; i < to.capacity && from.first < from.count && to.count < to.capacity; i++)
         from.first +=
             pair_candidate(&table, words, &from, from.first, to.capacity - to.count, &to, compare);
     candidates->first = from.first;
@@ -263,7 +264,9 @@ join_table_pair_unmatched(const JoinTable *table, const uint64_t *words, Candida
     Candidates from = *candidates;
     Pairs to = *pairs;
 
-    for (to.count = 0; from.first < from.count && to.count < to.capacity;) {
+    to.count = 0;
+    for (uint32_t i = 0; i < to.capacity && from.first < from.count && to.count < to.capacity;
+         i++) {
         uint32_t at = from.first, end = from.end[at];
 
         from.next[at] = MIN(skip_matched(table->matched, from.next[at], end), end);

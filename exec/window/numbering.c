@@ -50,11 +50,13 @@ static Status
 numbering_produce(Cursor *cursor, Flow *flow, Error *err)
 {
     Numbering *self = (Numbering *)cursor->op;
+    uint64_t max_rank = ((const WindowPlan *)cursor->op->plan)->max_rank;
     int64_t *numbers = self->numbers, last = self->last_number;
     Batch *output = &cursor->output;
-    const Batch *batch;
+    const Batch *batch = NULL;
 
-    TRY(stream_next(self->stream, &batch, err));
+    if (max_rank == 0 || (uint64_t)last < max_rank)
+        TRY(stream_next(self->stream, &batch, err));
     if (batch == NULL) {
         *flow = FLOW_DONE;
         return STATUS_OK;

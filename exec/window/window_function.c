@@ -1,6 +1,8 @@
 /* The catalogue of window functions. */
 #include "exec/window/window_function.h"
 
+#include "storage/value/ascii.h"
+
 struct WindowFunction {
     const char *name;
     uint32_t min_args, max_args;
@@ -23,14 +25,9 @@ static const WindowFunction functions[] = {
 const WindowFunction *
 window_function_lookup(const char *name)
 {
-    Value wanted = value_text(name, (uint32_t)strlen(name));
-
-    for (size_t i = 0; i < LENGTH_OF(functions); i++) {
-        Value known = value_text(functions[i].name, (uint32_t)strlen(functions[i].name));
-
-        if (value_compare(wanted, known, COLLATE_NOCASE) == 0)
+    for (size_t i = 0; i < LENGTH_OF(functions); i++)
+        if (ascii_is_word(name, strlen(name), functions[i].name))
             return &functions[i];
-    }
     return NULL;
 }
 

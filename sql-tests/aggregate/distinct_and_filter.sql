@@ -5,7 +5,7 @@ SELECT value AS id, nullif(value % 8, 7) AS g, value * 31 % 97 AS i,
        value % 19 / 4.0 AS r,
        CASE WHEN value % 3 = 0 THEN value % 5 ELSE value % 5 * 1.0 END AS twins,
        printf('%025d', value % 300) AS long_text,
-       CASE value % 3 WHEN 0 THEN 'Key' WHEN 1 THEN 'KEY' ELSE 'key' END || value % 4 AS word
+       CASE value % 3 WHEN 0 THEN 'Key' WHEN 1 THEN 'KEY' ELSE 'key' END || (value % 4) AS word
 FROM generate_series(1, 1800);
 
 SELECT count(DISTINCT i) FROM d;

@@ -1,7 +1,7 @@
 -- Each way of finding and updating groups, on input large enough to take it.
 CREATE TABLE f AS
 SELECT value AS id, value % 3 AS three, nullif(value % 50, 7) AS fifty,
-       'a label that is long ' || value % 4 AS label, 'k' || value * 7 % 11 AS code,
+       'a label that is long ' || (value % 4) AS label, 'k' || (value * 7 % 11) AS code,
        value % 11 / 100.0 AS discount, value * 1.25 AS price, value * 0.5 AS half,
        nullif(value % 4, 0) / 4.0 AS holey, value % 9 AS quantity
 FROM generate_series(1, 20000);
@@ -43,8 +43,8 @@ FROM (SELECT count(*) AS c, sum(value) AS s FROM generate_series(1, 24000)
 
 -- Dictionaries that change too soon to repay an array.
 CREATE TABLE parts(word TEXT);
-INSERT INTO parts SELECT 'w' || value % 1501 FROM generate_series(1, 8000);
-INSERT INTO parts SELECT 'w' || value % 2001 FROM generate_series(1, 4200);
+INSERT INTO parts SELECT 'w' || (value % 1501) FROM generate_series(1, 8000);
+INSERT INTO parts SELECT 'w' || (value % 2001) FROM generate_series(1, 4200);
 SELECT count(*), sum(c * c) FROM (SELECT count(*) AS c FROM parts GROUP BY word, rowid % 5);
 
 -- @with work_mem=64kB

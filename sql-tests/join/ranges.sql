@@ -3,7 +3,7 @@ CREATE TABLE points AS
 SELECT value AS id, CASE WHEN value % 17 > 0 THEN value * 37 % 1000 END AS x,
        CASE WHEN value % 13 > 0 THEN value * 53 % 400 / 4.0 END AS r,
        datetime('2024-01-01', '+' || (value * 41 % 900) || ' minutes') AS at,
-       CASE value % 6 WHEN 0 THEN value % 50 WHEN 1 THEN value % 50 + 0.5 WHEN 2 THEN 'k' || value % 9
+       CASE value % 6 WHEN 0 THEN value % 50 WHEN 1 THEN value % 50 + 0.5 WHEN 2 THEN 'k' || (value % 9)
                       WHEN 3 THEN CAST(value % 7 AS BLOB) WHEN 4 THEN value % 50 * 1.0 END AS anything
 FROM generate_series(1, 400);
 
@@ -13,7 +13,7 @@ SELECT value AS id, CASE WHEN value % 19 > 0 THEN value * 29 % 990 END AS lo,
        CASE WHEN value = 7 THEN 5000 WHEN value % 23 = 0 THEN NULL WHEN value % 11 = 0 THEN 300
             ELSE value * 29 % 990 + value % 9 - 1 END AS hi,
        datetime('2024-01-01', '+' || (value * 7 % 900) || ' minutes') AS opens,
-       CASE value % 3 WHEN 0 THEN 'K' || value % 9 WHEN 1 THEN value % 50 END AS anything
+       CASE value % 3 WHEN 0 THEN 'K' || (value % 9) WHEN 1 THEN value % 50 END AS anything
 FROM generate_series(1, 200);
 
 -- @contains range index
@@ -77,6 +77,33 @@ SELECT id, (SELECT count(*) + total(lo) FROM spans WHERE x BETWEEN lo AND hi) FR
 EXPLAIN SELECT (SELECT group_concat(s.id) FROM spans s WHERE x BETWEEN lo AND hi) FROM points;
 -- @contains SubPlan
 EXPLAIN SELECT (SELECT s.id FROM spans s WHERE x BETWEEN lo AND hi) FROM points;
+
+-- A subplan does better for few outer rows, or if the bounds leave many pairs to try.
+-- @contains SubPlan
+EXPLAIN SELECT EXISTS (SELECT 1 FROM spans WHERE lo > x) FROM points WHERE id = 5;
+-- @contains SubPlan
+EXPLAIN SELECT id FROM points WHERE id < 9 AND EXISTS (SELECT 1 FROM spans WHERE lo > x);
+-- @contains SubPlan
+EXPLAIN WITH few (x) AS (VALUES (1), (2)) SELECT (SELECT count(*) FROM spans WHERE x BETWEEN lo AND hi) FROM few;
+-- @contains SubPlan
+EXPLAIN SELECT EXISTS (SELECT 1 FROM spans WHERE lo > x) FROM (SELECT x FROM points LIMIT 3);
+-- @contains SubPlan
+EXPLAIN SELECT id FROM points WHERE NOT EXISTS (SELECT 1 FROM spans WHERE lo > x AND (hi = r OR opens = at));
+-- @contains SubPlan
+EXPLAIN SELECT (SELECT count(*) FROM spans WHERE lo > x AND r < hi) FROM points;
+-- @lacks SubPlan
+EXPLAIN SELECT id FROM points WHERE id > 9 AND EXISTS (SELECT 1 FROM spans WHERE lo > x);
+
+-- Only a subplan ends on these.
+-- @row 400
+SELECT count(*) FROM points WHERE EXISTS (SELECT 1 FROM generate_series(1, 1000000000000) WHERE value * value > id);
+WITH RECURSIVE naturals (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM naturals)
+SELECT count(*) FROM points WHERE EXISTS (SELECT 1 FROM naturals WHERE n > id % 5);
+
+-- A build side that was expected to spill, and then fits.
+SET work_mem = '1MB';
+SELECT count(*), sum(x) FROM (SELECT value AS x FROM generate_series(1, 20000))
+JOIN (SELECT value AS lo, value + 3 AS hi FROM generate_series(1, 20000) WHERE value % 1000 < 1) ON x BETWEEN lo AND hi;
 
 -- A build side that spills is indexed a chunk at a time.
 CREATE TABLE many AS SELECT value * 7919 % 6007 AS n FROM generate_series(1, 6000);

@@ -2,7 +2,7 @@
 -- @twice
 CREATE TABLE t (id INTEGER, k, name TEXT COLLATE NOCASE, v);
 INSERT INTO t SELECT value, CASE value % 5 WHEN 0 THEN NULL WHEN 1 THEN value % 7 * 1.0 ELSE value % 7 END,
-                     CASE value % 2 WHEN 0 THEN 'Name ' ELSE 'NAME ' END || value % 11,
+                     CASE value % 2 WHEN 0 THEN 'Name ' ELSE 'NAME ' END || (value % 11),
                      CASE WHEN value % 9 > 0 THEN value % 101 END
 FROM generate_series(1, 10500);
 
@@ -25,6 +25,10 @@ SELECT abs(max(s) - total(r)) < 1e-6 FROM
     (SELECT r, total(r) OVER () AS s FROM (SELECT random() % 1000 AS r FROM t));
 SELECT sum(id * s) FROM (SELECT a.id, sum(b.v + (SELECT min(v) + 1 FROM t)) OVER (PARTITION BY a.name) AS s
                          FROM t a JOIN t b USING (id));
+
+-- So is one that a filter has thinned out.
+-- @contains window input
+EXPLAIN SELECT count(*) OVER () FROM generate_series(1, 1000000) WHERE value LIKE '%7%7%';
 
 -- These frames are not the whole partition.
 -- @contains WindowAgg
@@ -50,3 +54,6 @@ SELECT id, (SELECT max(n) FROM (SELECT row_number() OVER () AS n FROM t b WHERE 
 -- @row 1|1
 -- @row 2|2
 SELECT value, row_number() OVER () FROM generate_series(1, 1000000000000) LIMIT 2;
+-- @row 2
+SELECT count(*) FROM (SELECT row_number() OVER () AS n FROM generate_series(1, 1000000000000)) WHERE n < 3;
+SELECT id, n FROM (SELECT id, row_number() OVER () AS n FROM t WHERE v > 50) WHERE n = 3000;
