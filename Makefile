@@ -68,7 +68,7 @@ ifeq ($(MODE),release)
 HOT_FUNCTIONS := $(call objects,exec/function/match.c exec/function/pattern.c exec/function/text.c)
 COLD_OBJECTS := $(filter-out $(HOT_FUNCTIONS),$(call objects_under,engine exec/cte exec/function))
 COLD_OBJECTS += $(patsubst %,$(OUT)/obj/exec/aggregate/%.o,aggregate aggregate_function grouper \
-	group_layout group_reader)
+	group_reader)
 $(COLD_OBJECTS): COMPILE += -Os
 $(filter-out $(COLD_OBJECTS),$(call objects_under,exec storage)): COMPILE += -O3
 $(LIBRARY_OBJECTS): COMPILE += -fno-asynchronous-unwind-tables -fno-unwind-tables

@@ -146,23 +146,6 @@ simplify_comparison(Expr *node)
     return keep(node);
 }
 
-static Status
-simplify_not(Expr *node)
-{
-    static const uint8_t OPPOSITES[] = {
-        [COMPARE_EQUAL] = COMPARE_NOT_EQUAL,    [COMPARE_NOT_EQUAL] = COMPARE_EQUAL,
-        [COMPARE_LESS] = COMPARE_GREATER_EQUAL, [COMPARE_LESS_EQUAL] = COMPARE_GREATER,
-        [COMPARE_GREATER] = COMPARE_LESS_EQUAL, [COMPARE_GREATER_EQUAL] = COMPARE_LESS,
-        [COMPARE_IS] = COMPARE_IS_NOT,          [COMPARE_IS_NOT] = COMPARE_IS,
-    };
-
-    if (node->args[0]->kind != EXPR_COMPARE)
-        return keep(node);
-    *node = *node->args[0];
-    node->comparison = OPPOSITES[node->comparison];
-    return STATUS_OK;
-}
-
 /* A node that always evaluates all its operands. */
 static Status
 prepare_eager(Preparer *preparer, const Expr *expr, Expr *node)
@@ -177,8 +160,6 @@ prepare_eager(Preparer *preparer, const Expr *expr, Expr *node)
     switch (expr->kind) {
     case EXPR_COMPARE:
         return simplify_comparison(node);
-    case EXPR_NOT:
-        return simplify_not(node);
     case EXPR_IS_NULL:
         if (!is_leaf(node->args[0]) || (node->args[0]->domain.types & MAY_BE_NULL))
             return keep(node);
@@ -301,10 +282,6 @@ prepare_in_list(Preparer *preparer, const Expr *expr, Expr *node)
 {
     ValueSet *set;
 
-    if (expr->nargs == 1) {
-        become_constant(node, value_integer(0));
-        return STATUS_OK;
-    }
     TRY(prepare_args(preparer, expr, node));
     node->args[0] = comparand(node->args[0]);
     node->set = NULL;

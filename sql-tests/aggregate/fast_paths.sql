@@ -22,6 +22,9 @@ FROM f GROUP BY fifty;
 SELECT sum(c), sum(s), sum(r), count(*)
 FROM (SELECT count(*) AS c, sum(quantity) AS s, sum(price) AS r FROM f GROUP BY id % 9001);
 
+-- So many lists that their ends are fetched ahead.
+SELECT sum(length(ids)) FROM (SELECT group_concat(id) AS ids FROM f GROUP BY id % 9001);
+
 -- A handful of groups, whose rows are sorted.
 SELECT three, sum(price), sum(discount), sum(holey), sum(quantity), sum(0.5), min(id), count(*),
        count(holey)

@@ -43,7 +43,7 @@ SELECT id FROM (SELECT * FROM facts LIMIT 900) JOIN dims USING (dense) WHERE dim
 EXPLAIN ANALYZE SELECT dense FROM dims WHERE sparse IN (SELECT sparse FROM facts WHERE id % 4);
 SELECT dense FROM dims WHERE sparse IN (SELECT sparse FROM facts WHERE id % 4);
 SELECT dense FROM dims
-WHERE NOT EXISTS (SELECT 1 FROM facts WHERE facts.sparse = dims.dense / 2 * 8000000011 AND id % 4);
+WHERE NOT EXISTS (SELECT 1 FROM facts WHERE facts.sparse * facts.dense = dims.dense / 2 * (dims.dense / 2) * 8000000011);
 
 -- A coded key is looked up once an entry.
 SELECT id, dims.dense FROM facts LEFT JOIN dims ON facts.name = dims.name AND dims.dense % 2;
