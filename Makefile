@@ -174,13 +174,16 @@ FUZZ_QUERIES := 3000
 FAULTS := 1
 SCRIPT_OPTIONS := --prove
 
-# ThreadSanitizer is twenty times slower, so it gets the runs in which threads meet. Its lock-order
-# check knows a lock by its address, which contexts recycle, and so reports cycles that are none.
+# ThreadSanitizer is twenty times slower, so it gets the runs in which threads meet.
+# It knows a lock by its address, which contexts recycle, so every lock must be destroyed.
 ifeq ($(MODE),tsan)
 FUZZ_QUERIES := 500
 FAULTS := 1 'ORDER BY'
 SCRIPT_OPTIONS := --config base,pair,tiny-spill
-export TSAN_OPTIONS := detect_deadlocks=0 atexit_sleep_ms=0
+export TSAN_OPTIONS := atexit_sleep_ms=0
+
+# It follows at most 64 held locks, and each of 100 nested subqueries holds one.
+$(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS += detect_deadlocks=0
 endif
 
 run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak

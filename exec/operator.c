@@ -155,6 +155,7 @@ operator_stop(Operator *op)
     operator_keep_memory(op, 0);
     context_delete(op->memory);
     op->memory = NULL;
+    pthread_mutex_destroy(&op->close_lock);
 }
 
 void

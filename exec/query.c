@@ -15,6 +15,16 @@
 /* A batch's strings may lie in several operators at once, and be copied by a sink. */
 #define STRING_BATCHES_IN_BUDGET 64
 
+static void
+destroy_locks(void *argument)
+{
+    Query *query = argument;
+
+    pthread_mutex_destroy(&query->lock);
+    for (uint32_t i = 0; i < query->nshared; i++)
+        pthread_mutex_destroy(&query->shared[i].lock);
+}
+
 Status
 query_begin(Query *query, Scope *scope)
 {
@@ -34,10 +44,11 @@ query_begin(Query *query, Scope *scope)
     /* The last quarter is for what no operator can spill: vectors, rings and results. */
     query->unclaimed_bytes = available / 4 * 3;
     query->nholders_ahead = query->nholders;
-    pthread_mutex_init(&query->lock, NULL);
     TRY_NEW_ARRAY(query->shared, query->nshared, query->memory);
+    pthread_mutex_init(&query->lock, NULL);
     for (uint32_t i = 0; i < query->nshared; i++)
         pthread_mutex_init(&query->shared[i].lock, NULL);
+    TRY(context_defer(query->memory, destroy_locks, query));
     *scope = (Scope){query, query->parameters, (uint32_t)nparticipants, NULL};
     return STATUS_OK;
 }

@@ -187,6 +187,8 @@ store_close(Store *store)
     assert(store->nlive == 0);
     if (store->fd >= 0)
         close(store->fd);
+    pthread_mutex_destroy(&store->dictionary_lock);
+    pthread_mutex_destroy(&store->lock);
     context_delete(store->memory);
 }
 
