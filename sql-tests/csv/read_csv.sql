@@ -48,6 +48,21 @@ SELECT a, column2, a_3, a_2 FROM '$SCRATCH/names.csv';
 -- @row 6
 SELECT x + y + z FROM read_csv('$SCRATCH/skip.csv', skip => 1);
 
+-- The dialect is found below the skipped rows, however many or long they are.
+COPY (SELECT iif(value <= 300, 'note', iif(value = 301, 'a;b', value || ';2'))
+      FROM generate_series(1, 303)) TO '$SCRATCH/notes.csv';
+-- @row 605|4
+SELECT sum(a), sum(b) FROM read_csv('$SCRATCH/notes.csv', skip => 300);
+-- @refuse notes.csv is empty
+SELECT * FROM read_csv('$SCRATCH/notes.csv', skip => 2000000000);
+CREATE TABLE below_notes (a INT, b INT);
+COPY below_notes FROM '$SCRATCH/notes.csv' (SKIP 300);
+-- @row 605|4
+SELECT sum(a), sum(b) FROM below_notes;
+COPY (VALUES (printf('%.200000c', 'x')), ('a;b'), ('1;2')) TO '$SCRATCH/long_note.csv';
+-- @row 1|2
+SELECT a, b FROM read_csv('$SCRATCH/long_note.csv', skip => 1);
+
 -- Several files are one table, whose columns are matched by name.
 -- @file part1.csv k,v\n1,10\n
 -- @file part2.csv v,k\n20.5,2\n

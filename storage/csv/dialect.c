@@ -156,9 +156,9 @@ fields_start_with(const Reading *reading, const CsvDialect *dialect, uint32_t fi
     return first < dialect->ncolumns;
 }
 
-Status
-csv_dialect_guess(const CsvChunk *sample, const CsvOptions *options, uint32_t ncolumns,
-                  MemoryContext *memory, CsvDialect *dialect)
+static Status
+guess(const CsvChunk *sample, const CsvOptions *options, uint32_t ncolumns, MemoryContext *memory,
+      CsvDialect *dialect)
 {
     CsvRecords records;
     Reading reading = {&records, options->skip, .delimiter = options->delimiter};
@@ -179,5 +179,40 @@ csv_dialect_guess(const CsvChunk *sample, const CsvOptions *options, uint32_t nc
     dialect->quotes_all = fields_start_with(&reading, dialect, 0, '"');
     dialect->pads_fields = !fields_start_with(&reading, dialect, 1, '"') &&
                            fields_start_with(&reading, dialect, 1, ' ');
+    return STATUS_OK;
+}
+
+static Status
+peek_and_guess(CsvSplitter *splitter, const CsvOptions *options, uint32_t ncolumns,
+               MemoryContext *memory, CsvDialect *dialect, Error *err)
+{
+    TRY(csv_splitter_peek(splitter, CSV_SAMPLE_BYTES, err));
+    TRY(guess(&splitter->ahead, options, ncolumns, memory, dialect));
+    splitter->delimiter = dialect->delimiter;
+    return STATUS_OK;
+}
+
+Status
+csv_dialect_find(CsvSplitter *splitter, const CsvOptions *options, uint32_t ncolumns,
+                 MemoryContext *memory, CsvDialect *dialect, Error *err)
+{
+    CsvChunk title = {.memory = memory};
+    CsvOptions below = *options;
+    size_t titles_bytes = 0;
+
+    TRY(peek_and_guess(splitter, options, ncolumns, memory, dialect, err));
+    for (uint32_t i = 0; i < dialect->ntitles && (i == 0 || title.length > 0); i++) {
+        TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &title, err));
+        titles_bytes += title.length;
+    }
+    context_free(memory, title.bytes, title.capacity);
+    if (!options->has_skip ||
+        (options->skip < SAMPLE_RECORDS / 2 && titles_bytes < CSV_SAMPLE_BYTES / 2))
+        return STATUS_OK;
+
+    /* The skipped rows took most of the sample, or all of it, so take another below them. */
+    below.skip = 0;
+    TRY(peek_and_guess(splitter, &below, ncolumns, memory, dialect, err));
+    dialect->ntitles = options->skip;
     return STATUS_OK;
 }

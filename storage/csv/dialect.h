@@ -15,6 +15,9 @@ typedef struct CsvDialect {
     uint32_t ntitles;        /* records above the header, or above the first row */
 } CsvDialect;
 
-/* `ncolumns` is what the reader wants, or 0 to find that out too. */
-Status csv_dialect_guess(const CsvChunk *sample, const CsvOptions *options, uint32_t ncolumns,
-                         MemoryContext *memory, CsvDialect *dialect);
+/*
+ * Look at the start of the splitter's input, give it the delimiter, and move it past the titles.
+ * `ncolumns` is what the reader wants, or 0 to find that out too.
+ */
+Status csv_dialect_find(CsvSplitter *splitter, const CsvOptions *options, uint32_t ncolumns,
+                        MemoryContext *memory, CsvDialect *dialect, Error *err);

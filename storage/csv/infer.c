@@ -51,8 +51,7 @@ find_dialect(Survey *survey, Error *err)
 
     TRY(csv_input_open(source->path, source->copy, source->options.encoding,
                        survey->request->cancel, survey->scratch, &splitter.input, err));
-    TRY(csv_splitter_peek(&splitter, CSV_SAMPLE_BYTES, err));
-    TRY(csv_dialect_guess(&splitter.ahead, &source->options, 0, survey->scratch, &survey->dialect));
+    TRY(csv_dialect_find(&splitter, &source->options, 0, survey->scratch, &survey->dialect, err));
     source->ncolumns = survey->dialect.ncolumns;
     if (source->ncolumns == 0)
         return FAIL(err, STATUS_ERROR, "%s is empty", csv_input_name(splitter.input));

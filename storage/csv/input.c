@@ -4,6 +4,7 @@
 #include "storage/csv/gzip.h"
 #include "storage/csv/path.h"
 #include "storage/value/utf8.h"
+#include "storage/value/utf8_strict.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -248,13 +249,8 @@ transcode(CsvInput *input, char *bytes, size_t nwanted, size_t *nread, Error *er
 static bool
 raw_starts_with_utf8(const CsvInput *input)
 {
-    const uint8_t *at = input->raw + input->raw_at;
-    size_t length = at[0] < 0xE0 ? 2 : at[0] < 0xF0 ? 3 : 4;
-    bool is_valid = at[0] >= 0xC2 && at[0] <= 0xF4 && input->raw_end - input->raw_at >= length;
-
-    for (size_t i = 1; is_valid && i < length; i++)
-        is_valid = utf8_is_continuation((char)at[i]);
-    return is_valid;
+    return utf8_strict_length((char *)input->raw + input->raw_at, input->raw_end - input->raw_at) >
+           0;
 }
 
 static size_t

@@ -148,18 +148,13 @@ read_header(CsvFile *file, const CsvRecords *records, MemoryContext *memory, boo
 }
 
 static Status
-pass_over_top(CsvFile *file, MemoryContext *memory, Error *err)
+pass_over_header(CsvFile *file, MemoryContext *memory, Error *err)
 {
     CsvSplitter *splitter = &file->splitter;
     CsvChunk chunk = {.memory = memory};
     CsvRecords records;
     bool is_header;
 
-    for (uint32_t i = 0; i < file->dialect.ntitles; i++) {
-        TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &chunk, err));
-        if (chunk.length == 0)
-            return STATUS_OK;
-    }
     if (file->source->options.header == CSV_HEADER_NO)
         return STATUS_OK;
     TRY(csv_records_init(&records, 1, memory));
@@ -228,14 +223,12 @@ csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryCon
     TRY(csv_input_open(path, source->copy, source->options.encoding, cancel, memory,
                        &file->splitter.input, err));
     file->name = csv_input_name(file->splitter.input);
-    TRY(csv_splitter_peek(&file->splitter, CSV_SAMPLE_BYTES, err));
-    TRY(csv_dialect_guess(&file->splitter.ahead, &source->options, source->ncolumns, memory,
-                          &file->dialect));
-    file->splitter.delimiter = file->dialect.delimiter;
+    TRY(csv_dialect_find(&file->splitter, &source->options, source->ncolumns, memory,
+                         &file->dialect, err));
     if (!source->is_inferred)
         TRY(adapt_columns(file, parent));
     *opened = file;
-    return pass_over_top(file, memory, err);
+    return pass_over_header(file, memory, err);
 }
 
 void

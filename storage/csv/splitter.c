@@ -60,9 +60,12 @@ csv_splitter_peek(CsvSplitter *splitter, size_t nwanted, Error *err)
     CsvChunk *ahead = &splitter->ahead;
 
     TRY(reserve(ahead, nwanted, 0));
+    ahead->length -= splitter->ahead_at;
+    memmove(ahead->bytes, ahead->bytes + splitter->ahead_at, ahead->length);
+    splitter->ahead_at = 0;
     while (ahead->length < nwanted && !splitter->has_ended)
         TRY(read_piece(splitter, ahead, nwanted - ahead->length, err));
-    ahead->line = 1;
+    ahead->line = splitter->nlines + 1;
     pad(ahead);
     return STATUS_OK;
 }

@@ -27,7 +27,7 @@ typedef struct CsvSplitter {
     bool has_ended;  /* the input, that is */
 } CsvSplitter;
 
-/* Before the first cut: fill `ahead` with about this much of the file, to be looked at. */
+/* Fill `ahead`, from its start, with about this much of what comes next, to be looked at. */
 Status csv_splitter_peek(CsvSplitter *splitter, size_t nwanted, Error *err);
 
 /*

@@ -1,4 +1,5 @@
-/* UTF-8 as the standard has it, for formats that allow nothing else: JSON and Arrow. */
+/* UTF-8 as the standard has it: JSON and Arrow allow nothing else, and a CSV file is known by it.
+ */
 #pragma once
 
 #include "shm/compiler.h"
