@@ -1,6 +1,6 @@
 /*
  * The input is a byte that picks the options, and then a file. It is read with its types found and
- * with them declared, and must have as many rows in vectors of 3 as in whole ones.
+ * with them declared, and must give the same in vectors of 3 without fast paths as by default.
  */
 #include "engine/tests/fuzz/target.h"
 
@@ -13,6 +13,7 @@ static const struct {
     {", header => true", "HEADER"},
     {", header => false, delimiter => ';'", "HEADER false, DELIMITER ';'"},
     {", null => 'NA', skip => 1", "NULL 'NA', SKIP 1"},
+    {", skip => 100", "SKIP 100"},
     {", encoding => 'utf-16le'", "ENCODING 'utf-16le'"},
     {", encoding => 'windows-1252', all_text => true", "ENCODING 'windows-1252'"},
     {", decimal => ',', date_order => 'dmy'", "DELIMITER '\\t'"},
@@ -20,6 +21,22 @@ static const struct {
 };
 
 static const char *const shapes[] = {"a", "a INT, b TEXT", "a REAL NOT NULL, b DATE, c BLOB"};
+
+/* `sql` ends in a query, and may be run twice. */
+static void
+run_both_ways(sheaf *db, const char *sql)
+{
+    int64_t digests[2];
+
+    for (int way = 0; way < 2; way++) {
+        run_all(db, way == 0 ? "RESET vector_size; RESET enable_fast_paths"
+                             : "SET vector_size = 3; SET enable_fast_paths = off");
+        digests[way] = run_all(db, sql);
+        if (sheaf_errcode(db) == SHEAF_NOMEM)
+            return;
+    }
+    demand(digests[0] == digests[1], "the rows depend on vector_size or enable_fast_paths");
+}
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
@@ -35,16 +52,13 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     scratch_write(data + 1, size_bytes - 1);
     snprintf(sql, sizeof sql, "SELECT * FROM read_csv('%s'%s)", scratch_file(),
              options[pick].read_csv);
-    int64_t nrows = run_all(db, sql);
-
-    if (sheaf_errcode(db) != SHEAF_NOMEM) {
-        run_all(db, "SET vector_size = 3");
-        demand(run_all(db, sql) == nrows, "the rows depend on vector_size");
-    }
+    run_both_ways(db, sql);
     for (size_t i = 0; i < LENGTH_OF(shapes); i++) {
-        snprintf(sql, sizeof sql, "CREATE TABLE t%zu (%s); COPY t%zu FROM '%s' (%s)", i, shapes[i],
-                 i, scratch_file(), options[pick].copy);
-        run_all(db, sql);
+        snprintf(
+            sql, sizeof sql,
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (%s); COPY t FROM '%s' (%s); SELECT * FROM t",
+            shapes[i], scratch_file(), options[pick].copy);
+        run_both_ways(db, sql);
     }
     close_confined(db);
     return 0;

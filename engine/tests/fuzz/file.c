@@ -7,6 +7,7 @@
  */
 #include "engine/tests/fuzz/target.h"
 #include "engine/tests/wrap.h"
+#include "shm/system.h"
 
 #include <glob.h>
 #include <stdio.h>
@@ -36,6 +37,13 @@ WRAP(uint64_t, hash_bytes, const void *bytes, size_t length, uint64_t seed)
 WRAP(int, LZ4_compress_default, const char *from, char *to, int size_bytes, int room_bytes)
 {
     return size_bytes > 1000 ? __real_LZ4_compress_default(from, to, size_bytes, room_bytes) : 0;
+}
+
+/* Opening reads the catalogue, and so meets forged sizes, before memory_limit can be set. */
+WRAP(size_t, system_memory_bytes, const Cgroups *cgroups)
+{
+    (void)cgroups;
+    return 40 * MIB;
 }
 
 WRAP(int, fdatasync, int fd)

@@ -2,6 +2,7 @@
 #include "engine/tests/fuzz/target.h"
 
 #include "engine/connection.h"
+#include "storage/vector/hash.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -81,37 +82,42 @@ open_confined(const char *path)
 }
 
 static int64_t
-count_rows(sheaf_stmt *stmt)
+digest_rows(sheaf_stmt *stmt)
 {
-    int64_t nrows = 0;
+    uint64_t digest = 0;
     int code;
 
-    for (; (code = sheaf_step(stmt)) == SHEAF_ROW; nrows++)
-        for (int i = 0; i < sheaf_column_count(stmt); i++)
-            sheaf_column_text(stmt, i);
-    return code == SHEAF_DONE ? nrows : -1;
+    while ((code = sheaf_step(stmt)) == SHEAF_ROW) {
+        for (int i = 0; i < sheaf_column_count(stmt); i++) {
+            uint64_t seed = digest + (uint64_t)sheaf_column_type(stmt, i);
+            const void *text = sheaf_column_text(stmt, i);
+
+            digest = hash_bytes(text, (size_t)sheaf_column_bytes(stmt, i), seed);
+        }
+    }
+    return code == SHEAF_DONE ? (int64_t)(digest >> 1) : -1;
 }
 
 int64_t
 run_all(sheaf *db, const char *sql)
 {
-    int64_t nrows = 0;
+    int64_t digest = 0;
 
     for (int i = 0; i < MAX_STATEMENTS && *sql != '\0'; i++) {
         const char *start = sql;
         sheaf_stmt *stmt;
 
         if (sheaf_prepare(db, start, -1, &stmt, &sql) != SHEAF_OK)
-            nrows = -1;
+            digest = -1;
         else if (stmt != NULL)
-            nrows = count_rows(stmt);
+            digest = digest_rows(stmt);
         demand(sql > start, "the tail does not advance");
         demand(sheaf_errmsg(db)[0] != '\0', "an error without a message");
         sheaf_finalize(stmt);
         if (sheaf_errcode(db) == SHEAF_INTERRUPT)
             break;
     }
-    return nrows;
+    return digest;
 }
 
 void
