@@ -41,11 +41,18 @@ sheaf_step(sheaf_stmt *stmt)
 
     if (stmt == NULL)
         return SHEAF_MISUSE;
+    Error *err = connection_enter(stmt->connection);
+
     if (UNLIKELY(stmt->queue.nrows > 0))
-        return connection_leave(stmt->connection,
-                                FAIL(connection_enter(stmt->connection), STATUS_MISUSE,
-                                     "rows are queued: call sheaf_flush() before sheaf_step()"));
-    stmt->last_failure = statement_step(stmt, &has_row, connection_enter(stmt->connection));
+        return connection_leave(
+            stmt->connection,
+            FAIL(err, STATUS_MISUSE, "rows are queued: call sheaf_flush() before sheaf_step()"));
+    if (UNLIKELY(stmt->last_failure != STATUS_OK) && stmt->run.is_active) {
+        /* A column's text was lost, which a caller may have taken for an empty one. */
+        statement_stop(stmt);
+        return connection_leave(stmt->connection, stmt->last_failure);
+    }
+    stmt->last_failure = statement_step(stmt, &has_row, err);
     int code = connection_leave(stmt->connection, stmt->last_failure);
 
     return code != SHEAF_OK ? code : has_row ? SHEAF_ROW : SHEAF_DONE;

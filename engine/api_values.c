@@ -234,7 +234,7 @@ column_to_text(Statement *statement, int column, Value value, const ColumnText *
     return STATUS_OK;
 }
 
-/* NULL for a NULL, and when memory runs out. */
+/* NULL for a NULL, and when memory runs out; then the next step fails too. */
 static const ColumnText *
 column_text(Statement *statement, int column, Value value)
 {
@@ -246,6 +246,7 @@ column_text(Statement *statement, int column, Value value)
 
     if (status == STATUS_OK)
         return text;
+    statement->last_failure = status;
     connection_leave(statement->connection, status);
     return NULL;
 }

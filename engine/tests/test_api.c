@@ -327,6 +327,22 @@ a_statement_without_memory_changes_nothing(void **state)
     expect(*state, "SELECT * FROM s", "2|two|22|3;3|row 3|31|3;5|row 5|51|3;6|row 6|61|3;");
 }
 
+static void
+a_text_without_memory_fails_the_next_step(void **state)
+{
+    sheaf *db = *state;
+    sheaf_stmt *stmt = prepare(db, "SELECT 'only row'");
+
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    dsm_plan_fault(db->database->dsm, 1, false);
+    assert_null(sheaf_column_text(stmt, 0));
+    assert_int_equal(sheaf_step(stmt), SHEAF_NOMEM);
+    assert_non_null(strstr(sheaf_errmsg(db), "out of memory"));
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_string_equal((const char *)sheaf_column_text(stmt, 0), "only row");
+    assert_int_equal(sheaf_finalize(stmt), SHEAF_OK);
+}
+
 int
 main(void)
 {
@@ -344,6 +360,7 @@ main(void)
         database_test(misuse_is_an_error_code),
         database_test(appended_rows_arrive_in_batches),
         database_test(a_statement_without_memory_changes_nothing),
+        database_test(a_text_without_memory_fails_the_next_step),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
