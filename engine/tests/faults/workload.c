@@ -127,5 +127,5 @@ const Configuration workload_configurations[] = {
     {"parallel-spilled", PARALLEL SPILLED, .lists = {spilling}, .must_spill = true},
     {"file", PLAIN NO_REGION(posix), .lists = {on_file}, .is_on_file = true},
     {"parallel-file", PLAIN PARALLEL, .lists = {on_file}, .is_on_file = true},
-    {NULL},
+    {0},
 };
