@@ -113,3 +113,10 @@ SET work_mem = '512kB';
 -- @contains Spill
 EXPLAIN ANALYZE SELECT count(*) FROM many a JOIN many b ON b.n BETWEEN a.n + 1 AND a.n + 2;
 SELECT count(*), count(b.n), sum(a.n * b.n) FROM many a LEFT JOIN many b ON b.n BETWEEN a.n + 1 AND a.n + 2;
+
+-- The build side is expected to spill, and then fits.
+-- @with work_mem=64kB
+-- @row 284|94595501
+SELECT count(*), sum(a.value * b.value) FROM generate_series(1, 30000) a
+JOIN (SELECT value FROM generate_series(1, 20000) WHERE length(value) NOT IN (4, 5) AND value % 7 < 1 + value / 99999) b
+ON a.value BETWEEN b.value AND b.value + 1;
