@@ -13,9 +13,10 @@ typedef struct Config {
     const char *settings; /* "name=value, name=value" */
     RegionUse region;
     bool spills;
+    bool is_on_file;
 } Config;
 
-#define NCONFIGS 7
+#define NCONFIGS 8
 #define CONFIG_BASE 0
 #define CONFIG_SPILL 5
 
@@ -31,11 +32,11 @@ typedef struct Usage {
 /* Apply a list like Config.settings. */
 bool config_apply(sheaf *db, const char *settings, Buffer *error);
 
-/* A new database in memory; NULL on failure. */
+/* A new database; NULL on failure. */
 sheaf *config_open(const Config *config, Buffer *error);
 
 /* Close it, and add what it did to `usage`. False if a statement was left open. */
-bool config_close(sheaf *db, Usage *usage);
+bool config_close(const Config *config, sheaf *db, Usage *usage);
 
 /* NULL if `usage` proves that the configuration did what it is for; else what is wrong. */
 const char *config_doubt(const Config *config, Usage usage);

@@ -334,7 +334,7 @@ run_in_config(Job *job, int config, const Buffer *file)
         run_records(&test, file);
     job_note(job, 0, test.config, "");
     if (test.db)
-        is_sound = config_close(test.db, &job->tally->usage[config]);
+        is_sound = config_close(&CONFIGS[config], test.db, &job->tally->usage[config]);
     reference_close(&test.reference);
     if (!is_sound) {
         job_fail(job, "the database did not open or close", buffer_text(&test.error));

@@ -329,8 +329,8 @@ script_close(Script *script)
     oracle_close(script->oracle);
     for (int config = 0; config < NCONFIGS; config++) {
         job_note(script->job, 0, CONFIGS[config].name, "(closing the database)");
-        if (script->dbs[config] &&
-            !config_close(script->dbs[config], &script->job->tally->usage[config]))
+        if (script->dbs[config] && !config_close(&CONFIGS[config], script->dbs[config],
+                                                 &script->job->tally->usage[config]))
             fail_script(script, "the database did not close");
     }
     if (script->scratch.length > 0)
