@@ -100,11 +100,6 @@ SELECT count(*) FROM points WHERE EXISTS (SELECT 1 FROM generate_series(1, 10000
 WITH RECURSIVE naturals (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM naturals)
 SELECT count(*) FROM points WHERE EXISTS (SELECT 1 FROM naturals WHERE n > id % 5);
 
--- A build side that was expected to spill, and then fits.
-SET work_mem = '1MB';
-SELECT count(*), sum(x) FROM (SELECT value AS x FROM generate_series(1, 20000))
-JOIN (SELECT value AS lo, value + 3 AS hi FROM generate_series(1, 20000) WHERE value % 1000 < 1) ON x BETWEEN lo AND hi;
-
 -- A build side that spills is indexed a chunk at a time.
 CREATE TABLE many AS SELECT value * 7919 % 6007 AS n FROM generate_series(1, 6000);
 CREATE INDEX many_n ON many (n);

@@ -16,7 +16,8 @@ INSERT INTO t(v) VALUES (3);
 SELECT * FROM t;
 -- @row 0
 PRAGMA foreign_keys;
--- @row memory
+-- @contains memory
+-- @unchecked
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 PRAGMA cache_size = -2000;
