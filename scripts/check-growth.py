@@ -26,6 +26,13 @@ SET max_parallel_workers_per_gather = 0; SET huge_pages = off; SET memory_limit 
 CREATE TABLE t AS SELECT value AS a, 'text ' || value AS s FROM generate_series(1, 10);
 """
 
+# The shell tells its own peak, since the one in wait4() counts this script's memory too.
+PRINT_PEAK = """
+COPY (SELECT CAST(substr(column1, 7) AS INTEGER)
+      FROM read_csv('/proc/self/status', delimiter => '|', header => false)
+      WHERE column1 GLOB 'VmHWM:*') TO '/dev/stderr';
+"""
+
 
 class Cost(NamedTuple):
     seconds: float
@@ -121,17 +128,17 @@ SHAPES: dict[str, tuple[int, Callable[[int], str]]] = {
 def measure(sheaf: str, sql: str) -> Cost:
     """The processor time and the peak of resident memory of a shell that runs `sql`."""
     with tempfile.TemporaryFile("w+") as script, tempfile.TemporaryFile("w+") as errors:
-        script.write(f"{SETUP}{sql};\n")
+        script.write(f"{SETUP}{sql};{PRINT_PEAK}")
         script.seek(0)
         shell = subprocess.Popen(
             [sheaf, "--bail", "--csv"], stdin=script, stdout=subprocess.DEVNULL, stderr=errors
         )
         resource.prlimit(shell.pid, resource.RLIMIT_CPU, (MAX_SECONDS, MAX_SECONDS))
         _, shell.returncode, usage = os.wait4(shell.pid, 0)
+        errors.seek(0)
         if shell.returncode != 0:
-            errors.seek(0)
             raise RuntimeError(errors.readline(120).strip() or "it crashed, or took too long")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+        return Cost(usage.ru_utime + usage.ru_stime, int(errors.readlines()[-1]) / 1024)
 
 
 def grows_linearly(sheaf: str, name: str) -> bool:
