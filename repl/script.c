@@ -96,14 +96,16 @@ run_stream(Shell *shell, FILE *stream, const char *name)
     Place outer = shell->place;
     char *line = NULL;
     size_t capacity = 0;
-    ssize_t length;
+    ssize_t length = 0;
 
     shell->place.file = name;
     shell->script_depth++;
     while (!is_stopped(shell) && (length = getline(&line, &capacity, stream)) > 0)
         script_run_lines(shell, &splitter, line, length);
 
-    int read_error = ferror(stream) && !shell_interrupted ? errno : 0;
+    /* A line that memory cannot hold sets no error on the stream. */
+    int read_error =
+        (ferror(stream) || (length < 0 && !feof(stream))) && !shell_interrupted ? errno : 0;
 
     if (read_error)
         splitter_free(&splitter); /* half a statement must not run */

@@ -1,6 +1,7 @@
 /* The shell as scripts and programs meet it: options, formats, errors and pipes. */
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "repl/tests/spawn.h"
@@ -215,6 +216,27 @@ checking_is_silent_unless_it_cannot_check(void **state)
     assert_contains(run.err, "differs from SQLite");
 }
 
+static void
+a_line_too_long_for_memory_stops_its_statement(void **state)
+{
+    struct rlimit usual;
+
+    (void)state;
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    skip(); /* they cannot start under a limit on addresses */
+#endif
+    write_file("long.sql", "SELECT 'half of it ran'\nWHERE 0 = '");
+    assert_true(truncate("long.sql", 1000000000) == 0 && getrlimit(RLIMIT_AS, &usual) == 0);
+    assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){256 << 20, usual.rlim_max}), 0);
+
+    Finished run = run_shell("\\i long.sql\nSELECT 'next' AS n;", "--csv");
+
+    assert_int_equal(setrlimit(RLIMIT_AS, &usual), 0);
+    assert_contains(run.err, "cannot read long.sql");
+    assert_string_equal(run.out, "n\nnext\n");
+    assert_int_equal(run.status, 1);
+}
+
 int
 main(void)
 {
@@ -227,6 +249,7 @@ main(void)
         cmocka_unit_test(scripts_run_in_the_order_given),
         cmocka_unit_test(an_error_shows_its_place_and_the_script_goes_on),
         cmocka_unit_test(the_body_of_a_refused_trigger_does_not_run),
+        cmocka_unit_test(a_line_too_long_for_memory_stops_its_statement),
         cmocka_unit_test(wrong_usage_is_status_two),
         cmocka_unit_test(each_answer_is_flushed_before_more_input_comes),
         cmocka_unit_test(every_format_streams_and_ends_with_its_reader),
