@@ -74,10 +74,6 @@ choose_division(const Join *join, const Forecast *forecast, bool may_spill)
     if (may_spill && bytes > op->allowance_bytes / 2)
         npartitions = MAX(npartitions, MIN_SPILL_PARTITIONS);
 
-    /* Without keys no hash can part the rows, and a range index needs them without their words. */
-    if (join->plan->nkeys == 0)
-        return division_by_range(forecast->min_word, forecast->max_word, 1);
-
     /* A long probe side repays even a sparse bitmap, which then filters its scan. */
     if (join->codec.is_exact && span / 8 <= op->allowance_bytes / 8 &&
         span <= MAX(forecast->nrows * MAX_BITS_PER_ROW, forecast->nprobe_rows * 4) + 4096 &&
