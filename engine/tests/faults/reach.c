@@ -6,8 +6,9 @@
 
 #include <stdio.h>
 
-#define ALWAYS_SERIAL \
-    (1 << PLAN_LIMIT | 1 << PLAN_GATHER | 1 << PLAN_RECURSION | 1 << PLAN_WORK_TABLE)
+#define ALWAYS_SERIAL                                                                 \
+    (1 << PLAN_NUMBERING | 1 << PLAN_LIMIT | 1 << PLAN_GATHER | 1 << PLAN_RECURSION | \
+     1 << PLAN_WORK_TABLE)
 
 static _Atomic uint32_t serial, parallel;
 
