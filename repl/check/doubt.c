@@ -32,8 +32,24 @@ calls(const char *sql, const char *functions)
     return at.kind != LEXEME_END;
 }
 
-const char *
-doubt_failure(const char *sql, const Answer *theirs)
+/* The statement, and after it the definitions of the views that it reads. */
+static Buffer
+with_its_views(Reference *reference, const char *sql)
+{
+    Answer views = reference_run(reference, LIST_VIEWS, ALL_ROWS);
+    Buffer text = {0};
+
+    buffer_put(&text, sql);
+    for (size_t i = views.nrows; i-- > 0;) { /* a view reads older ones, as a rule */
+        if (mentions(text.bytes, cell_text(answer_row(&views, i)[0])))
+            buffer_printf(&text, "\n%s", cell_text(answer_row(&views, i)[1]));
+    }
+    answer_free(&views);
+    return text;
+}
+
+static const char *
+doubt_error(const char *sql, const Answer *theirs)
 {
     const char *error = theirs->error;
 
@@ -59,6 +75,16 @@ doubt_failure(const char *sql, const Answer *theirs)
     if (strcmp(error, "integer overflow") == 0 && calls(sql, "sum"))
         return "a sum may overflow only on the way, which sheaf allows";
     return NULL;
+}
+
+const char *
+doubt_failure(Reference *reference, const char *sql, const Answer *theirs)
+{
+    Buffer text = with_its_views(reference, sql);
+    const char *reason = doubt_error(text.bytes, theirs);
+
+    buffer_free(&text);
+    return reason;
 }
 
 /* What the text alone says. */
@@ -154,15 +180,7 @@ static const char *
 doubt_rows(Reference *reference, const char *sql, const Answer *ours, const Answer *theirs,
            const Answer *allowed)
 {
-    Answer views = reference_run(reference, LIST_VIEWS, ALL_ROWS);
-    Buffer text = {0};
-
-    buffer_put(&text, sql);
-    for (size_t i = views.nrows; i-- > 0;) { /* a view reads older ones, as a rule */
-        if (mentions(text.bytes, cell_text(answer_row(&views, i)[0])))
-            buffer_printf(&text, "\n%s", cell_text(answer_row(&views, i)[1]));
-    }
-
+    Buffer text = with_its_views(reference, sql);
     const char *reason = doubt_text(text.bytes);
 
     if (!reason && has_unordered_inner_limit(text.bytes))
@@ -170,7 +188,6 @@ doubt_rows(Reference *reference, const char *sql, const Answer *ours, const Answ
     if (!reason && ours->nrows == theirs->nrows &&
         differ_in_kept_duplicate(text.bytes, ours, allowed))
         reason = OPEN_DUPLICATE;
-    answer_free(&views);
     buffer_free(&text);
     return reason;
 }
@@ -277,6 +294,24 @@ depends_on_plan(Reference *reference, Ties *ties, const char *sql, const Answer 
     return is_other_answer(reference, ties, sql, &other, theirs);
 }
 
+/* A row that only sheaf's LIMIT kept was judged by all of SQLite's rows, so those count too. */
+static bool
+depends_on_plan_past_limit(Reference *reference, const Ties *ties, const char *sql)
+{
+    Lexeme limit = lexeme_find_beside(lexeme_first(sql), "LIMIT");
+
+    if (limit.kind == LEXEME_END || !ties->is_sound || ties->is_cut)
+        return false;
+
+    char *unlimited = must_copy(sql, limit.text - sql);
+    Ties its_ties = {0};
+    bool depends = depends_on_plan(reference, &its_ties, unlimited, &ties->rows);
+
+    ties_free(&its_ties);
+    free(unlimited);
+    return depends;
+}
+
 /*
  * group_concat(), a bare column, row_number() over ties and the one of 1 and 1.0 that DISTINCT
  * keeps all follow the order of reading. Rather than list such things, have SQLite read backwards.
@@ -307,7 +342,8 @@ doubt_path(Reference *reference, Ties *ties, const char *sql, const Answer *thei
     }
     if (is_open)
         return OPEN_ORDER;
-    return depends_on_plan(reference, ties, sql, theirs)
+    return depends_on_plan(reference, ties, sql, theirs) ||
+                   depends_on_plan_past_limit(reference, ties, sql)
                ? "SQLite itself gives another answer with its optimisations off"
                : NULL;
 }

@@ -7,7 +7,7 @@
 #include "repl/check/ties.h"
 
 /* SQLite failed at a statement that sheaf ran. */
-const char *doubt_failure(const char *sql, const Answer *theirs);
+const char *doubt_failure(Reference *reference, const char *sql, const Answer *theirs);
 
 /* A statement changed another number of rows, or left other rows in its table. */
 const char *doubt_write(const char *sql);

@@ -232,7 +232,7 @@ judge(Oracle *oracle, const Answer *ours, Buffer *report)
         return VERDICT_DIFFERENT;
     }
     if (theirs->error) {
-        const char *doubt = doubt_failure(sql, theirs);
+        const char *doubt = doubt_failure(&oracle->reference, sql, theirs);
 
         buffer_printf(report, "%s: %s", doubt ? doubt : "sheaf runs what SQLite fails",
                       theirs->error);

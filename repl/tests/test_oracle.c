@@ -149,6 +149,10 @@ a_failure_must_be_shared(void **state)
     assert_caught("SELECT nothing_here", "SELECT 1");
     assert_caught("SELECT abs(-9223372036854775807 - 1)", "SELECT 1");
     assert_agreed("SELECT nothing_here");
+    /* What excuses a failure may lie in a view. */
+    assert_agreed(
+        "CREATE VIEW s AS SELECT sum(column1) FROM (VALUES (9223372036854775807), (1), (-1))");
+    assert_doubted("SELECT * FROM s", "SELECT * FROM s");
     /* SQLite's write is taken back, so the two still agree. */
     assert_caught("DELETE FROM t", "DELETE FROM nothing_here");
     assert_agreed("SELECT * FROM t");
