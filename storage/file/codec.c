@@ -249,6 +249,14 @@ values_are_in_domain(const Segment *segment, const int64_t *words, Block *payloa
     return is_sound;
 }
 
+/* Kernels add marks up and make masks of them, so any that is set must be exactly 1. */
+static void
+tidy_marks(uint8_t *marks, uint32_t nrows)
+{
+    for (uint32_t i = 0; i < nrows; i++)
+        marks[i] = marks[i] != 0;
+}
+
 Status
 segment_decode(const Segment *segment, ByteReader *reader, MemoryContext *scratch, Block *block)
 {
@@ -266,6 +274,10 @@ segment_decode(const Segment *segment, ByteReader *reader, MemoryContext *scratc
     if (!bytes_are_used_up(reader))
         return STATUS_CORRUPT;
     memcpy(payload + rest_at(segment), rest, rest_bytes);
+    if (segment->nulls_at != 0)
+        tidy_marks(payload + segment->nulls_at, segment->nrows);
+    if (segment->flags_at != 0 && segment->layout != LAYOUT_TAGGED)
+        tidy_marks(payload + segment->flags_at, segment->nrows);
     if (segment->width < sizeof *words)
         packed_store(payload + SEGMENT_WORDS_AT, segment->width, words, 0, count);
     if (!words_are_in_bounds(segment, words, payload) ||

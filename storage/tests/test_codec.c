@@ -31,6 +31,8 @@ round_trip(Dsm *dsm, Segment segment, const void *words, const uint8_t *marks, D
     ByteReader reader = {writer.bytes, writer.bytes + writer.length, false};
     Status status = segment_decode(&segment, &reader, memory, &read.block);
 
+    for (size_t i = 0; i < NROWS; i++)
+        assert_int_equal(read.bytes[SEGMENT_WORDS_AT + words_bytes + i], marks[i] != 0);
     context_delete(memory);
     return status;
 }
@@ -51,6 +53,7 @@ an_integer_or_a_null_outside_the_domain_is_damage(void **state)
     Domain narrow = with_types(domain_of_integers(10, 19), MAY_BE_NULL);
 
     assert_ok(round_trip(*state, segment, words, last, exact));
+    assert_ok(round_trip(*state, segment, words, (uint8_t[]){0, 0, 255}, exact));
     assert_int_equal(round_trip(*state, segment, words, none, exact), STATUS_CORRUPT);
     assert_int_equal(round_trip(*state, segment, words, last, narrow), STATUS_CORRUPT);
     assert_int_equal(round_trip(*state, segment, words, last, domain_of_integers(10, 20)),
@@ -66,6 +69,7 @@ so_is_an_integer_among_reals_or_a_nan(void **state)
     Domain domain = with_types(domain_of_integers(7, 7), MAY_BE_REAL);
 
     assert_ok(round_trip(*state, segment, words, second, domain));
+    assert_ok(round_trip(*state, segment, words, (uint8_t[]){0, 2, 0}, domain));
     assert_int_equal(round_trip(*state, segment, words, third, domain), STATUS_CORRUPT);
     assert_int_equal(round_trip(*state, segment, with_nan, second, domain), STATUS_CORRUPT);
 }
