@@ -92,7 +92,7 @@ digest_rows(sheaf_stmt *stmt)
             uint64_t seed = digest + (uint64_t)sheaf_column_type(stmt, i);
             const void *text = sheaf_column_text(stmt, i);
 
-            digest = hash_bytes(text, (size_t)sheaf_column_bytes(stmt, i), seed);
+            digest = hash_bytes(text, text != NULL ? (size_t)sheaf_column_bytes(stmt, i) : 0, seed);
         }
     }
     return code == SHEAF_DONE ? (int64_t)(digest >> 1) : -1;
