@@ -38,6 +38,24 @@ mark_released(void *text)
 }
 
 static void
+blobs_are_bound_whole_and_no_bytes_are_null(void **state)
+{
+    sheaf_stmt *stmt = prepare(*state, "SELECT quote(?1) || quote(?2) || quote(?3) || quote(?4)");
+    char bytes[] = {'a', 0, 'b'};
+
+    assert_ok(sheaf_bind_blob(stmt, 1, bytes, 3, SHEAF_TRANSIENT));
+    assert_ok(sheaf_bind_blob(stmt, 2, bytes, 0, SHEAF_STATIC));
+    assert_ok(sheaf_bind_blob(stmt, 3, NULL, 3, SHEAF_STATIC));
+    assert_ok(sheaf_bind_text(stmt, 4, NULL, -1, SHEAF_STATIC));
+    bytes[0] = 'X';
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_string_equal(sheaf_column_text(stmt, 0), "X'610062'X''NULLNULL");
+    assert_ok(sheaf_reset(stmt));
+    assert_int_not_equal(sheaf_bind_blob(stmt, 1, bytes, -1, SHEAF_STATIC), SHEAF_OK);
+    assert_ok(sheaf_finalize(stmt));
+}
+
+static void
 parameters_are_numbered_bound_and_released(void **state)
 {
     sheaf_stmt *stmt = prepare(*state, "SELECT :a || ?5 || :a || ?, @b");
@@ -349,6 +367,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         database_test(columns_convert_as_in_sqlite),
         database_test(parameters_are_numbered_bound_and_released),
+        database_test(blobs_are_bound_whole_and_no_bytes_are_null),
         database_test(a_prepared_insert_runs_again),
         database_test(a_default_is_evaluated_for_each_row),
         database_test(a_statement_is_planned_again_only_when_stale),

@@ -30,3 +30,29 @@ EXPLAIN DROP TABLE t;
 PRAGMA temp.user_version = 3;
 -- @refuse changes to a column's type or constraints are not supported
 ALTER TABLE t ALTER b SET NOT NULL;
+-- @refuse upserts with a conflict target
+INSERT INTO t VALUES (1, 2) ON CONFLICT (a) DO NOTHING;
+-- @refuse upserts with DO UPDATE
+INSERT INTO t VALUES (1, 2) ON CONFLICT DO UPDATE SET b = 3;
+-- @refuse the table function json_each() is not supported
+SELECT * FROM json_each('[1]');
+-- @refuse over the columns of another table
+SELECT * FROM t, generate_series(1, a);
+-- @refuse without an INTEGER PRIMARY KEY
+CREATE TABLE checked(a CHECK (rowid > 0));
+-- @refuse takes a table's name in quotes
+SELECT pg_prewarm(1);
+
+-- A correlated subquery may not read a column being set, however it gets at it.
+-- @refuse UPDATE
+UPDATE t SET b = (SELECT x FROM (SELECT b AS x, a AS y FROM t) WHERE y < t.a);
+-- @refuse UPDATE
+UPDATE t SET b = (WITH w AS (SELECT a, b FROM t) SELECT count(*) FROM w WHERE w.a < t.a);
+-- @refuse UPDATE
+UPDATE t SET b = (SELECT rank() OVER (ORDER BY u.b) FROM t u WHERE u.a < t.a);
+-- @refuse UPDATE
+UPDATE t SET b = (SELECT rank() OVER w FROM t u WHERE u.a < t.a WINDOW w AS (PARTITION BY u.b));
+-- @refuse UPDATE
+UPDATE t SET b = (SELECT count(*) FROM t u JOIN t v USING (b) WHERE u.a < t.a);
+-- @refuse UPDATE
+UPDATE t SET b = (SELECT count(*) FROM t u WHERE u.a < t.a AND u.a IN (SELECT b FROM t));
