@@ -150,7 +150,7 @@ Status
 sample_conditions(MemoryContext *memory, const Node *scan, Exprs conditions, double *shares,
                   double *together)
 {
-    static const _Atomic bool never = false;
+    static const _Atomic bool always = true; /* a call so long that it asks is not worth sampling */
     const Table *table = scan->scan.data;
     uint64_t ntries =
         table != NULL ? MIN(table_row_count(table) / ROWS_FOR_EACH_SAMPLE, MAX_SAMPLES) : 0;
@@ -167,7 +167,7 @@ sample_conditions(MemoryContext *memory, const Node *scan, Exprs conditions, dou
             judged |= 1U << i;
     if (judged == 0)
         return STATUS_OK;
-    query = (Query){.memory = memory, .interrupted = &never};
+    query = (Query){.memory = memory, .interrupted = &always};
     sampler.call = (FunctionCall){.query = &query, .err = &err};
     TRY_ALLOC(memory, context_create(memory, CONTEXT_BUMP, "Sample"));
     TRY_ALLOC(sampler.call.memory, context_create(memory, CONTEXT_BUMP, "Sampled row"));

@@ -146,12 +146,18 @@ a_limit_can_be_set_where_there_was_none(void **state)
            "1h;");
 }
 
-/* Left to run, it would compare a million characters with a million. */
+/* Left to run, each would take the product of two great lengths. */
 static void
 a_timeout_ends_one_long_call(void **state)
 {
     run(*state, "SET statement_timeout = '100ms'; SET restricted = on");
     expect_failure(*state, "SELECT trim(printf('%.999999c', 'a'), printf('%.999999c', 'b') || 'a')",
+                   SHEAF_INTERRUPT, "timeout");
+    expect_failure(*state, "SELECT printf('%.9999999c', 'a') LIKE printf('%%%.49000cb%%', '_')",
+                   SHEAF_INTERRUPT, "timeout");
+    expect_failure(*state,
+                   "SELECT printf('%.*c', 9999999 + value, 'a') GLOB printf('*%.49000cb*', 'a')"
+                   " FROM generate_series(1, 2)",
                    SHEAF_INTERRUPT, "timeout");
 }
 

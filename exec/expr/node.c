@@ -423,8 +423,8 @@ test_pattern(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths
 
     TRY(node_evaluate_operand(evaluator, &node->args[1], rows, subject));
     TRY(flatten_dictionary(evaluator, subject, rows->count));
-    pattern_test_vector(node->expr->call.pattern, subject, rows->count, truths);
-    return STATUS_OK;
+    return pattern_test_vector(node->expr->call.pattern, subject, rows->count,
+                               evaluator->scope->query, truths, evaluator->err);
 }
 
 static NO_INLINE Status

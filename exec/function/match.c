@@ -97,7 +97,7 @@ seek_start(const Wildcards *wildcards, const char *rest, const char *at, const c
 }
 
 bool
-match_text(const Wildcards *wildcards, Value text)
+match_text(const Wildcards *wildcards, Value text, MatchWork *work)
 {
     const char *pattern = wildcards->start, *at = text.bytes, *end = text_end(text);
     const char *after_run = NULL, *run_end = NULL;
@@ -113,7 +113,7 @@ match_text(const Wildcards *wildcards, Value text)
         } else if (at == end) {
             return token.kind == MATCH_END;
         } else if (!token_accepts(wildcards, token, pattern, utf8_read(&at, end))) {
-            if (after_run == NULL)
+            if (after_run == NULL || !match_count_steps(work, (uint64_t)(pattern - after_run)))
                 return false;
             pattern = after_run;
             at = run_end = seek_start(wildcards, pattern, utf8_skip(run_end, end), end);
@@ -142,6 +142,7 @@ call_match(FunctionCall *call, Value *result)
 {
     Value pattern = call->args[0], text = call->args[1];
     Value escape = call->nargs > 2 ? call->args[2] : value_null();
+    MatchWork work = {.query = call->query, .err = call->err};
     Wildcards wildcards;
 
     if (pattern.type == TYPE_BLOB || text.type == TYPE_BLOB) {
@@ -157,8 +158,8 @@ call_match(FunctionCall *call, Value *result)
                         : "ESCAPE expression must be a single character");
     if (pattern.type != TYPE_NULL && text.type != TYPE_NULL &&
         (call->nargs == 2 || escape.type != TYPE_NULL))
-        *result = value_integer(match_text(&wildcards, text));
-    return STATUS_OK;
+        *result = value_integer(match_text(&wildcards, text, &work));
+    return work.status;
 }
 
 bool

@@ -38,4 +38,26 @@ MatchToken match_next_token(const Wildcards *wildcards, const char **at);
 
 bool match_set_contains(MatchToken set, const char *token_end, uint32_t code);
 
-bool match_text(const Wildcards *wildcards, Value text);
+/* A match can take the text's length times the pattern's, so its steps are counted. */
+typedef struct MatchWork {
+    const Query *query;
+    Error *err;
+    uint64_t nsteps; /* since the query was last checked */
+    Status status;   /* once this is a failure, no match means anything */
+} MatchWork;
+
+#define MATCH_STEPS_BETWEEN_CHECKS ((uint64_t)1 << 24)
+
+/* False if the query has been cancelled. */
+static inline bool
+match_count_steps(MatchWork *work, uint64_t nsteps)
+{
+    work->nsteps += nsteps;
+    if (UNLIKELY(work->nsteps > MATCH_STEPS_BETWEEN_CHECKS) && work->status == STATUS_OK) {
+        work->nsteps = 0;
+        work->status = query_check(work->query, work->err);
+    }
+    return work->status == STATUS_OK;
+}
+
+bool match_text(const Wildcards *wildcards, Value text, MatchWork *work);

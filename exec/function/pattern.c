@@ -314,9 +314,17 @@ rest_matches(const Pattern *pattern, const char *at, const char *end)
 
 /* Text ends at a NUL. That can spoil a match after the head, and make one only at the end. */
 static bool
-string_matches(const Pattern *pattern, const String *string)
+string_matches(const Pattern *pattern, const String *string, MatchWork *work)
 {
     Value text = value_text(string_bytes(string), string->length);
+
+    /* Pieces take a step for eight bytes, and cannot be stopped once they have begun. */
+    uint64_t most_steps =
+        text.length * (uint64_t)(pattern->wildcards.end - pattern->wildcards.start) / 8;
+
+    if (UNLIKELY(most_steps > MATCH_STEPS_BETWEEN_CHECKS || !match_count_steps(work, most_steps)))
+        return match_text(&pattern->wildcards, text, work);
+
     const char *end = text.bytes + text.length;
     bool has_head = text.length >= pattern->head.length && piece_is_at(&pattern->head, text.bytes);
     bool found = has_head && rest_matches(pattern, text.bytes + pattern->head.length, end);
@@ -330,7 +338,7 @@ string_matches(const Pattern *pattern, const String *string)
     else
         is_certain =
             !has_head || (open_ended && (!found || pattern->nmiddle == 0)) || text_end(text) == end;
-    return is_certain ? found : match_text(&pattern->wildcards, text);
+    return is_certain ? found : match_text(&pattern->wildcards, text, work);
 }
 
 /* Rule out strings by the four bytes that lie in the String itself. */
@@ -366,7 +374,8 @@ sift(const Pattern *pattern, const String *strings, uint32_t nrows, Truth *truth
 }
 
 static void
-match_strings(const Pattern *pattern, const String *strings, uint32_t nrows, Truth *truths)
+match_strings(const Pattern *pattern, const String *strings, uint32_t nrows, Truth *truths,
+              MatchWork *work)
 {
     uint32_t candidates[256];
 
@@ -377,17 +386,20 @@ match_strings(const Pattern *pattern, const String *strings, uint32_t nrows, Tru
 
         for (uint32_t i = 0; i < count; i++)
             truths[first + candidates[i]] =
-                truth_of(string_matches(pattern, &strings[first + candidates[i]]));
+                truth_of(string_matches(pattern, &strings[first + candidates[i]], work));
     }
 }
 
-void
-pattern_test_vector(const Pattern *pattern, const Vector *texts, uint32_t nrows, Truth *truths)
+Status
+pattern_test_vector(const Pattern *pattern, const Vector *texts, uint32_t nrows, const Query *query,
+                    Truth *truths, Error *err)
 {
+    MatchWork work = {.query = query, .err = err};
+
     if (texts->layout == LAYOUT_TEXT && texts->shape == SHAPE_FLAT) {
-        match_strings(pattern, texts->strings, nrows, truths);
+        match_strings(pattern, texts->strings, nrows, truths, &work);
         truths_mark_nulls(truths, texts, nrows);
-        return;
+        return work.status;
     }
     for (uint32_t i = 0; i < nrows; i++) {
         Value value = vector_value(texts, i);
@@ -396,7 +408,9 @@ pattern_test_vector(const Pattern *pattern, const Vector *texts, uint32_t nrows,
         if (value.type == TYPE_NULL)
             truths[i] = TRUTH_UNKNOWN;
         else
-            truths[i] = truth_of(value.type != TYPE_BLOB &&
-                                 match_text(&pattern->wildcards, value_to_text(value, &room)));
+            truths[i] =
+                truth_of(value.type != TYPE_BLOB &&
+                         match_text(&pattern->wildcards, value_to_text(value, &room), &work));
     }
+    return work.status;
 }

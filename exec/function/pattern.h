@@ -8,5 +8,5 @@ typedef struct Pattern Pattern;
 /* NULL unless the prepared `call` is a LIKE or GLOB with a constant, valid pattern. */
 Status pattern_compile(const Expr *call, MemoryContext *memory, const Pattern **compiled);
 
-void pattern_test_vector(const Pattern *pattern, const Vector *texts, uint32_t nrows,
-                         Truth *truths);
+Status pattern_test_vector(const Pattern *pattern, const Vector *texts, uint32_t nrows,
+                           const Query *query, Truth *truths, Error *err);
