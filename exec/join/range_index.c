@@ -11,6 +11,9 @@
 #define MAX_STRING_BYTES_PER_ROW 32
 #define SPARE_STRING_BYTES (64 * KIB)
 
+/* The few entries that longer steps of a search meet stay in the cache. */
+#define MAX_PREFETCHED_STEP 4096
+
 enum { VALUE_CELL, NUMBER_CELL, NCELLS };
 
 /* The sorting of one bound. Its rows hold the bound's value, and the number of the table's row. */
@@ -229,6 +232,10 @@ search_loop(Vector sorted, uint32_t nleft, Comparison comparison, Vector sought,
             int order = compare_entries(&sorted, nfailing[i] + step - 1, &sought, i, layout);
 
             nfailing[i] += step & -(uint32_t)(sign * order < least);
+            if (nleft - step > 1 && step < MAX_PREFETCHED_STEP)
+                __builtin_prefetch((const char *)sorted.data +
+                                   (nfailing[i] + (nleft - step) / 2 - 1) *
+                                       layout_entry_bytes(layout));
         }
     }
 }

@@ -153,7 +153,11 @@ pair_within_bound(const JoinTable *table, const uint64_t *least_places, Candidat
                   uint32_t at, uint32_t quota, Pairs *pairs)
 {
     uint32_t probe = candidates->probe[at], row = candidates->next[at], end = candidates->end[at];
+    uint32_t ahead = candidates->next[MIN(at + PREFETCH_DISTANCE, candidates->count - 1)];
 
+    __builtin_prefetch(&table->places[ahead]);
+    __builtin_prefetch(&table->skips[ahead]);
+    __builtin_prefetch(join_table_row(table, ahead) + WORD_BYTES);
     for (; row < end && quota > 0; quota--) {
         bool is_within = table->places[row] >= least_places[probe];
 
