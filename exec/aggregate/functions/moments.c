@@ -10,12 +10,19 @@
 
 #include <math.h>
 
-#define BLOCK_ROWS 256
+#define BLOCK_ROWS 64
 
-/* One variable. */
+typedef double Lanes __attribute__((vector_size(16), aligned(8)));
+
+enum { DEVIATIONS, SQUARES };
+
+/*
+ * One variable: two RealSums, of value - origin and of its square. The sums lie apart from their
+ * errors, so that the next row's sum need not wait for this row's error.
+ */
 typedef struct Moments {
     double origin;
-    RealSum sum, squares; /* of value - origin */
+    Lanes sums, errors;
 } Moments;
 
 typedef struct VarianceState {
@@ -24,8 +31,8 @@ typedef struct VarianceState {
 } VarianceState;
 
 typedef struct CorrelationState {
-    int64_t count;
-    Moments x, y;
+    VarianceState first;
+    Moments y;
     RealSum products;
 } CorrelationState;
 
@@ -60,26 +67,40 @@ pair_scale(RealSum a, int64_t count)
     return pair_multiply(a, (RealSum){(double)count, 0});
 }
 
-/* Returns the deviation. */
-static ALWAYS_INLINE RealSum
-moments_add(Moments *moments, int64_t count, double real)
+static RealSum
+moments_sum(const Moments *moments, int lane)
 {
-    RealSum deviation;
-
-    if (count == 0)
-        moments->origin = real;
-    deviation = pair_difference(real, moments->origin);
-    real_sum_merge(&moments->sum, deviation);
-    real_sum_merge(&moments->squares, pair_multiply(deviation, deviation));
-    return deviation;
+    return (RealSum){moments->sums[lane], moments->errors[lane]};
 }
 
+/* real_sum_merge() in both lanes. */
 static ALWAYS_INLINE void
-correlation_add(CorrelationState *both, double x, double y)
+moments_accumulate(Moments *moments, RealSum deviation, RealSum square)
 {
-    real_sum_merge(&both->products, pair_multiply(moments_add(&both->x, both->count, x),
-                                                  moments_add(&both->y, both->count, y)));
-    both->count++;
+    Lanes old = moments->sums, added = {deviation.sum, square.sum};
+    Lanes sums = old + added, added_part = sums - old;
+
+    moments->sums = sums;
+    moments->errors +=
+        (old - (sums - added_part)) + (added - added_part) + (Lanes){deviation.error, square.error};
+}
+
+static ALWAYS_INLINE double
+moments_origin(Moments *moments, bool is_first, double real)
+{
+    if (UNLIKELY(is_first))
+        moments->origin = real;
+    return moments->origin;
+}
+
+/* Returns the deviation. */
+static RealSum
+moments_add(Moments *moments, int64_t count, double real)
+{
+    RealSum deviation = pair_difference(real, moments_origin(moments, count == 0, real));
+
+    moments_accumulate(moments, deviation, pair_multiply(deviation, deviation));
+    return deviation;
 }
 
 /* False for NULL. */
@@ -93,32 +114,80 @@ read_number(const Vector *numbers, uint32_t row, double *real)
     return numbers->nulls == NULL || !numbers->nulls[entry];
 }
 
+/* One variable of a block of rows. Its terms are worked out for all rows at once, which vectorises.
+ */
+typedef struct Terms {
+    double values[BLOCK_ROWS], origins[BLOCK_ROWS];
+    double deviations[BLOCK_ROWS], deviation_errors[BLOCK_ROWS];
+    double squares[BLOCK_ROWS], square_errors[BLOCK_ROWS];
+} Terms;
+
+static ALWAYS_INLINE RealSum
+deviation_at(const Terms *terms, uint32_t i)
+{
+    return (RealSum){terms->deviations[i], terms->deviation_errors[i]};
+}
+
+static ALWAYS_INLINE RealSum
+square_at(const Terms *terms, uint32_t i)
+{
+    return (RealSum){terms->squares[i], terms->square_errors[i]};
+}
+
+static ALWAYS_INLINE void
+terms_compute(Terms *terms, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        RealSum deviation = pair_difference(terms->values[i], terms->origins[i]);
+        RealSum square = pair_multiply(deviation, deviation);
+
+        terms->deviations[i] = deviation.sum;
+        terms->deviation_errors[i] = deviation.error;
+        terms->squares[i] = square.sum;
+        terms->square_errors[i] = square.error;
+    }
+}
+
 /* The rows that are not NULL are listed first, since a test for each would be mispredicted. */
 static ALWAYS_INLINE void
 numbers_loop(uint8_t *states, const uint32_t *groups, uint32_t row_mask, const Vector *args,
              uint32_t nrows, bool has_two)
 {
     const Vector first = args[0], second = args[has_two];
-    double x[BLOCK_ROWS], y[BLOCK_ROWS];
     uint32_t offsets[BLOCK_ROWS];
+    Terms x, y;
 
     for (uint32_t row = 0; row < nrows;) {
         uint32_t count = 0;
 
         for (uint32_t end = MIN(row + BLOCK_ROWS, nrows); row < end; row++) {
-            bool has_x = read_number(&first, row, &x[count]);
-            bool has_y = !has_two || read_number(&second, row, &y[count]);
+            bool has_x = read_number(&first, row, &x.values[count]);
+            bool has_y = !has_two || read_number(&second, row, &y.values[count]);
 
             offsets[count] = groups[row & row_mask];
             count += has_x & has_y;
         }
         for (uint32_t i = 0; i < count; i++) {
-            VarianceState *variance = (VarianceState *)(states + offsets[i]);
+            VarianceState *state = (VarianceState *)(states + offsets[i]);
+            bool is_first = state->count++ == 0;
 
+            x.origins[i] = moments_origin(&state->x, is_first, x.values[i]);
             if (has_two)
-                correlation_add((CorrelationState *)(states + offsets[i]), x[i], y[i]);
-            else
-                (void)moments_add(&variance->x, variance->count++, x[i]);
+                y.origins[i] =
+                    moments_origin(&((CorrelationState *)state)->y, is_first, y.values[i]);
+        }
+        terms_compute(&x, count);
+        terms_compute(&y, has_two ? count : 0);
+        for (uint32_t i = 0; i < count; i++) {
+            VarianceState *state = (VarianceState *)(states + offsets[i]);
+            CorrelationState *both = (CorrelationState *)state;
+
+            moments_accumulate(&state->x, deviation_at(&x, i), square_at(&x, i));
+            if (has_two) {
+                moments_accumulate(&both->y, deviation_at(&y, i), square_at(&y, i));
+                real_sum_merge(&both->products,
+                               pair_multiply(deviation_at(&x, i), deviation_at(&y, i)));
+            }
         }
     }
 }
@@ -149,10 +218,11 @@ static RealSum
 moments_merge(Moments *moments, const Moments *from, int64_t from_count)
 {
     RealSum shift = pair_difference(from->origin, moments->origin);
+    RealSum sum = moments_sum(from, DEVIATIONS);
 
-    real_sum_merge(&moments->sum, pair_add(from->sum, pair_scale(shift, from_count)));
-    real_sum_merge(&moments->squares,
-                   products_shifted(from->squares, from_count, from->sum, shift, from->sum, shift));
+    moments_accumulate(
+        moments, pair_add(sum, pair_scale(shift, from_count)),
+        products_shifted(moments_sum(from, SQUARES), from_count, sum, shift, sum, shift));
     return shift;
 }
 
@@ -169,7 +239,9 @@ scaled_covariance(RealSum products, int64_t count, RealSum x_sum, RealSum y_sum)
 static double
 scaled_variance(const Moments *moments, int64_t count)
 {
-    return scaled_covariance(moments->squares, count, moments->sum, moments->sum);
+    RealSum sum = moments_sum(moments, DEVIATIONS);
+
+    return scaled_covariance(moments_sum(moments, SQUARES), count, sum, sum);
 }
 
 static Status
@@ -229,10 +301,17 @@ const AggregateMethods variance_methods = {
 static Status
 correlation_step(const AggregateContext *context, void *state, const Value *args, uint64_t position)
 {
+    CorrelationState *both = state;
+
     (void)context;
     (void)position;
-    if (args[0].type != TYPE_NULL && args[1].type != TYPE_NULL)
-        correlation_add(state, value_to_real(args[0]), value_to_real(args[1]));
+    if (args[0].type == TYPE_NULL || args[1].type == TYPE_NULL)
+        return STATUS_OK;
+    real_sum_merge(
+        &both->products,
+        pair_multiply(moments_add(&both->first.x, both->first.count, value_to_real(args[0])),
+                      moments_add(&both->y, both->first.count, value_to_real(args[1]))));
+    both->first.count++;
     return STATUS_OK;
 }
 
@@ -243,15 +322,17 @@ correlation_merge(const AggregateContext *context, void *state, const void *from
     const CorrelationState *other = from;
 
     (void)context;
-    if (both->count == 0) {
+    if (both->first.count == 0) {
         *both = *other;
-    } else if (other->count > 0) {
-        RealSum dx = moments_merge(&both->x, &other->x, other->count);
-        RealSum dy = moments_merge(&both->y, &other->y, other->count);
+    } else if (other->first.count > 0) {
+        RealSum dx = moments_merge(&both->first.x, &other->first.x, other->first.count);
+        RealSum dy = moments_merge(&both->y, &other->y, other->first.count);
 
-        real_sum_merge(&both->products, products_shifted(other->products, other->count,
-                                                         other->x.sum, dx, other->y.sum, dy));
-        both->count += other->count;
+        real_sum_merge(&both->products,
+                       products_shifted(other->products, other->first.count,
+                                        moments_sum(&other->first.x, DEVIATIONS), dx,
+                                        moments_sum(&other->y, DEVIATIONS), dy));
+        both->first.count += other->first.count;
     }
     return STATUS_OK;
 }
@@ -260,9 +341,13 @@ static Status
 correlation_final(const AggregateContext *context, void *state, Value *result)
 {
     const CorrelationState *both = state;
-    double x = scaled_variance(&both->x, both->count), y = scaled_variance(&both->y, both->count);
+    double x = scaled_variance(&both->first.x, both->first.count),
+           y = scaled_variance(&both->y, both->first.count);
     double spread = isnormal(x * y) ? sqrt(x * y) : sqrt(x) * sqrt(y);
-    double real = scaled_covariance(both->products, both->count, both->x.sum, both->y.sum) / spread;
+    double real = scaled_covariance(both->products, both->first.count,
+                                    moments_sum(&both->first.x, DEVIATIONS),
+                                    moments_sum(&both->y, DEVIATIONS)) /
+                  spread;
 
     (void)context;
     *result = x > 0 && y > 0 ? value_real(real > 1 ? 1 : real < -1 ? -1 : real) : value_null();
