@@ -219,7 +219,7 @@ checking_is_silent_unless_it_cannot_check(void **state)
 static void
 a_line_too_long_for_memory_stops_its_statement(void **state)
 {
-    struct rlimit usual;
+    struct rlimit usual = {0}, lowered;
 
     (void)state;
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -228,6 +228,8 @@ a_line_too_long_for_memory_stops_its_statement(void **state)
     write_file("long.sql", "SELECT 'half of it ran'\nWHERE 0 = '");
     assert_true(truncate("long.sql", 1000000000) == 0 && getrlimit(RLIMIT_AS, &usual) == 0);
     assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){256 << 20, usual.rlim_max}), 0);
+    if (getrlimit(RLIMIT_AS, &lowered) == 0 && lowered.rlim_cur == usual.rlim_cur)
+        skip(); /* qemu-user accepts this limit, and ignores it */
 
     Finished run = run_shell("\\i long.sql\nSELECT 'next' AS n;", "--csv");
 
