@@ -407,3 +407,27 @@ stream_close(Stream *stream)
     if (stream != NULL)
         context_delete(stream->memory);
 }
+
+Status
+serial_start(SerialOperator *self, Error *err)
+{
+    TRY(operator_start_input(&self->op, 0, NULL, &self->input, err));
+    return stream_attach(self->input, self->op.memory, &self->stream);
+}
+
+void
+serial_stop(Operator *op)
+{
+    SerialOperator *self = (SerialOperator *)op;
+
+    stream_close(self->stream);
+    self->stream = NULL;
+    operator_stop(self->input);
+}
+
+/* A Gather below works for the job of this cursor's thread, and must not outlive it. */
+void
+serial_close(Cursor *cursor)
+{
+    serial_stop(cursor->op);
+}

@@ -36,6 +36,18 @@ Status stream_next(Stream *stream, const Batch **batch, Error *err);
 /* Stops the workers, and completes Query.stats. NULL is allowed. */
 void stream_close(Stream *stream);
 
+/* The head of an operator that counts its input's rows: it has one morsel, and reads a stream. */
+typedef struct SerialOperator {
+    Operator op;
+    Operator *input;
+    Stream *stream; /* NULL once it has stopped */
+} SerialOperator;
+
+/* Starts the input with no filter, since dropping a row there would change the count. */
+Status serial_start(SerialOperator *self, Error *err);
+void serial_stop(Operator *op);
+void serial_close(Cursor *cursor);
+
 /* What Gather and Append are built on: one thread's cursors for the current round. */
 typedef struct Lane Lane;
 

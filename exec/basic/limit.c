@@ -5,9 +5,7 @@
 #include "exec/pipeline.h"
 
 typedef struct Limit {
-    Operator op;
-    Operator *input;
-    Stream *stream;
+    SerialOperator serial;
     uint64_t nwanted, nskipped; /* still to emit, and still to skip */
 } Limit;
 
@@ -17,33 +15,16 @@ limit_start(Operator *op, const KeyFilter *filters, Error *err)
     const LimitPlan *plan = (const LimitPlan *)op->plan;
     Limit *limit = (Limit *)op;
 
-    (void)filters; /* dropping a row below would let another in */
+    (void)filters;
     TRY(limit_evaluate(op, plan->limit, plan->offset, &limit->nwanted, &limit->nskipped, err));
     op->max_rows = 0;
     if (limit->nwanted == 0)
         return STATUS_OK;
-    TRY(operator_start_input(op, 0, NULL, &limit->input, err));
-    operator_describe_like(op, limit->input);
+    TRY(serial_start(&limit->serial, err));
+    operator_describe_like(op, limit->serial.input);
     op->max_rows = MIN(op->max_rows, limit->nwanted);
     op->nmorsels = 1;
-    return stream_attach(limit->input, op->memory, &limit->stream);
-}
-
-static void
-limit_stop(Operator *op)
-{
-    Limit *limit = (Limit *)op;
-
-    stream_close(limit->stream);
-    limit->stream = NULL;
-    operator_stop(limit->input);
-}
-
-/* A Gather below works for the job of this cursor's thread, and must not outlive it. */
-static void
-limit_close(Cursor *cursor)
-{
-    limit_stop(cursor->op);
+    return STATUS_OK;
 }
 
 static Status
@@ -54,10 +35,10 @@ limit_produce(Cursor *cursor, Flow *flow, Error *err)
     const Batch *batch = NULL;
     uint32_t first;
 
-    if (limit->nwanted > 0 && limit->stream != NULL)
-        TRY(stream_next(limit->stream, &batch, err));
+    if (limit->nwanted > 0 && limit->serial.stream != NULL)
+        TRY(stream_next(limit->serial.stream, &batch, err));
     if (batch == NULL) {
-        limit_stop(cursor->op);
+        serial_stop(cursor->op);
         *flow = FLOW_DONE;
         return STATUS_OK;
     }
@@ -71,6 +52,6 @@ limit_produce(Cursor *cursor, Flow *flow, Error *err)
 }
 
 const OperatorMethods limit_methods = {
-    sizeof(Limit),        sizeof(Cursor),     .start = limit_start, .produce = limit_produce,
-    .close = limit_close, .stop = limit_stop,
+    sizeof(Limit),         sizeof(Cursor),      .start = limit_start, .produce = limit_produce,
+    .close = serial_close, .stop = serial_stop,
 };

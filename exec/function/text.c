@@ -1,5 +1,6 @@
 /* Functions that measure, cut, search and join text. Case is ASCII's alone, as in SQLite. */
 #include "exec/function/builder.h"
+#include "exec/function/match.h"
 #include "storage/rows/row_layout.h"
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
@@ -251,20 +252,15 @@ call_trim(FunctionCall *call, Value *result)
 {
     Value text = call->args[0], set = call->nargs > 1 ? call->args[1] : value_text(" ", 1);
     const char *set_end = text_end(set);
-    size_t unchecked_bytes = 0;
+    MatchWork work = {call->query, call->err, 0, STATUS_OK};
 
     for (int side = TRIM_LEFT; side <= TRIM_RIGHT; side++) {
         for (uint32_t length = call->function->variant & side; length > 0;) {
             length = trimmable_length(text, set.bytes, set_end, side);
             text.bytes += side == TRIM_LEFT ? length : 0;
             text.length -= length;
-
-            /* The work is the product of the two lengths, so it must heed a cancel. */
-            unchecked_bytes += set.length;
-            if (unchecked_bytes > MIB) {
-                unchecked_bytes = 0;
-                TRY(query_check(call->query, call->err));
-            }
+            if (!match_count_steps(&work, set.length))
+                return work.status;
         }
     }
     *result = value_text(text.bytes, text.length);

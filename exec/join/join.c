@@ -21,13 +21,13 @@ static const JoinTraits traits_of[] = {
     [JOIN_MARK] = {.matched_probe = true, .unmatched_probe = true},
 };
 
-static void
-mark_columns(const Expr *expr, bool *used)
+void
+join_mark_columns(const Expr *expr, bool *used)
 {
     if (expr->kind == EXPR_COLUMN)
         used[expr->column.index] = true;
     for (uint32_t i = 0; i < expr->nargs; i++)
-        mark_columns(expr->args[i], used);
+        join_mark_columns(expr->args[i], used);
 }
 
 static Status
@@ -56,7 +56,7 @@ choose_columns(Join *join)
     TRY_NEW_ARRAY(used, ncolumns + 1, memory);
     TRY_NEW_DIRTY(join->residual_columns, ncolumns, memory);
     if (plan->residual != NULL)
-        mark_columns(plan->residual, used);
+        join_mark_columns(plan->residual, used);
     for (uint32_t i = 0; i < ncolumns; i++) {
         if (used[i])
             join->residual_columns[join->nresidual_columns++] = i;
@@ -64,7 +64,7 @@ choose_columns(Join *join)
     for (uint32_t i = 0; i < plan->plan.ncolumns; i++)
         used[plan->outputs[i]] = true;
     for (uint32_t i = 0; i < plan->nkeys; i++)
-        mark_columns(plan->keys[i].probe, used);
+        join_mark_columns(plan->keys[i].probe, used);
     TRY(choose_stored_columns(&join->probe, used, memory));
     return choose_stored_columns(&join->build, used + join->probe.ncolumns, memory);
 }

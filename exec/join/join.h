@@ -107,6 +107,9 @@ struct Join {
     Reading reading;
 };
 
+/* Set `used` for each column that the expression reads. */
+void join_mark_columns(const Expr *expr, bool *used);
+
 static inline bool
 join_has_more_chunks(const Join *join)
 {

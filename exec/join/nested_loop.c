@@ -8,8 +8,15 @@
 /* With fewer, a call of the residual for each probe row costs more than the lists. */
 #define MIN_BUILD_ROWS 128
 
-/* Of a VectorBuffer. */
-#define COLUMN_BYTES_PER_ROW 24
+static size_t
+columns_bytes(const Join *join, uint32_t nrows)
+{
+    size_t count = 0;
+
+    for (uint32_t i = 0; i < join->nresidual_columns; i++)
+        count += join->residual_columns[i] >= join->probe.ncolumns;
+    return count * vector_buffer_bytes(nrows);
+}
 
 Status
 nested_loop_prepare(Join *join)
@@ -23,7 +30,7 @@ nested_loop_prepare(Join *join)
     if (!join->op.query->settings.fast_paths || join->plan->residual == NULL ||
         !join->traits.pairs || pass->table.skips != NULL || rows.count < MIN_BUILD_ROWS ||
         operator_should_spill(&join->op, context_bytes(join->op.memory),
-                              (size_t)rows.count * join->nresidual_columns * COLUMN_BYTES_PER_ROW))
+                              columns_bytes(join, rows.count)))
         return STATUS_OK;
     TRY_NEW_DIRTY(pass->columns, join->nresidual_columns, pass->memory);
     for (uint32_t i = 0, nprobe = join->probe.ncolumns; i < join->nresidual_columns; i++) {

@@ -44,7 +44,10 @@ evaluate_bound(BoundSort *sort, Error *err)
     Batch batch = {.ncolumns = side->ncolumns};
     VectorBuffer *buffers;
     Evaluator *evaluator;
+    bool *used;
 
+    TRY_NEW_ARRAY(used, side->ncolumns, sort->scratch);
+    join_mark_columns(side->bounds.exprs[sort->bound], used);
     TRY_NEW_ARRAY(batch.columns, side->ncolumns, sort->scratch);
     TRY(vector_buffers_create(&buffers, side->nstored + 1, capacity, sort->scratch));
     TRY(evaluator_open(join->op.scope, side->bounds.exprs[sort->bound], sort->scratch, &evaluator));
@@ -54,8 +57,9 @@ evaluate_bound(BoundSort *sort, Error *err)
 
         from.count = batch.nrows = MIN(capacity, table->nrows - first);
         for (uint32_t i = 0; i < side->nstored; i++)
-            batch.columns[side->columns[i]] =
-                cell_gather(&side->layout.cells[i], from, &buffers[i]);
+            if (used[side->columns[i]])
+                batch.columns[side->columns[i]] =
+                    cell_gather(&side->layout.cells[i], from, &buffers[i]);
         TRY(query_check(join->op.query, err));
         TRY(evaluator_run(evaluator, &batch, &values, err));
         TRY(cell_scatter(&sort->layout.cells[VALUE_CELL], &values,

@@ -5,9 +5,7 @@
 #include "exec/pipeline.h"
 
 typedef struct Numbering {
-    Operator op;
-    Operator *input;
-    Stream *stream;
+    SerialOperator serial;
     int64_t *numbers;
     int64_t last_number;
 } Numbering;
@@ -16,34 +14,19 @@ static Status
 numbering_start(Operator *op, const KeyFilter *filters, Error *err)
 {
     Numbering *self = (Numbering *)op;
+    const Operator *input;
 
-    (void)filters; /* dropping a row below would renumber the rest */
-    TRY(operator_start_input(op, 0, NULL, &self->input, err));
-    op->max_rows = self->input->max_rows;
+    (void)filters;
+    TRY(serial_start(&self->serial, err));
+    input = self->serial.input;
+    op->max_rows = input->max_rows;
     op->nmorsels = 1;
     for (uint32_t i = 0; i < op->plan->ncolumns; i++)
-        op->domains[i] = i < self->input->plan->ncolumns
-                             ? self->input->domains[i]
+        op->domains[i] = i < input->plan->ncolumns
+                             ? input->domains[i]
                              : domain_of_integers(1, (int64_t)MIN(MAX(op->max_rows, 1), INT64_MAX));
     TRY_NEW_DIRTY(self->numbers, operator_batch_rows(op), op->memory);
-    return stream_attach(self->input, op->memory, &self->stream);
-}
-
-static void
-numbering_stop(Operator *op)
-{
-    Numbering *self = (Numbering *)op;
-
-    stream_close(self->stream);
-    self->stream = NULL;
-    operator_stop(self->input);
-}
-
-/* A Gather below works for the job of this cursor's thread, and must not outlive it. */
-static void
-numbering_close(Cursor *cursor)
-{
-    numbering_stop(cursor->op);
+    return STATUS_OK;
 }
 
 static Status
@@ -56,7 +39,7 @@ numbering_produce(Cursor *cursor, Flow *flow, Error *err)
     const Batch *batch = NULL;
 
     if (max_rank == 0 || (uint64_t)last < max_rank)
-        TRY(stream_next(self->stream, &batch, err));
+        TRY(stream_next(self->serial.stream, &batch, err));
     if (batch == NULL) {
         *flow = FLOW_DONE;
         return STATUS_OK;
@@ -76,6 +59,6 @@ const OperatorMethods numbering_methods = {
     .cursor_bytes = sizeof(Cursor),
     .start = numbering_start,
     .produce = numbering_produce,
-    .close = numbering_close,
-    .stop = numbering_stop,
+    .close = serial_close,
+    .stop = serial_stop,
 };

@@ -3,8 +3,8 @@
 
 _Static_assert(sizeof(String) == 16 && sizeof(Value) == 16, "a buffer has 16 bytes a row");
 
-static size_t
-buffer_bytes(uint32_t capacity)
+size_t
+vector_buffer_bytes(uint32_t capacity)
 {
     return align_up(capacity, 32) * (sizeof(String) + sizeof(uint32_t) + 2);
 }
@@ -25,7 +25,7 @@ vector_buffer_init(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memor
 {
     uint8_t *bytes;
 
-    TRY_NEW_DIRTY(bytes, buffer_bytes(capacity), memory);
+    TRY_NEW_DIRTY(bytes, vector_buffer_bytes(capacity), memory);
     buffer_place(buffer, capacity, bytes);
     return STATUS_OK;
 }
@@ -33,7 +33,7 @@ vector_buffer_init(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memor
 void
 vector_buffer_free(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory)
 {
-    context_free(memory, buffer->data, buffer_bytes(capacity));
+    context_free(memory, buffer->data, vector_buffer_bytes(capacity));
     buffer->data = NULL;
 }
 
@@ -41,7 +41,7 @@ Status
 vector_buffers_create(VectorBuffer **buffers, uint32_t count, uint32_t capacity,
                       MemoryContext *memory)
 {
-    size_t each_bytes = buffer_bytes(capacity);
+    size_t each_bytes = vector_buffer_bytes(capacity);
     uint8_t *bytes;
 
     TRY_NEW_DIRTY(*buffers, count, memory);

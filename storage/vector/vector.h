@@ -183,6 +183,7 @@ vector_entries(const Vector *vector)
     return entries;
 }
 
+size_t vector_buffer_bytes(uint32_t capacity);
 Status vector_buffer_init(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory);
 void vector_buffer_free(VectorBuffer *buffer, uint32_t capacity, MemoryContext *memory);
 Status vector_buffers_create(VectorBuffer **buffers, uint32_t count, uint32_t capacity,
