@@ -163,8 +163,10 @@ reader_merge_partition(GroupReader *reader, uint64_t index, Error *err)
             continue;
         was_spilled |= store->partitions[index].spilled.nrows > 0;
         TRY(reader_merge_run(reader, &store->partitions[index].spilled, err));
-        for (RowPage *page = store->partitions[index].rows.first; page != NULL; page = page->next)
+        for (RowPage *page = store->partitions[index].rows.first; page != NULL; page = page->next) {
+            row_page_prefetch_next(page, store->pager.row_bytes);
             TRY(reader_merge_rows(reader, page->rows, page->nrows, true, err));
+        }
     }
     atomic_fetch_add_explicit(&grouper->nbatches, was_spilled, memory_order_relaxed);
     return reader_end(reader, err);

@@ -93,14 +93,6 @@ join_table_row(const JoinTable *table, uint32_t row)
     return table->rows + row * table->stride;
 }
 
-/* Fetching a stretch in order is several times faster than missing each of its lines at random. */
-static inline void
-prefetch_range(const void *first, const void *end)
-{
-    for (const char *line = first; line < (const char *)end; line += CACHE_LINE_BYTES)
-        __builtin_prefetch(line);
-}
-
 /* The bits that a word sets in its slot. The slot itself comes from the hash's highest bits. */
 static ALWAYS_INLINE uint64_t
 slot_filter(uint64_t hash)

@@ -65,9 +65,11 @@ next_deferred_page(JoinCursor *self, Join *join)
             join_table_warm(&join->pass.table, partition);
         self->page = partitions != NULL ? partitions[partition].rows.first : NULL;
     }
-    if (self->page != NULL)
-        self->block_rows =
-            rows_from(&join->probe.layout, (uint8_t *)self->page->rows, self->page->nrows);
+    if (self->page == NULL)
+        return;
+    row_page_prefetch_next(self->page, join->probe.layout.row_bytes);
+    self->block_rows =
+        rows_from(&join->probe.layout, (uint8_t *)self->page->rows, self->page->nrows);
 }
 
 static Status

@@ -40,6 +40,7 @@ next_page(PageWalk *walk)
     }
     if (walk->page == NULL)
         return false;
+    row_page_prefetch_next(walk->page, build->row_bytes);
     walk->first = walk->page->rows;
     walk->end = walk->first + walk->page->nrows * build->row_bytes;
     return true;
