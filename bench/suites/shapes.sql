@@ -113,6 +113,15 @@ select count(*) from (select url from pages except select url from visits) q;
 -- case: median
 select kind, median(amount), max(amount) from events group by kind order by kind nulls first;
 
+-- case: median_by_item
+select count(*), max(m) from (select median(amount) m from events group by item) q;
+
+-- case: list_by_day
+select sum(length(s)) from (select string_agg(kind, ',') s from events group by day) q;
+
+-- case: list_by_item
+select sum(length(s)) from (select string_agg(kind, ',') s from events group by item) q;
+
 -- case: deviation
 select kind, stddev(amount), corr(amount, item) from events group by kind order by kind nulls first;
 

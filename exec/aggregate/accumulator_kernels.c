@@ -498,6 +498,18 @@ accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *colu
     return STATUS_OK;
 }
 
+/* The lists of partial groups lie all over the heaps of the workers that made them. */
+static void
+prefetch_lists(const uint8_t *states, size_t stride, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        const String *list = &((const HeldValue *)(states + i * stride))->string;
+
+        if (list->length > 0)
+            string_prefetch(list);
+    }
+}
+
 static Status
 merge_accumulator(const Accumulator *accumulator, const uint8_t *from, size_t stride,
                   const Targets *targets, Error *err)
@@ -508,6 +520,8 @@ merge_accumulator(const Accumulator *accumulator, const uint8_t *from, size_t st
 
     switch (accumulator->kind) {
     case ACCUMULATE_CALL:
+        if (accumulator->call->function->methods->grows)
+            prefetch_lists(from, stride, targets->count);
         for (; group < end; group++, from += stride)
             TRY(accumulator->call->function->methods->merge(&context, states + *group, from));
         break;

@@ -100,7 +100,8 @@ accumulator_step(const Accumulator *accumulator, const Vector *columns, const ui
     uint32_t nvalues = call_value_count(accumulator->call);
     uint8_t *states = targets->states + accumulator->offset;
 
-    if (targets_are_many(targets))
+    /* The end of a list keeps moving into memory that is not cached, however few the lists. */
+    if (targets_are_many(targets) || (methods->grows && !targets->one_group))
         prefetch_states(accumulator, targets);
     if (accumulator->steps_vectors && are_numbers(&columns[accumulator->column], nvalues)) {
         methods->step_numbers(states, targets->groups, targets->one_group ? 0 : UINT32_MAX,

@@ -5,6 +5,7 @@
  * keys. They are put in order at the end, by those keys and then by position.
  */
 #include "exec/aggregate/functions/states.h"
+#include "storage/rows/row_layout.h"
 
 /* Not aligned in the list. */
 typedef struct Piece {
@@ -47,6 +48,14 @@ text_or_empty(Value value, NumberText *room)
     return value.type == TYPE_NULL ? value_text("", 0) : value_to_text(value, room);
 }
 
+/* Most pieces are a few bytes, which a call of memcpy() takes several times as long to store. */
+static ALWAYS_INLINE char *
+append_bytes(char *to, const char *from, size_t length)
+{
+    row_copy((uint8_t *)to, (const uint8_t *)from, length);
+    return to + length;
+}
+
 static Status
 concat_step(const AggregateContext *context, void *state, const Value *args, uint64_t position)
 {
@@ -66,13 +75,13 @@ concat_step(const AggregateContext *context, void *state, const Value *args, uin
         size_bytes += key_size(keys[i]);
 
     TRY(held_list_extend(state, size_bytes, context, &at));
-    at = mempcpy(at, &(Piece){position, separator.length, text.length}, sizeof(Piece));
-    at = mempcpy(at, separator.bytes, separator.length);
-    at = mempcpy(at, text.bytes, text.length);
+    memcpy(at, &(Piece){position, separator.length, text.length}, sizeof(Piece));
+    at = append_bytes(at + sizeof(Piece), separator.bytes, separator.length);
+    at = append_bytes(at, text.bytes, text.length);
     for (uint32_t i = 0; i < call->norder; i++) {
         at = mempcpy(at, &keys[i], sizeof keys[i]);
         if (value_has_bytes(keys[i]))
-            at = mempcpy(at, keys[i].bytes, keys[i].length);
+            at = append_bytes(at, keys[i].bytes, keys[i].length);
     }
     return STATUS_OK;
 }
@@ -86,7 +95,7 @@ concat_merge(const AggregateContext *context, void *state, const void *from)
     if (other->length == 0)
         return STATUS_OK;
     TRY(held_list_extend(state, other->length, context, &added));
-    memcpy(added, other->bytes, other->length);
+    (void)append_bytes(added, other->bytes, other->length);
     return STATUS_OK;
 }
 
@@ -180,7 +189,7 @@ concat_final(const AggregateContext *context, void *state, Value *result)
         Piece piece;
 
         (void)piece_read(at, &piece);
-        end = mempcpy(end, at + sizeof piece, piece.separator_length + piece.text_length);
+        end = append_bytes(end, at + sizeof piece, piece.separator_length + piece.text_length);
     }
     context_free(context->memory, pieces, (count + count / 2) * sizeof *pieces);
     *result = value_text(text + first.separator_length, length - first.separator_length);
