@@ -35,3 +35,33 @@ SELECT g, string_agg(name, id ORDER BY id DESC), sum(id ORDER BY name) FROM s GR
 SELECT group_concat(id ORDER BY i DESC, word) =
        (SELECT group_concat(id) FROM (SELECT id FROM c ORDER BY i DESC, word, id))
 FROM c;
+
+-- Keys of every type, and keys that differ only past their first 62 bits or a shared prefix.
+CREATE TABLE keyed(id INTEGER, g, k);
+INSERT INTO keyed
+SELECT value, value % 7,
+       CASE abs(value * 7919 % 101 - 50) % (value % 7 * 2 + 1)
+           WHEN 0 THEN 'shared prefix ' || (value * 31 % 17)
+           WHEN 1 THEN 'shared prefix 1234567' || char(64 + value % 5)
+           WHEN 2 THEN CAST('shared' || (value % 3) AS BLOB)
+           WHEN 3 THEN 9007199254740990 + value % 6
+           WHEN 4 THEN 9007199254740992.0
+           WHEN 5 THEN (value % 3 - 1) * 0.0
+           WHEN 6 THEN value % 3 - 1
+           WHEN 7 THEN (value % 3 - 1) * 1e999
+           WHEN 8 THEN substr('é', 1, value % 2)
+           WHEN 9 THEN -value / 7.0
+       END
+FROM generate_series(1, 700);
+-- @row 7|7|7|7
+SELECT sum(up = (SELECT group_concat(id) FROM (SELECT id FROM keyed WHERE g = q.g ORDER BY k, id))),
+       sum(down = (SELECT group_concat(id)
+                   FROM (SELECT id FROM keyed WHERE g = q.g ORDER BY k DESC, id))),
+       sum(up_last = (SELECT group_concat(id)
+                      FROM (SELECT id FROM keyed WHERE g = q.g ORDER BY k NULLS LAST, id DESC))),
+       sum(down_first = (SELECT group_concat(id)
+                         FROM (SELECT id FROM keyed WHERE g = q.g ORDER BY k DESC NULLS FIRST, id)))
+FROM (SELECT g, group_concat(id ORDER BY k) AS up, group_concat(id ORDER BY k DESC) AS down,
+             group_concat(id ORDER BY k NULLS LAST, id DESC) AS up_last,
+             group_concat(id ORDER BY k DESC NULLS FIRST) AS down_first
+      FROM keyed GROUP BY g) AS q;

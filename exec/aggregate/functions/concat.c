@@ -6,6 +6,7 @@
  */
 #include "exec/aggregate/functions/states.h"
 #include "storage/rows/row_layout.h"
+#include "storage/table/packed.h"
 
 /* Not aligned in the list. */
 typedef struct Piece {
@@ -119,46 +120,119 @@ piece_precedes(const AggregateCall *call, const char *a, const char *b)
     return a_piece.position < b_piece.position;
 }
 
-/* A merge sort of offsets into `list`, linear on ordered input. `spare` holds half as many. */
+/* What is sorted. A lower rank comes first, and only equal ranks need a look at their pieces. */
+typedef struct __attribute__((packed, aligned(4))) RankedPiece {
+    uint64_t rank;
+    uint32_t offset;
+} RankedPiece;
+
+static ALWAYS_INLINE bool
+ranks_before(const AggregateCall *call, const char *list, RankedPiece a, RankedPiece b)
+{
+    return a.rank != b.rank ? a.rank < b.rank : piece_precedes(call, list + a.offset, list + b.offset);
+}
+
+/* A merge sort, linear on ordered input. `spare` holds half as many. */
 static void
-pieces_sort(const AggregateCall *call, const char *list, uint32_t *pieces, uint32_t count,
-            uint32_t *spare)
+pieces_sort(const AggregateCall *call, const char *list, RankedPiece *pieces, uint32_t count,
+            RankedPiece *spare)
 {
     uint32_t half = count / 2, left = 0, right = half;
+    RankedPiece *out = pieces;
 
     if (count < 2)
         return;
     pieces_sort(call, list, pieces, half, spare);
     pieces_sort(call, list, pieces + half, count - half, spare);
-    if (!piece_precedes(call, list + pieces[half], list + pieces[half - 1]))
+    if (!ranks_before(call, list, pieces[half], pieces[half - 1]))
         return;
     memcpy(spare, pieces, half * sizeof *pieces);
-    for (uint32_t *out = pieces; left < half; out++) {
-        if (right < count && piece_precedes(call, list + pieces[right], list + spare[left]))
-            *out = pieces[right++];
-        else
-            *out = spare[left++];
+    while (left < half && right < count) {
+        bool takes_right = ranks_before(call, list, pieces[right], spare[left]);
+
+        *out++ = *(takes_right ? &pieces[right] : &spare[left]);
+        right += takes_right;
+        left += !takes_right;
     }
+    memcpy(out, spare + left, (half - left) * sizeof *pieces);
 }
 
-/* Count the pieces and their bytes of text, and list their offsets unless `pieces` is NULL. */
-static uint32_t
-pieces_list(const AggregateCall *call, const String *list, uint32_t *pieces, size_t *length)
-{
-    uint32_t count = 0;
+typedef struct Survey {
+    uint32_t count;
+    size_t text_bytes; /* with the separators */
+    Value prefix;      /* what the first keys begin with, as far as they are strings */
+} Survey;
 
-    *length = 0;
-    for (const char *at = list->bytes; at < list->bytes + list->length; count++) {
+static Value
+common_prefix(Value prefix, Value key)
+{
+    uint32_t length = 0;
+
+    if (prefix.type == TYPE_NULL)
+        return key;
+    while (length < MIN(prefix.length, key.length) && prefix.bytes[length] == key.bytes[length])
+        length++;
+    prefix.length = length;
+    return prefix;
+}
+
+static Survey
+pieces_survey(const AggregateCall *call, const String *list)
+{
+    Survey survey = {.prefix = value_null()};
+
+    for (const char *at = list->bytes; at < list->bytes + list->length; survey.count++) {
         Piece piece;
 
-        if (pieces != NULL)
-            pieces[count] = (uint32_t)(at - list->bytes);
         at = piece_read(at, &piece);
-        *length += piece.separator_length + piece.text_length;
-        for (uint32_t i = 0; i < call->norder; i++)
-            (void)key_read(&at);
+        survey.text_bytes += piece.separator_length + piece.text_length;
+        for (uint32_t i = 0; i < call->norder; i++) {
+            Value key = key_read(&at);
+
+            if (i == 0 && value_has_bytes(key))
+                survey.prefix = common_prefix(survey.prefix, key);
+        }
     }
-    return count;
+    return survey;
+}
+
+/* Two bits for the type, then the start of a number, or of what follows a string's prefix. */
+static uint64_t
+key_rank(Value key, const SortKey *order, uint32_t prefix_length)
+{
+    uint64_t rank;
+
+    if (key.type == TYPE_NULL)
+        return order->nulls_first ? 0 : UINT64_MAX;
+    if (value_has_bytes(key)) {
+        uint64_t start = load_short(key.bytes + prefix_length, MIN(key.length - prefix_length, 8));
+
+        rank = (uint64_t)(key.type == TYPE_TEXT ? 2 : 3) << 62 | __builtin_bswap64(start) >> 2;
+    } else {
+        /* Adding 0 turns -0 into its equal. */
+        rank = ((uint64_t)real_rank(value_to_real(key) + 0.0) ^ (uint64_t)1 << 63) >> 2;
+    }
+    return order->descending ? ~rank : rank;
+}
+
+static void
+pieces_rank(const AggregateCall *call, const char *list, const Survey *survey, RankedPiece *pieces)
+{
+    const char *at = list;
+
+    for (uint32_t p = 0; p < survey->count; p++) {
+        Piece piece;
+
+        pieces[p].offset = (uint32_t)(at - list);
+        at = piece_read(at, &piece);
+        pieces[p].rank = piece.position;
+        for (uint32_t i = 0; i < call->norder; i++) {
+            Value key = key_read(&at);
+
+            if (i == 0)
+                pieces[p].rank = key_rank(key, &call->order[0], survey->prefix.length);
+        }
+    }
 }
 
 /* As in SQLite, a row's separator goes before its text, and the first row's is dropped. */
@@ -166,33 +240,35 @@ static Status
 concat_final(const AggregateContext *context, void *state, Value *result)
 {
     const String *list = &((HeldValue *)state)->string;
-    uint32_t *pieces, count;
-    size_t length;
+    RankedPiece *pieces;
+    Survey survey;
+    size_t nslots;
     Piece first;
     char *text, *end;
 
     *result = value_null();
     if (list->length == 0)
         return STATUS_OK;
-    count = pieces_list(context->call, list, NULL, &length);
-    TRY_NEW_DIRTY(pieces, count + count / 2, context->memory);
-    (void)pieces_list(context->call, list, pieces, &length);
-    pieces_sort(context->call, list->bytes, pieces, count, pieces + count);
+    survey = pieces_survey(context->call, list);
+    nslots = survey.count + survey.count / 2;
+    TRY_NEW_DIRTY(pieces, nslots, context->memory);
+    pieces_rank(context->call, list->bytes, &survey, pieces);
+    pieces_sort(context->call, list->bytes, pieces, survey.count, pieces + survey.count);
 
-    (void)piece_read(list->bytes + pieces[0], &first);
-    if (length - first.separator_length > VALUE_MAX_BYTES)
+    (void)piece_read(list->bytes + pieces[0].offset, &first);
+    if (survey.text_bytes - first.separator_length > VALUE_MAX_BYTES)
         return FAIL(context->err, STATUS_TOO_BIG, "string or blob too big");
-    TRY_ALLOC(text, context_alloc(context->memory, length));
+    TRY_ALLOC(text, context_alloc(context->memory, survey.text_bytes));
     end = text;
-    for (uint32_t i = 0; i < count; i++) {
-        const char *at = list->bytes + pieces[i];
+    for (uint32_t i = 0; i < survey.count; i++) {
+        const char *at = list->bytes + pieces[i].offset;
         Piece piece;
 
         (void)piece_read(at, &piece);
         end = append_bytes(end, at + sizeof piece, piece.separator_length + piece.text_length);
     }
-    context_free(context->memory, pieces, (count + count / 2) * sizeof *pieces);
-    *result = value_text(text + first.separator_length, length - first.separator_length);
+    context_free(context->memory, pieces, nslots * sizeof *pieces);
+    *result = value_text(text + first.separator_length, survey.text_bytes - first.separator_length);
     return STATUS_OK;
 }
 
