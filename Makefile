@@ -65,8 +65,7 @@ all: $(OUT)/sheaf $(OUT)/libsheaf.a $(OUT)/libsheaf.so
 # GCC vectorises loops at -O3, which pays only where the rows flow; the rest is built to be small.
 # Nothing unwinds through the library, and a debugger finds its frames in the debug information.
 ifeq ($(MODE),release)
-HOT_FUNCTIONS := $(call objects,exec/function/match.c exec/function/pattern.c exec/function/text.c)
-COLD_OBJECTS := $(filter-out $(HOT_FUNCTIONS),$(call objects_under,engine exec/cte exec/function))
+COLD_OBJECTS := $(call objects_under,engine)
 COLD_OBJECTS += $(patsubst %,$(OUT)/obj/exec/aggregate/%.o,aggregate aggregate_function grouper \
 	group_reader)
 $(COLD_OBJECTS): COMPILE += -Os
