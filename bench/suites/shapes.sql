@@ -72,6 +72,9 @@ select count(*) from visits where url like '%/1_3_5%/det_ils';
 -- case: text_functions
 select sum(length(replace(url, 'products', 'p'))), max(upper(substr(url, 55, 8))) from visits;
 
+-- case: position
+select count(*) from visits where instr(url, '99') > 0;
+
 -- case: concatenate
 select max(url || '?' || ms) from visits;
 
@@ -121,6 +124,12 @@ select sum(length(s)) from (select string_agg(kind, ',') s from events group by 
 
 -- case: list_by_item
 select sum(length(s)) from (select string_agg(kind, ',') s from events group by item) q;
+
+-- case: sorted_list
+select country, substr(string_agg(name, ',' order by name), 1, 60) from people group by country order by country;
+
+-- case: recursive
+with recursive r(n) as (select id from people where id < 200000 union all select n * 2 from r where n < 100000000) select count(*), max(n) from r;
 
 -- case: deviation
 select kind, stddev(amount), corr(amount, item) from events group by kind order by kind nulls first;

@@ -1,6 +1,8 @@
 /* A list or binary heap of rows, and a chained hash set of them. */
 #include "exec/cte/frontier.h"
 
+#include "storage/vector/packed_batch.h"
+
 static Value
 value_of(const Batch *first, const Batch *second, uint32_t column, uint32_t row)
 {
@@ -36,6 +38,17 @@ queued_row_create(const Batch *first, const Batch *second, uint32_t row, MemoryC
         copy->values[i] = value;
     }
     *created = copy;
+    return STATUS_OK;
+}
+
+Status
+queued_batch_create(const Batch *batch, MemoryContext *memory, QueuedRow **created)
+{
+    size_t size = sizeof(QueuedRow) + batch_packed_size(batch);
+
+    TRY_ALLOC(*created, context_alloc(memory, size));
+    **created = (QueuedRow){.size_bytes = size, .is_batch = true};
+    batch_pack(batch, (*created)->values);
     return STATUS_OK;
 }
 

@@ -8,12 +8,15 @@ typedef struct QueuedRow {
     struct QueuedRow *next;
     size_t size_bytes;
     uint64_t number; /* in a queue, its place in order of arrival; in a set, its hash */
+    bool is_batch;   /* `values` is the room of a packed batch, which stands for all its rows */
     Value values[];
 } QueuedRow;
 
 /* Row `row` of the columns of `first`, then of `second` if there is one. */
 Status queued_row_create(const Batch *first, const Batch *second, uint32_t row,
                          MemoryContext *memory, QueuedRow **created);
+
+Status queued_batch_create(const Batch *batch, MemoryContext *memory, QueuedRow **created);
 
 /* Oldest first, or with keys, least first. The keys are the values from `first_key` on. */
 typedef struct Frontier {

@@ -12,6 +12,7 @@
 #include "exec/expr/evaluator.h"
 #include "exec/pipeline.h"
 #include "storage/vector/hash.h"
+#include "storage/vector/packed_batch.h"
 
 typedef struct WorkTable {
     const struct WorkTable *outer;
@@ -38,11 +39,12 @@ typedef struct Recursion {
 
     Batch current; /* the rows last emitted, which lie in `taken` */
     QueuedRow **taken;
+    uint32_t ntaken;
     VectorBuffer *buffers;
 
     Arm *arms;
     uint32_t narms;
-    bool takes_one_row;
+    bool takes_one_row, queues_batches;
     uint64_t nstep_rows;
 } Recursion;
 
@@ -57,16 +59,21 @@ enqueue(void *sink, uint32_t worker, const Batch *batch, Error *err)
     Recursion *self = sink;
     Batch distinct = {self->distinct.results, self->distinct.count, .nrows = batch->nrows};
     Batch order = {self->order.results, self->order.count, .nrows = batch->nrows};
+    QueuedRow *queued;
 
     (void)worker;
     self->nstep_rows += self->work.generation > 0 ? batch->nrows : 0;
+    /* A batch that is half full stays whole. The rows of shorter ones get together again. */
+    if (self->queues_batches && 2 * batch->nrows >= self->op.query->settings.vector_size) {
+        TRY(queued_batch_create(batch, self->op.memory, &queued));
+        return frontier_push(&self->queue, queued);
+    }
     TRY(evaluator_list_run(&self->distinct, batch, err));
     TRY(evaluator_list_run(&self->order, batch, err));
     hash_vectors(distinct.columns, distinct.ncolumns, batch->nrows, self->op.query->hash_seed,
                  self->hashes);
     for (uint32_t row = 0; row < batch->nrows; row++) {
         bool is_new = true;
-        QueuedRow *queued;
 
         if (distinct.ncolumns > 0)
             TRY(row_set_add(&self->met, &distinct, row, self->hashes[row], &is_new));
@@ -101,6 +108,14 @@ mixes_rows(const Plan *arm, bool drops_duplicates)
     return false;
 }
 
+static bool
+work_table_streams(const Plan *arm)
+{
+    while (arm->kind == PLAN_FILTER || arm->kind == PLAN_PROJECT || arm->kind == PLAN_JOIN)
+        arm = arm->inputs[0];
+    return arm->kind == PLAN_WORK_TABLE;
+}
+
 static Status
 create_arms(Recursion *self)
 {
@@ -118,6 +133,8 @@ create_arms(Recursion *self)
         self->takes_one_row |= mixes_rows(arm->plan, plan->distinct != NULL);
         TRY_ALLOC(arm->memory, context_create(self->op.memory, CONTEXT_BUMP, "recursive step"));
     }
+    self->queues_batches =
+        !self->takes_one_row && plan->distinct == NULL && work_table_streams(step);
     return STATUS_OK;
 }
 
@@ -153,14 +170,6 @@ recursion_start(Operator *op, const KeyFilter *filters, Error *err)
     TRY(pipeline_run(seed, 1, enqueue, self, err));
     operator_stop(seed);
     return STATUS_OK;
-}
-
-static bool
-work_table_streams(const Plan *arm)
-{
-    while (arm->kind == PLAN_FILTER || arm->kind == PLAN_PROJECT || arm->kind == PLAN_JOIN)
-        arm = arm->inputs[0];
-    return arm->kind == PLAN_WORK_TABLE;
 }
 
 static Status
@@ -204,23 +213,30 @@ rows_to_take(const Recursion *self)
     return self->op.query->settings.vector_size;
 }
 
-static Status
-recursion_produce(Cursor *cursor, Flow *flow, Error *err)
+static bool
+batch_is_next(const Frontier *queue)
 {
-    Recursion *self = (Recursion *)cursor->op;
-    Batch *current = &self->current;
-    uint32_t capacity;
+    return queue->oldest != NULL && queue->oldest->is_batch;
+}
 
-    self->work.generation += current->nrows > 0;
-    for (uint32_t i = 0; i < self->narms && current->nrows > 0; i++)
-        TRY(run_arm(self, &self->arms[i], err));
-    capacity = rows_to_take(self);
-    for (uint32_t i = 0; i < current->nrows; i++)
-        context_free(self->op.memory, self->taken[i], self->taken[i]->size_bytes);
-    current->nrows = 0;
-    while (current->nrows < capacity &&
-           (self->taken[current->nrows] = frontier_pop(&self->queue)) != NULL)
-        current->nrows++;
+static void
+take_batch(Recursion *self)
+{
+    self->taken[self->ntaken++] = frontier_pop(&self->queue);
+    batch_unpack(self->taken[0]->values, &self->current);
+    self->current.morsel = 0;
+}
+
+static void
+take_rows(Recursion *self)
+{
+    Batch *current = &self->current;
+    uint32_t capacity = rows_to_take(self);
+
+    while (self->ntaken < capacity && !batch_is_next(&self->queue) &&
+           (self->taken[self->ntaken] = frontier_pop(&self->queue)) != NULL)
+        self->ntaken++;
+    current->nrows = self->ntaken;
     for (uint32_t column = 0; column < current->ncolumns; column++) {
         VectorBuffer *buffer = &self->buffers[column];
 
@@ -228,6 +244,24 @@ recursion_produce(Cursor *cursor, Flow *flow, Error *err)
             buffer->values[i] = self->taken[i]->values[column];
         current->columns[column] = vector_from_values(buffer->values, current->nrows, buffer);
     }
+}
+
+static Status
+recursion_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    Recursion *self = (Recursion *)cursor->op;
+    Batch *current = &self->current;
+
+    self->work.generation += current->nrows > 0;
+    for (uint32_t i = 0; i < self->narms && current->nrows > 0; i++)
+        TRY(run_arm(self, &self->arms[i], err));
+    for (uint32_t i = 0; i < self->ntaken; i++)
+        context_free(self->op.memory, self->taken[i], self->taken[i]->size_bytes);
+    self->ntaken = 0;
+    if (batch_is_next(&self->queue))
+        take_batch(self);
+    else
+        take_rows(self);
     cursor->output = *current;
     *flow = current->nrows > 0 ? FLOW_HAVE_MORE : FLOW_DONE;
     return STATUS_OK;

@@ -45,3 +45,13 @@ SELECT x FROM n;
 EXPLAIN ANALYZE WITH RECURSIVE n(x) AS (
     SELECT min(a) FROM edge UNION SELECT b FROM edge JOIN n ON a = x UNION SELECT a FROM edge JOIN n ON b = x)
 SELECT x FROM n;
+
+-- A wide recursion queues whole batches between single rows, and keeps SQLite's order.
+CREATE TABLE seeds AS SELECT value AS n, 'a label of more than twelve bytes ' || value AS label FROM generate_series(1, 5000);
+WITH RECURSIVE r(n, label, half) AS (
+    SELECT n, label, NULL FROM seeds
+    UNION ALL
+    SELECT n * 3, CASE WHEN n % 2 THEN label || '+' ELSE label END, coalesce(half, n) / 2.0
+    FROM r WHERE n < 20000 AND (n < 3000 OR n % 5 = 0))
+SELECT count(*), sum(n * place), sum(length(label) * place), total(half), max(label)
+FROM (SELECT *, row_number() OVER () AS place FROM r);
