@@ -212,7 +212,7 @@ call_states_result(const CallStates *states, uint8_t *first, size_t stride, uint
 {
     const Accumulator *value = &states->value;
     const AggregateFunction *function = value->call->function;
-    AggregateContext context = {value->call, memory, err, value->spill};
+    AggregateContext context = {value->call, memory, err, .spill = value->spill};
 
     if (value->kind == ACCUMULATE_CALL) {
         for (uint32_t i = 0; i < count; i++)

@@ -514,7 +514,7 @@ static Status
 merge_accumulator(const Accumulator *accumulator, const uint8_t *from, size_t stride,
                   const Targets *targets, Error *err)
 {
-    AggregateContext context = {accumulator->call, targets->heap, err, accumulator->spill};
+    AggregateContext context = {accumulator->call, targets->heap, err, .spill = accumulator->spill};
     uint8_t *states = targets->states + accumulator->offset;
     const uint32_t *group = targets->groups, *end = group + targets->count;
 

@@ -96,7 +96,8 @@ accumulator_step(const Accumulator *accumulator, const Vector *columns, const ui
                  const Targets *targets, Value *values, Error *err)
 {
     const AggregateMethods *methods = accumulator->call->function->methods;
-    AggregateContext context = {accumulator->call, targets->heap, err, accumulator->spill};
+    AggregateContext context = {accumulator->call, targets->heap, err, accumulator->spill,
+                                .morsels_are_runs = !accumulator->call->distinct};
     uint32_t nvalues = call_value_count(accumulator->call);
     uint8_t *states = targets->states + accumulator->offset;
 

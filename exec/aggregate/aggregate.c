@@ -10,9 +10,6 @@
 #include "exec/aggregate/grouper.h"
 #include "exec/pipeline.h"
 
-/* A row's position is its morsel, shifted by this, plus its place in the morsel. */
-#define MORSEL_SHIFT 31
-
 /* A list gets this fraction of a worker's share: it doubles, is merged, and is compressed. */
 #define LIST_SHARE 6
 

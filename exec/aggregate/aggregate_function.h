@@ -37,11 +37,15 @@ typedef struct ListSpill {
     size_t max_list_bytes;
 } ListSpill;
 
+/* In a GROUP BY, a row's position is its morsel, shifted by this, plus its place in the morsel. */
+#define MORSEL_SHIFT 31
+
 typedef struct AggregateContext {
     const AggregateCall *call; /* its `filter` and `distinct` are the caller's business */
     MemoryContext *memory;     /* for what a state holds outside itself; an aset reuses it */
     Error *err;
     const ListSpill *spill; /* or NULL */
+    bool morsels_are_runs;  /* no row of the group comes between two steps from one morsel */
 } AggregateContext;
 
 typedef struct AggregateMethods {

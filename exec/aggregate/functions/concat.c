@@ -2,7 +2,8 @@
  * group_concat and string_agg.
  *
  * The state lists the rows as they come, each as a Piece, its separator, its text and its ORDER BY
- * keys. They are put in order at the end, by those keys and then by position.
+ * keys. They are put in order at the end, by those keys and then by position. Rows that are sure to
+ * stay together share a Piece.
  */
 #include "exec/aggregate/functions/states.h"
 #include "storage/rows/row_layout.h"
@@ -13,6 +14,12 @@ typedef struct Piece {
     uint64_t position;
     uint32_t separator_length, text_length;
 } Piece;
+
+typedef struct ConcatState {
+    HeldValue list;
+    uint32_t last_piece; /* its offset */
+    bool last_is_open;   /* a step made it */
+} ConcatState;
 
 /* A key is a Value, followed by its bytes if it has any. */
 static size_t
@@ -57,9 +64,35 @@ append_bytes(char *to, const char *from, size_t length)
     return to + length;
 }
 
+static bool
+continues_last_piece(const AggregateContext *context, const ConcatState *concat, uint64_t position)
+{
+    Piece last;
+
+    if (!concat->last_is_open || !context->morsels_are_runs || context->call->norder > 0)
+        return false;
+    (void)piece_read(concat->list.string.bytes + concat->last_piece, &last);
+    return last.position >> MORSEL_SHIFT == position >> MORSEL_SHIFT;
+}
+
+static Status
+last_piece_append(const AggregateContext *context, ConcatState *concat, Value separator, Value text)
+{
+    size_t size_bytes = (size_t)separator.length + text.length;
+    char *at;
+
+    TRY(held_list_extend(&concat->list, size_bytes, context, &at));
+    (void)append_bytes(append_bytes(at, separator.bytes, separator.length), text.bytes,
+                       text.length);
+    at = (char *)concat->list.string.bytes + concat->last_piece + offsetof(Piece, text_length);
+    store_unsigned(at, load_unsigned(at, 4) + size_bytes, 4);
+    return STATUS_OK;
+}
+
 static Status
 concat_step(const AggregateContext *context, void *state, const Value *args, uint64_t position)
 {
+    ConcatState *concat = state;
     const AggregateCall *call = context->call;
     const Value *keys = args + call->nargs;
     NumberText rooms[2];
@@ -71,11 +104,15 @@ concat_step(const AggregateContext *context, void *state, const Value *args, uin
         return STATUS_OK;
     text = text_or_empty(args[0], &rooms[0]);
     separator = call->nargs > 1 ? text_or_empty(args[1], &rooms[1]) : value_text(",", 1);
+    if (continues_last_piece(context, concat, position))
+        return last_piece_append(context, concat, separator, text);
     size_bytes = sizeof(Piece) + separator.length + text.length;
     for (uint32_t i = 0; i < call->norder; i++)
         size_bytes += key_size(keys[i]);
 
-    TRY(held_list_extend(state, size_bytes, context, &at));
+    TRY(held_list_extend(&concat->list, size_bytes, context, &at));
+    concat->last_piece = (uint32_t)(at - concat->list.string.bytes);
+    concat->last_is_open = true;
     memcpy(at, &(Piece){position, separator.length, text.length}, sizeof(Piece));
     at = append_bytes(at + sizeof(Piece), separator.bytes, separator.length);
     at = append_bytes(at, text.bytes, text.length);
@@ -90,12 +127,14 @@ concat_step(const AggregateContext *context, void *state, const Value *args, uin
 static Status
 concat_merge(const AggregateContext *context, void *state, const void *from)
 {
-    const String *other = &((const HeldValue *)from)->string;
+    const String *other = &((const ConcatState *)from)->list.string;
+    ConcatState *concat = state;
     char *added;
 
     if (other->length == 0)
         return STATUS_OK;
-    TRY(held_list_extend(state, other->length, context, &added));
+    TRY(held_list_extend(&concat->list, other->length, context, &added));
+    concat->last_is_open = false;
     (void)append_bytes(added, other->bytes, other->length);
     return STATUS_OK;
 }
@@ -129,7 +168,8 @@ typedef struct __attribute__((packed, aligned(4))) RankedPiece {
 static ALWAYS_INLINE bool
 ranks_before(const AggregateCall *call, const char *list, RankedPiece a, RankedPiece b)
 {
-    return a.rank != b.rank ? a.rank < b.rank : piece_precedes(call, list + a.offset, list + b.offset);
+    return a.rank != b.rank ? a.rank < b.rank
+                            : piece_precedes(call, list + a.offset, list + b.offset);
 }
 
 /* A merge sort, linear on ordered input. `spare` holds half as many. */
@@ -239,7 +279,7 @@ pieces_rank(const AggregateCall *call, const char *list, const Survey *survey, R
 static Status
 concat_final(const AggregateContext *context, void *state, Value *result)
 {
-    const String *list = &((HeldValue *)state)->string;
+    const String *list = &((ConcatState *)state)->list.string;
     RankedPiece *pieces;
     Survey survey;
     size_t nslots;
@@ -273,7 +313,7 @@ concat_final(const AggregateContext *context, void *state, Value *result)
 }
 
 const AggregateMethods concat_methods = {
-    .state_bytes = sizeof(HeldValue),
+    .state_bytes = sizeof(ConcatState),
     .holds_value = true,
     .grows = true,
     .step = concat_step,
