@@ -141,10 +141,15 @@ def measure(sheaf: str, sql: str) -> Cost:
         return Cost(usage.ru_utime + usage.ru_stime, int(errors.readlines()[-1]) / 1024)
 
 
+def least_cost(sheaf: str, sql: str) -> Cost:
+    """The quickest of three runs, since a busy machine can only add time."""
+    return min((measure(sheaf, sql) for _ in range(3)), key=lambda cost: cost.seconds)
+
+
 def grows_linearly(sheaf: str, name: str) -> bool:
     size, write = SHAPES[name]
     try:
-        tenth, full = measure(sheaf, write(size // 10)), measure(sheaf, write(size))
+        tenth, full = least_cost(sheaf, write(size // 10)), least_cost(sheaf, write(size))
     except RuntimeError as error:
         print(f"{name:32}{size:8}  FAILED: {error}", flush=True)
         return False
