@@ -1,5 +1,5 @@
 -- Join, sort and GROUP BY of 10M shuffled rows, by workers
--- rounds: 15
+-- rounds: 45
 -- repeats: 1
 create table t as select random() as k, i as a, i as b, i as c, i as d, abs(random()) % 1000 as v from generate_series(1, 10000000) i;
 \timing on
