@@ -6,9 +6,9 @@
 /* Values, followed by the bytes of their strings. */
 typedef struct QueuedRow {
     struct QueuedRow *next;
-    size_t size_bytes;
-    uint64_t number; /* in a queue, its place in order of arrival; in a set, its hash */
-    bool is_batch;   /* `values` is the room of a packed batch, which stands for all its rows */
+    size_t size_bytes : 63;
+    size_t is_batch : 1; /* `values` is the room of a packed batch, which stands for all its rows */
+    uint64_t number;     /* in a queue, its place in order of arrival; in a set, its hash */
     Value values[];
 } QueuedRow;
 

@@ -1,4 +1,4 @@
--- A stored CTE keeps within the limit whether its rows come one at a time or are huge.
+-- A CTE keeps within the limit whether its rows come one at a time or are huge.
 -- @twice
 SET memory_limit = '4MB';
 -- @row 100000|5000050000
@@ -10,3 +10,10 @@ CREATE TABLE wide AS SELECT value AS k, printf('%.*c', 60000, 'x') || value AS t
 WITH stored AS MATERIALIZED (
     SELECT t FROM (SELECT k, upper(t) AS t FROM wide LIMIT 9) JOIN generate_series(1, 500) g ON g % 5 = k)
 SELECT count(*), sum(length(t)) FROM stored;
+
+-- A UNION remembers each of these rows in 64 bytes. One word more would round them up to 128.
+DROP TABLE wide;
+SET memory_limit = '12MB';
+-- @row 100000
+WITH RECURSIVE r(x, y) AS (SELECT 1, 'a' UNION SELECT x + 1, y FROM r WHERE x < 100000)
+SELECT count(*) FROM r;
