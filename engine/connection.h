@@ -111,7 +111,9 @@ void transaction_roll_back(Connection *connection);
 /* Unless a statement or transaction is under way, let other processes reuse what they free. */
 void transaction_rest(Connection *connection);
 
-/* ---- api_callbacks.c ---- */
+/* ---- api/function.c and api/progress.c ---- */
+
+Status callbacks_check_idle(const Connection *connection, Error *err);
 
 /* For PlanRequest and Query, with the connection as their argument. */
 const ScalarFunction *callbacks_find_function(void *argument, const char *name, uint32_t nargs);

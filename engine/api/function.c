@@ -1,6 +1,6 @@
-/* The program's code inside a query: its scalar functions and its progress handler. */
-#include "engine/connection.h"
+/* The program's own scalar functions. */
 #include "exec/function/function.h"
+#include "engine/api/handle.h"
 
 #define MAX_USER_ARGUMENTS 127
 #define KNOWN_FLAGS (SHEAF_UTF8 | SHEAF_DETERMINISTIC | SHEAF_THREADSAFE)
@@ -72,8 +72,8 @@ callbacks_find_function(void *argument, const char *name, uint32_t nargs)
     return function != NULL && function->code != NULL ? &function->scalar : NULL;
 }
 
-static Status
-check_idle(const Connection *connection, Error *err)
+Status
+callbacks_check_idle(const Connection *connection, Error *err)
 {
     if (connection->nrunning > 0)
         return FAIL(err, STATUS_BUSY, "a callback cannot change while a statement is running");
@@ -90,7 +90,7 @@ define_function(Connection *connection, const char *name, int nargs, int flags, 
         return FAIL(err, STATUS_MISUSE,
                     "a function needs a name, known flags and -1 to %d arguments",
                     MAX_USER_ARGUMENTS);
-    TRY(check_idle(connection, err));
+    TRY(callbacks_check_idle(connection, err));
     UserFunction *function = find_exactly(callbacks, name, nargs);
 
     if (function == NULL) {
@@ -119,7 +119,7 @@ int
 sheaf_create_function(sheaf *db, const char *name, int nargs, int flags, void *user_data,
                       UserCode function, UserCode step, void (*final)(sheaf_context *))
 {
-    if (db == NULL)
+    if (!connection_is_valid(db))
         return SHEAF_MISUSE;
     Error *err = connection_enter(db);
 
@@ -254,42 +254,4 @@ sheaf_result_error(sheaf_context *context, const char *message, int nbytes)
         context->status =
             FAIL(context->call->err, STATUS_ERROR, "%.*s", message != NULL ? nbytes : -1,
                  message != NULL ? message : "error in a user function");
-}
-
-int
-sheaf_progress_handler(sheaf *db, int milliseconds, int (*callback)(void *argument), void *argument)
-{
-    if (db == NULL)
-        return SHEAF_MISUSE;
-    Status status = check_idle(db, connection_enter(db));
-
-    if (status == STATUS_OK) {
-        db->callbacks.progress = callback;
-        db->callbacks.progress_argument = argument;
-        db->callbacks.progress_interval_ns = (uint64_t)MAX(milliseconds, 0) * NS_PER_MS;
-    }
-    return connection_leave(db, status);
-}
-
-/* Of the threads that find a call due, the one that moves the time on makes it. */
-Status
-callbacks_poll(void *argument, Error *err)
-{
-    Connection *connection = argument;
-    Callbacks *callbacks = &connection->callbacks;
-    uint64_t due_ns = atomic_load_explicit(&callbacks->progress_due_ns, memory_order_relaxed);
-    uint64_t now_ns = clock_now_ns();
-
-    if (now_ns < due_ns ||
-        !atomic_compare_exchange_strong(&callbacks->progress_due_ns, &due_ns,
-                                        now_ns + callbacks->progress_interval_ns))
-        return STATUS_OK;
-    pthread_mutex_lock(&callbacks->lock);
-    bool stop = callbacks->progress(callbacks->progress_argument) != 0;
-
-    pthread_mutex_unlock(&callbacks->lock);
-    if (!stop)
-        return STATUS_OK;
-    sheaf_interrupt(connection);
-    return FAIL(err, STATUS_INTERRUPTED, "interrupted");
 }

@@ -1,5 +1,5 @@
-/* The calls of sheaf.h on a connection: opening, closing, errors and counters. */
-#include "engine/connection.h"
+/* Opening and closing connections. */
+#include "engine/api/handle.h"
 
 #include <unistd.h>
 
@@ -68,7 +68,7 @@ sheaf_connect(sheaf *db, sheaf **another)
 {
     if (another != NULL)
         *another = NULL;
-    if (db == NULL || !db->is_usable || another == NULL)
+    if (!connection_is_valid(db) || !db->is_usable || another == NULL)
         return SHEAF_MISUSE;
     if (connection_create(db->database, another) != STATUS_OK)
         return SHEAF_NOMEM;
@@ -82,7 +82,7 @@ sheaf_connect(sheaf *db, sheaf **another)
 int
 sheaf_busy_timeout(sheaf *db, int milliseconds)
 {
-    if (db == NULL)
+    if (!connection_is_valid(db))
         return SHEAF_MISUSE;
     db->busy_timeout_ms = (uint32_t)MAX(milliseconds, 0);
     return SHEAF_OK;
@@ -91,7 +91,7 @@ sheaf_busy_timeout(sheaf *db, int milliseconds)
 int
 sheaf_close(sheaf *db)
 {
-    if (db == NULL)
+    if (!connection_is_valid(db))
         return SHEAF_OK;
     Error *err = connection_enter(db);
 
@@ -106,80 +106,4 @@ sheaf_close(sheaf *db)
     context_delete(db->memory);
     database_release(database);
     return SHEAF_OK;
-}
-
-const char *
-sheaf_libversion(void)
-{
-    return SHEAF_VERSION;
-}
-
-/* A NULL connection is what sheaf_open() leaves when memory runs out. */
-int
-sheaf_errcode(sheaf *db)
-{
-    return db != NULL ? (int)db->status : SHEAF_NOMEM;
-}
-
-const char *
-sheaf_errmsg(sheaf *db)
-{
-    if (db == NULL)
-        return "out of memory";
-    return db->status == STATUS_OK ? "not an error" : db->error.message;
-}
-
-int
-sheaf_error_offset(sheaf *db)
-{
-    return db != NULL ? db->error.offset : NO_OFFSET;
-}
-
-const char *
-sheaf_notice(sheaf *db)
-{
-    return db != NULL ? db->notice : NULL;
-}
-
-double
-sheaf_progress(sheaf *db)
-{
-    return db != NULL ? atomic_load_explicit(&db->progress, memory_order_relaxed) : 0;
-}
-
-void
-sheaf_interrupt(sheaf *db)
-{
-    if (db != NULL)
-        atomic_store(&db->interrupted, true);
-}
-
-sheaf_int64
-sheaf_changes64(sheaf *db)
-{
-    return db != NULL ? db->last_changes : 0;
-}
-
-int
-sheaf_changes(sheaf *db)
-{
-    return (int)sheaf_changes64(db);
-}
-
-sheaf_int64
-sheaf_total_changes64(sheaf *db)
-{
-    return db != NULL ? db->total_changes : 0;
-}
-
-sheaf_int64
-sheaf_last_insert_rowid(sheaf *db)
-{
-    return db != NULL ? db->last_rowid : 0;
-}
-
-int
-sheaf_get_autocommit(sheaf *db)
-{
-    return db == NULL || !db->transaction.is_open;
 }

@@ -1,5 +1,5 @@
 /* Bulk loading: many rows of parameters for one run of an INSERT. */
-#include "engine/statement/statement.h"
+#include "engine/api/handle.h"
 
 /* Small enough to stay in the cache and within any memory_limit, large enough to hide a run. */
 #define QUEUE_CELLS 8192
@@ -50,7 +50,7 @@ append(Statement *statement, Error *err)
 int
 sheaf_append(sheaf_stmt *insert)
 {
-    if (insert == NULL)
+    if (!statement_is_valid(insert))
         return SHEAF_MISUSE;
     return connection_leave(insert->connection,
                             append(insert, connection_enter(insert->connection)));
@@ -59,7 +59,7 @@ sheaf_append(sheaf_stmt *insert)
 int
 sheaf_flush(sheaf_stmt *insert)
 {
-    if (insert == NULL)
+    if (!statement_is_valid(insert))
         return SHEAF_MISUSE;
     return connection_leave(insert->connection,
                             flush(insert, connection_enter(insert->connection)));

@@ -1,0 +1,142 @@
+/* Reading the columns of a statement's current row. */
+#include "engine/api/handle.h"
+
+int
+sheaf_column_count(sheaf_stmt *stmt)
+{
+    return statement_is_valid(stmt) ? (int)stmt->compiled.ncolumns : 0;
+}
+
+static bool
+has_column(const Statement *statement, int column)
+{
+    return statement_is_valid(statement) && (uint32_t)column < statement->compiled.ncolumns;
+}
+
+const char *
+sheaf_column_name(sheaf_stmt *stmt, int column)
+{
+    return has_column(stmt, column) ? stmt->compiled.columns[column].name : NULL;
+}
+
+const char *
+sheaf_column_decltype(sheaf_stmt *stmt, int column)
+{
+    return has_column(stmt, column) ? stmt->compiled.columns[column].declared_type : NULL;
+}
+
+/* Without such a column, or without a row, it is NULL and the connection says why. */
+static Value
+column_value(Statement *statement, int column)
+{
+    if (LIKELY(has_column(statement, column) && statement->run.is_active))
+        return statement_column(statement, (uint32_t)column);
+    if (statement_is_valid(statement))
+        connection_leave(statement->connection, FAIL(&statement->connection->error, STATUS_RANGE,
+                                                     "column index out of range"));
+    return value_null();
+}
+
+int
+sheaf_column_type(sheaf_stmt *stmt, int column)
+{
+    return (int)column_value(stmt, column).type;
+}
+
+int
+sheaf_column_int(sheaf_stmt *stmt, int column)
+{
+    return (int)sheaf_column_int64(stmt, column);
+}
+
+sheaf_int64
+sheaf_column_int64(sheaf_stmt *stmt, int column)
+{
+    return value_to_integer(column_value(stmt, column));
+}
+
+double
+sheaf_column_double(sheaf_stmt *stmt, int column)
+{
+    return value_to_real(column_value(stmt, column));
+}
+
+/* Text in a vector has no NUL, so each column has a buffer that its rows reuse. */
+static Status
+column_to_text(Statement *statement, int column, Value value, const ColumnText **result)
+{
+    Run *run = &statement->run;
+    NumberText room;
+
+    if (run->text_memory == NULL)
+        TRY_ALLOC(run->text_memory, context_create(run->query.memory, CONTEXT_ASET, "row text"));
+    if (run->texts == NULL)
+        TRY_NEW_ARRAY(run->texts, statement->compiled.ncolumns, run->text_memory);
+    ColumnText *text = &run->texts[column];
+
+    *result = text;
+    if (text->row_number == run->row_number)
+        return STATUS_OK;
+    value = value_to_text(value, &room);
+    if (value.length >= text->capacity) {
+        uint32_t capacity = value.length + MIN(value.length, KIB) + sizeof room;
+        char *bytes;
+
+        TRY_NEW_DIRTY(bytes, capacity, run->text_memory);
+        context_free(run->text_memory, text->bytes, text->capacity);
+        text->bytes = bytes;
+        text->capacity = capacity;
+    }
+    memcpy(text->bytes, value.bytes, value.length);
+    text->bytes[value.length] = '\0';
+    text->length = value.length;
+    text->row_number = run->row_number;
+    return STATUS_OK;
+}
+
+/* NULL for a NULL, and when memory runs out; then the next step fails too. */
+static const ColumnText *
+column_text(Statement *statement, int column, Value value)
+{
+    const ColumnText *text;
+
+    if (value.type == TYPE_NULL)
+        return NULL;
+    Status status = column_to_text(statement, column, value, &text);
+
+    if (status == STATUS_OK)
+        return text;
+    statement->last_failure = status;
+    connection_leave(statement->connection, status);
+    return NULL;
+}
+
+const unsigned char *
+sheaf_column_text(sheaf_stmt *stmt, int column)
+{
+    const ColumnText *text = column_text(stmt, column, column_value(stmt, column));
+
+    return text != NULL ? (const unsigned char *)text->bytes : NULL;
+}
+
+const void *
+sheaf_column_blob(sheaf_stmt *stmt, int column)
+{
+    Value value = column_value(stmt, column);
+
+    if (value_has_bytes(value))
+        return value.length > 0 ? value.bytes : NULL;
+    return sheaf_column_text(stmt, column);
+}
+
+int
+sheaf_column_bytes(sheaf_stmt *stmt, int column)
+{
+    Value value = column_value(stmt, column);
+
+    if (value_has_bytes(value))
+        return (int)value.length;
+    const ColumnText *text = column_text(stmt, column, value);
+
+    return text != NULL ? (int)text->length : 0;
+}

@@ -1,0 +1,17 @@
+/* The one check that every call of sheaf.h makes of the handle that it was given. */
+#pragma once
+
+#include "engine/statement/statement.h"
+
+/* A call on an invalid handle touches nothing, and gives SHEAF_MISUSE or an empty answer. */
+static inline bool
+connection_is_valid(const Connection *connection)
+{
+    return connection != NULL;
+}
+
+static inline bool
+statement_is_valid(const Statement *statement)
+{
+    return statement != NULL && connection_is_valid(statement->connection);
+}
