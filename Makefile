@@ -19,6 +19,7 @@
 #   tsan     check, under ThreadSanitizer, and with the portable kernels in place of AVX2
 #   fuzz     check, by clang, for libFuzzer and under sanitizers
 #   coverage check, counting the lines that run
+#   measure  release, but like all the others with the settings that turn one fast path off
 TEST_MODE := $(or $(MODE),check)
 MODE ?= release
 OUT := build$(if $(filter release,$(MODE)),,/$(MODE))
@@ -30,6 +31,7 @@ MAKEFLAGS += -j$(shell nproc) --no-print-directory
 endif
 
 FLAGS_release := -O2 -g1 -DNDEBUG
+FLAGS_measure := $(FLAGS_release)
 FLAGS_check := -O1 -g
 FLAGS_asan := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all
 FLAGS_tsan := -O1 -g1 -fsanitize=thread -DSHEAF_PORTABLE
@@ -40,7 +42,7 @@ FLAGS_coverage := -Og --coverage -fprofile-update=atomic
 
 LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Iengine -Wall -Wextra -Wshadow -Wvla -Wmissing-prototypes
 COMPILE = $(LANGUAGE) $(FLAGS_$(MODE)) -ffp-contract=off -fPIC -fvisibility=hidden \
-	-ffunction-sections -fdata-sections -pthread
+	-ffunction-sections -fdata-sections -pthread $(if $(filter release,$(MODE)),,-DSHEAF_TESTING)
 LINK = $(FLAGS_$(MODE)) -pthread -Wl,--gc-sections $(LDFLAGS)
 LIBS := -llz4 -lz -lm
 
@@ -64,7 +66,7 @@ all: $(OUT)/sheaf $(OUT)/libsheaf.a $(OUT)/libsheaf.so
 
 # GCC vectorises loops at -O3, which pays only where the rows flow; the rest is built to be small.
 # Nothing unwinds through the library, and a debugger finds its frames in the debug information.
-ifeq ($(MODE),release)
+ifneq ($(filter release measure,$(MODE)),)
 COLD_OBJECTS := $(call objects_under,engine)
 COLD_OBJECTS += $(patsubst %,$(OUT)/obj/exec/aggregate/%.o,aggregate aggregate_function grouper \
 	group_reader)

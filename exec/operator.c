@@ -64,7 +64,9 @@ operator_run_start(Operator *op, const KeyFilter *filters, Error *err)
 {
     uint64_t began_ns = op->query->stats != NULL ? clock_now_ns() : 0;
 
-    TRY(op->methods->start(op, op->query->settings.fast_paths ? filters : NULL, err));
+    if (filters != NULL && !query_takes_path(op->query, FAST_RUNTIME_FILTERS))
+        filters = NULL;
+    TRY(op->methods->start(op, filters, err));
     if (op->query->stats != NULL)
         op->startup_ns = clock_now_ns() - began_ns;
     return STATUS_OK;

@@ -1,6 +1,7 @@
 /* One run of one statement: what its operators and workers share. */
 #pragma once
 
+#include "exec/fast_path.h"
 #include "shm/context.h"
 #include "shm/latch.h"
 #include "storage/spill/spill.h"
@@ -20,7 +21,7 @@ typedef struct ExecSettings {
     uint32_t morsel_size;
     uint32_t max_workers; /* beside the caller; below MAX_PARTICIPANTS */
     bool leader_participation;
-    bool fast_paths;       /* false leaves only the general code, which tests compare against */
+    FastPaths fast_paths;
     size_t work_mem_bytes; /* 0 is auto: a share of what the budget has left */
     ContextKind sort_tuple_context;
     size_t tuple_queue_bytes;
@@ -96,6 +97,12 @@ static inline Cancel
 query_cancel(const Query *query)
 {
     return (Cancel){query != NULL ? query_check_untyped : NULL, query};
+}
+
+static inline bool
+query_takes_path(const Query *query, FastPath path)
+{
+    return fast_path_take(&query->settings.fast_paths, path);
 }
 
 /* Tell sheaf_progress() how far the running pipeline is through its source. */

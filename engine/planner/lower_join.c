@@ -64,7 +64,8 @@ sort_conditions(Lowering *lowering, const Node *node, JoinConditions *found)
             TRY(exprs_add(lowering->memory, &found->residual, condition));
         }
     }
-    if (found->nkeys > 0 || !lowering->optimiser->settings->fast_paths)
+    if (found->nkeys > 0 ||
+        !fast_path_take(&lowering->optimiser->settings->fast_paths, FAST_RANGE_JOIN))
         return STATUS_OK;
     return find_bounds(lowering->memory, node->exprs, mark, found);
 }

@@ -265,7 +265,7 @@ lower_as_join(Lowering *lowering, const Window *window, Lowered *lowered)
 Status
 lower_window(Lowering *lowering, const Node *node, Lowered *lowered)
 {
-    bool fast_paths = lowering->optimiser->settings->fast_paths;
+    const FastPaths *fast_paths = &lowering->optimiser->settings->fast_paths;
     Window window = {.node = node};
 
     TRY(add_used(lowering, node->columns, &window.calls));
@@ -274,9 +274,9 @@ lower_window(Lowering *lowering, const Node *node, Lowered *lowered)
     for (uint32_t i = 0; i < node->exprs.count; i++)
         TRY(exprs_add(lowering->memory, &window.exprs, node->exprs.items[i]));
     TRY(add_inputs(lowering, window.calls, &window.exprs));
-    if (fast_paths && suits_join(lowering, &window))
+    if (suits_join(lowering, &window) && fast_path_take(fast_paths, FAST_WINDOW_AS_JOIN))
         return lower_as_join(lowering, &window, lowered);
-    if (fast_paths && only_numbers_rows(&window)) {
+    if (only_numbers_rows(&window) && fast_path_take(fast_paths, FAST_STREAMED_ROW_NUMBER)) {
         Lowering serial = *lowering;
 
         serial.parallel = false;

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "engine/catalog/catalog.h"
+#include "exec/fast_path.h"
 #include "exec/plan.h"
 #include "storage/csv/csv.h"
 
@@ -18,7 +19,7 @@ typedef struct PlannerSettings {
     uint32_t max_workers; /* beside the caller; 0 plans serially */
     double parallel_setup_cost;
     double parallel_tuple_cost;
-    bool fast_paths; /* false leaves subqueries as subplans, which tests compare against */
+    FastPaths fast_paths;
 } PlannerSettings;
 
 typedef struct PlanRequest {

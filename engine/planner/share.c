@@ -105,8 +105,7 @@ share_aggregate(Optimiser *optimiser, Node *node)
 {
     MemoryContext *memory = optimiser->memory;
 
-    if (!optimiser->settings->fast_paths || optimiser->naggregates == MAX_CANDIDATES ||
-        estimate_largest_source(node) < MIN_SHARED_ROWS)
+    if (optimiser->naggregates == MAX_CANDIDATES || estimate_largest_source(node) < MIN_SHARED_ROWS)
         return STATUS_OK;
     for (uint32_t i = 0; i < optimiser->naggregates; i++) {
         Node *earlier = optimiser->aggregates[i];
@@ -115,7 +114,7 @@ share_aggregate(Optimiser *optimiser, Node *node)
 
         TRY(compare_trees(memory, stored != NULL ? stored->root : earlier, node, &equal));
         tree_forget_replacements(node);
-        if (!equal)
+        if (!equal || !fast_path_take(&optimiser->settings->fast_paths, FAST_SHARED_AGGREGATES))
             continue;
         if (stored == NULL)
             TRY(store_aggregate(memory, earlier, &stored));
@@ -140,8 +139,9 @@ store_if_invariant(Optimiser *optimiser, Node *node)
 {
     Stored *stored;
 
-    if (node->kind != NODE_AGGREGATE || !optimiser->repeats || !optimiser->settings->fast_paths ||
-        (tree_traits(node) & (NOT_REPEATABLE | HAS_OUTER_COLUMN)) != 0 || reads_work_table(node))
+    if (node->kind != NODE_AGGREGATE || !optimiser->repeats ||
+        (tree_traits(node) & (NOT_REPEATABLE | HAS_OUTER_COLUMN)) != 0 || reads_work_table(node) ||
+        !fast_path_take(&optimiser->settings->fast_paths, FAST_INVARIANT_AGGREGATES))
         return STATUS_OK;
     return store_aggregate(optimiser->memory, node, &stored);
 }
@@ -195,7 +195,7 @@ share_arguments(Optimiser *optimiser, Node *aggregate)
             continue;
         for (uint32_t j = 0; j < columns.count; j++)
             count += count_occurrences(columns.items[j]->inputs, argument);
-        if (count < 2)
+        if (count < 2 || !fast_path_take(&optimiser->settings->fast_paths, FAST_SHARED_ARGUMENTS))
             continue;
         map = node_above(memory, NODE_MAP, aggregate->inputs[0]);
         TRY_ALLOC(mapped, column_computed(memory, map, "common", argument));

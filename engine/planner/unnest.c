@@ -200,7 +200,8 @@ unnest_tree(Optimiser *optimiser, Node *node, Reading reading)
         TRY(inline_stored(optimiser->memory, node));
     reading.minds_order = minds_input_order(node, reading.minds_order);
     for (uint32_t i = 0; i < node->ninputs; i++)
-        if (computes && optimiser->has_subqueries && optimiser->settings->fast_paths)
+        if (computes && optimiser->has_subqueries &&
+            fast_path_take(&optimiser->settings->fast_paths, FAST_UNNESTING))
             TRY(unnest_over_input(optimiser, node, i, reading));
     for (uint32_t i = 0; i < node->ninputs; i++) {
         reading.repeats |= node->kind == NODE_RECURSION && i == 1;

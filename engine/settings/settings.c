@@ -74,6 +74,8 @@ current_value(const Settings *settings, SettingId id)
         return huge_pages_status(settings->dsm);
     if (id == SETTING_RESTRICTED)
         return *settings->is_restricted;
+    if (setting_table[id].type == SETTING_CHOICE_SET)
+        return (double)settings->fast_paths_taken;
     if (setting_table[id].scope == SCOPE_DATABASE)
         return config_get(dsm_config(settings->dsm), id);
     return settings->values[id];
@@ -100,6 +102,18 @@ default_directory(void)
     return access("/var/tmp", W_OK | X_OK) == 0 ? "/var/tmp" : "/tmp";
 }
 
+static uint64_t
+disabled_fast_paths(const double *values)
+{
+    if (values[SETTING_FAST_PATHS] == 0)
+        return ALL_FAST_PATHS;
+#ifdef SHEAF_TESTING
+    return (uint64_t)1 << (int)values[SETTING_DISABLED_FAST_PATH];
+#else
+    return 0;
+#endif
+}
+
 static void
 derive(Settings *settings)
 {
@@ -111,7 +125,7 @@ derive(Settings *settings)
         .morsel_size = (uint32_t)values[SETTING_MORSEL_SIZE],
         .max_workers = max_workers,
         .leader_participation = values[SETTING_LEADER_PARTICIPATION] != 0,
-        .fast_paths = values[SETTING_FAST_PATHS] != 0,
+        .fast_paths = {disabled_fast_paths(values), &settings->fast_paths_taken},
         .work_mem_bytes = size_or(values[SETTING_WORK_MEM], 0),
         .sort_tuple_context = (ContextKind)values[SETTING_SORT_CONTEXT],
         .tuple_queue_bytes = (size_t)values[SETTING_QUEUE_SIZE],
@@ -230,6 +244,7 @@ assign(Settings *settings, SettingId id, double value, Error *err)
 
         return dsm_configure(settings->dsm, &config, err);
     }
+    settings->fast_paths_taken = 0;
     if (settings->values[id] == value)
         return STATUS_OK;
     settings->values[id] = value;

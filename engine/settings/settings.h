@@ -24,7 +24,8 @@ typedef struct Settings {
     uint64_t timeout_ms;      /* 0 for none */
     uint64_t planner_version; /* when it changes, a prepared statement plans again */
 
-    const char *notice; /* what the last change has to tell the user, or NULL */
+    _Atomic uint64_t fast_paths_taken; /* FastPaths.taken points here */
+    const char *notice;                /* what the last change has to tell the user, or NULL */
 } Settings;
 
 /* Start with the defaults; the database's own settings stay as they are. */
@@ -49,8 +50,8 @@ Status settings_check_unrestricted(const Settings *settings, const char *deed, E
 typedef struct SettingText {
     const char *name;
     const char *description;
-    const char *scope;                /* database, connection or read-only */
-    char value[TEMP_DIRECTORY_BYTES]; /* as SET takes it */
+    const char *scope;                    /* database, connection or read-only */
+    char value[2 * TEMP_DIRECTORY_BYTES]; /* as SET takes it */
     char default_value[TEMP_DIRECTORY_BYTES];
     char accepts[96]; /* the range and units, or the choices */
 } SettingText;

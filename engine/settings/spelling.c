@@ -122,6 +122,19 @@ setting_parse(const Setting *setting, const char *text, double *value, Error *er
                 text, range);
 }
 
+static void
+format_choice_set(const Setting *setting, uint64_t set, char *text, size_t capacity)
+{
+    text[0] = '\0';
+    for (; set != 0; set &= set - 1) {
+        size_t length = strlen(text);
+        char word[32];
+
+        choice_at(setting->choices, (uint32_t)__builtin_ctzll(set), word, sizeof word);
+        snprintf(text + length, capacity - length, "%s%s", length > 0 ? ", " : "", word);
+    }
+}
+
 void
 setting_format(const Setting *setting, double value, char *text, size_t capacity)
 {
@@ -131,6 +144,10 @@ setting_format(const Setting *setting, double value, char *text, size_t capacity
 
     if (setting->type == SETTING_CHOICE) {
         choice_at(setting->choices, (uint32_t)value, text, capacity);
+        return;
+    }
+    if (setting->type == SETTING_CHOICE_SET) {
+        format_choice_set(setting, (uint64_t)value, text, capacity);
         return;
     }
     if (value == SPECIAL_VALUE) {
@@ -157,9 +174,8 @@ setting_describe_range(const Setting *setting, char *text, size_t capacity)
     char bare[8];
     char spelling[64] = "";
 
-    if (setting->type == SETTING_CHOICE || setting->type == SETTING_DIRECTORY) {
-        snprintf(text, capacity, "%s",
-                 setting->type == SETTING_CHOICE ? setting->choices : "a directory");
+    if (setting->choices != NULL || setting->type == SETTING_DIRECTORY) {
+        snprintf(text, capacity, "%s", setting->choices != NULL ? setting->choices : "a directory");
         return;
     }
     setting_format(setting, setting->min, min, sizeof min);

@@ -6,6 +6,7 @@
 
 #define MAX_BYTES (1024.0 * 1024 * GIB)
 #define MAX_COST 1e12
+#define FAST_PATH_CHOICE(constant, name) name ", "
 
 _Static_assert(DSM_TYPE_MMAP == 0 && DSM_TYPE_POSIX == 1 && HUGE_PAGES_OFF == 0 &&
                    HUGE_PAGES_ON == 1 && CONTEXT_ASET == 0 && CONTEXT_GENERATION == 1,
@@ -155,5 +156,19 @@ const Setting setting_table[NSETTINGS] = {
         .initial = SPECIAL_VALUE,
         .restraint = RESTRAINT_ONLY_LOWER,
     },
+#ifdef SHEAF_TESTING
+    [SETTING_DISABLED_FAST_PATH] = {
+        .name = "test_disabled_fast_path",
+        .description = "One fast path to do without",
+        .choices = FAST_PATH_LIST(FAST_PATH_CHOICE) "none", .initial = NFAST_PATHS,
+        .restraint = RESTRAINT_NONE,
+    },
+    [SETTING_FAST_PATHS_TAKEN] = {
+        .name = "test_fast_paths_taken",
+        .description = "The fast paths that were taken since the last SET or RESET",
+        .type = SETTING_CHOICE_SET, .scope = SCOPE_READ_ONLY,
+        .choices = FAST_PATH_LIST(FAST_PATH_CHOICE) "none",
+    },
+#endif
 };
 // clang-format on

@@ -3,7 +3,7 @@
 
 #include "shm/status.h"
 
-/* In the order of the names. */
+/* In the order of the names, and then those that only a test build has. */
 typedef enum SettingId {
     SETTING_MAIN_SIZE,
     SETTING_DSM_TYPE,
@@ -28,6 +28,10 @@ typedef enum SettingId {
     SETTING_QUEUE_SIZE,
     SETTING_VECTOR_SIZE,
     SETTING_WORK_MEM,
+#ifdef SHEAF_TESTING
+    SETTING_DISABLED_FAST_PATH,
+    SETTING_FAST_PATHS_TAKEN,
+#endif
     NSETTINGS,
 } SettingId;
 
@@ -38,6 +42,7 @@ typedef enum SettingType {
     SETTING_BYTES,
     SETTING_MILLISECONDS,
     SETTING_DIRECTORY,
+    SETTING_CHOICE_SET, /* a bit for each word in `choices`; it can only be shown */
 } SettingType;
 
 typedef enum SettingScope { SCOPE_CONNECTION, SCOPE_DATABASE, SCOPE_READ_ONLY } SettingScope;

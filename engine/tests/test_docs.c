@@ -96,7 +96,8 @@ the_settings_page_agrees_with_sheaf_settings(void **state)
     load_settings_page(db);
     expect(db,
            "SELECT name FROM said FULL JOIN sheaf_settings s USING (name) GROUP BY name"
-           " HAVING count(*) <> 1 OR said.scope IS NOT replace(s.scope, 'read-only', 'database')",
+           " HAVING name NOT GLOB 'test_*' AND (count(*) <> 1"
+           " OR said.scope IS NOT replace(s.scope, 'read-only', 'database'))",
            "");
     expect(db,
            "SELECT name FROM said JOIN sheaf_settings s USING (name)"

@@ -68,7 +68,7 @@ choose_sum(const CallInput *input)
 static AccumulatorKind
 choose_kind(const AggregateCall *call, const CallInput *input)
 {
-    if (!input->may_specialise || input->picks_rows)
+    if (input->picks_rows || !fast_path_take(input->fast_paths, FAST_TYPED_ACCUMULATORS))
         return ACCUMULATE_CALL;
     switch (call->function->kind) {
     case AGGREGATE_COUNT:
@@ -103,11 +103,13 @@ accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const Call
         .column = input->column,
         .call = call,
         .spill = input->spill,
-        .steps_vectors = input->may_specialise && call->function->methods->step_numbers != NULL,
-        .skips_rows = input->may_specialise && call->function->methods == &extreme_methods,
+        .fast_paths = input->fast_paths,
+        .steps_vectors = call->function->methods->step_numbers != NULL,
+        .skips_rows = call->function->methods == &extreme_methods,
     };
     Accumulator count = value, reals = value;
 
+    set->fast_paths = input->fast_paths;
     count.kind = ACCUMULATE_COUNT;
     count.column = may_be_null ? input->column : NO_COLUMN;
     *states = (CallStates){value.kind == ACCUMULATE_COUNT ? count : value, NO_STATE, NO_STATE};

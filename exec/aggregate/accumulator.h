@@ -13,6 +13,7 @@
 #pragma once
 
 #include "exec/aggregate/aggregate_function.h"
+#include "exec/fast_path.h"
 
 #define NO_COLUMN UINT32_MAX
 #define NO_STATE UINT32_MAX
@@ -36,6 +37,7 @@ typedef struct Accumulator {
     uint32_t column; /* of its first argument in that input, or NO_COLUMN */
     const AggregateCall *call;
     const ListSpill *spill;
+    const FastPaths *fast_paths;
     bool steps_vectors; /* its function's step_numbers() may be used */
     bool skips_rows;    /* a min or max that is stepped only for rows that may change it */
 } Accumulator;
@@ -53,6 +55,7 @@ typedef struct AccumulatorSet {
     uint32_t count;
     uint32_t state_bytes;
     uint32_t nreal_sums;
+    const FastPaths *fast_paths;
     uint32_t max_call_values; /* the most that a step takes; 0 without an ACCUMULATE_CALL */
 } AccumulatorSet;
 
@@ -63,7 +66,7 @@ typedef struct CallInput {
     uint64_t max_rows;
     const ListSpill *spill;
     bool may_be_empty; /* a group can have no rows */
-    bool may_specialise;
+    const FastPaths *fast_paths;
     bool picks_rows; /* a min or max whose state must say where its value came from */
 } CallInput;
 

@@ -474,7 +474,8 @@ accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *colu
 
     /* Sorting costs by the group, and saves by the sum. */
     if (!targets->one_group && targets->count >= MIN_SORTED_ROWS &&
-        targets->ngroups <= MIN(3 * set->nreal_sums, MAX_SORTED_GROUPS))
+        targets->ngroups <= MIN(3 * set->nreal_sums, MAX_SORTED_GROUPS) &&
+        fast_path_take(set->fast_paths, FAST_SORTED_SUMS))
         update_sort_rows(&update);
     for (uint32_t a = 0; a < set->count; a++) {
         const Accumulator *accumulator = &set->items[a];
@@ -493,6 +494,9 @@ accumulators_update(const AccumulatorSet *set, uint32_t feed, const Vector *colu
             count_reals(&update, accumulator->offset, &columns[column]);
         else
             update_numbers(&update, accumulator, columns[column]);
+        if (a + 1 < set->count && !targets->one_group &&
+            !fast_path_take(set->fast_paths, FAST_FUSED_SUMS))
+            fused_run(&update.fused, targets);
     }
     fused_run(&update.fused, targets);
     return STATUS_OK;

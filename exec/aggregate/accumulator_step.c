@@ -97,20 +97,25 @@ accumulator_step(const Accumulator *accumulator, const Vector *columns, const ui
 {
     const AggregateMethods *methods = accumulator->call->function->methods;
     AggregateContext context = {accumulator->call, targets->heap, err, accumulator->spill,
-                                .morsels_are_runs = !accumulator->call->distinct};
+                                .morsels_are_runs =
+                                    methods == &concat_methods && !accumulator->call->distinct &&
+                                    fast_path_take(accumulator->fast_paths, FAST_CONCAT_RUNS)};
     uint32_t nvalues = call_value_count(accumulator->call);
     uint8_t *states = targets->states + accumulator->offset;
+    bool skips_rows =
+        accumulator->skips_rows && fast_path_take(accumulator->fast_paths, FAST_EXTREME_SKIPPING);
 
     /* The end of a list keeps moving into memory that is not cached, however few the lists. */
     if (targets_are_many(targets) || (methods->grows && !targets->one_group))
         prefetch_states(accumulator, targets);
-    if (accumulator->steps_vectors && are_numbers(&columns[accumulator->column], nvalues)) {
+    if (accumulator->steps_vectors && are_numbers(&columns[accumulator->column], nvalues) &&
+        fast_path_take(accumulator->fast_paths, FAST_VECTOR_STEPS)) {
         methods->step_numbers(states, targets->groups, targets->one_group ? 0 : UINT32_MAX,
                               &columns[accumulator->column], targets->count);
         return STATUS_OK;
     }
     for (uint32_t i = 0; i < targets->count; i++) {
-        if (accumulator->skips_rows) {
+        if (skips_rows) {
             i = next_challenger(accumulator, &columns[accumulator->column], targets, i);
             if (i == targets->count)
                 break;

@@ -73,7 +73,7 @@ distinct_init(Aggregate *aggregate, DistinctCall *distinct, const AggregateCall 
     TRY_NEW_DIRTY(domains, nkeys + nown, aggregate->op.memory);
     memcpy(domains, aggregate->exprs.domains, nkeys * sizeof *domains);
     memcpy(domains + nkeys, aggregate->exprs.domains + distinct->first, nown * sizeof *domains);
-    return group_format_init(format, domains, input->may_specialise, aggregate->op.memory);
+    return group_format_init(format, domains, input->fast_paths, aggregate->op.memory);
 }
 
 /* The last min or max picks the row that a group shows, if it matters which that is. */
@@ -110,7 +110,7 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
     const AggregatePlan *plan = plan_of(aggregate);
     MemoryContext *memory = aggregate->op.memory;
     GroupFormat *format = &aggregate->groups.format;
-    bool fast_paths = aggregate->op.query->settings.fast_paths;
+    const FastPaths *fast_paths = &aggregate->op.query->settings.fast_paths;
     uint32_t anchor = aggregate_find_anchor(aggregate), nfeeds = 0;
 
     for (uint32_t c = 0; c < plan->ncalls; c++) {
@@ -126,7 +126,7 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
                            .max_rows = max_rows,
                            .spill = &aggregate->spill,
                            .may_be_empty = plan->nkeys == 0,
-                           .may_specialise = fast_paths,
+                           .fast_paths = fast_paths,
                            .picks_rows = c == anchor};
 
         if (firsts[c] != NO_COLUMN)

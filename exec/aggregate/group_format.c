@@ -84,7 +84,8 @@ list_strings(GroupFormat *format, MemoryContext *memory)
 }
 
 Status
-group_format_init(GroupFormat *format, const Domain *domains, bool may_pack, MemoryContext *memory)
+group_format_init(GroupFormat *format, const Domain *domains, const FastPaths *fast_paths,
+                  MemoryContext *memory)
 {
     uint32_t ncells = 0, header_bytes;
     Domain *cells;
@@ -97,7 +98,8 @@ group_format_init(GroupFormat *format, const Domain *domains, bool may_pack, Mem
         KeyField *key = &format->keys[k];
 
         *key = (KeyField){domain_layout(domains[k]), domains[k], .cell = NO_COLUMN};
-        key->is_loose = !may_pack || !key_can_be_packed(domains[k]);
+        key->is_loose =
+            !key_can_be_packed(domains[k]) || !fast_path_take(fast_paths, FAST_PACKED_GROUP_KEYS);
         format->has_position |= domain_has_twins(domains[k]);
         if (key->is_loose)
             cells[key->cell = ncells++] = domains[k];

@@ -57,7 +57,7 @@ domain_has_twins(Domain domain)
 }
 
 /* `domains` are those of the keys and then the bare columns. */
-Status group_format_init(GroupFormat *format, const Domain *domains, bool may_pack,
+Status group_format_init(GroupFormat *format, const Domain *domains, const FastPaths *fast_paths,
                          MemoryContext *memory);
 
 /* Input on its way into groups. */

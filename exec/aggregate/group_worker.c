@@ -121,7 +121,8 @@ worker_make_room(Grouper *grouper, GroupWorker *worker, uint32_t nrows, Error *e
     bool is_full =
         group_store_is_full(store, nrows, MIN(grouper->share_bytes / 4, MAX_TABLE_BYTES));
 
-    if (grouper->op->query->settings.fast_paths && worker_judge_table(worker, is_full)) {
+    if (worker_judge_table(worker, is_full) &&
+        query_takes_path(grouper->op->query, FAST_PREAGGREGATION_BYPASS)) {
         worker->nto_bypass = BYPASS_FACTOR * worker->nlookups;
         worker->has_bypassed = true;
     }
@@ -234,8 +235,8 @@ worker_collapse_runs(const Grouper *grouper, GroupWorker *worker, Rows *staged)
     uint64_t *keys = (uint64_t *)staged->first;
     uint32_t count = staged->count;
 
-    if (!grouper->op->query->settings.fast_paths || grouper->format.nloose > 0 ||
-        grouper->format.nwords > 2)
+    if (grouper->format.nloose > 0 || grouper->format.nwords > 2 ||
+        !query_takes_path(grouper->op->query, FAST_KEY_RUNS))
         return false;
     if (worker->run_delay > 0) {
         worker->run_delay--;
@@ -277,8 +278,7 @@ worker_memo_entries(const Grouper *grouper, const GroupWorker *worker, const Gro
 {
     size_t max_entries = MIN(MIN(grouper->share_bytes / 32, MAX_MEMO_ENTRIES), grouper->max_rows);
 
-    if (!grouper->op->query->settings.fast_paths || grouper->max_rows < MIN_MEMO_ROWS ||
-        worker->nto_bypass > 0)
+    if (grouper->max_rows < MIN_MEMO_ROWS || worker->nto_bypass > 0)
         return 0;
     return group_memo_entries(&worker->memo, &grouper->format, input->columns, max_entries);
 }
@@ -293,6 +293,7 @@ group_worker_consume(Grouper *grouper, GroupWorker *worker, const GroupInput *in
         return worker_update(grouper, worker, input, worker->store.groups, err);
     TRY(worker_make_room(grouper, worker, input->nrows, err));
     nentries = worker_memo_entries(grouper, worker, input);
-    return nentries > 0 ? worker_consume_by_memo(grouper, worker, input, nentries, err)
-                        : worker_consume_by_hash(grouper, worker, input, err);
+    if (nentries > 0 && query_takes_path(grouper->op->query, FAST_DIRECT_GROUPING))
+        return worker_consume_by_memo(grouper, worker, input, nentries, err);
+    return worker_consume_by_hash(grouper, worker, input, err);
 }

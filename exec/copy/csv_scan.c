@@ -93,7 +93,7 @@ csv_scan_open(Cursor *cursor, Error *err)
     (void)err;
     return csv_parser_init(&((CsvCursor *)cursor)->parser,
                            ((const CsvScanPlan *)cursor->op->plan)->source, settings->vector_size,
-                           settings->fast_paths, cursor->memory);
+                           query_takes_path(cursor->op->query, FAST_CSV_KERNELS), cursor->memory);
 }
 
 /* With the lock held. */

@@ -27,7 +27,8 @@ branch_test_connective(Evaluator *evaluator, Node *node, const Subset *rows, Log
         if (nopen == 0)
             break;
         if (nopen == rows->count ||
-            (arg->is_cheap && evaluator->fast_paths && nopen * DENSE_SHARE > rows->count)) {
+            (arg->is_cheap && nopen * DENSE_SHARE > rows->count &&
+             fast_path_take(evaluator->fast_paths, FAST_DENSE_CONNECTIVES))) {
             TRY(node_test(evaluator, arg, rows, logic, next));
             truths_combine(truths, next, rows->count, any);
             continue;
@@ -209,7 +210,9 @@ branch_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuff
     Node *last = &node->args[node->nargs - 1];
     uint32_t nlent;
 
-    merge.layout = evaluator->fast_paths ? domain_layout(node->expr->domain) : LAYOUT_TAGGED;
+    merge.layout = fast_path_take(evaluator->fast_paths, FAST_VECTOR_KERNELS)
+                       ? domain_layout(node->expr->domain)
+                       : LAYOUT_TAGGED;
     TRY(merge_begin(&merge));
     nlent = evaluator->stack->nlent;
     for (Node *arg = node->args; arg < last && merge.npending > 0; arg += is_case ? 2 : 1) {

@@ -101,7 +101,7 @@ open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, Memo
 {
     TRY_NEW(*evaluator, memory);
     (*evaluator)->scope = scope;
-    (*evaluator)->fast_paths = scope->query->settings.fast_paths;
+    (*evaluator)->fast_paths = &scope->query->settings.fast_paths;
     (*evaluator)->memory = memory;
     (*evaluator)->pace = pace_begin(scope->query);
     (*evaluator)->stack = stack;

@@ -259,7 +259,7 @@ evaluate_eager(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffe
     bool done = false;
 
     TRY(evaluate_chained_operands(evaluator, node, rows, buffer));
-    if (evaluator->fast_paths && !is_same_for_every_row(node))
+    if (!is_same_for_every_row(node) && fast_path_take(evaluator->fast_paths, FAST_VECTOR_KERNELS))
         TRY(try_kernel(evaluator, node, rows->count, buffer, result, &done));
     return done ? STATUS_OK : apply_row_by_row(evaluator, node, rows->count, buffer, result);
 }
@@ -336,7 +336,7 @@ node_evaluate_direct(Evaluator *evaluator, Node *node, const Subset *rows, Vecto
         return evaluate_let(evaluator, node, rows, buffer, result);
     case EXPR_CASE:
     case EXPR_COALESCE:
-        if (evaluator->fast_paths && blend_pays(node))
+        if (blend_pays(node) && fast_path_take(evaluator->fast_paths, FAST_BRANCHLESS_CASE))
             return blend_evaluate(evaluator, node, rows, buffer, result);
         return branch_evaluate(evaluator, node, rows, buffer, result);
     case EXPR_SUBQUERY:
@@ -356,7 +356,7 @@ static NO_INLINE Status
 compare_vectors(Evaluator *evaluator, Comparison comparison, Vector a, Vector b, uint32_t nrows,
                 Truth *truths)
 {
-    if (evaluator->fast_paths) {
+    if (fast_path_take(evaluator->fast_paths, FAST_VECTOR_KERNELS)) {
         TRY(align_numbers(evaluator, &a, &b, nrows));
         if (kernel_compare(comparison, &a, &b, nrows, truths))
             return STATUS_OK;
@@ -372,8 +372,7 @@ test_comparison(Evaluator *evaluator, Node *node, const Subset *rows, Truth *tru
     bool done = false;
 
     TRY(evaluate_operands(evaluator, node, 0, rows));
-    if (evaluator->fast_paths)
-        TRY(ranks_compare(evaluator, node, rows->count, truths, &done));
+    TRY(ranks_compare(evaluator, node, rows->count, truths, &done));
     if (done)
         return STATUS_OK;
     return compare_vectors(evaluator, node->expr->comparison, node->operands[0], node->operands[1],
@@ -412,7 +411,8 @@ test_membership(Evaluator *evaluator, Node *node, const Subset *rows, Truth *tru
         TRY(need_uncorrelated(evaluator, node));
     TRY(flatten_dictionary(evaluator, &node->operands[0], rows->count));
     value_set_test_vector(is_list ? node->expr->set : node->uncorrelated->set, &node->operands[0],
-                          rows->count, evaluator->fast_paths, truths);
+                          rows->count, fast_path_take(evaluator->fast_paths, FAST_IN_LIST_KERNELS),
+                          truths);
     return STATUS_OK;
 }
 
@@ -474,8 +474,9 @@ node_test_direct(Evaluator *evaluator, Node *node, const Subset *rows, Logic log
 static bool
 reads_dictionary(const Evaluator *evaluator, const Node *node, const Subset *rows)
 {
-    return node->per_entry && evaluator->fast_paths &&
-           rows->columns[node->column - rows->first_column].shape == SHAPE_DICTIONARY;
+    return node->per_entry &&
+           rows->columns[node->column - rows->first_column].shape == SHAPE_DICTIONARY &&
+           fast_path_take(evaluator->fast_paths, FAST_DICTIONARY_EXPRESSIONS);
 }
 
 Status

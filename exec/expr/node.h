@@ -64,7 +64,7 @@ typedef struct BufferStack {
 
 struct Evaluator {
     const Scope *scope;
-    bool fast_paths;
+    const FastPaths *fast_paths;
     MemoryContext *memory;
     MemoryContext *bytes; /* of the strings that this call computes; made when first needed */
     Pace pace;            /* of evaluator_select() */

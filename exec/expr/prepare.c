@@ -170,8 +170,10 @@ prepare_eager(Preparer *preparer, const Expr *expr, Expr *node)
     case EXPR_COLLATION_KEY:
         return infer_changes_nothing(node) ? become(node, node->args[0]) : keep(node);
     case EXPR_FUNCTION:
-        if (preparer->scope->query->settings.fast_paths)
-            TRY(pattern_compile(node, preparer->memory, &node->call.pattern));
+        TRY(pattern_compile(node, preparer->memory, &node->call.pattern));
+        if (node->call.pattern != NULL &&
+            !query_takes_path(preparer->scope->query, FAST_COMPILED_PATTERNS))
+            node->call.pattern = NULL;
         return keep(node);
     default:
         return keep(node);

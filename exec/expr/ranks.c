@@ -77,7 +77,8 @@ ranks_compare(Evaluator *evaluator, Node *node, uint32_t nrows, Truth *truths, b
     Ranks *ranks;
 
     if (!is_lasting_dictionary(left) || !is_lasting_dictionary(right) ||
-        node->expr->comparison >= COMPARE_IS)
+        node->expr->comparison >= COMPARE_IS ||
+        !fast_path_take(evaluator->fast_paths, FAST_DICTIONARY_RANKS))
         return STATUS_OK;
     if (node->ranks == NULL)
         TRY_NEW(node->ranks, evaluator->memory);

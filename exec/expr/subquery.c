@@ -244,7 +244,7 @@ subplan_answer(Subplan *subplan, const Value *args, Value *answer, Error *err)
     const Answer *known;
     uint64_t hash = 0;
 
-    if (subplan->subquery->is_volatile || !query->settings.fast_paths)
+    if (subplan->subquery->is_volatile || !query_takes_path(query, FAST_SUBQUERY_CACHE))
         return run_plan(subplan, args, answer, err);
     for (uint32_t i = 0; i < subplan->nargs; i++)
         hash = hash_combine(hash, hash_value(args[i], query->hash_seed));

@@ -191,7 +191,8 @@ wait_for_senders(Gather *gather)
         uint64_t morsel_ns = own_ns / gather->nown_morsels;
 
         if (morsel_ns < RETIRE_MAX_MORSEL_NS &&
-            gather->waited_ns > morsel_ns * gather->nsent_morsels)
+            gather->waited_ns > morsel_ns * gather->nsent_morsels &&
+            query_takes_path(gather->op.query, FAST_GATHER_RETIRING))
             gather->exchange.should_retire = true;
     }
     gather->op.report.gather.nreceiver_waits++;

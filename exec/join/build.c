@@ -77,7 +77,8 @@ choose_division(const Join *join, const Forecast *forecast, bool may_spill)
     /* A long probe side repays even a sparse bitmap, which then filters its scan. */
     if (join->codec.is_exact && span / 8 <= op->allowance_bytes / 8 &&
         span <= MAX(forecast->nrows * MAX_BITS_PER_ROW, forecast->nprobe_rows * 4) + 4096 &&
-        (span >= 64 * npartitions || bytes <= op->allowance_bytes || !may_spill))
+        (span >= 64 * npartitions || bytes <= op->allowance_bytes || !may_spill) &&
+        query_takes_path(op->query, FAST_BITMAP_JOIN))
         return division_by_range(forecast->min_word, forecast->max_word, (uint32_t)npartitions);
 
     /* Rows that shared a partition in an earlier pass need another hash to part them. */
@@ -114,8 +115,7 @@ join_partitioner(Join *join, const JoinSide *side, uint32_t worker, Partitioner 
     if ((*found)->partitions != NULL)
         return STATUS_OK;
     return partitioner_init(*found, &pass->table.division, &side->layout, join->file,
-                            pass->expected_bytes, join->op.query->settings.vector_size,
-                            pass->memory);
+                            pass->expected_bytes, join->op.query, pass->memory);
 }
 
 /* After each batch: notice that the rows have outgrown the allowance, and if so write ours out. */

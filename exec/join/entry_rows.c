@@ -42,9 +42,9 @@ fill(JoinCursor *self, const Join *join, const Vector *key)
 static bool
 key_suits(const Join *join, const Vector *key)
 {
-    return join->op.query->settings.fast_paths && !join->codec.is_exact && join->plan->nkeys == 1 &&
-           join->pass.table.longest <= 1 && key->shape == SHAPE_DICTIONARY &&
-           key->dictionary_id != 0;
+    return !join->codec.is_exact && join->plan->nkeys == 1 && join->pass.table.longest <= 1 &&
+           key->shape == SHAPE_DICTIONARY && key->dictionary_id != 0 &&
+           query_takes_path(join->op.query, FAST_DICTIONARY_PROBE);
 }
 
 Status

@@ -176,7 +176,8 @@ may_defer(const Join *join)
 
     return !join->pass.is_spilling && join->codec.is_exact && !table->division.by_range &&
            table->nrows / DEFER_MIN_MORSELS >= join->op.query->settings.morsel_size &&
-           join->op.plan->inputs[0]->estimated_rows * 2 >= table->nrows;
+           join->op.plan->inputs[0]->estimated_rows * 2 >= table->nrows &&
+           query_takes_path(join->op.query, FAST_PARTITIONED_PROBE);
 }
 
 static void

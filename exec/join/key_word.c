@@ -18,10 +18,11 @@ key_codec_init(KeyCodec *codec, const JoinPlan *plan, const Domain *build_keys, 
         *part = (KeyPart){domain.min, domain_span(domain), nbits % 64, plan->keys[i].nulls_equal};
         nbits += bit_width(part->span);
         codec->max_word |= part->span << part->shift;
-        codec->is_exact &= query->settings.fast_paths && nbits <= 64 &&
-                           domain_within(domain, MAY_BE_INTEGER) &&
+        codec->is_exact &= nbits <= 64 && domain_within(domain, MAY_BE_INTEGER) &&
                            !(part->nulls_equal && (domain.types & MAY_BE_NULL));
     }
+    if (codec->is_exact && plan->nkeys > 0)
+        codec->is_exact = query_takes_path(query, FAST_PACKED_JOIN_KEYS);
     if (!codec->is_exact)
         codec->max_word = UINT64_MAX;
     return STATUS_OK;

@@ -27,10 +27,11 @@ nested_loop_prepare(Join *join)
         .first = pass->table.rows, .stride = pass->table.stride, .count = pass->table.nrows};
     VectorBuffer buffer;
 
-    if (!join->op.query->settings.fast_paths || join->plan->residual == NULL ||
-        !join->traits.pairs || pass->table.skips != NULL || rows.count < MIN_BUILD_ROWS ||
+    if (join->plan->residual == NULL || !join->traits.pairs || pass->table.skips != NULL ||
+        rows.count < MIN_BUILD_ROWS ||
         operator_should_spill(&join->op, context_bytes(join->op.memory),
-                              columns_bytes(join, rows.count)))
+                              columns_bytes(join, rows.count)) ||
+        !query_takes_path(join->op.query, FAST_COLUMNAR_NESTED_LOOP))
         return STATUS_OK;
     TRY_NEW_DIRTY(pass->columns, join->nresidual_columns, pass->memory);
     for (uint32_t i = 0, nprobe = join->probe.ncolumns; i < join->nresidual_columns; i++) {

@@ -26,14 +26,14 @@ page_bytes_for(const Division *division, size_t expected_bytes)
 
 Status
 partitioner_init(Partitioner *partitioner, const Division *division, const RowLayout *layout,
-                 SpillFile *file, size_t expected_bytes, uint32_t vector_size,
-                 MemoryContext *parent)
+                 SpillFile *file, size_t expected_bytes, const Query *query, MemoryContext *parent)
 {
     MemoryContext *memory, *pages;
 
     TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "join partitions"));
     TRY_ALLOC(pages, context_create(memory, CONTEXT_BUMP, "join rows"));
     *partitioner = (Partitioner){
+        .query = query,
         .division = division,
         .pager = {pages, layout->row_bytes, page_bytes_for(division, expected_bytes),
                   .staggers = true},
@@ -43,7 +43,7 @@ partitioner_init(Partitioner *partitioner, const Division *division, const RowLa
         TRY_ALLOC(partitioner->heap, context_create(parent, CONTEXT_BUMP, "join strings"));
     TRY_NEW_ARRAY(partitioner->partitions, division->npartitions + 1, memory);
     TRY_NEW_ARRAY(partitioner->rooms, division->npartitions + 1, memory);
-    TRY_NEW_DIRTY(partitioner->pointers, vector_size, memory);
+    TRY_NEW_DIRTY(partitioner->pointers, query->settings.vector_size, memory);
     TRY_NEW_ARRAY(partitioner->discarded, layout->row_bytes, memory);
     return STATUS_OK;
 }
@@ -129,7 +129,8 @@ partitioner_place(Partitioner *partitioner, const uint64_t *words, const uint8_t
     uint32_t nkept = 0;
 
     *rows = rows_at(pointers, nrows);
-    if (share_a_partition(division, words, can_match, nrows))
+    if (share_a_partition(division, words, can_match, nrows) &&
+        query_takes_path(partitioner->query, FAST_CLUSTERED_PARTITIONING))
         return place_together(partitioner, words, nrows, rows);
     for (uint32_t i = 0; i < nrows; i++) {
         uint32_t partition =

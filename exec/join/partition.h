@@ -31,6 +31,7 @@ typedef struct Partition {
 
 /* One thread's rows. */
 typedef struct Partitioner {
+    const Query *query;
     const Division *division;
     Partition *partitions;
     RowRoom *rooms; /* by partition */
@@ -60,7 +61,7 @@ Division division_by_range(uint64_t min_word, uint64_t max_word, uint32_t nparti
 
 /* It takes children of `parent`. Its pages are sized for holding about `expected_bytes`. */
 Status partitioner_init(Partitioner *partitioner, const Division *division, const RowLayout *layout,
-                        SpillFile *file, size_t expected_bytes, uint32_t vector_size,
+                        SpillFile *file, size_t expected_bytes, const Query *query,
                         MemoryContext *parent);
 
 /* Make a row for each word, and write the word into it. The caller fills in the cells. */

@@ -352,7 +352,7 @@ join_look_up(JoinCursor *self, const Batch *probe, Error *err)
     join_table_find(table, self->words.words, self->words.can_match, probe->nrows,
                     &self->candidates);
     if (table->matched != NULL && !join->traits.pairs && join->codec.is_exact &&
-        join->residual == NULL)
+        join->residual == NULL && query_takes_path(join->op.query, FAST_DIRECT_MARKING))
         join_table_mark(table, self->words.words, &self->candidates);
     return STATUS_OK;
 }

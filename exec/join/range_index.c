@@ -195,7 +195,7 @@ range_index_build(Join *join, Error *err)
     Pass *pass = &join->pass;
     double nrows = pass->table.nrows, nprobe_rows = join->op.plan->inputs[0]->estimated_rows;
 
-    if (!join->op.query->settings.fast_paths || MIN(nrows, nprobe_rows) < MIN_SIDE_ROWS ||
+    if (MIN(nrows, nprobe_rows) < MIN_SIDE_ROWS ||
         nrows * nprobe_rows < (double)join->op.query->settings.morsel_size)
         return STATUS_OK;
     for (uint32_t i = 0; i < join->build.bounds.count && i == pass->ranges.nbounds; i++) {

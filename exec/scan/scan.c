@@ -84,6 +84,8 @@ find_dictionary(const Scan *scan, uint32_t column, Domain *domain)
         shared = dictionary;
         position = group->first + group->nrows;
     }
+    if (!query_takes_path(scan->op.query, FAST_CODED_STRINGS))
+        return STATUS_OK;
     TRY(dictionary_load(shared));
     domain->dictionary = dictionary_is_filled(shared) ? &shared->entries : NULL;
     return STATUS_OK;
@@ -101,8 +103,8 @@ find_conditions(Scan *scan, const Domain *domains, const KeyFilter *filters, Err
         TRY(expr_prepare(op->scope, plan->filter, domains, op->memory, &filter, err));
         if (filter->kind == EXPR_CONSTANT && !value_is_true(filter->constant))
             scan->end = 0;
-        TRY(conditions_add_filter(&scan->conditions, filter, op->query->settings.fast_paths,
-                                  op->memory));
+        TRY(conditions_add_filter(&scan->conditions, filter,
+                                  query_takes_path(op->query, FAST_ENCODED_FILTERS), op->memory));
     }
     return conditions_add_keys(&scan->conditions, filters, op->memory);
 }
@@ -130,7 +132,7 @@ scan_start(Operator *op, const KeyFilter *filters, Error *err)
     }
     TRY(conditions_load_dictionaries(&scan->conditions, scan->table));
     skip_groups_at_ends(scan);
-    for (uint32_t i = 0; op->query->settings.fast_paths && i < op->plan->ncolumns; i++)
+    for (uint32_t i = 0; i < op->plan->ncolumns; i++)
         TRY(find_dictionary(scan, plan->read[i], &op->domains[i]));
     op->max_rows = MIN(table_row_count(scan->table), scan->end - scan->first);
     op->nmorsels = divide_up(scan->end - scan->first, op->query->settings.morsel_size);

@@ -333,7 +333,8 @@ run_step(Sieve *sieve, Step *step, Error *err)
 Status
 sieve_run(Sieve *sieve, const TableSlice *slice, Batch *output, Error *err)
 {
-    if (sieve->nunreviewed >= REVIEW_ROWS)
+    if (sieve->nunreviewed >= REVIEW_ROWS && sieve->nsteps > 0 &&
+        query_takes_path(sieve->scope->query, FAST_FILTER_REORDERING))
         review_steps(sieve);
     sieve->nunreviewed += slice->nrows;
     sieve->slice = slice;

@@ -288,7 +288,8 @@ store_slice(Collector *collector, Slice *slice)
         vector = vector_constant(value_integer((int64_t)slice->batch->morsel), &morsel);
         TRY(cell_scatter(&cells[last], &vector, rows, NULL, &collector->scratch));
     }
-    tuples->out_of_order |= !intake->op->query->settings.fast_paths;
+    tuples->out_of_order |=
+        (intake->op->query->settings.fast_paths.disabled >> FAST_PRESORTED_INPUT & 1) != 0;
     tuples_check_order(tuples, &intake->code, rows);
     update_held_bytes(collector);
     return STATUS_OK;

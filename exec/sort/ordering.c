@@ -303,9 +303,10 @@ should_move_rows(const Ordering *ordering)
     uint32_t row_bytes = ordering->row_bytes;
     uint64_t nsorted = MIN(nrows, largest_range(ordering) * ordering->nworkers);
 
-    return ordering->query->settings.fast_paths && row_bytes <= MAX_MOVED_ROW_BYTES &&
+    return row_bytes <= MAX_MOVED_ROW_BYTES &&
            moving_bytes(nrows, row_bytes, nsorted) <=
-               ordering_bytes(nrows, row_bytes) + ordering->spare_bytes;
+               ordering_bytes(nrows, row_bytes) + ordering->spare_bytes &&
+           query_takes_path(ordering->query, FAST_MOVED_ROWS);
 }
 
 Status

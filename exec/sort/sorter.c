@@ -162,9 +162,11 @@ sorter_start(Operator *op, const SortRequest *request, Sorter **started, Error *
     TRY(prepare_exprs(sorter, err));
     TRY(lay_out_rows(sorter));
     TRY(encode_keys(sorter));
-    if (intake->is_top_n && op->query->settings.fast_paths && cutoff_can_share(&intake->keys[0]))
+    if (intake->is_top_n && cutoff_can_share(&intake->keys[0]) &&
+        query_takes_path(op->query, FAST_SHARED_CUTOFF))
         intake->bounds = &sorter->bounds;
-    intake->max_rank = op->query->settings.fast_paths ? request->max_rank : 0;
+    if (request->max_rank > 0 && query_takes_path(op->query, FAST_TOP_N_PER_GROUP))
+        intake->max_rank = request->max_rank;
     intake->group = sorter->prefixes[request->ngroup_keys];
     max_rows = MIN(max_rows, request->end);
     op->max_rows = max_rows == UNKNOWN_ROWS ? max_rows : max_rows - MIN(request->start, max_rows);
@@ -262,6 +264,8 @@ order_in_memory(Sorter *sorter, Error *err)
         if (collector->has_mixed_morsels)
             ordering->code = sorter->intake.format.code;
     }
+    if (ordering->in_order && !query_takes_path(op->query, FAST_PRESORTED_INPUT))
+        ordering->in_order = false;
     ordering->nworkers = operator_participants(
         op, divide_up(ordering->chunks.nrows, op->query->settings.morsel_size));
     TRY(interleave_chunks(sorter));
@@ -425,7 +429,8 @@ sort_reader_get_help(SortReader *reader)
 {
     Ordering *ordering = &reader->sorter->ordering;
 
-    if (ordering->nranges < 2 || ordering->nworkers < 2)
+    if (ordering->nranges < 2 || ordering->nworkers < 2 ||
+        !query_takes_path(ordering->query, FAST_SORT_AHEAD))
         return STATUS_OK;
     return sort_ahead_start(ordering, reader->memory, &reader->ahead);
 }

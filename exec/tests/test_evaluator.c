@@ -404,7 +404,8 @@ run_trial(uint64_t seed, MemoryContext *memory)
     Trial trial = {.seed = seed,
                    .memory = memory,
                    .query.batch_bytes = seed % 3 != 0 ? GIB : 0,
-                   .query.settings = {.vector_size = MAX_VECTOR_SIZE, .fast_paths = seed % 8 != 0}};
+                   .query.settings = {.vector_size = MAX_VECTOR_SIZE,
+                                      .fast_paths.disabled = seed % 8 == 0 ? ALL_FAST_PATHS : 0}};
     Scope scope = {.query = &trial.query};
     Domain domains[NCOLUMNS] = {0};
     Batch batches[NBATCHES];
@@ -453,7 +454,7 @@ a_long_sum_holds_few_buffers(void **state)
     Evaluator *evaluator;
     Error err;
 
-    trial.query.settings = (ExecSettings){.vector_size = MAX_VECTOR_SIZE, .fast_paths = true};
+    trial.query.settings = (ExecSettings){.vector_size = MAX_VECTOR_SIZE};
     integers[nrows - 1] = 1;
     for (uint32_t i = 1; i < nterms; i++) {
         Expr *longer = make(&trial, EXPR_ARITHMETIC, 2);

@@ -293,6 +293,10 @@ concat_final(const AggregateContext *context, void *state, Value *result)
     nslots = survey.count + survey.count / 2;
     TRY_NEW_DIRTY(pieces, nslots, context->memory);
     pieces_rank(context->call, list->bytes, &survey, pieces);
+    if (context->spill != NULL && !query_takes_path(context->spill->query, FAST_CONCAT_RANKS)) {
+        for (uint32_t i = 0; i < survey.count; i++)
+            pieces[i].rank = 0;
+    }
     pieces_sort(context->call, list->bytes, pieces, survey.count, pieces + survey.count);
 
     (void)piece_read(list->bytes + pieces[0].offset, &first);
