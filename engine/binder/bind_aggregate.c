@@ -7,7 +7,7 @@
 #include "exec/aggregate/aggregate_function.h"
 
 Status
-block_need_aggregate(Block *block)
+block_need_aggregate(QueryBlock *block)
 {
     if (block->aggregate == NULL)
         TRY_ALLOC(block->aggregate, node_leaf(block->binder->memory, NODE_AGGREGATE));
@@ -15,11 +15,12 @@ block_need_aggregate(Block *block)
 }
 
 static Status
-add_call(Block *block, Node *node, const Call *call, Exprs inputs, Operand *result)
+add_call(QueryBlock *block, LogicalNode *node, const LogicalCall *call, Exprs inputs,
+         Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
     uint32_t hash = exprs_hash(inputs);
-    Column *column;
+    LogicalColumn *column;
 
     for (LookupScan scan = {.hash = hash}; lookup_next(&block->calls_by_inputs, &scan);) {
         column = block->calls.items[scan.item];
@@ -42,7 +43,8 @@ add_call(Block *block, Node *node, const Call *call, Exprs inputs, Operand *resu
 
 /* Bind what logical.h lists as the inputs of a call's column. */
 static Status
-bind_call_inputs(Block *block, const AstExpr *syntax, Call *call, Exprs *inputs, Operand *result)
+bind_call_inputs(QueryBlock *block, const AstExpr *syntax, LogicalCall *call, Exprs *inputs,
+                 Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
     AstOrder order = syntax->call->order_by;
@@ -79,11 +81,11 @@ bind_call_inputs(Block *block, const AstExpr *syntax, Call *call, Exprs *inputs,
  * SELECT (SELECT max(a.x) FROM b) FROM a it is the outer query that has one row.
  */
 Status
-bind_aggregate(Block *block, const AstExpr *syntax, Call call, Operand *result)
+bind_aggregate(QueryBlock *block, const AstExpr *syntax, LogicalCall call, Operand *result)
 {
     uint32_t allowed = block->allowed, clock = block->binder->clock;
     Exprs inputs;
-    Block *owner;
+    QueryBlock *owner;
     Status status;
 
     if (syntax->call->distinct && call.nargs != 1)
@@ -107,7 +109,7 @@ bind_aggregate(Block *block, const AstExpr *syntax, Call call, Operand *result)
 
 /* Fill in what `window` takes from the one it names, which is among the first `nvisible`. */
 static Status
-resolve_window(Block *block, AstWindow *window, uint32_t nvisible)
+resolve_window(QueryBlock *block, AstWindow *window, uint32_t nvisible)
 {
     const char *overridden;
     AstWindow base;
@@ -141,7 +143,7 @@ resolve_window(Block *block, AstWindow *window, uint32_t nvisible)
 }
 
 static Status
-check_window_call(Block *block, const AstExpr *syntax, const Call *call)
+check_window_call(QueryBlock *block, const AstExpr *syntax, const LogicalCall *call)
 {
     const AstWindow *frame = call->frame;
     const char *fault = NULL;
@@ -161,37 +163,40 @@ check_window_call(Block *block, const AstExpr *syntax, const Call *call)
 
 /* The node for calls with these partitions and this order. */
 static Status
-find_window_node(Block *block, const AstWindow *window, Node **node)
+find_window_node(QueryBlock *block, const AstWindow *window, LogicalNode **node)
 {
     MemoryContext *memory = block->binder->memory;
-    Exprs keys = {0};
+    Exprs partition = {0};
+    LogicalOrder order = {.syntax = window->order_by};
 
     for (uint32_t i = 0; i < window->partition_by.count; i++)
-        TRY(bind_key_into(block, window->partition_by.items[i], &keys));
+        TRY(bind_key_into(block, window->partition_by.items[i], &partition));
     for (uint32_t i = 0; i < window->order_by.count; i++)
-        TRY(bind_key_into(block, window->order_by.items[i].expr, &keys));
+        TRY(bind_key_into(block, window->order_by.items[i].expr, &order.keys));
     for (uint32_t i = 0; i < block->nwindows; i++) {
         *node = block->windows[i];
-        if (exprs_equal((*node)->exprs, keys) && orders_alike((*node)->order, window->order_by))
+        if (exprs_equal((*node)->window.partition, partition) &&
+            exprs_equal((*node)->window.order.keys, order.keys) &&
+            orders_alike((*node)->window.order.syntax, order.syntax))
             return STATUS_OK;
     }
     if (block->is_complete)
         return BIND_FAIL(block, NO_OFFSET, "the window is not among the result columns");
     TRY_ALLOC(*node, node_leaf(memory, NODE_WINDOW));
-    (*node)->exprs = keys;
-    (*node)->order = window->order_by;
+    (*node)->window.partition = partition;
+    (*node)->window.order = order;
     TRY_APPEND(block->windows, block->nwindows, *node, memory);
     return STATUS_OK;
 }
 
 Status
-bind_window(Block *block, const AstExpr *syntax, Call call, Operand *result)
+bind_window(QueryBlock *block, const AstExpr *syntax, LogicalCall call, Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
     uint32_t allowed = block->allowed;
     AstWindow *window;
     Exprs inputs;
-    Node *node;
+    LogicalNode *node;
 
     if (call.syntax->over == NULL || (allowed & ALLOW_WINDOWS) == 0)
         return BIND_FAIL(block, syntax->offset, "misuse of window function %s()",
@@ -208,13 +213,13 @@ bind_window(Block *block, const AstExpr *syntax, Call call, Operand *result)
 }
 
 typedef struct Grouping {
-    Block *block;
+    QueryBlock *block;
     Columns computed_keys; /* the others are found through their input's `replacement` */
     Lookup keys_by_input;
 } Grouping;
 
 static bool
-is_window_of(const Block *block, const Node *node)
+is_window_of(const QueryBlock *block, const LogicalNode *node)
 {
     for (uint32_t i = 0; i < block->nwindows; i++)
         if (block->windows[i] == node)
@@ -226,8 +231,8 @@ static Status
 rewrite_grouped(void *state, const Expr *expr, const Expr **replacement)
 {
     const Grouping *grouping = state;
-    Block *block = grouping->block;
-    Column *column, *bare;
+    QueryBlock *block = grouping->block;
+    LogicalColumn *column, *bare;
 
     if (expr->kind != EXPR_COLUMN) {
         LookupScan scan = {.hash = grouping->computed_keys.count > 0 ? expr_hash(expr) : 0};
@@ -253,10 +258,10 @@ rewrite_grouped(void *state, const Expr *expr, const Expr **replacement)
 
 /* Point each column that the aggregate merely passes on at its output there, or at nothing. */
 static void
-link_passed_columns(const Node *aggregate, bool linked)
+link_passed_columns(const LogicalNode *aggregate, bool linked)
 {
     for (uint32_t i = 0; i < aggregate->columns.count; i++) {
-        const Column *column = aggregate->columns.items[i];
+        const LogicalColumn *column = aggregate->columns.items[i];
 
         if (column->call == NULL && expr_is_local_column(column->inputs.items[0]))
             column_of(column->inputs.items[0])->replacement = linked ? &column->expr : NULL;
@@ -265,14 +270,14 @@ link_passed_columns(const Node *aggregate, bool linked)
 
 /* Restate the windows, and these expressions, over the groups in place of the rows of FROM. */
 Status
-block_rewrite_grouped(Block *block, Exprs results, Exprs having)
+block_rewrite_grouped(QueryBlock *block, Exprs results, Exprs having)
 {
     MemoryContext *memory = block->binder->memory;
-    const Node *aggregate = block->aggregate;
+    const LogicalNode *aggregate = block->aggregate;
     Grouping grouping = {.block = block};
 
     for (uint32_t i = 0; i < aggregate->columns.count; i++) {
-        Column *key = aggregate->columns.items[i];
+        LogicalColumn *key = aggregate->columns.items[i];
 
         if (!key->is_key || key->inputs.items[0]->kind <= EXPR_PARAMETER)
             continue;

@@ -9,12 +9,12 @@
 typedef struct SpecialForm {
     const char *name;
     uint16_t min_args, max_args;
-    Status (*bind)(Block *block, const AstExpr *syntax, Operand *result);
+    Status (*bind)(QueryBlock *block, const AstExpr *syntax, Operand *result);
 } SpecialForm;
 
 /* *collation becomes that of the first argument which has one. */
 static Status
-bind_arguments(Block *block, const AstExpr *syntax, Expr *expr, Operand *result,
+bind_arguments(QueryBlock *block, const AstExpr *syntax, Expr *expr, Operand *result,
                Collation *collation)
 {
     bool has_collation = false;
@@ -35,7 +35,8 @@ bind_arguments(Block *block, const AstExpr *syntax, Expr *expr, Operand *result,
 }
 
 static Status
-bind_scalar(Block *block, const ScalarFunction *function, const AstExpr *syntax, Operand *result)
+bind_scalar(QueryBlock *block, const ScalarFunction *function, const AstExpr *syntax,
+            Operand *result)
 {
     Collation collation;
     Expr *expr;
@@ -50,13 +51,13 @@ bind_scalar(Block *block, const ScalarFunction *function, const AstExpr *syntax,
 
 /* An operator that is evaluated as a function. */
 Status
-bind_function(Block *block, const char *name, const AstExpr *syntax, Operand *result)
+bind_function(QueryBlock *block, const char *name, const AstExpr *syntax, Operand *result)
 {
     return bind_scalar(block, function_lookup(name), syntax, result);
 }
 
 static Status
-bind_coalesce(Block *block, const AstExpr *syntax, Operand *result)
+bind_coalesce(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Collation collation;
     Expr *expr;
@@ -66,7 +67,7 @@ bind_coalesce(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 static Status
-bind_iif(Block *block, const AstExpr *syntax, Operand *result)
+bind_iif(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Collation collation;
     Expr *expr;
@@ -78,7 +79,7 @@ bind_iif(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 static Status
-bind_likelihood(Block *block, const AstExpr *syntax, Operand *result)
+bind_likelihood(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     const AstExpr *chance = syntax->args[syntax->nargs - 1];
     Operand argument;
@@ -95,7 +96,7 @@ bind_likelihood(Block *block, const AstExpr *syntax, Operand *result)
 
 /* The table is loaded as the statement starts. The result is its size in PostgreSQL's pages. */
 static Status
-bind_prewarm(Block *block, const AstExpr *syntax, Operand *result)
+bind_prewarm(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Binder *binder = block->binder;
     const AstExpr *argument = syntax->args[0];
@@ -150,7 +151,7 @@ offer_names(Suggestion *suggestion, const char *(*name_at)(uint32_t))
 }
 
 static Status
-fail_unknown_function(Block *block, const AstExpr *syntax)
+fail_unknown_function(QueryBlock *block, const AstExpr *syntax)
 {
     const char *name = syntax->call->name;
     Suggestion suggestion = {.typed = name};
@@ -170,7 +171,7 @@ fail_unknown_function(Block *block, const AstExpr *syntax)
 }
 
 static Status
-check_scalar_syntax(Block *block, const AstExpr *syntax)
+check_scalar_syntax(QueryBlock *block, const AstExpr *syntax)
 {
     const AstCall *call = syntax->call;
 
@@ -192,11 +193,11 @@ find_user_function(const PlanRequest *request, const char *name, uint32_t nargs)
 }
 
 Status
-bind_call(Block *block, const AstExpr *syntax, Operand *result)
+bind_call(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     const char *name = syntax->call->name;
     uint32_t nargs = syntax->nargs;
-    Call call = {aggregate_function_lookup(name), .syntax = syntax->call, .nargs = nargs};
+    LogicalCall call = {aggregate_function_lookup(name), .syntax = syntax->call, .nargs = nargs};
     const ScalarFunction *scalar = find_user_function(block->binder->request, name, nargs);
     const SpecialForm *form;
 

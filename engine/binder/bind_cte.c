@@ -2,19 +2,19 @@
  * Binding common table expressions.
  *
  * As in SQLite, one is bound where it is first named, and sees the outer queries of that place. If
- * it uses none of them, later readers share the same Stored; the optimiser puts the tree of one
- * with a single reader in that reader's place.
+ * it uses none of them, later readers share the same StoredResult; the optimiser puts the tree of
+ * one with a single reader in that reader's place.
  */
 #include "engine/binder/binder.h"
 
 typedef struct Cte {
     const AstCte *syntax;
     bool is_open; /* its SELECT is being bound */
-    Stored *stored;
-    Relation shape; /* of `stored`, or of the work table while that is in sight */
+    StoredResult *stored;
+    BoundRelation shape; /* of `stored`, or of the work table while that is in sight */
 
     /* While the recursive terms are bound. */
-    Node *recursion;
+    LogicalNode *recursion;
     const AstTerm *terms;
     uint32_t nterms;
 } Cte;
@@ -43,14 +43,14 @@ cte_scope_open(Binder *binder, AstWith with, Surroundings *around)
 }
 
 void
-relation_rename(Relation *relation, AstNames names)
+relation_rename(BoundRelation *relation, AstNames names)
 {
     for (uint32_t i = 0; i < names.count; i++)
         relation->outputs[i].seen_as = names.items[i].text;
 }
 
 static Status
-apply_column_names(Binder *binder, const AstCte *cte, Relation *relation)
+apply_column_names(Binder *binder, const AstCte *cte, BoundRelation *relation)
 {
     if (cte->columns.count > 0 && cte->columns.count != relation->noutputs)
         return FAIL_AT(binder->err, cte->name.offset, "table %s has %u values for %u columns",
@@ -61,15 +61,15 @@ apply_column_names(Binder *binder, const AstCte *cte, Relation *relation)
 
 /* A leaf with the columns that the CTE's `shape` describes. */
 static Status
-make_reader(Binder *binder, const Cte *cte, NodeKind kind, Relation *relation)
+make_reader(Binder *binder, const Cte *cte, NodeKind kind, BoundRelation *relation)
 {
     *relation = cte->shape;
     TRY_ALLOC(relation->root, node_leaf(binder->memory, kind));
     TRY_ALLOC(relation->outputs, context_copy(binder->memory, cte->shape.outputs,
-                                              relation->noutputs * sizeof(Output)));
+                                              relation->noutputs * sizeof(OutputColumn)));
     relation->root->name = cte->syntax->name.text;
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        Output *output = &relation->outputs[i];
+        OutputColumn *output = &relation->outputs[i];
 
         TRY_ALLOC(output->operand.expr,
                   column_expr(column_new(binder->memory, relation->root, output->seen_as)));
@@ -129,14 +129,15 @@ pads_work_table(const AstTerm *term, const char *name)
 }
 
 static Status
-bind_recursive_terms(Binder *binder, Cte *cte, Surroundings around, Block *blocks, Relation *step)
+bind_recursive_terms(Binder *binder, Cte *cte, Surroundings around, QueryBlock *blocks,
+                     BoundRelation *step)
 {
     const AstSelect *select = cte->syntax->select;
     uint32_t first = select->nterms - cte->nterms;
 
     for (uint32_t i = first; i < select->nterms; i++) {
         const AstTerm *term = &select->terms[i];
-        Relation next;
+        BoundRelation next;
 
         if (count_references(term, cte->syntax->name.text) > 1)
             return FAIL_AT(binder->err, term->offset, "multiple references to recursive table: %s",
@@ -161,16 +162,16 @@ bind_recursive_terms(Binder *binder, Cte *cte, Surroundings around, Block *block
 
 /* The work table has the affinities of the whole compound, so a step may have to be bound again. */
 static Status
-bind_step(Binder *binder, Cte *cte, Surroundings around, Block *blocks, Relation *step)
+bind_step(Binder *binder, Cte *cte, Surroundings around, QueryBlock *blocks, BoundRelation *step)
 {
-    Relation *shape = &cte->shape;
+    BoundRelation *shape = &cte->shape;
     bool is_changed = false;
 
     TRY(bind_recursive_terms(binder, cte, around, blocks, step));
     TRY_ALLOC(shape->outputs,
-              context_copy(binder->memory, shape->outputs, shape->noutputs * sizeof(Output)));
+              context_copy(binder->memory, shape->outputs, shape->noutputs * sizeof(OutputColumn)));
     for (uint32_t i = 0; i < MIN(shape->noutputs, step->noutputs); i++) {
-        Output united = shape->outputs[i];
+        OutputColumn united = shape->outputs[i];
 
         output_unite(&united, &step->outputs[i].operand);
         is_changed |= united.operand.affinity != shape->outputs[i].operand.affinity;
@@ -190,33 +191,37 @@ needs_single_rows(const Cte *cte, const AstTerm *term)
            (term != cte->terms && cte->syntax->select->limit != NULL);
 }
 
-/* An ordered queue gives up one row at a time, and of equal ones the oldest. */
+/*
+ * An ordered queue gives up one row at a time, the oldest of equal ones first. So a step that needs
+ * single rows, in a query without ORDER BY, gets them by ordering on a constant.
+ */
 static Status
-bind_queue_order(const Cte *cte, Block *blocks, const Relation *relation)
+bind_queue_order(const Cte *cte, QueryBlock *blocks, const BoundRelation *relation)
 {
     const AstSelect *select = cte->syntax->select;
     MemoryContext *memory = blocks->binder->memory;
     const AstTerm *term = cte->terms, *end = select->terms + select->nterms;
-    Node *node = cte->recursion;
+    LogicalOrder *order = &cte->recursion->recursion.order;
 
-    node->order = select->order_by;
+    order->syntax = select->order_by;
     while (term < end && !needs_single_rows(cte, term))
         term++;
-    if (node->order.count > 0 || term == end)
-        return bind_compound_order(blocks, select, relation, &node->exprs);
-    node->order.count = 1;
-    TRY_NEW(node->order.items, memory);
-    return exprs_add(memory, &node->exprs, expr_constant(memory, value_integer(0)));
+    if (order->syntax.count > 0 || term == end)
+        return bind_compound_order(blocks, select, relation, &order->keys);
+    order->syntax.count = 1;
+    TRY_NEW(order->syntax.items, memory);
+    return exprs_add(memory, &order->keys, expr_constant(memory, value_integer(0)));
 }
 
 static Status
-bind_recursion(Binder *binder, Cte *cte, Surroundings around, uint32_t ninitial, Relation *relation)
+bind_recursion(Binder *binder, Cte *cte, Surroundings around, uint32_t ninitial,
+               BoundRelation *relation)
 {
     const AstSelect *select = cte->syntax->select;
     const AstTerm *first = &select->terms[ninitial];
-    Relation step;
-    Block *blocks;
-    Node *node;
+    BoundRelation step;
+    QueryBlock *blocks;
+    LogicalNode *node;
 
     TRY(cte_scope_open(binder, select->with, &around));
     TRY_NEW_ARRAY(blocks, select->nterms, binder->memory);
@@ -232,19 +237,20 @@ bind_recursion(Binder *binder, Cte *cte, Surroundings around, uint32_t ninitial,
     cte->nterms = 0;
     TRY(relation_append(binder, node, relation, &step, first));
     TRY(bind_queue_order(cte, blocks, relation));
-    for (uint32_t i = 0; first->operation == AST_UNION && i < relation->noutputs; i++)
-        TRY(exprs_add(binder->memory, &node->exprs,
-                      operand_key(binder->memory, &relation->outputs[i].operand)));
+    if (first->operation == AST_UNION)
+        for (uint32_t i = 0; i < relation->noutputs; i++)
+            TRY(exprs_add(binder->memory, &node->recursion.distinct,
+                          operand_key(binder->memory, &relation->outputs[i].operand)));
     return bind_limit(binder, around, select, relation);
 }
 
 static Status
-read_work_table(Block *block, const Cte *cte, const AstSource *source, Relation *relation)
+read_work_table(QueryBlock *block, const Cte *cte, const AstSource *source, BoundRelation *relation)
 {
     for (uint32_t i = 0; i < cte->nterms; i++) {
         if (block->term == &cte->terms[i]) {
             TRY(make_reader(block->binder, cte, NODE_WORK_TABLE, relation));
-            relation->root->recursion = cte->recursion;
+            relation->root->work_table.recursion = cte->recursion;
             return STATUS_OK;
         }
     }
@@ -254,7 +260,7 @@ read_work_table(Block *block, const Cte *cte, const AstSource *source, Relation 
 }
 
 static Status
-expand(Block *block, CteScope *scope, Cte *cte, Relation *relation)
+expand(QueryBlock *block, CteScope *scope, Cte *cte, BoundRelation *relation)
 {
     Binder *binder = block->binder;
     const AstSelect *select = cte->syntax->select;
@@ -273,7 +279,7 @@ expand(Block *block, CteScope *scope, Cte *cte, Relation *relation)
 }
 
 static Status
-store(Binder *binder, Cte *cte, const Relation *relation)
+store(Binder *binder, Cte *cte, const BoundRelation *relation)
 {
     TRY_NEW(cte->stored, binder->memory);
     cte->shape = *relation;
@@ -286,7 +292,7 @@ store(Binder *binder, Cte *cte, const Relation *relation)
 }
 
 static Status
-read_cte(Block *block, CteScope *scope, Cte *cte, Relation *relation)
+read_cte(QueryBlock *block, CteScope *scope, Cte *cte, BoundRelation *relation)
 {
     Binder *binder = block->binder;
     uint32_t clock = binder->clock;
@@ -306,7 +312,7 @@ read_cte(Block *block, CteScope *scope, Cte *cte, Relation *relation)
 }
 
 Status
-bind_cte(Block *block, const AstSource *source, Relation *relation, bool *found)
+bind_cte(QueryBlock *block, const AstSource *source, BoundRelation *relation, bool *found)
 {
     *found = false;
     if (source->name.schema != AST_SCHEMA_ANY)

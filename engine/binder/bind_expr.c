@@ -21,7 +21,7 @@ binder_descend(Binder *binder, int32_t offset)
 
 /* Bind one operand of the expression that is to be `result`. */
 static Status
-bind_part(Block *block, const AstExpr *syntax, Operand *result, Operand *part)
+bind_part(QueryBlock *block, const AstExpr *syntax, Operand *result, Operand *part)
 {
     TRY(bind_expr(block, syntax, part));
     operand_inherit_collation(result, part);
@@ -29,7 +29,7 @@ bind_part(Block *block, const AstExpr *syntax, Operand *result, Operand *part)
 }
 
 static Status
-bind_literal(Block *block, Value value, Operand *result)
+bind_literal(QueryBlock *block, Value value, Operand *result)
 {
     result->types = (1U << value.type) & ~(uint32_t)MAY_BE_NULL;
     TRY_ALLOC(result->expr, expr_constant(block->binder->memory, value));
@@ -37,7 +37,7 @@ bind_literal(Block *block, Value value, Operand *result)
 }
 
 static Status
-bind_parameter(Block *block, const AstExpr *syntax, Operand *result)
+bind_parameter(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Expr *expr;
 
@@ -52,9 +52,9 @@ bind_parameter(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 static Status
-bind_row_position(Block *block, Operand *result)
+bind_row_position(QueryBlock *block, Operand *result)
 {
-    const Node *scan = block->first_scan;
+    const LogicalNode *scan = block->first_scan;
 
     assert(scan != NULL);
     result->expr = &scan->columns.items[scan->columns.count - 1]->expr;
@@ -62,7 +62,7 @@ bind_row_position(Block *block, Operand *result)
 }
 
 static Status
-bind_arithmetic(Block *block, const AstExpr *syntax, Operand *result)
+bind_arithmetic(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     bool is_negation = syntax->kind == AST_NEGATE;
     Operand left, right;
@@ -81,7 +81,7 @@ bind_arithmetic(Block *block, const AstExpr *syntax, Operand *result)
 
 /* The operands of a chain of ANDs, or of ORs. */
 static Status
-bind_chain(Block *block, AstExprKind kind, const AstExpr *syntax, Operand *result, Exprs *list)
+bind_chain(QueryBlock *block, AstExprKind kind, const AstExpr *syntax, Operand *result, Exprs *list)
 {
     Operand part;
 
@@ -94,7 +94,7 @@ bind_chain(Block *block, AstExprKind kind, const AstExpr *syntax, Operand *resul
 }
 
 static Status
-bind_connective(Block *block, const AstExpr *syntax, Operand *result)
+bind_connective(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Exprs list = {0};
 
@@ -106,7 +106,7 @@ bind_connective(Block *block, const AstExpr *syntax, Operand *result)
 
 /* SQLite's parser turns x IN () into FALSE, so 5 IS (x NOT IN ()) is 5 IS TRUE. */
 static bool
-is_truth_value(Block *block, const AstExpr *syntax, bool *truth)
+is_truth_value(QueryBlock *block, const AstExpr *syntax, bool *truth)
 {
     const AstExpr *core = syntax->kind == AST_NOT ? syntax->args[0] : syntax;
 
@@ -117,7 +117,7 @@ is_truth_value(Block *block, const AstExpr *syntax, bool *truth)
 }
 
 static Status
-bind_comparison(Block *block, const AstExpr *syntax, Comparison comparison, Operand *result)
+bind_comparison(QueryBlock *block, const AstExpr *syntax, Comparison comparison, Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
     Operand left, right;
@@ -143,7 +143,8 @@ bind_comparison(Block *block, const AstExpr *syntax, Comparison comparison, Oper
  * that evaluates it once, and finish_let() must follow.
  */
 static Status
-bind_repeated(Block *block, const AstExpr *syntax, Operand *result, Operand *operand, Expr **let)
+bind_repeated(QueryBlock *block, const AstExpr *syntax, Operand *result, Operand *operand,
+              Expr **let)
 {
     Binder *binder = block->binder;
     Expr *value;
@@ -172,7 +173,7 @@ finish_let(Expr *let, const Expr *body, Operand *result)
 }
 
 static Status
-bind_between(Block *block, const AstExpr *syntax, Operand *result)
+bind_between(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
     Operand value, low, high;
@@ -189,7 +190,7 @@ bind_between(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 static Status
-bind_case(Block *block, const AstExpr *syntax, Operand *result)
+bind_case(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
     bool has_base = syntax->branches.has_base;
@@ -216,11 +217,11 @@ bind_case(Block *block, const AstExpr *syntax, Operand *result)
 
 /* The items' own affinities and collations do not count, except that x IN (1) is x = +1. */
 static Status
-bind_in_list(Block *block, const AstExpr *syntax, Operand *result)
+bind_in_list(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
     Operand value, item = {0};
-    Conversion conversion;
+    OperandConversion conversion;
     Expr *expr;
 
     TRY(bind_part(block, syntax->args[0], result, &value));
@@ -243,14 +244,14 @@ bind_in_list(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 static Status
-bind_nested(Block *block, const AstExpr *syntax, Frame *frame, Relation *relation)
+bind_nested(QueryBlock *block, const AstExpr *syntax, SubqueryFrame *frame, BoundRelation *relation)
 {
     Binder *binder = block->binder;
     uint32_t nvolatile = binder->nvolatile;
 
     if (binder->request == NULL)
         return BIND_FAIL(block, syntax->offset, "subqueries prohibited in %s", binder->place);
-    *frame = (Frame){.parent = block->around.frame};
+    *frame = (SubqueryFrame){.parent = block->around.frame};
     TRY_NEW(frame->nested, binder->memory);
     TRY(bind_select(binder, (Surroundings){block, frame, block->around.ctes}, syntax->select,
                     relation));
@@ -268,10 +269,11 @@ bind_nested(Block *block, const AstExpr *syntax, Frame *frame, Relation *relatio
 
 /* Convert both sides of IN (SELECT ...) as = would, except that a lone REAL rounds integers. */
 static Status
-convert_for_in(MemoryContext *memory, Frame *frame, const Operand *value, const Operand *item)
+convert_for_in(MemoryContext *memory, SubqueryFrame *frame, const Operand *value,
+               const Operand *item)
 {
-    Conversion conversion = conversion_between(value, item);
-    Nested *nested = frame->nested;
+    OperandConversion conversion = conversion_between(value, item);
+    NestedQuery *nested = frame->nested;
     const Expr *converted;
 
     if (MIN(value->affinity, item->affinity) == AFFINITY_NONE &&
@@ -288,12 +290,12 @@ convert_for_in(MemoryContext *memory, Frame *frame, const Operand *value, const 
 }
 
 static Status
-bind_subquery(Block *block, const AstExpr *syntax, SubqueryKind kind, Operand *result)
+bind_subquery(QueryBlock *block, const AstExpr *syntax, SubqueryKind kind, Operand *result)
 {
     MemoryContext *memory = block->binder->memory;
-    Relation relation;
+    BoundRelation relation;
     Operand value;
-    Frame frame;
+    SubqueryFrame frame;
     Expr *expr;
 
     if (kind == SUBQUERY_IN)
@@ -320,7 +322,7 @@ bind_subquery(Block *block, const AstExpr *syntax, SubqueryKind kind, Operand *r
 
 /* These pass on a column's collation, which any other operator forgets. */
 static Status
-bind_transparent(Block *block, const AstExpr *syntax, Operand *result)
+bind_transparent(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Expr *cast;
 
@@ -342,7 +344,7 @@ bind_transparent(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 static Status
-bind_not(Block *block, const AstExpr *syntax, Operand *result)
+bind_not(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Operand part;
 
@@ -352,13 +354,13 @@ bind_not(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 static Status
-bind_kind(Block *block, const AstExpr *syntax, Operand *result)
+bind_kind(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     static const Comparison comparisons[] = {
         COMPARE_EQUAL,   COMPARE_NOT_EQUAL,     COMPARE_LESS, COMPARE_LESS_EQUAL,
         COMPARE_GREATER, COMPARE_GREATER_EQUAL, COMPARE_IS,
     };
-    const Field *field;
+    const FromField *field;
 
     switch (syntax->kind) {
     case AST_LITERAL:
@@ -408,7 +410,7 @@ bind_kind(Block *block, const AstExpr *syntax, Operand *result)
 }
 
 Status
-bind_expr(Block *block, const AstExpr *syntax, Operand *result)
+bind_expr(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Status status;
 
@@ -421,7 +423,7 @@ bind_expr(Block *block, const AstExpr *syntax, Operand *result)
 
 /* `syntax` may be NULL, and then adds nothing. */
 Status
-bind_into(Block *block, const AstExpr *syntax, Exprs *list)
+bind_into(QueryBlock *block, const AstExpr *syntax, Exprs *list)
 {
     Operand operand;
 
@@ -432,7 +434,7 @@ bind_into(Block *block, const AstExpr *syntax, Exprs *list)
 }
 
 Status
-bind_key_into(Block *block, const AstExpr *syntax, Exprs *list)
+bind_key_into(QueryBlock *block, const AstExpr *syntax, Exprs *list)
 {
     Operand operand;
 
@@ -442,9 +444,9 @@ bind_key_into(Block *block, const AstExpr *syntax, Exprs *list)
 
 /* As LIMIT is bound: no name of any query is in sight. `syntax` may be NULL. */
 Status
-bind_without_columns(const Block *block, const AstExpr *syntax, const Expr **expr)
+bind_without_columns(const QueryBlock *block, const AstExpr *syntax, const Expr **expr)
 {
-    Block empty = {block->binder, .around = {NULL, block->around.frame, block->around.ctes}};
+    QueryBlock empty = {block->binder, .around = {NULL, block->around.frame, block->around.ctes}};
     Operand operand = {0};
 
     if (syntax != NULL)

@@ -66,7 +66,7 @@ file_stem(MemoryContext *memory, const char *path)
 }
 
 Status
-bind_file(Block *block, const AstSource *source, uint32_t position, Node **root)
+bind_file(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root)
 {
     Binder *binder = block->binder;
     const AstExpr *argument = source->args.count == 1 ? source->args.items[0] : NULL;
@@ -93,12 +93,12 @@ bind_file(Block *block, const AstSource *source, uint32_t position, Node **root)
     for (uint32_t i = 0; i < file->source.ncolumns; i++) {
         const CsvColumn *found = &file->source.columns[i];
         ColumnDef definition = {found->name, found->type_name, .affinity = found->affinity};
-        Column *column;
+        LogicalColumn *column;
 
         TRY_ALLOC(column, column_new(binder->memory, *root, found->name));
         column->table = (*root)->name;
         TRY(block_add_column(block, column, &definition,
-                             (Field){found->name, .table = column->table, .source = position}));
+                             (FromField){found->name, .table = column->table, .source = position}));
     }
     return STATUS_OK;
 }

@@ -6,11 +6,11 @@
  */
 #include "engine/binder/binder.h"
 
-static Field *
-find_shared_field(Block *block, uint32_t from, uint32_t to, const char *name)
+static FromField *
+find_shared_field(QueryBlock *block, uint32_t from, uint32_t to, const char *name)
 {
     for (LookupScan scan = {.hash = name_hash(name)}; lookup_next(&block->fields_by_name, &scan);) {
-        Field *field = &block->fields[scan.item];
+        FromField *field = &block->fields[scan.item];
 
         if (scan.item >= from && scan.item < to && !field->is_rowid && !field->is_merged &&
             name_equal(field->name, name))
@@ -21,7 +21,8 @@ find_shared_field(Block *block, uint32_t from, uint32_t to, const char *name)
 
 /* One column of USING: the two fields must be equal, and go by one name from here on. */
 static Status
-merge_fields(MemoryContext *memory, AstJoinKind kind, Field *left, Field *right, Exprs *conditions)
+merge_fields(MemoryContext *memory, AstJoinKind kind, FromField *left, FromField *right,
+             Exprs *conditions)
 {
     Operand *merged = &left->unqualified;
 
@@ -47,20 +48,21 @@ merge_fields(MemoryContext *memory, AstJoinKind kind, Field *left, Field *right,
 
 /* The fields from `first` on are those of `source`. */
 static Status
-bind_using(Block *block, const AstSource *source, uint32_t first, Exprs *conditions)
+bind_using(QueryBlock *block, const AstSource *source, uint32_t first, Exprs *conditions)
 {
     MemoryContext *memory = block->binder->memory;
 
     for (uint32_t i = first; source->natural && i < block->nfields; i++) {
-        Field *right = &block->fields[i], *left = find_shared_field(block, 0, first, right->name);
+        FromField *right = &block->fields[i],
+                  *left = find_shared_field(block, 0, first, right->name);
 
         if (left != NULL && !right->is_rowid && !right->is_merged)
             TRY(merge_fields(memory, source->join, left, right, conditions));
     }
     for (uint32_t i = 0; i < source->using.count; i++) {
         AstName name = source->using.items[i];
-        Field *left = find_shared_field(block, 0, first, name.text);
-        Field *right = find_shared_field(block, first, block->nfields, name.text);
+        FromField *left = find_shared_field(block, 0, first, name.text);
+        FromField *right = find_shared_field(block, first, block->nfields, name.text);
         bool is_repeated = false;
 
         for (uint32_t j = 0; j < i; j++)
@@ -81,7 +83,7 @@ bind_using(Block *block, const AstSource *source, uint32_t first, Exprs *conditi
  * bind_join_conditions(), because it may name the aliases of the result list.
  */
 Status
-bind_from(Block *block, AstSources sources, Node **root)
+bind_from(QueryBlock *block, AstSources sources, LogicalNode **root)
 {
     static const JoinKind kinds[] = {
         [AST_JOIN_INNER] = JOIN_INNER,
@@ -97,7 +99,7 @@ bind_from(Block *block, AstSources sources, Node **root)
         const AstSource *source = &sources.items[i];
         uint32_t first = block->nfields;
         Exprs conditions = {0};
-        Node *node;
+        LogicalNode *node;
 
         TRY(bind_source(block, source, i, &node));
         if (i > 0) {
@@ -112,7 +114,7 @@ bind_from(Block *block, AstSources sources, Node **root)
 
 /* `root` is what bind_from() made. Conditions that belong to no one join are added to `where`. */
 Status
-bind_join_conditions(Block *block, AstSources sources, Node *root, Exprs *where)
+bind_join_conditions(QueryBlock *block, AstSources sources, LogicalNode *root, Exprs *where)
 {
     bool is_pinned = false;
 
@@ -128,7 +130,7 @@ bind_join_conditions(Block *block, AstSources sources, Node *root, Exprs *where)
         if (block->last_source > i && (is_pinned || source->join != AST_JOIN_INNER))
             return BIND_FAIL(block, source->on->offset, "ON clause references tables to its right");
         TRY(exprs_add(block->binder->memory,
-                      is_pinned || source->join != AST_JOIN_INNER ? &root->exprs : where,
+                      is_pinned || source->join != AST_JOIN_INNER ? &root->conditions : where,
                       on.items[0]));
     }
     return STATUS_OK;

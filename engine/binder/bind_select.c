@@ -23,7 +23,7 @@ static const char *const operation_names[] = {
 };
 
 void
-output_unite(Output *output, const Operand *next)
+output_unite(OutputColumn *output, const Operand *next)
 {
     output->collation_from_later_term |= output->operand.strength == COLLATION_ABSENT;
     output->has_mixed_affinity |= output->operand.affinity != next->affinity;
@@ -36,7 +36,8 @@ output_unite(Output *output, const Operand *next)
 }
 
 static Status
-check_widths(Binder *binder, const Relation *left, const Relation *right, const AstTerm *term)
+check_widths(Binder *binder, const BoundRelation *left, const BoundRelation *right,
+             const AstTerm *term)
 {
     if (left->noutputs == right->noutputs)
         return STATUS_OK;
@@ -48,8 +49,8 @@ check_widths(Binder *binder, const Relation *left, const Relation *right, const 
 
 /* Add `next` to an append or recursion, which is new, or else is the relation's root already. */
 Status
-relation_append(Binder *binder, Node *node, Relation *relation, const Relation *next,
-                const AstTerm *term)
+relation_append(Binder *binder, LogicalNode *node, BoundRelation *relation,
+                const BoundRelation *next, const AstTerm *term)
 {
     MemoryContext *memory = binder->memory;
     bool is_new = node != relation->root;
@@ -60,7 +61,7 @@ relation_append(Binder *binder, Node *node, Relation *relation, const Relation *
     TRY(node_add_input(memory, node, next->root));
     relation->root = node;
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        Output *output = &relation->outputs[i];
+        OutputColumn *output = &relation->outputs[i];
 
         if (is_new)
             TRY_ALLOC(
@@ -74,7 +75,8 @@ relation_append(Binder *binder, Node *node, Relation *relation, const Relation *
 }
 
 static Status
-relation_match(Binder *binder, Relation *relation, const Relation *next, const AstTerm *term)
+relation_match(Binder *binder, BoundRelation *relation, const BoundRelation *next,
+               const AstTerm *term)
 {
     MemoryContext *memory = binder->memory;
     Exprs conditions = {0};
@@ -95,15 +97,15 @@ relation_match(Binder *binder, Relation *relation, const Relation *next, const A
 }
 
 static Status
-bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder order, Block *block,
-           Relation *relation)
+bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder order,
+           QueryBlock *block, BoundRelation *relation)
 {
     if (++binder->nselects > MAX_SELECTS)
         return FAIL_AT(binder->err, term->offset, "the query expands to more than %d SELECTs",
                        MAX_SELECTS);
     if (binder->nselects % SELECTS_BETWEEN_CANCELS == 0 && binder->request->cancel.check != NULL)
         TRY(binder->request->cancel.check(binder->request->cancel.argument, binder->err));
-    *block = (Block){binder, around, .term = term};
+    *block = (QueryBlock){binder, around, .term = term};
     TRY(bind_term(block, order, relation));
     relation->root->height += block->nested_height;
     relation->last_term = relation->outputs[0].operand;
@@ -112,10 +114,10 @@ bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder or
 
 /* Whether two rows of the relation can be equal without being the same, as 1 and 1.0 are. */
 static bool
-has_unlike_equals(const Relation *relation)
+has_unlike_equals(const BoundRelation *relation)
 {
-    for (const Output *output = relation->outputs; output < relation->outputs + relation->noutputs;
-         output++)
+    for (const OutputColumn *output = relation->outputs;
+         output < relation->outputs + relation->noutputs; output++)
         if (output->operand.collation != COLLATE_BINARY ||
             (output->operand.types & MAY_BE_NUMBER) == MAY_BE_NUMBER)
             return true;
@@ -134,7 +136,7 @@ move_last_to_front(void *pointers, uint32_t count)
 
 /* Of equal rows DISTINCT keeps the first, and SQLite's UNION that of its right side. */
 static void
-read_last_term_first(Node *append)
+read_last_term_first(LogicalNode *append)
 {
     move_last_to_front(append->inputs, append->ninputs);
     for (uint32_t i = 0; i < append->columns.count; i++)
@@ -143,10 +145,10 @@ read_last_term_first(Node *append)
 
 /* A run of operators that compare rows takes a missing collation from any of its terms. */
 static void
-adopt_collations(Relation *relation, const Relation *later)
+adopt_collations(BoundRelation *relation, const BoundRelation *later)
 {
     for (uint32_t i = 0; i < MIN(relation->noutputs, later->noutputs); i++) {
-        Output *output = &relation->outputs[i];
+        OutputColumn *output = &relation->outputs[i];
 
         if (output->operand.strength == COLLATION_ABSENT) {
             output->collation_from_later_term = true;
@@ -159,12 +161,12 @@ adopt_collations(Relation *relation, const Relation *later)
 /* Bind and combine the terms from `from` up to `to`, each in its own one of `blocks`. */
 Status
 bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_t from, uint32_t to,
-           Block *blocks, Relation *relation)
+           QueryBlock *blocks, BoundRelation *relation)
 {
     const AstTerm *terms = select->terms + from;
     uint32_t count = to - from, run_end = 0;
-    Node *append = NULL;
-    Relation *bound;
+    LogicalNode *append = NULL;
+    BoundRelation *bound;
 
     TRY_NEW_DIRTY(bound, count, binder->memory);
     for (uint32_t i = 0; i < count; i++)
@@ -193,10 +195,10 @@ bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_
 
 /* The result column of `block` that is spelt as `syntax` is, or NO_COLUMN. */
 static Status
-find_spelt_alike(Block *block, const AstExpr *syntax, uint32_t *output)
+find_spelt_alike(QueryBlock *block, const AstExpr *syntax, uint32_t *output)
 {
     Binder *binder = block->binder;
-    Block probe = *block;
+    QueryBlock probe = *block;
     uint32_t depth = binder->depth;
 
     Operand operand;
@@ -216,7 +218,8 @@ find_spelt_alike(Block *block, const AstExpr *syntax, uint32_t *output)
 
 /* Each term of a compound's ORDER BY must be a result column of one of its SELECTs. */
 Status
-bind_compound_order(Block *blocks, const AstSelect *select, const Relation *relation, Exprs *keys)
+bind_compound_order(QueryBlock *blocks, const AstSelect *select, const BoundRelation *relation,
+                    Exprs *keys)
 {
     MemoryContext *memory = blocks->binder->memory;
 
@@ -243,41 +246,39 @@ bind_compound_order(Block *blocks, const AstSelect *select, const Relation *rela
 }
 
 Status
-bind_limit(Binder *binder, Surroundings around, const AstSelect *select, Relation *relation)
+bind_limit(Binder *binder, Surroundings around, const AstSelect *select, BoundRelation *relation)
 {
-    Block block = {binder, .around = around};
-    Node *limit;
+    QueryBlock block = {binder, .around = around};
+    LogicalNode *limit;
 
     if (select->limit == NULL && select->skip == NULL)
         return STATUS_OK;
     TRY_ALLOC(limit, node_above(binder->memory, NODE_LIMIT, relation->root));
-    limit->exprs.count = 2;
-    TRY_NEW_ARRAY(limit->exprs.items, 2, binder->memory);
-    TRY(bind_without_columns(&block, select->limit, &limit->exprs.items[0]));
-    TRY(bind_without_columns(&block, select->skip, &limit->exprs.items[1]));
+    TRY(bind_without_columns(&block, select->limit, &limit->limit.count));
+    TRY(bind_without_columns(&block, select->skip, &limit->limit.offset));
     relation->root = limit;
     return STATUS_OK;
 }
 
 static Status
-bind_compound(Binder *binder, Surroundings around, const AstSelect *select, Block *blocks,
-              Relation *relation)
+bind_compound(Binder *binder, Surroundings around, const AstSelect *select, QueryBlock *blocks,
+              BoundRelation *relation)
 {
-    Node *sort;
+    LogicalNode *sort;
 
     TRY(bind_terms(binder, around, select, 0, select->nterms, blocks, relation));
     if (select->order_by.count == 0)
         return STATUS_OK;
     TRY_ALLOC(sort, node_above(binder->memory, NODE_SORT, relation->root));
-    sort->order = select->order_by;
+    sort->sort.order.syntax = select->order_by;
     relation->root = sort;
-    return bind_compound_order(blocks, select, relation, &sort->exprs);
+    return bind_compound_order(blocks, select, relation, &sort->sort.order.keys);
 }
 
 Status
-bind_select(Binder *binder, Surroundings around, const AstSelect *select, Relation *relation)
+bind_select(Binder *binder, Surroundings around, const AstSelect *select, BoundRelation *relation)
 {
-    Block *blocks;
+    QueryBlock *blocks;
 
     TRY(binder_descend(binder, select->offset));
     TRY(cte_scope_open(binder, select->with, &around));

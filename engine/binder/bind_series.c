@@ -2,17 +2,17 @@
 #include "engine/binder/binder.h"
 
 Status
-bind_series(Block *block, const AstSource *source, uint32_t position, Node **root)
+bind_series(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root)
 {
     Binder *binder = block->binder;
-    Field field = {"value",
-                   "value",
-                   source_alias(source),
-                   .schema = AST_SCHEMA_MAIN,
-                   .source = position,
-                   .is_series = true};
+    FromField field = {"value",
+                       "value",
+                       source_alias(source),
+                       .schema = AST_SCHEMA_MAIN,
+                       .source = position,
+                       .is_series = true};
     uint32_t clock = binder->clock;
-    Column *column;
+    LogicalColumn *column;
 
     if (name_starts_with(source->name.text, "json") ||
         name_starts_with(source->name.text, "pragma_"))
@@ -26,9 +26,9 @@ bind_series(Block *block, const AstSource *source, uint32_t position, Node **roo
     TRY_ALLOC(*root, node_leaf(binder->memory, NODE_SERIES));
     (*root)->name = field.table;
     for (uint32_t i = 0; i < source->args.count; i++)
-        TRY(bind_into(block, source->args.items[i], &(*root)->exprs));
+        TRY(bind_into(block, source->args.items[i], &(*root)->series.arguments));
     if (source->args.count == 1)
-        TRY(exprs_add(binder->memory, &(*root)->exprs,
+        TRY(exprs_add(binder->memory, &(*root)->series.arguments,
                       expr_constant(binder->memory, value_integer(UINT32_MAX))));
     if (block->last_use > clock)
         return BIND_FAIL(
@@ -83,9 +83,9 @@ series_move_to_from(MemoryContext *memory, const AstTerm **term)
 
 /* Whether it is the bare column of a series whose rows no outer join pads with NULLs. */
 static bool
-is_series_column(Block *block, AstSources from, const AstExpr *syntax)
+is_series_column(QueryBlock *block, AstSources from, const AstExpr *syntax)
 {
-    const Field *field =
+    const FromField *field =
         syntax->kind == AST_COLUMN ? block_find_field(block, &syntax->column) : NULL;
 
     if (field == NULL || !field->is_series || from.items[field->source].kind != AST_SOURCE_FUNCTION)
@@ -115,7 +115,7 @@ is_bound(const AstExpr *syntax)
 
 /* Which operand of the condition is a series' column that only constants bound; or -1. */
 static int
-bounded_operand(Block *block, AstSources from, const AstExpr *condition)
+bounded_operand(QueryBlock *block, AstSources from, const AstExpr *condition)
 {
     if (!is_bound(condition))
         return -1;
@@ -134,7 +134,7 @@ bounded_operand(Block *block, AstSources from, const AstExpr *condition)
  * hands the bounds in WHERE to the series, which reads them as numbers.
  */
 Status
-series_read_bounds(Block *block, AstSources from, const AstExpr **where)
+series_read_bounds(QueryBlock *block, AstSources from, const AstExpr **where)
 {
     MemoryContext *memory = block->binder->memory;
     const AstExpr *condition = *where;

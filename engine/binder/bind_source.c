@@ -4,7 +4,8 @@
 #include "storage/table/table.h"
 
 Status
-block_add_column(Block *block, Column *column, const ColumnDef *definition, Field field)
+block_add_column(QueryBlock *block, LogicalColumn *column, const ColumnDef *definition,
+                 FromField field)
 {
     field.title = column->expr.column.name;
     field.qualified = (Operand){
@@ -18,10 +19,10 @@ block_add_column(Block *block, Column *column, const ColumnDef *definition, Fiel
     return block_add_field(block, field);
 }
 
-static Column *
-add_scan_column(MemoryContext *memory, Node *scan, const char *name, uint32_t index)
+static LogicalColumn *
+add_scan_column(MemoryContext *memory, LogicalNode *scan, const char *name, uint32_t index)
 {
-    Column *column = column_new(memory, scan, name);
+    LogicalColumn *column = column_new(memory, scan, name);
 
     if (column != NULL) {
         column->table = scan->name;
@@ -32,13 +33,13 @@ add_scan_column(MemoryContext *memory, Node *scan, const char *name, uint32_t in
 
 /* The scan has the table's columns, then any hidden rowid, and last the row's position. */
 Status
-block_add_table(Block *block, const Definition *table, const char *alias, uint32_t position,
-                Node **scan)
+block_add_table(QueryBlock *block, const Definition *table, const char *alias, uint32_t position,
+                LogicalNode **scan)
 {
     static const ColumnDef rowid = {.declared_type = "INTEGER", .affinity = AFFINITY_INTEGER};
     MemoryContext *memory = block->binder->memory;
-    Field field = {.table = alias, .schema = schema_of(table->temporary), .source = position};
-    Column *column;
+    FromField field = {.table = alias, .schema = schema_of(table->temporary), .source = position};
+    LogicalColumn *column;
 
     TRY_ALLOC(*scan, node_leaf(memory, NODE_SCAN));
     (*scan)->name = alias;
@@ -74,7 +75,8 @@ binder_need_table(Binder *binder, TableSlot slot, uint32_t *index)
 }
 
 static Status
-bind_table(Block *block, const AstSource *source, TableSlot slot, uint32_t position, Node **scan)
+bind_table(QueryBlock *block, const AstSource *source, TableSlot slot, uint32_t position,
+           LogicalNode **scan)
 {
     Binder *binder = block->binder;
 
@@ -89,11 +91,11 @@ bind_table(Block *block, const AstSource *source, TableSlot slot, uint32_t posit
 
 /* SELECT x FROM (SELECT real_column AS x FROM t UNION ALL SELECT 1) reads the 1 as 1.0. */
 static Status
-read_integers_as_reals(MemoryContext *memory, Relation *relation)
+read_integers_as_reals(MemoryContext *memory, BoundRelation *relation)
 {
-    Node *map = NULL;
+    LogicalNode *map = NULL;
 
-    for (Output *output = relation->outputs; output < relation->outputs + relation->noutputs;
+    for (OutputColumn *output = relation->outputs; output < relation->outputs + relation->noutputs;
          output++) {
         if (!output->has_mixed_affinity || output->operand.affinity != AFFINITY_REAL)
             continue;
@@ -109,19 +111,19 @@ read_integers_as_reals(MemoryContext *memory, Relation *relation)
 }
 
 static Status
-add_relation(Block *block, const AstSource *source, AstSchema schema, Relation *relation,
-             uint32_t position, Node **root)
+add_relation(QueryBlock *block, const AstSource *source, AstSchema schema, BoundRelation *relation,
+             uint32_t position, LogicalNode **root)
 {
     TRY(relation_make_names_unique(block->binder, relation));
     TRY(read_integers_as_reals(block->binder->memory, relation));
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        const Output *output = &relation->outputs[i];
-        Field field = {output->seen_as,
-                       output->seen_as,
-                       source_alias(source),
-                       .schema = schema,
-                       .qualified = output->operand,
-                       .source = position};
+        const OutputColumn *output = &relation->outputs[i];
+        FromField field = {output->seen_as,
+                           output->seen_as,
+                           source_alias(source),
+                           .schema = schema,
+                           .qualified = output->operand,
+                           .source = position};
 
         if (output->collation_from_later_term)
             field.qualified.collation = COLLATE_BINARY;
@@ -134,7 +136,7 @@ add_relation(Block *block, const AstSource *source, AstSchema schema, Relation *
 }
 
 static Status
-bind_view(Binder *binder, const AstSource *source, const Definition *view, Relation *relation)
+bind_view(Binder *binder, const AstSource *source, const Definition *view, BoundRelation *relation)
 {
     Expansion expansion = {binder->expansions, view->syntax->select};
     AstNames names = view->syntax->view_columns;
@@ -163,14 +165,14 @@ bind_view(Binder *binder, const AstSource *source, const Definition *view, Relat
 }
 
 static Status
-bind_named(Block *block, const AstSource *source, uint32_t position, Node **root)
+bind_named(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root)
 {
     Binder *binder = block->binder;
     const PlanRequest *request = binder->request;
     AstObjectName name = source->name;
     const CatalogEntry *entry;
     const Definition *system = NULL;
-    Relation relation;
+    BoundRelation relation;
     bool is_cte;
 
     TRY(bind_cte(block, source, &relation, &is_cte));
@@ -202,12 +204,12 @@ bind_named(Block *block, const AstSource *source, uint32_t position, Node **root
  * source's USING first, as columns of no table.
  */
 static Status
-add_inner_fields(Block *block, const Block *inner, uint32_t index, const AstSource *group,
+add_inner_fields(QueryBlock *block, const QueryBlock *inner, uint32_t index, const AstSource *group,
                  uint32_t position)
 {
     for (uint32_t i = 0; i < 2 * inner->nfields; i++) {
         bool is_using = i < inner->nfields;
-        Field field = inner->fields[is_using ? i : i - inner->nfields];
+        FromField field = inner->fields[is_using ? i : i - inner->nfields];
 
         if (is_using ? field.merged_by != index + 1 : field.source != index)
             continue;
@@ -227,9 +229,10 @@ add_inner_fields(Block *block, const Block *inner, uint32_t index, const AstSour
 }
 
 static Status
-bind_parenthesised(Block *block, const AstSource *source, uint32_t position, Node **root)
+bind_parenthesised(QueryBlock *block, const AstSource *source, uint32_t position,
+                   LogicalNode **root)
 {
-    Block inner = {block->binder, .around = block->around};
+    QueryBlock inner = {block->binder, .around = block->around};
     Exprs conditions = {0};
 
     TRY(bind_from(&inner, source->nested, root));
@@ -242,9 +245,9 @@ bind_parenthesised(Block *block, const AstSource *source, uint32_t position, Nod
 }
 
 static Status
-bind_source_kind(Block *block, const AstSource *source, uint32_t position, Node **root)
+bind_source_kind(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root)
 {
-    Relation relation;
+    BoundRelation relation;
 
     switch (source->kind) {
     case AST_SOURCE_TABLE:
@@ -262,7 +265,7 @@ bind_source_kind(Block *block, const AstSource *source, uint32_t position, Node 
 
 /* Add the fields of the source that stands at `position` in FROM. */
 Status
-bind_source(Block *block, const AstSource *source, uint32_t position, Node **root)
+bind_source(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root)
 {
     uint32_t at = block->nfields;
 

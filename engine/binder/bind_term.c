@@ -21,12 +21,12 @@ skip_collate(const AstExpr *syntax)
 }
 
 static Status
-bind_star(Block *block, const AstResultColumn *star)
+bind_star(QueryBlock *block, const AstResultColumn *star)
 {
     uint32_t before = block->noutputs;
 
-    for (const Field *field = block->fields; field < block->fields + block->nfields; field++) {
-        Output output = {field->unqualified, field->title, field->name, .alias = field->name};
+    for (const FromField *field = block->fields; field < block->fields + block->nfields; field++) {
+        OutputColumn output = {field->unqualified, field->title, field->name, .alias = field->name};
 
         if (field->is_rowid ||
             (star->star_table == NULL ? field->is_merged
@@ -44,13 +44,13 @@ bind_star(Block *block, const AstResultColumn *star)
 }
 
 static Status
-bind_result_column(Block *block, const AstResultColumn *column)
+bind_result_column(QueryBlock *block, const AstResultColumn *column)
 {
-    Output output = {.name = column->source != NULL ? column->source : "",
-                     .alias = column->alias,
-                     .syntax = column->expr};
+    OutputColumn output = {.name = column->source != NULL ? column->source : "",
+                           .alias = column->alias,
+                           .syntax = column->expr};
     const AstExpr *core = skip_collate(column->expr);
-    const Field *field = NULL;
+    const FromField *field = NULL;
 
     output.seen_as = core->kind == AST_COLUMN ? core->column.name : output.name;
     if (column->expr->kind == AST_COLUMN)
@@ -89,7 +89,7 @@ ordinal_suffix(uint32_t number)
 
 /* *output becomes the result column that term `place` of the clause numbers, or NO_COLUMN. */
 Status
-order_term_ordinal(Block *block, const AstExpr *syntax, const char *clause, uint32_t place,
+order_term_ordinal(QueryBlock *block, const AstExpr *syntax, const char *clause, uint32_t place,
                    uint32_t *output)
 {
     int64_t number;
@@ -107,7 +107,7 @@ order_term_ordinal(Block *block, const AstExpr *syntax, const char *clause, uint
 
 /* A term of ORDER BY that is just a name means an alias first, and a column of FROM second. */
 uint32_t
-order_term_alias(const Block *block, const AstExpr *syntax)
+order_term_alias(const QueryBlock *block, const AstExpr *syntax)
 {
     syntax = skip_collate(syntax);
     if (syntax->kind != AST_COLUMN || syntax->column.table != NULL)
@@ -123,12 +123,12 @@ order_term_collation(const AstExpr *syntax, const Operand *operand)
 }
 
 static Status
-bind_group_key(Block *block, const AstExpr *syntax, uint32_t place)
+bind_group_key(QueryBlock *block, const AstExpr *syntax, uint32_t place)
 {
     MemoryContext *memory = block->binder->memory;
     uint32_t output;
     Operand operand;
-    Column *key;
+    LogicalColumn *key;
 
     TRY(order_term_ordinal(block, syntax, "GROUP", place, &output));
     block->allowed = output == NO_COLUMN ? ALLOW_ALIASES : 0;
@@ -152,7 +152,7 @@ bind_group_key(Block *block, const AstExpr *syntax, uint32_t place)
 }
 
 static Status
-bind_order(Block *block, AstOrder order, Clauses *clauses)
+bind_order(QueryBlock *block, AstOrder order, Clauses *clauses)
 {
     MemoryContext *memory = block->binder->memory;
 
@@ -182,7 +182,8 @@ bind_order(Block *block, AstOrder order, Clauses *clauses)
 }
 
 static Status
-bind_clauses(Block *block, const AstTerm *term, AstOrder order, Node *from, Clauses *clauses)
+bind_clauses(QueryBlock *block, const AstTerm *term, AstOrder order, LogicalNode *from,
+             Clauses *clauses)
 {
     const AstExpr *where = term->where;
 
@@ -208,7 +209,7 @@ bind_clauses(Block *block, const AstTerm *term, AstOrder order, Node *from, Clau
 }
 
 static Status
-stack_aggregate(Block *block, Clauses *clauses, Node **root)
+stack_aggregate(QueryBlock *block, Clauses *clauses, LogicalNode **root)
 {
     MemoryContext *memory = block->binder->memory;
 
@@ -220,14 +221,14 @@ stack_aggregate(Block *block, Clauses *clauses, Node **root)
 
 /* Make every result a column of this query. */
 static Status
-stack_results(Block *block, Exprs results, Relation *relation)
+stack_results(QueryBlock *block, Exprs results, BoundRelation *relation)
 {
     MemoryContext *memory = block->binder->memory;
-    Node *map = NULL;
+    LogicalNode *map = NULL;
 
     relation->noutputs = block->noutputs;
     TRY_ALLOC(relation->outputs,
-              context_copy(memory, block->outputs, block->noutputs * sizeof(Output)));
+              context_copy(memory, block->outputs, block->noutputs * sizeof(OutputColumn)));
     for (uint32_t i = 0; i < results.count; i++) {
         const char *name = i < block->noutputs ? block->outputs[i].name : NULL;
 
@@ -246,9 +247,9 @@ stack_results(Block *block, Exprs results, Relation *relation)
 }
 
 static Status
-pass_through(MemoryContext *memory, Node *aggregate, const Expr *input, const Expr **output)
+pass_through(MemoryContext *memory, LogicalNode *aggregate, const Expr *input, const Expr **output)
 {
-    Column *column;
+    LogicalColumn *column;
 
     TRY_ALLOC(column, column_computed(memory, aggregate, (*output)->column.name, input));
     column->table = column_of(*output)->table;
@@ -258,10 +259,10 @@ pass_through(MemoryContext *memory, Node *aggregate, const Expr *input, const Ex
 
 /* Keep one of each set of equal rows. The `carried` columns are taken from that row, too. */
 Status
-relation_distinct(Binder *binder, Relation *relation, Exprs carried)
+relation_distinct(Binder *binder, BoundRelation *relation, Exprs carried)
 {
     MemoryContext *memory = binder->memory;
-    Node *node;
+    LogicalNode *node;
 
     TRY_ALLOC(node, node_above(memory, NODE_AGGREGATE, relation->root));
     relation->root = node;
@@ -282,19 +283,19 @@ relation_distinct(Binder *binder, Relation *relation, Exprs carried)
 }
 
 static Status
-stack_sort(Block *block, AstOrder order, const Clauses *clauses, Relation *relation)
+stack_sort(QueryBlock *block, AstOrder order, const Clauses *clauses, BoundRelation *relation)
 {
     MemoryContext *memory = block->binder->memory;
-    Node *sort;
+    LogicalNode *sort;
 
     TRY_ALLOC(sort, node_above(memory, NODE_SORT, relation->root));
-    sort->order = order;
+    sort->sort.order.syntax = order;
     for (uint32_t i = 0; i < order.count; i++) {
         uint32_t at = clauses->order[i];
         const Expr *key =
             at < block->noutputs ? relation->outputs[at].operand.expr : clauses->results.items[at];
 
-        TRY(exprs_add(memory, &sort->exprs,
+        TRY(exprs_add(memory, &sort->sort.order.keys,
                       expr_collated(memory, key, clauses->order_collations[i])));
     }
     relation->root = sort;
@@ -302,15 +303,15 @@ stack_sort(Block *block, AstOrder order, const Clauses *clauses, Relation *relat
 }
 
 static Status
-bind_values(Block *block, const AstValues *values, Relation *relation)
+bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
 {
     MemoryContext *memory = block->binder->memory;
 
     TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
-    relation->root->nrows = values->nrows;
+    relation->root->values.nrows = values->nrows;
     for (uint32_t i = 0; i < values->ncolumns; i++) {
-        Output output = {.syntax = values->cells[i]};
-        Column *column;
+        OutputColumn output = {.syntax = values->cells[i]};
+        LogicalColumn *column;
 
         TRY_ALLOC(output.name, context_printf(memory, "column%u", i + 1));
         TRY_ALLOC(column, column_new(memory, relation->root, output.name));
@@ -331,13 +332,13 @@ bind_values(Block *block, const AstValues *values, Relation *relation)
     }
     relation->noutputs = block->noutputs;
     TRY_ALLOC(relation->outputs,
-              context_copy(memory, block->outputs, block->noutputs * sizeof(Output)));
+              context_copy(memory, block->outputs, block->noutputs * sizeof(OutputColumn)));
     return STATUS_OK;
 }
 
 /* `order` is the ORDER BY of a SELECT that is no compound. */
 Status
-bind_term(Block *block, AstOrder order, Relation *relation)
+bind_term(QueryBlock *block, AstOrder order, BoundRelation *relation)
 {
     MemoryContext *memory = block->binder->memory;
     const AstTerm *term = block->term;
@@ -350,7 +351,7 @@ bind_term(Block *block, AstOrder order, Relation *relation)
         TRY(bind_from(block, term->from, &relation->root));
     } else {
         TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
-        relation->root->nrows = 1;
+        relation->root->values.nrows = 1;
     }
     TRY(bind_clauses(block, term, order, relation->root, &clauses));
     TRY_ALLOC(relation->root, node_filter(memory, relation->root, clauses.where));

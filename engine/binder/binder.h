@@ -1,21 +1,21 @@
 /*
  * The binder: from a syntax tree to a logical tree, under SQLite's rules for names.
  *
- * Each SELECT of a compound is bound in a Block, which holds the columns of its FROM. A name that
- * the block lacks is sought among its result aliases, and then in the blocks around it; one found
- * beyond the edge of a subquery becomes an argument of that subquery, so a subquery's tree never
- * points outside itself.
+ * Each SELECT of a compound is bound in a QueryBlock, which holds the columns of its FROM. A name
+ * that the block lacks is sought among its result aliases, and then in the blocks around it; one
+ * found beyond the edge of a subquery becomes an argument of that subquery, so a subquery's tree
+ * never points outside itself.
  *
  * A view is bound afresh wherever it is named, and so is an alias.
  */
 #pragma once
 
 #include "engine/binder/operand.h"
+#include "engine/logical/request.h"
 #include "engine/parser/lookup.h"
-#include "engine/planner/planner.h"
 
-typedef struct Output {
-    Operand operand;       /* its expression is a Column, once the relation is complete */
+typedef struct OutputColumn {
+    Operand operand;       /* its expression is a LogicalColumn, once the relation is complete */
     const char *name;      /* as sqlite3_column_name() */
     const char *seen_as;   /* by a query around it */
     const char *alias;     /* what a name in ORDER BY may mean; NULL if nothing */
@@ -24,15 +24,15 @@ typedef struct Output {
     /* A compound compares by it, but a query around it sees only the first term's. */
     bool collation_from_later_term;
     bool has_mixed_affinity; /* some term of its compound has another */
-} Output;
+} OutputColumn;
 
 /* A bound SELECT. */
-typedef struct Relation {
-    Node *root;
-    Output *outputs;
+typedef struct BoundRelation {
+    LogicalNode *root;
+    OutputColumn *outputs;
     uint32_t noutputs;
     Operand last_term; /* the first column as the last SELECT of a compound describes it */
-} Relation;
+} BoundRelation;
 
 /* A view or common table expression that is being expanded. */
 typedef struct Expansion {
@@ -62,7 +62,7 @@ typedef struct Binder {
 } Binder;
 
 /* A name that FROM offers. */
-typedef struct Field {
+typedef struct FromField {
     const char *name;
     const char *title;       /* names a result column that is just this field */
     const char *table;       /* or NULL */
@@ -75,21 +75,21 @@ typedef struct Field {
     bool is_merged;      /* into an earlier field by USING, so it needs its table's name */
     bool is_rowid;       /* hidden, and found only if no column is */
     bool is_series;      /* answers to its table's name too */
-} Field;
+} FromField;
 
 /* A subquery while it is being bound. */
-typedef struct Frame {
-    struct Frame *parent;
-    Nested *nested;
+typedef struct SubqueryFrame {
+    struct SubqueryFrame *parent;
+    NestedQuery *nested;
     Exprs arguments;
-} Frame;
+} SubqueryFrame;
 
 typedef struct CteScope CteScope;
 
 /* What a SELECT sees around it. */
 typedef struct Surroundings {
-    struct Block *outer;
-    Frame *frame;
+    struct QueryBlock *outer;
+    SubqueryFrame *frame;
     CteScope *ctes;
 } Surroundings;
 
@@ -100,37 +100,37 @@ typedef enum Allowed {
     ALLOW_WINDOWS = 1 << 2,
 } Allowed;
 
-typedef struct Block {
+typedef struct QueryBlock {
     Binder *binder;
     Surroundings around;
     const AstTerm *term;
     uint32_t allowed;
     bool is_complete; /* its tree is made, so expressions are only compared with its own */
 
-    Field *fields;
+    FromField *fields;
     uint32_t nfields;
     Lookup fields_by_name;
     bool has_series;
-    Node *first_scan;
+    LogicalNode *first_scan;
 
-    Output *outputs; /* over the fields, before any grouping */
+    OutputColumn *outputs; /* over the fields, before any grouping */
     uint32_t noutputs;
     Lookup outputs_by_alias, outputs_by_expr;
-    Node *aggregate; /* NULL until something needs it */
-    Columns calls;   /* aggregate and window calls alike */
+    LogicalNode *aggregate; /* NULL until something needs it */
+    Columns calls;          /* aggregate and window calls alike */
     Lookup calls_by_inputs;
-    Node **windows;
+    LogicalNode **windows;
     uint32_t nwindows;
 
     uint32_t last_use;      /* the binder's clock when a name was last found here */
     uint32_t last_source;   /* the rightmost source that a name was found in */
     uint32_t nested_height; /* of its tallest subquery */
-} Block;
+} QueryBlock;
 
 #define BIND_FAIL(block, offset, ...) FAIL_AT((block)->binder->err, offset, __VA_ARGS__)
 
-static inline Column *
-relation_column(const Relation *relation, uint32_t index)
+static inline LogicalColumn *
+relation_column(const BoundRelation *relation, uint32_t index)
 {
     return column_of(relation->outputs[index].operand.expr);
 }
@@ -148,80 +148,85 @@ source_alias(const AstSource *source)
 }
 
 /* names.c */
-Status bind_name(Block *block, const AstExpr *syntax, Operand *result, const Field **field);
-const Field *block_find_field(Block *block, const AstColumnName *name);
-bool name_is_truth(Block *block, const AstExpr *syntax, bool *truth);
-Status block_add_field(Block *block, Field field);
-Status block_index_fields(Block *block);
-Status block_add_output(Block *block, Output output, int32_t offset);
-uint32_t block_find_output(const Block *block, const Expr *expr);
-uint32_t block_find_alias(const Block *block, const char *name, bool from_stars_too);
-bool field_is_of_table(const Field *field, const char *table);
-Status block_import(Block *block, const Block *owner, const Expr **expr);
-Block *block_used_since(Block *block, uint32_t clock);
-void relation_use_column_titles(Relation *relation);
-Status relation_make_names_unique(Binder *binder, Relation *relation);
+Status bind_name(QueryBlock *block, const AstExpr *syntax, Operand *result,
+                 const FromField **field);
+const FromField *block_find_field(QueryBlock *block, const AstColumnName *name);
+bool name_is_truth(QueryBlock *block, const AstExpr *syntax, bool *truth);
+Status block_add_field(QueryBlock *block, FromField field);
+Status block_index_fields(QueryBlock *block);
+Status block_add_output(QueryBlock *block, OutputColumn output, int32_t offset);
+uint32_t block_find_output(const QueryBlock *block, const Expr *expr);
+uint32_t block_find_alias(const QueryBlock *block, const char *name, bool from_stars_too);
+bool field_is_of_table(const FromField *field, const char *table);
+Status block_import(QueryBlock *block, const QueryBlock *owner, const Expr **expr);
+QueryBlock *block_used_since(QueryBlock *block, uint32_t clock);
+void relation_use_column_titles(BoundRelation *relation);
+Status relation_make_names_unique(Binder *binder, BoundRelation *relation);
 
 /* bind_expr.c */
 Status binder_descend(Binder *binder, int32_t offset);
-Status bind_expr(Block *block, const AstExpr *syntax, Operand *result);
-Status bind_into(Block *block, const AstExpr *syntax, Exprs *list);
-Status bind_key_into(Block *block, const AstExpr *syntax, Exprs *list);
-Status bind_without_columns(const Block *block, const AstExpr *syntax, const Expr **expr);
+Status bind_expr(QueryBlock *block, const AstExpr *syntax, Operand *result);
+Status bind_into(QueryBlock *block, const AstExpr *syntax, Exprs *list);
+Status bind_key_into(QueryBlock *block, const AstExpr *syntax, Exprs *list);
+Status bind_without_columns(const QueryBlock *block, const AstExpr *syntax, const Expr **expr);
 
 /* bind_call.c */
-Status bind_call(Block *block, const AstExpr *syntax, Operand *result);
-Status bind_function(Block *block, const char *name, const AstExpr *syntax, Operand *result);
+Status bind_call(QueryBlock *block, const AstExpr *syntax, Operand *result);
+Status bind_function(QueryBlock *block, const char *name, const AstExpr *syntax, Operand *result);
 
 /* bind_aggregate.c */
-Status bind_aggregate(Block *block, const AstExpr *syntax, Call call, Operand *result);
-Status bind_window(Block *block, const AstExpr *syntax, Call call, Operand *result);
-Status block_need_aggregate(Block *block);
-Status block_rewrite_grouped(Block *block, Exprs results, Exprs having);
+Status bind_aggregate(QueryBlock *block, const AstExpr *syntax, LogicalCall call, Operand *result);
+Status bind_window(QueryBlock *block, const AstExpr *syntax, LogicalCall call, Operand *result);
+Status block_need_aggregate(QueryBlock *block);
+Status block_rewrite_grouped(QueryBlock *block, Exprs results, Exprs having);
 
 /* bind_from.c */
-Status bind_from(Block *block, AstSources sources, Node **root);
-Status bind_join_conditions(Block *block, AstSources sources, Node *root, Exprs *where);
+Status bind_from(QueryBlock *block, AstSources sources, LogicalNode **root);
+Status bind_join_conditions(QueryBlock *block, AstSources sources, LogicalNode *root, Exprs *where);
 
 /* bind_source.c */
-Status bind_source(Block *block, const AstSource *source, uint32_t position, Node **root);
+Status bind_source(QueryBlock *block, const AstSource *source, uint32_t position,
+                   LogicalNode **root);
 Status binder_need_table(Binder *binder, TableSlot slot, uint32_t *index);
-Status block_add_table(Block *block, const Definition *table, const char *alias, uint32_t position,
-                       Node **scan);
-Status block_add_column(Block *block, Column *column, const ColumnDef *definition, Field field);
+Status block_add_table(QueryBlock *block, const Definition *table, const char *alias,
+                       uint32_t position, LogicalNode **scan);
+Status block_add_column(QueryBlock *block, LogicalColumn *column, const ColumnDef *definition,
+                        FromField field);
 
 /* bind_series.c */
-Status bind_series(Block *block, const AstSource *source, uint32_t position, Node **root);
+Status bind_series(QueryBlock *block, const AstSource *source, uint32_t position,
+                   LogicalNode **root);
 Status series_move_to_from(MemoryContext *memory, const AstTerm **term);
-Status series_read_bounds(Block *block, AstSources from, const AstExpr **where);
+Status series_read_bounds(QueryBlock *block, AstSources from, const AstExpr **where);
 
 /* bind_file.c */
-Status bind_file(Block *block, const AstSource *source, uint32_t position, Node **root);
+Status bind_file(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root);
 
 /* bind_cte.c */
 Status cte_scope_open(Binder *binder, AstWith with, Surroundings *around);
-Status bind_cte(Block *block, const AstSource *source, Relation *relation, bool *found);
-void relation_rename(Relation *relation, AstNames names);
+Status bind_cte(QueryBlock *block, const AstSource *source, BoundRelation *relation, bool *found);
+void relation_rename(BoundRelation *relation, AstNames names);
 
 /* bind_term.c */
-Status bind_term(Block *block, AstOrder order, Relation *relation);
+Status bind_term(QueryBlock *block, AstOrder order, BoundRelation *relation);
 
-Status order_term_ordinal(Block *block, const AstExpr *syntax, const char *clause, uint32_t place,
-                          uint32_t *output);
-uint32_t order_term_alias(const Block *block, const AstExpr *syntax);
+Status order_term_ordinal(QueryBlock *block, const AstExpr *syntax, const char *clause,
+                          uint32_t place, uint32_t *output);
+uint32_t order_term_alias(const QueryBlock *block, const AstExpr *syntax);
 Collation order_term_collation(const AstExpr *syntax, const Operand *operand);
 const AstExpr *skip_collate(const AstExpr *syntax);
 const char *ordinal_suffix(uint32_t number);
-Status relation_distinct(Binder *binder, Relation *relation, Exprs carried);
+Status relation_distinct(Binder *binder, BoundRelation *relation, Exprs carried);
 
 /* bind_select.c */
 Status bind_select(Binder *binder, Surroundings around, const AstSelect *select,
-                   Relation *relation);
+                   BoundRelation *relation);
 Status bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_t from,
-                  uint32_t to, Block *blocks, Relation *relation);
-Status bind_compound_order(Block *blocks, const AstSelect *select, const Relation *relation,
-                           Exprs *keys);
-Status bind_limit(Binder *binder, Surroundings around, const AstSelect *select, Relation *relation);
-Status relation_append(Binder *binder, Node *node, Relation *relation, const Relation *next,
-                       const AstTerm *term);
-void output_unite(Output *output, const Operand *next);
+                  uint32_t to, QueryBlock *blocks, BoundRelation *relation);
+Status bind_compound_order(QueryBlock *blocks, const AstSelect *select,
+                           const BoundRelation *relation, Exprs *keys);
+Status bind_limit(Binder *binder, Surroundings around, const AstSelect *select,
+                  BoundRelation *relation);
+Status relation_append(Binder *binder, LogicalNode *node, BoundRelation *relation,
+                       const BoundRelation *next, const AstTerm *term);
+void output_unite(OutputColumn *output, const Operand *next);

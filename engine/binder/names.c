@@ -6,15 +6,15 @@
  */
 #include "engine/binder/binder.h"
 
-typedef struct Match {
-    Block *block;
-    const Field *field;
-    const Output *alias;
+typedef struct NameMatch {
+    QueryBlock *block;
+    const FromField *field;
+    const OutputColumn *alias;
     uint32_t count;
-} Match;
+} NameMatch;
 
 Status
-block_add_field(Block *block, Field field)
+block_add_field(QueryBlock *block, FromField field)
 {
     field.unqualified = field.unqualified.expr != NULL ? field.unqualified : field.qualified;
     block->has_series |= field.is_series;
@@ -24,7 +24,7 @@ block_add_field(Block *block, Field field)
 
 /* Make the fields that were added since the last call findable. */
 Status
-block_index_fields(Block *block)
+block_index_fields(QueryBlock *block)
 {
     for (uint32_t i = block->fields_by_name.count; i < block->nfields; i++)
         TRY(lookup_add(block->binder->memory, &block->fields_by_name,
@@ -33,7 +33,7 @@ block_index_fields(Block *block)
 }
 
 Status
-block_add_output(Block *block, Output output, int32_t offset)
+block_add_output(QueryBlock *block, OutputColumn output, int32_t offset)
 {
     MemoryContext *memory = block->binder->memory;
     uint32_t place = block->noutputs;
@@ -49,7 +49,7 @@ block_add_output(Block *block, Output output, int32_t offset)
 
 /* These two return the first result column that fits, or NO_COLUMN. */
 uint32_t
-block_find_output(const Block *block, const Expr *expr)
+block_find_output(const QueryBlock *block, const Expr *expr)
 {
     for (LookupScan scan = {.hash = expr_hash(expr)}; lookup_next(&block->outputs_by_expr, &scan);)
         if (expr_equal(block->outputs[scan.item].operand.expr, expr))
@@ -58,11 +58,11 @@ block_find_output(const Block *block, const Expr *expr)
 }
 
 uint32_t
-block_find_alias(const Block *block, const char *name, bool from_stars_too)
+block_find_alias(const QueryBlock *block, const char *name, bool from_stars_too)
 {
     for (LookupScan scan = {.hash = name_hash(name)};
          lookup_next(&block->outputs_by_alias, &scan);) {
-        const Output *output = &block->outputs[scan.item];
+        const OutputColumn *output = &block->outputs[scan.item];
 
         if (output->alias != NULL && name_equal(output->alias, name) &&
             (from_stars_too || output->syntax != NULL))
@@ -72,14 +72,14 @@ block_find_alias(const Block *block, const char *name, bool from_stars_too)
 }
 
 bool
-field_is_of_table(const Field *field, const char *table)
+field_is_of_table(const FromField *field, const char *table)
 {
     return (field->table != NULL && name_equal(field->table, table)) ||
            (field->group_alias != NULL && name_equal(field->group_alias, table));
 }
 
 static bool
-fits_qualifier(const Field *field, const AstColumnName *name)
+fits_qualifier(const FromField *field, const AstColumnName *name)
 {
     return name->table == NULL ||
            (field_is_of_table(field, name->table) &&
@@ -87,14 +87,14 @@ fits_qualifier(const Field *field, const AstColumnName *name)
 }
 
 static void
-match_add(Match *match, const Field *field)
+match_add(NameMatch *match, const FromField *field)
 {
     if (match->count++ == 0)
         match->field = field;
 }
 
 static void
-match_column(Match *match, const Field *field, const AstColumnName *name)
+match_column(NameMatch *match, const FromField *field, const AstColumnName *name)
 {
     if (field->is_rowid || !name_equal(field->name, name->name) || !fits_qualifier(field, name))
         return;
@@ -105,9 +105,9 @@ match_column(Match *match, const Field *field, const AstColumnName *name)
 }
 
 static void
-match_columns(Match *match, const AstColumnName *name)
+match_columns(NameMatch *match, const AstColumnName *name)
 {
-    const Block *block = match->block;
+    const QueryBlock *block = match->block;
 
     for (LookupScan scan = {.hash = name_hash(name->name)};
          lookup_next(&block->fields_by_name, &scan);)
@@ -115,13 +115,14 @@ match_columns(Match *match, const AstColumnName *name)
 }
 
 static void
-match_fallbacks(Match *match, const AstColumnName *name)
+match_fallbacks(NameMatch *match, const AstColumnName *name)
 {
-    const Block *block = match->block;
-    const Field *end = block->fields + block->nfields;
+    const QueryBlock *block = match->block;
+    const FromField *end = block->fields + block->nfields;
     uint32_t alias = NO_COLUMN;
 
-    for (const Field *field = name_is_rowid(name->name) ? block->fields : end; field < end; field++)
+    for (const FromField *field = name_is_rowid(name->name) ? block->fields : end; field < end;
+         field++)
         if (field->is_rowid && fits_qualifier(field, name))
             match_add(match, field);
     if (match->count > 0)
@@ -129,19 +130,19 @@ match_fallbacks(Match *match, const AstColumnName *name)
     if (name->table == NULL && (block->allowed & ALLOW_ALIASES))
         alias = block_find_alias(block, name->name, false);
     if (alias != NO_COLUMN) {
-        *match = (Match){match->block, .alias = &block->outputs[alias], .count = 1};
+        *match = (NameMatch){match->block, .alias = &block->outputs[alias], .count = 1};
         return;
     }
-    for (const Field *field = block->has_series ? block->fields : end; field < end; field++)
+    for (const FromField *field = block->has_series ? block->fields : end; field < end; field++)
         if (field->is_series && field_is_of_table(field, name->name) &&
             (name->table == NULL || name_equal(name->table, name->name)))
             match_add(match, field);
 }
 
-static Match
-find_name(Block *block, const AstColumnName *name)
+static NameMatch
+find_name(QueryBlock *block, const AstColumnName *name)
 {
-    Match match = {0};
+    NameMatch match = {0};
 
     for (; block != NULL && match.count == 0; block = block->around.outer) {
         match.block = block;
@@ -153,16 +154,16 @@ find_name(Block *block, const AstColumnName *name)
 }
 
 /* The one field of the block itself that the name means, or NULL. */
-const Field *
-block_find_field(Block *block, const AstColumnName *name)
+const FromField *
+block_find_field(QueryBlock *block, const AstColumnName *name)
 {
-    Match match = find_name(block, name);
+    NameMatch match = find_name(block, name);
 
     return match.block == block && match.count == 1 ? match.field : NULL;
 }
 
 bool
-name_is_truth(Block *block, const AstExpr *syntax, bool *truth)
+name_is_truth(QueryBlock *block, const AstExpr *syntax, bool *truth)
 {
     const AstColumnName *name = &syntax->column;
 
@@ -173,7 +174,7 @@ name_is_truth(Block *block, const AstExpr *syntax, bool *truth)
 }
 
 static Status
-fail_unknown_name(Block *block, const AstExpr *syntax)
+fail_unknown_name(QueryBlock *block, const AstExpr *syntax)
 {
     const AstColumnName *name = &syntax->column;
     Suggestion column = {.typed = name->name}, table = {.typed = name->table};
@@ -183,9 +184,9 @@ fail_unknown_name(Block *block, const AstExpr *syntax)
         return BIND_FAIL(block, syntax->offset,
                          "%s is not supported in %s without an INTEGER PRIMARY KEY", name->name,
                          block->binder->place);
-    for (const Block *in = block; in != NULL; in = in->around.outer) {
+    for (const QueryBlock *in = block; in != NULL; in = in->around.outer) {
         for (uint32_t i = 0; i < in->nfields; i++) {
-            const Field *field = &in->fields[i];
+            const FromField *field = &in->fields[i];
 
             if (name->table == NULL || field_is_of_table(field, name->table)) {
                 has_table = true;
@@ -211,7 +212,8 @@ fail_unknown_name(Block *block, const AstExpr *syntax)
 
 /* Hand a value of the query at `owner` down through each subquery that lies before `frame`. */
 static Status
-pass_down(MemoryContext *memory, Frame *frame, const Frame *owner, const Expr **expr)
+pass_down(MemoryContext *memory, SubqueryFrame *frame, const SubqueryFrame *owner,
+          const Expr **expr)
 {
     Columns *outer;
     uint32_t at = 0;
@@ -232,14 +234,14 @@ pass_down(MemoryContext *memory, Frame *frame, const Frame *owner, const Expr **
 
 /* Make an expression of `owner` usable in `block`, which lies within it. */
 Status
-block_import(Block *block, const Block *owner, const Expr **expr)
+block_import(QueryBlock *block, const QueryBlock *owner, const Expr **expr)
 {
     return pass_down(block->binder->memory, block->around.frame, owner->around.frame, expr);
 }
 
 /* The innermost block, from this one outwards, in which a name was found after `clock`. */
-Block *
-block_used_since(Block *block, uint32_t clock)
+QueryBlock *
+block_used_since(QueryBlock *block, uint32_t clock)
 {
     while (block != NULL && block->last_use <= clock)
         block = block->around.outer;
@@ -247,7 +249,7 @@ block_used_since(Block *block, uint32_t clock)
 }
 
 static Status
-bind_alias(Block *owner, const Output *alias, Operand *result)
+bind_alias(QueryBlock *owner, const OutputColumn *alias, Operand *result)
 {
     uint32_t allowed = owner->allowed;
     Status status;
@@ -260,10 +262,10 @@ bind_alias(Block *owner, const Output *alias, Operand *result)
 
 /* *field is NULL if the name is an alias or a truth value. */
 Status
-bind_name(Block *block, const AstExpr *syntax, Operand *result, const Field **field)
+bind_name(QueryBlock *block, const AstExpr *syntax, Operand *result, const FromField **field)
 {
     const AstColumnName *name = &syntax->column;
-    Match match = find_name(block, name);
+    NameMatch match = find_name(block, name);
     bool truth;
 
     *field = match.field;
@@ -292,7 +294,7 @@ bind_name(Block *block, const AstExpr *syntax, Operand *result, const Field **fi
 
 /* A view or a new table takes its names from what the columns are, not from how they were typed. */
 void
-relation_use_column_titles(Relation *relation)
+relation_use_column_titles(BoundRelation *relation)
 {
     for (uint32_t i = 0; i < relation->noutputs; i++)
         if (relation->outputs[i].syntax != NULL && relation->outputs[i].syntax->kind == AST_COLUMN)
@@ -301,7 +303,7 @@ relation_use_column_titles(Relation *relation)
 
 /* The earlier output that is seen as `name`, or NO_COLUMN. */
 static uint32_t
-find_seen_as(const Lookup *seen, const Relation *relation, const char *name)
+find_seen_as(const Lookup *seen, const BoundRelation *relation, const char *name)
 {
     for (LookupScan scan = {.hash = name_hash(name)}; lookup_next(seen, &scan);)
         if (name_equal(relation->outputs[scan.item].seen_as, name))
@@ -322,7 +324,7 @@ stem_length(const char *name)
 
 /* A second column "a" is seen as "a:1", and a third as "a:2". */
 Status
-relation_make_names_unique(Binder *binder, Relation *relation)
+relation_make_names_unique(Binder *binder, BoundRelation *relation)
 {
     Lookup seen = {0};
     uint32_t *nrepeats;

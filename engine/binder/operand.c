@@ -24,11 +24,11 @@ operand_inherit_collation(Operand *result, const Operand *from)
     }
 }
 
-Conversion
+OperandConversion
 conversion_between(const Operand *left, const Operand *right)
 {
-    Conversion conversion = {AFFINITY_NONE,
-                             (right->strength > left->strength ? right : left)->collation};
+    OperandConversion conversion = {AFFINITY_NONE,
+                                    (right->strength > left->strength ? right : left)->collation};
 
     if (is_numeric(left->affinity) || is_numeric(right->affinity))
         conversion.affinity = AFFINITY_NUMERIC;
@@ -52,7 +52,7 @@ convert_constant(MemoryContext *memory, const Expr *constant, Affinity affinity)
 }
 
 const Expr *
-operand_convert(MemoryContext *memory, const Operand *operand, Conversion conversion)
+operand_convert(MemoryContext *memory, const Operand *operand, OperandConversion conversion)
 {
     static const uint8_t changed_types[] = {
         [AFFINITY_TEXT] = MAY_BE_NUMBER,
@@ -74,7 +74,7 @@ const Expr *
 operand_compare(MemoryContext *memory, Comparison comparison, const Operand *left,
                 const Operand *right)
 {
-    Conversion conversion = conversion_between(left, right);
+    OperandConversion conversion = conversion_between(left, right);
 
     return expr_compare(memory, comparison, operand_convert(memory, left, conversion),
                         operand_convert(memory, right, conversion));

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "engine/binder/expression.h"
+#include "engine/logical/expression.h"
 
 typedef enum CollationStrength {
     COLLATION_ABSENT,
@@ -28,10 +28,10 @@ typedef struct Operand {
 } Operand;
 
 /* How both sides of a comparison are converted. */
-typedef struct Conversion {
+typedef struct OperandConversion {
     Affinity affinity;
     Collation collation;
-} Conversion;
+} OperandConversion;
 
 /* What a column, or a CAST, of this affinity can hold. */
 uint32_t affinity_types(Affinity affinity);
@@ -39,8 +39,9 @@ uint32_t affinity_types(Affinity affinity);
 /* Let `result` take over the first COLLATE among the operands that it is computed from. */
 void operand_inherit_collation(Operand *result, const Operand *from);
 
-Conversion conversion_between(const Operand *left, const Operand *right);
-const Expr *operand_convert(MemoryContext *memory, const Operand *operand, Conversion conversion);
+OperandConversion conversion_between(const Operand *left, const Operand *right);
+const Expr *operand_convert(MemoryContext *memory, const Operand *operand,
+                            OperandConversion conversion);
 const Expr *operand_compare(MemoryContext *memory, Comparison comparison, const Operand *left,
                             const Operand *right);
 

@@ -1,17 +1,18 @@
 /* The planner has bounded the depth of plans and expressions, so plain recursion is safe. */
 #include "engine/explain/outline.h"
 
-typedef struct Builder {
+typedef struct OutlineBuilder {
     MemoryContext *memory;
     uint32_t *subplan_numbers;
     uint32_t nsubplans;
     bool *is_shown; /* by Plan.id */
-} Builder;
+} OutlineBuilder;
 
-static Status build_node(Builder *builder, const Plan *top, OutlineNode **result);
+static Status build_node(OutlineBuilder *builder, const Plan *top, OutlineNode **result);
 
 static Status
-add_child(Builder *builder, OutlineNode *parent, OutlineNode *child, const char *relationship)
+add_child(OutlineBuilder *builder, OutlineNode *parent, OutlineNode *child,
+          const char *relationship)
 {
     child->relationship = relationship;
     TRY_APPEND(parent->children, parent->nchildren, child, builder->memory);
@@ -20,7 +21,7 @@ add_child(Builder *builder, OutlineNode *parent, OutlineNode *child, const char 
 
 /* `expr` may be NULL. */
 static Status
-search_expr(Builder *builder, OutlineNode *node, const Expr *expr)
+search_expr(OutlineBuilder *builder, OutlineNode *node, const Expr *expr)
 {
     OutlineNode *child;
 
@@ -41,7 +42,7 @@ search_expr(Builder *builder, OutlineNode *node, const Expr *expr)
 }
 
 static Status
-search_list(Builder *builder, OutlineNode *node, const Expr *const *exprs, size_t count)
+search_list(OutlineBuilder *builder, OutlineNode *node, const Expr *const *exprs, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         TRY(search_expr(builder, node, exprs[i]));
@@ -49,7 +50,7 @@ search_list(Builder *builder, OutlineNode *node, const Expr *const *exprs, size_
 }
 
 static Status
-search_keys(Builder *builder, OutlineNode *node, const SortKey *keys, uint32_t nkeys)
+search_keys(OutlineBuilder *builder, OutlineNode *node, const SortKey *keys, uint32_t nkeys)
 {
     for (uint32_t i = 0; i < nkeys; i++)
         TRY(search_expr(builder, node, keys[i].expr));
@@ -57,7 +58,7 @@ search_keys(Builder *builder, OutlineNode *node, const SortKey *keys, uint32_t n
 }
 
 static Status
-search_call(Builder *builder, OutlineNode *node, const AggregateCall *call)
+search_call(OutlineBuilder *builder, OutlineNode *node, const AggregateCall *call)
 {
     TRY(search_list(builder, node, call->args, call->nargs));
     TRY(search_keys(builder, node, call->order, call->norder));
@@ -65,7 +66,7 @@ search_call(Builder *builder, OutlineNode *node, const AggregateCall *call)
 }
 
 static Status
-search_join(Builder *builder, OutlineNode *node, const JoinPlan *join)
+search_join(OutlineBuilder *builder, OutlineNode *node, const JoinPlan *join)
 {
     for (uint32_t i = 0; i < join->nkeys; i++)
         TRY(search_list(builder, node, (const Expr *[]){join->keys[i].probe, join->keys[i].build},
@@ -74,7 +75,7 @@ search_join(Builder *builder, OutlineNode *node, const JoinPlan *join)
 }
 
 static Status
-search_aggregate(Builder *builder, OutlineNode *node, const AggregatePlan *aggregate)
+search_aggregate(OutlineBuilder *builder, OutlineNode *node, const AggregatePlan *aggregate)
 {
     TRY(search_list(builder, node, aggregate->keys, aggregate->nkeys));
     for (uint32_t i = 0; i < aggregate->ncalls; i++)
@@ -83,7 +84,7 @@ search_aggregate(Builder *builder, OutlineNode *node, const AggregatePlan *aggre
 }
 
 static Status
-search_window(Builder *builder, OutlineNode *node, const WindowPlan *window)
+search_window(OutlineBuilder *builder, OutlineNode *node, const WindowPlan *window)
 {
     TRY(search_list(builder, node, window->partition, window->npartition));
     for (const WindowCall *call = window->calls; call < window->calls + window->ncalls; call++) {
@@ -96,7 +97,7 @@ search_window(Builder *builder, OutlineNode *node, const WindowPlan *window)
 
 /* Hang the subqueries of one plan node's own expressions below `node`. */
 static Status
-search_plan(Builder *builder, OutlineNode *node, const Plan *plan)
+search_plan(OutlineBuilder *builder, OutlineNode *node, const Plan *plan)
 {
     const SeriesPlan *series = (const SeriesPlan *)plan;
     const ValuesPlan *values = (const ValuesPlan *)plan;
@@ -146,7 +147,7 @@ can_show_filter(const Plan *plan)
 }
 
 static Status
-add_input(Builder *builder, OutlineNode *node, uint32_t index)
+add_input(OutlineBuilder *builder, OutlineNode *node, uint32_t index)
 {
     const Plan *plan = node->plan;
     OutlineNode *child;
@@ -166,7 +167,7 @@ add_input(Builder *builder, OutlineNode *node, uint32_t index)
 }
 
 static Status
-build_node(Builder *builder, const Plan *top, OutlineNode **result)
+build_node(OutlineBuilder *builder, const Plan *top, OutlineNode **result)
 {
     OutlineNode *node;
     const Plan *plan = top;
@@ -194,7 +195,7 @@ build_node(Builder *builder, const Plan *top, OutlineNode **result)
 Status
 outline_build(const Explain *explain, MemoryContext *memory, Outline *outline)
 {
-    Builder builder = {.memory = memory};
+    OutlineBuilder builder = {.memory = memory};
     OutlineNode *input = NULL;
 
     TRY_NEW_ARRAY(builder.subplan_numbers, explain->nnodes, memory);

@@ -2,10 +2,11 @@
 #include "engine/planner/planner.h"
 
 #include "engine/binder/binder.h"
-#include "engine/planner/lower.h"
+#include "engine/planner/lower/lower.h"
+#include "engine/planner/rewrite/optimiser.h"
 
 static Status
-describe_columns(Binder *binder, Relation *relation, PlannedSelect *planned)
+describe_columns(Binder *binder, BoundRelation *relation, PlannedSelect *planned)
 {
     ResultColumn *columns;
 
@@ -13,7 +14,7 @@ describe_columns(Binder *binder, Relation *relation, PlannedSelect *planned)
     TRY(relation_make_names_unique(binder, relation));
     TRY_NEW_DIRTY(columns, relation->noutputs, binder->memory);
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        const Output *output = &relation->outputs[i];
+        const OutputColumn *output = &relation->outputs[i];
 
         columns[i] = (ResultColumn){output->name, output->seen_as, output->operand.declared_type,
                                     output->operand.affinity, output->operand.keeps_numbers};
@@ -28,10 +29,11 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
 {
     MemoryContext *memory = request->memory;
     Binder binder = {memory, request, .err = err};
-    Optimiser optimiser = {memory, .settings = &request->settings};
-    Lowering lowering = {memory, &optimiser, .planned = planned};
+    Marks marks = {0};
+    Optimiser optimiser = {memory, &request->settings, .marks = &marks};
+    Lowering lowering = {memory, &request->settings, &marks, .planned = planned};
     Columns wanted = {0};
-    Relation relation;
+    BoundRelation relation;
     Lowered lowered;
 
     TRY(bind_select(&binder, (Surroundings){0}, select, &relation));
@@ -57,9 +59,9 @@ plan_row_expr(MemoryContext *memory, const Definition *table, const AstExpr *syn
 {
     Binder binder = {memory, .place = place, .err = err};
     Lowering lowering = {.memory = memory};
-    Block block = {.binder = &binder};
+    QueryBlock block = {.binder = &binder};
     Operand operand;
-    Node *scan;
+    LogicalNode *scan;
 
     if (table != NULL) {
         TRY(block_add_table(&block, table, table->name, 0, &scan));

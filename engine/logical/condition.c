@@ -1,0 +1,225 @@
+/* The algebra of conditions. */
+#include "engine/logical/condition.h"
+
+/* Seeking common terms compares each with each, so it is left undone for longer branches. */
+#define MAX_FACTORED_TERMS 64
+
+/* The terms of an AND, or else the expression alone. It must stay where it is. */
+static Exprs
+terms_of(const Expr **expr)
+{
+    return (*expr)->kind == EXPR_AND ? (Exprs){(*expr)->args, (*expr)->nargs} : (Exprs){expr, 1};
+}
+
+static bool
+has_term(Exprs terms, const Expr *term)
+{
+    for (uint32_t i = 0; i < terms.count; i++)
+        if (expr_equal(terms.items[i], term))
+            return true;
+    return false;
+}
+
+static Status
+find_common_terms(MemoryContext *memory, const Expr *either, Exprs *common)
+{
+    Exprs first = terms_of(&either->args[0]);
+
+    for (uint32_t i = 0; i < first.count && first.count <= MAX_FACTORED_TERMS; i++) {
+        uint32_t branch = 1;
+
+        while (branch < either->nargs && has_term(terms_of(&either->args[branch]), first.items[i]))
+            branch++;
+        if (branch == either->nargs && (expr_traits(first.items[i]) & HAS_VOLATILE) == 0)
+            TRY(exprs_add(memory, common, first.items[i]));
+    }
+    return STATUS_OK;
+}
+
+/* (a AND b) OR (a AND c) is a AND (b OR c), and a OR (a AND b) is a. */
+static Status
+add_factored(MemoryContext *memory, Exprs *list, const Expr *either)
+{
+    Exprs common = {0}, branches = {0};
+
+    TRY(find_common_terms(memory, either, &common));
+    if (common.count == 0)
+        return exprs_add(memory, list, either);
+    for (uint32_t i = 0; i < common.count; i++)
+        TRY(conditions_add(memory, list, common.items[i]));
+    for (uint32_t i = 0; i < either->nargs; i++) {
+        Exprs terms = terms_of(&either->args[i]), rest = {0};
+
+        for (uint32_t j = 0; j < terms.count; j++)
+            if (!has_term(common, terms.items[j]))
+                TRY(exprs_add(memory, &rest, terms.items[j]));
+        if (rest.count == 0)
+            return STATUS_OK;
+        TRY(exprs_add(memory, &branches, expr_connect(memory, EXPR_AND, rest)));
+    }
+    return exprs_add(memory, list, expr_connect(memory, EXPR_OR, branches));
+}
+
+Status
+conditions_add(MemoryContext *memory, Exprs *list, const Expr *condition)
+{
+    bool is_negated;
+    const Expr *core;
+
+    if (condition == NULL)
+        return STATUS_NO_MEMORY;
+    is_negated = condition->kind == EXPR_NOT;
+    core = is_negated ? condition->args[0] : condition;
+    if (core->kind == (is_negated ? EXPR_OR : EXPR_AND)) {
+        for (uint32_t i = 0; i < core->nargs; i++)
+            TRY(conditions_add(memory, list,
+                               is_negated ? expr_not(memory, core->args[i]) : core->args[i]));
+        return STATUS_OK;
+    }
+    if (core->kind == (is_negated ? EXPR_NOT : EXPR_IS_TRUE))
+        return conditions_add(memory, list, core->args[0]);
+    if (condition->kind == EXPR_CONSTANT && value_is_true(condition->constant))
+        return STATUS_OK;
+    return condition->kind == EXPR_OR ? add_factored(memory, list, condition)
+                                      : exprs_add(memory, list, condition);
+}
+
+Status
+conditions_split(MemoryContext *memory, Exprs conditions, Exprs *terms)
+{
+    *terms = (Exprs){0};
+    for (uint32_t i = 0; i < conditions.count; i++)
+        TRY(conditions_add(memory, terms, conditions.items[i]));
+    return STATUS_OK;
+}
+
+uint64_t
+expr_sources(const Expr *expr, uint32_t first_mark)
+{
+    uint64_t sources = 0;
+
+    if (expr_is_local_column(expr)) {
+        uint32_t bit = column_of(expr)->source->mark - first_mark;
+
+        return bit < MAX_JOINED ? (uint64_t)1 << bit : 0;
+    }
+    for (uint32_t i = 0; i < expr->nargs; i++)
+        sources |= expr_sources(expr->args[i], first_mark);
+    return sources;
+}
+
+static bool
+becomes_null(const Expr *expr, uint32_t mark)
+{
+    switch (expr->kind) {
+    case EXPR_COLUMN:
+        return expr_is_local_column(expr) && column_of(expr)->source->mark == mark;
+    case EXPR_COMPARE:
+        if (expr->comparison == COMPARE_IS || expr->comparison == COMPARE_IS_NOT)
+            return false;
+        return becomes_null(expr->args[0], mark) || becomes_null(expr->args[1], mark);
+    case EXPR_ARITHMETIC:
+        return becomes_null(expr->args[0], mark) || becomes_null(expr->args[1], mark);
+    case EXPR_NOT:
+    case EXPR_CAST:
+    case EXPR_AFFINITY:
+    case EXPR_COLLATION_KEY:
+    case EXPR_IN_LIST:
+        return becomes_null(expr->args[0], mark);
+    default:
+        return false;
+    }
+}
+
+bool
+condition_rejects_nulls(const Expr *condition, uint32_t mark)
+{
+    uint32_t nrejecting = 0;
+
+    if (condition->kind == EXPR_NOT && condition->args[0]->kind == EXPR_IS_NULL)
+        return becomes_null(condition->args[0]->args[0], mark);
+    if (condition->kind != EXPR_AND && condition->kind != EXPR_OR)
+        return becomes_null(condition, mark);
+    for (uint32_t i = 0; i < condition->nargs; i++)
+        nrejecting += condition_rejects_nulls(condition->args[i], mark);
+    return condition->kind == EXPR_AND ? nrejecting > 0 : nrejecting == condition->nargs;
+}
+
+Status
+condition_restrict(MemoryContext *memory, const Expr *condition, uint32_t first_mark,
+                   uint64_t source, const Expr **restriction)
+{
+    Exprs branches = {0};
+
+    *restriction = NULL;
+    for (uint32_t i = 0; i < condition->nargs; i++) {
+        Exprs terms = terms_of(&condition->args[i]), own = {0};
+
+        for (uint32_t j = 0; j < terms.count; j++)
+            if (expr_sources(terms.items[j], first_mark) == source &&
+                (expr_traits(terms.items[j]) & NOT_REPEATABLE) == 0)
+                TRY(exprs_add(memory, &own, terms.items[j]));
+        if (own.count == 0)
+            return STATUS_OK;
+        TRY(exprs_add(memory, &branches, expr_connect(memory, EXPR_AND, own)));
+    }
+    TRY_ALLOC(*restriction, expr_connect(memory, EXPR_OR, branches));
+    return STATUS_OK;
+}
+
+LogicalColumn *
+condition_subject(const Expr *condition)
+{
+    uint32_t at = 0;
+
+    if (condition->kind != EXPR_COMPARE && condition->kind != EXPR_IN_LIST)
+        return NULL;
+    if (condition->kind == EXPR_COMPARE && !expr_is_local_column(condition->args[0]))
+        at = 1;
+    if (!expr_is_local_column(condition->args[at]))
+        return NULL;
+    for (uint32_t i = 0; i < condition->nargs; i++)
+        if (i != at && (expr_traits(condition->args[i]) & (HAS_LOCAL_COLUMN | NOT_REPEATABLE)) != 0)
+            return NULL;
+    return column_of(condition->args[at]);
+}
+
+bool
+condition_is_equality(const Expr *condition)
+{
+    return (expr_is_comparison(condition, COMPARE_EQUAL) ||
+            expr_is_comparison(condition, COMPARE_IS)) &&
+           (expr_traits(condition) & HAS_VOLATILE) == 0;
+}
+
+static Status
+spell_out(void *argument, const Expr *expr, const Expr **replacement)
+{
+    const Expr *let = argument;
+
+    if (expr->kind == EXPR_LET_VALUE && expr->let == let->let)
+        *replacement = let->args[0];
+    return STATUS_OK;
+}
+
+/* The BETWEEN of a computed value is an AND inside a LET. */
+Status
+condition_add_inequalities(MemoryContext *memory, Exprs *list, const Expr *condition)
+{
+    const Expr *body = condition->kind == EXPR_LET ? condition->args[1] : condition;
+    Exprs terms = terms_of(&body);
+
+    if ((expr_traits(condition) & NOT_REPEATABLE) != 0)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < terms.count; i++) {
+        const Expr *term = terms.items[i];
+
+        if (term->kind != EXPR_COMPARE || term->comparison < COMPARE_LESS ||
+            term->comparison > COMPARE_GREATER_EQUAL)
+            continue;
+        if (condition->kind == EXPR_LET)
+            TRY(expr_rewrite(memory, &term, spell_out, (void *)condition));
+        TRY(exprs_add(memory, list, term));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,68 @@
+/* What the engine gives to plan_select(), and what it gets back. Every stage sees a part. */
+#pragma once
+
+#include "engine/catalog/catalog.h"
+#include "exec/fast_path.h"
+#include "exec/plan.h"
+#include "storage/csv/csv.h"
+
+typedef struct PlannerSettings {
+    uint32_t max_workers; /* beside the caller; 0 plans serially */
+    double parallel_setup_cost;
+    double parallel_tuple_cost;
+    FastPaths fast_paths;
+} PlannerSettings;
+
+typedef struct PlanRequest {
+    MemoryContext *memory; /* a bump context, for the plan and all the work of making it */
+    const Catalog *catalog;
+    PlannerSettings settings;
+    uint32_t nparameters; /* that the statement binds */
+    bool feeds_insert;    /* the root may be parallel, with no Gather on top */
+
+    /* Asked for a name that the catalogue lacks; returns NULL if it does too. May be NULL. */
+    const Definition *(*find_system_view)(void *argument, AstObjectName name);
+
+    /* Asked before the built-in functions, with the same argument. May be NULL. */
+    const ScalarFunction *(*find_function)(void *argument, const char *name, uint32_t nargs);
+    void *find_argument;
+
+    /* For examining a file that FROM names. */
+    bool may_read_files;
+    const char *temp_directory;
+    Cancel cancel;
+} PlanRequest;
+
+typedef struct ResultColumn {
+    const char *name;          /* as sqlite3_column_name(); may repeat */
+    const char *table_name;    /* as CREATE TABLE AS names it; unique among the columns */
+    const char *declared_type; /* of the table column that it is, or NULL */
+    Affinity affinity;
+    bool keeps_numbers; /* CREATE TABLE AS does not convert them to the affinity */
+} ResultColumn;
+
+#define SLOT_SYSTEM_VIEW UINT32_MAX
+
+/* What the engine must put at one index of Query.tables. */
+typedef struct TableSlot {
+    const Definition *definition;
+    uint32_t position; /* in the catalogue, or SLOT_SYSTEM_VIEW */
+    bool prewarm;      /* pg_prewarm() asks for all of it to be in memory */
+} TableSlot;
+
+typedef struct PlannedSelect {
+    const Plan *root;
+    uint32_t ncolumns;
+    const ResultColumn *columns;
+    uint32_t ntables;
+    const TableSlot *tables;
+    bool reads_files;   /* its columns are those that the files had when it was made */
+    const char *notice; /* doubts about such a file that the user should hear of; or NULL */
+
+    /* For Query. */
+    uint32_t nnodes;      /* every Plan.id is below this */
+    uint32_t nparameters; /* the bound ones, then the correlated ones */
+    uint32_t nshared;
+    uint32_t nholders;
+    uint32_t max_columns; /* of any node */
+} PlannedSelect;

@@ -1,0 +1,348 @@
+/* Estimates of rows and of distinct values. */
+#include "engine/planner/estimate/estimate.h"
+
+#include "engine/logical/condition.h"
+#include "engine/planner/estimate/sample.h"
+#include "storage/csv/infer.h"
+#include "storage/table/table.h"
+
+#include <math.h>
+
+/* For what cannot be known before the statement runs. */
+#define GUESSED_ROWS 1000
+#define GUESSED_WORK_TABLE_ROWS 10
+#define GUESSED_RANGE_SHARE 0.3
+#define GUESSED_MATCH_SHARE 0.2
+#define GUESSED_NULL_SHARE 0.05
+
+#define FUNCTION_WORK 8
+#define SUBPLAN_WORK 1000
+
+/* More conditions than this are left in the order of the text. */
+#define MAX_RANKED_CONDITIONS 32
+
+static bool
+constant_number(const Expr *expr, double *number)
+{
+    if (expr == NULL || expr->kind != EXPR_CONSTANT || expr->constant.type > TYPE_REAL)
+        return false;
+    *number = value_to_real(expr->constant);
+    return isfinite(*number);
+}
+
+static double
+series_rows(const LogicalNode *node)
+{
+    double start, stop, step = 1;
+
+    /* Too high a guess costs little, and lets a long series with a computed end run in parallel. */
+    if (!constant_number(node->series.arguments.items[0], &start) ||
+        !constant_number(node->series.arguments.items[1], &stop) ||
+        (node->series.arguments.count > 2 &&
+         !constant_number(node->series.arguments.items[2], &step)))
+        return GUESSED_ROWS * GUESSED_ROWS;
+    return fmin((stop - start) / (fabs(step) < 1 ? 1 : step) + 1, 0x1p64);
+}
+
+double
+expected_distinct(double nvalues, double ndraws)
+{
+    return fmax(1, -nvalues * expm1(-ndraws / nvalues));
+}
+
+static double
+group_count(const LogicalNode *aggregate)
+{
+    double rows = aggregate->inputs[0]->rows, combinations = 1;
+
+    for (uint32_t i = 0; i < aggregate->columns.count; i++) {
+        const LogicalColumn *column = aggregate->columns.items[i];
+
+        if (column->is_key)
+            combinations = fmin(combinations * estimate_distinct(column->inputs.items[0]), 0x1p64);
+    }
+    return fmin(combinations, rows);
+}
+
+static double
+limited_rows(const LogicalNode *limit)
+{
+    double rows = limit->inputs[0]->rows, number;
+
+    if (constant_number(limit->limit.offset, &number) && number > 0)
+        rows -= number;
+    return constant_number(limit->limit.count, &number) && number >= 0 ? fmin(rows, number) : rows;
+}
+
+static double
+unclamped_rows(const LogicalNode *node)
+{
+    double rows = 0;
+
+    switch (node->kind) {
+    case NODE_SCAN:
+        return node->scan.data != NULL ? (double)table_row_count(node->scan.data) : GUESSED_ROWS;
+    case NODE_FILE:
+        return (double)node->file->nrows;
+    case NODE_SERIES:
+        return series_rows(node);
+    case NODE_VALUES:
+        return node->values.nrows;
+    case NODE_STORED:
+        return node->stored->root->rows;
+    case NODE_WORK_TABLE:
+        return GUESSED_WORK_TABLE_ROWS;
+    case NODE_AGGREGATE:
+        return group_count(node);
+    case NODE_LIMIT:
+        return limited_rows(node);
+    case NODE_RECURSION:
+        return fmax(node->inputs[0]->rows + node->inputs[1]->rows, GUESSED_ROWS);
+    default:
+        for (uint32_t i = 0; i < node->ninputs; i++)
+            rows += node->inputs[i]->rows;
+        return rows;
+    }
+}
+
+double
+estimate_rows(const LogicalNode *node)
+{
+    return fmax(1, unclamped_rows(node));
+}
+
+double
+estimate_largest_source(const LogicalNode *node)
+{
+    double rows = 0;
+
+    if (node->kind ==
+        NODE_STORED) /* not followed, since its readers could be walked again and again */
+        return GUESSED_ROWS * GUESSED_ROWS;
+    if (node->ninputs == 0)
+        return estimate_rows(node);
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        rows = fmax(rows, estimate_largest_source(node->inputs[i]));
+    return rows;
+}
+
+/* Joins have no estimates yet, and one of small tables may be large. */
+double
+estimate_most_rows(const LogicalNode *node)
+{
+    double rows, limit;
+
+    if (node->ninputs == 0)
+        return estimate_largest_source(node);
+    rows = estimate_most_rows(node->inputs[0]);
+    for (uint32_t i = 1; i < node->ninputs; i++)
+        rows = node->kind == NODE_JOIN ? rows * estimate_most_rows(node->inputs[i])
+                                       : rows + estimate_most_rows(node->inputs[i]);
+    return node->kind == NODE_LIMIT && constant_number(node->limit.count, &limit) && limit >= 0
+               ? fmin(rows, limit)
+               : rows;
+}
+
+/* Only a table's own columns have estimates this early. */
+static double
+early_selectivity(Exprs conditions)
+{
+    double share = 1;
+
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        const Expr *condition = conditions.items[i];
+        const LogicalColumn *subject = condition_subject(condition);
+
+        if (condition->kind == EXPR_AND)
+            share *= early_selectivity((Exprs){condition->args, condition->nargs});
+        else if (subject != NULL && subject->source->kind == NODE_SCAN)
+            share *= estimate_selectivity(condition);
+    }
+    return share;
+}
+
+double
+estimate_likely_rows(const LogicalNode *node, Exprs conditions)
+{
+    double share = early_selectivity(conditions);
+
+    for (; node->kind == NODE_FILTER || node->kind == NODE_MAP; node = node->inputs[0])
+        share *= node->kind == NODE_FILTER ? early_selectivity(node->conditions) : 1;
+    if (node->kind == NODE_STORED && node->stored->root->kind != NODE_RECURSION)
+        return estimate_likely_rows(node->stored->root, (Exprs){0}) * share;
+    return estimate_most_rows(node) * share;
+}
+
+static bool
+is_table_column(const LogicalColumn *column)
+{
+    return column->source != NULL && column->source->kind == NODE_SCAN &&
+           column->source->scan.data != NULL && column->index != TABLE_COLUMN_ROWID;
+}
+
+static double
+column_distinct(const LogicalColumn *column)
+{
+    const LogicalNode *source = column->source;
+    double most = 1;
+
+    if (is_table_column(column))
+        return (double)table_column_distinct(source->scan.data, column->index);
+    if (source->kind == NODE_STORED)
+        return estimate_distinct(&source->stored->outputs.items[column->index]->expr);
+    if (source->ninputs == 0)
+        return estimate_rows(source);
+    if (source->kind == NODE_JOIN)
+        return 2;
+    if (column->call != NULL || source->kind == NODE_RECURSION)
+        return source->rows;
+    for (uint32_t i = 0; i < column->inputs.count; i++)
+        most = fmax(most, estimate_distinct(column->inputs.items[i]));
+    return most;
+}
+
+double
+estimate_distinct(const Expr *expr)
+{
+    double most = 1, modulus;
+
+    if (expr_is_local_column(expr)) {
+        LogicalColumn *column = column_of(expr);
+
+        if (column->distinct == 0)
+            column->distinct = fmax(1, column_distinct(column));
+        return column->distinct;
+    }
+    if (expr->kind >= EXPR_COMPARE && expr->kind <= EXPR_IS_TRUE)
+        return 2;
+    for (uint32_t i = 0; i < expr->nargs; i++)
+        most = fmax(most, estimate_distinct(expr->args[i]));
+    if (expr->kind == EXPR_ARITHMETIC && expr->arithmetic == ARITHMETIC_REMAINDER &&
+        constant_number(expr->args[1], &modulus))
+        return fmin(most, fmax(1, fabs(modulus)));
+    return most;
+}
+
+/* Interpolates between the least and the greatest value of a column of integers. */
+static double
+range_selectivity(const Expr *comparison)
+{
+    const LogicalColumn *column = condition_subject(comparison);
+    bool is_flipped = column != NULL && comparison->args[0] != &column->expr;
+    bool wants_less = (comparison->comparison <= COMPARE_LESS_EQUAL) != is_flipped;
+    double bound, below;
+    Domain domain;
+
+    if (column == NULL || !is_table_column(column) ||
+        !constant_number(comparison->args[!is_flipped], &bound))
+        return GUESSED_RANGE_SHARE;
+    domain = table_column_domain(column->source->scan.data, column->index);
+    if ((domain.types & ~(uint32_t)MAY_BE_NULL) != MAY_BE_INTEGER)
+        return GUESSED_RANGE_SHARE;
+    below =
+        fmin(1, fmax(0, (bound - (double)domain.min + 0.5) / ((double)domain_span(domain) + 1)));
+    return wants_less ? below : 1 - below;
+}
+
+static double
+comparison_selectivity(const Expr *comparison)
+{
+    Comparison kind = comparison->comparison;
+    double equal;
+
+    if (kind >= COMPARE_LESS && kind <= COMPARE_GREATER_EQUAL)
+        return range_selectivity(comparison);
+    equal =
+        1 / fmax(estimate_distinct(comparison->args[0]), estimate_distinct(comparison->args[1]));
+    return kind == COMPARE_EQUAL || kind == COMPARE_IS ? equal : fmax(1 - equal, 0.5);
+}
+
+double
+estimate_selectivity(const Expr *condition)
+{
+    double share = 1;
+
+    switch (condition->kind) {
+    case EXPR_COMPARE:
+        return comparison_selectivity(condition);
+    case EXPR_AND:
+        for (uint32_t i = 0; i < condition->nargs; i++)
+            share *= estimate_selectivity(condition->args[i]);
+        return share;
+    case EXPR_OR:
+        for (uint32_t i = 0; i < condition->nargs; i++)
+            share *= 1 - estimate_selectivity(condition->args[i]);
+        return 1 - share;
+    case EXPR_NOT:
+        return fmax(1 - estimate_selectivity(condition->args[0]), GUESSED_NULL_SHARE);
+    case EXPR_IS_NULL:
+        return GUESSED_NULL_SHARE;
+    case EXPR_IN_LIST:
+        return fmin(1, (condition->nargs - 1) / estimate_distinct(condition->args[0]));
+    case EXPR_FUNCTION:
+    case EXPR_LET:
+        return GUESSED_MATCH_SHARE;
+    default:
+        return 0.5;
+    }
+}
+
+double
+expr_work(const Expr *expr)
+{
+    double work = expr->nargs > 0;
+
+    if (expr->kind == EXPR_FUNCTION)
+        work = FUNCTION_WORK;
+    if (expr->kind == EXPR_IN_LIST)
+        work = 2;
+    if (expr->kind == EXPR_SUBQUERY)
+        work = nested_of(expr)->outer.count > 0 ? SUBPLAN_WORK : 4 * work;
+    for (uint32_t i = 0; i < expr->nargs; i++)
+        work += expr_work(expr->args[i]);
+    return work;
+}
+
+/* Least work for each row that it rejects first (Hellerstein and Stonebraker, SIGMOD 1993). */
+static void
+rank_conditions(Exprs conditions, const double *shares)
+{
+    double ranks[MAX_RANKED_CONDITIONS];
+
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        const Expr *condition = conditions.items[i];
+        double rank = expr_work(condition) / (1.01 - shares[i]);
+        uint32_t at = i;
+
+        for (; at > 0 && ranks[at - 1] > rank; at--) {
+            ranks[at] = ranks[at - 1];
+            conditions.items[at] = conditions.items[at - 1];
+        }
+        ranks[at] = rank;
+        conditions.items[at] = condition;
+    }
+}
+
+Status
+estimate_conditions(MemoryContext *memory, const LogicalNode *node, Exprs conditions, double *rows)
+{
+    double shares[MAX_RANKED_CONDITIONS], together = 1;
+    Exprs ranked = {conditions.items, MIN(conditions.count, MAX_RANKED_CONDITIONS)};
+
+    for (uint32_t i = 0; i < ranked.count; i++) {
+        shares[i] = estimate_selectivity(ranked.items[i]);
+        together *= shares[i];
+    }
+    if (node->kind == NODE_SCAN)
+        TRY(sample_conditions(memory, node, ranked, shares, &together));
+    for (uint32_t i = 0; i < ranked.count; i++) {
+        LogicalColumn *subject = condition_subject(ranked.items[i]);
+
+        if (subject != NULL)
+            subject->distinct = fmax(1, estimate_distinct(&subject->expr) * shares[i]);
+    }
+    if (ranked.count > 1)
+        rank_conditions(ranked, shares);
+    *rows = fmax(1, *rows * together);
+    return STATUS_OK;
+}

@@ -1,0 +1,174 @@
+/*
+ * The rows of a set of joined leaves: a product of factors that does not depend on the order of the
+ * joins, so that no order wins by being underestimated. Factors are kept as logarithms, since the
+ * product of 64 big tables does not fit a double.
+ */
+#include "engine/planner/joins/join_graph.h"
+
+#include "engine/logical/condition.h"
+#include "engine/planner/estimate/estimate.h"
+
+#include <math.h>
+
+/* However sure a match looks, an anti join is taken to keep this share of its rows. */
+#define MIN_UNMATCHED_SHARE 0.1
+
+/* The rows that a leaf's columns draw their values from. */
+static double
+unfiltered_rows(const LogicalNode *node)
+{
+    while (node->kind == NODE_FILTER || node->kind == NODE_MAP)
+        node = node->inputs[0];
+    return node->kind == NODE_SCAN ? estimate_rows(node) : node->rows;
+}
+
+static double
+dependent_factor(const JoinGraph *graph, uint32_t index)
+{
+    const JoinLeaf *leaf = &graph->leaves[index];
+    double rows = leaf->node->rows, key_values = 1, widest = 1, own_values = 1, matched;
+
+    for (uint32_t i = 0; i < leaf->join->conditions.count; i++) {
+        const Expr *condition = leaf->join->conditions.items[i];
+        double share = estimate_selectivity(condition);
+        bool own_is_first;
+
+        if (!condition_is_equality(condition)) {
+            rows *= share;
+            continue;
+        }
+        own_is_first = expr_sources(condition->args[0], graph->first_mark) == leaf_bit(index);
+        own_values = fmin(own_values * estimate_distinct(condition->args[!own_is_first]),
+                          MAX_ESTIMATED_ROWS);
+        key_values = fmin(key_values / share, MAX_ESTIMATED_ROWS);
+        widest = fmax(widest, 1 / share);
+    }
+    key_values = fmax(widest, fmin(key_values, unfiltered_rows(leaf->node)));
+    own_values = fmin(own_values, key_values);
+    matched =
+        (rows < own_values ? fmax(rows, 1) : expected_distinct(own_values, rows)) / key_values;
+    switch (leaf->join->join.kind) {
+    case JOIN_LEFT:
+        return fmax(1, rows / key_values);
+    case JOIN_SEMI:
+        return matched;
+    case JOIN_ANTI:
+        return fmax(1 - matched, MIN_UNMATCHED_SHARE);
+    default:
+        return 1;
+    }
+}
+
+static double
+member_log_distinct(const EquivalenceClass *class, LeafSet leaf)
+{
+    uint32_t at = 0;
+
+    while (class->members[at].leaf != leaf)
+        at++;
+    return class->members[at].log_distinct;
+}
+
+/*
+ * The columns of a composite key are not independent: together they have no more values than the
+ * smaller table has rows. Returns the logarithm of the factor that this gives back, or 0.
+ */
+static double
+composite_key_correction(const JoinGraph *graph, uint32_t a, uint32_t b)
+{
+    double independent = 0, widest = 0, rows;
+
+    for (const EquivalenceClass *class = graph->classes; class < graph->classes + graph->nclasses;
+         class ++) {
+        if (leaves_within(leaf_bit(a) | leaf_bit(b), class->leaves)) {
+            double values = fmax(member_log_distinct(class, leaf_bit(a)),
+                                 member_log_distinct(class, leaf_bit(b)));
+
+            independent += values;
+            widest = fmax(widest, values);
+        }
+    }
+    for (const JoinEdge *edge = graph->edges; edge < graph->edges + graph->nedges; edge++) {
+        if (edge->sides[0] != 0 && edge->leaves == (leaf_bit(a) | leaf_bit(b))) {
+            independent -= edge->log_factor;
+            widest = fmax(widest, -edge->log_factor);
+        }
+    }
+    if (independent == widest)
+        return 0;
+    rows = fmin(unfiltered_rows(graph->leaves[a].node), unfiltered_rows(graph->leaves[b].node));
+    return fmax(0, independent - fmax(widest, log(rows)));
+}
+
+static void
+link_leaves(JoinGraph *graph, LeafSet linked)
+{
+    for (LeafSet rest = linked; rest != 0; rest &= rest - 1)
+        graph->leaves[first_leaf(rest)].neighbours |= linked;
+}
+
+Status
+graph_estimate(JoinGraph *graph)
+{
+    for (uint32_t i = 0; i < graph->nedges; i++) {
+        JoinEdge *edge = &graph->edges[i];
+
+        /* Each restricted leaf meets some branch already; what is left is that it be the same. */
+        double share = edge->nrestricted > 0 ? 1.0 / edge->condition->nargs
+                                             : estimate_selectivity(edge->condition);
+
+        edge->log_factor = log(fmax(share, 1 / MAX_ESTIMATED_ROWS));
+        link_leaves(graph, edge->leaves);
+    }
+    for (uint32_t i = 0; i < graph->nclasses; i++) {
+        const EquivalenceClass *class = &graph->classes[i];
+
+        for (uint32_t j = 0; j < class->nmembers; j++)
+            class->members[j].log_distinct =
+                log(estimate_distinct(&class->members[j].column->expr));
+        link_leaves(graph, class->leaves);
+    }
+    for (uint32_t i = 0; i < graph->nleaves; i++) {
+        JoinLeaf *leaf = &graph->leaves[i];
+        JoinEdge correction = {0};
+
+        leaf->log_factor = log(leaf->join != NULL ? dependent_factor(graph, i) : leaf->node->rows);
+        for (LeafSet rest = leaf->neighbours & (leaf_bit(i) - 1);
+             rest != 0 && correction.log_factor == 0; rest &= rest - 1)
+            correction =
+                (JoinEdge){.leaves = leaf_bit(i) | leaf_bit(first_leaf(rest)),
+                           .log_factor = composite_key_correction(graph, i, first_leaf(rest))};
+        if (correction.log_factor > 0)
+            TRY_APPEND(graph->edges, graph->nedges, correction, graph->memory);
+        link_leaves(graph, leaf->requires | leaf_bit(i));
+    }
+    return STATUS_OK;
+}
+
+double
+graph_rows(const JoinGraph *graph, LeafSet set)
+{
+    double log_rows = 0;
+
+    for (LeafSet rest = set; rest != 0; rest &= rest - 1)
+        log_rows += graph->leaves[first_leaf(rest)].log_factor;
+    for (uint32_t i = 0; i < graph->nedges; i++)
+        if (leaves_within(graph->edges[i].leaves, set))
+            log_rows += graph->edges[i].log_factor;
+    for (const EquivalenceClass *class = graph->classes; class < graph->classes + graph->nclasses;
+         class ++) {
+        double fewest = INFINITY;
+
+        if ((class->leaves & set) == 0 || is_single_leaf(class->leaves & set))
+            continue;
+        /* Each value of the member with the fewest is taken to occur in all the others. */
+        for (uint32_t i = 0; i < class->nmembers; i++) {
+            if (class->members[i].leaf & set) {
+                log_rows -= class->members[i].log_distinct;
+                fewest = MIN(fewest, class->members[i].log_distinct);
+            }
+        }
+        log_rows += fewest;
+    }
+    return fmin(fmax(1, exp(log_rows)), MAX_ESTIMATED_ROWS);
+}

@@ -1,0 +1,356 @@
+/*
+ * Choosing the order of joins, and making the tree.
+ *
+ * Up to ten leaves, dynamic programming over subsets finds the cheapest bushy tree for each set
+ * that conditions connect. What that leaves apart, or every leaf if there are more or all are tiny,
+ * is joined greedily, the pair with the smallest result first (Fegaras, DEXA 1998).
+ */
+#include "engine/planner/joins/join_graph.h"
+
+#include "engine/planner/estimate/estimate.h"
+
+#include <math.h>
+
+#define MAX_EXHAUSTIVE_LEAVES 10
+
+/* With no more rows than this on either side, no order is worth the search for it. */
+#define TINY_ROWS 256
+
+/* Costs for a row, where probing a table that fits the cache is 1. */
+#define BUILD_COST 3
+#define OUTPUT_COST 1
+#define CACHED_BUILD_ROWS 32768
+#define ROW_OVERHEAD_COLUMNS 8
+
+typedef enum JoinLink { LINK_FORBIDDEN, LINK_NONE, LINK_CONDITION, LINK_KEY } JoinLink;
+
+/* Some leaves, joined. */
+typedef struct JoinTree {
+    LeafSet leaves;
+    LogicalNode *node;
+} JoinTree;
+
+typedef struct BestSplit {
+    double rows, cost;
+    LeafSet left; /* of its best split; the set itself for a leaf; 0 if it cannot be made */
+} BestSplit;
+
+typedef struct JoinPair {
+    LeafSet left, right;
+    double score;
+} JoinPair;
+
+static const JoinLeaf *
+as_dependent(const JoinGraph *graph, LeafSet set)
+{
+    return is_single_leaf(set) && (set & graph->dependent) != 0 ? &graph->leaves[first_leaf(set)]
+                                                                : NULL;
+}
+
+static JoinLink
+link_between(const JoinGraph *graph, LeafSet a, LeafSet b)
+{
+    const JoinLeaf *a_leaf = as_dependent(graph, a), *b_leaf = as_dependent(graph, b);
+    const JoinLeaf *dependent = a_leaf != NULL ? a_leaf : b_leaf;
+    JoinLink link = LINK_NONE;
+
+    if (dependent != NULL) {
+        if ((a_leaf != NULL && b_leaf != NULL) || !leaves_within(dependent->requires, a | b))
+            return LINK_FORBIDDEN;
+        return dependent->has_key         ? LINK_KEY
+               : dependent->requires != 0 ? LINK_CONDITION
+                                          : LINK_NONE;
+    }
+    for (uint32_t i = 0; i < graph->nclasses; i++)
+        if ((graph->classes[i].leaves & a) != 0 && (graph->classes[i].leaves & b) != 0)
+            return LINK_KEY;
+    for (const JoinEdge *edge = graph->edges; edge < graph->edges + graph->nedges; edge++) {
+        if (!leaves_within(edge->leaves, a | b) || (edge->leaves & a) == 0 ||
+            (edge->leaves & b) == 0)
+            continue;
+        if (edge->sides[0] == (edge->leaves & a) || edge->sides[0] == (edge->leaves & b))
+            return LINK_KEY;
+        link = LINK_CONDITION;
+    }
+    return link;
+}
+
+static double
+join_cost(JoinLink link, double a_rows, double b_rows, double result_rows)
+{
+    double build = fmin(a_rows, b_rows), probe = fmax(a_rows, b_rows);
+    double slowdown = build > CACHED_BUILD_ROWS ? 1 + log2(build / CACHED_BUILD_ROWS) / 3 : 1;
+
+    return (link == LINK_KEY ? (BUILD_COST * build + probe) * slowdown : build * probe) +
+           OUTPUT_COST * result_rows;
+}
+
+/* The columns that a side may have to carry, as far as the text of the query tells. */
+static uint32_t
+count_named_columns(const LogicalNode *node)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        count += node->columns.items[i]->is_named || node->kind == NODE_AGGREGATE;
+    for (uint32_t i = 0; node->kind != NODE_AGGREGATE && i < node->ninputs; i++)
+        count += count_named_columns(node->inputs[i]);
+    return count;
+}
+
+/* A stored row's key and place in the table weigh as much as a few of its columns. */
+static double
+build_weight(const LogicalNode *side)
+{
+    return side->rows * (ROW_OVERHEAD_COLUMNS + count_named_columns(side));
+}
+
+static bool
+streams_work_table(const LogicalNode *node)
+{
+    while (node->kind == NODE_JOIN || node->kind == NODE_FILTER || node->kind == NODE_MAP)
+        node = node->inputs[0];
+    return node->kind == NODE_WORK_TABLE;
+}
+
+/*
+ * The smaller side is built. Between tiny ones the first streams, which gives SQLite's order. A
+ * work table always streams, so that the other side is built once for all steps of its recursion.
+ */
+void
+join_choose_build_side(LogicalNode *join, bool is_in_text_order)
+{
+    static const JoinKind mirrored[] = {
+        [JOIN_INNER] = JOIN_INNER,     [JOIN_LEFT] = JOIN_RIGHT,      [JOIN_FULL] = JOIN_FULL,
+        [JOIN_SEMI] = JOIN_RIGHT_SEMI, [JOIN_ANTI] = JOIN_RIGHT_ANTI,
+    };
+    LogicalNode *left = join->inputs[0], *right = join->inputs[1];
+    bool is_tiny = left->rows <= TINY_ROWS && right->rows <= TINY_ROWS;
+    double excess = is_tiny ? 0 : build_weight(left) - build_weight(right);
+    bool left_streams = excess == 0 ? is_in_text_order : excess > 0;
+
+    if (join->join.kind == JOIN_MARK || streams_work_table(left) ||
+        (left_streams && !streams_work_table(right)))
+        return;
+    join->inputs[0] = right;
+    join->inputs[1] = left;
+    join->join.kind = mirrored[join->join.kind];
+}
+
+/* The member of the biggest leaf in `set`: that is the scan which a key filter should reach. */
+static const Expr *
+class_representative(const EquivalenceClass *class, LeafSet set)
+{
+    const ClassMember *best = NULL;
+
+    for (const ClassMember *member = class->members; member < class->members + class->nmembers;
+         member++)
+        if ((member->leaf & set) != 0 &&
+            (best == NULL || member->column->source->rows > best->column->source->rows))
+            best = member;
+    return best != NULL ? &best->column->expr : NULL;
+}
+
+/* The conditions that first apply when `a` meets `b`. */
+static Status
+take_conditions(JoinGraph *graph, LeafSet a, LeafSet b, Exprs *conditions)
+{
+    MemoryContext *memory = graph->memory;
+
+    for (const EquivalenceClass *class = graph->classes; class < graph->classes + graph->nclasses;
+         class ++)
+        if ((class->leaves & a) != 0 && (class->leaves & b) != 0)
+            TRY(exprs_add(memory, conditions,
+                          expr_compare(memory, COMPARE_EQUAL, class_representative(class, a),
+                                       class_representative(class, b))));
+    for (JoinEdge *edge = graph->edges; edge < graph->edges + graph->nedges; edge++) {
+        if (edge->condition != NULL && leaves_within(edge->leaves, a | b)) {
+            TRY(exprs_add(memory, conditions, edge->condition));
+            edge->condition = NULL;
+        }
+    }
+    return STATUS_OK;
+}
+
+static Status
+join_parts(JoinGraph *graph, JoinTree a, JoinTree b, JoinTree *joined)
+{
+    MemoryContext *memory = graph->memory;
+    const JoinLeaf *dependent = as_dependent(graph, b.leaves);
+    Exprs conditions = {0};
+
+    if (as_dependent(graph, a.leaves) != NULL)
+        return join_parts(graph, b, a, joined);
+    joined->leaves = a.leaves | b.leaves;
+    TRY(take_conditions(graph, a.leaves, b.leaves, &conditions));
+    if (dependent == NULL) {
+        TRY_ALLOC(joined->node, node_join(memory, JOIN_INNER, a.node, b.node, conditions));
+        join_choose_build_side(joined->node, first_leaf(a.leaves) < first_leaf(b.leaves));
+    } else {
+        LogicalNode *join = dependent->join;
+
+        join->inputs[0] = a.node;
+        join->inputs[1] = b.node;
+        join->rows = fmin(fmax(1, a.node->rows * exp(dependent->log_factor)), MAX_ESTIMATED_ROWS);
+        join_choose_build_side(join, true);
+        TRY_ALLOC(joined->node, node_filter(memory, join, conditions));
+    }
+    joined->node->rows = graph_rows(graph, joined->leaves);
+    return STATUS_OK;
+}
+
+static void
+choose_split(const JoinGraph *graph, BestSplit *choices, LeafSet set)
+{
+    BestSplit *best = &choices[set];
+    LeafSet others = set & (set - 1);
+
+    for (LeafSet right = others; right != 0; right = (right - 1) & others) {
+        const BestSplit *a = &choices[set ^ right], *b = &choices[right];
+        double cost;
+        JoinLink link;
+
+        if (a->left == 0 || b->left == 0 || (best->left != 0 && a->cost + b->cost >= best->cost))
+            continue;
+        link = link_between(graph, set ^ right, right);
+        if (link <= LINK_NONE)
+            continue;
+        if (best->left == 0)
+            best->rows = graph_rows(graph, set);
+        cost = a->cost + b->cost + join_cost(link, a->rows, b->rows, best->rows);
+        if (best->left == 0 || cost < best->cost)
+            *best = (BestSplit){best->rows, cost, set ^ right};
+    }
+}
+
+static Status
+make_chosen(JoinGraph *graph, const BestSplit *choices, LeafSet set, JoinTree *part)
+{
+    JoinTree left, right;
+
+    if (is_single_leaf(set)) {
+        *part = (JoinTree){set, graph->leaves[first_leaf(set)].node};
+        return STATUS_OK;
+    }
+    TRY(make_chosen(graph, choices, choices[set].left, &left));
+    TRY(make_chosen(graph, choices, set ^ choices[set].left, &right));
+    return join_parts(graph, left, right, part);
+}
+
+/* Make the best tree for each of the largest connected sets. */
+static Status
+join_exhaustively(JoinGraph *graph, JoinTree *parts)
+{
+    LeafSet all = all_leaves(graph);
+    BestSplit *choices;
+
+    TRY_NEW_ARRAY(choices, all + 1, graph->memory);
+    for (LeafSet set = 1; set <= all; set++) {
+        if (is_single_leaf(set))
+            choices[set] = (BestSplit){graph->leaves[first_leaf(set)].node->rows, 0, set};
+        else
+            choose_split(graph, choices, set);
+    }
+    for (LeafSet rest = all; rest != 0;) {
+        LeafSet largest = 0;
+
+        for (LeafSet set = rest; set != 0; set = (set - 1) & rest)
+            if (choices[set].left != 0 && __builtin_popcountll(set) > __builtin_popcountll(largest))
+                largest = set;
+        TRY(make_chosen(graph, choices, largest, &parts[first_leaf(largest)]));
+        rest &= ~largest;
+    }
+    context_free(graph->memory, choices, (all + 1) * sizeof *choices);
+    return STATUS_OK;
+}
+
+/* The best of the linked parts for `part` to join, if any. A part stands at its first leaf. */
+static JoinPair
+best_partner(const JoinGraph *graph, const JoinTree *parts, const JoinTree *part)
+{
+    JoinPair best = {.score = INFINITY};
+    LeafSet near = 0;
+
+    for (LeafSet rest = part->leaves; rest != 0; rest &= rest - 1)
+        near |= graph->leaves[first_leaf(rest)].neighbours;
+    for (const JoinTree *other = parts; other < parts + graph->nleaves; other++) {
+        JoinLink link = other != part && (other->leaves & near) != 0
+                            ? link_between(graph, part->leaves, other->leaves)
+                            : LINK_NONE;
+        double score;
+
+        if (link <= LINK_NONE)
+            continue;
+        score = link == LINK_KEY ? graph_rows(graph, part->leaves | other->leaves)
+                                 : part->node->rows * other->node->rows;
+        if (score < best.score)
+            best = (JoinPair){part->leaves, other->leaves, score};
+    }
+    return best;
+}
+
+/* When no condition links any two parts, the smallest are paired. */
+static JoinPair
+cheapest_product(const JoinGraph *graph, const JoinTree *parts)
+{
+    JoinPair best = {.score = INFINITY};
+
+    for (const JoinTree *a = parts; a < parts + graph->nleaves; a++) {
+        for (const JoinTree *b = a + 1; a->leaves != 0 && b < parts + graph->nleaves; b++) {
+            if (b->leaves != 0 && a->node->rows * b->node->rows < best.score &&
+                link_between(graph, a->leaves, b->leaves) != LINK_FORBIDDEN)
+                best = (JoinPair){a->leaves, b->leaves, a->node->rows * b->node->rows};
+        }
+    }
+    return best;
+}
+
+static Status
+join_greedily(JoinGraph *graph, JoinTree *parts)
+{
+    LeafSet all = all_leaves(graph), changed = all;
+    JoinPair partners[MAX_JOINED];
+
+    memset(partners, 0, graph->nleaves * sizeof *partners);
+    while (parts[0].leaves != all) {
+        JoinPair best = {.score = INFINITY};
+        JoinTree a, b;
+
+        for (uint32_t i = 0; i < graph->nleaves; i++) {
+            if (parts[i].leaves == 0)
+                continue;
+            if (((parts[i].leaves | partners[i].right) & changed) != 0)
+                partners[i] = best_partner(graph, parts, &parts[i]);
+            if (partners[i].score < best.score)
+                best = partners[i];
+        }
+        if (best.left == 0)
+            best = cheapest_product(graph, parts);
+        a = parts[first_leaf(best.left)];
+        b = parts[first_leaf(best.right)];
+        parts[first_leaf(best.left)].leaves = parts[first_leaf(best.right)].leaves = 0;
+        changed = a.leaves | b.leaves;
+        TRY(join_parts(graph, a, b, &parts[first_leaf(changed)]));
+    }
+    return STATUS_OK;
+}
+
+Status
+graph_join_all(JoinGraph *graph, LogicalNode **root)
+{
+    JoinTree parts[MAX_JOINED];
+    bool is_tiny = true;
+
+    assert(graph->nleaves > 1);
+    for (uint32_t i = 0; i < graph->nleaves; i++) {
+        parts[i] = (JoinTree){leaf_bit(i), graph->leaves[i].node};
+        is_tiny &= parts[i].node->rows <= TINY_ROWS;
+    }
+    if (graph->nleaves > 2 && graph->nleaves <= MAX_EXHAUSTIVE_LEAVES && !is_tiny) {
+        memset(parts, 0, graph->nleaves * sizeof *parts);
+        TRY(join_exhaustively(graph, parts));
+    }
+    TRY(join_greedily(graph, parts));
+    *root = parts[0].node;
+    return STATUS_OK;
+}

@@ -1,0 +1,99 @@
+/* Lowering aggregates. */
+#include "engine/planner/lower/lower.h"
+
+#include "exec/aggregate/aggregate_function.h"
+
+Status
+add_inputs(Lowering *lowering, Columns columns, Exprs *exprs)
+{
+    for (uint32_t i = 0; i < columns.count; i++) {
+        Exprs inputs = columns.items[i]->inputs;
+
+        for (uint32_t j = 0; j < inputs.count; j++)
+            if (inputs.items[j] != NULL)
+                TRY(exprs_add(lowering->memory, exprs, inputs.items[j]));
+    }
+    return STATUS_OK;
+}
+
+Status
+lower_call(Lowering *lowering, const LogicalColumn *column, AggregateCall *physical)
+{
+    const LogicalCall *call = column->call;
+    LogicalOrder order = {{column->inputs.items + call->nargs, call->syntax->order_by.count},
+                          call->syntax->order_by};
+
+    *physical = (AggregateCall){call->aggregate, call->nargs, .distinct = call->syntax->distinct,
+                                .collation = call->collation, .norder = order.keys.count};
+    TRY(lower_exprs(lowering, (Exprs){column->inputs.items, call->nargs}, &physical->args));
+    TRY(lower_sort_keys(lowering, order, &physical->order));
+    return lower_expr(lowering, call_extras(column)[CALL_FILTER], &physical->filter);
+}
+
+/* The keys, the calls and the bare columns. A min or max picks the row for those, so it stays. */
+static Status
+choose_columns(Lowering *lowering, const LogicalNode *node, AggregatePlan *counts, Columns *columns)
+{
+    Columns bare = {0};
+
+    for (uint32_t i = 0; i < node->columns.count; i++) {
+        LogicalColumn *column = node->columns.items[i];
+
+        if (column->is_key || (column->call == NULL && column->uses > 0))
+            TRY(columns_add(lowering->memory, column->is_key ? columns : &bare, column));
+    }
+    counts->nkeys = columns->count;
+    counts->nbare = bare.count;
+    for (uint32_t i = 0; i < node->columns.count; i++) {
+        LogicalColumn *column = node->columns.items[i];
+        AggregateKind kind = column->call != NULL ? column->call->aggregate->kind : AGGREGATE_COUNT;
+
+        if (column->call != NULL &&
+            (column->uses > 0 ||
+             (bare.count > 0 && (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX))))
+            TRY(columns_add(lowering->memory, columns, column));
+    }
+    counts->ncalls = columns->count - counts->nkeys;
+    return add_used(lowering, bare, columns);
+}
+
+static bool
+call_holds_values(const LogicalCall *call)
+{
+    AggregateKind kind = call->aggregate->kind;
+
+    return call->syntax->distinct ||
+           (kind >= AGGREGATE_MEDIAN && kind <= AGGREGATE_PERCENTILE_DISC);
+}
+
+Status
+lower_aggregate(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
+{
+    AggregatePlan counts, *aggregate;
+    AggregateCall *calls;
+    Exprs exprs = {0};
+    Lowered input;
+    bool holds_rows;
+
+    TRY(choose_columns(lowering, node, &counts, &lowered->columns));
+    TRY(add_inputs(lowering, lowered->columns, &exprs));
+    TRY(lower_input(lowering, node, exprs, &input));
+    TRY_ALLOC(aggregate,
+              plan_new(lowering, PLAN_AGGREGATE, sizeof *aggregate, node->rows, lowered));
+    TRY_NEW_DIRTY(calls, counts.ncalls, lowering->memory);
+    aggregate->nkeys = counts.nkeys;
+    aggregate->ncalls = counts.ncalls;
+    aggregate->nbare = counts.nbare;
+    aggregate->calls = calls;
+    TRY(lower_exprs(lowering, (Exprs){exprs.items, counts.nkeys}, &aggregate->keys));
+    if (counts.nbare > 0)
+        TRY(lower_exprs(lowering, (Exprs){exprs.items + exprs.count - counts.nbare, counts.nbare},
+                        &aggregate->bare));
+    holds_rows = counts.nkeys > 0;
+    for (uint32_t i = 0; i < counts.ncalls; i++) {
+        TRY(lower_call(lowering, lowered->columns.items[counts.nkeys + i], &calls[i]));
+        holds_rows |= call_holds_values(lowered->columns.items[counts.nkeys + i]->call);
+    }
+    lowering->planned->nholders += holds_rows;
+    return plan_add_input(lowering, &aggregate->plan, input.plan);
+}

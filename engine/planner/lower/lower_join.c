@@ -1,0 +1,162 @@
+/* Lowering a join: which of its conditions are keys or bounds, and what it emits. */
+#include "engine/planner/lower/lower.h"
+
+#include "engine/logical/condition.h"
+
+enum { PROBE_SIDE = 1, BUILD_SIDE = 2 };
+
+typedef struct JoinConditions {
+    JoinKey *keys;
+    uint32_t nkeys;
+    Exprs residual;
+    JoinBound bounds[MAX_JOIN_BOUNDS];
+    uint32_t nbounds;
+} JoinConditions;
+
+/* Which argument is the build side's, if the other is the probe side's; otherwise -1. */
+static int
+build_argument(const Expr *comparison, uint32_t mark)
+{
+    uint64_t left = expr_sources(comparison->args[0], mark);
+    uint64_t right = expr_sources(comparison->args[1], mark);
+
+    return left == BUILD_SIDE && right == PROBE_SIDE   ? 0
+           : left == PROBE_SIDE && right == BUILD_SIDE ? 1
+                                                       : -1;
+}
+
+static Status
+find_bounds(MemoryContext *memory, Exprs conditions, uint32_t mark, JoinConditions *found)
+{
+    Exprs inequalities = {0};
+
+    for (uint32_t i = 0; i < conditions.count; i++)
+        TRY(condition_add_inequalities(memory, &inequalities, conditions.items[i]));
+    for (uint32_t i = 0; i < inequalities.count && found->nbounds < MAX_JOIN_BOUNDS; i++) {
+        const Expr *bound = inequalities.items[i];
+        int build = build_argument(bound, mark);
+
+        if (build >= 0)
+            found->bounds[found->nbounds++] = (JoinBound){
+                bound->args[!build], bound->args[build],
+                build == 0 ? bound->comparison : comparison_mirrored(bound->comparison)};
+    }
+    return STATUS_OK;
+}
+
+static Status
+sort_conditions(Lowering *lowering, const LogicalNode *node, JoinConditions *found)
+{
+    uint32_t mark = marks_reserve(lowering->marks, MAX_JOINED);
+
+    node_mark(node->inputs[0], mark);
+    node_mark(node->inputs[1], mark + 1);
+    for (uint32_t i = 0; i < node->conditions.count; i++) {
+        const Expr *condition = node->conditions.items[i];
+        int build = condition_is_equality(condition) ? build_argument(condition, mark) : -1;
+
+        if (build >= 0) {
+            JoinKey key = {condition->args[!build], condition->args[build],
+                           condition->comparison == COMPARE_IS};
+
+            TRY_APPEND(found->keys, found->nkeys, key, lowering->memory);
+        } else {
+            TRY(exprs_add(lowering->memory, &found->residual, condition));
+        }
+    }
+    if (found->nkeys > 0 || !fast_path_take(&lowering->settings->fast_paths, FAST_RANGE_JOIN))
+        return STATUS_OK;
+    return find_bounds(lowering->memory, node->conditions, mark, found);
+}
+
+Status
+lower_join(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
+{
+    JoinConditions found = {0};
+    Lowered probe, build;
+    JoinPlan *join;
+
+    TRY(sort_conditions(lowering, node, &found));
+    count_uses(node->conditions, 1);
+    TRY(lower_node(lowering, node->inputs[0], &probe));
+    TRY(lower_node(lowering, node->inputs[1], &build));
+    count_uses(node->conditions, -1);
+    TRY(add_used(lowering, probe.columns, &lowered->columns));
+    TRY(add_used(lowering, build.columns, &lowered->columns));
+    TRY(add_used(lowering, node->columns, &lowered->columns));
+    TRY_ALLOC(join, plan_new(lowering, PLAN_JOIN, sizeof *join, node->rows, lowered));
+    join->kind = node->join.kind;
+    join->null_aware = node->join.null_aware;
+    assert(!join->null_aware || (found.nkeys == 1 && found.residual.count == 0));
+
+    set_positions(probe.columns, 0);
+    set_positions(build.columns, 0);
+    for (uint32_t i = 0; i < found.nkeys; i++) {
+        TRY(lower_expr(lowering, found.keys[i].probe, &found.keys[i].probe));
+        TRY(lower_expr(lowering, found.keys[i].build, &found.keys[i].build));
+    }
+    join->keys = found.keys;
+    join->nkeys = found.nkeys;
+    for (uint32_t i = 0; i < found.nbounds; i++) {
+        join->bounds[i].comparison = found.bounds[i].comparison;
+        TRY(lower_expr(lowering, found.bounds[i].probe, &join->bounds[i].probe));
+        TRY(lower_expr(lowering, found.bounds[i].build, &join->bounds[i].build));
+    }
+    join->nbounds = found.nbounds;
+
+    set_positions(build.columns, probe.columns.count);
+    set_positions(node->columns, probe.columns.count + build.columns.count);
+    TRY(lower_conditions(lowering, found.residual, &join->residual));
+    TRY(list_positions(lowering, lowered->columns, &join->outputs));
+    lowering->planned->nholders++;
+    TRY(plan_add_input(lowering, &join->plan, probe.plan));
+    return plan_add_input(lowering, &join->plan, build.plan);
+}
+
+static bool
+has_used_column(const LogicalNode *node)
+{
+    for (uint32_t i = 0; i < node->columns.count; i++)
+        if (node->columns.items[i]->uses > 0)
+            return true;
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        if (has_used_column(node->inputs[i]))
+            return true;
+    return false;
+}
+
+static bool
+must_equal_something(const LogicalNode *join, const Expr *column)
+{
+    for (uint32_t i = 0; i < join->conditions.count; i++) {
+        const Expr *condition = join->conditions.items[i];
+
+        if (expr_is_comparison(condition, COMPARE_EQUAL) &&
+            (condition->args[0] == column || condition->args[1] == column))
+            return true;
+    }
+    return false;
+}
+
+/* a LEFT JOIN b ON a.k = b.k WHERE b.k IS NULL. Only now is it known that nothing else needs b. */
+bool
+filter_becomes_anti_join(Lowering *lowering, const LogicalNode *filter)
+{
+    const Expr *test = filter->conditions.items[0];
+    LogicalNode *join = filter->inputs[0], *padded;
+    uint32_t mark;
+
+    if (filter->conditions.count > 1 || test->kind != EXPR_IS_NULL ||
+        !expr_is_local_column(test->args[0]) || join->kind != NODE_JOIN ||
+        (join->join.kind != JOIN_LEFT && join->join.kind != JOIN_RIGHT))
+        return false;
+    padded = join->inputs[join->join.kind == JOIN_LEFT];
+    mark = marks_reserve(lowering->marks, 1);
+    node_mark(padded, mark);
+    if (column_of(test->args[0])->source->mark != mark ||
+        !must_equal_something(join, test->args[0]) || has_used_column(padded))
+        return false;
+    join->join.kind = join->join.kind == JOIN_LEFT ? JOIN_ANTI : JOIN_RIGHT_ANTI;
+    join->rows = filter->rows;
+    return true;
+}
