@@ -4,6 +4,9 @@
  * A parked thread waits on its own latch. Whoever takes it off the idle list owns its assignment
  * fields until it sets that latch. A thread parks itself before it reports that its work has ended,
  * so a job that follows at once finds it idle and starts no other.
+ *
+ * A new thread inherits its creator's signal mask and CPU affinity, but the creator is only whoever
+ * first needed it. So a thread sets its own mask, and takes its affinity from each job's caller.
  */
 #include "exec/pool.h"
 
@@ -24,6 +27,7 @@ typedef struct PoolThread {
     WorkerPool *pool;
     struct PoolThread *next_idle;
     pthread_t thread;
+    cpu_set_t cores; /* as last set, by whoever assigned it */
 } PoolThread;
 
 struct WorkerPool {
@@ -73,11 +77,26 @@ park(PoolThread *self)
     pthread_mutex_unlock(&self->pool->lock);
 }
 
+/* If a fault's signal is blocked, the kernel kills the process without calling the host's handler.
+ */
+static void
+unblock_faults(void)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT};
+    sigset_t signals;
+
+    sigemptyset(&signals);
+    for (size_t i = 0; i < LENGTH_OF(faults); i++)
+        sigaddset(&signals, faults[i]);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
 static void *
 thread_main(void *argument)
 {
     PoolThread *self = argument;
 
+    unblock_faults();
     for (;;) {
         Job *job;
 
@@ -104,7 +123,7 @@ assign(PoolThread *thread, Job *job, uint32_t worker)
     latch_set(&thread->assigned);
 }
 
-/* Workers block every signal, so that the host's handlers run on the host's threads. */
+/* A worker starts with every signal blocked, so that those sent to the process go to the host. */
 static bool
 spawn(PoolThread *thread)
 {
@@ -184,6 +203,9 @@ pool_create(MemoryContext *owner, WorkerPool **pool)
 void
 job_launch(Job *job, WorkerPool *pool, uint32_t nworkers, WorkerFunction function, void *argument)
 {
+    cpu_set_t cores;
+    bool knows_cores = sched_getaffinity(0, sizeof cores, &cores) == 0;
+
     *job = (Job){.function = function, .argument = argument, .parent = current_job};
     pthread_mutex_init(&job->lock, NULL);
     pthread_cond_init(&job->all_ended, NULL);
@@ -192,6 +214,9 @@ job_launch(Job *job, WorkerPool *pool, uint32_t nworkers, WorkerFunction functio
 
         if (thread == NULL)
             break;
+        if (knows_cores && !CPU_EQUAL(&cores, &thread->cores) &&
+            pthread_setaffinity_np(thread->thread, sizeof cores, &cores) == 0)
+            thread->cores = cores;
         atomic_fetch_add(&job->nrunning, 1);
         assign(thread, job, ++job->nlaunched);
     }

@@ -2,6 +2,11 @@
 #include "exec/pool.h"
 #include "shm/tests/testing.h"
 
+#include <sched.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #define NTASKS 500
 
 typedef struct Tally {
@@ -87,12 +92,107 @@ a_failure_stops_nested_jobs(void **state)
     context_delete(tally.query.memory);
 }
 
+static void
+exit_with_signal_number(int number)
+{
+    _exit(number);
+}
+
+static Status
+write_on_worker(void *forbidden, uint32_t worker, Error *err)
+{
+    (void)err;
+    if (worker > 0)
+        *(volatile char *)forbidden = 1;
+    return STATUS_OK;
+}
+
+static void
+a_crash_on_a_worker_reaches_the_hosts_handler(void **state)
+{
+    static const char constant[] = "in read-only memory";
+    pid_t child = fork();
+    int status;
+
+    if (child == 0) {
+        Tally tally = {0};
+        Error err;
+
+        signal(SIGSEGV, exit_with_signal_number);
+        tally_open(&tally, *state);
+        _exit(parallel_run(&tally.query, 2, write_on_worker, (void *)constant, &err));
+    }
+    assert_int_equal(waitpid(child, &status, 0), child);
+    assert_true(WIFEXITED(status));
+    assert_int_equal(WEXITSTATUS(status), SIGSEGV);
+}
+
+typedef struct WorkerState {
+    sigset_t blocked;
+    cpu_set_t cores;
+} WorkerState;
+
+static Status
+describe_worker(void *argument, uint32_t worker, Error *err)
+{
+    WorkerState *seen = argument;
+
+    (void)err;
+    if (worker > 0) {
+        pthread_sigmask(SIG_BLOCK, NULL, &seen->blocked);
+        sched_getaffinity(0, sizeof seen->cores, &seen->cores);
+    }
+    return STATUS_OK;
+}
+
+static void
+workers_block_the_hosts_signals_but_not_faults(void **state)
+{
+    Tally tally = {0};
+    WorkerState seen;
+    Error err;
+
+    tally_open(&tally, *state);
+    assert_ok(parallel_run(&tally.query, 2, describe_worker, &seen, &err));
+    context_delete(tally.query.memory);
+    assert_true(sigismember(&seen.blocked, SIGINT) && sigismember(&seen.blocked, SIGCHLD));
+    assert_false(sigismember(&seen.blocked, SIGBUS) || sigismember(&seen.blocked, SIGFPE) ||
+                 sigismember(&seen.blocked, SIGILL));
+}
+
+static void
+workers_run_where_each_caller_may(void **state)
+{
+    Tally tally = {0};
+    cpu_set_t all, one;
+    WorkerState seen;
+    Error err;
+
+    assert_int_equal(sched_getaffinity(0, sizeof all, &all), 0);
+    if (CPU_COUNT(&all) < 2)
+        skip();
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    tally_open(&tally, *state);
+    for (int turn = 0; turn < 4; turn++) {
+        const cpu_set_t *cores = turn % 2 == 0 ? &one : &all;
+
+        assert_int_equal(sched_setaffinity(0, sizeof *cores, cores), 0);
+        assert_ok(parallel_run(&tally.query, 2, describe_worker, &seen, &err));
+        assert_true(CPU_EQUAL(&seen.cores, cores));
+    }
+    context_delete(tally.query.memory);
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         dsm_test(every_task_runs_once),
         dsm_test(a_failure_stops_nested_jobs),
+        dsm_test(a_crash_on_a_worker_reaches_the_hosts_handler),
+        dsm_test(workers_block_the_hosts_signals_but_not_faults),
+        dsm_test(workers_run_where_each_caller_may),
     };
 
     return cmocka_run_group_tests_name("pool", tests, NULL, NULL);
