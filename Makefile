@@ -9,6 +9,7 @@
 # make lint       format, layers, warnings, clang-tidy, shellcheck, ruff and mypy
 # make bench      make experiments, for docs/tuning.md, and make race, for docs/performance.md
 # make size       fail if the stripped library has outgrown 1 MB
+# make musl       check that the library compiles with musl in place of glibc
 # make install    under PREFIX, and DESTDIR if it is set; make uninstall undoes it
 # make dist       a tarball of the committed source
 #
@@ -165,6 +166,11 @@ size: $(OUT)/libsheaf.so
 	@bytes=$$(wc -c < $(OUT)/obj/stripped.so); \
 		echo "libsheaf.so is $$bytes bytes stripped, of at most $(MAX_LIBRARY_BYTES)"; \
 		test "$$bytes" -le $(MAX_LIBRARY_BYTES)
+
+.PHONY: musl
+musl:
+	@scripts/install-packages build musl
+	@scripts/check-musl $(LANGUAGE) $(call files,$(LAYERS),*.c,-not -path '*/tests/*')
 
 .PHONY: test run-tests unit-tests $(UNIT_TESTS:=.run)
 test:

@@ -19,10 +19,11 @@ DsmConfig
 dsm_default_config(void)
 {
     return (DsmConfig){
-        .limit_bytes = align_up(system_memory_bytes(OWN_CGROUPS) / 5 * 4, MIB),
+        .limit_bytes = align_up(system_memory_bytes(SYSTEM_ROOT) / 5 * 4, MIB),
         .main_bytes = DSM_AUTO_SIZE,
         .fallback_type = DSM_TYPE_MMAP,
         .huge_pages = HUGE_PAGES_TRY,
+        .transparent_page_bytes = system_transparent_page_bytes(SYSTEM_ROOT),
     };
 }
 
@@ -288,13 +289,11 @@ void
 dsm_explain_refusal(const Dsm *dsm, Error *err)
 {
     pthread_mutex_t *lock = (pthread_mutex_t *)&dsm->lock;
-    char reason[64];
 
     pthread_mutex_lock(lock);
     if (dsm->refused_errno != 0)
         error_format(err, NO_OFFSET, "out of memory: the system refused %s (%s); %s",
-                     size_text(dsm->refused_bytes).text,
-                     strerror_r(dsm->refused_errno, reason, sizeof reason),
+                     size_text(dsm->refused_bytes).text, strerror(dsm->refused_errno),
                      dsm->config.fallback_type == DSM_TYPE_POSIX
                          ? "make room in /dev/shm, or set dynamic_shared_memory_type to mmap"
                          : "lower memory_limit, so that queries spill sooner");

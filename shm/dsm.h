@@ -57,6 +57,7 @@ typedef struct DsmConfig {
     DsmType fallback_type;
     HugePages huge_pages;
     size_t huge_page_bytes; /* for MAP_HUGETLB: a power of two, or 0 for the kernel's default */
+    size_t transparent_page_bytes; /* the kernel's, which no setting changes */
 } DsmConfig;
 
 DsmConfig dsm_default_config(void);

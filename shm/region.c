@@ -83,7 +83,7 @@ region_map(size_t size_bytes, RegionPages kind, size_t frame_bytes)
     size_t tags_bytes = npages * sizeof(PageTag);
     size_t total_bytes = sizeof(Region) + bitmap_bytes + tags_bytes + size_bytes / frame_bytes;
     char *base = kind == REGION_HUGETLB ? system_map_hugetlb(size_bytes, frame_bytes)
-                                        : system_map(size_bytes, frame_bytes);
+                                        : system_reserve(size_bytes, frame_bytes);
     Region *region = base != NULL ? system_map(total_bytes, 0) : NULL;
 
     if (region == NULL) {
@@ -100,6 +100,7 @@ region_map(size_t size_bytes, RegionPages kind, size_t frame_bytes)
         .size_bytes = size_bytes,
         .kind = kind,
         .frame_npages = (uint32_t)(frame_bytes / PAGE_BYTES),
+        .committed = kind == REGION_HUGETLB ? (uint32_t)npages : 0,
         .resident = (uint64_t *)arrays,
         .split = (bool *)(arrays + bitmap_bytes + tags_bytes),
         .bookkeeping_bytes = total_bytes,
@@ -138,9 +139,34 @@ region_set_kind(Region *region, RegionPages kind)
     advise(region, untouched, region->pages.npages, MADV_HUGEPAGE);
 }
 
+/* A page of the kernel's may be several of ours: 16 on arm64 with 64 kB pages. */
+static uint32_t
+kernel_page_npages(void)
+{
+    return (uint32_t)((size_t)getpagesize() / PAGE_BYTES);
+}
+
+/* An eighth more than is needed, because each call stalls the page faults of other threads. */
+static bool
+commit_up_to(Region *region, uint32_t end)
+{
+    if (end <= region->committed)
+        return true;
+    end = MIN(frame_end(region, end + end / 8), region->pages.npages);
+    if (!system_commit(page_address(region, region->committed),
+                       (size_t)(end - region->committed) * PAGE_BYTES))
+        return false;
+    region->committed = end;
+    return true;
+}
+
 static NO_INLINE bool
 admit_cold_pages(Region *region, uint32_t first, uint32_t end)
 {
+    if (!commit_up_to(region, end))
+        return false;
+    first -= first % kernel_page_npages();
+    end = (uint32_t)align_up(end, kernel_page_npages());
     if (in_huge_frame(region, first))
         first = frame_start(region, first);
     if (in_huge_frame(region, end - 1))
@@ -186,7 +212,9 @@ release_pages(Region *region, uint32_t first, uint32_t end)
         region->split[first / region->frame_npages] = true;
         region->nsplit++;
     }
-    if (advise(region, first, end, MADV_DONTNEED))
+    /* The second advice is for a host that has called mlockall(); it needs Linux 5.18. */
+    if (advise(region, first, end, MADV_DONTNEED) ||
+        advise(region, first, end, MADV_DONTNEED_LOCKED))
         mark_pages(region, first, end, false);
 }
 
@@ -221,8 +249,7 @@ size_t
 region_trim(Region *region, size_t wanted_bytes, bool may_split)
 {
     size_t before = region->resident_bytes;
-    uint32_t unit =
-        may_split ? (uint32_t)((size_t)getpagesize() / PAGE_BYTES) : region->frame_npages;
+    uint32_t unit = may_split ? kernel_page_npages() : region->frame_npages;
     PageRun run = {0};
 
     while (before - region->resident_bytes < wanted_bytes &&

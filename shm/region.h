@@ -7,7 +7,12 @@
  * cut into frames, each the size of a huge page. One touch makes the whole of a huge frame
  * resident, so it is counted whole. A small frame is counted by the page: the first one is small,
  * which keeps a tiny database tiny, and so is any that was split to give part of it back, until it
- * is wholly free again. The caller locks.
+ * is wholly free again.
+ *
+ * Strict overcommit and `ulimit -d` charge for every writable page, touched or not. So a region
+ * starts as addresses alone, and is made writable ("committed") from the front as it fills.
+ *
+ * The caller locks.
  */
 #pragma once
 
@@ -24,6 +29,7 @@ typedef struct Region {
     RegionPages kind;
     uint32_t frame_npages;
     uint32_t high_water; /* no page from here on was ever resident; a whole number of frames */
+    uint32_t committed;  /* no page from here on is writable; a whole number of frames */
     uint32_t nsplit;
     uint64_t *resident; /* a bit for each page */
     bool *split;        /* for each frame */

@@ -36,14 +36,13 @@ Status
 error_from_errno(Error *err, int number, const char *format, ...)
 {
     char context[sizeof err->message - 64]; /* leaves room for the reason */
-    char reason[64];
     va_list arguments;
 
     va_start(arguments, format);
     if (vsnprintf(context, sizeof context, format, arguments) >= (int)sizeof context)
         drop_last_character(context, sizeof context - 1);
     va_end(arguments);
-    error_format(err, NO_OFFSET, "%s: %s", context, strerror_r(number, reason, sizeof reason));
+    error_format(err, NO_OFFSET, "%s: %s", context, strerror(number));
     switch (number) {
     case ENOMEM:
         return STATUS_NO_MEMORY;

@@ -18,12 +18,14 @@
 /* Kept for segments of a page or two, so that a full database can still run DROP TABLE or SET. */
 #define RESERVE_BYTES (128 * KIB)
 
+/* Where the kernel's huge pages are larger than a frame, one touch could take 512 MB uncounted. */
 static RegionPages
 ordinary_pages(const DsmConfig *config)
 {
-    return config->huge_pages == HUGE_PAGES_OFF || config->limit_bytes < TRANSPARENT_MIN_LIMIT_BYTES
-               ? REGION_SMALL
-               : REGION_TRANSPARENT;
+    if (config->huge_pages == HUGE_PAGES_OFF || config->limit_bytes < TRANSPARENT_MIN_LIMIT_BYTES ||
+        config->transparent_page_bytes > HUGE_PAGE_BYTES)
+        return REGION_SMALL;
+    return REGION_TRANSPARENT;
 }
 
 static void
@@ -210,7 +212,12 @@ take_lasting(Dsm *dsm, size_t size_bytes, Region **from)
         return NULL;
     (*from)->is_lasting = true;
     add_region(dsm, *from);
-    return take_from(dsm, *from, size_bytes);
+
+    void *memory = take_from(dsm, *from, size_bytes);
+
+    if (memory == NULL)
+        drop_region(dsm, *from);
+    return memory;
 }
 
 static NO_INLINE void

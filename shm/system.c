@@ -11,6 +11,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+/* The value of vm.overcommit_memory under which every writable mapping is charged in full. */
+#define OVERCOMMIT_NEVER 2
+
 static void *
 map_or_null(size_t size_bytes, int flags, int fd)
 {
@@ -19,13 +22,33 @@ map_or_null(size_t size_bytes, int flags, int fd)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-void *
-system_map(size_t size_bytes, size_t alignment)
+/* Undo a mapping whose next step failed, and keep that step's errno. */
+static void *
+abandon(void *memory, size_t size_bytes)
 {
-    char *mapped =
-        map_or_null(size_bytes + alignment, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    int number = errno;
 
-    if (mapped == NULL || alignment == 0)
+    munmap(memory, size_bytes);
+    errno = number;
+    return NULL;
+}
+
+void *
+system_reserve(size_t size_bytes, size_t alignment)
+{
+    char *mapped = mmap(NULL, size_bytes + alignment, PROT_NONE,
+                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+    if (mapped == MAP_FAILED)
+        return NULL;
+    /*
+     * Only locked memory refuses this advice, so the host has called mlockall(MCL_FUTURE). Each
+     * page is then locked at its first touch, because otherwise a commit would fault all of them
+     * in.
+     */
+    if (madvise(mapped, 1, MADV_DONTNEED) != 0)
+        mlock2(mapped, size_bytes + alignment, MLOCK_ONFAULT);
+    if (alignment == 0)
         return mapped;
 
     size_t before = align_up((uintptr_t)mapped, alignment) - (uintptr_t)mapped;
@@ -35,6 +58,22 @@ system_map(size_t size_bytes, size_t alignment)
         munmap(mapped, before);
     munmap(mapped + before + kept, alignment - before);
     return mapped + before;
+}
+
+bool
+system_commit(void *memory, size_t size_bytes)
+{
+    return mprotect(memory, size_bytes, PROT_READ | PROT_WRITE) == 0;
+}
+
+void *
+system_map(size_t size_bytes, size_t alignment)
+{
+    void *memory = system_reserve(size_bytes, alignment);
+
+    if (memory == NULL || system_commit(memory, size_bytes))
+        return memory;
+    return abandon(memory, size_bytes);
 }
 
 void *
@@ -57,12 +96,7 @@ system_map_hugetlb(size_t size_bytes, size_t page_bytes)
     if (madvise(memory, size_bytes, MADV_DONTFORK) == 0 &&
         madvise(memory, page_bytes, MADV_POPULATE_WRITE) == 0)
         return memory;
-
-    int number = errno;
-
-    munmap(memory, size_bytes);
-    errno = number;
-    return NULL;
+    return abandon(memory, size_bytes);
 }
 
 void *
@@ -94,9 +128,11 @@ system_map_posix(size_t size_bytes)
 
 /* The start of a file as a string, which is empty if it cannot be read. */
 static char *
-read_start(const char *path, char *text, size_t capacity)
+read_start(const char *directory, const char *name, char *text, size_t capacity)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char path[PATH_MAX];
+    bool fits = snprintf(path, sizeof path, "%s/%s", directory, name) < (int)sizeof path;
+    int fd = fits ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     ssize_t length = fd < 0 ? 0 : read(fd, text, capacity - 1);
 
     if (fd >= 0)
@@ -109,18 +145,31 @@ read_start(const char *path, char *text, size_t capacity)
 static size_t
 read_number(const char *directory, const char *name, bool second, size_t otherwise)
 {
-    char path[PATH_MAX];
     char text[32];
     char *end;
-
-    if (snprintf(path, sizeof path, "%s/%s", directory, name) >= (int)sizeof path)
-        return otherwise;
-
-    size_t number = strtoull(read_start(path, text, sizeof text), &end, 10);
+    size_t number = strtoull(read_start(directory, name, text, sizeof text), &end, 10);
 
     if (second && end > text)
         return strtoull(end, NULL, 10);
     return end > text ? number : otherwise;
+}
+
+/* The bytes of a line such as "Rss:  16 kB", or 0 if it has another name. */
+static size_t
+field_bytes(const char *line, const char *name)
+{
+    size_t length = strlen(name);
+
+    return strncmp(line, name, length) == 0 ? strtoull(line + length, NULL, 10) * KIB : 0;
+}
+
+static size_t
+read_meminfo(const char *root, const char *name, size_t otherwise)
+{
+    char text[4096];
+    const char *line = strstr(read_start(root, "proc/meminfo", text, sizeof text), name);
+
+    return line != NULL ? field_bytes(line, name) : otherwise;
 }
 
 /* One resource's limit in a cgroup's directory, of version 1 or 2; SIZE_MAX for none. */
@@ -129,7 +178,13 @@ typedef size_t (*LimitReader)(const char *directory, bool is_v2);
 static size_t
 read_memory_limit(const char *directory, bool is_v2)
 {
-    return read_number(directory, is_v2 ? "memory.max" : "memory.limit_in_bytes", false, SIZE_MAX);
+    if (!is_v2)
+        return read_number(directory, "memory.limit_in_bytes", false, SIZE_MAX);
+
+    size_t kills_bytes = read_number(directory, "memory.max", false, SIZE_MAX);
+    size_t throttles_bytes = read_number(directory, "memory.high", false, SIZE_MAX);
+
+    return MIN(kills_bytes, throttles_bytes);
 }
 
 static size_t
@@ -145,25 +200,33 @@ read_core_limit(const char *directory, bool is_v2)
     return period > 0 ? divide_up(quota, period) : SIZE_MAX;
 }
 
-/* An ancestor's limit binds too, and in a container only the mount's root may exist. */
+/*
+ * The least limit of a group and its ancestors. A container may have an ancestor mounted in place
+ * of the whole tree: the group /docker/x/job is then the folder job. So leading names are dropped
+ * until the rest exists.
+ */
 static size_t
-least_up_to_root(const char *mount, const char *controller, char *group, LimitReader read_limit)
+least_up_to_root(const char *root, const char *controller, char *group, LimitReader read_limit)
 {
     size_t least = SIZE_MAX;
-    char directory[PATH_MAX];
+    bool was_found = false;
 
-    if (strcmp(group, "/") == 0)
-        group[0] = '\0';
     for (;;) {
-        snprintf(directory, sizeof directory, "%s/%s%s", mount, controller, group);
+        char directory[PATH_MAX];
 
-        size_t limit = read_limit(directory, controller[0] == '\0');
-        char *slash = strrchr(group, '/');
+        snprintf(directory, sizeof directory, "%s/sys/fs/cgroup/%s%s", root, controller, group);
+        was_found = was_found || access(directory, F_OK) == 0;
+        if (was_found) {
+            size_t limit = read_limit(directory, controller[0] == '\0');
 
-        least = MIN(least, limit);
-        if (slash == NULL)
+            least = MIN(least, limit);
+        }
+        if (group[0] != '/')
             return least;
-        *slash = '\0';
+        if (was_found)
+            *strrchr(group, '/') = '\0';
+        else
+            group = strchrnul(group + 1, '/');
     }
 }
 
@@ -177,10 +240,10 @@ list_has(char *list, const char *wanted)
 }
 
 static size_t
-cgroup_limit(const Cgroups *cgroups, const char *controller, LimitReader read_limit)
+cgroup_limit(const char *root, const char *controller, LimitReader read_limit)
 {
     char text[4096];
-    char *rest = read_start(cgroups->membership, text, sizeof text);
+    char *rest = read_start(root, "proc/self/cgroup", text, sizeof text);
     char *unified = NULL;
 
     for (char *line; (line = strsep(&rest, "\n")) != NULL;) {
@@ -191,28 +254,42 @@ cgroup_limit(const Cgroups *cgroups, const char *controller, LimitReader read_li
         if (line != NULL && controllers[0] == '\0')
             unified = line;
         else if (line != NULL && list_has(controllers, controller))
-            return least_up_to_root(cgroups->mount, controller, line, read_limit);
+            return least_up_to_root(root, controller, line, read_limit);
     }
-    return unified != NULL ? least_up_to_root(cgroups->mount, "", unified, read_limit) : SIZE_MAX;
+    return unified != NULL ? least_up_to_root(root, "", unified, read_limit) : SIZE_MAX;
+}
+
+/* These limits count what is mapped, whether or not it is resident. */
+static size_t
+mappable_bytes(const char *root)
+{
+    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+    struct rlimit data = addresses;
+    size_t mode = read_number(root, "proc/sys/vm/overcommit_memory", false, 0);
+    size_t commit_bytes =
+        mode == OVERCOMMIT_NEVER ? read_meminfo(root, "CommitLimit:", SIZE_MAX) : SIZE_MAX;
+
+    getrlimit(RLIMIT_AS, &addresses);
+    getrlimit(RLIMIT_DATA, &data);
+    return MIN(MIN(addresses.rlim_cur, data.rlim_cur), commit_bytes);
 }
 
 size_t
-system_memory_bytes(const Cgroups *cgroups)
+system_memory_bytes(const char *root)
 {
     size_t ram = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize();
-    size_t granted = cgroup_limit(cgroups, "memory", read_memory_limit);
-    struct rlimit address_space = {RLIM_INFINITY, RLIM_INFINITY};
+    size_t granted = cgroup_limit(root, "memory", read_memory_limit);
+    /* The main region, the lasting extents and the host program each map their own. */
+    size_t share = mappable_bytes(root) / 3;
 
-    /* The main region, the lasting extents and the host program each need addresses. */
-    getrlimit(RLIMIT_AS, &address_space);
-    return MIN(MIN(ram, granted), address_space.rlim_cur / 3);
+    return MIN(MIN(ram, granted), share);
 }
 
 size_t
-system_usable_cores(const Cgroups *cgroups)
+system_usable_cores(const char *root)
 {
     cpu_set_t allowed;
-    size_t granted = cgroup_limit(cgroups, "cpu", read_core_limit);
+    size_t granted = cgroup_limit(root, "cpu", read_core_limit);
     long ncores = sched_getaffinity(0, sizeof allowed, &allowed) == 0
                       ? CPU_COUNT(&allowed)
                       : sysconf(_SC_NPROCESSORS_ONLN);
@@ -220,22 +297,17 @@ system_usable_cores(const Cgroups *cgroups)
     return MAX(MIN((size_t)ncores, granted), 1);
 }
 
-/* The bytes of a line such as "Rss:  16 kB", or 0 if it has another name. */
-static size_t
-field_bytes(const char *line, const char *name)
+size_t
+system_transparent_page_bytes(const char *root)
 {
-    size_t length = strlen(name);
-
-    return strncmp(line, name, length) == 0 ? strtoull(line + length, NULL, 10) * KIB : 0;
+    return read_number(root, "sys/kernel/mm/transparent_hugepage/hpage_pmd_size", false,
+                       HUGE_PAGE_BYTES);
 }
 
 size_t
 system_hugetlb_page_bytes(void)
 {
-    char text[4096];
-    const char *line = strstr(read_start("/proc/meminfo", text, sizeof text), "Hugepagesize:");
-
-    return line != NULL ? field_bytes(line, "Hugepagesize:") : HUGE_PAGE_BYTES;
+    return read_meminfo(SYSTEM_ROOT, "Hugepagesize:", HUGE_PAGE_BYTES);
 }
 
 size_t
@@ -256,7 +328,7 @@ system_has_transparent_pages(void)
 {
     char text[64];
 
-    read_start("/sys/kernel/mm/transparent_hugepage/enabled", text, sizeof text);
+    read_start("/sys/kernel/mm/transparent_hugepage", "enabled", text, sizeof text);
     return text[0] != '\0' && strstr(text, "[never]") == NULL;
 }
 
@@ -298,6 +370,7 @@ system_page_faults(void)
     return (uint64_t)usage.ru_minflt + (uint64_t)usage.ru_majflt;
 }
 
+#ifdef __GLIBC__
 void
 system_tune_malloc(size_t threshold_bytes)
 {
@@ -311,6 +384,13 @@ system_tune_malloc(size_t threshold_bytes)
     mallopt(M_TOP_PAD, MIN(threshold, (int)(64 * MIB)));
     malloc_trim((size_t)threshold);
 }
+#else
+void
+system_tune_malloc(size_t threshold_bytes)
+{
+    (void)threshold_bytes;
+}
+#endif
 
 void *
 system_resize(void *memory, size_t size_bytes)

@@ -85,7 +85,7 @@ static double
 default_value(SettingId id)
 {
     if (id == SETTING_MAX_WORKERS)
-        return (double)(system_usable_cores(OWN_CGROUPS) - 1);
+        return (double)(system_usable_cores(SYSTEM_ROOT) - 1);
     if (setting_table[id].scope == SCOPE_DATABASE && id != SETTING_RESTRICTED)
         return config_get(dsm_default_config(), id);
     return setting_table[id].initial;

@@ -3,6 +3,21 @@
 #include "shm/system.h"
 #include "shm/tests/testing.h"
 
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static int pretended_page_bytes; /* 0 for the truth */
+
+/* This takes the place of the C library's, to simulate a kernel with larger pages. */
+int
+getpagesize(void)
+{
+    return pretended_page_bytes > 0 ? pretended_page_bytes : (int)getauxval(AT_PAGESZ);
+}
+
 static DsmSegment *
 create_filled(Dsm *dsm, DsmUse use, size_t size_bytes, unsigned char byte)
 {
@@ -207,6 +222,85 @@ the_limit_bounds_what_is_resident(void **state)
     assert_int_equal(dsm->main->nsplit, 0);
 }
 
+static void
+large_kernel_pages_are_counted_whole(void **state)
+{
+    pretended_page_bytes = 64 * KIB;
+    dsm_detach(create_filled(*state, DSM_QUERY, 65 * KIB, 1));
+    pretended_page_bytes = 0;
+    assert_int_equal(dsm_usage(*state).resident_bytes, 128 * KIB);
+}
+
+/* A figure of /proc/self/status. */
+static size_t
+process_bytes(const char *name)
+{
+    FILE *status = fopen("/proc/self/status", "re");
+    size_t size_bytes = 0;
+    char line[256];
+
+    assert_non_null(status);
+    while (fgets(line, sizeof line, status) != NULL)
+        if (strncmp(line, name, strlen(name)) == 0)
+            size_bytes = strtoull(line + strlen(name), NULL, 10) * KIB;
+    fclose(status);
+    return size_bytes;
+}
+
+/* VmData is the private writable memory, which is what strict overcommit charges for. */
+static void
+a_region_is_committed_as_it_fills(void **state)
+{
+    size_t before = process_bytes("VmData:");
+
+    CONFIGURE(*state, limit_bytes, GIB);
+    for (DsmUse use = DSM_QUERY; use <= DSM_LASTING; use++)
+        dsm_detach(create_filled(*state, use, 5 * MIB, 1));
+    assert_in_range(process_bytes("VmData:") - before, 10 * MIB, 40 * MIB);
+}
+
+static void
+a_refused_commit_is_an_error_that_passes(void **state)
+{
+    struct rlimit usual;
+    Error err;
+
+    CONFIGURE(*state, limit_bytes, GIB);
+    assert_int_equal(getrlimit(RLIMIT_DATA, &usual), 0);
+
+    struct rlimit tight = {process_bytes("VmData:") + 32 * MIB, usual.rlim_max};
+
+    assert_int_equal(setrlimit(RLIMIT_DATA, &tight), 0);
+
+    DsmSegment *for_query = dsm_create(*state, DSM_QUERY, 64 * MIB);
+    DsmSegment *lasting = dsm_create(*state, DSM_LASTING, 64 * MIB);
+
+    assert_int_equal(setrlimit(RLIMIT_DATA, &usual), 0);
+    assert_true(for_query == NULL && lasting == NULL);
+    dsm_explain_refusal(*state, &err);
+    assert_non_null(strstr(err.message, "the system refused 64MB"));
+    assert_null(((Dsm *)*state)->regions->next);
+    dsm_detach(create_filled(*state, DSM_QUERY, 64 * MIB, 1));
+    assert_int_equal(dsm_usage(*state).counters.fallback_segments, 0);
+}
+
+static void
+locked_memory_is_faulted_in_as_it_is_used(void **state)
+{
+    CONFIGURE(*state, limit_bytes, 256 * MIB);
+    assert_int_equal(mlockall(MCL_FUTURE), 0);
+
+    DsmSegment *segment = create_filled(*state, DSM_QUERY, MIB, 1);
+    size_t resident_bytes = kernel_resident_bytes(*state);
+    size_t locked_bytes = process_bytes("VmLck:");
+
+    munlockall();
+    dsm_detach(segment);
+    if (locked_bytes == 0) /* the sanitizers ignore mlockall() */
+        skip();
+    assert_int_equal(resident_bytes, MIB);
+}
+
 static void *
 churn_segments(void *dsm)
 {
@@ -280,6 +374,10 @@ main(void)
         dsm_test(an_empty_pool_is_an_error_that_keeps_the_region),
         dsm_test(huge_pages_are_given_only_when_asked_for),
         dsm_test(the_limit_bounds_what_is_resident),
+        dsm_test(large_kernel_pages_are_counted_whole),
+        dsm_test(a_region_is_committed_as_it_fills),
+        dsm_test(a_refused_commit_is_an_error_that_passes),
+        dsm_test(locked_memory_is_faulted_in_as_it_is_used),
         dsm_test(threads_allocate_while_the_settings_change),
         dsm_test(a_planned_fault_strikes_once_or_for_good),
     };

@@ -5,6 +5,9 @@
 #define XXH_NO_STREAM
 #include <xxhash.h>
 
+/* Database files store these hashes as checksums. */
+_Static_assert(XXH_VERSION_NUMBER >= 800, "xxHash 0.8 is needed: XXH3 gave other values before it");
+
 /* Any word would do: it only has to differ from the common integers. */
 #define NULL_WORD 0x5bd1e9955bd1e995
 

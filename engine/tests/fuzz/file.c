@@ -40,9 +40,9 @@ WRAP(int, LZ4_compress_default, const char *from, char *to, int size_bytes, int 
 }
 
 /* Opening reads the catalogue, and so meets forged sizes, before memory_limit can be set. */
-WRAP(size_t, system_memory_bytes, const Cgroups *cgroups)
+WRAP(size_t, system_memory_bytes, const char *root)
 {
-    (void)cgroups;
+    (void)root;
     return 40 * MIB;
 }
 
