@@ -1,6 +1,6 @@
 /*
- * A Connection is one user's settings, temporary tables, transaction and last error, and is used by
- * one thread at a time.
+ * A Connection is one user's settings, temporary tables, transaction and last error. Threads that
+ * share one take turns, by a lock that each call of the API holds.
  *
  * A transaction is a root of the catalogue that only its connection sees. Committing swaps it in,
  * rolling back drops it, and a savepoint is a reference to an earlier one.
@@ -31,10 +31,10 @@ typedef struct Transaction {
     Savepoint *savepoints;
 } Transaction;
 
-/* The program's code that queries call, from any of their threads. */
+/* The program's code that queries call. */
 typedef struct Callbacks {
-    pthread_mutex_t lock; /* held during a call, unless the function is marked thread-safe */
-    struct UserFunction *functions; /* the newest first */
+    struct HostFunction *functions; /* the newest first */
+    pthread_mutex_t lock;           /* held during a call of `progress`, by any thread */
     int (*progress)(void *argument);
     void *progress_argument;
     uint64_t progress_interval_ns;
@@ -54,6 +54,7 @@ struct sheaf {
     Database *database;
     MemoryContext *memory; /* an aset, and the parent of each statement */
     bool is_usable;        /* false after a failed open */
+    const char *filename;  /* absolute; empty in memory */
     bool is_read_only;
     bool holds_file; /* by store_hold() */
     Settings settings;
@@ -61,8 +62,15 @@ struct sheaf {
     Transaction transaction;
     Catalog *temporaries; /* as committed; NULL if there are none */
     uint32_t busy_timeout_ms;
+    const char *journal_mode; /* as a PRAGMA last set it, to no effect; or NULL */
     Callbacks callbacks;
     Definition *system_views[MAX_SYSTEM_VIEWS]; /* each made when it is first named */
+
+    pthread_mutex_t lock; /* recursive, since a callback may call the API */
+    uint32_t lock_depth;
+    bool skips_lock;  /* SHEAF_OPEN_NOMUTEX */
+    bool is_closing;  /* it goes with its last statement */
+    bool is_in_write; /* which a function that the write calls must not disturb */
 
     uint32_t nstatements;     /* prepared and not finalised */
     uint32_t nrunning;        /* stepped and not yet done or reset */
@@ -70,7 +78,8 @@ struct sheaf {
     _Atomic bool interrupted; /* any thread sets it; cleared when a statement starts alone */
     int64_t last_changes, total_changes, last_rowid;
 
-    Status status; /* of the last call */
+    Status status; /* of the last call; may be an extended result code */
+    bool returns_extended_codes;
     Error error;
     bool lacked_memory; /* where that could not be returned, so the error names the wrong cause */
     char *notice;       /* of the last statement */
@@ -78,11 +87,31 @@ struct sheaf {
 
 /* ---- connection.c ---- */
 
-/* Start a call of the API: forget the last error, and return where a new one goes. */
+/* It takes over the caller's reference to the database. */
+Status connection_create(Database *database, Connection **connection);
+
+/* The last unlock frees a connection that is closing and has no statement left. */
+void connection_lock(Connection *connection);
+void connection_unlock(Connection *connection);
+
+/* Start a call of the API: lock, forget the last error, and return where a new one goes. */
 Error *connection_enter(Connection *connection);
 
-/* End it: record and word the outcome, and return it as a result code. */
+/* Give a failure its message, if the place where it happened could not. */
+Status connection_word_failure(Connection *connection, Status status);
+
+/* End a call: record and word the outcome, unlock, and return the outcome as a result code. */
 int connection_leave(Connection *connection, Status status);
+
+/* Both at once. An empty message is worded as connection_word_failure() does. */
+int connection_fail(Connection *connection, Status status, const char *message);
+
+/* An extended result code adds detail above its low byte. */
+static inline int
+primary_code(int code)
+{
+    return code & 0xff;
+}
 
 /* Before a prepare or a run: forget the last notice, and an interrupt that stopped nothing. */
 void connection_start_work(Connection *connection);
@@ -111,13 +140,9 @@ void transaction_roll_back(Connection *connection);
 /* Unless a statement or transaction is under way, let other processes reuse what they free. */
 void transaction_rest(Connection *connection);
 
-/* ---- api/function.c and api/progress.c ---- */
+/* ---- api/progress.c ---- */
 
 Status callbacks_check_idle(const Connection *connection, Error *err);
-
-/* For PlanRequest and Query, with the connection as their argument. */
-const ScalarFunction *callbacks_find_function(void *argument, const char *name, uint32_t nargs);
-Status callbacks_poll(void *argument, Error *err);
 
 /* For the rows that statements and system views make. */
 static inline Value

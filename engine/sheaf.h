@@ -3,13 +3,15 @@
  *
  * The calls have the arguments, result codes and type codes of SQLite's calls of the same name.
  *
- * A connection and its statements are used by one thread at a time. Any thread may call
- * sheaf_connect(), sheaf_progress() and sheaf_interrupt(), and a signal handler the last. Text is
- * UTF-8. The library never prints, exits or installs a signal handler.
+ * Threads may share a connection, and their calls take turns; but only one may be at a statement's
+ * row, and sheaf_errmsg() and sheaf_changes() tell of whichever call came last. sheaf_connect(),
+ * sheaf_progress() and sheaf_interrupt() never wait, and a signal handler may call the last. Text
+ * is UTF-8. The library never prints, exits or installs a signal handler.
  */
 #ifndef SHEAF_H
 #define SHEAF_H
 
+#include <stdarg.h>
 #include <stdint.h>
 
 #ifdef __cplusplus
@@ -17,15 +19,20 @@ extern "C" {
 #endif
 
 #define SHEAF_VERSION "0.1.0"
+#define SHEAF_VERSION_NUMBER 1000 /* major * 1000000 + minor * 1000 + patch */
 #define SHEAF_API __attribute__((visibility("default")))
 
 typedef struct sheaf sheaf;
 typedef struct sheaf_stmt sheaf_stmt;
+typedef struct sheaf_context sheaf_context;
+typedef struct sheaf_value sheaf_value;
 typedef int64_t sheaf_int64;
+typedef uint64_t sheaf_uint64;
 
 /* Result codes */
 #define SHEAF_OK 0
 #define SHEAF_ERROR 1
+#define SHEAF_PERM 3  /* a URI asks for more rights than the flags give */
 #define SHEAF_ABORT 4 /* the callback of sheaf_exec() asked to stop */
 #define SHEAF_BUSY 5
 #define SHEAF_NOMEM 7 /* memory_limit was met, or the system has no more */
@@ -43,6 +50,25 @@ typedef int64_t sheaf_int64;
 #define SHEAF_ROW 100
 #define SHEAF_DONE 101
 
+/* Extended result codes. The low byte of each is the plain one. */
+#define SHEAF_CONSTRAINT_CHECK 0x113
+#define SHEAF_CONSTRAINT_NOTNULL 0x513
+#define SHEAF_CONSTRAINT_PRIMARYKEY 0x613
+#define SHEAF_CONSTRAINT_UNIQUE 0x813
+#define SHEAF_CONSTRAINT_ROWID 0xa13
+#define SHEAF_CONSTRAINT_DATATYPE 0xc13
+
+/* Codes that programs for SQLite look for, and sheaf itself never returns */
+#define SHEAF_INTERNAL 2
+#define SHEAF_LOCKED 6
+#define SHEAF_NOTFOUND 12
+#define SHEAF_PROTOCOL 15
+#define SHEAF_SCHEMA 17
+#define SHEAF_AUTH 23
+#define SHEAF_NOTADB 26
+#define SHEAF_BUSY_SNAPSHOT 0x205
+#define SHEAF_CONSTRAINT_FOREIGNKEY 0x313
+
 /* Type codes */
 #define SHEAF_INTEGER 1
 #define SHEAF_FLOAT 2
@@ -54,8 +80,17 @@ typedef int64_t sheaf_int64;
 #define SHEAF_OPEN_READONLY 1
 #define SHEAF_OPEN_READWRITE 2
 #define SHEAF_OPEN_CREATE 4
+#define SHEAF_OPEN_URI 0x40             /* the name may be "file:path?mode=ro" */
+#define SHEAF_OPEN_MEMORY 0x80          /* whatever the name */
+#define SHEAF_OPEN_NOMUTEX 0x8000       /* no two threads will use it at once, so take no lock */
+#define SHEAF_OPEN_FULLMUTEX 0x10000    /* the default */
+#define SHEAF_OPEN_SHAREDCACHE 0x20000  /* changes nothing for a file */
+#define SHEAF_OPEN_PRIVATECACHE 0x40000 /* the default */
+#define SHEAF_OPEN_EXRESCODE 0x2000000  /* as sheaf_extended_result_codes() */
 
 SHEAF_API const char *sheaf_libversion(void);
+SHEAF_API int sheaf_libversion_number(void);
+SHEAF_API int sheaf_threadsafe(void); /* always 1 */
 
 /*
  * Open a database; NULL, "" and ":memory:" name a new one in memory. A file that is opened twice,
@@ -78,11 +113,32 @@ SHEAF_API int sheaf_busy_timeout(sheaf *db, int milliseconds);
 /* SHEAF_BUSY, with the connection left open, while any of its statements is not finalised. */
 SHEAF_API int sheaf_close(sheaf *db);
 
+/* Close it now, or else when its last statement is finalised. */
+SHEAF_API int sheaf_close_v2(sheaf *db);
+
+/* The absolute path for "main"; "" in memory and for "temp"; NULL for any other schema. */
+SHEAF_API const char *sheaf_db_filename(sheaf *db, const char *schema);
+
 /* Run every statement in `sql`. Release a message in *errmsg with sheaf_free(). */
 SHEAF_API int sheaf_exec(sheaf *db, const char *sql,
                          int (*callback)(void *argument, int ncolumns, char **values, char **names),
                          void *argument, char **errmsg);
-SHEAF_API void sheaf_free(void *message);
+
+/* The program's own memory, outside every memory_limit. A size of 0 gives NULL. */
+SHEAF_API void *sheaf_malloc(int nbytes);
+SHEAF_API void *sheaf_malloc64(sheaf_uint64 nbytes);
+SHEAF_API void *sheaf_realloc(void *memory, int nbytes);
+SHEAF_API void *sheaf_realloc64(void *memory, sheaf_uint64 nbytes);
+SHEAF_API void sheaf_free(void *memory);
+
+/*
+ * SQL's printf(), where %q, %Q and %w quote, and %z is %s that frees its argument. The first two
+ * give a text for sheaf_free(), or NULL. The others cut it to fit `buffer`, and return that.
+ */
+SHEAF_API char *sheaf_mprintf(const char *format, ...);
+SHEAF_API char *sheaf_vmprintf(const char *format, va_list list);
+SHEAF_API char *sheaf_snprintf(int size, char *buffer, const char *format, ...);
+SHEAF_API char *sheaf_vsnprintf(int size, char *buffer, const char *format, va_list list);
 
 /*
  * Compile the first statement in `sql`, of `nbytes` or, if that is negative, up to its NUL. *stmt
@@ -91,6 +147,20 @@ SHEAF_API void sheaf_free(void *message);
  */
 SHEAF_API int sheaf_prepare(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt,
                             const char **tail);
+
+/* The same call under SQLite's other names. The hints change nothing. */
+#define SHEAF_PREPARE_PERSISTENT 1
+#define SHEAF_PREPARE_NO_VTAB 4
+SHEAF_API int sheaf_prepare_v2(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt,
+                               const char **tail);
+SHEAF_API int sheaf_prepare_v3(sheaf *db, const char *sql, int nbytes, unsigned int hints,
+                               sheaf_stmt **stmt, const char **tail);
+
+SHEAF_API sheaf *sheaf_db_handle(sheaf_stmt *stmt);
+SHEAF_API const char *sheaf_sql(sheaf_stmt *stmt);
+
+/* The same text with the parameters' values in it, for sheaf_free(); or NULL. */
+SHEAF_API char *sheaf_expanded_sql(sheaf_stmt *stmt);
 
 /* Whether `sql` ends with a semicolon that is outside any string, name or comment. */
 SHEAF_API int sheaf_complete(const char *sql);
@@ -109,18 +179,29 @@ SHEAF_API int sheaf_bind_text(sheaf_stmt *stmt, int index, const char *text, int
                               sheaf_destructor_type destructor);
 SHEAF_API int sheaf_bind_blob(sheaf_stmt *stmt, int index, const void *blob, int nbytes,
                               sheaf_destructor_type destructor);
+SHEAF_API int sheaf_bind_text64(sheaf_stmt *stmt, int index, const char *text, sheaf_uint64 nbytes,
+                                sheaf_destructor_type destructor, unsigned char encoding);
+SHEAF_API int sheaf_bind_blob64(sheaf_stmt *stmt, int index, const void *blob, sheaf_uint64 nbytes,
+                                sheaf_destructor_type destructor);
+SHEAF_API int sheaf_bind_zeroblob(sheaf_stmt *stmt, int index, int nbytes);
+SHEAF_API int sheaf_bind_value(sheaf_stmt *stmt, int index, const sheaf_value *value);
 SHEAF_API int sheaf_bind_parameter_count(sheaf_stmt *stmt);
 SHEAF_API int sheaf_bind_parameter_index(sheaf_stmt *stmt, const char *name);
 SHEAF_API const char *sheaf_bind_parameter_name(sheaf_stmt *stmt, int index);
+
+/* On a running statement it gives SHEAF_MISUSE, and takes effect when the run ends. */
 SHEAF_API int sheaf_clear_bindings(sheaf_stmt *stmt);
 
 /* SHEAF_ROW, SHEAF_DONE or an error. Rows stream, and a failure changes nothing, but under OR FAIL.
  */
 SHEAF_API int sheaf_step(sheaf_stmt *stmt);
 
-/* Both stop the statement's workers and return the error, if any, of its last step. */
+/* Both stop the statement's workers and report the error, if any, of its last step again. */
 SHEAF_API int sheaf_reset(sheaf_stmt *stmt);
 SHEAF_API int sheaf_finalize(sheaf_stmt *stmt);
+
+/* Whether it has given a row, and has neither ended nor been reset since. */
+SHEAF_API int sheaf_stmt_busy(sheaf_stmt *stmt);
 
 /*
  * Bulk loading through an INSERT whose VALUES has only parameters and literals. sheaf_append()
@@ -134,6 +215,7 @@ SHEAF_API int sheaf_flush(sheaf_stmt *insert);
 
 /* Columns count from 0. Text and blobs stay valid until the next step, reset or finalize. */
 SHEAF_API int sheaf_column_count(sheaf_stmt *stmt);
+SHEAF_API int sheaf_data_count(sheaf_stmt *stmt); /* the same, but 0 unless it is at a row */
 SHEAF_API const char *sheaf_column_name(sheaf_stmt *stmt, int column);
 SHEAF_API const char *sheaf_column_decltype(sheaf_stmt *stmt, int column);
 SHEAF_API int sheaf_column_type(sheaf_stmt *stmt, int column);
@@ -143,6 +225,7 @@ SHEAF_API double sheaf_column_double(sheaf_stmt *stmt, int column);
 SHEAF_API const unsigned char *sheaf_column_text(sheaf_stmt *stmt, int column);
 SHEAF_API const void *sheaf_column_blob(sheaf_stmt *stmt, int column);
 SHEAF_API int sheaf_column_bytes(sheaf_stmt *stmt, int column);
+SHEAF_API sheaf_value *sheaf_column_value(sheaf_stmt *stmt, int column);
 
 /* Whether running the statement changes no table, setting or file. */
 SHEAF_API int sheaf_stmt_readonly(sheaf_stmt *stmt);
@@ -150,7 +233,8 @@ SHEAF_API int sheaf_stmt_readonly(sheaf_stmt *stmt);
 /* The rows that the last INSERT, UPDATE, DELETE or COPY changed. */
 SHEAF_API int sheaf_changes(sheaf *db);
 SHEAF_API sheaf_int64 sheaf_changes64(sheaf *db);
-SHEAF_API sheaf_int64 sheaf_total_changes64(sheaf *db); /* by all of them since the open */
+SHEAF_API int sheaf_total_changes(sheaf *db); /* by all of them since the open */
+SHEAF_API sheaf_int64 sheaf_total_changes64(sheaf *db);
 SHEAF_API sheaf_int64 sheaf_last_insert_rowid(sheaf *db);
 
 /* 0 between BEGIN and its COMMIT or ROLLBACK. */
@@ -158,8 +242,13 @@ SHEAF_API int sheaf_get_autocommit(sheaf *db);
 
 /* The last failure. The offset is a byte of the text given to sheaf_prepare(), or -1. */
 SHEAF_API int sheaf_errcode(sheaf *db);
+SHEAF_API int sheaf_extended_errcode(sheaf *db);
 SHEAF_API const char *sheaf_errmsg(sheaf *db);
 SHEAF_API int sheaf_error_offset(sheaf *db);
+
+/* Have every call on the connection return extended codes. At first they do not. */
+SHEAF_API int sheaf_extended_result_codes(sheaf *db, int is_on);
+SHEAF_API const char *sheaf_errstr(int code);
 
 /* A warning from the statement that ran last, until the next is prepared or run; or NULL. */
 SHEAF_API const char *sheaf_notice(sheaf *db);
@@ -175,43 +264,61 @@ SHEAF_API void sheaf_interrupt(sheaf *db);
 
 /*
  * Have running queries call `callback` about once in `milliseconds`; a result other than 0
- * interrupts them. NULL removes it. SHEAF_BUSY while a statement is running.
- *
- * Callbacks, this one and functions, are called from any of a query's threads, but one at a time
- * for a connection. They must not use that connection.
+ * interrupts them. NULL, or less than 1 millisecond, removes it. SHEAF_BUSY while a statement is
+ * running. It is called during a prepare or a step, from any of the query's threads but one at a
+ * time, and must not use the connection.
  */
 SHEAF_API int sheaf_progress_handler(sheaf *db, int milliseconds, int (*callback)(void *argument),
                                      void *argument);
 
-/* Scalar functions in C */
-typedef struct sheaf_context sheaf_context;
-typedef struct sheaf_value sheaf_value;
-
+/* Flags of a function in C */
 #define SHEAF_UTF8 1
 #define SHEAF_DETERMINISTIC 0x800  /* equal arguments give equal results, so calls may be saved */
+#define SHEAF_DIRECTONLY 0x80000   /* views, DEFAULT and CHECK may not call it */
+#define SHEAF_INNOCUOUS 0x200000   /* changes nothing, since a schema is always trusted */
 #define SHEAF_THREADSAFE 0x1000000 /* several threads may be in the function at once */
 
 /*
- * Define a function for this connection's queries and views, or with a NULL `function` remove it.
- * It hides a built-in one of that name. `nargs` is -1 for any number. `step` and `final` must be
- * NULL: aggregates are not supported. SHEAF_BUSY while a statement is running. The order of the
- * calls, and how many there are, is up to the plan.
+ * Define a scalar `function` for this connection, or an aggregate by `step` and `final`; with none
+ * of them, remove it. It hides a built-in one of that name. `nargs` is -1 for any number.
+ * SHEAF_BUSY while a statement is running. How many calls there are is up to the plan.
+ *
+ * A statement that calls it runs on the stepping thread alone. A scalar function that is marked
+ * SHEAF_THREADSAFE runs on the workers instead, between steps too, and must not use the connection.
+ *
+ * `step` gets a group's rows in order. `final` follows once for each group, after a failure too.
+ * `destroy` gets `user_data` when the function is replaced, at the close, or if this call fails.
  */
 SHEAF_API int sheaf_create_function(sheaf *db, const char *name, int nargs, int flags,
                                     void *user_data,
                                     void (*function)(sheaf_context *, int, sheaf_value **),
                                     void (*step)(sheaf_context *, int, sheaf_value **),
                                     void (*final)(sheaf_context *));
+SHEAF_API int sheaf_create_function_v2(sheaf *db, const char *name, int nargs, int flags,
+                                       void *user_data,
+                                       void (*function)(sheaf_context *, int, sheaf_value **),
+                                       void (*step)(sheaf_context *, int, sheaf_value **),
+                                       void (*final)(sheaf_context *), void (*destroy)(void *));
 SHEAF_API void *sheaf_user_data(sheaf_context *context);
+SHEAF_API sheaf *sheaf_context_db_handle(sheaf_context *context);
+
+/* The group's state: zeroed by the first call whose `nbytes` is above 0, and freed after `final`.
+ */
+SHEAF_API void *sheaf_aggregate_context(sheaf_context *context, int nbytes);
 
 /* Text and blobs stay valid until the function returns. */
 SHEAF_API int sheaf_value_type(sheaf_value *value);
+SHEAF_API int sheaf_value_numeric_type(sheaf_value *value); /* text that is a number becomes it */
 SHEAF_API int sheaf_value_int(sheaf_value *value);
 SHEAF_API sheaf_int64 sheaf_value_int64(sheaf_value *value);
 SHEAF_API double sheaf_value_double(sheaf_value *value);
 SHEAF_API const unsigned char *sheaf_value_text(sheaf_value *value);
 SHEAF_API const void *sheaf_value_blob(sheaf_value *value);
 SHEAF_API int sheaf_value_bytes(sheaf_value *value);
+
+/* A copy that lasts until it is freed, or NULL. */
+SHEAF_API sheaf_value *sheaf_value_dup(const sheaf_value *value);
+SHEAF_API void sheaf_value_free(sheaf_value *value);
 
 /* The result is NULL until one is set. Bytes are copied, and their destructor runs, at once. */
 SHEAF_API void sheaf_result_null(sheaf_context *context);
@@ -222,7 +329,11 @@ SHEAF_API void sheaf_result_text(sheaf_context *context, const char *text, int n
                                  sheaf_destructor_type destructor);
 SHEAF_API void sheaf_result_blob(sheaf_context *context, const void *blob, int nbytes,
                                  sheaf_destructor_type destructor);
+SHEAF_API void sheaf_result_value(sheaf_context *context, sheaf_value *value);
 SHEAF_API void sheaf_result_error(sheaf_context *context, const char *message, int nbytes);
+SHEAF_API void sheaf_result_error_code(sheaf_context *context, int code); /* keeps the message */
+SHEAF_API void sheaf_result_error_nomem(sheaf_context *context);
+SHEAF_API void sheaf_result_error_toobig(sheaf_context *context);
 
 /* Apache Arrow's C stream interface; the program has its definition. See docs/arrow.md. */
 struct ArrowArrayStream;

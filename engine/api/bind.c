@@ -21,6 +21,15 @@ check_bindable(const Statement *statement, Error *err)
     return STATUS_OK;
 }
 
+/* A value without bytes stands for zeroes. */
+static const char *
+copy_bytes(MemoryContext *memory, Value value)
+{
+    if (value.bytes == NULL)
+        return context_alloc_zero(memory, value.length + 1);
+    return context_copy_text(memory, value.bytes, value.length);
+}
+
 static Status
 bind_checked(Statement *statement, int index, Binding binding, bool copy, Error *err)
 {
@@ -32,8 +41,7 @@ bind_checked(Statement *statement, int index, Binding binding, bool copy, Error 
     if (value->length > VALUE_MAX_BYTES)
         return FAIL(err, STATUS_TOO_BIG, "string or blob too big");
     if (copy)
-        TRY_ALLOC(value->bytes,
-                  context_copy_text(statement->connection->memory, value->bytes, value->length));
+        TRY_ALLOC(value->bytes, copy_bytes(statement->connection->memory, *value));
     binding_release(statement, &statement->bindings[index - 1]);
     statement->bindings[index - 1] = binding;
     return STATUS_OK;
@@ -82,37 +90,90 @@ sheaf_bind_double(sheaf_stmt *stmt, int index, double value)
     return bind(stmt, index, value_real(value), SHEAF_STATIC);
 }
 
+/* A length that is too long stays so, to be refused. */
+static int
+bind_bytes(Statement *statement, int index, ValueType type, const void *bytes, uint64_t length,
+           sheaf_destructor_type destructor)
+{
+    Value value = {.type = type, .length = (uint32_t)MIN(length, UINT32_MAX), .bytes = bytes};
+
+    return bytes != NULL ? bind(statement, index, value, destructor)
+                         : sheaf_bind_null(statement, index);
+}
+
 int
 sheaf_bind_text(sheaf_stmt *stmt, int index, const char *text, int nbytes,
                 sheaf_destructor_type destructor)
 {
-    if (text == NULL)
-        return sheaf_bind_null(stmt, index);
-    size_t length = nbytes >= 0 ? (size_t)nbytes : strnlen(text, VALUE_MAX_BYTES + 1);
+    size_t length =
+        nbytes < 0 && text != NULL ? strnlen(text, VALUE_MAX_BYTES + 1) : (size_t)nbytes;
 
-    return bind(stmt, index, value_text(text, (uint32_t)length), destructor);
+    return bind_bytes(stmt, index, TYPE_TEXT, text, length, destructor);
+}
+
+int
+sheaf_bind_text64(sheaf_stmt *stmt, int index, const char *text, sheaf_uint64 nbytes,
+                  sheaf_destructor_type destructor, unsigned char encoding)
+{
+    if (nbytes == (sheaf_uint64)-1 && text != NULL)
+        nbytes = strlen(text);
+    if (encoding != SHEAF_UTF8)
+        stmt = NULL; /* which is misuse, and runs the destructor */
+    return bind_bytes(stmt, index, TYPE_TEXT, text, nbytes, destructor);
 }
 
 int
 sheaf_bind_blob(sheaf_stmt *stmt, int index, const void *blob, int nbytes,
                 sheaf_destructor_type destructor)
 {
-    if (blob == NULL)
-        return sheaf_bind_null(stmt, index);
-    return bind(stmt, index, value_blob(blob, (uint32_t)nbytes), destructor);
+    return bind_bytes(stmt, index, TYPE_BLOB, blob, (uint32_t)nbytes, destructor);
 }
 
 int
+sheaf_bind_blob64(sheaf_stmt *stmt, int index, const void *blob, sheaf_uint64 nbytes,
+                  sheaf_destructor_type destructor)
+{
+    return bind_bytes(stmt, index, TYPE_BLOB, blob, nbytes, destructor);
+}
+
+int
+sheaf_bind_zeroblob(sheaf_stmt *stmt, int index, int nbytes)
+{
+    return bind(stmt, index, value_blob(NULL, (uint32_t)MAX(nbytes, 0)), SHEAF_TRANSIENT);
+}
+
+int
+sheaf_bind_value(sheaf_stmt *stmt, int index, const sheaf_value *value)
+{
+    return bind(stmt, index, value->value,
+                value_has_bytes(value->value) ? SHEAF_TRANSIENT : SHEAF_STATIC);
+}
+
+void
+statement_clear_bindings(Statement *statement)
+{
+    for (uint32_t i = 0; i < statement->nparameters; i++)
+        binding_release(statement, &statement->bindings[i]);
+}
+
+/* A run still reads its parameters, so they go when it ends. The call is misuse all the same. */
+int
 sheaf_clear_bindings(sheaf_stmt *stmt)
 {
+    int code = SHEAF_OK;
+
     if (!statement_is_valid(stmt))
         return SHEAF_MISUSE;
-    if (stmt->run.is_active)
-        return connection_leave(stmt->connection,
+    connection_lock(stmt->connection);
+    if (stmt->run.is_active) {
+        stmt->run.clears_bindings = true;
+        code = connection_leave(stmt->connection,
                                 check_bindable(stmt, connection_enter(stmt->connection)));
-    for (uint32_t i = 0; i < stmt->nparameters; i++)
-        binding_release(stmt, &stmt->bindings[i]);
-    return SHEAF_OK;
+    } else {
+        statement_clear_bindings(stmt);
+    }
+    connection_unlock(stmt->connection);
+    return code;
 }
 
 int

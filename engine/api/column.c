@@ -7,6 +7,12 @@ sheaf_column_count(sheaf_stmt *stmt)
     return statement_is_valid(stmt) ? (int)stmt->compiled.ncolumns : 0;
 }
 
+int
+sheaf_data_count(sheaf_stmt *stmt)
+{
+    return sheaf_stmt_busy(stmt) ? sheaf_column_count(stmt) : 0;
+}
+
 static bool
 has_column(const Statement *statement, int column)
 {
@@ -25,15 +31,21 @@ sheaf_column_decltype(sheaf_stmt *stmt, int column)
     return has_column(stmt, column) ? stmt->compiled.columns[column].declared_type : NULL;
 }
 
+/* A run that is active is at a row, except while it calls a function of the program's. */
+static bool
+has_row(const Statement *statement)
+{
+    return statement->run.is_active && !statement->is_stepping;
+}
+
 /* Without such a column, or without a row, it is NULL and the connection says why. */
 static Value
 column_value(Statement *statement, int column)
 {
-    if (LIKELY(has_column(statement, column) && statement->run.is_active))
+    if (LIKELY(has_column(statement, column) && has_row(statement)))
         return statement_column(statement, (uint32_t)column);
     if (statement_is_valid(statement))
-        connection_leave(statement->connection, FAIL(&statement->connection->error, STATUS_RANGE,
-                                                     "column index out of range"));
+        connection_fail(statement->connection, STATUS_RANGE, "column index out of range");
     return value_null();
 }
 
@@ -63,7 +75,7 @@ sheaf_column_double(sheaf_stmt *stmt, int column)
 
 /* Text in a vector has no NUL, so each column has a buffer that its rows reuse. */
 static Status
-column_to_text(Statement *statement, int column, Value value, const ColumnText **result)
+column_to_text(Statement *statement, int column, Value value, ColumnText **result)
 {
     Run *run = &statement->run;
     NumberText room;
@@ -95,10 +107,10 @@ column_to_text(Statement *statement, int column, Value value, const ColumnText *
 }
 
 /* NULL for a NULL, and when memory runs out; then the next step fails too. */
-static const ColumnText *
+static ColumnText *
 column_text(Statement *statement, int column, Value value)
 {
-    const ColumnText *text;
+    ColumnText *text;
 
     if (value.type == TYPE_NULL)
         return NULL;
@@ -107,14 +119,15 @@ column_text(Statement *statement, int column, Value value)
     if (status == STATUS_OK)
         return text;
     statement->last_failure = status;
-    connection_leave(statement->connection, status);
+    connection_fail(statement->connection, status, "");
+    error_clear(&statement->last_error);
     return NULL;
 }
 
 const unsigned char *
 sheaf_column_text(sheaf_stmt *stmt, int column)
 {
-    const ColumnText *text = column_text(stmt, column, column_value(stmt, column));
+    ColumnText *text = column_text(stmt, column, column_value(stmt, column));
 
     return text != NULL ? (const unsigned char *)text->bytes : NULL;
 }
@@ -136,7 +149,20 @@ sheaf_column_bytes(sheaf_stmt *stmt, int column)
 
     if (value_has_bytes(value))
         return (int)value.length;
-    const ColumnText *text = column_text(stmt, column, value);
+    ColumnText *text = column_text(stmt, column, value);
 
     return text != NULL ? (int)text->length : 0;
+}
+
+sheaf_value *
+sheaf_column_value(sheaf_stmt *stmt, int column)
+{
+    static const sheaf_value NULL_VALUE = {.value.type = TYPE_NULL}; /* no call changes a NULL */
+    Value value = column_value(stmt, column);
+    ColumnText *text = column_text(stmt, column, value);
+
+    if (text == NULL)
+        return (sheaf_value *)&NULL_VALUE;
+    text->value = (sheaf_value){.value = value, .text = text->bytes};
+    return &text->value;
 }

@@ -14,17 +14,16 @@ report_row(sheaf_stmt *stmt, RowCallback callback, void *argument, char ***cells
     if (*cells == NULL)
         *cells = context_alloc(stmt->memory, 2 * (size_t)ncolumns * sizeof **cells);
     if (*cells == NULL)
-        return connection_leave(connection, STATUS_NO_MEMORY);
+        return connection_fail(connection, STATUS_NO_MEMORY, "");
     for (int i = 0; i < ncolumns; i++) {
         (*cells)[i] = (char *)sheaf_column_text(stmt, i);
         (*cells)[ncolumns + i] = (char *)sheaf_column_name(stmt, i);
     }
     if (connection->status != STATUS_OK)
-        return (int)connection->status;
+        return sheaf_errcode(connection);
     if (callback(argument, ncolumns, *cells, *cells + ncolumns) == 0)
         return SHEAF_OK;
-    return connection_leave(connection,
-                            FAIL(&connection->error, (Status)SHEAF_ABORT, "query aborted"));
+    return connection_fail(connection, (Status)SHEAF_ABORT, "query aborted");
 }
 
 static int
@@ -45,26 +44,24 @@ sheaf_exec(sheaf *db, const char *sql, RowCallback callback, void *argument, cha
     const char *rest = sql != NULL ? sql : "";
     int code;
 
+    if (errmsg != NULL)
+        *errmsg = NULL;
+    if (!connection_is_valid(db))
+        return SHEAF_MISUSE;
+    connection_lock(db);
     do {
         const char *start = rest;
         sheaf_stmt *stmt;
 
         code = sheaf_prepare(db, start, -1, &stmt, &rest);
-        if (statement_is_valid(stmt))
+        if (stmt != NULL)
             code = run_to_end(stmt, callback, argument);
         sheaf_finalize(stmt);
         if (code != SHEAF_OK && sheaf_error_offset(db) != NO_OFFSET)
             db->error.offset += (int32_t)(start - sql);
     } while (code == SHEAF_OK && *rest != '\0');
-    if (errmsg != NULL)
-        *errmsg =
-            code != SHEAF_OK && connection_is_valid(db) ? system_copy_text(sheaf_errmsg(db)) : NULL;
+    if (errmsg != NULL && code != SHEAF_OK)
+        *errmsg = system_copy_text(sheaf_errmsg(db));
+    connection_unlock(db);
     return code;
-}
-
-/* A message may outlive its database, so it cannot come from the database's memory. */
-void
-sheaf_free(void *message)
-{
-    system_free(message);
 }

@@ -1,257 +1,225 @@
-/* The program's own scalar functions. */
-#include "exec/function/function.h"
+/*
+ * Defining and calling the program's own functions and aggregates.
+ *
+ * A statement that calls one which is not marked thread-safe gets no workers. So, as in SQLite, the
+ * program's code runs only inside sheaf_step(), on the thread that called it.
+ */
 #include "engine/api/handle.h"
 
-#define MAX_USER_ARGUMENTS 127
-#define KNOWN_FLAGS (SHEAF_UTF8 | SHEAF_DETERMINISTIC | SHEAF_THREADSAFE)
+#define KNOWN_FLAGS \
+    (SHEAF_UTF8 | SHEAF_DETERMINISTIC | SHEAF_DIRECTONLY | SHEAF_INNOCUOUS | SHEAF_THREADSAFE)
 
-typedef void (*UserCode)(sheaf_context *, int, sheaf_value **);
+typedef void (*RowCode)(sheaf_context *, int, sheaf_value **);
 
-/* It lasts until the connection closes, since a plan that is not yet known stale may point to it.
- */
-typedef struct UserFunction {
-    ScalarFunction scalar; /* first, so that a call finds the rest */
-    struct UserFunction *older;
-    int nargs;
-    UserCode code; /* NULL if it was removed */
+typedef struct UserCode {
     void *user_data;
-    pthread_mutex_t *lock; /* NULL if it is thread-safe */
+    RowCode function, step;
+    void (*final)(sheaf_context *);
+    void (*destroy)(void *user_data);
+} UserCode;
+
+/* It lasts until the connection closes, because a plan may point to it until its next step. */
+typedef struct UserFunction {
+    HostFunction host;
+    Connection *connection;
+    UserCode code;
 } UserFunction;
 
-struct sheaf_context {
-    const FunctionCall *call;
-    Value *result;
-    Status status; /* the first failure */
-};
-
-struct sheaf_value {
-    sheaf_context *context;
-    Value value;
-    const char *text; /* with a NUL, once it was asked for */
-};
+/* The context has an Error of its own, since the function's calls of the API clear the usual one.
+ */
+static void
+call_begin(sheaf_context *context, const UserFunction *function, MemoryContext *memory, Error *own)
+{
+    error_clear(own);
+    *context = (sheaf_context){function, {.memory = memory, .err = own}, .result = value_null()};
+}
 
 static Status
-call_user_function(FunctionCall *call, Value *result)
+call_report(const sheaf_context *context, Error *err)
 {
-    const UserFunction *function = (const UserFunction *)call->function;
-    sheaf_context context = {call, result, STATUS_OK};
-    sheaf_value values[MAX_USER_ARGUMENTS];
-    sheaf_value *args[MAX_USER_ARGUMENTS];
+    if (context->status != STATUS_OK)
+        *err = *context->call.err;
+    return context->status;
+}
 
-    for (uint32_t i = 0; i < call->nargs; i++) {
-        values[i] = (sheaf_value){&context, call->args[i], NULL};
+static Status
+call_with_row(RowCode code, sheaf_context *context, const Value *row, uint32_t nargs, Error *err)
+{
+    sheaf_value values[MAX_HOST_ARGUMENTS];
+    sheaf_value *args[MAX_HOST_ARGUMENTS];
+
+    for (uint32_t i = 0; i < nargs; i++) {
+        values[i] = (sheaf_value){.value = row[i], .context = context};
         args[i] = &values[i];
     }
-    if (function->lock != NULL)
-        pthread_mutex_lock(function->lock);
-    function->code(&context, (int)call->nargs, args);
-    if (function->lock != NULL)
-        pthread_mutex_unlock(function->lock);
-    return context.status;
+    code(context, (int)nargs, args);
+    return call_report(context, err);
 }
 
-static UserFunction *
-find_exactly(const Callbacks *callbacks, const char *name, int nargs)
+static Status
+call_scalar(FunctionCall *call, Value *result)
 {
-    UserFunction *function = callbacks->functions;
+    const UserFunction *function = (const UserFunction *)call->function;
+    sheaf_context context;
+    Error own;
 
-    while (function != NULL &&
-           (function->nargs != nargs || !name_equal(function->scalar.name, name)))
-        function = function->older;
-    return function;
-}
-
-const ScalarFunction *
-callbacks_find_function(void *argument, const char *name, uint32_t nargs)
-{
-    const Callbacks *callbacks = &((Connection *)argument)->callbacks;
-    const UserFunction *function = find_exactly(callbacks, name, (int)nargs);
-
-    if ((function == NULL || function->code == NULL) && nargs <= MAX_USER_ARGUMENTS)
-        function = find_exactly(callbacks, name, -1);
-    return function != NULL && function->code != NULL ? &function->scalar : NULL;
-}
-
-Status
-callbacks_check_idle(const Connection *connection, Error *err)
-{
-    if (connection->nrunning > 0)
-        return FAIL(err, STATUS_BUSY, "a callback cannot change while a statement is running");
+    call_begin(&context, function, call->memory, &own);
+    TRY(call_with_row(function->code.function, &context, call->args, call->nargs, call->err));
+    *result = context.result;
     return STATUS_OK;
 }
 
 static Status
-define_function(Connection *connection, const char *name, int nargs, int flags, void *user_data,
-                UserCode code, Error *err)
+step_through_group(sheaf_context *context, HostRows *rows, Error *err)
 {
-    Callbacks *callbacks = &connection->callbacks;
+    Value row[MAX_HOST_ARGUMENTS];
+    uint32_t nargs;
+    bool has_row;
 
-    if (name == NULL || nargs < -1 || nargs > MAX_USER_ARGUMENTS || (flags & ~KNOWN_FLAGS) != 0)
-        return FAIL(err, STATUS_MISUSE,
-                    "a function needs a name, known flags and -1 to %d arguments",
-                    MAX_USER_ARGUMENTS);
-    TRY(callbacks_check_idle(connection, err));
-    UserFunction *function = find_exactly(callbacks, name, nargs);
-
-    if (function == NULL) {
-        TRY_NEW(function, connection->memory);
-        function->scalar = (ScalarFunction){
-            .min_args = (uint16_t)MAX(nargs, 0),
-            .max_args = nargs >= 0 ? (uint16_t)nargs : MAX_USER_ARGUMENTS,
-            .result_types = MAY_BE_ANY,
-            .call = call_user_function,
-            .takes_null = true,
-        };
-        TRY_ALLOC(function->scalar.name, context_copy_text(connection->memory, name, strlen(name)));
-        function->nargs = nargs;
-        function->older = callbacks->functions;
-        callbacks->functions = function;
+    for (;;) {
+        TRY(host_rows_next(rows, row, &nargs, &has_row));
+        if (!has_row)
+            return STATUS_OK;
+        TRY(call_with_row(context->function->code.step, context, row, nargs, err));
+        context_reset(context->call.memory);
     }
-    function->scalar.is_volatile = (flags & SHEAF_DETERMINISTIC) == 0;
-    function->code = code;
-    function->user_data = user_data;
-    function->lock = flags & SHEAF_THREADSAFE ? NULL : &callbacks->lock;
-    connection->settings.planner_version++;
-    return STATUS_OK;
 }
 
-int
-sheaf_create_function(sheaf *db, const char *name, int nargs, int flags, void *user_data,
-                      UserCode function, UserCode step, void (*final)(sheaf_context *))
+/* `final` is called after a failure too, so that it can release what the steps have taken. */
+static Status
+run_aggregate(const AggregateContext *group, HostRows *rows, Value *result)
 {
-    if (!connection_is_valid(db))
-        return SHEAF_MISUSE;
-    Error *err = connection_enter(db);
+    const char *aggregate = (const char *)group->call->function;
+    const UserFunction *function =
+        (const UserFunction *)(aggregate - offsetof(UserFunction, host.aggregate));
+    MemoryContext *state_memory, *row_memory;
+    sheaf_context context;
+    Error own;
 
-    if (step != NULL || final != NULL)
-        return connection_leave(
-            db, FAIL(err, STATUS_ERROR, "user-defined aggregates are not supported"));
-    return connection_leave(db, define_function(db, name, nargs, flags, user_data, function, err));
+    TRY_ALLOC(state_memory, context_create(group->memory, CONTEXT_BUMP, "host state"));
+    TRY_ALLOC(row_memory, context_create(state_memory, CONTEXT_BUMP, "host row"));
+    call_begin(&context, function, row_memory, &own);
+    context.aggregate_memory = state_memory;
+    Status status = step_through_group(&context, rows, group->err);
+
+    context.call.memory = group->memory;
+    context.result = value_null();
+    function->code.final(&context);
+    context_delete(state_memory);
+    *result = context.result;
+    return status != STATUS_OK ? status : call_report(&context, group->err);
+}
+
+void *
+sheaf_aggregate_context(sheaf_context *context, int nbytes)
+{
+    const size_t alignment = _Alignof(max_align_t);
+
+    if (context->aggregate_state != NULL || nbytes <= 0 || context->aggregate_memory == NULL)
+        return context->aggregate_state;
+    char *state = context_alloc_zero(context->aggregate_memory, (size_t)nbytes + alignment);
+
+    if (state == NULL)
+        sheaf_result_error_nomem(context);
+    else
+        context->aggregate_state = state + (alignment - (uintptr_t)state % alignment);
+    return context->aggregate_state;
 }
 
 void *
 sheaf_user_data(sheaf_context *context)
 {
-    return ((const UserFunction *)context->call->function)->user_data;
+    return context->function->code.user_data;
 }
 
-int
-sheaf_value_type(sheaf_value *value)
+sheaf *
+sheaf_context_db_handle(sheaf_context *context)
 {
-    return (int)value->value.type;
-}
-
-int
-sheaf_value_int(sheaf_value *value)
-{
-    return (int)sheaf_value_int64(value);
-}
-
-sheaf_int64
-sheaf_value_int64(sheaf_value *value)
-{
-    return value_to_integer(value->value);
-}
-
-double
-sheaf_value_double(sheaf_value *value)
-{
-    return value_to_real(value->value);
-}
-
-const unsigned char *
-sheaf_value_text(sheaf_value *value)
-{
-    if (value->text == NULL && value->value.type != TYPE_NULL) {
-        NumberText room;
-        Value text = value_to_text(value->value, &room);
-
-        value->text = context_copy_text(value->context->call->memory, text.bytes, text.length);
-        if (value->text == NULL && value->context->status == STATUS_OK)
-            value->context->status = STATUS_NO_MEMORY;
-    }
-    return (const unsigned char *)value->text;
-}
-
-const void *
-sheaf_value_blob(sheaf_value *value)
-{
-    if (value_has_bytes(value->value))
-        return value->value.length > 0 ? value->value.bytes : NULL;
-    return sheaf_value_text(value);
-}
-
-int
-sheaf_value_bytes(sheaf_value *value)
-{
-    NumberText room;
-
-    return value->value.type == TYPE_NULL ? 0 : (int)value_to_text(value->value, &room).length;
-}
-
-void
-sheaf_result_null(sheaf_context *context)
-{
-    *context->result = value_null();
-}
-
-void
-sheaf_result_int(sheaf_context *context, int value)
-{
-    sheaf_result_int64(context, value);
-}
-
-void
-sheaf_result_int64(sheaf_context *context, sheaf_int64 value)
-{
-    *context->result = value_integer(value);
-}
-
-void
-sheaf_result_double(sheaf_context *context, double value)
-{
-    *context->result = value_real(value);
+    return context->function->connection;
 }
 
 static void
-return_bytes(sheaf_context *context, ValueType type, const void *bytes, size_t length,
-             sheaf_destructor_type destructor)
+destroy_user_data(const UserCode *code)
 {
-    char *copy;
+    if (code->destroy != NULL)
+        code->destroy(code->user_data);
+}
 
-    sheaf_result_null(context);
-    if (bytes == NULL)
-        return;
-    if (context->status == STATUS_OK) {
-        context->status = function_allocate(context->call, type, length, &copy, context->result);
-        if (context->status == STATUS_OK)
-            memcpy(copy, bytes, length);
+static void
+destroy_at_close(void *function)
+{
+    destroy_user_data(&((UserFunction *)function)->code);
+}
+
+static Status
+find_or_add(Connection *connection, const char *name, int nargs, UserFunction **found)
+{
+    UserFunction *function;
+
+    for (HostFunction *host = connection->callbacks.functions; host != NULL; host = host->older) {
+        *found = (UserFunction *)host;
+        if (host->nargs == nargs && name_equal(host->scalar.name, name))
+            return STATUS_OK;
     }
-    if (destructor != SHEAF_STATIC && destructor != SHEAF_TRANSIENT)
-        destructor((void *)bytes);
+    TRY_NEW(function, connection->memory);
+    TRY_ALLOC(name, context_copy_text(connection->memory, name, strlen(name)));
+    TRY(context_defer(connection->memory, destroy_at_close, function));
+    function->connection = connection;
+    function->host = (HostFunction){
+        .scalar = {name, .result_types = MAY_BE_ANY, .call = call_scalar, .takes_null = true},
+        .aggregate = {{name, AGGREGATE_CONCAT, .methods = &host_methods}, run_aggregate},
+        .older = connection->callbacks.functions,
+        .nargs = nargs,
+    };
+    connection->callbacks.functions = &function->host;
+    *found = function;
+    return STATUS_OK;
 }
 
-void
-sheaf_result_text(sheaf_context *context, const char *text, int nbytes,
-                  sheaf_destructor_type destructor)
+static Status
+define_function(Connection *connection, const char *name, int nargs, int flags,
+                const UserCode *code, Error *err)
 {
-    size_t length = nbytes < 0 && text != NULL ? strlen(text) : (size_t)nbytes;
+    bool is_scalar = code->function != NULL, is_aggregate = code->step != NULL;
+    UserFunction *function;
 
-    return_bytes(context, TYPE_TEXT, text, length, destructor);
+    if (name == NULL || nargs < -1 || nargs > MAX_HOST_ARGUMENTS || (flags & ~KNOWN_FLAGS) != 0)
+        return FAIL(err, STATUS_MISUSE,
+                    "a function needs a name, known flags and -1 to %d arguments",
+                    MAX_HOST_ARGUMENTS);
+    if (is_aggregate != (code->final != NULL) || (is_aggregate && is_scalar))
+        return FAIL(err, STATUS_MISUSE, "give either `function`, or both `step` and `final`");
+    TRY(callbacks_check_idle(connection, err));
+    TRY(find_or_add(connection, name, nargs, &function));
+    destroy_user_data(&function->code);
+    function->code = *code;
+    function->host.kind = is_scalar ? HOST_SCALAR : is_aggregate ? HOST_AGGREGATE : HOST_REMOVED;
+    function->host.scalar.is_volatile = (flags & SHEAF_DETERMINISTIC) == 0;
+    function->host.is_thread_safe = is_scalar && (flags & SHEAF_THREADSAFE) != 0;
+    function->host.is_direct_only = (flags & SHEAF_DIRECTONLY) != 0;
+    connection->settings.planner_version++;
+    return STATUS_OK;
 }
 
-void
-sheaf_result_blob(sheaf_context *context, const void *blob, int nbytes,
-                  sheaf_destructor_type destructor)
+int
+sheaf_create_function_v2(sheaf *db, const char *name, int nargs, int flags, void *user_data,
+                         RowCode function, RowCode step, void (*final)(sheaf_context *),
+                         void (*destroy)(void *))
 {
-    return_bytes(context, TYPE_BLOB, blob, (size_t)nbytes, destructor);
+    UserCode code = {user_data, function, step, final, destroy};
+    int result = SHEAF_MISUSE;
+
+    if (connection_is_valid(db))
+        result = connection_leave(
+            db, define_function(db, name, nargs, flags, &code, connection_enter(db)));
+    if (result != SHEAF_OK)
+        destroy_user_data(&code);
+    return result;
 }
 
-void
-sheaf_result_error(sheaf_context *context, const char *message, int nbytes)
+int
+sheaf_create_function(sheaf *db, const char *name, int nargs, int flags, void *user_data,
+                      RowCode function, RowCode step, void (*final)(sheaf_context *))
 {
-    if (context->status == STATUS_OK)
-        context->status =
-            FAIL(context->call->err, STATUS_ERROR, "%.*s", message != NULL ? nbytes : -1,
-                 message != NULL ? message : "error in a user function");
+    return sheaf_create_function_v2(db, name, nargs, flags, user_data, function, step, final, NULL);
 }

@@ -28,61 +28,117 @@ sheaf_prepare(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt, const c
 }
 
 int
+sheaf_prepare_v2(sheaf *db, const char *sql, int nbytes, sheaf_stmt **stmt, const char **tail)
+{
+    return sheaf_prepare(db, sql, nbytes, stmt, tail);
+}
+
+int
+sheaf_prepare_v3(sheaf *db, const char *sql, int nbytes, unsigned int hints, sheaf_stmt **stmt,
+                 const char **tail)
+{
+    (void)hints;
+    return sheaf_prepare(db, sql, nbytes, stmt, tail);
+}
+
+int
 sheaf_complete(const char *sql)
 {
     return sql != NULL && sql_is_complete((SqlText){sql, SQL_MAX_BYTES});
 }
 
+static Status
+step(Statement *statement, bool *has_row, Error *err)
+{
+    if (UNLIKELY(statement->queue.nrows > 0))
+        return FAIL(err, STATUS_MISUSE, "rows are queued: call sheaf_flush() before sheaf_step()");
+    TRY(statement_check_not_stepping(statement, err));
+    if (UNLIKELY(statement->last_failure != STATUS_OK) && statement->run.is_active)
+        statement_stop(statement); /* a column's text was lost, and may have been taken as empty */
+    else
+        statement->last_failure = statement_step(statement, has_row, err);
+    if (UNLIKELY(statement->last_failure != STATUS_OK)) {
+        statement->last_failure =
+            connection_word_failure(statement->connection, statement->last_failure);
+        statement->last_error = *err;
+    }
+    return statement->last_failure;
+}
+
 int
 sheaf_step(sheaf_stmt *stmt)
 {
-    bool has_row;
+    bool has_row = false;
 
     if (!statement_is_valid(stmt))
         return SHEAF_MISUSE;
-    Error *err = connection_enter(stmt->connection);
-
-    if (UNLIKELY(stmt->queue.nrows > 0))
-        return connection_leave(
-            stmt->connection,
-            FAIL(err, STATUS_MISUSE, "rows are queued: call sheaf_flush() before sheaf_step()"));
-    if (UNLIKELY(stmt->last_failure != STATUS_OK) && stmt->run.is_active) {
-        /* A column's text was lost, which a caller may have taken for an empty one. */
-        statement_stop(stmt);
-        return connection_leave(stmt->connection, stmt->last_failure);
-    }
-    stmt->last_failure = statement_step(stmt, &has_row, err);
-    int code = connection_leave(stmt->connection, stmt->last_failure);
+    Connection *connection = stmt->connection;
+    int code = connection_leave(connection, step(stmt, &has_row, connection_enter(connection)));
 
     return code != SHEAF_OK ? code : has_row ? SHEAF_ROW : SHEAF_DONE;
 }
 
-/* The message of a failed step stays readable after this. */
+/* With the lock held. The failure of the last step becomes the connection's last error again. */
+static int
+reset(Statement *statement)
+{
+    Connection *connection = statement->connection;
+    Status failure = statement->last_failure;
+
+    if (statement->is_stepping)
+        return connection_leave(
+            connection, statement_check_not_stepping(statement, connection_enter(connection)));
+    statement_stop(statement);
+    statement->last_failure = STATUS_OK;
+    if (failure == STATUS_OK)
+        return SHEAF_OK;
+    *connection_enter(connection) = statement->last_error;
+    return connection_leave(connection, failure);
+}
+
 int
 sheaf_reset(sheaf_stmt *stmt)
 {
     if (!statement_is_valid(stmt))
         return SHEAF_OK;
-    Status failure = stmt->last_failure;
+    connection_lock(stmt->connection);
+    int code = reset(stmt);
 
-    statement_stop(stmt);
-    stmt->last_failure = STATUS_OK;
-    return (int)failure;
+    connection_unlock(stmt->connection);
+    return code;
 }
 
 int
 sheaf_finalize(sheaf_stmt *stmt)
 {
-    int code = sheaf_reset(stmt);
+    if (!statement_is_valid(stmt))
+        return SHEAF_OK;
+    Connection *connection = stmt->connection;
 
-    if (statement_is_valid(stmt)) {
+    connection_lock(connection);
+    int code = reset(stmt);
+
+    if (!stmt->is_stepping) {
         if (stmt->queue.nrows > 0)
             code = sheaf_flush(stmt);
-        sheaf_clear_bindings(stmt);
-        stmt->connection->nstatements--;
+        statement_clear_bindings(stmt);
+        connection->nstatements--;
         context_delete(stmt->memory);
     }
+    connection_unlock(connection);
     return code;
+}
+
+sheaf *
+sheaf_db_handle(sheaf_stmt *stmt)
+{
+    return statement_is_valid(stmt) ? stmt->connection : NULL;
+}
+
+int
+sheaf_stmt_busy(sheaf_stmt *stmt)
+{
+    return statement_is_valid(stmt) && stmt->run.is_active;
 }
 
 int

@@ -184,12 +184,48 @@ check_scalar_syntax(QueryBlock *block, const AstExpr *syntax)
     return STATUS_OK;
 }
 
-static const ScalarFunction *
-find_user_function(const PlanRequest *request, const char *name, uint32_t nargs)
+/* One that takes exactly so many arguments comes before one that takes any number. */
+static const HostFunction *
+find_host_function(const HostFunctions *host, const char *name, uint32_t nargs, bool *has_name)
 {
-    if (request == NULL || request->find_function == NULL)
-        return NULL;
-    return request->find_function(request->find_argument, name, nargs);
+    const HostFunction *found = NULL;
+
+    *has_name = false;
+    for (const HostFunction *each = host->newest; each != NULL; each = each->older) {
+        if (each->kind == HOST_REMOVED || !name_equal(each->scalar.name, name))
+            continue;
+        *has_name = true;
+        if (each->nargs == (int)nargs)
+            return each;
+        if (each->nargs < 0 && nargs <= MAX_HOST_ARGUMENTS)
+            found = each;
+    }
+    return found;
+}
+
+static Status
+bind_host_call(QueryBlock *block, const HostFunction *function, const AstExpr *syntax,
+               Operand *result)
+{
+    Binder *binder = block->binder;
+    const AstCall *call = syntax->call;
+    bool is_in_schema = binder->request == NULL || binder->schema == AST_SCHEMA_MAIN;
+
+    if (function->is_direct_only && is_in_schema)
+        return BIND_FAIL(block, syntax->offset, "unsafe use of %s()", call->name);
+    if (!function->is_thread_safe)
+        binder->host->needs_calling_thread = true;
+    if (function->kind == HOST_SCALAR || call->over != NULL) {
+        TRY(check_scalar_syntax(block, syntax));
+        return bind_scalar(block, &function->scalar, syntax, result);
+    }
+    /* Only the host knows its result for no rows, so a subquery around it may not become a join. */
+    binder->nvolatile++;
+    return bind_aggregate(block, syntax,
+                          (LogicalCall){.aggregate = &function->aggregate.function,
+                                        .syntax = call,
+                                        .nargs = syntax->nargs},
+                          result);
 }
 
 Status
@@ -198,13 +234,13 @@ bind_call(QueryBlock *block, const AstExpr *syntax, Operand *result)
     const char *name = syntax->call->name;
     uint32_t nargs = syntax->nargs;
     LogicalCall call = {aggregate_function_lookup(name), .syntax = syntax->call, .nargs = nargs};
-    const ScalarFunction *scalar = find_user_function(block->binder->request, name, nargs);
+    bool host_has_name;
+    const HostFunction *host = find_host_function(block->binder->host, name, nargs, &host_has_name);
+    const ScalarFunction *scalar;
     const SpecialForm *form;
 
-    if (scalar != NULL) {
-        TRY(check_scalar_syntax(block, syntax));
-        return bind_scalar(block, scalar, syntax, result);
-    }
+    if (host != NULL)
+        return bind_host_call(block, host, syntax, result);
     if (call.aggregate != NULL && aggregate_function_takes(call.aggregate, nargs))
         return (syntax->call->over != NULL ? bind_window : bind_aggregate)(block, syntax, call,
                                                                            result);
@@ -221,7 +257,8 @@ bind_call(QueryBlock *block, const AstExpr *syntax, Operand *result)
     call.window = window_function_lookup(name);
     if (call.window != NULL && window_function_takes(call.window, nargs))
         return bind_window(block, syntax, call, result);
-    if (call.aggregate == NULL && call.window == NULL && form == NULL && scalar == NULL)
+    if (call.aggregate == NULL && call.window == NULL && form == NULL && scalar == NULL &&
+        !host_has_name)
         return fail_unknown_function(block, syntax);
     return BIND_FAIL(block, syntax->offset, "wrong number of arguments to function %s()", name);
 }

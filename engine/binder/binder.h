@@ -46,6 +46,7 @@ typedef struct Binder {
     MemoryContext *memory;
     const PlanRequest *request; /* NULL for an expression over one row */
     const char *place;          /* where such an expression stands */
+    HostFunctions *host;
     Error *err;
 
     TableSlot *tables;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/catalog/catalog.h"
+#include "engine/logical/host_function.h"
 #include "exec/fast_path.h"
 #include "exec/plan.h"
 #include "storage/csv/csv.h"
@@ -22,10 +23,9 @@ typedef struct PlanRequest {
 
     /* Asked for a name that the catalogue lacks; returns NULL if it does too. May be NULL. */
     const Definition *(*find_system_view)(void *argument, AstObjectName name);
-
-    /* Asked before the built-in functions, with the same argument. May be NULL. */
-    const ScalarFunction *(*find_function)(void *argument, const char *name, uint32_t nargs);
     void *find_argument;
+
+    HostFunctions *host;
 
     /* For examining a file that FROM names. */
     bool may_read_files;

@@ -28,10 +28,11 @@ Status
 plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *planned, Error *err)
 {
     MemoryContext *memory = request->memory;
-    Binder binder = {memory, request, .err = err};
+    Binder binder = {memory, request, .host = request->host, .err = err};
     Marks marks = {0};
-    Optimiser optimiser = {memory, &request->settings, .marks = &marks};
-    Lowering lowering = {memory, &request->settings, &marks, .planned = planned};
+    PlannerSettings settings = request->settings;
+    Optimiser optimiser = {memory, &settings, .marks = &marks};
+    Lowering lowering = {memory, &settings, &marks, .planned = planned};
     Columns wanted = {0};
     BoundRelation relation;
     Lowered lowered;
@@ -42,6 +43,8 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
                                .reads_files = binder.files != NULL,
                                .notice = binder.notice,
                                .nparameters = request->nparameters};
+    if (request->host->needs_calling_thread)
+        settings.max_workers = 0;
     TRY(describe_columns(&binder, &relation, planned));
     for (uint32_t i = 0; i < relation.noutputs; i++)
         TRY(columns_add(memory, &wanted, relation_column(&relation, i)));
@@ -54,10 +57,10 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
 }
 
 Status
-plan_row_expr(MemoryContext *memory, const Definition *table, const AstExpr *syntax,
-              const char *place, const Expr **expr, Error *err)
+plan_row_expr(MemoryContext *memory, HostFunctions *host, const Definition *table,
+              const AstExpr *syntax, const char *place, const Expr **expr, Error *err)
 {
-    Binder binder = {memory, .place = place, .err = err};
+    Binder binder = {memory, .host = host, .place = place, .err = err};
     Lowering lowering = {.memory = memory};
     QueryBlock block = {.binder = &binder};
     Operand operand;

@@ -21,5 +21,5 @@ Status plan_select(const PlanRequest *request, const AstSelect *select, PlannedS
  * LogicalColumn i of its input is column i of the data. Subqueries, aggregates and windows are
  * errors that name `place`: "CHECK constraints".
  */
-Status plan_row_expr(MemoryContext *memory, const Definition *table, const AstExpr *syntax,
-                     const char *place, const Expr **expr, Error *err);
+Status plan_row_expr(MemoryContext *memory, HostFunctions *host, const Definition *table,
+                     const AstExpr *syntax, const char *place, const Expr **expr, Error *err);

@@ -311,8 +311,8 @@ evaluate_fill(const Alteration *alteration, const Definition *table, NumberText 
     if (column->default_value != NULL) {
         if (!is_plain_constant(column->default_value))
             return FAIL(err, STATUS_ERROR, "Cannot add a column with non-constant default");
-        TRY(plan_row_expr(alteration->memory, NULL, column->default_value, "DEFAULT values", &expr,
-                          err));
+        TRY(plan_row_expr(alteration->memory, &alteration->statement->compiled.host, NULL,
+                          column->default_value, "DEFAULT values", &expr, err));
         TRY(expr_evaluate_once(&alteration->statement->run.scope, expr, alteration->memory, fill,
                                err));
         /* As in SQLite, the old rows of a TEXT column get 1.50 as it was typed. */
@@ -333,7 +333,8 @@ test_rows(const Alteration *alteration, const CatalogEntry *entry, Error *err)
     RowWriter *writer;
 
     TRY(target_create(alteration->memory, alteration->catalog, entry, &target));
-    TRY(target_bind_rules(target, alteration->memory, alteration->catalog, true, err));
+    TRY(target_bind_rules(target, &alteration->statement->compiled.host, alteration->memory,
+                          alteration->catalog, true, err));
     TRY(row_writer_open(alteration->statement, target, &writer, err));
     return row_writer_check_table(writer, err);
 }

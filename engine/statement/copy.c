@@ -57,7 +57,8 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
     Target *target = compiled->target;
 
     TRY(target_assign_list(target, copy->columns, err));
-    TRY(target_bind_rules(target, compiled->memory, catalog, false, err));
+    TRY(target_bind_rules(target, &statement->compiled.host, compiled->memory, catalog, false,
+                          err));
     target->in_bulk = target_takes_batches(target);
     for (uint32_t i = 0; i < target->width; i++)
         target->is_converted[i] = target->sources[i] != NO_COLUMN; /* by the scan */

@@ -14,13 +14,26 @@ is_already_there(const Catalog *catalog, const AstCreate *create, bool temporary
            (entry->definition->kind == OBJECT_INDEX) == (create->kind == OBJECT_INDEX);
 }
 
+/* An index is in the schema of its table. */
+bool
+create_is_needless(const AstCreate *create, const Catalog *catalog)
+{
+    if (create->kind != OBJECT_INDEX)
+        return is_already_there(catalog, create, create->name.schema == AST_SCHEMA_TEMP);
+    const CatalogEntry *table =
+        catalog_find(catalog, create->name.schema, create->index.table.text);
+
+    return table != NULL && table->definition->kind == OBJECT_TABLE &&
+           is_already_there(catalog, create, table->definition->temporary);
+}
+
 Status
 create_compile(Statement *statement, const Catalog *catalog, Error *err)
 {
     const AstCreate *create = &statement->syntax->create;
 
     if (create->kind != OBJECT_TABLE || create->select == NULL ||
-        is_already_there(catalog, create, create->name.schema == AST_SCHEMA_TEMP))
+        create_is_needless(create, catalog))
         return STATUS_OK;
     return statement_plan_query(statement, catalog, create->select, true, err);
 }

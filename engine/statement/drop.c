@@ -16,6 +16,22 @@ drop_table(Run *run, const Definition *table, int32_t offset, Error *err)
     return STATUS_OK;
 }
 
+static const CatalogEntry *
+find_dropped(const AstDrop *drop, const Catalog *catalog)
+{
+    const CatalogEntry *entry = catalog_find(catalog, drop->name.schema, drop->name.text);
+
+    if (entry == NULL || (entry->definition->kind == OBJECT_INDEX) != (drop->kind == OBJECT_INDEX))
+        return NULL;
+    return entry;
+}
+
+bool
+drop_is_needless(const AstDrop *drop, const Catalog *catalog)
+{
+    return drop->if_exists && find_dropped(drop, catalog) == NULL;
+}
+
 /* An index comes after its table, so removing it moves no entry that we point to. */
 Status
 drop_run(Statement *statement, Error *err)
@@ -23,10 +39,9 @@ drop_run(Statement *statement, Error *err)
     const AstDrop *drop = &statement->syntax->drop;
     Catalog *catalog = statement->run.changed;
     AstObjectName name = drop->name;
-    const CatalogEntry *entry = catalog_find(catalog, name.schema, name.text);
+    const CatalogEntry *entry = find_dropped(drop, catalog);
 
-    if (entry == NULL ||
-        (entry->definition->kind == OBJECT_INDEX) != (drop->kind == OBJECT_INDEX)) {
+    if (entry == NULL) {
         if (drop->if_exists)
             return STATUS_OK;
         if (drop->kind == OBJECT_TABLE)

@@ -46,7 +46,8 @@ insert_compile(Statement *statement, const Catalog *catalog, Error *err)
     target->skip_duplicates = insert->skip_duplicates;
     if (insert->select != NULL)
         TRY(target_assign_list(target, insert->columns, err));
-    TRY(target_bind_rules(target, compiled->memory, catalog, false, err));
+    TRY(target_bind_rules(target, &statement->compiled.host, compiled->memory, catalog, false,
+                          err));
     if (insert->select == NULL)
         return STATUS_OK;
     const AstValues *values = bare_values(insert->select);

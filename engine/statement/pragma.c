@@ -13,8 +13,11 @@ typedef enum PragmaKind {
     PRAGMA_USER_VERSION,
     PRAGMA_BUSY_TIMEOUT,
     PRAGMA_FIXED,        /* has one value here, and may be set to that */
-    PRAGMA_JOURNAL_MODE, /* may be set to anything, and answers that there is no journal */
+    PRAGMA_JOURNAL_MODE, /* may be set to any of SQLite's modes, and then shows it */
+    PRAGMA_LOCKING_MODE, /* may be set to anything, and answers that it is unchanged */
+    PRAGMA_CHECKPOINT,   /* answers that no log is left to copy */
     PRAGMA_HINT,         /* may be set to anything, and has no value to show */
+    PRAGMA_ECHOED_HINT,  /* the same, but setting it gives a row with the number */
     PRAGMA_ACTION,       /* asks for upkeep that is never due */
 } PragmaKind;
 
@@ -35,28 +38,28 @@ static const struct Pragma {
     {"query_only", "0", PRAGMA_FIXED},
     {"reverse_unordered_selects", "0", PRAGMA_FIXED},
     {"encoding", "UTF-8", PRAGMA_FIXED},
-    {"journal_mode", "memory", PRAGMA_JOURNAL_MODE},
-    {"analysis_limit", "", PRAGMA_HINT},
+    {"journal_mode", "", PRAGMA_JOURNAL_MODE},
+    {"analysis_limit", "", PRAGMA_ECHOED_HINT},
     {"auto_vacuum", "", PRAGMA_HINT},
     {"automatic_index", "", PRAGMA_HINT},
     {"cache_size", "", PRAGMA_HINT},
     {"cache_spill", "", PRAGMA_HINT},
     {"defer_foreign_keys", "", PRAGMA_HINT},
-    {"journal_size_limit", "", PRAGMA_HINT},
-    {"locking_mode", "", PRAGMA_HINT},
-    {"mmap_size", "", PRAGMA_HINT},
+    {"journal_size_limit", "", PRAGMA_ECHOED_HINT},
+    {"locking_mode", "normal", PRAGMA_LOCKING_MODE},
+    {"mmap_size", "", PRAGMA_ECHOED_HINT},
     {"page_size", "", PRAGMA_HINT},
     {"recursive_triggers", "", PRAGMA_HINT},
     {"synchronous", "", PRAGMA_HINT},
     {"temp_store", "", PRAGMA_HINT},
-    {"threads", "", PRAGMA_HINT},
+    {"threads", "", PRAGMA_ECHOED_HINT},
     {"trusted_schema", "", PRAGMA_HINT},
-    {"wal_autocheckpoint", "", PRAGMA_HINT},
+    {"wal_autocheckpoint", "", PRAGMA_ECHOED_HINT},
     {"writable_schema", "", PRAGMA_HINT},
     {"incremental_vacuum", "", PRAGMA_ACTION},
     {"optimize", "", PRAGMA_ACTION},
     {"shrink_memory", "", PRAGMA_ACTION},
-    {"wal_checkpoint", "", PRAGMA_ACTION},
+    {"wal_checkpoint", "", PRAGMA_CHECKPOINT},
 };
 
 static const struct Pragma *
@@ -94,7 +97,7 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
         return FAIL_AT(err, name.offset, "PRAGMA %s is not supported", name.text);
     if (pragma->kind == PRAGMA_USER_VERSION && statement->syntax->setting.schema == AST_SCHEMA_TEMP)
         return FAIL_AT(err, name.offset, "PRAGMA temp.user_version is not supported");
-    if (pragma->kind == PRAGMA_HINT && value.text == NULL)
+    if ((pragma->kind == PRAGMA_HINT || pragma->kind == PRAGMA_ECHOED_HINT) && value.text == NULL)
         return FAIL_AT(err, name.offset, "reading PRAGMA %s is not supported", name.text);
     if (pragma->kind == PRAGMA_FIXED && value.text != NULL &&
         !is_same_value(value.text, pragma->value))
@@ -104,10 +107,14 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
         return statement_name_columns(statement, "cid name type notnull dflt_value pk");
     if (pragma->kind == PRAGMA_BUSY_TIMEOUT)
         return statement_name_columns(statement, "timeout");
-    if (pragma->kind == PRAGMA_JOURNAL_MODE || pragma->kind == PRAGMA_INTEGRITY_CHECK ||
-        (value.text == NULL && pragma->kind != PRAGMA_ACTION))
-        return statement_name_columns(statement, pragma->name);
-    return STATUS_OK;
+    if (pragma->kind == PRAGMA_CHECKPOINT)
+        return statement_name_columns(statement, "busy log checkpointed");
+    bool sets_in_silence = pragma->kind == PRAGMA_USER_VERSION || pragma->kind == PRAGMA_FIXED ||
+                           pragma->kind == PRAGMA_HINT;
+
+    if (pragma->kind == PRAGMA_ACTION || (value.text != NULL && sets_in_silence))
+        return STATUS_OK;
+    return statement_name_columns(statement, pragma->name);
 }
 
 /* SQLite shows its six standard types in capitals, however they were typed. */
@@ -222,6 +229,31 @@ pragma_number(const char *text)
     return number == (int32_t)number ? (int32_t)number : 0;
 }
 
+/* Programs check that they got the mode they asked for. In memory SQLite has only the first two. */
+static const char *
+journal_mode(Connection *connection, const char *wanted)
+{
+    static const char MODES[][9] = {"memory", "off", "delete", "persist", "truncate", "wal"};
+    bool is_file = connection->database->store != NULL;
+
+    for (size_t i = 0; wanted != NULL && i < (is_file ? LENGTH_OF(MODES) : 2); i++)
+        if (name_equal(wanted, MODES[i]))
+            connection->journal_mode = MODES[i];
+    if (connection->journal_mode == NULL)
+        return is_file ? "delete" : "memory";
+    return connection->journal_mode;
+}
+
+/* SQLite counts the pages of the log, or gives -1 if there is no log. */
+static Status
+report_checkpoint(Statement *statement)
+{
+    Value npages =
+        value_integer(name_equal(journal_mode(statement->connection, NULL), "wal") ? 0 : -1);
+
+    return run_emit(statement, (Value[]){value_integer(0), npages, npages});
+}
+
 Status
 pragma_run(Statement *statement, Error *err)
 {
@@ -233,6 +265,8 @@ pragma_run(Statement *statement, Error *err)
 
     if (pragma->kind == PRAGMA_TABLE_INFO)
         return describe(statement, table, err);
+    if (pragma->kind == PRAGMA_CHECKPOINT)
+        return report_checkpoint(statement);
     if (pragma->kind == PRAGMA_INTEGRITY_CHECK)
         TRY(list_damage(statement, err));
     if (run->ncells > 0)
@@ -251,9 +285,10 @@ pragma_run(Statement *statement, Error *err)
         if (syntax->value.text != NULL)
             sheaf_busy_timeout(statement->connection, number);
         shown = value_integer(statement->connection->busy_timeout_ms);
-    } else if (pragma->kind == PRAGMA_JOURNAL_MODE &&
-               statement->connection->database->store != NULL) {
-        shown = value_from_string("off");
+    } else if (pragma->kind == PRAGMA_JOURNAL_MODE) {
+        shown = value_from_string(journal_mode(statement->connection, syntax->value.text));
+    } else if (pragma->kind == PRAGMA_ECHOED_HINT) {
+        shown = value_integer(value_to_integer(value_from_string(syntax->value.text)));
     }
     return run_emit(statement, &shown);
 }

@@ -61,6 +61,7 @@ statement_compile(Statement *statement, const Catalog *catalog, Error *err)
         .schema_version = catalog->schema_version,
         .planner_version = statement->connection->settings.planner_version,
         .deadline_ns = timeout_ms > 0 ? clock_now_ns() + timeout_ms * NS_PER_MS : 0,
+        .host.newest = statement->connection->callbacks.functions,
     };
     Status status = compile_anew(statement, catalog, err);
 
@@ -87,7 +88,7 @@ unwrap_explain(Statement *statement, const AstExplain *syntax, Error *err)
 }
 
 static Status
-prepare_in(Connection *connection, MemoryContext *memory, const AstStatement *syntax,
+prepare_in(Connection *connection, MemoryContext *memory, SqlText sql, const AstStatement *syntax,
            Statement **prepared, Error *err)
 {
     Statement *statement;
@@ -96,6 +97,7 @@ prepare_in(Connection *connection, MemoryContext *memory, const AstStatement *sy
     TRY_NEW(statement, memory);
     statement->connection = connection;
     statement->memory = memory;
+    TRY_ALLOC(statement->sql, context_copy_text(memory, sql.bytes, (size_t)sql.limit));
     statement->syntax = syntax;
     statement->nparameters = syntax->nparameters;
     statement->parameter_names = syntax->parameter_names;
@@ -132,7 +134,7 @@ statement_prepare(Connection *connection, SqlText sql, Statement **statement, in
     Status status = parse_sql(memory, sql, &syntax, end, err);
 
     if (status == STATUS_OK && syntax != NULL)
-        status = prepare_in(connection, memory, syntax, statement, err);
+        status = prepare_in(connection, memory, (SqlText){sql.bytes, *end}, syntax, statement, err);
     if (status == STATUS_ERROR)
         advice_add(sql, err);
     if (*statement == NULL)

@@ -4,12 +4,14 @@
 #include "engine/views/views.h"
 
 static void
-supply_cancellation(Connection *connection, Query *query)
+supply_cancellation(const Statement *statement, Query *query)
 {
+    Connection *connection = statement->connection;
+
     query->interrupted = &connection->interrupted;
     query->progress = &connection->progress;
-    query->poll = connection->callbacks.progress != NULL ? callbacks_poll : NULL;
-    query->poll_argument = connection;
+    query->poll = connection->callbacks.progress != NULL ? progress_poll : NULL;
+    query->poll_argument = (void *)statement;
 }
 
 /* Planning that reads a file or expands many views is cancelled as a query would be. */
@@ -19,7 +21,7 @@ check_planning(const void *argument, Error *err)
     const Statement *statement = argument;
     Query query = {.deadline_ns = statement->compiled.deadline_ns};
 
-    supply_cancellation(statement->connection, &query);
+    supply_cancellation(statement, &query);
     return query_check(&query, err);
 }
 
@@ -32,8 +34,8 @@ statement_plan_request(Statement *statement, const Catalog *catalog, MemoryConte
         .settings = statement->connection->settings.planner,
         .nparameters = statement->nparameters,
         .find_system_view = system_view_find,
-        .find_function = callbacks_find_function,
         .find_argument = statement->connection,
+        .host = &statement->compiled.host,
         .may_read_files = !statement->connection->database->is_restricted,
         .temp_directory = statement->connection->settings.temp_directory,
         .cancel = {check_planning, statement},
@@ -96,8 +98,10 @@ run_begin_query(Statement *statement, Error *err)
     query->last_changes = connection->last_changes;
     query->total_changes = connection->total_changes;
     query->last_rowid = connection->last_rowid;
-    supply_cancellation(connection, query);
+    supply_cancellation(statement, query);
     TRY(settings_for_query(&connection->settings, query));
+    if (statement->compiled.host.needs_calling_thread)
+        query->settings.max_workers = 0;
     if (select->notice != NULL)
         TRY(connection_set_notice(connection, select->notice));
     TRY(supply_parameters(statement, query));

@@ -144,18 +144,42 @@ finish_write(Statement *statement, bool keep, Error *err)
     return transaction_finish_write(statement->connection, keep ? changed : NULL, err);
 }
 
+/* As in SQLite, a CREATE or DROP that has nothing to do needs no lock and no writable file. */
+static Status
+find_if_needless(const Statement *statement, bool *is_needless, Error *err)
+{
+    const AstStatement *syntax = statement->syntax;
+    Catalog *catalog;
+
+    *is_needless = false;
+    if (statement->explain != NULL || (syntax->kind != AST_CREATE && syntax->kind != AST_DROP))
+        return STATUS_OK;
+    TRY(transaction_peek(statement->connection, &catalog, err));
+    *is_needless = syntax->kind == AST_CREATE ? create_is_needless(&syntax->create, catalog)
+                                              : drop_is_needless(&syntax->drop, catalog);
+    catalog_release(catalog);
+    return STATUS_OK;
+}
+
 /* OR FAIL is the one way for a statement that fails to keep what it had done. */
 static Status
 run_write(Statement *statement, Error *err)
 {
     Connection *connection = statement->connection;
     Run *run = &statement->run;
+    bool is_needless;
 
+    TRY(find_if_needless(statement, &is_needless, err));
+    if (is_needless)
+        return STATUS_OK;
     if (!writes_a_temporary(statement))
         TRY(transaction_start_write(connection, err));
+    connection->is_in_write = true;
     Status status = run_on_snapshot(statement, true, err);
-    bool keep =
-        status == STATUS_OK || (status == STATUS_CONSTRAINT && run->failure == CONFLICT_FAIL);
+
+    connection->is_in_write = false;
+    bool keep = status == STATUS_OK ||
+                (primary_code(status) == SHEAF_CONSTRAINT && run->failure == CONFLICT_FAIL);
 
     Status finished = finish_write(statement, keep, err);
 
@@ -172,13 +196,18 @@ static Status
 run_start(Statement *statement, Error *err)
 {
     Connection *connection = statement->connection;
+    bool is_control = statement_kind(statement)->traits & NO_SNAPSHOT;
+    bool writes = statement_writes(statement);
 
+    /* The outer write works on a copy of the root, which would replace what this one changed. */
+    if (connection->is_in_write && (is_control || writes))
+        return FAIL(err, STATUS_MISUSE, "a function that a write calls may only run queries");
     statement->run.is_active = true;
     connection_start_work(connection);
     connection->nrunning++;
-    if (statement_kind(statement)->traits & NO_SNAPSHOT)
+    if (is_control)
         return statement_kind(statement)->run(statement, err);
-    if (statement_writes(statement))
+    if (writes)
         return run_write(statement, err);
     return run_on_snapshot(statement, false, err);
 }
@@ -221,15 +250,32 @@ run_next_row(Statement *statement, bool *has_row, Error *err)
 }
 
 Status
+statement_check_not_stepping(const Statement *statement, Error *err)
+{
+    if (UNLIKELY(statement->is_stepping))
+        return FAIL(err, STATUS_MISUSE, "a function may not use the statement that calls it");
+    return STATUS_OK;
+}
+
+Status
 statement_step(Statement *statement, bool *has_row, Error *err)
 {
-    Status status = statement->run.is_active ? STATUS_OK : run_start(statement, err);
+    Run *run = &statement->run;
 
     *has_row = false;
+    TRY(statement_check_not_stepping(statement, err));
+    statement->is_stepping = true;
+    if (run->query.poll != NULL)
+        progress_set_paused(statement, false);
+    Status status = run->is_active ? STATUS_OK : run_start(statement, err);
+
     if (status == STATUS_OK)
         status = run_next_row(statement, has_row, err);
     if (!*has_row)
         statement_stop(statement);
+    else if (run->query.poll != NULL)
+        progress_set_paused(statement, true);
+    statement->is_stepping = false;
     return status;
 }
 
@@ -254,5 +300,7 @@ statement_stop(Statement *statement)
     catalog_release(run->snapshot);
     statement->connection->nrunning--;
     transaction_rest(statement->connection);
+    if (run->clears_bindings)
+        statement_clear_bindings(statement);
     memset(run, 0, sizeof *run);
 }

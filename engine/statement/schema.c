@@ -52,25 +52,26 @@ schema_check_new_name(const Catalog *catalog, AstName name, bool temporary, Erro
 }
 
 static Status
-check_table_expressions(MemoryContext *memory, const Definition *table, Error *err)
+check_table_expressions(MemoryContext *memory, HostFunctions *host, const Definition *table,
+                        Error *err)
 {
     const AstCreateTable *syntax = &table->syntax->table;
     const Expr *bound;
 
     for (uint32_t i = 0; i < table->ncolumns; i++)
         if (table->columns[i].default_value != NULL)
-            TRY(plan_row_expr(memory, NULL, table->columns[i].default_value, "DEFAULT values",
+            TRY(plan_row_expr(memory, host, NULL, table->columns[i].default_value, "DEFAULT values",
                               &bound, err));
     for (uint32_t i = 0; i < syntax->nconstraints; i++)
         if (syntax->constraints[i].kind == AST_CHECK)
-            TRY(plan_row_expr(memory, table, syntax->constraints[i].check, "CHECK constraints",
-                              &bound, err));
+            TRY(plan_row_expr(memory, host, table, syntax->constraints[i].check,
+                              "CHECK constraints", &bound, err));
     return STATUS_OK;
 }
 
 static Status
-check_index_expressions(MemoryContext *memory, const AstCreate *syntax, const Definition *table,
-                        Error *err)
+check_index_expressions(MemoryContext *memory, HostFunctions *host, const AstCreate *syntax,
+                        const Definition *table, Error *err)
 {
     const Expr *bound;
 
@@ -80,12 +81,12 @@ check_index_expressions(MemoryContext *memory, const AstCreate *syntax, const De
 
         TRY(definition_key_column(table, term, &column, err));
         if (column == NO_COLUMN)
-            TRY(plan_row_expr(memory, table, term, "index expressions", &bound, err));
+            TRY(plan_row_expr(memory, host, table, term, "index expressions", &bound, err));
     }
     if (syntax->index.where == NULL)
         return STATUS_OK;
-    return plan_row_expr(memory, table, syntax->index.where, "partial index WHERE clauses", &bound,
-                         err);
+    return plan_row_expr(memory, host, table, syntax->index.where, "partial index WHERE clauses",
+                         &bound, err);
 }
 
 Status
@@ -98,9 +99,10 @@ schema_define(Statement *statement, const DefinitionSource *source, Definition *
 
     TRY(definition_create(statement->connection->database->definitions, source, &made, err));
     if (made->kind == OBJECT_TABLE)
-        status = check_table_expressions(memory, made, err);
+        status = check_table_expressions(memory, &statement->compiled.host, made, err);
     else if (made->kind == OBJECT_INDEX)
-        status = check_index_expressions(memory, made->syntax, source->table, err);
+        status = check_index_expressions(memory, &statement->compiled.host, made->syntax,
+                                         source->table, err);
     if (status == STATUS_OK)
         *definition = made;
     else

@@ -15,6 +15,7 @@
  */
 #pragma once
 
+#include "engine/api/value.h"
 #include "engine/connection.h"
 #include "engine/explain/explain.h"
 #include "engine/parser/parser.h"
@@ -39,6 +40,7 @@ typedef struct Compiled {
     uint64_t deadline_ns; /* for making it; 0 for none */
     bool has_run;
     uint64_t planning_ns; /* only under EXPLAIN */
+    HostFunctions host;
     PlannedSelect select; /* whose root is NULL if the statement has no query */
     struct Target *target;
     struct CsvTarget *csv_target;
@@ -52,10 +54,13 @@ typedef struct ColumnText {
     uint32_t length;
     uint32_t capacity;
     uint64_t row_number; /* that it was made for */
+    sheaf_value value;   /* for sheaf_column_value() */
 } ColumnText;
 
 typedef struct Run {
     bool is_active;
+    bool is_paused;       /* between steps; guarded by Callbacks.lock */
+    bool clears_bindings; /* when it ends */
     Catalog *snapshot;
     Catalog *changed; /* by a statement that writes */
     Query query;      /* its `memory` is NULL until run_begin_query() */
@@ -87,12 +92,15 @@ typedef struct Queue {
 struct sheaf_stmt {
     Connection *connection;
     MemoryContext *memory;
+    const char *sql;
     const AstStatement *syntax; /* without its EXPLAIN */
     Explain *explain;           /* or NULL */
     uint32_t nparameters;
     const char **parameter_names;
     Binding *bindings;
+    bool is_stepping;    /* so a function that it calls may not step or reset it */
     Status last_failure; /* until a reset has reported it */
+    Error last_error;
     Queue queue;
     Compiled compiled;
     Run run;
@@ -140,6 +148,7 @@ Status statement_name_columns(Statement *statement, const char *names);
 
 /* ---- run.c ---- */
 
+Status statement_check_not_stepping(const Statement *statement, Error *err);
 Status statement_step(Statement *statement, bool *has_row, Error *err);
 void statement_stop(Statement *statement);
 
@@ -156,6 +165,16 @@ PlanRequest statement_plan_request(Statement *statement, const Catalog *catalog,
 
 /* Fill in Run.query and Run.scope. */
 Status run_begin_query(Statement *statement, Error *err);
+
+/* ---- api/bind.c and api/progress.c ---- */
+
+void statement_clear_bindings(Statement *statement);
+
+/* For Query.poll: call the program's progress handler, if that is due. */
+Status progress_poll(void *argument, Error *err);
+
+/* Workers run on between steps, and must not call the handler then. */
+void progress_set_paused(Statement *statement, bool is_paused);
 
 /* ---- The kinds of statement. Most are checked only when they run. ---- */
 
@@ -174,6 +193,11 @@ Status copy_run(Statement *statement, Error *err);
 Status create_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status create_run(Statement *statement, Error *err);
 Status drop_run(Statement *statement, Error *err);
+
+/* Whether IF NOT EXISTS or IF EXISTS leaves nothing to do. */
+bool create_is_needless(const AstCreate *create, const Catalog *catalog);
+bool drop_is_needless(const AstDrop *drop, const Catalog *catalog);
+
 Status alter_run(Statement *statement, Error *err);
 Status show_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status show_run(Statement *statement, Error *err);

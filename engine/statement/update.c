@@ -113,7 +113,7 @@ update_compile(Statement *statement, const Catalog *catalog, Error *err)
         TRY(forbid_aggregates(update->assignments[i].value, err));
     }
     if (update->nassignments > 0)
-        TRY(target_bind_rules(target, memory, catalog, true, err));
+        TRY(target_bind_rules(target, &statement->compiled.host, memory, catalog, true, err));
     else if (update->where == NULL)
         return STATUS_OK;
     TRY(build_query(update, target->table, memory, &select));

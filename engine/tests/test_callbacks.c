@@ -58,7 +58,7 @@ functions_take_and_return_every_type(void **state)
     assert_ok(sheaf_create_function(*state, "regexp", 2, pure, NULL, describe, NULL, NULL));
     expect(*state, "SELECT 'a' REGEXP 'b'", "[3:1:b][3:1:a];");
     assert_int_equal(sheaf_create_function(*state, "g", 1, 0, NULL, NULL, halve, NULL),
-                     SHEAF_ERROR);
+                     SHEAF_MISUSE);
     assert_int_equal(sheaf_create_function(*state, "g", 999, 0, NULL, halve, NULL, NULL),
                      SHEAF_MISUSE);
 }

@@ -30,7 +30,8 @@ typedef struct Aggregate {
     CallStates *calls;
     Grouper groups;
     DistinctCall *distincts; /* distincts[d] is feed d + 1 */
-    uint32_t ndistincts, npercentiles;
+    uint32_t ndistincts;
+    uint32_t nlists;         /* calls that spill the list of a long group */
     bool input_makes_groups; /* else they all come from the DISTINCT calls */
     InputWorker **workers;
     ListSpill spill; /* its file serves the groupers too; NULL if nothing can spill */
@@ -115,7 +116,7 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
 
     for (uint32_t c = 0; c < plan->ncalls; c++) {
         aggregate->ndistincts += call_is_distinct(&plan->calls[c]);
-        aggregate->npercentiles += plan->calls[c].function->methods == &percentile_methods;
+        aggregate->nlists += plan->calls[c].function->methods->spills_lists;
     }
     TRY_NEW_ARRAY(aggregate->calls, plan->ncalls, memory);
     TRY_NEW_ARRAY(aggregate->distincts, aggregate->ndistincts, memory);
@@ -154,8 +155,7 @@ static Status
 aggregate_start_groupers(Aggregate *aggregate, uint32_t nworkers, uint64_t max_rows)
 {
     Operator *op = &aggregate->op;
-    uint32_t nsharers =
-        aggregate->ndistincts + (plan_of(aggregate)->nkeys + aggregate->npercentiles > 0);
+    uint32_t nsharers = aggregate->ndistincts + (plan_of(aggregate)->nkeys + aggregate->nlists > 0);
     size_t allowance_bytes = 0;
 
     if (nsharers > 0) {
@@ -177,7 +177,7 @@ aggregate_start_groupers(Aggregate *aggregate, uint32_t nworkers, uint64_t max_r
     }
     aggregate->spill.query = op->query;
     aggregate->spill.max_list_bytes =
-        aggregate->groups.share_bytes / LIST_SHARE / MAX(aggregate->npercentiles, 1);
+        aggregate->groups.share_bytes / LIST_SHARE / MAX(aggregate->nlists, 1);
     return STATUS_OK;
 }
 
@@ -279,8 +279,8 @@ aggregate_finish_grouper(Aggregate *aggregate, Grouper *grouper, Error *err)
     /* Room is kept for lists to double, which their size on disk does not show. */
     wanted_bytes =
         (grouper->format.holds_lists ? 6 : 3) * grouper->total_bytes + grouper->nworkers * MIB;
-    if (aggregate->npercentiles > 0)
-        wanted_bytes += grouper->nrows * sizeof(double) * aggregate->npercentiles * 2 * LIST_SHARE *
+    if (aggregate->nlists > 0)
+        wanted_bytes += grouper->nrows * sizeof(double) * aggregate->nlists * 2 * LIST_SHARE *
                         grouper->nworkers;
     aggregate->wanted_bytes =
         MAX(aggregate->wanted_bytes, wanted_bytes * (aggregate->ndistincts + 1));

@@ -93,7 +93,8 @@ aggregate_function_domain(const AggregateFunction *function, Domain argument, ui
         argument.types |= MAY_BE_NULL;
         return domain_uncoded(argument);
     case AGGREGATE_CONCAT:
-        return domain_of_types(MAY_BE_TEXT | MAY_BE_NULL);
+        return domain_of_types(function->methods == &concat_methods ? MAY_BE_TEXT | MAY_BE_NULL
+                                                                    : MAY_BE_ANY);
     default:
         return domain_of_types(MAY_BE_REAL | MAY_BE_NULL);
     }

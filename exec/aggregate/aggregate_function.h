@@ -18,7 +18,7 @@ typedef enum AggregateKind {
     AGGREGATE_AVG,
     AGGREGATE_MIN,
     AGGREGATE_MAX,
-    AGGREGATE_CONCAT,
+    AGGREGATE_CONCAT, /* and the host's aggregates, which also take their rows in order */
     AGGREGATE_MEDIAN,
     AGGREGATE_PERCENTILE,
     AGGREGATE_PERCENTILE_CONT,
@@ -30,7 +30,7 @@ typedef enum AggregateKind {
     AGGREGATE_CORR,
 } AggregateKind;
 
-/* Where a percentile puts the values of a group that has too many for memory. */
+/* Where a function puts the values of a group that has too many for memory. */
 typedef struct ListSpill {
     const Query *query;
     SpillFile *file;
@@ -52,6 +52,7 @@ typedef struct AggregateMethods {
     uint32_t state_bytes; /* a multiple of 8 */
     bool holds_value;     /* the state starts with a HeldValue, and has no other pointer */
     bool grows;           /* it keeps every row, so merge() and final() take linear time */
+    bool spills_lists;    /* it writes a long group to AggregateContext.spill */
 
     /*
      * `args` are the call's arguments and then, for AGGREGATE_CONCAT, its ORDER BY keys. Their

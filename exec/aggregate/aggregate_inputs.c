@@ -1,6 +1,8 @@
 /* Listing the expressions that an aggregate evaluates. */
 #include "exec/aggregate/aggregate_inputs.h"
 
+#include "exec/aggregate/functions/host.h"
+
 typedef struct ExprArray {
     const Expr **items;
     uint32_t count;
@@ -36,6 +38,11 @@ call_value(const AggregateCall *call, uint32_t index, MemoryContext *memory, con
         *expr = index < call->nargs ? call->args[index] : call->order[index - call->nargs].expr;
     if (call->filter == NULL || (index > 0 && (*expr)->kind == EXPR_CONSTANT))
         return STATUS_OK;
+    if (index == 0 && call->function->methods == &host_methods)
+        TRY(expr_wrap((Expr){.kind = EXPR_FUNCTION,
+                             .nargs = MIN(call->nargs, 1),
+                             .call.function = &host_escape_function},
+                      expr, memory, expr));
     return expr_wrap((Expr){.kind = EXPR_CASE, .nargs = 3},
                      (const Expr *[]){call->filter, *expr, &null_expr}, memory, expr);
 }

@@ -1,6 +1,8 @@
 /* See builder.h. */
 #include "exec/function/builder.h"
 
+#include "shm/system.h"
+
 void
 builder_init(Builder *builder, const FunctionCall *call)
 {
@@ -15,13 +17,19 @@ static NO_INLINE Status
 grow(Builder *builder, size_t needed)
 {
     size_t capacity = MAX(needed, MIN(2 * builder->capacity, VALUE_MAX_BYTES));
+    char *old = builder->bytes != builder->first_bytes ? builder->bytes : NULL;
     char *bytes;
     Value grown;
 
-    TRY(function_allocate(builder->call, TYPE_BLOB, capacity, &bytes, &grown));
+    if (builder->call != NULL)
+        TRY(function_allocate(builder->call, TYPE_BLOB, capacity, &bytes, &grown));
+    else
+        TRY_ALLOC(bytes, capacity <= VALUE_MAX_BYTES ? system_resize(NULL, capacity) : NULL);
     memcpy(bytes, builder->bytes, builder->length);
-    if (builder->bytes != builder->first_bytes)
-        context_free(builder->call->memory, builder->bytes, builder->capacity);
+    if (builder->call == NULL)
+        system_free(old);
+    else if (old != NULL)
+        context_free(builder->call->memory, old, builder->capacity);
     builder->bytes = bytes;
     builder->capacity = capacity;
     return STATUS_OK;
@@ -88,4 +96,16 @@ builder_finish(Builder *builder, ValueType type, Value *result)
                   context_copy(builder->call->memory, builder->bytes, builder->length));
     *result = (Value){.type = type, .length = (uint32_t)builder->length, .bytes = builder->bytes};
     return STATUS_OK;
+}
+
+char *
+builder_hand_over(Builder *builder)
+{
+    builder_append_byte(builder, '\0');
+    if (builder->bytes == builder->first_bytes)
+        return builder->status == STATUS_OK ? system_copy_text(builder->bytes) : NULL;
+    if (builder->status == STATUS_OK)
+        return builder->bytes;
+    system_free(builder->bytes);
+    return NULL;
 }

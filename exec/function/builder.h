@@ -7,7 +7,7 @@
 #include "exec/function/function.h"
 
 typedef struct Builder {
-    const FunctionCall *call;
+    const FunctionCall *call; /* NULL to build a text for the host program, in its memory */
     char *bytes;
     size_t length, capacity;
     Status status;
@@ -34,3 +34,6 @@ void builder_insert(Builder *builder, size_t at, char byte, int64_t count);
 void builder_append_integer(Builder *builder, int64_t integer, uint32_t width, char padding);
 
 Status builder_finish(Builder *builder, ValueType type, Value *result);
+
+/* Finish a text for the host program, which frees it. NULL after a failure. */
+char *builder_hand_over(Builder *builder);

@@ -13,31 +13,33 @@
 #define NO_PRECISION (-1)
 #define MAX_REAL_PRECISION 100000000
 
-typedef struct Conversion {
-    bool left;      /* - */
-    bool alternate; /* # */
-    bool extended;  /* !: more digits, or lengths in characters */
-    bool zeroes;    /* 0 */
-    bool thousands; /* , */
-    char sign;      /* + or space, before a number that is not negative; or 0 */
-    int32_t width, precision;
-    char letter;
-} Conversion;
-
 typedef struct Printer {
     Builder *out;
     const char *at, *end; /* in the format */
-    const Value *args;
-    uint32_t nargs;
+    PrintfReader read;
+    void *source;
 } Printer;
 
+typedef struct SqlArguments {
+    const Value *next;
+    uint32_t count;
+} SqlArguments;
+
 static Value
-next_argument(Printer *printer)
+read_sql_argument(void *source, const PrintfConversion *conversion)
 {
-    if (printer->nargs == 0)
+    SqlArguments *arguments = source;
+
+    if (arguments->count == 0 || conversion->letter == 'n')
         return value_null();
-    printer->nargs--;
-    return *printer->args++;
+    arguments->count--;
+    return *arguments->next++;
+}
+
+static Value
+next_argument(Printer *printer, const PrintfConversion *conversion)
+{
+    return printer->read(printer->source, conversion);
 }
 
 static bool
@@ -57,7 +59,8 @@ read_amount(Printer *printer, bool *negative)
 
     *negative = false;
     if (accept(printer, '*')) {
-        amount = (uint32_t)value_to_integer(next_argument(printer));
+        amount =
+            (uint32_t)value_to_integer(next_argument(printer, &(PrintfConversion){.letter = 'd'}));
         *negative = amount > INT32_MAX;
         return (int32_t)((*negative ? 0 - amount : amount) & INT32_MAX);
     }
@@ -66,10 +69,10 @@ read_amount(Printer *printer, bool *negative)
     return (int32_t)(amount & INT32_MAX);
 }
 
-static Conversion
+static PrintfConversion
 read_conversion(Printer *printer)
 {
-    Conversion conversion = {.precision = NO_PRECISION};
+    PrintfConversion conversion = {.precision = NO_PRECISION};
     bool negative;
 
     for (; printer->at < printer->end && strchr("-+ #!0,", *printer->at); printer->at++) {
@@ -87,7 +90,8 @@ read_conversion(Printer *printer)
     conversion.left |= negative;
     if (accept(printer, '.'))
         conversion.precision = read_amount(printer, &negative);
-    if (accept(printer, 'l'))
+    conversion.is_long = accept(printer, 'l');
+    if (conversion.is_long)
         accept(printer, 'l');
     conversion.letter = printer->at < printer->end ? *printer->at++ : '\0';
     return conversion;
@@ -129,7 +133,7 @@ write_digits_before(char *end, uint64_t number, char letter)
 }
 
 static void
-append_integer(Builder *out, const Conversion *conversion, int64_t integer)
+append_integer(Builder *out, const PrintfConversion *conversion, int64_t integer)
 {
     char letter = conversion->letter, digits[24];
     bool is_signed = letter == 'd' || letter == 'i' || letter == 'r';
@@ -152,7 +156,7 @@ append_integer(Builder *out, const Conversion *conversion, int64_t integer)
 }
 
 static void
-append_decimal(Builder *out, const Conversion *conversion, const Decimal *decimal,
+append_decimal(Builder *out, const PrintfConversion *conversion, const Decimal *decimal,
                int32_t precision)
 {
     char style = ascii_lower(conversion->letter);
@@ -177,7 +181,7 @@ append_decimal(Builder *out, const Conversion *conversion, const Decimal *decima
 
 /* Infinity is "Inf", or 9e999 under the 0 flag. */
 static void
-append_real(Builder *out, const Conversion *conversion, double real)
+append_real(Builder *out, const PrintfConversion *conversion, double real)
 {
     char style = ascii_lower(conversion->letter), sign = real < 0 ? '-' : conversion->sign;
     int32_t precision = MIN(conversion->precision, MAX_REAL_PRECISION);
@@ -203,7 +207,7 @@ append_real(Builder *out, const Conversion *conversion, double real)
 
 /* The part of the text that the precision allows. */
 static Value
-clip(const Conversion *conversion, Value text)
+clip(const PrintfConversion *conversion, Value text)
 {
     const char *end = text_end(text);
 
@@ -225,7 +229,7 @@ has_control_character(Value text)
 
 /* %q doubles quotes, %Q also encloses in them, %w doubles double quotes; # escapes for unistr(). */
 static void
-append_quoted(Builder *out, const Conversion *conversion, Value argument)
+append_quoted(Builder *out, const PrintfConversion *conversion, Value argument)
 {
     bool is_null = argument.type == TYPE_NULL;
     const char *null_text = conversion->letter == 'Q' ? "NULL" : "(NULL)";
@@ -254,7 +258,7 @@ append_quoted(Builder *out, const Conversion *conversion, Value argument)
 
 /* The precision repeats it. */
 static void
-append_character(Builder *out, const Conversion *conversion, Value text)
+append_character(Builder *out, const PrintfConversion *conversion, Value text)
 {
     size_t start = out->length, length;
 
@@ -267,7 +271,7 @@ append_character(Builder *out, const Conversion *conversion, Value text)
 }
 
 static void
-append_text(Builder *out, Conversion *conversion, Value argument)
+append_text(Builder *out, PrintfConversion *conversion, Value argument)
 {
     size_t start = out->length;
     NumberText room;
@@ -290,22 +294,26 @@ append_text(Builder *out, Conversion *conversion, Value argument)
 static bool
 convert(Printer *printer)
 {
-    Conversion conversion = read_conversion(printer);
+    PrintfConversion conversion = read_conversion(printer);
     Builder *out = printer->out;
     size_t start = out->length;
 
     if (conversion.letter == '\0')
         return false;
+    if (conversion.letter == 'n') {
+        (void)next_argument(printer, &conversion);
+        return true;
+    }
     if (strchr("diuxXopr", conversion.letter))
-        append_integer(out, &conversion, value_to_integer(next_argument(printer)));
+        append_integer(out, &conversion, value_to_integer(next_argument(printer, &conversion)));
     else if (strchr("feEgG", conversion.letter))
-        append_real(out, &conversion, value_to_real(next_argument(printer)));
+        append_real(out, &conversion, value_to_real(next_argument(printer, &conversion)));
     else if (strchr("szcqQw", conversion.letter))
-        append_text(out, &conversion, next_argument(printer));
+        append_text(out, &conversion, next_argument(printer, &conversion));
     else if (conversion.letter == '%')
         builder_append_byte(out, '%');
     else
-        return conversion.letter == 'n';
+        return false;
     builder_insert(out, conversion.left ? out->length : start, ' ',
                    conversion.width - (int64_t)(out->length - start));
     return true;
@@ -329,9 +337,15 @@ print(Printer *printer)
 }
 
 void
+printf_append_from(Builder *builder, const char *format, PrintfReader read, void *source)
+{
+    print(&(Printer){builder, format, format + strlen(format), read, source});
+}
+
+void
 printf_append(Builder *builder, const char *format, const Value *args, uint32_t nargs)
 {
-    print(&(Printer){builder, format, format + strlen(format), args, nargs});
+    printf_append_from(builder, format, read_sql_argument, &(SqlArguments){args, nargs});
 }
 
 static Status
@@ -342,8 +356,8 @@ call_printf(FunctionCall *call, Value *result)
     if (call->nargs == 0 || call->args[0].type == TYPE_NULL)
         return STATUS_OK;
     builder_init(&builder, call);
-    if (!print(&(Printer){&builder, call->args[0].bytes, text_end(call->args[0]), call->args + 1,
-                          call->nargs - 1}))
+    if (!print(&(Printer){&builder, call->args[0].bytes, text_end(call->args[0]), read_sql_argument,
+                          &(SqlArguments){call->args + 1, call->nargs - 1}}))
         return STATUS_OK;
     return builder_finish(&builder, TYPE_TEXT, result);
 }

@@ -60,10 +60,7 @@ choose_columns(Lowering *lowering, const LogicalNode *node, AggregatePlan *count
 static bool
 call_holds_values(const LogicalCall *call)
 {
-    AggregateKind kind = call->aggregate->kind;
-
-    return call->syntax->distinct ||
-           (kind >= AGGREGATE_MEDIAN && kind <= AGGREGATE_PERCENTILE_DISC);
+    return call->syntax->distinct || call->aggregate->methods->spills_lists;
 }
 
 Status

@@ -81,7 +81,8 @@ target_affinity(const Target *target, uint32_t column)
 
 /* REPLACE puts the default in place of a NULL that a column forbids. */
 static Status
-bind_defaults(Target *target, MemoryContext *memory, bool is_update, Error *err)
+bind_defaults(Target *target, HostFunctions *host, MemoryContext *memory, bool is_update,
+              Error *err)
 {
     for (uint32_t i = 0; i < target->table->ncolumns; i++) {
         const ColumnDef *column = &target->table->columns[i];
@@ -91,14 +92,14 @@ bind_defaults(Target *target, MemoryContext *memory, bool is_update, Error *err)
 
         if (column->default_value != NULL && i != target->table->rowid_column &&
             (is_omitted || replaces_null))
-            TRY(plan_row_expr(memory, NULL, column->default_value, "DEFAULT values",
+            TRY(plan_row_expr(memory, host, NULL, column->default_value, "DEFAULT values",
                               &target->defaults[i], err));
     }
     return STATUS_OK;
 }
 
 static Status
-bind_checks(Target *target, MemoryContext *memory, Error *err)
+bind_checks(Target *target, HostFunctions *host, MemoryContext *memory, Error *err)
 {
     const AstCreateTable *syntax = &target->table->syntax->table;
 
@@ -111,8 +112,8 @@ bind_checks(Target *target, MemoryContext *memory, Error *err)
             continue;
         TRY_ALLOC(negation, ast_new_expr(memory, AST_NOT, constraint->offset, 1));
         negation->args[0] = constraint->check;
-        TRY(plan_row_expr(memory, target->table, negation, "CHECK constraints", &check.violated,
-                          err));
+        TRY(plan_row_expr(memory, host, target->table, negation, "CHECK constraints",
+                          &check.violated, err));
         TRY_APPEND(target->checks, target->nchecks, check, memory);
     }
     return STATUS_OK;
@@ -158,13 +159,13 @@ list_keys(Target *target, MemoryContext *memory, const Catalog *catalog, bool is
 }
 
 Status
-target_bind_rules(Target *target, MemoryContext *memory, const Catalog *catalog, bool is_update,
-                  Error *err)
+target_bind_rules(Target *target, HostFunctions *host, MemoryContext *memory,
+                  const Catalog *catalog, bool is_update, Error *err)
 {
-    Status status = bind_defaults(target, memory, is_update, err);
+    Status status = bind_defaults(target, host, memory, is_update, err);
 
     if (status == STATUS_OK)
-        status = bind_checks(target, memory, err);
+        status = bind_checks(target, host, memory, err);
     err->offset = NO_OFFSET; /* it would be a byte of the table's definition */
     return status == STATUS_OK ? list_keys(target, memory, catalog, is_update) : status;
 }
@@ -206,14 +207,14 @@ target_make_rowids_assignable(Statement *statement, Error *err)
 Status
 fail_not_null(const Definition *table, uint32_t column, Error *err)
 {
-    return FAIL(err, STATUS_CONSTRAINT, "NOT NULL constraint failed: %s.%s", table->name,
-                table->columns[column].name);
+    return FAIL(err, (Status)SHEAF_CONSTRAINT_NOTNULL, "NOT NULL constraint failed: %s.%s",
+                table->name, table->columns[column].name);
 }
 
 Status
 fail_check(const Check *check, Error *err)
 {
-    return FAIL(err, STATUS_CONSTRAINT, "CHECK constraint failed: %s", check->name);
+    return FAIL(err, (Status)SHEAF_CONSTRAINT_CHECK, "CHECK constraint failed: %s", check->name);
 }
 
 Status
@@ -221,7 +222,10 @@ fail_unique(const Definition *table, const KeyDef *key, Error *err)
 {
     char names[sizeof err->message] = "";
     size_t length = 0;
+    int code = key->primary ? SHEAF_CONSTRAINT_PRIMARYKEY : SHEAF_CONSTRAINT_UNIQUE;
 
+    if (key->columns[0] >= table->ncolumns)
+        code = SHEAF_CONSTRAINT_ROWID;
     for (uint32_t i = 0; i < key->ncolumns && length < sizeof names; i++) {
         uint32_t column = key->columns[i];
 
@@ -229,7 +233,7 @@ fail_unique(const Definition *table, const KeyDef *key, Error *err)
             names + length, sizeof names - length, "%s%s.%s", i > 0 ? ", " : "", table->name,
             column < table->ncolumns ? table->columns[column].name : "rowid");
     }
-    return FAIL(err, STATUS_CONSTRAINT, "UNIQUE constraint failed: %s", names);
+    return FAIL(err, (Status)code, "UNIQUE constraint failed: %s", names);
 }
 
 Status
@@ -241,6 +245,6 @@ check_strict_type(const Definition *table, uint32_t column, Value value, Error *
     if (declared->strict_type == 0 || value.type == declared->strict_type ||
         value.type == TYPE_NULL)
         return STATUS_OK;
-    return FAIL(err, STATUS_CONSTRAINT, "cannot store %s value in %s column %s.%s",
+    return FAIL(err, (Status)SHEAF_CONSTRAINT_DATATYPE, "cannot store %s value in %s column %s.%s",
                 TYPE_NAMES[value.type], declared->declared_type, table->name, declared->name);
 }

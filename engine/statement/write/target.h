@@ -52,8 +52,8 @@ Status target_assign(Target *target, AstName name, uint32_t source, bool last_wi
 Status target_assign_list(Target *target, AstNames names, Error *err);
 
 /* Bind the defaults and checks, and list the keys. An UPDATE gets only the keys it can break. */
-Status target_bind_rules(Target *target, MemoryContext *memory, const Catalog *catalog,
-                         bool is_update, Error *err);
+Status target_bind_rules(Target *target, HostFunctions *host, MemoryContext *memory,
+                         const Catalog *catalog, bool is_update, Error *err);
 
 bool target_takes_batches(const Target *target);
 

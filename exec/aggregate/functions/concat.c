@@ -15,12 +15,6 @@ typedef struct Piece {
     uint32_t separator_length, text_length;
 } Piece;
 
-typedef struct ConcatState {
-    HeldValue list;
-    uint32_t last_piece; /* its offset */
-    bool last_is_open;   /* a step made it */
-} ConcatState;
-
 /* A key is a Value, followed by its bytes if it has any. */
 static size_t
 key_size(Value key)

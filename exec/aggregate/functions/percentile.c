@@ -307,6 +307,7 @@ const AggregateMethods percentile_methods = {
     .state_bytes = sizeof(PercentileState),
     .holds_value = true,
     .grows = true,
+    .spills_lists = true,
     .step = percentile_step,
     .merge = percentile_merge,
     .final = percentile_final,

@@ -59,6 +59,13 @@ typedef struct ExtremeState {
     uint64_t position;
 } ExtremeState;
 
+/* Of group_concat. */
+typedef struct ConcatState {
+    HeldValue list;
+    uint32_t last_piece; /* its offset */
+    bool last_is_open;   /* a step made it */
+} ConcatState;
+
 /*
  * The states that grow keep their rows as one BLOB, which is empty or too long to lie inline. This
  * adds `size_bytes` to it and says where they are.

@@ -1,0 +1,27 @@
+/* An aggregate that the host program defines. It is run once for each group, over all its rows. */
+#pragma once
+
+#include "exec/aggregate/aggregate_function.h"
+#include "exec/function/function.h"
+
+#define MAX_HOST_ARGUMENTS 127
+
+typedef struct HostRows HostRows;
+
+typedef struct HostAggregate {
+    AggregateFunction function; /* of the kind AGGREGATE_CONCAT, with host_methods */
+
+    /* Read the group with host_rows_next(). The result's bytes go in `context->memory`. */
+    Status (*run)(const AggregateContext *context, HostRows *rows, Value *result);
+} HostAggregate;
+
+extern const AggregateMethods host_methods;
+
+/* The next row's arguments, which are valid until the next call. `args` has room for the most. */
+Status host_rows_next(HostRows *rows, Value *args, uint32_t *nargs, bool *has_row);
+
+/*
+ * A FILTER rejects a row by making its first argument NULL, but the host's aggregates take NULLs.
+ * So under a FILTER that argument, or the lack of one, passes through this, which is never NULL.
+ */
+extern const ScalarFunction host_escape_function;
