@@ -227,6 +227,10 @@ is_window_of(const QueryBlock *block, const LogicalNode *node)
     return false;
 }
 
+/*
+ * A Rewriter: an expression that equals a key becomes that key. Any other column of FROM becomes a
+ * bare column of the aggregate, which takes its value from some row of the group, as in SQLite.
+ */
 static Status
 rewrite_grouped(void *state, const Expr *expr, const Expr **replacement)
 {
@@ -247,9 +251,7 @@ rewrite_grouped(void *state, const Expr *expr, const Expr **replacement)
         is_window_of(block, column->source))
         return STATUS_OK;
     if (column->replacement == NULL) {
-        TRY_ALLOC(bare, column_computed(block->binder->memory, block->aggregate, expr->column.name,
-                                        expr));
-        bare->table = column->table;
+        TRY_ALLOC(bare, column_standing_for(block->binder->memory, block->aggregate, expr, expr));
         column->replacement = &bare->expr;
     }
     *replacement = column->replacement;

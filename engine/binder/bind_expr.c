@@ -143,8 +143,8 @@ bind_comparison(QueryBlock *block, const AstExpr *syntax, Comparison comparison,
  * that evaluates it once, and finish_let() must follow.
  */
 static Status
-bind_repeated(QueryBlock *block, const AstExpr *syntax, Operand *result, Operand *operand,
-              Expr **let)
+bind_shared_operand(QueryBlock *block, const AstExpr *syntax, Operand *result, Operand *operand,
+                    Expr **let)
 {
     Binder *binder = block->binder;
     Expr *value;
@@ -179,7 +179,7 @@ bind_between(QueryBlock *block, const AstExpr *syntax, Operand *result)
     Operand value, low, high;
     Expr *let;
 
-    TRY(bind_repeated(block, syntax->args[0], result, &value, &let));
+    TRY(bind_shared_operand(block, syntax->args[0], result, &value, &let));
     TRY(bind_part(block, syntax->args[1], result, &low));
     TRY(bind_part(block, syntax->args[2], result, &high));
     return finish_let(let,
@@ -199,7 +199,7 @@ bind_case(QueryBlock *block, const AstExpr *syntax, Operand *result)
     Expr *let = NULL, *expr;
 
     if (has_base)
-        TRY(bind_repeated(block, syntax->args[0], result, &base, &let));
+        TRY(bind_shared_operand(block, syntax->args[0], result, &base, &let));
     TRY_ALLOC(expr, expr_new(memory, EXPR_CASE, nparts | 1));
     result->types = 0;
     for (uint32_t i = 0; i < nparts; i++) {
@@ -322,7 +322,7 @@ bind_subquery(QueryBlock *block, const AstExpr *syntax, SubqueryKind kind, Opera
 
 /* These pass on a column's collation, which any other operator forgets. */
 static Status
-bind_transparent(QueryBlock *block, const AstExpr *syntax, Operand *result)
+bind_cast_plus_or_collate(QueryBlock *block, const AstExpr *syntax, Operand *result)
 {
     Expr *cast;
 
@@ -377,7 +377,7 @@ bind_kind(QueryBlock *block, const AstExpr *syntax, Operand *result)
     case AST_PLUS:
     case AST_CAST:
     case AST_COLLATE:
-        return bind_transparent(block, syntax, result);
+        return bind_cast_plus_or_collate(block, syntax, result);
     case AST_BIT_NOT:
         return bind_function(block, "~", syntax, result);
     case AST_CONCAT:

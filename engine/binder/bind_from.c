@@ -46,18 +46,20 @@ merge_fields(MemoryContext *memory, AstJoinKind kind, FromField *left, FromField
     return STATUS_OK;
 }
 
-/* The fields from `first` on are those of `source`. */
+/* Bind NATURAL or USING. The fields from `first` on are those of `source`. */
 static Status
 bind_using(QueryBlock *block, const AstSource *source, uint32_t first, Exprs *conditions)
 {
     MemoryContext *memory = block->binder->memory;
 
-    for (uint32_t i = first; source->natural && i < block->nfields; i++) {
-        FromField *right = &block->fields[i],
-                  *left = find_shared_field(block, 0, first, right->name);
+    if (source->natural) {
+        for (uint32_t i = first; i < block->nfields; i++) {
+            FromField *right = &block->fields[i],
+                      *left = find_shared_field(block, 0, first, right->name);
 
-        if (left != NULL && !right->is_rowid && !right->is_merged)
-            TRY(merge_fields(memory, source->join, left, right, conditions));
+            if (left != NULL && !right->is_rowid && !right->is_merged)
+                TRY(merge_fields(memory, source->join, left, right, conditions));
+        }
     }
     for (uint32_t i = 0; i < source->using.count; i++) {
         AstName name = source->using.items[i];
@@ -116,21 +118,22 @@ bind_from(QueryBlock *block, AstSources sources, LogicalNode **root)
 Status
 bind_join_conditions(QueryBlock *block, AstSources sources, LogicalNode *root, Exprs *where)
 {
-    bool is_pinned = false;
+    bool precedes_right_join = false;
 
     for (uint32_t i = sources.count; i-- > 1; root = root->inputs[0]) {
         const AstSource *source = &sources.items[i];
         Exprs on = {0};
+        bool stays_at_join;
 
-        is_pinned |= keeps_right_rows(source->join);
+        precedes_right_join |= keeps_right_rows(source->join);
+        stays_at_join = precedes_right_join || source->join != AST_JOIN_INNER;
         if (source->on == NULL)
             continue;
         block->last_source = 0;
         TRY(bind_into(block, source->on, &on));
-        if (block->last_source > i && (is_pinned || source->join != AST_JOIN_INNER))
+        if (block->last_source > i && stays_at_join)
             return BIND_FAIL(block, source->on->offset, "ON clause references tables to its right");
-        TRY(exprs_add(block->binder->memory,
-                      is_pinned || source->join != AST_JOIN_INNER ? &root->conditions : where,
+        TRY(exprs_add(block->binder->memory, stays_at_join ? &root->conditions : where,
                       on.items[0]));
     }
     return STATUS_OK;

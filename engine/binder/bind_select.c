@@ -47,7 +47,7 @@ check_widths(Binder *binder, const BoundRelation *left, const BoundRelation *rig
         operation_names[term->operation]);
 }
 
-/* Add `next` to an append or recursion, which is new, or else is the relation's root already. */
+/* Add the rows of `next` through `node`, an append or recursion that is new or already the root. */
 Status
 relation_append(Binder *binder, LogicalNode *node, BoundRelation *relation,
                 const BoundRelation *next, const AstTerm *term)
@@ -75,8 +75,8 @@ relation_append(Binder *binder, LogicalNode *node, BoundRelation *relation,
 }
 
 static Status
-relation_match(Binder *binder, BoundRelation *relation, const BoundRelation *next,
-               const AstTerm *term)
+relation_intersect_or_except(Binder *binder, BoundRelation *relation, const BoundRelation *next,
+                             const AstTerm *term)
 {
     MemoryContext *memory = binder->memory;
     Exprs conditions = {0};
@@ -114,7 +114,7 @@ bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder or
 
 /* Whether two rows of the relation can be equal without being the same, as 1 and 1.0 are. */
 static bool
-has_unlike_equals(const BoundRelation *relation)
+equal_rows_may_differ(const BoundRelation *relation)
 {
     for (const OutputColumn *output = relation->outputs;
          output < relation->outputs + relation->noutputs; output++)
@@ -143,7 +143,7 @@ read_last_term_first(LogicalNode *append)
         move_last_to_front(append->columns.items[i]->inputs.items, append->ninputs);
 }
 
-/* A run of operators that compare rows takes a missing collation from any of its terms. */
+/* In a run of UNION, INTERSECT and EXCEPT, a column without a collation takes a later term's. */
 static void
 adopt_collations(BoundRelation *relation, const BoundRelation *later)
 {
@@ -173,19 +173,19 @@ bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_
         TRY(bind_block(binder, around, &terms[i], (AstOrder){0}, &blocks[from + i], &bound[i]));
     *relation = bound[0];
     for (uint32_t i = 1; i < count; i++) {
-        for (run_end = MAX(run_end, i);
-             run_end < count && terms[run_end].operation != AST_UNION_ALL; run_end++)
-            adopt_collations(relation, &bound[run_end]);
+        run_end = MAX(run_end, i);
+        while (run_end < count && terms[run_end].operation != AST_UNION_ALL)
+            adopt_collations(relation, &bound[run_end++]);
         if (terms[i].operation >= AST_INTERSECT) {
-            TRY(relation_match(binder, relation, &bound[i], &terms[i]));
+            TRY(relation_intersect_or_except(binder, relation, &bound[i], &terms[i]));
         } else {
             if (append != relation->root)
                 TRY_ALLOC(append, node_leaf(binder->memory, NODE_APPEND));
             TRY(relation_append(binder, append, relation, &bound[i], &terms[i]));
-            if (terms[i].operation == AST_UNION && has_unlike_equals(relation))
+            if (terms[i].operation == AST_UNION && equal_rows_may_differ(relation))
                 read_last_term_first(append);
         }
-        /* One DISTINCT does for the whole run. */
+        /* A run of operators other than UNION ALL needs only one DISTINCT, at its end. */
         if (i + 1 == run_end)
             TRY(relation_distinct(binder, relation, (Exprs){0}));
     }
@@ -193,14 +193,13 @@ bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_
     return STATUS_OK;
 }
 
-/* The result column of `block` that is spelt as `syntax` is, or NO_COLUMN. */
+/* Find the result column of `block` that equals `syntax`. Failing to bind it means NO_COLUMN. */
 static Status
-find_spelt_alike(QueryBlock *block, const AstExpr *syntax, uint32_t *output)
+find_equal_output(QueryBlock *block, const AstExpr *syntax, uint32_t *output)
 {
     Binder *binder = block->binder;
     QueryBlock probe = *block;
     uint32_t depth = binder->depth;
-
     Operand operand;
     Status status;
 
@@ -232,7 +231,7 @@ bind_compound_order(QueryBlock *blocks, const AstSelect *select, const BoundRela
         for (uint32_t term = 0; output == NO_COLUMN && term < select->nterms; term++) {
             output = order_term_alias(&blocks[term], syntax);
             if (output == NO_COLUMN)
-                TRY(find_spelt_alike(&blocks[term], syntax, &output));
+                TRY(find_equal_output(&blocks[term], syntax, &output));
         }
         if (output == NO_COLUMN)
             return BIND_FAIL(blocks, syntax->offset,

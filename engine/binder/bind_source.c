@@ -153,7 +153,7 @@ bind_view(Binder *binder, const AstSource *source, const Definition *view, Bound
     binder->schema = schema;
     binder->expansions = expansion.outer;
     if (status != STATUS_OK) {
-        binder->err->offset = source->offset; /* it was one of the view's own text */
+        binder->err->offset = source->offset; /* The offset was into the view's own text. */
         return status;
     }
     if (names.count > 0 && names.count != relation->noutputs)
@@ -199,31 +199,44 @@ bind_named(QueryBlock *block, const AstSource *source, uint32_t position, Logica
                         root);
 }
 
+/* Offer a field of a join in parentheses to the query around it. */
+static Status
+add_inner_field(QueryBlock *block, FromField field, const AstSource *group, uint32_t position)
+{
+    field.source = position;
+    field.merged_by = 0;
+    if (group->alias != NULL)
+        field.group_alias = group->alias;
+    return block_add_field(block, field);
+}
+
 /*
- * The fields of source `index` within parentheses. There SQLite lists the columns of the next
+ * Add the fields of source `index` within parentheses. There SQLite lists the columns of the next
  * source's USING first, as columns of no table.
  */
 static Status
 add_inner_fields(QueryBlock *block, const QueryBlock *inner, uint32_t index, const AstSource *group,
                  uint32_t position)
 {
-    for (uint32_t i = 0; i < 2 * inner->nfields; i++) {
-        bool is_using = i < inner->nfields;
-        FromField field = inner->fields[is_using ? i : i - inner->nfields];
+    for (uint32_t i = 0; i < inner->nfields; i++) {
+        FromField field = inner->fields[i];
 
-        if (is_using ? field.merged_by != index + 1 : field.source != index)
+        if (field.merged_by != index + 1)
             continue;
-        if (is_using) {
-            field.table = NULL;
-            field.qualified = field.unqualified;
-        } else if (field.merged_by != 0) {
+        field.table = NULL;
+        field.qualified = field.unqualified;
+        TRY(add_inner_field(block, field, group, position));
+    }
+    for (uint32_t i = 0; i < inner->nfields; i++) {
+        FromField field = inner->fields[i];
+
+        if (field.source != index)
+            continue;
+        if (field.merged_by != 0) {
             field.is_merged = true;
             field.unqualified = field.qualified;
         }
-        field.source = position;
-        field.merged_by = 0;
-        field.group_alias = group->alias != NULL ? group->alias : field.group_alias;
-        TRY(block_add_field(block, field));
+        TRY(add_inner_field(block, field, group, position));
     }
     return STATUS_OK;
 }

@@ -139,12 +139,10 @@ bind_group_key(QueryBlock *block, const AstExpr *syntax, uint32_t place)
                       &operand));
     operand.collation = order_term_collation(syntax, &operand);
     TRY(block_need_aggregate(block));
-    TRY_ALLOC(key, column_computed(memory, block->aggregate, NULL, operand_key(memory, &operand)));
+    TRY_ALLOC(key, column_standing_for(memory, block->aggregate, operand.expr,
+                                       operand_key(memory, &operand)));
     key->is_key = true;
-    if (operand.expr->kind == EXPR_COLUMN) {
-        key->expr.column.name = operand.expr->column.name;
-        key->table = column_of(operand.expr)->table;
-    } else {
+    if (operand.expr->kind != EXPR_COLUMN) {
         output = output != NO_COLUMN ? output : block_find_output(block, operand.expr);
         key->expr.column.name = output != NO_COLUMN ? block->outputs[output].name : NULL;
     }
@@ -219,7 +217,7 @@ stack_aggregate(QueryBlock *block, Clauses *clauses, LogicalNode **root)
     return STATUS_OK;
 }
 
-/* Make every result a column of this query. */
+/* Make every result a column, by adding a map for those that are computed. */
 static Status
 stack_results(QueryBlock *block, Exprs results, BoundRelation *relation)
 {
@@ -246,17 +244,6 @@ stack_results(QueryBlock *block, Exprs results, BoundRelation *relation)
     return STATUS_OK;
 }
 
-static Status
-pass_through(MemoryContext *memory, LogicalNode *aggregate, const Expr *input, const Expr **output)
-{
-    LogicalColumn *column;
-
-    TRY_ALLOC(column, column_computed(memory, aggregate, (*output)->column.name, input));
-    column->table = column_of(*output)->table;
-    *output = &column->expr;
-    return STATUS_OK;
-}
-
 /* Keep one of each set of equal rows. The `carried` columns are taken from that row, too. */
 Status
 relation_distinct(Binder *binder, BoundRelation *relation, Exprs carried)
@@ -268,17 +255,19 @@ relation_distinct(Binder *binder, BoundRelation *relation, Exprs carried)
     relation->root = node;
     for (uint32_t i = 0; i < relation->noutputs; i++) {
         Operand *operand = &relation->outputs[i].operand;
-        const Expr *key = operand->expr;
+        LogicalColumn *column;
 
-        TRY(pass_through(memory, node, operand_key(memory, operand), &key));
-        column_of(key)->is_key = true;
-        if (operand->collation == COLLATE_BINARY)
-            operand->expr = key;
-        else
-            TRY(pass_through(memory, node, operand->expr, &operand->expr));
+        TRY_ALLOC(column,
+                  column_standing_for(memory, node, operand->expr, operand_key(memory, operand)));
+        column->is_key = true;
+        /* A collation's key is not the value, which must pass as a bare column. */
+        if (operand->collation != COLLATE_BINARY)
+            TRY_ALLOC(column, column_standing_for(memory, node, operand->expr, operand->expr));
+        operand->expr = &column->expr;
     }
     for (uint32_t i = 0; i < carried.count; i++)
-        TRY(pass_through(memory, node, carried.items[i], &carried.items[i]));
+        TRY_ALLOC(carried.items[i], column_expr(column_standing_for(memory, node, carried.items[i],
+                                                                    carried.items[i])));
     return STATUS_OK;
 }
 
@@ -358,8 +347,10 @@ bind_term(QueryBlock *block, AstOrder order, BoundRelation *relation)
     if (block->aggregate != NULL)
         TRY(stack_aggregate(block, &clauses, &relation->root));
     /* Without ORDER BY, SQLite's rows come in the order of the first window. */
-    for (uint32_t i = block->nwindows; i-- > 0; relation->root = block->windows[i])
+    for (uint32_t i = block->nwindows; i-- > 0;) {
         TRY(node_add_input(memory, block->windows[i], relation->root));
+        relation->root = block->windows[i];
+    }
     TRY(stack_results(block, clauses.results, relation));
     if (term->distinct)
         TRY(relation_distinct(block->binder, relation,

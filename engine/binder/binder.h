@@ -1,10 +1,17 @@
 /*
  * The binder: from a syntax tree to a logical tree, under SQLite's rules for names.
  *
- * Each SELECT of a compound is bound in a QueryBlock, which holds the columns of its FROM. A name
- * that the block lacks is sought among its result aliases, and then in the blocks around it; one
- * found beyond the edge of a subquery becomes an argument of that subquery, so a subquery's tree
- * never points outside itself.
+ * bind_select() is the way in. Each term of a compound SELECT is bound in a QueryBlock: first FROM,
+ * which gives the block its fields, then the other clauses, whose nodes bind_term() stacks on top.
+ *
+ * A name that the block's fields lack is sought among its result aliases, and then in the blocks
+ * around it. One found beyond the edge of a subquery becomes an argument of that subquery, so a
+ * subquery's tree never points outside itself. In
+ *
+ *     SELECT (SELECT max(b.y) FROM b WHERE b.k = a.k) FROM a
+ *
+ * the subquery has the one argument a.k, and its filter compares b.k with an outer value: a column
+ * that no node defines.
  *
  * A view is bound afresh wherever it is named, and so is an alias.
  */
@@ -14,16 +21,17 @@
 #include "engine/logical/request.h"
 #include "engine/parser/lookup.h"
 
+/* A result column of a SELECT. */
 typedef struct OutputColumn {
     Operand operand;       /* its expression is a LogicalColumn, once the relation is complete */
     const char *name;      /* as sqlite3_column_name() */
-    const char *seen_as;   /* by a query around it */
+    const char *seen_as;   /* its name in a query around it */
     const char *alias;     /* what a name in ORDER BY may mean; NULL if nothing */
     const AstExpr *syntax; /* NULL if it comes from a star */
 
-    /* A compound compares by it, but a query around it sees only the first term's. */
+    /* The compound compares by that collation, but a query around it sees only the first term's. */
     bool collation_from_later_term;
-    bool has_mixed_affinity; /* some term of its compound has another */
+    bool has_mixed_affinity; /* the terms of its compound differ in affinity */
 } OutputColumn;
 
 /* A bound SELECT. */
@@ -34,7 +42,7 @@ typedef struct BoundRelation {
     Operand last_term; /* the first column as the last SELECT of a compound describes it */
 } BoundRelation;
 
-/* A view or common table expression that is being expanded. */
+/* The views that are being expanded, innermost first, so that a circular one is caught. */
 typedef struct Expansion {
     const struct Expansion *outer;
     const AstSelect *select;
@@ -45,7 +53,7 @@ typedef struct KnownFile KnownFile;
 typedef struct Binder {
     MemoryContext *memory;
     const PlanRequest *request; /* NULL for an expression over one row */
-    const char *place;          /* where such an expression stands */
+    const char *place;          /* where such an expression stands, for messages */
     HostFunctions *host;
     Error *err;
 
@@ -59,7 +67,7 @@ typedef struct Binder {
     AstSchema schema; /* in which a bare table name is sought */
     uint32_t depth;   /* of the binder's own recursion */
     uint32_t nselects;
-    uint32_t clock; /* ticks whenever a name is found */
+    uint32_t clock; /* counts the names found so far; see block_used_since() */
 } Binder;
 
 /* A name that FROM offers. */
@@ -78,7 +86,7 @@ typedef struct FromField {
     bool is_series;      /* answers to its table's name too */
 } FromField;
 
-/* A subquery while it is being bound. */
+/* A subquery while it is being bound, and the outer values that it has asked for so far. */
 typedef struct SubqueryFrame {
     struct SubqueryFrame *parent;
     NestedQuery *nested;
@@ -101,11 +109,12 @@ typedef enum Allowed {
     ALLOW_WINDOWS = 1 << 2,
 } Allowed;
 
+/* One SELECT ... FROM ... WHERE, while it is being bound. */
 typedef struct QueryBlock {
     Binder *binder;
     Surroundings around;
     const AstTerm *term;
-    uint32_t allowed;
+    uint32_t allowed; /* a set of Allowed */
     bool is_complete; /* its tree is made, so expressions are only compared with its own */
 
     FromField *fields;

@@ -42,6 +42,7 @@ block_add_output(QueryBlock *block, OutputColumn output, int32_t offset)
         return BIND_FAIL(block, offset, "too many columns in result set (the limit is %d)",
                          AST_MAX_COLUMNS);
     TRY_APPEND(block->outputs, block->noutputs, output, memory);
+    /* A column without an alias is never sought, so any hash will do that spreads them out. */
     TRY(lookup_add(memory, &block->outputs_by_alias,
                    output.alias != NULL ? name_hash(output.alias) : 7 * place));
     return lookup_add(memory, &block->outputs_by_expr, expr_hash(output.operand.expr));
@@ -121,10 +122,10 @@ match_fallbacks(NameMatch *match, const AstColumnName *name)
     const FromField *end = block->fields + block->nfields;
     uint32_t alias = NO_COLUMN;
 
-    for (const FromField *field = name_is_rowid(name->name) ? block->fields : end; field < end;
-         field++)
-        if (field->is_rowid && fits_qualifier(field, name))
-            match_add(match, field);
+    if (name_is_rowid(name->name))
+        for (const FromField *field = block->fields; field < end; field++)
+            if (field->is_rowid && fits_qualifier(field, name))
+                match_add(match, field);
     if (match->count > 0)
         return;
     if (name->table == NULL && (block->allowed & ALLOW_ALIASES))
@@ -133,7 +134,9 @@ match_fallbacks(NameMatch *match, const AstColumnName *name)
         *match = (NameMatch){match->block, .alias = &block->outputs[alias], .count = 1};
         return;
     }
-    for (const FromField *field = block->has_series ? block->fields : end; field < end; field++)
+    if (!block->has_series)
+        return;
+    for (const FromField *field = block->fields; field < end; field++)
         if (field->is_series && field_is_of_table(field, name->name) &&
             (name->table == NULL || name_equal(name->table, name->name)))
             match_add(match, field);
@@ -196,8 +199,10 @@ fail_unknown_name(QueryBlock *block, const AstExpr *syntax)
                 suggestion_offer(&table, field->table);
             }
         }
-        for (uint32_t i = 0; (in->allowed & ALLOW_ALIASES) && i < in->noutputs; i++)
-            if (name->table == NULL && in->outputs[i].alias != NULL)
+        if (name->table != NULL || (in->allowed & ALLOW_ALIASES) == 0)
+            continue;
+        for (uint32_t i = 0; i < in->noutputs; i++)
+            if (in->outputs[i].alias != NULL)
                 suggestion_offer(&column, in->outputs[i].alias);
     }
     if (name->quoted && name->table == NULL && block->binder->request != NULL &&
@@ -210,21 +215,23 @@ fail_unknown_name(QueryBlock *block, const AstExpr *syntax)
                      suggestion_hint(has_table ? &column : &table));
 }
 
-/* Hand a value of the query at `owner` down through each subquery that lies before `frame`. */
+/*
+ * Make *expr an argument of each subquery from `owner` down to `frame`, and then its outer value.
+ */
 static Status
-pass_down(MemoryContext *memory, SubqueryFrame *frame, const SubqueryFrame *owner,
-          const Expr **expr)
+pass_into_subqueries(MemoryContext *memory, SubqueryFrame *frame, const SubqueryFrame *owner,
+                     const Expr **expr)
 {
     Columns *outer;
-    uint32_t at = 0;
+    uint32_t at;
 
     if (frame == owner)
         return STATUS_OK;
-    TRY(pass_down(memory, frame->parent, owner, expr));
+    TRY(pass_into_subqueries(memory, frame->parent, owner, expr));
     outer = &frame->nested->outer;
-    while (at < outer->count && !expr_equal(frame->arguments.items[at], *expr))
-        at++;
-    if (at == outer->count) {
+    at = exprs_find(frame->arguments, *expr);
+    if (at == NO_COLUMN) {
+        at = outer->count;
         TRY(exprs_add(memory, &frame->arguments, *expr));
         TRY(columns_add(memory, outer, column_new(memory, NULL, NULL)));
     }
@@ -236,10 +243,14 @@ pass_down(MemoryContext *memory, SubqueryFrame *frame, const SubqueryFrame *owne
 Status
 block_import(QueryBlock *block, const QueryBlock *owner, const Expr **expr)
 {
-    return pass_down(block->binder->memory, block->around.frame, owner->around.frame, expr);
+    return pass_into_subqueries(block->binder->memory, block->around.frame, owner->around.frame,
+                                expr);
 }
 
-/* The innermost block, from this one outwards, in which a name was found after `clock`. */
+/*
+ * The innermost block, from this one outwards, in which a name was found after the binder's clock
+ * read `clock`. A caller reads the clock, binds something, and so learns whose columns that named.
+ */
 QueryBlock *
 block_used_since(QueryBlock *block, uint32_t clock)
 {

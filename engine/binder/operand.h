@@ -1,6 +1,8 @@
 /*
- * SQLite's rules of affinity and collation. They are properties of how an expression is spelt, so
- * they travel beside it while it is bound, and end up as conversions of a comparison's operands.
+ * SQLite's rules of affinity and collation. Both depend on how an expression is written: a column
+ * has an affinity, and +column has none. So an Operand carries them beside the expression while it
+ * is bound. They end up as explicit conversions of a comparison's operands, and no later stage sees
+ * them.
  */
 #pragma once
 
@@ -20,8 +22,8 @@ typedef struct Operand {
     CollationStrength strength;
 
     /*
-     * The types that its spelling allows, as a TypeSet without NULL. Text that a numeric affinity
-     * has left as it was does not count, because no comparison would convert it either.
+     * The types that the expression can have, as a TypeSet without NULL. Text that a numeric
+     * affinity has left as it was does not count, because no comparison would convert it either.
      */
     uint32_t types;
     const char *declared_type; /* if it is a table's column */

@@ -1,5 +1,4 @@
-/* Every operator is bracketed, as in PostgreSQL. Conversions that the binder added are not shown.
- */
+/* As in PostgreSQL, every operator is bracketed. The binder's own conversions are not shown. */
 #include "engine/explain/expr_text.h"
 
 #include "exec/function/function.h"

@@ -4,7 +4,7 @@
 /* Seeking common terms compares each with each, so it is left undone for longer branches. */
 #define MAX_FACTORED_TERMS 64
 
-/* The terms of an AND, or else the expression alone. It must stay where it is. */
+/* The terms of an AND, or else the expression alone, in which case the list points at `expr`. */
 static Exprs
 terms_of(const Expr **expr)
 {
@@ -12,37 +12,24 @@ terms_of(const Expr **expr)
 }
 
 static bool
-has_term(Exprs terms, const Expr *term)
+is_in_every_branch(const Expr *either, const Expr *term)
 {
-    for (uint32_t i = 0; i < terms.count; i++)
-        if (expr_equal(terms.items[i], term))
-            return true;
-    return false;
-}
-
-static Status
-find_common_terms(MemoryContext *memory, const Expr *either, Exprs *common)
-{
-    Exprs first = terms_of(&either->args[0]);
-
-    for (uint32_t i = 0; i < first.count && first.count <= MAX_FACTORED_TERMS; i++) {
-        uint32_t branch = 1;
-
-        while (branch < either->nargs && has_term(terms_of(&either->args[branch]), first.items[i]))
-            branch++;
-        if (branch == either->nargs && (expr_traits(first.items[i]) & HAS_VOLATILE) == 0)
-            TRY(exprs_add(memory, common, first.items[i]));
-    }
-    return STATUS_OK;
+    for (uint32_t i = 1; i < either->nargs; i++)
+        if (exprs_find(terms_of(&either->args[i]), term) == NO_COLUMN)
+            return false;
+    return (expr_traits(term) & HAS_VOLATILE) == 0;
 }
 
 /* (a AND b) OR (a AND c) is a AND (b OR c), and a OR (a AND b) is a. */
 static Status
 add_factored(MemoryContext *memory, Exprs *list, const Expr *either)
 {
-    Exprs common = {0}, branches = {0};
+    Exprs first = terms_of(&either->args[0]), common = {0}, branches = {0};
 
-    TRY(find_common_terms(memory, either, &common));
+    if (first.count <= MAX_FACTORED_TERMS)
+        for (uint32_t i = 0; i < first.count; i++)
+            if (is_in_every_branch(either, first.items[i]))
+                TRY(exprs_add(memory, &common, first.items[i]));
     if (common.count == 0)
         return exprs_add(memory, list, either);
     for (uint32_t i = 0; i < common.count; i++)
@@ -51,7 +38,7 @@ add_factored(MemoryContext *memory, Exprs *list, const Expr *either)
         Exprs terms = terms_of(&either->args[i]), rest = {0};
 
         for (uint32_t j = 0; j < terms.count; j++)
-            if (!has_term(common, terms.items[j]))
+            if (exprs_find(common, terms.items[j]) == NO_COLUMN)
                 TRY(exprs_add(memory, &rest, terms.items[j]));
         if (rest.count == 0)
             return STATUS_OK;
@@ -60,6 +47,7 @@ add_factored(MemoryContext *memory, Exprs *list, const Expr *either)
     return exprs_add(memory, list, expr_connect(memory, EXPR_OR, branches));
 }
 
+/* NOT (a OR b) splits as NOT a AND NOT b does, and both NOT NOT a and a IS TRUE are a. */
 Status
 conditions_add(MemoryContext *memory, Exprs *list, const Expr *condition)
 {
@@ -192,8 +180,23 @@ condition_is_equality(const Expr *condition)
            (expr_traits(condition) & HAS_VOLATILE) == 0;
 }
 
+bool
+condition_is_inequality(const Expr *condition)
+{
+    return condition->kind == EXPR_COMPARE && condition->comparison >= COMPARE_LESS &&
+           condition->comparison <= COMPARE_GREATER_EQUAL;
+}
+
+OrientedComparison
+comparison_seen_from(const Expr *comparison, uint32_t operand)
+{
+    return (OrientedComparison){comparison->args[operand], comparison->args[1 - operand],
+                                operand == 0 ? comparison->comparison
+                                             : comparison_mirrored(comparison->comparison)};
+}
+
 static Status
-spell_out(void *argument, const Expr *expr, const Expr **replacement)
+inline_let_value(void *argument, const Expr *expr, const Expr **replacement)
 {
     const Expr *let = argument;
 
@@ -214,11 +217,10 @@ condition_add_inequalities(MemoryContext *memory, Exprs *list, const Expr *condi
     for (uint32_t i = 0; i < terms.count; i++) {
         const Expr *term = terms.items[i];
 
-        if (term->kind != EXPR_COMPARE || term->comparison < COMPARE_LESS ||
-            term->comparison > COMPARE_GREATER_EQUAL)
+        if (!condition_is_inequality(term))
             continue;
         if (condition->kind == EXPR_LET)
-            TRY(expr_rewrite(memory, &term, spell_out, (void *)condition));
+            TRY(expr_rewrite(memory, &term, inline_let_value, (void *)condition));
         TRY(exprs_add(memory, list, term));
     }
     return STATUS_OK;

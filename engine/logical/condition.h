@@ -1,36 +1,50 @@
-/* The algebra of conditions: expressions of which only truth matters, so that NULL is as false. */
+/*
+ * The algebra of conditions. A condition is an expression of which only truth matters, so NULL and
+ * false are alike. The planner keeps conditions as lists of conjuncts, the terms of their ANDs,
+ * because each conjunct can move through the tree by itself.
+ */
 #pragma once
 
 #include "engine/logical/expression.h"
 
-/* Add the terms that must all hold for `condition` to, those common to an OR's branches included.
- */
+/* Add the conjuncts of `condition` to the list, including those common to all branches of an OR. */
 Status conditions_add(MemoryContext *memory, Exprs *list, const Expr *condition);
 
-/* A new list of the terms of all `conditions`. */
+/* Make a new list of the conjuncts of all `conditions`. */
 Status conditions_split(MemoryContext *memory, Exprs conditions, Exprs *terms);
 
-/* Bit i is set if it names a column of a node that is marked with `first_mark` + i. */
+/* Bit i of the result is set if `expr` names a column of a node marked with `first_mark` + i. */
 uint64_t expr_sources(const Expr *expr, uint32_t first_mark);
 
 /* Whether the condition fails whenever the columns of the nodes with this mark are all NULL. */
 bool condition_rejects_nulls(const Expr *condition, uint32_t mark);
 
 /*
- * What an OR demands of `source`, a set as in expr_sources(), alone; or NULL. For a in
- * (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4), it is a.x = 1 OR a.x = 3.
+ * Derive what an OR demands of `source` alone, which is a set as in expr_sources(); or NULL. Of a,
+ * (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4) demands a.x = 1 OR a.x = 3.
  */
 Status condition_restrict(MemoryContext *memory, const Expr *condition, uint32_t first_mark,
                           uint64_t source, const Expr **restriction);
 
 /*
- * The column that the condition compares with values which are the same for every row, or NULL.
- * Such a condition holds for any column that equals this one.
+ * The column that the condition compares with values which are the same for every row, or NULL: x
+ * for 5 < x, or for x IN (1, ?). Such a condition holds for any column that equals this one.
  */
 LogicalColumn *condition_subject(const Expr *condition);
 
-/* Whether it is = or IS, and can be a key of a hash join if its sides lie apart. */
+/* Whether the condition is = or IS, and so can be the key of a hash join between its operands. */
 bool condition_is_equality(const Expr *condition);
 
-/* Add the comparisons by <, <=, > or >= that it implies, if they can be evaluated again. */
+/* Whether the condition is <, <=, > or >=. */
+bool condition_is_inequality(const Expr *condition);
+
+/* Add the inequalities that the condition implies, if they can be evaluated a second time. */
 Status condition_add_inequalities(MemoryContext *memory, Exprs *list, const Expr *condition);
+
+/* A comparison as one of its operands sees it: to x, 5 < x is x > 5. */
+typedef struct OrientedComparison {
+    const Expr *own, *other;
+    Comparison comparison;
+} OrientedComparison;
+
+OrientedComparison comparison_seen_from(const Expr *comparison, uint32_t operand);

@@ -3,6 +3,8 @@
 
 #include "exec/function/function.h"
 
+#define MAX_HASHED_BYTES 32
+
 Expr *
 expr_new(MemoryContext *memory, ExprKind kind, uint32_t nargs)
 {
@@ -82,8 +84,8 @@ expr_connect(MemoryContext *memory, ExprKind kind, Exprs conditions)
     if (conditions.count == 1)
         return conditions.items[0];
     expr = expr_new(memory, kind, conditions.count);
-    for (uint32_t i = 0; expr != NULL && i < conditions.count; i++)
-        expr->args[i] = conditions.items[i];
+    if (expr != NULL)
+        memcpy(expr->args, conditions.items, conditions.count * sizeof *expr->args);
     return expr;
 }
 
@@ -169,6 +171,15 @@ exprs_equal(Exprs a, Exprs b)
     return true;
 }
 
+uint32_t
+exprs_find(Exprs exprs, const Expr *sought)
+{
+    for (uint32_t i = 0; i < exprs.count; i++)
+        if (expr_equal(exprs.items[i], sought))
+            return i;
+    return NO_COLUMN;
+}
+
 static uint32_t
 mix(uint64_t a, uint64_t b)
 {
@@ -188,10 +199,9 @@ expr_hash(const Expr *expr)
         detail += (uintptr_t)nested_of(expr)->syntax;
     if (expr->kind == EXPR_CONSTANT && expr->constant.type <= TYPE_REAL)
         detail = (uint64_t)expr->constant.integer;
-    for (uint32_t i = 0; expr->kind == EXPR_CONSTANT && value_has_bytes(expr->constant) &&
-                         i < MIN(expr->constant.length, 32);
-         i++)
-        detail = mix(detail, (uint8_t)expr->constant.bytes[i]);
+    if (expr->kind == EXPR_CONSTANT && value_has_bytes(expr->constant))
+        for (uint32_t i = 0; i < MIN(expr->constant.length, MAX_HASHED_BYTES); i++)
+            detail = mix(detail, (uint8_t)expr->constant.bytes[i]);
     return mix(detail, expr->kind);
 }
 

@@ -3,7 +3,7 @@
 
 #include "engine/logical/logical.h"
 
-/* Its arguments are left for the caller to fill. */
+/* The arguments are left for the caller to fill. */
 Expr *expr_new(MemoryContext *memory, ExprKind kind, uint32_t nargs);
 
 const Expr *expr_constant(MemoryContext *memory, Value value);
@@ -18,12 +18,15 @@ const Expr *expr_connect(MemoryContext *memory, ExprKind kind, Exprs conditions)
 
 const Expr *expr_affinity(MemoryContext *memory, const Expr *expr, Affinity affinity);
 
-/* What operators compare in place of `expr`, which is itself under COLLATE_BINARY. */
+/* A key that compares in binary as `expr` does under the collation; `expr` itself for BINARY. */
 const Expr *expr_collated(MemoryContext *memory, const Expr *expr, Collation collation);
 
-/* Whether they are spelt alike. Two calls of random() are. Either may be NULL. */
+/* Whether two expressions have the same form, as two calls of random() do. Either may be NULL. */
 bool expr_equal(const Expr *a, const Expr *b);
 bool exprs_equal(Exprs a, Exprs b);
+
+/* The index of the first item that equals `sought`, or NO_COLUMN. */
+uint32_t exprs_find(Exprs exprs, const Expr *sought);
 
 /* Equal expressions have equal hashes. */
 uint32_t expr_hash(const Expr *expr);
@@ -35,7 +38,13 @@ expr_is_comparison(const Expr *expr, Comparison comparison)
     return expr->kind == EXPR_COMPARE && expr->comparison == comparison;
 }
 
-/* Whether it is a column of this query, and not a value of an enclosing one. */
+static inline bool
+expr_is_integer(const Expr *expr)
+{
+    return expr != NULL && expr->kind == EXPR_CONSTANT && expr->constant.type == TYPE_INTEGER;
+}
+
+/* Whether `expr` is a column of this query, and not a value of an enclosing one. */
 static inline bool
 expr_is_local_column(const Expr *expr)
 {
@@ -48,14 +57,14 @@ typedef enum ExprTraits {
     HAS_PARAMETER = 1 << 2,
     HAS_SUBQUERY = 1 << 3,
     HAS_VOLATILE = 1 << 4,
-    NOT_REPEATABLE = HAS_SUBQUERY | HAS_VOLATILE, /* it may not be put in a second place */
+    NOT_REPEATABLE = HAS_SUBQUERY | HAS_VOLATILE, /* a rewrite may move it, but not copy it */
 } ExprTraits;
 
 /* `expr` may be NULL, as may the items of `exprs`. */
 uint32_t expr_traits(const Expr *expr);
 uint32_t exprs_traits(Exprs exprs);
 
-/* The number of its nodes. */
+/* The number of nodes in the expression's tree. */
 size_t expr_size(const Expr *expr);
 
 /* Sets *replacement, or leaves it NULL to have the arguments of `expr` rewritten. */

@@ -101,6 +101,19 @@ column_computed(MemoryContext *memory, LogicalNode *source, const char *name, co
     return column;
 }
 
+LogicalColumn *
+column_standing_for(MemoryContext *memory, LogicalNode *source, const Expr *original,
+                    const Expr *input)
+{
+    LogicalColumn *column = column_computed(memory, source, NULL, input);
+
+    if (column != NULL && original->kind == EXPR_COLUMN) {
+        column->expr.column.name = original->column.name;
+        column->table = column_of(original)->table;
+    }
+    return column;
+}
+
 void
 node_mark(LogicalNode *node, uint32_t mark)
 {

@@ -25,7 +25,7 @@
 #include "engine/catalog/catalog.h"
 #include "exec/plan.h"
 
-/* Of one join: a set of its tables fits in a word. */
+/* The most tables in one join, so that a set of them fits in a word. */
 #define MAX_JOINED 64
 
 typedef struct LogicalNode LogicalNode;
@@ -35,7 +35,7 @@ typedef struct Exprs {
     uint32_t count;
 } Exprs;
 
-/* An aggregate or window call. Its column's inputs are the arguments, then the ORDER BY keys. */
+/* An aggregate or window call. Its column's inputs: the arguments, ORDER BY keys and CallExtras. */
 typedef struct LogicalCall {
     const AggregateFunction *aggregate;
     const WindowFunction *window;
@@ -45,7 +45,7 @@ typedef struct LogicalCall {
     Collation collation;
 } LogicalCall;
 
-/* After those come these three, each NULL if absent. */
+/* The last three inputs of a call, each NULL if absent. */
 typedef enum CallExtra { CALL_FILTER, CALL_FRAME_START, CALL_FRAME_END, CALL_NEXTRAS } CallExtra;
 
 typedef struct LogicalColumn {
@@ -55,14 +55,15 @@ typedef struct LogicalColumn {
     const LogicalCall *call; /* or NULL */
     const char *table;       /* qualifies its name in EXPLAIN; may be NULL */
     uint32_t index;          /* in its table or stored result; for an outer value, its parameter */
-    uint32_t stored_at;      /* of a reader's column: its place among those that are stored */
-    bool is_key;             /* of an aggregate, whose other columns are calls or bare */
+    uint32_t stored_at;      /* under NODE_STORED, its place among the columns that are stored */
+    bool is_key;             /* it is a key of GROUP BY or DISTINCT */
     bool is_named;           /* the query mentions it */
-    double distinct;         /* estimated by the optimiser */
+    double distinct;         /* the number of its values, as estimated; 0 until somebody asks */
 
     /* Scratch, for whichever pass is running. */
     const Expr *replacement; /* NULL between uses; see expr_substitute() */
-    uint32_t uses, position;
+    uint32_t uses;           /* by the nodes above the one being lowered */
+    uint32_t position;       /* in the batch that an expression being lowered will read */
 } LogicalColumn;
 
 typedef struct Columns {
@@ -79,7 +80,7 @@ typedef struct NestedQuery {
     Columns outer;
 } NestedQuery;
 
-/* A common table expression that several nodes may read. It names no outer value. */
+/* A tree, usually a CTE, that runs once however many nodes read it. It names no outer value. */
 typedef struct StoredResult {
     const char *name;
     LogicalNode *root;
@@ -89,7 +90,7 @@ typedef struct StoredResult {
     bool must_store; /* AS MATERIALIZED */
     bool is_optimised;
     const Plan *plan; /* once lowered */
-    uint32_t shared;
+    uint32_t shared;  /* its index in Query.shared, once lowered */
 } StoredResult;
 
 typedef enum NodeKind {
@@ -214,7 +215,7 @@ LogicalNode *node_join(MemoryContext *memory, JoinKind kind, LogicalNode *left, 
                        Exprs conditions);
 Status node_add_input(MemoryContext *memory, LogicalNode *node, LogicalNode *input);
 
-/* `input` itself if there are no conditions. */
+/* Returns `input` itself if there are no conditions. */
 LogicalNode *node_filter(MemoryContext *memory, LogicalNode *input, Exprs conditions);
 
 /* A new column of `source`, without inputs. `name` and `source` may be NULL. */
@@ -224,6 +225,10 @@ LogicalColumn *column_new(MemoryContext *memory, LogicalNode *source, const char
 LogicalColumn *column_computed(MemoryContext *memory, LogicalNode *source, const char *name,
                                const Expr *input);
 
+/* The same for a column that stands for `original`, and takes its names if that is a column. */
+LogicalColumn *column_standing_for(MemoryContext *memory, LogicalNode *source, const Expr *original,
+                                   const Expr *input);
+
 /*
  * The one way to visit every expression of a node, whatever its kind. The lists are the inputs of
  * each of its columns, its conditions, and the fields of its kind. They point into the node, so a
@@ -232,15 +237,16 @@ LogicalColumn *column_computed(MemoryContext *memory, LogicalNode *source, const
 uint32_t node_count_expr_lists(const LogicalNode *node);
 Exprs node_expr_list(const LogicalNode *node, uint32_t index);
 
-/* Set `mark` throughout a tree, after which a column's source tells whether it comes from there. */
+/* Set `mark` throughout a tree. A column then comes from that tree if its source has the mark. */
 void node_mark(LogicalNode *node, uint32_t mark);
 
 /* The ExprTraits of a node's own expressions, and of those of its whole tree. */
 uint32_t node_traits(const LogicalNode *node);
 uint32_t tree_traits(const LogicalNode *node);
 
+/* Clear the `replacement` of every column that the tree defines. */
 void tree_forget_replacements(const LogicalNode *node);
 
-/* Whether they agree in everything but their expressions. */
+/* Whether two orders, or two calls, agree in everything but their expressions. */
 bool orders_alike(AstOrder a, AstOrder b);
 bool calls_alike(const LogicalCall *a, const LogicalCall *b);

@@ -1,12 +1,15 @@
 /*
- * From a SELECT's syntax tree to a plan that the executor runs.
+ * From a SELECT's syntax tree to a plan that the executor runs, in three stages.
  *
- *   engine/binder/    resolves names, affinities and collations, and builds a logical tree
- *   engine/planner/   rewrites that tree, orders its joins, and lowers it to physical nodes
+ *   bind       engine/binder/     resolves names, affinities and collations, and builds the logical
+ *                                 tree of engine/logical/
+ *   optimise   planner/rewrite/   turns subqueries into joins, and pushes conditions down
+ *              planner/joins/     orders each cluster of joins
+ *   lower      planner/lower/     prunes columns, places Gathers, and makes the Plan
  *
- * Estimates come from the data as it is now, but no answer does: a plan stays right for as long as
- * the schema version holds. It points into the syntax tree and the definitions, which must outlive
- * it.
+ * The last two draw on planner/estimate/. Estimates come from the data as it is now, but no answer
+ * does: a plan stays right for as long as the schema version holds. It points into the syntax tree
+ * and the definitions, which must outlive it.
  */
 #pragma once
 

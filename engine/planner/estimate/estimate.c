@@ -10,11 +10,15 @@
 
 /* For what cannot be known before the statement runs. */
 #define GUESSED_ROWS 1000
+#define GUESSED_MANY_ROWS 1e6
 #define GUESSED_WORK_TABLE_ROWS 10
 #define GUESSED_RANGE_SHARE 0.3
 #define GUESSED_MATCH_SHARE 0.2
 #define GUESSED_NULL_SHARE 0.05
+#define GUESSED_OTHER_SHARE 0.5
 
+#define IN_LIST_WORK 2
+#define IN_SUBQUERY_WORK 4
 #define FUNCTION_WORK 8
 #define SUBPLAN_WORK 1000
 
@@ -40,7 +44,7 @@ series_rows(const LogicalNode *node)
         !constant_number(node->series.arguments.items[1], &stop) ||
         (node->series.arguments.count > 2 &&
          !constant_number(node->series.arguments.items[2], &step)))
-        return GUESSED_ROWS * GUESSED_ROWS;
+        return GUESSED_MANY_ROWS;
     return fmin((stop - start) / (fabs(step) < 1 ? 1 : step) + 1, 0x1p64);
 }
 
@@ -116,9 +120,9 @@ estimate_largest_source(const LogicalNode *node)
 {
     double rows = 0;
 
-    if (node->kind ==
-        NODE_STORED) /* not followed, since its readers could be walked again and again */
-        return GUESSED_ROWS * GUESSED_ROWS;
+    /* A stored result is not followed, since each of its readers would walk it again. */
+    if (node->kind == NODE_STORED)
+        return GUESSED_MANY_ROWS;
     if (node->ninputs == 0)
         return estimate_rows(node);
     for (uint32_t i = 0; i < node->ninputs; i++)
@@ -167,7 +171,7 @@ estimate_likely_rows(const LogicalNode *node, Exprs conditions)
     double share = early_selectivity(conditions);
 
     for (; node->kind == NODE_FILTER || node->kind == NODE_MAP; node = node->inputs[0])
-        share *= node->kind == NODE_FILTER ? early_selectivity(node->conditions) : 1;
+        share *= early_selectivity(node->conditions);
     if (node->kind == NODE_STORED && node->stored->root->kind != NODE_RECURSION)
         return estimate_likely_rows(node->stored->root, (Exprs){0}) * share;
     return estimate_most_rows(node) * share;
@@ -192,7 +196,7 @@ column_distinct(const LogicalColumn *column)
         return estimate_distinct(&source->stored->outputs.items[column->index]->expr);
     if (source->ninputs == 0)
         return estimate_rows(source);
-    if (source->kind == NODE_JOIN)
+    if (source->kind == NODE_JOIN) /* The mark of a mark join is true or false. */
         return 2;
     if (column->call != NULL || source->kind == NODE_RECURSION)
         return source->rows;
@@ -213,7 +217,7 @@ estimate_distinct(const Expr *expr)
             column->distinct = fmax(1, column_distinct(column));
         return column->distinct;
     }
-    if (expr->kind >= EXPR_COMPARE && expr->kind <= EXPR_IS_TRUE)
+    if (expr->kind >= EXPR_COMPARE && expr->kind <= EXPR_IS_TRUE) /* These are truth values. */
         return 2;
     for (uint32_t i = 0; i < expr->nargs; i++)
         most = fmax(most, estimate_distinct(expr->args[i]));
@@ -223,25 +227,24 @@ estimate_distinct(const Expr *expr)
     return most;
 }
 
-/* Interpolates between the least and the greatest value of a column of integers. */
+/* Interpolate between the least and the greatest value of a column of integers. */
 static double
-range_selectivity(const Expr *comparison)
+range_selectivity(const Expr *inequality)
 {
-    const LogicalColumn *column = condition_subject(comparison);
-    bool is_flipped = column != NULL && comparison->args[0] != &column->expr;
-    bool wants_less = (comparison->comparison <= COMPARE_LESS_EQUAL) != is_flipped;
+    const LogicalColumn *column = condition_subject(inequality);
+    OrientedComparison range =
+        comparison_seen_from(inequality, inequality->args[0] != column_expr(column));
     double bound, below;
     Domain domain;
 
-    if (column == NULL || !is_table_column(column) ||
-        !constant_number(comparison->args[!is_flipped], &bound))
+    if (column == NULL || !is_table_column(column) || !constant_number(range.other, &bound))
         return GUESSED_RANGE_SHARE;
     domain = table_column_domain(column->source->scan.data, column->index);
     if ((domain.types & ~(uint32_t)MAY_BE_NULL) != MAY_BE_INTEGER)
         return GUESSED_RANGE_SHARE;
     below =
         fmin(1, fmax(0, (bound - (double)domain.min + 0.5) / ((double)domain_span(domain) + 1)));
-    return wants_less ? below : 1 - below;
+    return range.comparison <= COMPARE_LESS_EQUAL ? below : 1 - below;
 }
 
 static double
@@ -250,11 +253,12 @@ comparison_selectivity(const Expr *comparison)
     Comparison kind = comparison->comparison;
     double equal;
 
-    if (kind >= COMPARE_LESS && kind <= COMPARE_GREATER_EQUAL)
+    if (condition_is_inequality(comparison))
         return range_selectivity(comparison);
     equal =
         1 / fmax(estimate_distinct(comparison->args[0]), estimate_distinct(comparison->args[1]));
-    return kind == COMPARE_EQUAL || kind == COMPARE_IS ? equal : fmax(1 - equal, 0.5);
+    return kind == COMPARE_EQUAL || kind == COMPARE_IS ? equal
+                                                       : fmax(1 - equal, GUESSED_OTHER_SHARE);
 }
 
 double
@@ -283,7 +287,7 @@ estimate_selectivity(const Expr *condition)
     case EXPR_LET:
         return GUESSED_MATCH_SHARE;
     default:
-        return 0.5;
+        return GUESSED_OTHER_SHARE;
     }
 }
 
@@ -295,15 +299,18 @@ expr_work(const Expr *expr)
     if (expr->kind == EXPR_FUNCTION)
         work = FUNCTION_WORK;
     if (expr->kind == EXPR_IN_LIST)
-        work = 2;
+        work = IN_LIST_WORK;
     if (expr->kind == EXPR_SUBQUERY)
-        work = nested_of(expr)->outer.count > 0 ? SUBPLAN_WORK : 4 * work;
+        work = nested_of(expr)->outer.count > 0 ? SUBPLAN_WORK : IN_SUBQUERY_WORK * work;
     for (uint32_t i = 0; i < expr->nargs; i++)
         work += expr_work(expr->args[i]);
     return work;
 }
 
-/* Least work for each row that it rejects first (Hellerstein and Stonebraker, SIGMOD 1993). */
+/*
+ * Put first the condition that does the least work for each row that it rejects (Hellerstein and
+ * Stonebraker, SIGMOD 1993). The 1.01 keeps the rank finite where a condition rejects nothing.
+ */
 static void
 rank_conditions(Exprs conditions, const double *shares)
 {

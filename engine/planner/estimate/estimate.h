@@ -1,5 +1,11 @@
 /*
- * Estimates of rows and of distinct values. They steer the choice of a plan and nothing else.
+ * Cardinality estimation: how many rows a node yields, and how many distinct values a column has.
+ * Estimates steer the choice of a plan and nothing else, so a bad one costs only time.
+ *
+ * The model is the textbook one. Values are spread evenly and conditions are independent, so x = y
+ * holds for one row in max(distinct(x), distinct(y)), and the selectivities of conditions multiply.
+ * Tables supply their row counts, and each column's range and distinct count. The conditions of a
+ * scan are also measured on a sample of its rows (sample.h).
  *
  * A column's distinct count is that of the values it draws from, and is lowered only by conditions
  * on that column: a filter on another thins out the rows, and so the matches of a join, but leaves
@@ -12,13 +18,14 @@
 /* Products of estimates stay finite below this. */
 #define MAX_ESTIMATED_ROWS 1e30
 
-/* Of a node that is no filter or join, whose inputs have their estimates. At least 1. */
+/* At least 1. The node must be no filter or join, and its inputs must have their estimates. */
 double estimate_rows(const LogicalNode *node);
 
-/* The rows of the biggest table or series beneath a node that is not optimised yet. */
+/*
+ * These three serve decisions that come before a tree is optimised. They give the rows of its
+ * biggest leaf, its rows if no condition dropped any, and the rows that likely meet `conditions`.
+ */
 double estimate_largest_source(const LogicalNode *node);
-
-/* Of such a node: its rows if no condition drops any, and those that likely meet `conditions`. */
 double estimate_most_rows(const LogicalNode *node);
 double estimate_likely_rows(const LogicalNode *node, Exprs conditions);
 
@@ -28,8 +35,8 @@ double estimate_distinct(const Expr *expr);
 double estimate_selectivity(const Expr *condition);
 
 /*
- * Lower *rows, those of `node`, to the ones that meet the conditions, and put these in the order in
- * which they are best tested.
+ * Lower *rows from those of `node` to the ones that meet the conditions, and sort the conditions
+ * into the order in which they are best tested.
  */
 Status estimate_conditions(MemoryContext *memory, const LogicalNode *node, Exprs conditions,
                            double *rows);

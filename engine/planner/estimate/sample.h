@@ -1,6 +1,7 @@
 /*
- * Measuring conditions on a sample of a table's rows. That sees what counts and ranges cannot: a
- * LIKE, a range of dates, two conditions that go together.
+ * Measuring conditions on a sample of a table's rows. A sample sees what counts and ranges cannot:
+ * a LIKE, a range of dates, two conditions that go together. The sampled rows form one batch, which
+ * the executor's own evaluator tests.
  */
 #pragma once
 

@@ -1,6 +1,7 @@
 /*
- * Classes of equal columns. The binder has spelt every conversion out, so = between two bare
- * columns is transitive, and a comparison of one of them with a constant holds for the other too.
+ * Equivalence classes of columns, and the conditions that follow from them. The binder has made
+ * every conversion explicit, so = between two bare columns is transitive, and a comparison of one
+ * of them with a constant holds for the other too: from a.k = b.k AND a.k < 5 follows b.k < 5.
  */
 #include "engine/planner/joins/join_graph.h"
 
@@ -10,31 +11,33 @@
 #define MAX_COPIED_ARGS 1000
 #define MAX_CONDITIONS_TO_COPY_INTO 32
 
-/* A forest of the columns that equalities name. A column's `position` is its place here. */
+typedef struct ForestEntry {
+    LogicalColumn *column;
+    uint32_t parent;
+    uint32_t class; /* at a root, the index of its class plus one; 0 until it has one */
+} ForestEntry;
+
+/* A union-find forest of the columns that equalities name. A column's `position` is its entry. */
 typedef struct Forest {
-    struct Tree {
-        LogicalColumn *column;
-        uint32_t parent;
-        uint32_t class; /* of a root: its class plus one, or 0 */
-    } * trees;
+    ForestEntry *entries;
     uint32_t count;
 } Forest;
 
 static bool
 forest_has(const Forest *forest, const LogicalColumn *column)
 {
-    return column->position < forest->count && forest->trees[column->position].column == column;
+    return column->position < forest->count && forest->entries[column->position].column == column;
 }
 
-static struct Tree *
+static ForestEntry *
 forest_root(const Forest *forest, const LogicalColumn *column)
 {
-    struct Tree *trees = forest->trees;
+    ForestEntry *entries = forest->entries;
     uint32_t at = column->position;
 
-    for (; trees[at].parent != at; at = trees[at].parent)
-        trees[at].parent = trees[trees[at].parent].parent;
-    return &trees[at];
+    for (; entries[at].parent != at; at = entries[at].parent)
+        entries[at].parent = entries[entries[at].parent].parent;
+    return &entries[at];
 }
 
 static Status
@@ -46,8 +49,8 @@ forest_unite(MemoryContext *memory, Forest *forest, const Expr *equality)
         if (forest_has(forest, column))
             continue;
         column->position = forest->count;
-        TRY_APPEND(forest->trees, forest->count,
-                   ((struct Tree){column, .parent = column->position}), memory);
+        TRY_APPEND(forest->entries, forest->count,
+                   ((ForestEntry){column, .parent = column->position}), memory);
     }
     forest_root(forest, column_of(equality->args[1]))->parent =
         forest_root(forest, column_of(equality->args[0]))->parent;
@@ -67,14 +70,14 @@ leaf_of(const JoinGraph *graph, const LogicalColumn *column)
     return &graph->leaves[column->source->mark - graph->first_mark];
 }
 
-/* A second column of one leaf is equated with the first right there. */
+/* A second column from the same leaf is no member: it is equated with the first inside the leaf. */
 static Status
 class_add(JoinGraph *graph, EquivalenceClass *class, LogicalColumn *column)
 {
     MemoryContext *memory = graph->memory;
     ClassMember member = {column, .leaf = expr_sources(&column->expr, graph->first_mark)};
 
-    for (uint32_t i = 0; (class->leaves & member.leaf) != 0 && i < class->nmembers; i++)
+    for (uint32_t i = 0; i < class->nmembers; i++)
         if (class->members[i].leaf == member.leaf)
             return exprs_add(memory, &leaf_of(graph, column)->conditions,
                              expr_compare(memory, COMPARE_EQUAL, &class->members[i].column->expr,
@@ -95,9 +98,8 @@ copy_condition(JoinGraph *graph, const Expr *condition, LogicalColumn *from, Log
     from->replacement = &to->expr;
     TRY(expr_substitute(memory, &condition));
     from->replacement = NULL;
-    for (uint32_t i = 0; i < conditions->count; i++)
-        if (expr_equal(conditions->items[i], condition))
-            return STATUS_OK;
+    if (exprs_find(*conditions, condition) != NO_COLUMN)
+        return STATUS_OK;
     return exprs_add(memory, conditions, condition);
 }
 
@@ -123,22 +125,23 @@ spread_from_leaf(JoinGraph *graph, const Forest *forest, const JoinLeaf *leaf)
 static Status
 spread_into_dependent(JoinGraph *graph, const JoinLeaf *leaf)
 {
-    for (uint32_t i = 0; !leaf->join->join.null_aware && i < leaf->join->conditions.count; i++) {
+    if (leaf->join->join.null_aware)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < leaf->join->conditions.count; i++) {
         const Expr *equality = leaf->join->conditions.items[i];
-        bool own_is_first =
-            equates_columns(equality) && leaf_of(graph, column_of(equality->args[0])) == leaf;
-        LogicalColumn *own, *other;
+        OrientedComparison key;
         const JoinLeaf *left;
 
         if (!equates_columns(equality))
             continue;
-        own = column_of(equality->args[!own_is_first]);
-        other = column_of(equality->args[own_is_first]);
-        left = leaf_of(graph, other);
-        for (uint32_t j = 0;
-             leaf_of(graph, own) == leaf && left != leaf && j < left->conditions.count; j++)
-            if (condition_subject(left->conditions.items[j]) == other)
-                TRY(copy_condition(graph, left->conditions.items[j], other, own));
+        key = comparison_seen_from(equality, leaf_of(graph, column_of(equality->args[0])) != leaf);
+        left = leaf_of(graph, column_of(key.other));
+        if (leaf_of(graph, column_of(key.own)) != leaf || left == leaf)
+            continue;
+        for (uint32_t j = 0; j < left->conditions.count; j++)
+            if (condition_subject(left->conditions.items[j]) == column_of(key.other))
+                TRY(copy_condition(graph, left->conditions.items[j], column_of(key.other),
+                                   column_of(key.own)));
     }
     return STATUS_OK;
 }
@@ -160,13 +163,13 @@ graph_form_classes(JoinGraph *graph)
     }
     graph->nedges = nkept;
     for (uint32_t i = 0; i < forest.count; i++) {
-        struct Tree *root = forest_root(&forest, forest.trees[i].column);
+        ForestEntry *root = forest_root(&forest, forest.entries[i].column);
 
         if (root->class == 0) {
             TRY_APPEND(graph->classes, graph->nclasses, (EquivalenceClass){0}, memory);
             root->class = graph->nclasses;
         }
-        TRY(class_add(graph, &graph->classes[root->class - 1], forest.trees[i].column));
+        TRY(class_add(graph, &graph->classes[root->class - 1], forest.entries[i].column));
     }
     for (uint32_t i = 0; i < graph->nleaves; i++) {
         if (graph->leaves[i].join == NULL)

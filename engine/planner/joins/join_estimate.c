@@ -22,6 +22,11 @@ unfiltered_rows(const LogicalNode *node)
     return node->kind == NODE_SCAN ? estimate_rows(node) : node->rows;
 }
 
+/*
+ * The factor by which a dependent leaf multiplies the rows on its left. The keys range over
+ * `key_values` values, of which the leaf has `own_values`, and `matched` is the share of the left
+ * rows that find a match.
+ */
 static double
 dependent_factor(const JoinGraph *graph, uint32_t index)
 {
@@ -100,6 +105,25 @@ composite_key_correction(const JoinGraph *graph, uint32_t a, uint32_t b)
     return fmax(0, independent - fmax(widest, log(rows)));
 }
 
+/* Only one earlier neighbour is corrected for, since several may share the same classes. */
+static Status
+correct_first_composite_key(JoinGraph *graph, uint32_t leaf)
+{
+    LeafSet earlier = graph->leaves[leaf].neighbours & (leaf_bit(leaf) - 1);
+
+    for (LeafSet rest = earlier; rest != 0; rest &= rest - 1) {
+        JoinEdge correction = {.leaves = leaf_bit(leaf) | leaf_bit(first_leaf(rest)),
+                               .log_factor =
+                                   composite_key_correction(graph, leaf, first_leaf(rest))};
+
+        if (correction.log_factor > 0) {
+            TRY_APPEND(graph->edges, graph->nedges, correction, graph->memory);
+            break;
+        }
+    }
+    return STATUS_OK;
+}
+
 static void
 link_leaves(JoinGraph *graph, LeafSet linked)
 {
@@ -113,7 +137,7 @@ graph_estimate(JoinGraph *graph)
     for (uint32_t i = 0; i < graph->nedges; i++) {
         JoinEdge *edge = &graph->edges[i];
 
-        /* Each restricted leaf meets some branch already; what is left is that it be the same. */
+        /* Each restricted leaf already meets some branch of the OR; they must meet the same one. */
         double share = edge->nrestricted > 0 ? 1.0 / edge->condition->nargs
                                              : estimate_selectivity(edge->condition);
 
@@ -130,16 +154,9 @@ graph_estimate(JoinGraph *graph)
     }
     for (uint32_t i = 0; i < graph->nleaves; i++) {
         JoinLeaf *leaf = &graph->leaves[i];
-        JoinEdge correction = {0};
 
         leaf->log_factor = log(leaf->join != NULL ? dependent_factor(graph, i) : leaf->node->rows);
-        for (LeafSet rest = leaf->neighbours & (leaf_bit(i) - 1);
-             rest != 0 && correction.log_factor == 0; rest &= rest - 1)
-            correction =
-                (JoinEdge){.leaves = leaf_bit(i) | leaf_bit(first_leaf(rest)),
-                           .log_factor = composite_key_correction(graph, i, first_leaf(rest))};
-        if (correction.log_factor > 0)
-            TRY_APPEND(graph->edges, graph->nedges, correction, graph->memory);
+        TRY(correct_first_composite_key(graph, i));
         link_leaves(graph, leaf->requires | leaf_bit(i));
     }
     return STATUS_OK;

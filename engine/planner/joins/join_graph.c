@@ -21,7 +21,10 @@ rejects_nulls_of(Flattening *flattening, LogicalNode *side)
     return false;
 }
 
-/* Rows padded with NULLs need not be made if a condition above would only drop them. */
+/*
+ * An outer join need not pad rows with NULLs if a condition above would only drop them. So a full
+ * join may become a left one, and a left join an inner one. A right join becomes a left one.
+ */
 static void
 reduce_outer_join(Flattening *flattening, LogicalNode *join)
 {
@@ -51,6 +54,10 @@ add_leaf(JoinGraph *graph, LogicalNode *node, LogicalNode *join)
     return STATUS_OK;
 }
 
+/*
+ * Descend through filters and inner joins, and the left sides of dependent joins. A volatile filter
+ * must see the rows that it saw before, so it is taken apart only at the root.
+ */
 static Status
 flatten(Flattening *flattening, LogicalNode *node, bool is_root)
 {
@@ -63,9 +70,9 @@ flatten(Flattening *flattening, LogicalNode *node, bool is_root)
         reduce_outer_join(flattening, node);
     if (!is_filter && (!is_join || node->join.kind == JOIN_FULL))
         return add_leaf(graph, node, NULL);
-    for (uint32_t i = 0; (is_filter || node->join.kind == JOIN_INNER) && i < node->conditions.count;
-         i++)
-        TRY(conditions_add(graph->memory, &flattening->conditions, node->conditions.items[i]));
+    if (is_filter || node->join.kind == JOIN_INNER)
+        for (uint32_t i = 0; i < node->conditions.count; i++)
+            TRY(conditions_add(graph->memory, &flattening->conditions, node->conditions.items[i]));
     flattening->njoins += is_join;
     TRY(flatten(flattening, node->inputs[0], false));
     if (is_filter)
@@ -109,7 +116,9 @@ add_restrictions(JoinGraph *graph, JoinEdge *edge, LeafSet candidates)
 {
     MemoryContext *memory = graph->memory;
 
-    for (; edge->condition->kind == EXPR_OR && candidates != 0; candidates &= candidates - 1) {
+    if (edge->condition->kind != EXPR_OR)
+        return STATUS_OK;
+    for (; candidates != 0; candidates &= candidates - 1) {
         uint32_t leaf = first_leaf(candidates);
         const Expr *restriction;
 
@@ -123,6 +132,7 @@ add_restrictions(JoinGraph *graph, JoinEdge *edge, LeafSet candidates)
     return STATUS_OK;
 }
 
+/* A volatile condition waits for the last join, and a constant one goes to the first leaf. */
 static Status
 place_condition(JoinGraph *graph, const Expr *condition)
 {
@@ -140,8 +150,9 @@ place_condition(JoinGraph *graph, const Expr *condition)
     return STATUS_OK;
 }
 
+/* Of a dependent join's conditions, only those that name its right side alone can leave it. */
 static Status
-place_own_conditions(JoinGraph *graph, uint32_t index)
+place_dependent_conditions(JoinGraph *graph, uint32_t index)
 {
     MemoryContext *memory = graph->memory;
     JoinLeaf *leaf = &graph->leaves[index];
@@ -179,7 +190,7 @@ graph_build(JoinGraph *graph, LogicalNode *root, Exprs conditions)
     for (uint32_t i = 0; i < flattening.conditions.count; i++)
         TRY(place_condition(graph, flattening.conditions.items[i]));
     for (LeafSet rest = graph->dependent; rest != 0; rest &= rest - 1)
-        TRY(place_own_conditions(graph, first_leaf(rest)));
+        TRY(place_dependent_conditions(graph, first_leaf(rest)));
     return graph_form_classes(graph);
 }
 

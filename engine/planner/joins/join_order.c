@@ -1,9 +1,17 @@
 /*
- * Choosing the order of joins, and making the tree.
+ * Join ordering: choosing the order in which a graph's leaves are joined, and making that tree.
  *
- * Up to ten leaves, dynamic programming over subsets finds the cheapest bushy tree for each set
- * that conditions connect. What that leaves apart, or every leaf if there are more or all are tiny,
- * is joined greedily, the pair with the smallest result first (Fegaras, DEXA 1998).
+ * Up to ten leaves, the search is dynamic programming over subsets: DPsub in Moerkotte and Neumann,
+ * "Analysis of Two Existing and One New Dynamic Programming Algorithm for the Generation of Optimal
+ * Bushy Join Trees without Cross Products", VLDB 2006. A set of leaves is a number, so counting
+ * upwards meets every set after all its subsets. The best plan for {a, b, c} is then the cheapest
+ * of a with {b, c}, b with {a, c} and c with {a, b}, among those that some condition links. That
+ * takes 3^n steps.
+ *
+ * Whatever is still apart after that is joined greedily, the pair with the smallest result first
+ * (greedy operator ordering: Fegaras, DEXA 1998). So are all the leaves if there are more than ten,
+ * or if all are tiny. Only the greedy step makes cross products, and only when nothing else is
+ * left.
  */
 #include "engine/planner/joins/join_graph.h"
 
@@ -20,26 +28,30 @@
 #define BUILD_COST 3
 #define OUTPUT_COST 1
 #define CACHED_BUILD_ROWS 32768
+#define DOUBLINGS_FOR_EACH_SLOWDOWN 3
 #define ROW_OVERHEAD_COLUMNS 8
 
+/* What relates two sets of leaves: from a join that is not allowed, to one that can hash. */
 typedef enum JoinLink { LINK_FORBIDDEN, LINK_NONE, LINK_CONDITION, LINK_KEY } JoinLink;
 
-/* Some leaves, joined. */
+/* Some leaves, joined. In an array of these, each stands at the index of its first leaf. */
 typedef struct JoinTree {
     LeafSet leaves;
     LogicalNode *node;
 } JoinTree;
 
+/* The cheapest way known to make a set of leaves, by joining two of its subsets. */
 typedef struct BestSplit {
     double rows, cost;
-    LeafSet left; /* of its best split; the set itself for a leaf; 0 if it cannot be made */
+    LeafSet left; /* one side of the split; the set itself for a leaf; 0 if it has no plan */
 } BestSplit;
 
 typedef struct JoinPair {
     LeafSet left, right;
-    double score;
+    double score; /* lower is better */
 } JoinPair;
 
+/* The leaf, if the set is one dependent leaf that has not been joined yet; otherwise NULL. */
 static const JoinLeaf *
 as_dependent(const JoinGraph *graph, LeafSet set)
 {
@@ -75,11 +87,14 @@ link_between(const JoinGraph *graph, LeafSet a, LeafSet b)
     return link;
 }
 
+/* A hash table slows down as it outgrows the cache. A join without a key compares every pair. */
 static double
 join_cost(JoinLink link, double a_rows, double b_rows, double result_rows)
 {
     double build = fmin(a_rows, b_rows), probe = fmax(a_rows, b_rows);
-    double slowdown = build > CACHED_BUILD_ROWS ? 1 + log2(build / CACHED_BUILD_ROWS) / 3 : 1;
+    double slowdown = build > CACHED_BUILD_ROWS
+                          ? 1 + log2(build / CACHED_BUILD_ROWS) / DOUBLINGS_FOR_EACH_SLOWDOWN
+                          : 1;
 
     return (link == LINK_KEY ? (BUILD_COST * build + probe) * slowdown : build * probe) +
            OUTPUT_COST * result_rows;
@@ -91,9 +106,11 @@ count_named_columns(const LogicalNode *node)
 {
     uint32_t count = 0;
 
+    if (node->kind == NODE_AGGREGATE)
+        return node->columns.count;
     for (uint32_t i = 0; i < node->columns.count; i++)
-        count += node->columns.items[i]->is_named || node->kind == NODE_AGGREGATE;
-    for (uint32_t i = 0; node->kind != NODE_AGGREGATE && i < node->ninputs; i++)
+        count += node->columns.items[i]->is_named;
+    for (uint32_t i = 0; i < node->ninputs; i++)
         count += count_named_columns(node->inputs[i]);
     return count;
 }
@@ -106,7 +123,7 @@ build_weight(const LogicalNode *side)
 }
 
 static bool
-streams_work_table(const LogicalNode *node)
+is_driven_by_work_table(const LogicalNode *node)
 {
     while (node->kind == NODE_JOIN || node->kind == NODE_FILTER || node->kind == NODE_MAP)
         node = node->inputs[0];
@@ -114,8 +131,9 @@ streams_work_table(const LogicalNode *node)
 }
 
 /*
- * The smaller side is built. Between tiny ones the first streams, which gives SQLite's order. A
- * work table always streams, so that the other side is built once for all steps of its recursion.
+ * The smaller side is built. Of two tiny sides, the one that comes first in the text probes, which
+ * gives SQLite's order of rows. A work table always probes, so that the other side is built once
+ * for all steps of its recursion.
  */
 void
 join_choose_build_side(LogicalNode *join, bool is_in_text_order)
@@ -127,17 +145,17 @@ join_choose_build_side(LogicalNode *join, bool is_in_text_order)
     LogicalNode *left = join->inputs[0], *right = join->inputs[1];
     bool is_tiny = left->rows <= TINY_ROWS && right->rows <= TINY_ROWS;
     double excess = is_tiny ? 0 : build_weight(left) - build_weight(right);
-    bool left_streams = excess == 0 ? is_in_text_order : excess > 0;
+    bool left_probes = excess == 0 ? is_in_text_order : excess > 0;
 
-    if (join->join.kind == JOIN_MARK || streams_work_table(left) ||
-        (left_streams && !streams_work_table(right)))
+    if (join->join.kind == JOIN_MARK || is_driven_by_work_table(left) ||
+        (left_probes && !is_driven_by_work_table(right)))
         return;
     join->inputs[0] = right;
     join->inputs[1] = left;
     join->join.kind = mirrored[join->join.kind];
 }
 
-/* The member of the biggest leaf in `set`: that is the scan which a key filter should reach. */
+/* The member of the biggest leaf in `set`: the join's run-time filter should reach that scan. */
 static const Expr *
 class_representative(const EquivalenceClass *class, LeafSet set)
 {
@@ -151,7 +169,7 @@ class_representative(const EquivalenceClass *class, LeafSet set)
     return best != NULL ? &best->column->expr : NULL;
 }
 
-/* The conditions that first apply when `a` meets `b`. */
+/* Collect the conditions that first apply when `a` meets `b`, and take them off their edges. */
 static Status
 take_conditions(JoinGraph *graph, LeafSet a, LeafSet b, Exprs *conditions)
 {
@@ -173,14 +191,14 @@ take_conditions(JoinGraph *graph, LeafSet a, LeafSet b, Exprs *conditions)
 }
 
 static Status
-join_parts(JoinGraph *graph, JoinTree a, JoinTree b, JoinTree *joined)
+join_trees(JoinGraph *graph, JoinTree a, JoinTree b, JoinTree *joined)
 {
     MemoryContext *memory = graph->memory;
     const JoinLeaf *dependent = as_dependent(graph, b.leaves);
     Exprs conditions = {0};
 
     if (as_dependent(graph, a.leaves) != NULL)
-        return join_parts(graph, b, a, joined);
+        return join_trees(graph, b, a, joined);
     joined->leaves = a.leaves | b.leaves;
     TRY(take_conditions(graph, a.leaves, b.leaves, &conditions));
     if (dependent == NULL) {
@@ -199,14 +217,15 @@ join_parts(JoinGraph *graph, JoinTree a, JoinTree b, JoinTree *joined)
     return STATUS_OK;
 }
 
+/* Try every split of `set` in two. Its first leaf stays on the left, so none is tried twice. */
 static void
-choose_split(const JoinGraph *graph, BestSplit *choices, LeafSet set)
+choose_split(const JoinGraph *graph, BestSplit *splits, LeafSet set)
 {
-    BestSplit *best = &choices[set];
+    BestSplit *best = &splits[set];
     LeafSet others = set & (set - 1);
 
     for (LeafSet right = others; right != 0; right = (right - 1) & others) {
-        const BestSplit *a = &choices[set ^ right], *b = &choices[right];
+        const BestSplit *a = &splits[set ^ right], *b = &splits[right];
         double cost;
         JoinLink link;
 
@@ -224,79 +243,85 @@ choose_split(const JoinGraph *graph, BestSplit *choices, LeafSet set)
 }
 
 static Status
-make_chosen(JoinGraph *graph, const BestSplit *choices, LeafSet set, JoinTree *part)
+make_chosen(JoinGraph *graph, const BestSplit *splits, LeafSet set, JoinTree *tree)
 {
     JoinTree left, right;
 
     if (is_single_leaf(set)) {
-        *part = (JoinTree){set, graph->leaves[first_leaf(set)].node};
+        *tree = (JoinTree){set, graph->leaves[first_leaf(set)].node};
         return STATUS_OK;
     }
-    TRY(make_chosen(graph, choices, choices[set].left, &left));
-    TRY(make_chosen(graph, choices, set ^ choices[set].left, &right));
-    return join_parts(graph, left, right, part);
+    TRY(make_chosen(graph, splits, splits[set].left, &left));
+    TRY(make_chosen(graph, splits, set ^ splits[set].left, &right));
+    return join_trees(graph, left, right, tree);
 }
 
 /* Make the best tree for each of the largest connected sets. */
 static Status
-join_exhaustively(JoinGraph *graph, JoinTree *parts)
+join_exhaustively(JoinGraph *graph, JoinTree *trees)
 {
     LeafSet all = all_leaves(graph);
-    BestSplit *choices;
+    BestSplit *splits;
 
-    TRY_NEW_ARRAY(choices, all + 1, graph->memory);
+    TRY_NEW_ARRAY(splits, all + 1, graph->memory);
     for (LeafSet set = 1; set <= all; set++) {
         if (is_single_leaf(set))
-            choices[set] = (BestSplit){graph->leaves[first_leaf(set)].node->rows, 0, set};
+            splits[set] = (BestSplit){graph->leaves[first_leaf(set)].node->rows, 0, set};
         else
-            choose_split(graph, choices, set);
+            choose_split(graph, splits, set);
     }
     for (LeafSet rest = all; rest != 0;) {
         LeafSet largest = 0;
 
         for (LeafSet set = rest; set != 0; set = (set - 1) & rest)
-            if (choices[set].left != 0 && __builtin_popcountll(set) > __builtin_popcountll(largest))
+            if (splits[set].left != 0 && __builtin_popcountll(set) > __builtin_popcountll(largest))
                 largest = set;
-        TRY(make_chosen(graph, choices, largest, &parts[first_leaf(largest)]));
+        TRY(make_chosen(graph, splits, largest, &trees[first_leaf(largest)]));
         rest &= ~largest;
     }
-    context_free(graph->memory, choices, (all + 1) * sizeof *choices);
+    context_free(graph->memory, splits, (all + 1) * sizeof *splits);
     return STATUS_OK;
 }
 
-/* The best of the linked parts for `part` to join, if any. A part stands at its first leaf. */
+/*
+ * The best of the trees that some condition links to `tree`. Its score is infinite if there is
+ * none.
+ */
 static JoinPair
-best_partner(const JoinGraph *graph, const JoinTree *parts, const JoinTree *part)
+best_partner(const JoinGraph *graph, const JoinTree *trees, const JoinTree *tree)
 {
     JoinPair best = {.score = INFINITY};
     LeafSet near = 0;
 
-    for (LeafSet rest = part->leaves; rest != 0; rest &= rest - 1)
+    for (LeafSet rest = tree->leaves; rest != 0; rest &= rest - 1)
         near |= graph->leaves[first_leaf(rest)].neighbours;
-    for (const JoinTree *other = parts; other < parts + graph->nleaves; other++) {
-        JoinLink link = other != part && (other->leaves & near) != 0
-                            ? link_between(graph, part->leaves, other->leaves)
-                            : LINK_NONE;
+    for (const JoinTree *other = trees; other < trees + graph->nleaves; other++) {
+        JoinLink link;
         double score;
 
+        if (other == tree || (other->leaves & near) == 0)
+            continue;
+        link = link_between(graph, tree->leaves, other->leaves);
         if (link <= LINK_NONE)
             continue;
-        score = link == LINK_KEY ? graph_rows(graph, part->leaves | other->leaves)
-                                 : part->node->rows * other->node->rows;
+        score = link == LINK_KEY ? graph_rows(graph, tree->leaves | other->leaves)
+                                 : tree->node->rows * other->node->rows;
         if (score < best.score)
-            best = (JoinPair){part->leaves, other->leaves, score};
+            best = (JoinPair){tree->leaves, other->leaves, score};
     }
     return best;
 }
 
-/* When no condition links any two parts, the smallest are paired. */
+/* When no condition links any two trees, the smallest are paired. */
 static JoinPair
-cheapest_product(const JoinGraph *graph, const JoinTree *parts)
+cheapest_product(const JoinGraph *graph, const JoinTree *trees)
 {
     JoinPair best = {.score = INFINITY};
 
-    for (const JoinTree *a = parts; a < parts + graph->nleaves; a++) {
-        for (const JoinTree *b = a + 1; a->leaves != 0 && b < parts + graph->nleaves; b++) {
+    for (const JoinTree *a = trees; a < trees + graph->nleaves; a++) {
+        if (a->leaves == 0)
+            continue;
+        for (const JoinTree *b = a + 1; b < trees + graph->nleaves; b++) {
             if (b->leaves != 0 && a->node->rows * b->node->rows < best.score &&
                 link_between(graph, a->leaves, b->leaves) != LINK_FORBIDDEN)
                 best = (JoinPair){a->leaves, b->leaves, a->node->rows * b->node->rows};
@@ -305,32 +330,33 @@ cheapest_product(const JoinGraph *graph, const JoinTree *parts)
     return best;
 }
 
+/* Each tree remembers its best partner, and looks again only when one of the two has changed. */
 static Status
-join_greedily(JoinGraph *graph, JoinTree *parts)
+join_greedily(JoinGraph *graph, JoinTree *trees)
 {
     LeafSet all = all_leaves(graph), changed = all;
     JoinPair partners[MAX_JOINED];
 
     memset(partners, 0, graph->nleaves * sizeof *partners);
-    while (parts[0].leaves != all) {
+    while (trees[0].leaves != all) {
         JoinPair best = {.score = INFINITY};
         JoinTree a, b;
 
         for (uint32_t i = 0; i < graph->nleaves; i++) {
-            if (parts[i].leaves == 0)
+            if (trees[i].leaves == 0)
                 continue;
-            if (((parts[i].leaves | partners[i].right) & changed) != 0)
-                partners[i] = best_partner(graph, parts, &parts[i]);
+            if (((trees[i].leaves | partners[i].right) & changed) != 0)
+                partners[i] = best_partner(graph, trees, &trees[i]);
             if (partners[i].score < best.score)
                 best = partners[i];
         }
         if (best.left == 0)
-            best = cheapest_product(graph, parts);
-        a = parts[first_leaf(best.left)];
-        b = parts[first_leaf(best.right)];
-        parts[first_leaf(best.left)].leaves = parts[first_leaf(best.right)].leaves = 0;
+            best = cheapest_product(graph, trees);
+        a = trees[first_leaf(best.left)];
+        b = trees[first_leaf(best.right)];
+        trees[first_leaf(best.left)].leaves = trees[first_leaf(best.right)].leaves = 0;
         changed = a.leaves | b.leaves;
-        TRY(join_parts(graph, a, b, &parts[first_leaf(changed)]));
+        TRY(join_trees(graph, a, b, &trees[first_leaf(changed)]));
     }
     return STATUS_OK;
 }
@@ -338,19 +364,19 @@ join_greedily(JoinGraph *graph, JoinTree *parts)
 Status
 graph_join_all(JoinGraph *graph, LogicalNode **root)
 {
-    JoinTree parts[MAX_JOINED];
+    JoinTree trees[MAX_JOINED];
     bool is_tiny = true;
 
     assert(graph->nleaves > 1);
     for (uint32_t i = 0; i < graph->nleaves; i++) {
-        parts[i] = (JoinTree){leaf_bit(i), graph->leaves[i].node};
-        is_tiny &= parts[i].node->rows <= TINY_ROWS;
+        trees[i] = (JoinTree){leaf_bit(i), graph->leaves[i].node};
+        is_tiny &= trees[i].node->rows <= TINY_ROWS;
     }
     if (graph->nleaves > 2 && graph->nleaves <= MAX_EXHAUSTIVE_LEAVES && !is_tiny) {
-        memset(parts, 0, graph->nleaves * sizeof *parts);
-        TRY(join_exhaustively(graph, parts));
+        memset(trees, 0, graph->nleaves * sizeof *trees);
+        TRY(join_exhaustively(graph, trees));
     }
-    TRY(join_greedily(graph, parts));
-    *root = parts[0].node;
+    TRY(join_greedily(graph, trees));
+    *root = trees[0].node;
     return STATUS_OK;
 }

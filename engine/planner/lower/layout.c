@@ -104,6 +104,7 @@ lower_column(Lowering *lowering, LogicalColumn *column, const Expr **physical)
     return STATUS_OK;
 }
 
+/* The outer values of a subquery become parameters of its plan, after those of the statement. */
 static Status
 lower_subquery(const Lowering *around, NestedQuery *nested)
 {
@@ -190,6 +191,13 @@ output_list(Plan *plan)
 }
 
 static bool
+are_same_columns(Columns a, Columns b)
+{
+    return a.count == b.count &&
+           (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
+}
+
+static bool
 has_repeats(Columns columns)
 {
     set_positions(columns, 0);
@@ -228,12 +236,10 @@ Status
 arrange(Lowering *lowering, Columns wanted, Lowered *lowered)
 {
     Plan *input = lowered->plan;
-    bool is_arranged = wanted.count == lowered->columns.count, can_permute;
+    bool can_permute;
     ProjectPlan *project;
 
-    for (uint32_t i = 0; is_arranged && i < wanted.count; i++)
-        is_arranged = wanted.items[i] == lowered->columns.items[i];
-    if (is_arranged)
+    if (are_same_columns(wanted, lowered->columns))
         return STATUS_OK;
     can_permute =
         (input->kind == PLAN_PROJECT || output_list(input) != NULL) && !has_repeats(wanted);

@@ -50,8 +50,7 @@ lower_map(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
     TRY(add_used(lowering, node->columns, &computed));
     if (computed.count == 0)
         return lower_node(lowering, node->inputs[0], lowered);
-    for (uint32_t i = 0; i < computed.count; i++)
-        TRY(exprs_add(lowering->memory, &exprs, computed.items[i]->inputs.items[0]));
+    TRY(add_inputs(lowering, computed, &exprs));
     TRY(lower_input(lowering, node, exprs, &input));
     lowered->columns = computed;
     TRY(add_used(lowering, input.columns, &lowered->columns));
@@ -135,7 +134,9 @@ lower_recursion(const Lowering *around, const LogicalNode *node, Lowered *lowere
     return lower_sort_keys(&lowering, node->recursion.order, &recursion->order);
 }
 
-/* Without `wanted`, the plan emits just the columns that are in use. */
+/*
+ * Put any Gather on top. The plan emits `wanted`, or if that is NULL the columns that are in use.
+ */
 static Status
 finish_region(Lowering *lowering, ParallelChoice choice, const Columns *wanted, Lowered *lowered)
 {
@@ -169,7 +170,9 @@ begin_region(Lowering *lowering, const LogicalNode *root, double wanted_rows,
     return choice;
 }
 
-/* A sort applies the limit itself; the node above it then only shows the count. */
+/*
+ * A sort beneath applies LIMIT and OFFSET itself, as a top-N; the Limit then only shows the count.
+ */
 static Status
 lower_limit(const Lowering *around, const LogicalNode *node, const Columns *wanted,
             Lowered *lowered)

@@ -1,10 +1,14 @@
 /*
- * Lowering an optimised logical tree to a physical plan, where columns are positions.
+ * Lowering: from an optimised logical tree to a physical plan, in which columns are positions.
  *
- * LogicalColumn pruning falls out of the order of the walk. Before a node lowers its input it
- * counts the columns that its own expressions name as used, and it takes those counts back
- * afterwards. So whenever a node is reached, the columns in use are exactly those that something
- * above it needs.
+ * Column pruning falls out of the order of the walk. Before a node lowers its input it counts the
+ * columns that its own expressions name as used, and it takes those counts back afterwards. So
+ * whenever a node is reached, the columns in use are exactly those that something above it needs.
+ * The input reports which columns it emits, and the node lowers its expressions over their
+ * positions.
+ *
+ * A region is a part of the plan that runs on the same threads: the whole query, a subquery, or
+ * what lies beneath a LIMIT. parallel.h decides for each, and a parallel one gets a Gather on top.
  */
 #pragma once
 
@@ -17,7 +21,7 @@ typedef struct Lowering {
     Marks *marks;
     PlannedSelect *planned;
     bool qualifies_names; /* EXPLAIN shows a column with its table */
-    bool parallel;        /* of the nodes that are being made */
+    bool parallel;        /* the nodes that are being made run on several threads */
     bool repeats;         /* they will run many times, so on one thread */
 } Lowering;
 
@@ -36,7 +40,7 @@ Status lower_root(const Lowering *around, const LogicalNode *root, Columns wante
 /* A plan for one thread to read, that emits exactly the columns that are in use. */
 Status lower_gathered(const Lowering *around, const LogicalNode *root, Lowered *lowered);
 
-/* It emits at least the columns that are in use. */
+/* A plan that emits at least the columns that are in use. */
 Status lower_node(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
 
 /* Lower the first input of a node that evaluates `exprs`, and get ready to lower those. */
@@ -53,7 +57,7 @@ Status lower_work_table(Lowering *lowering, const LogicalNode *node, Lowered *lo
 /* lower_join.c */
 Status lower_join(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
 
-/* Whether the filter only seeks the unmatched rows of an outer join; if so, that is now anti. */
+/* If the filter keeps only the unmatched rows of an outer join, make that an anti join. */
 bool filter_becomes_anti_join(Lowering *lowering, const LogicalNode *filter);
 
 /* lower_group.c */
@@ -72,7 +76,7 @@ Status lower_window(Lowering *lowering, const LogicalNode *node, Lowered *lowere
 void *plan_new(Lowering *lowering, PlanKind kind, size_t size_bytes, double rows, Lowered *lowered);
 Status plan_add_input(Lowering *lowering, Plan *plan, const Plan *input);
 
-/* `change` is 1, and later -1. */
+/* Count the columns that are named as used once more, or with a `change` of -1 once less. */
 void count_uses(Exprs exprs, int change);
 void count_column_uses(Columns columns, int change);
 

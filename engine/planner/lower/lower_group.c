@@ -30,7 +30,11 @@ lower_call(Lowering *lowering, const LogicalColumn *column, AggregateCall *physi
     return lower_expr(lowering, call_extras(column)[CALL_FILTER], &physical->filter);
 }
 
-/* The keys, the calls and the bare columns. A min or max picks the row for those, so it stays. */
+/*
+ * List what the aggregate emits: keys, then calls, then bare columns (those that are neither). An
+ * unused min() or max() stays if there are bare columns, since it picks the row that they come
+ * from.
+ */
 static Status
 choose_columns(Lowering *lowering, const LogicalNode *node, AggregatePlan *counts, Columns *columns)
 {
@@ -46,11 +50,13 @@ choose_columns(Lowering *lowering, const LogicalNode *node, AggregatePlan *count
     counts->nbare = bare.count;
     for (uint32_t i = 0; i < node->columns.count; i++) {
         LogicalColumn *column = node->columns.items[i];
-        AggregateKind kind = column->call != NULL ? column->call->aggregate->kind : AGGREGATE_COUNT;
+        AggregateKind kind;
 
-        if (column->call != NULL &&
-            (column->uses > 0 ||
-             (bare.count > 0 && (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX))))
+        if (column->call == NULL)
+            continue;
+        kind = column->call->aggregate->kind;
+        if (column->uses > 0 ||
+            (bare.count > 0 && (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX)))
             TRY(columns_add(lowering->memory, columns, column));
     }
     counts->ncalls = columns->count - counts->nkeys;

@@ -3,6 +3,7 @@
 
 #include "engine/logical/condition.h"
 
+/* What expr_sources() returns once the two inputs are marked. */
 enum { PROBE_SIDE = 1, BUILD_SIDE = 2 };
 
 typedef struct JoinConditions {
@@ -13,16 +14,14 @@ typedef struct JoinConditions {
     uint32_t nbounds;
 } JoinConditions;
 
-/* Which argument is the build side's, if the other is the probe side's; otherwise -1. */
-static int
-build_argument(const Expr *comparison, uint32_t mark)
+/* Whether the comparison is between the two sides. *build is the build side's view of it. */
+static bool
+compares_sides(const Expr *comparison, uint32_t mark, OrientedComparison *build)
 {
-    uint64_t left = expr_sources(comparison->args[0], mark);
-    uint64_t right = expr_sources(comparison->args[1], mark);
-
-    return left == BUILD_SIDE && right == PROBE_SIDE   ? 0
-           : left == PROBE_SIDE && right == BUILD_SIDE ? 1
-                                                       : -1;
+    *build =
+        comparison_seen_from(comparison, expr_sources(comparison->args[0], mark) != BUILD_SIDE);
+    return expr_sources(build->own, mark) == BUILD_SIDE &&
+           expr_sources(build->other, mark) == PROBE_SIDE;
 }
 
 static Status
@@ -33,19 +32,17 @@ find_bounds(MemoryContext *memory, Exprs conditions, uint32_t mark, JoinConditio
     for (uint32_t i = 0; i < conditions.count; i++)
         TRY(condition_add_inequalities(memory, &inequalities, conditions.items[i]));
     for (uint32_t i = 0; i < inequalities.count && found->nbounds < MAX_JOIN_BOUNDS; i++) {
-        const Expr *bound = inequalities.items[i];
-        int build = build_argument(bound, mark);
+        OrientedComparison build;
 
-        if (build >= 0)
-            found->bounds[found->nbounds++] = (JoinBound){
-                bound->args[!build], bound->args[build],
-                build == 0 ? bound->comparison : comparison_mirrored(bound->comparison)};
+        if (compares_sides(inequalities.items[i], mark, &build))
+            found->bounds[found->nbounds++] = (JoinBound){build.other, build.own, build.comparison};
     }
     return STATUS_OK;
 }
 
+/* Equalities between the sides are hash keys. Without any, inequalities may bound a range join. */
 static Status
-sort_conditions(Lowering *lowering, const LogicalNode *node, JoinConditions *found)
+classify_conditions(Lowering *lowering, const LogicalNode *node, JoinConditions *found)
 {
     uint32_t mark = marks_reserve(lowering->marks, MAX_JOINED);
 
@@ -53,11 +50,10 @@ sort_conditions(Lowering *lowering, const LogicalNode *node, JoinConditions *fou
     node_mark(node->inputs[1], mark + 1);
     for (uint32_t i = 0; i < node->conditions.count; i++) {
         const Expr *condition = node->conditions.items[i];
-        int build = condition_is_equality(condition) ? build_argument(condition, mark) : -1;
+        OrientedComparison build;
 
-        if (build >= 0) {
-            JoinKey key = {condition->args[!build], condition->args[build],
-                           condition->comparison == COMPARE_IS};
+        if (condition_is_equality(condition) && compares_sides(condition, mark, &build)) {
+            JoinKey key = {build.other, build.own, build.comparison == COMPARE_IS};
 
             TRY_APPEND(found->keys, found->nkeys, key, lowering->memory);
         } else {
@@ -76,7 +72,7 @@ lower_join(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
     Lowered probe, build;
     JoinPlan *join;
 
-    TRY(sort_conditions(lowering, node, &found));
+    TRY(classify_conditions(lowering, node, &found));
     count_uses(node->conditions, 1);
     TRY(lower_node(lowering, node->inputs[0], &probe));
     TRY(lower_node(lowering, node->inputs[1], &build));
@@ -138,7 +134,7 @@ must_equal_something(const LogicalNode *join, const Expr *column)
     return false;
 }
 
-/* a LEFT JOIN b ON a.k = b.k WHERE b.k IS NULL. Only now is it known that nothing else needs b. */
+/* a LEFT JOIN b ON a.k = b.k WHERE b.k IS NULL is an anti join, if nothing above needs b. */
 bool
 filter_becomes_anti_join(Lowering *lowering, const LogicalNode *filter)
 {

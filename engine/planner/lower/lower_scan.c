@@ -21,7 +21,7 @@ lower_scan(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
     lowered->columns = read;
     TRY_ALLOC(scan, plan_new(lowering, PLAN_SCAN, sizeof *scan, node->rows, lowered));
 
-    /* Behind them go the columns that only the filter names. */
+    /* The scan reads the columns that it emits, and after them those that only its filter names. */
     count_uses(node->conditions, 1);
     set_positions(node->columns, read.count);
     set_positions(read, 0);

@@ -30,8 +30,7 @@ own_expression_cost(const LogicalNode *node)
     return work * OPERATOR_COST;
 }
 
-/* The work that threads could share. What lies beneath a limit or a recursion decides for itself.
- */
+/* The work that threads could share. Beneath a limit or a recursion, a new region begins. */
 static SharedWork
 shareable_work(const LogicalNode *node)
 {
@@ -77,6 +76,10 @@ shareable_work(const LogicalNode *node)
     return work;
 }
 
+/*
+ * Workers stream rows through the Gather only if what they save pays for passing each row on.
+ * Otherwise they may still share the blocking work, such as building a hash table.
+ */
 ParallelChoice
 choose_parallelism(const PlannerSettings *settings, const LogicalNode *root, double wanted_rows,
                    bool has_parallel_reader)

@@ -14,7 +14,6 @@ typedef struct ParallelChoice {
     bool merge;
 } ParallelChoice;
 
-/* `wanted_rows` is how many of its rows are likely to be read. A parallel reader needs no Gather.
- */
+/* About `wanted_rows` of the rows will be read. A parallel reader needs no Gather. */
 ParallelChoice choose_parallelism(const PlannerSettings *settings, const LogicalNode *root,
                                   double wanted_rows, bool has_parallel_reader);

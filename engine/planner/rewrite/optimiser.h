@@ -2,12 +2,11 @@
  * The optimiser rewrites a logical tree in two passes.
  *
  *   unnest.c     turns subqueries into joins, and inlines a CTE that has one reader
- *   pushdown.c   carries conditions towards the leaves, and estimates rows on the way back; each
- *                cluster of joins that it meets is taken apart (join_graph.c) and put together in a
- *                better order (join_order.c)
+ *   pushdown.c   carries conditions towards the leaves, and estimates rows on the way back up
  *
- * On the way back, share.c finds work that is spelt twice. A subquery that stays one is then
- * optimised by itself.
+ * Pushdown hands each cluster of joins that it meets to planner/joins/, which chooses their order,
+ * and each aggregate to share.c, which looks for work that the statement asks for twice. A subquery
+ * that did not become a join is then optimised by itself.
  */
 #pragma once
 
@@ -20,16 +19,16 @@ typedef struct Optimiser {
     bool has_subqueries;
     bool repeats; /* the tree at hand runs once for each list of outer values */
     Marks *marks;
-    LogicalNode **aggregates; /* that a later one might equal */
+    LogicalNode **aggregates; /* those met so far, which a later one might equal */
     uint32_t naggregates;
 } Optimiser;
 
-/* Both passes. `repeats` says that the tree will be run many times. */
+/* Run both passes. `repeats` says that the tree will be run many times. */
 Status optimise(Optimiser *optimiser, LogicalNode **root, bool repeats);
 
 Status unnest(Optimiser *optimiser, LogicalNode *root, bool repeats);
 
-/* Replace *slot with a tree for those of its rows that meet the conditions, which it may reuse. */
+/* Optimise *slot, and keep only its rows that meet `conditions`. The list may be reused. */
 Status push_down(Optimiser *optimiser, LogicalNode **slot, Exprs conditions);
 
 Status share_arguments(Optimiser *optimiser, LogicalNode *aggregate);

@@ -25,6 +25,7 @@ outer_rows_can_be_copied(const LogicalNode *rows)
     return can_be_copied(rows->kind == NODE_FILTER ? rows->inputs[0] : rows);
 }
 
+/* Copy over the columns' replacements. What cannot be copied, a condition at most, is left out. */
 static Status
 copy_exprs(MemoryContext *memory, Exprs from, Exprs *to)
 {
@@ -90,8 +91,9 @@ may_mix_numbers(const Expr *expr)
            table->columns[column->index].affinity == AFFINITY_BLOB;
 }
 
+/* The keys are the outer values, and then the type of each that may mix integers and REALs. */
 static Status
-list_outside(MemoryContext *memory, const Expr *subquery, Exprs *outside)
+list_outer_keys(MemoryContext *memory, const Expr *subquery, Exprs *outside)
 {
     for (uint32_t i = 0; i < subquery->nargs; i++)
         TRY(exprs_add(memory, outside, subquery->args[i]));
@@ -112,15 +114,15 @@ outer_values_create(MemoryContext *memory, const Expr *subquery, LogicalNode *ro
                     Exprs conditions, LogicalNode **values, Exprs *outside)
 {
     Columns outer = nested_of(subquery)->outer;
-    Exprs thinning = {0}, keys = {0};
+    Exprs filter = {0}, keys = {0};
     LogicalNode *copy;
 
-    TRY(list_outside(memory, subquery, outside));
+    TRY(list_outer_keys(memory, subquery, outside));
     TRY(copy_tree(memory, rows, &copy));
-    TRY(copy_exprs(memory, conditions, &thinning));
+    TRY(copy_exprs(memory, conditions, &filter));
     TRY(copy_exprs(memory, *outside, &keys));
     tree_forget_replacements(rows);
-    TRY_ALLOC(*values, node_above(memory, NODE_AGGREGATE, node_filter(memory, copy, thinning)));
+    TRY_ALLOC(*values, node_above(memory, NODE_AGGREGATE, node_filter(memory, copy, filter)));
     for (uint32_t i = 0; i < keys.count; i++) {
         LogicalColumn *key = i < outer.count ? outer.items[i] : column_new(memory, NULL, "type");
 

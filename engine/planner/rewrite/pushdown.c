@@ -1,6 +1,15 @@
 /*
- * Carrying conditions down the tree, as far as they keep their meaning. What cannot pass a node
- * becomes a filter above it.
+ * Predicate pushdown: carrying conditions down the tree, as far as they keep their meaning.
+ *
+ * To pass a node, a condition is restated over the node's input. In
+ *
+ *     SELECT * FROM (SELECT a + 1 AS k, count(*) AS n FROM t GROUP BY 1) WHERE k = 5 AND n > 1
+ *
+ * k = 5 passes the aggregate as a + 1 = 5, and ends in the scan of t. But n > 1 names the result of
+ * a call, so it stays above the aggregate as a filter. Likewise only conditions on the partition's
+ * keys pass a window, and none passes a LIMIT. At a filter or a join, the join graph takes over.
+ *
+ * On the way back up, each node gets its estimate of rows.
  */
 #include "engine/planner/rewrite/optimiser.h"
 
@@ -12,8 +21,8 @@
 #include <math.h>
 
 /*
- * Without a bound, x + x through fifty nested subqueries would double a condition fifty times. It
- * is for all that pass a node together, since each of a thousand views may add one.
+ * Without a bound, x + x through fifty nested subqueries would double a condition fifty times. All
+ * the conditions that pass a node share the bound, since each of a thousand views may add one.
  */
 #define MAX_RESTATED_SIZE 256
 
@@ -25,40 +34,32 @@ typedef struct Restatement {
     const LogicalNode *node;
     uint32_t input;
     size_t size; /* of the condition so far */
-    size_t room; /* that the conditions before it have left */
+    size_t room; /* what the conditions before it have left of MAX_RESTATED_SIZE */
     bool has_grown;
     bool is_blocked;
 } Restatement;
 
-static bool
-is_partition_key(const LogicalNode *window, const Expr *column)
-{
-    for (uint32_t i = 0; i < window->window.partition.count; i++)
-        if (window->window.partition.items[i] == column)
-            return true;
-    return false;
-}
-
 static Status
 restate_column(void *state, const Expr *expr, const Expr **replacement)
 {
-    Restatement *passage = state;
-    const LogicalNode *node = passage->node;
+    Restatement *restatement = state;
+    const LogicalNode *node = restatement->node;
     const LogicalColumn *column;
 
     if (!expr_is_local_column(expr))
         return STATUS_OK;
     column = column_of(expr);
     if (node->kind == NODE_WINDOW) {
-        passage->is_blocked |= !is_partition_key(node, expr);
+        restatement->is_blocked |= exprs_find(node->window.partition, expr) == NO_COLUMN;
     } else if (column->source == node && node->kind == NODE_AGGREGATE && !column->is_key) {
-        passage->is_blocked = true;
-    } else if (column->source == node && !passage->is_blocked) {
-        *replacement = column->inputs.items[passage->input];
-        passage->size += expr_size(*replacement) - 1;
-        passage->has_grown |= (*replacement)->nargs > 0;
-        passage->is_blocked = (expr_traits(*replacement) & NOT_REPEATABLE) != 0 ||
-                              ((*replacement)->nargs > 0 && passage->size > passage->room);
+        restatement->is_blocked = true;
+    } else if (column->source == node && !restatement->is_blocked) {
+        *replacement = column->inputs.items[restatement->input];
+        restatement->size += expr_size(*replacement) - 1;
+        restatement->has_grown |= (*replacement)->nargs > 0;
+        restatement->is_blocked =
+            (expr_traits(*replacement) & NOT_REPEATABLE) != 0 ||
+            ((*replacement)->nargs > 0 && restatement->size > restatement->room);
     }
     return STATUS_OK;
 }
@@ -73,7 +74,7 @@ may_try_to_pass(const LogicalNode *node, const Expr *condition)
     case NODE_SORT:
     case NODE_WINDOW:
         return (traits & HAS_VOLATILE) == 0;
-    case NODE_AGGREGATE: /* without keys it makes a row out of none */
+    case NODE_AGGREGATE: /* A constant must stay, since without keys no rows still make one. */
         return (traits & HAS_VOLATILE) == 0 && (traits & HAS_LOCAL_COLUMN) != 0;
     case NODE_APPEND:
         return (traits & NOT_REPEATABLE) == 0;
@@ -82,7 +83,9 @@ may_try_to_pass(const LogicalNode *node, const Expr *condition)
     }
 }
 
-/* What stays above is the same for every input. */
+/*
+ * The conditions that cannot pass are the same for every input, so the first adds them to *staying.
+ */
 static Status
 push_into_input(Optimiser *optimiser, LogicalNode *node, uint32_t input, Exprs conditions,
                 Exprs *staying)
@@ -93,17 +96,18 @@ push_into_input(Optimiser *optimiser, LogicalNode *node, uint32_t input, Exprs c
 
     for (uint32_t i = 0; i < conditions.count; i++) {
         const Expr *condition = conditions.items[i];
-        Restatement passage = {node, input, expr_size(condition), room,
-                               .is_blocked = !may_try_to_pass(node, condition)};
+        Restatement restatement = {node, input, expr_size(condition), room,
+                                   .is_blocked = !may_try_to_pass(node, condition)};
 
-        if (!passage.is_blocked)
-            TRY(expr_rewrite(memory, &condition, restate_column, &passage));
-        if (!passage.is_blocked && passage.has_grown)
-            room -= MIN(room, passage.size);
-        if (!passage.is_blocked)
+        if (!restatement.is_blocked)
+            TRY(expr_rewrite(memory, &condition, restate_column, &restatement));
+        if (!restatement.is_blocked) {
+            if (restatement.has_grown)
+                room -= MIN(room, restatement.size);
             TRY(conditions_add(memory, &passing, condition));
-        else if (input == 0)
+        } else if (input == 0) {
             TRY(exprs_add(memory, staying, conditions.items[i]));
+        }
     }
     return push_down(optimiser, &node->inputs[input], passing);
 }
@@ -112,23 +116,16 @@ push_into_input(Optimiser *optimiser, LogicalNode *node, uint32_t input, Exprs c
 static uint64_t
 upper_bound(const Expr *condition, const LogicalColumn *column)
 {
-    bool is_flipped;
-    Comparison kind;
-    const Expr *bound;
+    OrientedComparison bound;
 
     if (condition->kind != EXPR_COMPARE || condition_subject(condition) != column)
         return 0;
-    is_flipped = condition->args[0] != &column->expr;
-    kind = condition->comparison;
-    bound = condition->args[!is_flipped];
-    if (bound->kind != EXPR_CONSTANT || bound->constant.type != TYPE_INTEGER ||
-        bound->constant.integer < 1)
+    bound = comparison_seen_from(condition, condition->args[0] != &column->expr);
+    if (!expr_is_integer(bound.other) || bound.other->constant.integer < 1)
         return 0;
-    if (kind == COMPARE_EQUAL || kind == (is_flipped ? COMPARE_GREATER_EQUAL : COMPARE_LESS_EQUAL))
-        return (uint64_t)bound->constant.integer;
-    return kind == (is_flipped ? COMPARE_GREATER : COMPARE_LESS)
-               ? (uint64_t)bound->constant.integer - 1
-               : 0;
+    if (bound.comparison == COMPARE_EQUAL || bound.comparison == COMPARE_LESS_EQUAL)
+        return (uint64_t)bound.other->constant.integer;
+    return bound.comparison == COMPARE_LESS ? (uint64_t)bound.other->constant.integer - 1 : 0;
 }
 
 /* A window that only ranks rows can drop early those which the filter above it would. */
@@ -155,12 +152,14 @@ names_column(Exprs exprs, const LogicalColumn *column)
     return false;
 }
 
-/* Under ORDER BY with a small LIMIT, results that are no key are computed for the winners alone. */
+/*
+ * Under ORDER BY with a small LIMIT, compute what is no sort key only for the rows that are kept.
+ */
 static Status
 defer_past_limit(MemoryContext *memory, LogicalNode **limit)
 {
-    LogicalNode *sort = (*limit)->inputs[0],
-                *map = sort->kind == NODE_SORT ? sort->inputs[0] : NULL, *late;
+    LogicalNode *sort = (*limit)->inputs[0], *late;
+    LogicalNode *map = sort->kind == NODE_SORT ? sort->inputs[0] : NULL;
     Columns columns;
 
     if (map == NULL || map->kind != NODE_MAP || (*limit)->rows > sort->rows * MAX_DEFERRING_SHARE)

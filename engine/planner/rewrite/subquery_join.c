@@ -1,4 +1,33 @@
-/* Making a join of one subquery. */
+/*
+ * Decorrelation: making a join of one subquery.
+ *
+ * A subquery is correlated if it names outer values, which are columns of the query around it. The
+ * conditions of its WHERE that name them are pulled up to become the conditions of a join, and what
+ * remains can run once. A correlation key is such a condition that equates an inner expression with
+ * an outer one, so that the join can hash. Take
+ *
+ *     SELECT name, (SELECT count(*) FROM orders o WHERE o.buyer = c.id AND o.total > 9)
+ *     FROM customers c
+ *
+ * find_correlation() finds the key o.buyer = c.id, and pull_up_conditions() takes it out. The
+ * aggregate must now answer for every customer at once, so group_by_keys() groups it by o.buyer:
+ *
+ *     before, for each customer               after, once
+ *     AGGREGATE  count(*)                     MAP  coalesce(count, 0)
+ *      FILTER  o.buyer = $1, o.total > 9       LEFT JOIN  c.id = o.buyer
+ *       SCAN orders                             SCAN customers
+ *                                               AGGREGATE  count(*) by o.buyer
+ *                                                FILTER  o.total > 9
+ *                                                 SCAN orders
+ *
+ * A customer without orders finds no group, and the left join gives NULL where the count was 0.
+ * That is the well-known count bug, which the coalesce mends.
+ *
+ * EXISTS and IN need no aggregate: their conditions go straight to a semi, anti or mark join. Keys
+ * that lie beneath a GROUP BY, DISTINCT or LIMIT are first brought to the top by pull_up_keys(). A
+ * scalar subquery that uses outer values in other ways, as in o.total > c.credit, is joined to a
+ * list of those values instead: see outer_values.h.
+ */
 #include "engine/planner/rewrite/subquery_join.h"
 
 #include "engine/logical/condition.h"
@@ -16,20 +45,22 @@
 /* A series this long is meant to be left early. */
 #define ENDLESS_SERIES_ROWS 1e9
 
-/* The conditions of a subquery that name outer values. */
+#define NEITHER_SIDE (-1)
+
+/* How the filters at the top of a subquery use outer values. */
 typedef struct Correlation {
-    LogicalNode **base; /* what lies beneath them, if that names none; or NULL */
-    bool is_liftable;   /* nothing else names any */
-    bool has_key;       /* one equates an inner expression with an outer one */
-    bool has_residual;  /* one relates inner and outer values in some other way */
-    bool has_subquery;  /* in a key, which therefore cannot be put in a second place */
-    uint32_t count;
-    uint32_t nbounds;  /* inequalities between an inner expression and an outer one */
-    uint32_t nupper;   /* of those that a join would index, the ones with the inner side below */
-    double key_values; /* the most that a key has, of those that are columns of a table */
+    LogicalNode **base; /* the tree beneath those filters; NULL if it names outer values too */
+    bool can_pull_up;   /* nothing but their conditions names an outer value */
+    bool has_key;
+    bool has_residual;      /* some condition relates inner and outer values, and is no key */
+    bool has_subquery;      /* some key holds a subquery, and so cannot be copied */
+    uint32_t count;         /* of the conditions that name outer values */
+    uint32_t nbounds;       /* inequalities between an inner expression and an outer one */
+    uint32_t nupper_bounds; /* those that limit the inner side from above, and would be indexed */
+    double key_values;      /* the distinct values of the key that has most */
 } Correlation;
 
-/* Which side of a comparison is an inner one beside an outer one, or -1. */
+/* Which operand is the inner one, if the comparison is between inner and outer values. */
 static int
 inner_operand(const Expr *comparison)
 {
@@ -39,14 +70,14 @@ inner_operand(const Expr *comparison)
         if ((expr_traits(comparison->args[side]) & columns) == HAS_LOCAL_COLUMN &&
             (expr_traits(comparison->args[1 - side]) & columns) == HAS_OUTER_COLUMN)
             return side;
-    return -1;
+    return NEITHER_SIDE;
 }
 
-/* Which side of the condition is the inner one of a key, or -1. */
+/* The same, but only if the condition is a correlation key. */
 static int
-inner_side(const Expr *condition)
+inner_side_of_key(const Expr *condition)
 {
-    return condition_is_equality(condition) ? inner_operand(condition) : -1;
+    return condition_is_equality(condition) ? inner_operand(condition) : NEITHER_SIDE;
 }
 
 static bool
@@ -65,30 +96,44 @@ count_bounds(MemoryContext *memory, const Expr *condition, Correlation *found)
         const Expr *bound = inequalities.items[i];
         int side = inner_operand(bound);
 
-        if (side >= 0 && found->nbounds++ < MAX_JOIN_BOUNDS)
-            found->nupper += (bound->comparison <= COMPARE_LESS_EQUAL) == (side == 0);
+        if (side == NEITHER_SIDE)
+            continue;
+        if (found->nbounds < MAX_JOIN_BOUNDS)
+            found->nupper_bounds +=
+                comparison_seen_from(bound, side).comparison <= COMPARE_LESS_EQUAL;
+        found->nbounds++;
     }
     return STATUS_OK;
 }
 
-static void
-note_condition(Correlation *found, const Expr *condition)
+/* Only the columns of a leaf have estimates this early. Any other key is taken to have enough. */
+static double
+estimate_key_values(const Expr *key)
 {
-    uint32_t both = HAS_OUTER_COLUMN | HAS_LOCAL_COLUMN;
-    int side = inner_side(condition);
-    const Expr *key = side >= 0 ? condition->args[side] : NULL;
+    const LogicalNode *source;
 
-    found->count += (expr_traits(condition) & HAS_OUTER_COLUMN) != 0;
-    found->has_key |= key != NULL;
-    found->has_subquery |= (expr_traits(key) & HAS_SUBQUERY) != 0;
-    found->has_residual |= key == NULL && (expr_traits(condition) & both) == both;
-    while (key != NULL && key->nargs == 1)
+    while (key->nargs == 1)
         key = key->args[0];
-    if (key != NULL && expr_is_local_column(key) && column_of(key)->source->ninputs == 0 &&
-        column_of(key)->source->kind != NODE_STORED)
-        found->key_values = MAX(found->key_values, estimate_distinct(key));
-    else if (key != NULL)
-        found->key_values = MAX(found->key_values, MIN_PAIRING_KEY_VALUES);
+    source = expr_is_local_column(key) ? column_of(key)->source : NULL;
+    if (source == NULL || source->ninputs > 0 || source->kind == NODE_STORED)
+        return MIN_PAIRING_KEY_VALUES;
+    return estimate_distinct(key);
+}
+
+static void
+note_correlation(Correlation *found, const Expr *condition)
+{
+    uint32_t traits = expr_traits(condition);
+    int side = inner_side_of_key(condition);
+
+    found->count += (traits & HAS_OUTER_COLUMN) != 0;
+    if (side == NEITHER_SIDE) {
+        found->has_residual |= (traits & HAS_OUTER_COLUMN) != 0 && (traits & HAS_LOCAL_COLUMN) != 0;
+        return;
+    }
+    found->has_key = true;
+    found->has_subquery |= (expr_traits(condition->args[side]) & HAS_SUBQUERY) != 0;
+    found->key_values = MAX(found->key_values, estimate_key_values(condition->args[side]));
 }
 
 static Status
@@ -106,28 +151,26 @@ find_correlation(MemoryContext *memory, LogicalNode **at, Correlation *found)
         }
         TRY(conditions_split(memory, node->conditions, &node->conditions));
         for (uint32_t i = 0; i < node->conditions.count; i++) {
-            note_condition(found, node->conditions.items[i]);
+            note_correlation(found, node->conditions.items[i]);
             TRY(count_bounds(memory, node->conditions.items[i], found));
         }
     }
     found->base = tree_traits(*at) & HAS_OUTER_COLUMN ? NULL : at;
-    found->is_liftable = found->base != NULL && (other_traits & HAS_OUTER_COLUMN) == 0;
+    found->can_pull_up = found->base != NULL && (other_traits & HAS_OUTER_COLUMN) == 0;
     return STATUS_OK;
 }
 
-/* Take out the conditions that find_correlation() saw. */
+/* Move the conditions that name outer values from the filters at the top of `node` to *pulled. */
 static Status
-lift_conditions(MemoryContext *memory, LogicalNode *node, Exprs *lifted)
+pull_up_conditions(MemoryContext *memory, LogicalNode *node, Exprs *pulled)
 {
     for (; works_row_by_row(node); node = node->inputs[0]) {
         Exprs kept = {0};
 
-        if (node->kind != NODE_FILTER)
-            continue;
         for (uint32_t i = 0; i < node->conditions.count; i++) {
             const Expr *condition = node->conditions.items[i];
 
-            TRY(exprs_add(memory, expr_traits(condition) & HAS_OUTER_COLUMN ? lifted : &kept,
+            TRY(exprs_add(memory, expr_traits(condition) & HAS_OUTER_COLUMN ? pulled : &kept,
                           condition));
         }
         node->conditions = kept;
@@ -153,10 +196,8 @@ restate_outside(MemoryContext *memory, const Expr *subquery, Exprs exprs)
 static bool
 is_limit_of_at_least_one(const LogicalNode *node)
 {
-    const Expr *count = node->kind == NODE_LIMIT ? node->limit.count : NULL;
-
-    return count != NULL && node->limit.offset == NULL && count->kind == EXPR_CONSTANT &&
-           count->constant.type == TYPE_INTEGER && count->constant.integer != 0;
+    return node->kind == NODE_LIMIT && node->limit.offset == NULL &&
+           expr_is_integer(node->limit.count) && node->limit.count->constant.integer != 0;
 }
 
 static bool
@@ -168,9 +209,9 @@ has_group_keys(const LogicalNode *node)
     return false;
 }
 
-/* Skip what cannot change whether there is a row. */
+/* Skip the nodes at the top that cannot change whether there is a row. */
 static LogicalNode **
-existence_core(LogicalNode **at)
+skip_for_existence(LogicalNode **at)
 {
     while ((*at)->kind == NODE_MAP || (*at)->kind == NODE_SORT || is_limit_of_at_least_one(*at) ||
            ((*at)->kind == NODE_AGGREGATE && has_group_keys(*at)))
@@ -183,25 +224,22 @@ static Status
 group_by_keys(MemoryContext *memory, LogicalNode *aggregate, Exprs conditions)
 {
     for (uint32_t i = 0; i < conditions.count; i++) {
-        const Expr *condition = conditions.items[i], *inner;
-        int side = inner_side(condition);
+        int side = inner_side_of_key(conditions.items[i]);
+        OrientedComparison inner;
         LogicalColumn *key;
 
-        if (side < 0)
+        if (side == NEITHER_SIDE)
             continue;
-        inner = condition->args[side];
-        TRY_ALLOC(key,
-                  column_computed(memory, aggregate,
-                                  inner->kind == EXPR_COLUMN ? inner->column.name : NULL, inner));
-        key->table = inner->kind == EXPR_COLUMN ? column_of(inner)->table : NULL;
+        inner = comparison_seen_from(conditions.items[i], side);
+        TRY_ALLOC(key, column_standing_for(memory, aggregate, inner.own, inner.own));
         key->is_key = true;
-        TRY_ALLOC(conditions.items[i], expr_compare(memory, condition->comparison,
-                                                    condition->args[1 - side], &key->expr));
+        TRY_ALLOC(conditions.items[i],
+                  expr_compare(memory, inner.comparison, inner.other, &key->expr));
     }
     return STATUS_OK;
 }
 
-/* Its arguments are left for the caller to fill. */
+/* Add a call without FILTER or ORDER BY. The caller fills in its arguments. */
 static Status
 add_plain_call(MemoryContext *memory, LogicalNode *node, LogicalCall call, LogicalColumn **column)
 {
@@ -212,42 +250,43 @@ add_plain_call(MemoryContext *memory, LogicalNode *node, LogicalCall call, Logic
     return STATUS_OK;
 }
 
-/* A LIMIT or OFFSET that is absent or a plain count, as that count; otherwise -1. */
+/* The value of a LIMIT or OFFSET: 0 if it is absent, and negative unless it is a small constant. */
 static int64_t
-plain_count(const Expr *count)
+constant_count(const Expr *count)
 {
     if (count == NULL)
         return 0;
-    return count->kind == EXPR_CONSTANT && count->constant.type == TYPE_INTEGER &&
-                   count->constant.integer <= INT32_MAX
-               ? count->constant.integer
-               : -1;
+    return expr_is_integer(count) && count->constant.integer <= INT32_MAX ? count->constant.integer
+                                                                          : -1;
 }
 
 static bool
-is_top_of_sort(const LogicalNode *node)
+is_top_n(const LogicalNode *node)
 {
     return node->kind == NODE_LIMIT && node->inputs[0]->kind == NODE_SORT &&
-           plain_count(node->limit.count) > 0 && plain_count(node->limit.offset) >= 0;
+           constant_count(node->limit.count) > 0 && constant_count(node->limit.offset) >= 0;
 }
 
-/* Turn the LIMIT at *at into conditions on the rows' numbers, which start anew for each key. */
+/*
+ * Make the LIMIT at *at hold for each key by itself: WHERE k = $1 ORDER BY x LIMIT 3 becomes
+ * WHERE k = $1 AND row_number() OVER (PARTITION BY k ORDER BY x) <= 3.
+ */
 static Status
 number_by_keys(MemoryContext *memory, LogicalNode **at, Exprs conditions)
 {
     static const AstCall syntax = {.name = "row_number"};
     static const AstWindow frame = {.start.kind = AST_UNBOUNDED_PRECEDING,
                                     .end.kind = AST_CURRENT_ROW};
-    int64_t count = plain_count((*at)->limit.count), skip = plain_count((*at)->limit.offset);
+    int64_t count = constant_count((*at)->limit.count), skip = constant_count((*at)->limit.offset);
     LogicalNode *sort = (*at)->inputs[0], *window;
     const LogicalOrder *order = &sort->sort.order;
     LogicalColumn *number;
 
     TRY_ALLOC(window, node_above(memory, NODE_WINDOW, sort->inputs[0]));
     for (uint32_t i = 0; i < conditions.count; i++) {
-        int side = inner_side(conditions.items[i]);
+        int side = inner_side_of_key(conditions.items[i]);
 
-        if (side >= 0)
+        if (side != NEITHER_SIDE)
             TRY(exprs_add(memory, &window->window.partition, conditions.items[i]->args[side]));
     }
     for (uint32_t i = 0; i < order->keys.count; i++)
@@ -275,22 +314,22 @@ number_by_keys(MemoryContext *memory, LogicalNode **at, Exprs conditions)
  * tree keeps its meaning, whether or not it is joined afterwards.
  */
 static Status
-hoist_keys(MemoryContext *memory, LogicalNode **at)
+pull_up_keys(MemoryContext *memory, LogicalNode **at)
 {
     Exprs conditions = {0};
     Correlation found;
     LogicalNode *node = *at;
     bool groups = node->kind == NODE_AGGREGATE && has_group_keys(node);
 
-    if (!works_row_by_row(node) && !groups && !is_top_of_sort(node))
+    if (!works_row_by_row(node) && !groups && !is_top_n(node))
         return STATUS_OK;
-    TRY(hoist_keys(memory, &node->inputs[0]));
+    TRY(pull_up_keys(memory, &node->inputs[0]));
     if (works_row_by_row(node) || (node_traits(node) & HAS_OUTER_COLUMN) != 0)
         return STATUS_OK;
     TRY(find_correlation(memory, &node->inputs[0], &found));
-    if (!found.is_liftable || !found.has_key || found.has_residual || found.has_subquery)
+    if (!found.can_pull_up || !found.has_key || found.has_residual || found.has_subquery)
         return STATUS_OK;
-    TRY(lift_conditions(memory, node->inputs[0], &conditions));
+    TRY(pull_up_conditions(memory, node->inputs[0], &conditions));
     if (!groups)
         return number_by_keys(memory, at, conditions);
     TRY(group_by_keys(memory, node, conditions));
@@ -318,7 +357,7 @@ may_be_endless(const LogicalNode *node)
 
 /* A join reads all of `inner`, where a subplan skips groups of rows and stops at a match. */
 static bool
-repays_range_index(const OuterQuery *query, const LogicalNode *inner)
+range_join_pays(const OuterQuery *query, const LogicalNode *inner)
 {
     return !may_be_endless(inner) && estimate_likely_rows(query->rows, query->conditions) >=
                                          MIN(MIN_INDEXED_OUTER_ROWS, estimate_most_rows(inner));
@@ -330,26 +369,27 @@ join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined)
     MemoryContext *memory = query->memory;
     NestedQuery *nested = nested_of(expr);
     bool is_in = nested->subquery.kind == SUBQUERY_IN;
-    LogicalNode **core = is_in ? &nested->root : existence_core(&nested->root);
+    LogicalNode **core = is_in ? &nested->root : skip_for_existence(&nested->root);
     Exprs conditions = {0};
     Correlation found;
-    bool has_few_pairs;
+    bool can_hash, has_few_pairs;
 
-    TRY(hoist_keys(memory, core));
+    TRY(pull_up_keys(memory, core));
     TRY(find_correlation(memory, core, &found));
+    can_hash = found.has_key || (is_in && kind != JOIN_ANTI);
 
     /* One bound leaves half of all pairs, which does no harm only if the first is a match. */
     has_few_pairs = found.nbounds > 1 || (found.nbounds == 1 && found.count == 1 && !is_in);
-    *joined = found.is_liftable && (found.has_key || (is_in && kind != JOIN_ANTI) ||
-                                    (has_few_pairs && repays_range_index(query, *core)));
+    *joined = found.can_pull_up && (can_hash || (has_few_pairs && range_join_pays(query, *core)));
     if (!*joined)
         return STATUS_OK;
-    TRY(lift_conditions(memory, *core, &conditions));
+    TRY(pull_up_conditions(memory, *core, &conditions));
     TRY(restate_outside(memory, expr, conditions));
     if (is_in) {
         const Expr *match =
             expr_compare(memory, COMPARE_EQUAL, expr->args[expr->nargs - 1], &nested->output->expr);
 
+        /* NOT IN fails for a row if any comparison is true or NULL: (x <> y) IS NOT TRUE. */
         if (kind == JOIN_ANTI)
             match = expr_not(memory, expr_unary(memory, EXPR_IS_TRUE, expr_not(memory, match)));
         TRY(exprs_add(memory, &conditions, match));
@@ -371,7 +411,7 @@ group_by_outer_values(OuterQuery *query, const Expr *subquery, LogicalNode **bas
         const Expr *value = &values->columns.items[i]->expr;
         LogicalColumn *key;
 
-        TRY_ALLOC(key, column_computed(memory, aggregate, value->column.name, value));
+        TRY_ALLOC(key, column_standing_for(memory, aggregate, value, value));
         key->is_key = true;
         TRY_ALLOC(conditions->items[i],
                   expr_compare(memory, COMPARE_IS, conditions->items[i], &key->expr));
@@ -397,7 +437,10 @@ restore_empty_results(void *memory, const Expr *expr, const Expr **replacement)
     return STATUS_OK;
 }
 
-/* The aggregate without keys that yields the one row of `root`, and the result over it; or NULL. */
+/*
+ * If `root` is an aggregate without GROUP BY, under at most a map, return that aggregate and set
+ * *result to `output` as an expression over its columns. Otherwise return NULL.
+ */
 static LogicalNode *
 sole_row_aggregate(LogicalNode *root, const LogicalColumn *output, const Expr **result)
 {
@@ -410,20 +453,37 @@ sole_row_aggregate(LogicalNode *root, const LogicalColumn *output, const Expr **
     return root->kind == NODE_AGGREGATE && !has_group_keys(root) ? root : NULL;
 }
 
-/* A range index yields its rows in an order of its own. */
+/* Whether the result is the same in any order of the rows. A range join has an order of its own. */
 static bool
 ignores_order(const LogicalNode *aggregate)
 {
-    for (uint32_t i = 0; aggregate != NULL && i < aggregate->columns.count; i++) {
+    for (uint32_t i = 0; i < aggregate->columns.count; i++) {
         const LogicalCall *call = aggregate->columns.items[i]->call;
 
         if (call == NULL || call->aggregate->kind == AGGREGATE_CONCAT)
             return false;
     }
-    return aggregate != NULL;
+    return true;
 }
 
-/* A subquery that is no aggregate yields its first row, which is what a bare column does. */
+/*
+ * A join to the outer values makes every pair that the conditions allow, so it needs a key of many
+ * values, or bounds that close in from both sides. `aggregate` may be NULL.
+ */
+static bool
+outer_values_pay(const OuterQuery *query, const Correlation *found, const LogicalNode *aggregate)
+{
+    bool is_band = found->nbounds > 1 && found->nupper_bounds == 1;
+
+    if (!outer_rows_can_be_copied(query->rows))
+        return false;
+    if (found->has_key)
+        return found->key_values >= MIN_PAIRING_KEY_VALUES;
+    return is_band && aggregate != NULL && ignores_order(aggregate) &&
+           range_join_pays(query, *found->base);
+}
+
+/* A subquery that is no aggregate yields its first row. So does a bare column under GROUP BY. */
 Status
 join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
 {
@@ -436,21 +496,16 @@ join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
     LogicalNode **rows = aggregate != NULL ? &aggregate->inputs[0] : root;
     Exprs conditions = {0};
     Correlation found;
-    bool has_only_keys, has_few_pairs;
+    bool has_only_keys;
 
-    TRY(hoist_keys(memory, rows));
+    TRY(pull_up_keys(memory, rows));
     TRY(find_correlation(memory, rows, &found));
     if (found.base == NULL)
         return STATUS_OK;
-    has_only_keys = found.has_key && found.is_liftable && !found.has_residual &&
+    has_only_keys = found.has_key && found.can_pull_up && !found.has_residual &&
                     (aggregate == NULL || (node_traits(aggregate) & HAS_OUTER_COLUMN) == 0);
 
-    /* Every pair is made, and bounds leave few only if they close in from both sides. */
-    has_few_pairs = found.has_key
-                        ? found.key_values >= MIN_PAIRING_KEY_VALUES
-                        : found.nbounds > 1 && found.nupper == 1 && ignores_order(aggregate) &&
-                              repays_range_index(query, *found.base);
-    if (!has_only_keys && (!has_few_pairs || !outer_rows_can_be_copied(query->rows)))
+    if (!has_only_keys && !outer_values_pay(query, &found, aggregate))
         return STATUS_OK;
     if (aggregate != NULL) {
         TRY(expr_rewrite(memory, &result, restore_empty_results, memory));
@@ -461,7 +516,7 @@ join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
                                               &nested->output->expr)));
     }
     if (has_only_keys) {
-        TRY(lift_conditions(memory, *rows, &conditions));
+        TRY(pull_up_conditions(memory, *rows, &conditions));
         TRY(group_by_keys(memory, aggregate, conditions));
         TRY(restate_outside(memory, expr, conditions));
     } else {
@@ -484,8 +539,8 @@ join_as_scalar(OuterQuery *query, const Expr *expr, NestedQuery scalar, const Ex
 }
 
 /*
- * x IN (SELECT y ...) is told by (SELECT max(coalesce(x = y, 0.5)) ...): 1 is true, 0.5 is NULL,
- * and 0 or no row is false.
+ * The value of x IN (SELECT y ...) follows from (SELECT max(coalesce(x = y, 0.5)) ...): 1 means
+ * true, 0.5 means NULL, and 0 or no row means false.
  */
 static Status
 join_closest_match(OuterQuery *query, const Expr *expr, const Expr **replacement)
@@ -501,7 +556,7 @@ join_closest_match(OuterQuery *query, const Expr *expr, const Expr **replacement
     for (uint32_t i = 0; i < nested->outer.count; i++)
         TRY(columns_add(memory, &scalar.outer, nested->outer.items[i]));
     TRY(columns_add(memory, &scalar.outer, value));
-    TRY(hoist_keys(memory, &nested->root));
+    TRY(pull_up_keys(memory, &nested->root));
     TRY_ALLOC(scalar.root, node_above(memory, NODE_AGGREGATE, nested->root));
     TRY(add_plain_call(
         memory, scalar.root,

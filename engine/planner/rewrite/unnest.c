@@ -1,11 +1,22 @@
 /*
- * Turning subqueries into joins, which run once and in parallel, and can spill.
+ * Unnesting: turning subqueries into joins, which run once and in parallel, and can spill.
  *
- *   WHERE [NOT] EXISTS, WHERE IN   a semi or anti join
- *   EXISTS and IN elsewhere        a mark join, but a correlated IN as a value is made scalar
- *   a scalar subquery              a left join to its result for each value of the correlated keys
+ * This file walks the tree, finds the subqueries in each node's expressions, and picks a kind of
+ * join for each. subquery_join.c, which has worked examples, makes the join above the node's input.
  *
- * What does not fit stays a subplan, which is always right.
+ *   WHERE [NOT] EXISTS, WHERE [NOT] IN   a semi join, or an anti join
+ *   EXISTS and IN elsewhere              a mark join, which adds a column: has the row a match?
+ *   a scalar subquery                    a left join to its result for each correlated value
+ *
+ * So WHERE a.x > 0 OR EXISTS (SELECT 1 FROM b WHERE b.k = a.k) becomes
+ *
+ *     FILTER  a.x > 0 OR mark
+ *      MARK JOIN  a.k = b.k
+ *       SCAN a
+ *       SCAN b
+ *
+ * A subquery that does not fit stays a subplan, which the executor runs for each row that asks.
+ * That is always right, so every rule here may refuse.
  */
 #include "engine/planner/rewrite/optimiser.h"
 
@@ -22,8 +33,8 @@
 
 /* What the nodes above do with a tree. */
 typedef struct TreeUse {
-    bool repeats;
-    bool minds_order;
+    bool repeats;     /* they run it many times */
+    bool needs_order; /* their result depends on the order of its rows */
 } TreeUse;
 
 /* The subqueries of a node's expressions become joins above one of its inputs. */
@@ -38,6 +49,7 @@ static bool
 may_unnest(Unnesting *unnesting, const Expr *expr)
 {
     uint32_t traits;
+    bool names_other_input;
 
     if (expr->kind != EXPR_SUBQUERY || expr->subquery->is_volatile)
         return false;
@@ -45,9 +57,10 @@ may_unnest(Unnesting *unnesting, const Expr *expr)
     if (nested_of(expr)->outer.count == 0 && unnesting->repeats)
         return false;
     traits = exprs_traits((Exprs){expr->args, expr->nargs});
-    return (traits & HAS_LOCAL_COLUMN) != 0 && (traits & NOT_REPEATABLE) == 0 &&
-           (expr_sources(expr, unnesting->other_mark) & 1) == 0 &&
-           unnesting->ntries++ < MAX_TRIES_AT_NODE;
+    if ((traits & HAS_LOCAL_COLUMN) == 0 || (traits & NOT_REPEATABLE) != 0)
+        return false;
+    names_other_input = (expr_sources(expr, unnesting->other_mark) & 1) != 0;
+    return !names_other_input && unnesting->ntries++ < MAX_TRIES_AT_NODE;
 }
 
 /* `truth_only` says that NULL and 0 would do equally well. */
@@ -82,6 +95,7 @@ rewrite_value(void *unnesting, const Expr *expr, const Expr **replacement)
                                        : STATUS_OK;
 }
 
+/* Only truth matters down through the ANDs and ORs of a condition, but values do below those. */
 static Status
 rewrite_condition(void *state, const Expr *expr, const Expr **replacement)
 {
@@ -97,6 +111,7 @@ rewrite_condition(void *state, const Expr *expr, const Expr **replacement)
     return expr_rewrite(unnesting->query.memory, replacement, rewrite_value, unnesting);
 }
 
+/* A conjunct that becomes a semi or anti join leaves the filter. */
 static Status
 unnest_filter(Unnesting *unnesting, LogicalNode *filter)
 {
@@ -133,14 +148,14 @@ is_ordered(const LogicalNode *node)
 }
 
 static Status
-unnest_over_input(Optimiser *optimiser, LogicalNode *node, uint32_t index, TreeUse reading)
+unnest_over_input(Optimiser *optimiser, LogicalNode *node, uint32_t index, TreeUse use)
 {
     LogicalNode *input = node->inputs[index];
     Unnesting unnesting = {{optimiser->memory, input, .input = input},
-                           reading.repeats,
+                           use.repeats,
                            .other_mark = marks_reserve(optimiser->marks, 1)};
 
-    if ((node_traits(node) & HAS_SUBQUERY) == 0 || (reading.minds_order && is_ordered(input)))
+    if ((node_traits(node) & HAS_SUBQUERY) == 0 || (use.needs_order && is_ordered(input)))
         return STATUS_OK;
     if (node->kind == NODE_JOIN) {
         node_mark(node->inputs[1 - index], unnesting.other_mark);
@@ -154,8 +169,11 @@ unnest_over_input(Optimiser *optimiser, LogicalNode *node, uint32_t index, TreeU
     return STATUS_OK;
 }
 
+/*
+ * group_concat() and bare columns depend on the order of the rows, and groups come in that order.
+ */
 static bool
-minds_input_order(const LogicalNode *node, bool output_order_matters)
+needs_input_order(const LogicalNode *node, bool output_order_matters)
 {
     if (node->kind != NODE_AGGREGATE)
         return node->kind == NODE_LIMIT || (output_order_matters && node->kind != NODE_SORT);
@@ -169,7 +187,10 @@ minds_input_order(const LogicalNode *node, bool output_order_matters)
     return output_order_matters && node->columns.count > 0 && node->columns.items[0]->call == NULL;
 }
 
-/* A recursion may be endless, and rely on its reader to stop. */
+/*
+ * A recursion with one reader is never stored unasked: it may be endless, and rely on being
+ * stopped.
+ */
 static bool
 is_worth_storing(const StoredResult *stored, bool repeats)
 {
@@ -190,22 +211,22 @@ inline_stored(MemoryContext *memory, LogicalNode *reader)
 }
 
 static Status
-unnest_tree(Optimiser *optimiser, LogicalNode *node, TreeUse reading)
+unnest_tree(Optimiser *optimiser, LogicalNode *node, TreeUse use)
 {
     bool computes = node->kind == NODE_FILTER || node->kind == NODE_MAP ||
                     node->kind == NODE_JOIN || node->kind == NODE_AGGREGATE ||
                     node->kind == NODE_WINDOW;
 
-    if (node->kind == NODE_STORED && !is_worth_storing(node->stored, reading.repeats))
+    if (node->kind == NODE_STORED && !is_worth_storing(node->stored, use.repeats))
         TRY(inline_stored(optimiser->memory, node));
-    reading.minds_order = minds_input_order(node, reading.minds_order);
+    use.needs_order = needs_input_order(node, use.needs_order);
     for (uint32_t i = 0; i < node->ninputs; i++)
         if (computes && optimiser->has_subqueries &&
             fast_path_take(&optimiser->settings->fast_paths, FAST_UNNESTING))
-            TRY(unnest_over_input(optimiser, node, i, reading));
+            TRY(unnest_over_input(optimiser, node, i, use));
     for (uint32_t i = 0; i < node->ninputs; i++) {
-        reading.repeats |= node->kind == NODE_RECURSION && i == 1;
-        TRY(unnest_tree(optimiser, node->inputs[i], reading));
+        use.repeats |= node->kind == NODE_RECURSION && i == 1;
+        TRY(unnest_tree(optimiser, node->inputs[i], use));
     }
     return STATUS_OK;
 }
@@ -213,5 +234,5 @@ unnest_tree(Optimiser *optimiser, LogicalNode *node, TreeUse reading)
 Status
 unnest(Optimiser *optimiser, LogicalNode *root, bool repeats)
 {
-    return unnest_tree(optimiser, root, (TreeUse){repeats, .minds_order = true});
+    return unnest_tree(optimiser, root, (TreeUse){repeats, .needs_order = true});
 }
