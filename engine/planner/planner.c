@@ -69,8 +69,8 @@ plan_row_expr(MemoryContext *memory, HostFunctions *host, const Definition *tabl
     if (table != NULL) {
         TRY(block_add_table(&block, table, table->name, 0, &scan));
         set_positions(scan->columns, 0);
-        /* The row has no position yet, so a rowid that no column holds cannot be named. */
-        block.nfields -= table->has_rowid && table->rowid_column == NO_COLUMN;
+        /* The row has no position yet, and a hidden column of rowids comes and goes. */
+        block.nfields -= table->has_rowid && table->rowid_column >= table->ncolumns;
         TRY(block_index_fields(&block));
     }
     TRY(bind_expr(&block, syntax, &operand));

@@ -363,7 +363,7 @@ add_column(const Alteration *alteration, Error *err)
     TRY(redefine(alteration, alteration->position, sql, err));
     if (table_row_count(entry->data) > 0)
         TRY(evaluate_fill(alteration, entry->definition, &room, &fill, err));
-    TRY(table_add_column(&entry->data, alteration->table->ncolumns, &fill));
+    TRY(table_add_column(&entry->data, alteration->table->ncolumns, fill));
     return has_check ? test_rows(alteration, entry, err) : STATUS_OK;
 }
 

@@ -114,5 +114,5 @@ insert_run(Statement *statement, Error *err)
     if (target->in_bulk)
         return bulk_load(statement, target, err);
     TRY(row_writer_open(statement, target, &writer, err));
-    return row_writer_close(writer, insert_rows(statement, writer, err));
+    return row_writer_close(writer, insert_rows(statement, writer, err), err);
 }

@@ -11,6 +11,31 @@ names_everything(AstObjectName name)
     return name.text == NULL || name_equal(name.text, "main") || name_equal(name.text, "temp");
 }
 
+static bool
+has_index(const Catalog *catalog, const Definition *table)
+{
+    for (uint32_t i = 0; i < catalog->nentries; i++) {
+        if (definition_is_index_of(catalog->entries[i].definition, table))
+            return true;
+    }
+    return table->nkeys > 0;
+}
+
+/* SQLite numbers the rows of a table without an index from 1 again, as their positions do. */
+static Status
+compact_table(Statement *statement, uint32_t position, Error *err)
+{
+    CatalogEntry *entry = &statement->run.changed->entries[position];
+    const Definition *table = entry->definition;
+
+    TRY(table_compact(&entry->data, query_cancel(&statement->run.query), err));
+    if (table->rowid_column != table->ncolumns || has_index(statement->run.changed, table) ||
+        !table_column_is_sorted(entry->data, table->rowid_column))
+        return STATUS_OK;
+    TRY(table_drop_column(&entry->data, table->rowid_column));
+    return schema_set_hidden_rowid(statement, position, false, err);
+}
+
 Status
 vacuum_run(Statement *statement, Error *err)
 {
@@ -28,7 +53,7 @@ vacuum_run(Statement *statement, Error *err)
 
         TRY(query_check(&statement->run.query, err));
         if (entry->data != NULL && (only == NULL || entry == only))
-            TRY(table_compact(&entry->data, query_cancel(&statement->run.query), err));
+            TRY(compact_table(statement, i, err));
     }
     connection->transaction.shrinks_file = connection->database->store != NULL;
     return STATUS_OK;

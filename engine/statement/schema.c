@@ -10,6 +10,19 @@ schema_note_change(Statement *statement)
 }
 
 Status
+schema_set_hidden_rowid(Statement *statement, uint32_t position, bool is_hidden, Error *err)
+{
+    const Definition *old = statement->run.changed->entries[position].definition;
+    DefinitionSource source = {old->sql, old->temporary, .stores_rowid = is_hidden};
+    Definition *table;
+
+    TRY(definition_create(statement->connection->database->definitions, &source, &table, err));
+    catalog_redefine(statement->run.changed, position, table);
+    schema_note_change(statement);
+    return STATUS_OK;
+}
+
+Status
 schema_find_table(Statement *statement, const Catalog *catalog, AstObjectName name,
                   const char *verb, const CatalogEntry **entry, Error *err)
 {

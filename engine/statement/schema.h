@@ -6,6 +6,9 @@
 /* Give the root a schema version of its own, so that every plan is made again. */
 void schema_note_change(Statement *statement);
 
+/* Say that the data of a table in Run.changed has gained or lost its hidden column of rowids. */
+Status schema_set_hidden_rowid(Statement *statement, uint32_t position, bool is_hidden, Error *err);
+
 /* A table with data. Anything else is an error that says we cannot `verb` it. */
 Status schema_find_table(Statement *statement, const Catalog *catalog, AstObjectName name,
                          const char *verb, const CatalogEntry **entry, Error *err);

@@ -163,6 +163,6 @@ update_run(Statement *statement, Error *err)
     if (statement->compiled.select.root == NULL)
         return delete_all(statement, target);
     TRY(row_writer_open(statement, target, &writer, err));
-    return row_writer_close(writer,
-                            row_writer_drain(writer, is_update ? update_row : delete_row, err));
+    return row_writer_close(
+        writer, row_writer_drain(writer, is_update ? update_row : delete_row, err), err);
 }

@@ -10,8 +10,6 @@
 #include "storage/vector/hash.h"
 
 #include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define FORMAT_VERSION 1
@@ -134,23 +132,6 @@ header_read(Store *store, Header *header, bool *is_whole)
     return refuse(store, &start.pages);
 }
 
-/* A new file's name is durable only once its directory is. Some file systems cannot do this. */
-static void
-sync_directory(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    char directory[PATH_MAX];
-    int fd;
-
-    snprintf(directory, sizeof directory, "%.*s.", slash != NULL ? (int)(slash + 1 - path) : 0,
-             path);
-    fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0) {
-        fsync(fd);
-        close(fd);
-    }
-}
-
 Status
 header_repair(Store *store, const Header *header)
 {
@@ -159,10 +140,7 @@ header_repair(Store *store, const Header *header)
     /* A write cannot tear bytes that it does not change, so the valid copy is safe. */
     TRY(disk_write(store, &copy, sizeof copy, 0));
     TRY(disk_write(store, &copy, sizeof copy, SECOND_COPY_AT));
-    TRY(disk_sync(store));
-    if (header->generation == 0)
-        sync_directory(store->path);
-    return STATUS_OK;
+    return disk_sync(store);
 }
 
 static Status

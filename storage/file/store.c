@@ -11,7 +11,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -100,6 +103,25 @@ open_above_standard_streams(const char *path, int flags)
     return moved;
 }
 
+/*
+ * A new file's name is durable only once its directory is, which some file systems cannot do. This
+ * does not wait for the first commit, by when a relative path may lead elsewhere.
+ */
+static void
+sync_directory(const char *path)
+{
+    char resolved[PATH_MAX];
+    int fd;
+
+    if (realpath(path, resolved) == NULL)
+        return;
+    fd = open(dirname(resolved), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0) {
+        fsync(fd);
+        close(fd);
+    }
+}
+
 static Status
 open_file(Store *store, Error *err)
 {
@@ -121,7 +143,10 @@ open_file(Store *store, Error *err)
     store->had_name = file.st_nlink > 0;
     if (lock_generations_from(store, 0) != 0)
         return error_from_errno(err, errno, "cannot lock %.300s", store->path);
-    return store_report(store, header_read(store, &header, &is_whole), err);
+    TRY(store_report(store, header_read(store, &header, &is_whole), err));
+    if (header.generation == 0 && !store->read_only)
+        sync_directory(store->path);
+    return STATUS_OK;
 }
 
 Status

@@ -1,36 +1,28 @@
 /* Adding and dropping a column. The other columns' segments stay shared. */
+#include "storage/table/packed.h"
 #include "storage/table/version.h"
 
 typedef struct NewColumn {
     uint32_t at;
-    const Value *fill;
-    TableSlice slice; /* the group that is being filled */
+    Value fill;
 } NewColumn;
 
 static Vector
-read_new_column(const void *source, uint32_t only_column, uint32_t first, uint32_t nrows,
-                VectorBuffer *buffer)
+read_fill(const void *fill, uint32_t only_column, uint32_t first, uint32_t nrows,
+          VectorBuffer *buffer)
 {
-    const NewColumn *column = source;
-    TableSlice slice = column->slice;
-
-    (void)only_column;
-    if (column->fill != NULL)
-        return (Vector){.layout = LAYOUT_TAGGED, .shape = SHAPE_CONSTANT, .values = column->fill};
-    slice.position += first;
-    return slice_read(&slice, TABLE_COLUMN_ROWID, NULL, nrows, buffer);
+    (void)only_column, (void)first, (void)nrows, (void)buffer;
+    return (Vector){.layout = LAYOUT_TAGGED, .shape = SHAPE_CONSTANT, .values = fill};
 }
 
 static Status
 fill_column(Table *table, GroupBuilder *builder, const void *argument)
 {
-    NewColumn column = *(const NewColumn *)argument;
+    const NewColumn *column = argument;
 
-    for (uint64_t position = 0; position < table->ngrouped; position += column.slice.nrows) {
-        column.slice = table_slice(table, position);
-        TRY(table_build_segment(builder, column.slice.group, read_new_column, &column, false));
-    }
-    return table_graft_segments(table, builder, column.at);
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++)
+        TRY(table_build_segment(builder, table_group(table, i), read_fill, &column->fill, false));
+    return table_graft_segments(table, builder, column->at);
 }
 
 /* Columns are about to be renumbered, which the tail's rows and the indexes would not follow. */
@@ -44,8 +36,9 @@ prepare_to_reshape(Table **table, uint32_t ncolumns)
     return table_seal_tail(*table);
 }
 
-Status
-table_add_column(Table **table, uint32_t at, const Value *fill)
+/* Afterwards the table and its groups are owned, and the new column's segments are empty. */
+static Status
+add_empty_column(Table **table, uint32_t at)
 {
     uint32_t nafter = (*table)->ncolumns - at;
     Table *owned;
@@ -54,7 +47,6 @@ table_add_column(Table **table, uint32_t at, const Value *fill)
     owned = *table;
     memmove(&owned->columns[at + 1], &owned->columns[at], nafter * sizeof(TableColumn));
     memset(&owned->columns[at], 0, sizeof(TableColumn));
-    owned->columns[at].may_be_unsorted = fill != NULL && fill->type != TYPE_INTEGER;
     owned->ncolumns++;
     for (uint32_t i = 0; i < block_list_count(owned->groups); i++) {
         Group *group;
@@ -63,7 +55,64 @@ table_add_column(Table **table, uint32_t at, const Value *fill)
         memmove(&group->segments[at + 1], &group->segments[at], nafter * sizeof(Segment));
         group->segments[at] = (Segment){0};
     }
-    return table_build(owned, 1, fill_column, &(NewColumn){.at = at, .fill = fill});
+    return STATUS_OK;
+}
+
+Status
+table_add_column(Table **table, uint32_t at, Value fill)
+{
+    TRY(add_empty_column(table, at));
+    (*table)->columns[at].may_be_unsorted = fill.type != TYPE_INTEGER;
+    return table_build(*table, 1, fill_column, &(NewColumn){at, fill});
+}
+
+/*
+ * The words of consecutive numbers are 0, 1, 2... whatever the first is, so groups can share the
+ * payload of the longest so far. A full database can then afford the column.
+ */
+static Status
+number_rows(Dsm *dsm, int64_t first, uint32_t nrows, const Segment *longest, Segment *segment)
+{
+    int64_t last = first + (nrows - 1);
+
+    *segment = (Segment){LAYOUT_INTEGER,
+                         (uint8_t)packed_width(nrows - 1),
+                         .is_ascending = true,
+                         .nrows = nrows,
+                         .min = first,
+                         .max = last,
+                         .domain = domain_of_integers(first, last)};
+    segment_lay_out(segment, false, false, 0);
+    if (longest != NULL && longest->nrows >= nrows && longest->width == segment->width) {
+        segment->payload = block_retain(longest->payload);
+        return STATUS_OK;
+    }
+    TRY_ALLOC(segment->payload, block_create(dsm, segment->size_bytes, 0, NULL));
+    for (int64_t row = 0; row < nrows; row++)
+        packed_store((char *)segment->payload + SEGMENT_WORDS_AT + row * segment->width,
+                     segment->width, &row, 0, 1);
+    return STATUS_OK;
+}
+
+Status
+table_add_numbers(Table **table, int64_t first)
+{
+    uint32_t at = (*table)->ncolumns;
+    const Segment *longest = NULL;
+
+    TRY(add_empty_column(table, at));
+    for (uint32_t i = 0; i < block_list_count((*table)->groups); i++) {
+        Group *group = table_group(*table, i);
+        Segment *segment = &group->segments[at];
+        Domain *domain = &(*table)->columns[at].domain;
+
+        TRY(number_rows((*table)->dsm, first + (int64_t)group->first, group->nrows, longest,
+                        segment));
+        *domain = domain_union(*domain, segment->domain);
+        if (longest == NULL || segment->nrows > longest->nrows)
+            longest = segment;
+    }
+    return STATUS_OK;
 }
 
 Status

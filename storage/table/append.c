@@ -53,21 +53,6 @@ max_merged_bytes(const Table *table)
     return group_builder_allowance(table->dsm, 1) / 8;
 }
 
-/* With as much of their dictionaries as its rows can use. */
-static size_t
-merging_bytes(const Group *group)
-{
-    size_t size_bytes = group_size_bytes(group);
-
-    for (uint32_t i = 0; i < group->ncolumns; i++) {
-        const Dictionary *dictionary = group->segments[i].dictionary;
-
-        if (dictionary != NULL)
-            size_bytes += MIN(dictionary->entries.nentries, group->nrows) * dictionary->mean_bytes;
-    }
-    return size_bytes;
-}
-
 /* Encode the groups from the given index on, and the tail, anew. */
 static Status
 rebuild_end(Table *table, GroupBuilder *builder, const void *first_group)
@@ -99,7 +84,7 @@ first_to_merge(const Table *table, uint32_t end, uint32_t nrows)
         const Group *group = table_group(table, end - 1);
 
         if (group->nrows > nrows || group->nrows + nrows > GROUP_ROWS ||
-            merging_bytes(group) > max_merged_bytes(table))
+            group_total_bytes(group) > max_merged_bytes(table))
             break;
         nrows += group->nrows;
     }
@@ -117,8 +102,8 @@ table_seal_tail(Table *table)
     return table_build(table, table->ncolumns, rebuild_end, &first);
 }
 
-Status
-table_merge_last_groups(Table *table)
+static Status
+merge_last_groups(Table *table)
 {
     uint32_t count = block_list_count(table->groups), first;
 
@@ -126,6 +111,26 @@ table_merge_last_groups(Table *table)
         return STATUS_OK;
     first = first_to_merge(table, count - 1, table_group(table, count - 1)->nrows);
     return first < count - 1 ? table_build(table, table->ncolumns, rebuild_end, &first) : STATUS_OK;
+}
+
+Status
+table_append_groups(Table **table, Group *const *groups, uint32_t ngroups)
+{
+    if (ngroups == 0)
+        return STATUS_OK;
+    TRY(table_own(table, 0));
+    TRY(table_seal_tail(*table));
+    TRY(table_add_groups(*table, groups, ngroups));
+    return merge_last_groups(*table);
+}
+
+Status
+table_append_table(Table **table, Table *added)
+{
+    assert(added->ntail == 0 && added->ndeleted == 0 && added->ncolumns == (*table)->ncolumns);
+    if (added->groups == NULL)
+        return STATUS_OK;
+    return table_append_groups(table, (Group **)added->groups->items, added->groups->count);
 }
 
 static void

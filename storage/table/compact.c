@@ -1,6 +1,23 @@
-/* Copying a table's live rows into full groups, as VACUUM does. */
+/*
+ * Giving back the room of deleted rows, by making a new version without them. Positions change.
+ *
+ * VACUUM compacts: it copies every live row into full groups. A statement that deletes may reclaim:
+ * it copies the live rows of the groups that are at least half deleted, and shares all other groups
+ * with the old version. A row is thus copied only when another has been deleted. Small groups next
+ * to a copied one join it, or else the survivors of each delete would be a group for good.
+ */
+#include "storage/file/stored.h"
 #include "storage/table/bitmask.h"
 #include "storage/table/version.h"
+
+/* A smaller gain is left to add up. */
+#define MIN_RECLAIMED_BYTES (32 * KIB)
+
+/* A group is small below this much a column, since each segment takes at least a page. */
+#define SMALL_SEGMENT_BYTES (8 * KIB)
+
+/* Looking for room reads every deletion page, so it waits for one delete in so many positions. */
+#define POSITIONS_PER_LOOK 16384
 
 typedef struct LiveRows {
     TableSlice slice;
@@ -35,8 +52,26 @@ copy_slice(GroupBuilder *builder, TableSlice slice)
     return STATUS_OK;
 }
 
+/* The deleted rows among the 64 from `row` on. */
+static uint64_t
+deleted_in_group(const Table *table, const Group *group, uint32_t row)
+{
+    return table_deleted_bits(table, group->first + row) & bitmask_below(group->nrows - row);
+}
+
+static uint32_t
+count_live_rows(const Table *table, const Group *group)
+{
+    uint32_t nlive = group->nrows;
+
+    for (uint32_t row = 0; row < group->nrows; row += 64)
+        nlive -= (uint32_t)__builtin_popcountll(deleted_in_group(table, group, row));
+    return nlive;
+}
+
 typedef struct Compaction {
     const Table *from;
+    uint64_t first, end; /* the positions to copy, which are whole groups and perhaps the tail */
     Cancel cancel;
     Error *err;
 } Compaction;
@@ -47,21 +82,24 @@ copy_live_rows(Table *table, GroupBuilder *builder, const void *argument)
     const Compaction *compaction = argument;
     const Table *from = compaction->from;
 
-    for (uint64_t position = 0; position < table_end(from);) {
+    for (uint64_t position = compaction->first; position < compaction->end;) {
         TableSlice slice = table_slice(from, position);
         Group *pinned = NULL;
         Status status;
 
+        position += slice.nrows;
         TRY(cancel_check(compaction->cancel, compaction->err));
+        if (slice.group != NULL && count_live_rows(from, slice.group) == 0)
+            continue;
         if (slice.group != NULL)
             TRY(group_pin(table->dsm, slice.group, &pinned));
         slice.group = pinned;
         status = copy_slice(builder, slice);
         block_release(pinned);
         TRY(status);
-        position += slice.nrows;
     }
     TRY(group_builder_finish(builder));
+    TRY(group_builder_store(builder));
     return table_add_groups(table, builder->groups, builder->ngroups);
 }
 
@@ -87,8 +125,134 @@ table_compact(Table **table, Cancel cancel, Error *err)
     old = table_retain(*table);
     status = table_replace_with_empty(table);
     if (status == STATUS_OK)
-        status =
-            table_build(*table, old->ncolumns, copy_live_rows, &(Compaction){old, cancel, err});
+        status = table_build(*table, old->ncolumns, copy_live_rows,
+                             &(Compaction){old, 0, table_end(old), cancel, err});
+    table_release(old);
+    return status;
+}
+
+typedef struct GroupUse {
+    size_t live_bytes;
+    size_t gain_bytes; /* by copying its live rows; 0 unless it is at least half deleted */
+} GroupUse;
+
+static GroupUse
+group_use(const Table *table, uint32_t index)
+{
+    const Group *group = table_group(table, index);
+    uint32_t nlive = count_live_rows(table, group), nstored = group->nrows;
+    size_t total_bytes = group_total_bytes(group);
+
+    /* Rows that were trimmed off the table's end are still in their segments. */
+    for (uint32_t i = 0; i < group->ncolumns; i++)
+        nstored = MAX(nstored, group->segments[i].nrows);
+    size_t live_bytes = total_bytes * nlive / nstored;
+
+    return (GroupUse){live_bytes, nlive <= nstored / 2 ? total_bytes - live_bytes : 0};
+}
+
+static bool
+is_worth_copying(const Table *table, uint32_t index, GroupUse use)
+{
+    if (use.gain_bytes > 0)
+        return true;
+    if (use.live_bytes >= table->ncolumns * SMALL_SEGMENT_BYTES)
+        return false;
+    return (index > 0 && group_use(table, index - 1).gain_bytes > 0) ||
+           (index + 1 < table->groups->count && group_use(table, index + 1).gain_bytes > 0);
+}
+
+/* Consecutive groups that reclaiming treats alike. */
+typedef struct GroupRun {
+    uint32_t end;      /* the index after its last */
+    size_t gain_bytes; /* if 0, its groups are shared as they are */
+} GroupRun;
+
+/* The groups from `first` on that are worth copying; else that group alone. */
+static GroupRun
+find_run(const Table *table, uint32_t first)
+{
+    /* Without a file, the copies lie in memory beside the old version. What does not fit waits. */
+    size_t room_bytes = table->store != NULL ? SIZE_MAX : dsm_available_bytes(table->dsm) / 4;
+    GroupRun run = {.end = first};
+
+    for (; run.end < table->groups->count; run.end++) {
+        GroupUse use = group_use(table, run.end);
+
+        if (!is_worth_copying(table, run.end, use) || use.live_bytes > room_bytes)
+            break;
+        room_bytes -= use.live_bytes;
+        run.gain_bytes += use.gain_bytes;
+    }
+    run.end = MAX(run.end, first + 1);
+    return run;
+}
+
+bool
+table_should_reclaim(const Table *table, const Table *before)
+{
+    uint64_t step = table_end(before) / POSITIONS_PER_LOOK + 1;
+    size_t gain_bytes = 0;
+
+    if (table->ndeleted / step == before->ndeleted / step &&
+        table->ngrouped / step >= before->ngrouped / step)
+        return false;
+    for (GroupRun run = {0}; run.end < block_list_count(table->groups);) {
+        run = find_run(table, run.end);
+        gain_bytes += run.gain_bytes;
+    }
+
+    /* New positions mean new deletion pages, at a bit a row, and key indexes built again. */
+    return gain_bytes >= MIN_RECLAIMED_BYTES + table_end(table) / 8 + table_index_bytes(table) / 8;
+}
+
+/* Append a group of another version, with its deleted rows and its description in the file. */
+static Status
+share_group(Table *table, const Table *from, const Group *group)
+{
+    uint64_t first = table->ngrouped;
+    Group *copy;
+
+    TRY(group_copy(table->dsm, group, group->ncolumns, &copy));
+    copy->stored = stored_retain(group->stored);
+    Status status = table_add_groups(table, &copy, 1);
+
+    block_release(copy);
+    TRY(status);
+    for (uint32_t row = 0; row < group->nrows; row += 64)
+        TRY(table_mark_deleted(table, first + row, deleted_in_group(from, group, row)));
+    return STATUS_OK;
+}
+
+static Status
+reclaim_from(Table **table, const Table *from, Cancel cancel, Error *err)
+{
+    TRY(table_replace_with_empty(table));
+    (*table)->domains_are_loose = true;
+    for (uint32_t i = 0; i < block_list_count(from->groups);) {
+        GroupRun run = find_run(from, i);
+        const Group *last = table_group(from, run.end - 1);
+        Compaction compaction = {from, table_group(from, i)->first, last->first + last->nrows,
+                                 cancel, err};
+
+        if (run.gain_bytes > 0) {
+            TRY(table_build(*table, from->ncolumns, copy_live_rows, &compaction));
+            i = run.end;
+        }
+        for (; i < run.end; i++)
+            TRY(share_group(*table, from, table_group(from, i)));
+    }
+    return STATUS_OK;
+}
+
+Status
+table_reclaim(Table **table, Cancel cancel, Error *err)
+{
+    TRY(table_own(table, 0));
+    TRY(table_seal_tail(*table));
+    Table *old = table_retain(*table);
+    Status status = reclaim_from(table, old, cancel, err);
+
     table_release(old);
     return status;
 }

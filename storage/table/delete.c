@@ -65,17 +65,29 @@ own_deletion_word(Table *table, uint64_t position, uint64_t **word)
 }
 
 Status
+table_mark_deleted(Table *table, uint64_t position, uint64_t bits)
+{
+    /* The bits may straddle two words. */
+    while (bits != 0) {
+        uint32_t nfitting = 64 - position % 64;
+        uint64_t *word;
+
+        TRY(own_deletion_word(table, position, &word));
+        *word |= bits << position % 64;
+        table->ndeleted += (uint64_t)__builtin_popcountll(bits & bitmask_below(nfitting));
+        bits = nfitting < 64 ? bits >> nfitting : 0;
+        position += nfitting;
+    }
+    return STATUS_OK;
+}
+
+Status
 table_delete(Table **table, uint64_t position)
 {
-    uint64_t *word;
-
     assert(table_has_row(*table, position));
     TRY(table_own(table, 0));
-    TRY(own_deletion_word(*table, position, &word));
-    *word |= (uint64_t)1 << position % 64;
-    (*table)->ndeleted++;
     (*table)->domains_are_loose = true;
-    return STATUS_OK;
+    return table_mark_deleted(*table, position, 1);
 }
 
 /* Forget every position from `end` on. */

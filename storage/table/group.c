@@ -33,6 +33,15 @@ group_create(Dsm *dsm, uint64_t first, uint32_t nrows, uint32_t ncolumns, Group 
 }
 
 Status
+group_copy(Dsm *dsm, const Group *group, uint32_t ncolumns, Group **copy)
+{
+    TRY(group_create(dsm, group->first, group->nrows, ncolumns, copy));
+    for (uint32_t i = 0; i < group->ncolumns; i++)
+        (*copy)->segments[i] = segment_retain(&group->segments[i]);
+    return STATUS_OK;
+}
+
+Status
 group_pin(Dsm *dsm, const Group *group, Group **pinned)
 {
     Status status = STATUS_OK;
@@ -59,6 +68,20 @@ group_size_bytes(const Group *group)
 
     for (uint32_t column = 0; column < group->ncolumns; column++)
         size_bytes += group->segments[column].size_bytes;
+    return size_bytes;
+}
+
+size_t
+group_total_bytes(const Group *group)
+{
+    size_t size_bytes = group_size_bytes(group);
+
+    for (uint32_t i = 0; i < group->ncolumns; i++) {
+        const Dictionary *dictionary = group->segments[i].dictionary;
+
+        if (dictionary != NULL)
+            size_bytes += MIN(dictionary->entries.nentries, group->nrows) * dictionary->mean_bytes;
+    }
     return size_bytes;
 }
 

@@ -18,11 +18,17 @@ typedef struct Group {
 /* Its segments are empty. */
 Status group_create(Dsm *dsm, uint64_t first, uint32_t nrows, uint32_t ncolumns, Group **group);
 
+/* A new group that shares the segments of this one, and has room for `ncolumns`. */
+Status group_copy(Dsm *dsm, const Group *group, uint32_t ncolumns, Group **copy);
+
 /* A new group with the same rows, none of whose segments need a pin. */
 Status group_pin(Dsm *dsm, const Group *group, Group **pinned);
 
 /* In memory, and without dictionaries. */
 size_t group_size_bytes(const Group *group);
+
+/* With as much of the dictionaries as its rows can use. */
+size_t group_total_bytes(const Group *group);
 
 /* Where a builder gets rows: `nrows` of one column from row `first` on, in `buffer` if need be. */
 typedef Vector (*ColumnReader)(const void *source, uint32_t column, uint32_t first, uint32_t nrows,

@@ -106,9 +106,7 @@ table_own_group(Table *table, uint32_t index, uint32_t ncolumns, Group **group)
     *group = old;
     if (!block_is_shared(old) && old->stored == NULL && ncolumns <= old->ncolumns)
         return STATUS_OK;
-    TRY(group_create(table->dsm, old->first, old->nrows, MAX(ncolumns, old->ncolumns), group));
-    for (uint32_t i = 0; i < old->ncolumns; i++)
-        (*group)->segments[i] = segment_retain(&old->segments[i]);
+    TRY(group_copy(table->dsm, old, MAX(ncolumns, old->ncolumns), group));
     block_list_set(table->groups, index, *group);
     return STATUS_OK;
 }
@@ -193,6 +191,12 @@ table_column_domain(const Table *table, uint32_t column)
     if (column != TABLE_COLUMN_ROWID)
         return table->columns[column].domain;
     return table_end(table) > 0 ? domain_of_integers(1, (int64_t)table_end(table)) : (Domain){0};
+}
+
+bool
+table_column_is_sorted(const Table *table, uint32_t column)
+{
+    return !table->columns[column].may_be_unsorted;
 }
 
 uint32_t

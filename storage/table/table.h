@@ -6,7 +6,8 @@
  * has a snapshot, and undoing a change is releasing its version.
  *
  * A row has a position, counted from 0 in the order of arrival, which it keeps until the table is
- * compacted. Its rowid is the position plus one.
+ * compacted or its room is reclaimed. TABLE_COLUMN_ROWID is the position plus one, so a table whose
+ * rowids must outlast those two keeps them in a column.
  *
  * Storage knows nothing of names, affinities or constraints: it keeps the values it is given.
  */
@@ -42,6 +43,9 @@ uint64_t table_end(const Table *table);
 /* Both take constant time. The second is an estimate, for the optimiser. */
 Domain table_column_domain(const Table *table, uint32_t column);
 uint64_t table_column_distinct(const Table *table, uint32_t column);
+
+/* True only if the column has INTEGERs alone, none less than the one before. */
+bool table_column_is_sorted(const Table *table, uint32_t column);
 
 /* Whether there is a row at this position, which may be any number. */
 bool table_has_row(const Table *table, uint64_t position);
@@ -81,12 +85,25 @@ Status table_update(Table **table, uint64_t position, const uint32_t *columns, u
  */
 Status table_settle(Table **table);
 
-/* Add a column before column `at`, holding `*fill`, or each row's rowid if that is NULL. */
-Status table_add_column(Table **table, uint32_t at, const Value *fill);
+/* Move the rows of `added`, which has no tail and no deleted row, and is good only for releasing.
+ */
+Status table_append_table(Table **table, Table *added);
+
+/* Add a column before column `at`, holding `fill` in every row. */
+Status table_add_column(Table **table, uint32_t at, Value fill);
+
+/* Add a last column that numbers the positions from `first` on. */
+Status table_add_numbers(Table **table, int64_t first);
 Status table_drop_column(Table **table, uint32_t column);
 
 /* Close the gaps that deletes left, which changes positions, and merge small groups. */
 Status table_compact(Table **table, Cancel cancel, Error *err);
+
+/* Whether the deletes that made the settled `table` of `before` leave room worth reclaiming. */
+bool table_should_reclaim(const Table *table, const Table *before);
+
+/* Drop the groups that are wholly deleted, and rewrite those mostly so. This changes positions. */
+Status table_reclaim(Table **table, Cancel cancel, Error *err);
 
 typedef struct TableKey {
     uint32_t ncolumns;

@@ -105,6 +105,9 @@ Status table_seek(const Table *table, uint32_t column, int64_t min, int64_t max,
 /* Replace the caller's reference with one to a table of the same shape and no rows. */
 Status table_replace_with_empty(Table **table);
 
+/* Append sealed groups that nobody else can see yet, and merge the last ones if they are small. */
+Status table_append_groups(Table **table, Group *const *groups, uint32_t ngroups);
+
 /* Make *table the caller's alone, with room for `ncolumns`. */
 Status table_own(Table **table, uint32_t ncolumns);
 
@@ -119,8 +122,8 @@ Status table_add_groups(Table *table, Group *const *groups, uint32_t ngroups);
 /* Widen what is known of the columns to cover a group that was put at the end. */
 void table_note_group(Table *table, uint32_t index);
 
-/* Merge the last groups if they are small. */
-Status table_merge_last_groups(Table *table);
+/* Delete those of the 64 rows from `position` on whose bits are set. */
+Status table_mark_deleted(Table *table, uint64_t position, uint64_t bits);
 
 /* Run `work` with a builder that is deleted afterwards. */
 typedef Status (*BuilderWork)(Table *table, GroupBuilder *builder, const void *argument);

@@ -229,10 +229,5 @@ table_writer_finish(TableWriter *writer, Table **table)
     Assembly assembly = {.memory = writer->memory, .store = (*table)->store};
 
     TRY(assemble(writer, &assembly));
-    if (assembly.ngroups == 0)
-        return STATUS_OK;
-    TRY(table_own(table, 0));
-    TRY(table_seal_tail(*table));
-    TRY(table_add_groups(*table, assembly.groups, assembly.ngroups));
-    return table_merge_last_groups(*table);
+    return table_append_groups(table, assembly.groups, assembly.ngroups);
 }

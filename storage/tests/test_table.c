@@ -351,9 +351,11 @@ static Status
 reshape(Model *model)
 {
     uint32_t at = (uint32_t)random_below(&model->seed, model->ncolumns);
-    bool adds = model->ncolumns <= 4, of_rowids = random_below(&model->seed, 2);
+    bool adds = model->ncolumns <= 4, of_rowids = adds && random_below(&model->seed, 2);
     Value fill = draw(model, at);
 
+    if (of_rowids)
+        at = model->ncolumns;
     for (uint32_t i = 0; i < model->nrows; i++) {
         Value *values = model->rows[i].values + at;
 
@@ -362,8 +364,9 @@ reshape(Model *model)
             *values = of_rowids ? value_integer(i + 1) : fill;
     }
     model->ncolumns += adds ? 1 : -1;
-    return adds ? table_add_column(&model->table, at, of_rowids ? NULL : &fill)
-                : table_drop_column(&model->table, at);
+    if (of_rowids)
+        return table_add_numbers(&model->table, 1);
+    return adds ? table_add_column(&model->table, at, fill) : table_drop_column(&model->table, at);
 }
 
 static Status

@@ -49,14 +49,14 @@ prepare_expressions(BulkLoad *load, const Operator *top, Error *err)
     const Target *target = load->target;
     const Expr **exprs;
 
-    TRY_NEW_ARRAY(exprs, target->width + target->nchecks, load->memory);
-    for (uint32_t i = 0; i < target->width; i++)
+    TRY_NEW_ARRAY(exprs, target->table->ncolumns + target->nchecks, load->memory);
+    for (uint32_t i = 0; i < target->table->ncolumns; i++)
         TRY(column_expr(target, i, load->memory, &exprs[i]));
     for (uint32_t i = 0; i < target->nchecks; i++)
-        exprs[target->width + i] = target->checks[i].violated;
-    TRY(expr_list_prepare(load->scope, exprs, target->width, top->domains, load->memory,
+        exprs[target->table->ncolumns + i] = target->checks[i].violated;
+    TRY(expr_list_prepare(load->scope, exprs, target->table->ncolumns, top->domains, load->memory,
                           &load->columns, err));
-    return expr_list_prepare(load->scope, exprs + target->width, target->nchecks,
+    return expr_list_prepare(load->scope, exprs + target->table->ncolumns, target->nchecks,
                              load->columns.domains, load->memory, &load->checks, err);
 }
 
@@ -107,9 +107,9 @@ load_batch(void *argument, uint32_t worker, const Batch *input, Error *err)
     if (!loader->is_open)
         TRY(loader_open(load, loader));
     TRY(evaluator_list_run(&loader->columns, input, err));
-    Batch batch = {loader->columns.results, target->width, input->nrows, input->morsel};
+    Batch batch = {loader->columns.results, target->table->ncolumns, input->nrows, input->morsel};
 
-    for (uint32_t i = 0; i < target->width; i++)
+    for (uint32_t i = 0; i < target->table->ncolumns; i++)
         TRY(check_column(target->table, i, &batch.columns[i], batch.nrows, err));
     for (uint32_t i = 0; i < target->nchecks; i++) {
         uint32_t nviolations;
@@ -122,11 +122,11 @@ load_batch(void *argument, uint32_t worker, const Batch *input, Error *err)
     return table_sink_consume(load->sink, worker, &batch, err);
 }
 
-Status
-bulk_load(Statement *statement, const Target *target, Error *err)
+/* `table` has the declared columns alone. */
+static Status
+load_rows(Statement *statement, const Target *target, Table **table, Error *err)
 {
     Run *run = &statement->run;
-    Table **table = &run->changed->entries[target->position].data;
     uint64_t nrows_before = table_row_count(*table);
     BulkLoad load = {.target = target, .scope = &run->scope};
     Operator *top;
@@ -142,7 +142,48 @@ bulk_load(Statement *statement, const Target *target, Error *err)
     operator_stop(top);
     TRY(table_sink_finish(load.sink, table, err));
     run->nchanges = (int64_t)(table_row_count(*table) - nrows_before);
-    if (run->nchanges > 0 && statement->syntax->kind != AST_CREATE)
-        statement->connection->last_rowid = (int64_t)table_end(*table);
+    return STATUS_OK;
+}
+
+/* A row's rowid depends on the rows before it, so the rows are loaded apart and numbered last. */
+static Status
+load_and_number_rows(Statement *statement, const Target *target, Table **table, Table **added,
+                     int64_t *last_rowid, Error *err)
+{
+    Value max;
+
+    table_attach(*added, table_store(*table));
+    TRY(load_rows(statement, target, added, err));
+    if (statement->run.nchanges == 0)
+        return STATUS_OK;
+    TRY(table_find_max(*table, target->table->rowid_column, &max));
+    int64_t largest = max.type == TYPE_INTEGER ? max.integer : 0;
+
+    if (__builtin_add_overflow(largest, statement->run.nchanges, last_rowid))
+        return fail_no_rowid_left(target->table, err);
+    TRY(table_add_numbers(added, largest + 1));
+    return table_append_table(table, *added);
+}
+
+Status
+bulk_load(Statement *statement, const Target *target, Error *err)
+{
+    Table **table = &statement->run.changed->entries[target->position].data;
+    int64_t last_rowid = 0;
+
+    if (target_numbers_rows(target)) {
+        Table *added;
+
+        TRY(table_create(statement->connection->database->dsm, target->table->ncolumns, &added));
+        Status status = load_and_number_rows(statement, target, table, &added, &last_rowid, err);
+
+        table_release(added);
+        TRY(status);
+    } else {
+        TRY(load_rows(statement, target, table, err));
+        last_rowid = (int64_t)table_end(*table);
+    }
+    if (statement->run.nchanges > 0 && statement->syntax->kind != AST_CREATE)
+        statement->connection->last_rowid = last_rowid;
     return STATUS_OK;
 }

@@ -6,6 +6,7 @@
  * before CHECK if there is one, and else after the rowid. Keys that replace come last, so that no
  * row is deleted for one that is then turned away.
  */
+#include "engine/statement/schema.h"
 #include "engine/statement/write/target.h"
 
 struct RowWriter {
@@ -289,8 +290,7 @@ choose_rowid(RowWriter *writer, Value *rowid, Error *err)
     if (table->autoincrement)
         largest = MAX(largest, writer->sequence.largest);
     if (largest == INT64_MAX)
-        return FAIL(err, STATUS_DISK_FULL, "database or disk is full: %s has no larger rowid left",
-                    table->name);
+        return fail_no_rowid_left(table, err);
     *rowid = value_integer(largest + 1);
     return STATUS_OK;
 }
@@ -446,9 +446,45 @@ row_writer_drain(RowWriter *writer,
     return STATUS_OK;
 }
 
-/* Where rowids are not positions, nobody can tell that a table mostly of gaps was compacted. */
+/* Reclaiming moves rows, so rowids that are still positions first get a hidden column. */
+static Status
+reclaim_keeping_rowids(RowWriter *writer, Table **table, Error *err)
+{
+    const Target *target = writer->target;
+    bool rowids_are_positions =
+        target->table->has_rowid && target->table->rowid_column == NO_COLUMN;
+
+    if (rowids_are_positions)
+        TRY(table_add_numbers(table, 1));
+    TRY(table_reclaim(table, query_cancel(&writer->statement->run.query), err));
+    if (rowids_are_positions)
+        TRY(schema_set_hidden_rowid(writer->statement, target->position, true, err));
+    return STATUS_OK;
+}
+
+/* A delete must work when memory or the disk is full, so it stands even if no room comes of it. */
+static Status
+reclaim_room(RowWriter *writer, Error *err)
+{
+    if (!table_should_reclaim(*writer->table, writer->before))
+        return STATUS_OK;
+    Table *smaller = table_retain(*writer->table);
+    Status status = reclaim_keeping_rowids(writer, &smaller, err);
+
+    if (status != STATUS_OK) {
+        table_release(smaller);
+        if (status == STATUS_INTERRUPTED)
+            return status;
+        error_clear(err);
+        return STATUS_OK;
+    }
+    table_release(*writer->table);
+    *writer->table = smaller;
+    return STATUS_OK;
+}
+
 Status
-row_writer_close(RowWriter *writer, Status outcome)
+row_writer_close(RowWriter *writer, Status outcome, Error *err)
 {
     const Definition *table = writer->target->table;
     Run *run = &writer->statement->run;
@@ -456,10 +492,9 @@ row_writer_close(RowWriter *writer, Status outcome)
     if (outcome != STATUS_OK && run->failure != CONFLICT_FAIL)
         return outcome;
     TRY(settle(writer));
-    if ((table->rowid_column != NO_COLUMN || !table->has_rowid) &&
-        table_end(*writer->table) / 4 > table_row_count(*writer->table) + KIB)
-        TRY(table_compact(writer->table, (Cancel){0}, NULL));
-    if (writer->sequence.rows != NULL && outcome == STATUS_OK)
+    if (outcome != STATUS_OK)
+        return outcome;
+    if (writer->sequence.rows != NULL)
         TRY(sequence_write(&writer->sequence, table));
-    return outcome;
+    return reclaim_room(writer, err);
 }

@@ -131,13 +131,21 @@ add_key(Target *target, MemoryContext *memory, const KeyDef *key, bool is_update
     return STATUS_OK;
 }
 
+bool
+target_numbers_rows(const Target *target)
+{
+    uint32_t hidden = target->table->ncolumns;
+
+    return target->table->rowid_column == hidden && target->sources[hidden] == NO_COLUMN;
+}
+
 /* The rowid comes first, and then the newest key. */
 static Status
 list_keys(Target *target, MemoryContext *memory, const Catalog *catalog, bool is_update)
 {
     const Definition *table = target->table;
 
-    if (table->rowid_column != NO_COLUMN) {
+    if (table->rowid_column != NO_COLUMN && !target_numbers_rows(target)) {
         KeyDef rowid = {.ncolumns = 1, .primary = true};
 
         TRY_ALLOC(rowid.columns, context_copy(memory, &table->rowid_column, sizeof(uint32_t)));
@@ -187,21 +195,23 @@ target_make_rowids_assignable(Statement *statement, Error *err)
     const Target *target = statement->compiled.target;
     Database *database = statement->connection->database;
     Run *run = &statement->run;
-    Definition *table;
 
     if (target == NULL || !target->needs_stored_rowid)
         return STATUS_OK;
-    DefinitionSource source = {target->table->sql, target->table->temporary, .stores_rowid = true};
-
-    TRY(table_add_column(&run->changed->entries[target->position].data, target->width, NULL));
-    TRY(definition_create(database->definitions, &source, &table, err));
-    catalog_redefine(run->changed, target->position, table);
-    schema_note_change(statement);
+    TRY(table_add_numbers(&run->changed->entries[target->position].data, 1));
+    TRY(schema_set_hidden_rowid(statement, target->position, true, err));
     catalog_release(run->snapshot);
     run->snapshot = run->changed;
     run->changed = NULL;
     TRY(statement_compile(statement, run->snapshot, err));
     return catalog_copy(database->dsm, run->snapshot, &run->changed);
+}
+
+Status
+fail_no_rowid_left(const Definition *table, Error *err)
+{
+    return FAIL(err, STATUS_DISK_FULL, "database or disk is full: %s has no larger rowid left",
+                table->name);
 }
 
 Status

@@ -57,6 +57,9 @@ Status target_bind_rules(Target *target, HostFunctions *host, MemoryContext *mem
 
 bool target_takes_batches(const Target *target);
 
+/* Whether the rowids are in a hidden column that the statement does not assign. */
+bool target_numbers_rows(const Target *target);
+
 /* Before a write runs: if it assigns rowids that are not stored, store them and plan it again. */
 Status target_make_rowids_assignable(Statement *statement, Error *err);
 
@@ -66,6 +69,7 @@ Affinity target_affinity(const Target *target, uint32_t column);
 Conflict target_resolution(const Target *target, Conflict declared);
 
 /* The errors for broken constraints. */
+Status fail_no_rowid_left(const Definition *table, Error *err);
 Status fail_not_null(const Definition *table, uint32_t column, Error *err);
 Status fail_check(const Check *check, Error *err);
 Status fail_unique(const Definition *table, const KeyDef *key, Error *err);
@@ -102,7 +106,7 @@ Status row_writer_drain(RowWriter *writer,
                         Error *err);
 
 /* Leave the table fit to be shared, if it is to be kept after `outcome`, which is returned. */
-Status row_writer_close(RowWriter *writer, Status outcome);
+Status row_writer_close(RowWriter *writer, Status outcome, Error *err);
 
 /* ---- self_read.c ---- */
 
