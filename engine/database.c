@@ -32,6 +32,8 @@ database_create(Database **created)
     Error unreported;
     Dsm *dsm;
 
+    if (!process_watch_forks())
+        return STATUS_NO_MEMORY;
     TRY(dsm_open(&dsm, &unreported));
     MemoryContext *memory = context_create_root(dsm, DSM_LASTING, CONTEXT_BUMP, "database");
     Database *database = memory != NULL ? context_alloc(memory, sizeof *database) : NULL;
@@ -41,8 +43,11 @@ database_create(Database **created)
         dsm_close(dsm);
         return STATUS_NO_MEMORY;
     }
-    *database = (Database){
-        .references = 1, .dsm = dsm, .memory = memory, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *database = (Database){.references = 1,
+                           .process = process_identity(),
+                           .dsm = dsm,
+                           .memory = memory,
+                           .lock = PTHREAD_MUTEX_INITIALIZER};
     Status status = database_start(database);
 
     if (status == STATUS_OK)

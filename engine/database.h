@@ -10,10 +10,12 @@
 
 #include "engine/catalog/catalog.h"
 #include "exec/query.h"
+#include "shm/process.h"
 #include "storage/file/store.h"
 
 typedef struct Database {
     _Atomic uint32_t references; /* one a connection */
+    uint32_t process;            /* the identity of the one that opened it */
     Dsm *dsm;
     MemoryContext *memory;      /* gets only children, so any thread may use it */
     MemoryContext *definitions; /* likewise */
@@ -28,6 +30,13 @@ typedef struct Database {
     bool has_writer;
     bool load_failed; /* so `committed` is older than the store believes */
 } Database;
+
+/* A child made by fork() must not touch its copy of a database, even to release it. */
+static inline bool
+database_is_inherited(const Database *database)
+{
+    return database->process != process_identity();
+}
 
 /* An empty one in memory, with one reference. */
 Status database_create(Database **created);

@@ -7,6 +7,11 @@
  * row, and sheaf_errmsg() and sheaf_changes() tell of whichever call came last. sheaf_connect(),
  * sheaf_progress() and sheaf_interrupt() never wait, and a signal handler may call the last. Text
  * is UTF-8. The library never prints, exits or installs a signal handler.
+ *
+ * A handle belongs to the process that made it. In a child of fork(), an inherited connection,
+ * statement or Arrow stream gives SHEAF_MISUSE (a stream, EINVAL) or an empty answer, holds no
+ * lock, and may be closed or left alone. The child may open any database itself. A child that is
+ * forked inside a callback must not return from it.
  */
 #ifndef SHEAF_H
 #define SHEAF_H

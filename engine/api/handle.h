@@ -3,11 +3,13 @@
 
 #include "engine/statement/statement.h"
 
+#define INHERITED_MESSAGE "the connection was opened before fork(): open another in this process"
+
 /* A call on an invalid handle touches nothing, and gives SHEAF_MISUSE or an empty answer. */
 static inline bool
 connection_is_valid(const Connection *connection)
 {
-    return connection != NULL;
+    return connection != NULL && !database_is_inherited(connection->database);
 }
 
 static inline bool

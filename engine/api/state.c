@@ -79,7 +79,7 @@ sheaf_errmsg(sheaf *db)
     if (db == NULL)
         return "out of memory";
     if (!connection_is_valid(db))
-        return "the connection is not valid";
+        return INHERITED_MESSAGE;
     return db->status == STATUS_OK ? "not an error" : db->error.message;
 }
 

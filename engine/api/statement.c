@@ -100,7 +100,7 @@ int
 sheaf_reset(sheaf_stmt *stmt)
 {
     if (!statement_is_valid(stmt))
-        return SHEAF_OK;
+        return stmt == NULL ? SHEAF_OK : SHEAF_MISUSE;
     connection_lock(stmt->connection);
     int code = reset(stmt);
 

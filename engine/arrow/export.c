@@ -5,8 +5,8 @@
  * a running query settle most columns. For the rest the first rows decide, and a later value that
  * the type would change is an error.
  */
+#include "engine/api/handle.h"
 #include "engine/arrow/builder.h"
-#include "engine/statement/statement.h"
 
 #include <errno.h>
 
@@ -171,6 +171,8 @@ get_schema(ArrowArrayStream *stream, ArrowSchema *schema)
 {
     Export *export = stream->private_data;
 
+    if (!statement_is_valid(export->statement))
+        return EINVAL;
     if (fill_schema(export, schema) == STATUS_OK)
         return 0;
     schema->release(schema);
@@ -184,6 +186,8 @@ get_next(ArrowArrayStream *stream, ArrowArray *batch)
     Export *export = stream->private_data;
 
     batch->release = NULL;
+    if (!statement_is_valid(export->statement))
+        return EINVAL;
     if (export->status != STATUS_OK)
         return errno_of(export->status);
     if (!export->has_row)
@@ -202,6 +206,8 @@ get_last_error(ArrowArrayStream *stream)
 {
     const Export *export = stream->private_data;
 
+    if (!statement_is_valid(export->statement))
+        return INHERITED_MESSAGE;
     return export->status != STATUS_OK ? export->error.message : NULL;
 }
 
@@ -236,7 +242,7 @@ sheaf_arrow_export(sheaf_stmt *stmt, struct ArrowArrayStream *stream)
 {
     if (stream != NULL)
         stream->release = NULL;
-    if (stmt == NULL)
+    if (!statement_is_valid(stmt))
         return SHEAF_MISUSE;
 
     Connection *connection = stmt->connection;

@@ -2,9 +2,9 @@
  * An Arrow stream into a table. The rows go through an ordinary INSERT, so affinities, defaults and
  * constraints apply, and a savepoint makes the whole of it one change.
  */
+#include "engine/api/handle.h"
 #include "engine/arrow/reader.h"
 #include "engine/statement/schema.h"
-#include "engine/statement/statement.h"
 #include "engine/text_buffer.h"
 
 #define SAVEPOINT_NAME "sheaf_arrow_import"
@@ -189,7 +189,7 @@ sheaf_arrow_import(sheaf *db, const char *table, struct ArrowArrayStream *stream
     Import import = {.connection = db, .stream = stream, .error.offset = NO_OFFSET};
     bool has_stream = stream != NULL && stream->release != NULL;
     Status status =
-        db != NULL && table != NULL && has_stream
+        connection_is_valid(db) && table != NULL && has_stream
             ? import_stream(&import, table)
             : FAIL(&import.error, STATUS_MISUSE, "sheaf_arrow_import() needs a table and a stream");
 
@@ -198,7 +198,7 @@ sheaf_arrow_import(sheaf *db, const char *table, struct ArrowArrayStream *stream
     context_delete(import.memory);
     if (has_stream)
         stream->release(stream);
-    if (db == NULL)
+    if (!connection_is_valid(db))
         return SHEAF_MISUSE;
     *connection_enter(db) = import.error;
     return connection_leave(db, status);

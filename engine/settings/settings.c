@@ -5,6 +5,7 @@
 #include "shm/system.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -261,9 +262,13 @@ assign(Settings *settings, SettingId id, double value, Error *err)
 static Status
 assign_directory(Settings *settings, const char *path, Error *err)
 {
+    char absolute[PATH_MAX];
     struct stat file;
     int number = 0;
 
+    /* The program may change its working directory before anything spills. */
+    if (path[0] != '/' && realpath(path, absolute) != NULL)
+        path = absolute;
     if (strlen(path) >= TEMP_DIRECTORY_BYTES)
         number = ENAMETOOLONG;
     else if (stat(path, &file) == 0 && !S_ISDIR(file.st_mode))
@@ -272,7 +277,7 @@ assign_directory(Settings *settings, const char *path, Error *err)
         number = errno;
     if (number != 0)
         return error_from_errno(err, number, "temp_directory cannot be \"%s\"", path);
-    snprintf(settings->temp_directory, TEMP_DIRECTORY_BYTES, "%s", path);
+    memcpy(settings->temp_directory, path, strlen(path) + 1);
     return STATUS_OK;
 }
 

@@ -1,6 +1,8 @@
 /* The calendar: the Gregorian one, for the years from -4713 to 9999. */
 #include "exec/function/moment.h"
 
+#include "shm/process.h"
+
 #include <time.h>
 
 #define LAST_32_BIT_MS ((int64_t)213014145600000) /* 2038-01-18 */
@@ -151,7 +153,10 @@ moment_to_local(Moment *moment)
         moment_fields_changed(&like);
     }
     seconds = (time_t)(like.julian_ms / 1000 - UNIX_EPOCH_MS / 1000);
-    if (like.failed || localtime_r(&seconds, &local) == NULL) {
+    process_defer_forks();
+    like.failed |= localtime_r(&seconds, &local) == NULL;
+    process_allow_forks();
+    if (like.failed) {
         moment->failed = true;
         return;
     }

@@ -6,6 +6,7 @@
  * oldest generation that it may still read upwards, and a writer uses freed space again only if
  * nobody else holds a generation before its own. Readers and the writer therefore never wait.
  */
+#include "shm/process.h"
 #include "storage/file/metadata.h"
 #include "storage/table/version.h"
 
@@ -90,19 +91,6 @@ let_go_of_earlier_epochs(Store *store)
         store->locked_generation = store->epoch_generation;
 }
 
-/* If the program has closed its standard output, what it prints must not land in the database. */
-static int
-open_above_standard_streams(const char *path, int flags)
-{
-    int fd = open(path, flags | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666), moved;
-
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    return moved;
-}
-
 /*
  * A new file's name is durable only once its directory is, which some file systems cannot do. This
  * does not wait for the first commit, by when a relative path may lead elsewhere.
@@ -130,12 +118,12 @@ open_file(Store *store, Error *err)
     bool is_whole;
 
     if (!store->read_only) {
-        store->fd = open_above_standard_streams(store->path, O_RDWR | O_CREAT);
+        store->fd = process_open(store->path, O_RDWR | O_CREAT | O_NONBLOCK, 0666);
         store->read_only =
             store->fd < 0 && (errno == EACCES || errno == EROFS) && access(store->path, F_OK) == 0;
     }
     if (store->read_only)
-        store->fd = open_above_standard_streams(store->path, O_RDONLY);
+        store->fd = process_open(store->path, O_RDONLY | O_NONBLOCK, 0);
     if (store->fd < 0 || fstat(store->fd, &file) != 0)
         return error_from_errno(err, errno, "cannot open %.300s", store->path);
     if (!S_ISREG(file.st_mode))
@@ -210,8 +198,10 @@ store_close(Store *store)
     root_delete(store->root);
     release_retired(store);
     assert(store->nlive == 0);
-    if (store->fd >= 0)
-        close(store->fd);
+    if (store->fd >= 0) {
+        lock_bytes(store, F_UNLCK, 0, 0); /* a child that is just starting may share the file */
+        process_close(store->fd);
+    }
     pthread_mutex_destroy(&store->dictionary_lock);
     pthread_mutex_destroy(&store->lock);
     context_delete(store->memory);

@@ -7,7 +7,7 @@
  *
  * A row has a position, counted from 0 in the order of arrival, which it keeps until the table is
  * compacted or its room is reclaimed. TABLE_COLUMN_ROWID is the position plus one, so a table whose
- * rowids must outlast those two keeps them in a column.
+ * rowids must outlast a change of positions keeps them in a column.
  *
  * Storage knows nothing of names, affinities or constraints: it keeps the values it is given.
  */
