@@ -101,6 +101,7 @@ accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const Call
         .layout = types & MAY_BE_REAL ? LAYOUT_REAL : LAYOUT_INTEGER,
         .feed = input->feed,
         .column = input->column,
+        .filter = input->picks_rows ? input->filter : NO_COLUMN,
         .call = call,
         .spill = input->spill,
         .fast_paths = input->fast_paths,

@@ -35,6 +35,7 @@ typedef struct Accumulator {
     uint32_t offset; /* in the states of a row */
     uint32_t feed;   /* which input it takes: the operator's is 0, and each DISTINCT has another */
     uint32_t column; /* of its first argument in that input, or NO_COLUMN */
+    uint32_t filter; /* a column that is NULL in the rows that it must not see, or NO_COLUMN */
     const AggregateCall *call;
     const ListSpill *spill;
     const FastPaths *fast_paths;
@@ -68,6 +69,7 @@ typedef struct CallInput {
     bool may_be_empty; /* a group can have no rows */
     const FastPaths *fast_paths;
     bool picks_rows; /* a min or max whose state must say where its value came from */
+    uint32_t filter; /* if it picks rows: see Accumulator */
 } CallInput;
 
 /* The arguments of a call, and the ORDER BY keys that its steps take. */

@@ -88,6 +88,7 @@ static ALWAYS_INLINE RealSum
 real_sum_loop(RealSum total, const double *values, const uint32_t *listed, uint32_t count)
 {
     Lanes sums[2] = {0}, errors[2] = {0};
+    RealSum before = total;
     size_t i = 0;
 
     for (; i + 2 * NLANES <= count; i += 2 * NLANES) {
@@ -111,6 +112,11 @@ real_sum_loop(RealSum total, const double *values, const uint32_t *listed, uint3
 
         real_sum_merge(&part, (RealSum){sums[1][lane], errors[1][lane]});
         real_sum_merge(&total, part);
+    }
+    /* A lane can overflow where adding in order does not, as with 1e308 and -1e308 in turn. */
+    if (UNLIKELY(!__builtin_isfinite(total.sum))) {
+        total = before;
+        i = 0;
     }
 #pragma GCC unroll 1
     for (; i < count; i++)

@@ -120,6 +120,9 @@ accumulator_step(const Accumulator *accumulator, const Vector *columns, const ui
             if (i == targets->count)
                 break;
         }
+        if (accumulator->filter != NO_COLUMN &&
+            vector_value(&columns[accumulator->filter], i).type == TYPE_NULL)
+            continue;
         for (uint32_t v = 0; v < nvalues; v++)
             value_store(&values[v], vector_value(&columns[accumulator->column + v], i));
         TRY(methods->step(&context, states + targets->groups[targets->one_group ? 0 : i], values,

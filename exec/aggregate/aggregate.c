@@ -8,6 +8,7 @@
  */
 #include "exec/aggregate/aggregate_inputs.h"
 #include "exec/aggregate/grouper.h"
+#include "exec/aggregate/row_contest.h"
 #include "exec/pipeline.h"
 
 /* A list gets this fraction of a worker's share: it doubles, is merged, and is compressed. */
@@ -34,7 +35,8 @@ typedef struct Aggregate {
     uint32_t nlists;         /* calls that spill the list of a long group */
     bool input_makes_groups; /* else they all come from the DISTINCT calls */
     InputWorker **workers;
-    ListSpill spill; /* its file serves the groupers too; NULL if nothing can spill */
+    RowContest *contest; /* or NULL */
+    ListSpill spill;     /* its file serves the groupers too; NULL if nothing can spill */
     size_t wanted_bytes;
 } Aggregate;
 
@@ -105,6 +107,31 @@ call_as_evaluated(const AggregateCall **call, MemoryContext *memory)
     return STATUS_OK;
 }
 
+/* The contest's hidden max() takes the anchor's place. Its column is the last. */
+static Status
+aggregate_add_contest(Aggregate *aggregate, const uint32_t *firsts)
+{
+    MemoryContext *memory = aggregate->op.memory;
+    GroupFormat *format = &aggregate->groups.format;
+    CallInput input = {.column = aggregate->exprs.count - 1,
+                       .fast_paths = &aggregate->op.query->settings.fast_paths,
+                       .picks_rows = true,
+                       .filter = NO_COLUMN};
+    RowContest *contest;
+
+    TRY_NEW(contest, memory);
+    TRY_NEW_ARRAY(contest->bests, plan_of(aggregate)->ncalls, memory);
+    TRY_NEW_DIRTY(contest->counts, aggregate->op.query->settings.vector_size, memory);
+    TRY_ALLOC(contest->memory, context_create(memory, CONTEXT_ASET, "best values"));
+    contest->plan = plan_of(aggregate);
+    contest->firsts = firsts;
+    contest->call = (AggregateCall){.function = aggregate_function_lookup("max"), .nargs = 1};
+    aggregate->contest = contest;
+    format->anchor = &contest->states.value;
+    return accumulators_add_call(&format->accumulators, &contest->call, &input, memory,
+                                 &contest->states);
+}
+
 static Status
 aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_rows)
 {
@@ -128,10 +155,14 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
                            .spill = &aggregate->spill,
                            .may_be_empty = plan->nkeys == 0,
                            .fast_paths = fast_paths,
-                           .picks_rows = c == anchor};
+                           .picks_rows = c == anchor,
+                           .filter = NO_COLUMN};
 
         if (firsts[c] != NO_COLUMN)
             input.domain = aggregate->exprs.domains[firsts[c]];
+        /* Without bare columns the row matters only for twins, and NULLs need not pick one. */
+        if (c == anchor && call->filter != NULL)
+            input.filter = plan->nbare > 0 ? firsts[c] + 1 : firsts[c];
         if (call_is_distinct(call)) {
             TRY(distinct_init(aggregate, &aggregate->distincts[nfeeds], call, &input));
             input.feed = ++nfeeds;
@@ -145,6 +176,8 @@ aggregate_lay_out(Aggregate *aggregate, const uint32_t *firsts, uint64_t max_row
     format->nkeys = plan->nkeys;
     format->nbare = plan->nbare;
     format->anchor = anchor != NO_COLUMN ? &aggregate->calls[anchor].value : NULL;
+    if (row_contest_is_needed(plan))
+        TRY(aggregate_add_contest(aggregate, firsts));
     TRY(group_format_init(format, aggregate->exprs.domains, fast_paths, memory));
     aggregate->input_makes_groups = nfeeds == 0 || nfeeds < plan->ncalls || format->has_position;
     return STATUS_OK;
@@ -212,6 +245,9 @@ aggregate_consume(void *sink, uint32_t index, const Batch *batch, Error *err)
     position = MAX(worker->position, batch->morsel << MORSEL_SHIFT);
     worker->position = position + batch->nrows;
     TRY(evaluator_list_run(&worker->evaluators, batch, err));
+    if (aggregate->contest != NULL)
+        TRY(row_contest_run(aggregate->contest, worker->evaluators.results, batch->nrows,
+                            &worker->evaluators.results[aggregate->exprs.count - 1], err));
 
     input.columns = worker->evaluators.results;
     if (aggregate->input_makes_groups)
@@ -350,7 +386,7 @@ aggregate_start(Operator *op, const KeyFilter *filters, Error *err)
 
     TRY(aggregate_forward_filters(aggregate, filters, &filters));
     TRY(operator_start_input(op, 0, filters, &input, err));
-    nworkers = pipeline_participants(input);
+    nworkers = row_contest_is_needed(plan_of(aggregate)) ? 1 : pipeline_participants(input);
     TRY_NEW_DIRTY(firsts, plan_of(aggregate)->ncalls, op->memory);
     TRY_NEW_ARRAY(aggregate->workers, nworkers, op->memory);
     TRY(aggregate_inputs_prepare(op, input->domains, &aggregate->exprs, firsts, err));

@@ -2,6 +2,7 @@
 #include "exec/aggregate/aggregate_inputs.h"
 
 #include "exec/aggregate/functions/host.h"
+#include "exec/aggregate/row_contest.h"
 
 typedef struct ExprArray {
     const Expr **items;
@@ -28,6 +29,14 @@ expr_wrap(Expr outer, const Expr *const *args, MemoryContext *memory, const Expr
     return STATUS_OK;
 }
 
+static Status
+expr_filtered(const AggregateCall *call, const Expr *value, MemoryContext *memory,
+              const Expr **expr)
+{
+    return expr_wrap((Expr){.kind = EXPR_CASE, .nargs = 3},
+                     (const Expr *[]){call->filter, value, &null_expr}, memory, expr);
+}
+
 /* The call's argument or ORDER BY key `index`, which is evaluated only where the filter passes. */
 static Status
 call_value(const AggregateCall *call, uint32_t index, MemoryContext *memory, const Expr **expr)
@@ -43,8 +52,7 @@ call_value(const AggregateCall *call, uint32_t index, MemoryContext *memory, con
                              .nargs = MIN(call->nargs, 1),
                              .call.function = &host_escape_function},
                       expr, memory, expr));
-    return expr_wrap((Expr){.kind = EXPR_CASE, .nargs = 3},
-                     (const Expr *[]){call->filter, *expr, &null_expr}, memory, expr);
+    return expr_filtered(call, *expr, memory, expr);
 }
 
 static bool
@@ -92,7 +100,17 @@ aggregate_inputs_prepare(const Operator *op, const Domain *columns, ExprList *li
         TRY(exprs_add(&exprs, plan->keys[k]));
     for (uint32_t b = 0; b < plan->nbare; b++)
         TRY(exprs_add(&exprs, plan->bare[b]));
-    for (uint32_t c = 0; c < plan->ncalls; c++)
-        TRY(exprs_add_call(&exprs, &plan->calls[c], &firsts[c]));
+    for (uint32_t c = 0; c < plan->ncalls; c++) {
+        const AggregateCall *call = &plan->calls[c];
+        const Expr *passes;
+
+        TRY(exprs_add_call(&exprs, call, &firsts[c]));
+        if (plan->nbare > 0 && call_is_extreme(call) && call->filter != NULL) {
+            TRY(expr_filtered(call, &one_expr, op->memory, &passes));
+            TRY(exprs_add(&exprs, passes));
+        }
+    }
+    if (row_contest_is_needed(plan))
+        TRY(exprs_add(&exprs, &one_expr)); /* a place for the contest's column */
     return expr_list_prepare(op->scope, exprs.items, exprs.count, columns, op->memory, list, err);
 }

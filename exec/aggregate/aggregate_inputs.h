@@ -1,7 +1,7 @@
 /*
  * The expressions that an aggregate evaluates for each row: its keys, its bare columns, then what
  * its calls take. A FILTER becomes a CASE that makes the arguments NULL, which every function
- * ignores, so nothing further on knows of filters.
+ * ignores. Only the choice of a row for bare columns must tell such a NULL from a real one.
  */
 #pragma once
 
@@ -24,6 +24,8 @@ call_is_distinct(const AggregateCall *call)
 /*
  * firsts[c] is where the values of call c start in `list`, or NO_COLUMN for count(*). Calls share
  * equal arguments. A DISTINCT call under a collation has its key just before its values.
+ * Where there are bare columns, a filtered min or max is followed by a column that is NULL unless
+ * its filter passes.
  */
 Status aggregate_inputs_prepare(const Operator *op, const Domain *columns, ExprList *list,
                                 uint32_t *firsts, Error *err);

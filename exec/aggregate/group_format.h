@@ -109,10 +109,7 @@ group_set_position(const GroupFormat *format, uint8_t *row, uint64_t position)
     *(uint64_t *)(row + format->tail_offset) = ~position;
 }
 
-/*
- * Whether the group, its states updated, should now show the row at `position`. Under a FILTER a
- * NULL may stand for a row that was left out, so it picks nothing.
- */
+/* Whether the group, its states updated, should now show the row at `position`. */
 static inline bool
 group_picks(const GroupFormat *format, const uint8_t *row, uint64_t position)
 {
@@ -121,8 +118,7 @@ group_picks(const GroupFormat *format, const uint8_t *row, uint64_t position)
     if (anchor != NULL) {
         const ExtremeState *extreme = (const void *)(row + format->states_offset + anchor->offset);
 
-        if (extreme->best.type != 0 &&
-            (extreme->best.type != TYPE_NULL || anchor->call->filter == NULL))
+        if (extreme->best.type != 0)
             return position == extreme->position && position != group_position(format, row);
     }
     return position < group_position(format, row);

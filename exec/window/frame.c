@@ -63,16 +63,25 @@ shift_value(const FrameRule *rule, Value value, Value distance)
     return shifted.type == TYPE_NULL ? value : shifted;
 }
 
-/* As in SQLite, the distance is added to the earlier of two rows, which shows in the rounding. */
+/*
+ * As in SQLite, the distance is added to the earlier of two rows, which shows in the rounding.
+ * Beyond 2^53 an integer plus a REAL can even round to less than the integer. So an edge that is
+ * PRECEDING is not let past the current row's peers, and an end that is FOLLOWING starts from them.
+ */
 static void
 seek_value(GroupPlace *place, const FrameRule *rule, const FrameBound *bound, bool is_end,
-           const Partition *partition, uint64_t index)
+           const Partition *partition, Span peers)
 {
-    Value current = partition_value(partition, rule->key.cell, index);
+    Value current = partition_value(partition, rule->key.cell, peers.start);
+    uint64_t limit = is_end ? peers.end : peers.start;
 
-    if (bound->kind == EDGE_FOLLOWING)
+    if (bound->kind == EDGE_FOLLOWING) {
         current = shift_value(rule, current, bound->distance);
-    while (place->index < partition->end) {
+        limit = partition->end;
+        if (is_end)
+            place->index = MAX(place->index, peers.end);
+    }
+    while (place->index < limit) {
         Value other = partition_value(partition, rule->key.cell, place->index);
 
         if (bound->kind == EDGE_PRECEDING)
@@ -106,7 +115,7 @@ find_edge(FrameWalker *walker, const FrameRule *rule, bool is_end, const Partiti
         for (; place->number < number && place->index < partition->end; place->number++)
             place->index = partition_group_end(partition, place->index);
     } else if (index == walker->peers.start) {
-        seek_value(place, rule, bound, is_end, partition, index);
+        seek_value(place, rule, bound, is_end, partition, walker->peers);
     }
     return place->index;
 }

@@ -48,3 +48,20 @@ SELECT g, id, min(holey) FROM n GROUP BY g;
 SELECT g, id, min(i), max(i) FROM n GROUP BY g;
 SELECT g, id, max(i) FILTER (WHERE g > 2 AND id % 2 = 0) FROM n GROUP BY g;
 SELECT id, long_text, max(i), count(*) FROM n WHERE id % 5 > 5;
+
+-- Beside an extreme without a filter, the last one whose filter passes decides of each row.
+CREATE TABLE few (a, b);
+INSERT INTO few VALUES (1, 'x'), (9, 'y'), (2, 'z'), (NULL, 'w');
+-- @row 9|NULL|y
+SELECT max(a), max(a) FILTER (WHERE 0), b FROM few;
+-- @row 9|2|z
+SELECT max(a), max(a) FILTER (WHERE a < 5), b FROM few;
+-- @row 9|1|y
+SELECT max(a), min(a) FILTER (WHERE a < 5), b FROM few;
+SELECT id, max(i), min(r) FILTER (WHERE id < 3) FROM n;
+SELECT id, min(long_text), count(*), max(anything) FILTER (WHERE g = 2), min(i) FILTER (WHERE id < 9) FROM n;
+SELECT g, id, max(i), min(r) FILTER (WHERE g > 4) FROM n GROUP BY g;
+-- A NULL that passes the filter picks its row, and one that does not pass picks none.
+-- @row NULL|w
+SELECT max(a) FILTER (WHERE b = 'w'), b FROM few;
+SELECT g, id, max(holey) FILTER (WHERE id BETWEEN 100 AND 108) FROM n GROUP BY g;

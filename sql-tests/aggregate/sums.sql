@@ -67,3 +67,13 @@ SELECT value % 2 AS g, sum(0.1) = 300, avg(0.1) = 0.1 FROM generate_series(1, 60
 GROUP BY g ORDER BY g;
 -- @row 0.5
 SELECT sum(column1) FROM (VALUES (9007199254740993), (0.5), (-9007199254740993));
+
+-- Values that cancel in turn do not overflow, though every other one of them would.
+CREATE TABLE huge AS SELECT iif(value % 2, 1e308, -1e308) AS x, value / 2001 AS g FROM generate_series(1, 4000);
+-- @with max_parallel_workers_per_gather=0
+-- @row 0.0|0.0|0.0
+SELECT total(x), sum(x), avg(x) FROM huge;
+-- @with max_parallel_workers_per_gather=0
+-- @row 0|0.0
+-- @row 1|0.0
+SELECT g, total(x) FROM huge GROUP BY g ORDER BY g;

@@ -211,6 +211,17 @@ expression_aggregate(Generator *gen, const Scope *scope)
     return (Column){take_since(gen, start), type, NULL};
 }
 
+/* A min or max to pick the row of bare columns. Its filter often passes few rows, or none. */
+Column
+expression_extreme(Generator *gen, const Scope *scope)
+{
+    size_t start = gen->out->length;
+    Type type = expression_any_type(gen);
+
+    emit_call(gen, scope, one_of(gen, "min($c)|max($c)"), type, 50);
+    return (Column){take_since(gen, start), type, NULL};
+}
+
 static void
 emit_frame(Generator *gen, const char *units)
 {
@@ -226,9 +237,32 @@ emit_frame(Generator *gen, const char *units)
     emit(gen, END);
 }
 
+/*
+ * A RANGE whose REAL offsets round, over integers that lie close together beyond 2^53. It holds
+ * the current row: for other frames SQLite may then count rows twice.
+ */
+static Column
+rounding_window(Generator *gen, const Scope *scope)
+{
+    size_t start = gen->out->length;
+
+    emit_call(gen, scope, "count(*) OVER (ORDER BY CAST($c AS INTEGER) % 300", TYPE_NUMBER, 0);
+    emit(gen, " + %s" OPTIONAL "%s" END,
+         one_of(gen, "9007199254740993|1700000000123456789|-1700000000123456789"),
+         one_of(gen, "| DESC"));
+    emit(gen, " RANGE BETWEEN %s",
+         one_of(gen, "0.5 PRECEDING|2.5 PRECEDING|2e2 PRECEDING|CURRENT ROW|UNBOUNDED PRECEDING"));
+    emit(gen, " AND %s) COLLATE BINARY",
+         one_of(gen, "0.5 FOLLOWING|2.5 FOLLOWING|2e2 FOLLOWING|CURRENT ROW|UNBOUNDED FOLLOWING"));
+    return (Column){take_since(gen, start), TYPE_NUMBER, NULL};
+}
+
 Column
 expression_window(Generator *gen, const Scope *scope)
 {
+    if (percent(gen, 10))
+        return rounding_window(gen, scope);
+
     size_t start = gen->out->length;
     bool counts_rows = scope->unique_key && percent(gen, 55);
     bool is_aggregate = percent(gen, 50);

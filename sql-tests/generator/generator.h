@@ -90,6 +90,7 @@ const char *expression_text(Generator *gen, const Scope *scope, Type type, int d
 Type expression_any_type(Generator *gen);
 const Column *expression_pick_column(Generator *gen, const Scope *scope, Type type);
 Column expression_aggregate(Generator *gen, const Scope *scope);
+Column expression_extreme(Generator *gen, const Scope *scope);
 Column expression_window(Generator *gen, const Scope *scope);
 
 /* query.c. `shape` gives the columns' types, or has none to leave them open, and gets the rest. */
@@ -101,4 +102,5 @@ typedef enum Use {
 } Use;
 
 void query_emit(Generator *gen, const Scope *outer, Use use, Relation *shape);
+void query_emit_bare_column(Generator *gen);
 void scope_add_relation(Generator *gen, Scope *scope, const Relation *relation, const char *alias);

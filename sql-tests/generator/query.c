@@ -202,6 +202,20 @@ group_and_having(Generator *gen, const Scope *rows, int nkeys, Scope *groups)
     return take_since(gen, start);
 }
 
+/* SELECT min(..), max(..) FILTER (..), id: a bare column shows which row the extremes picked. */
+void
+query_emit_bare_column(Generator *gen)
+{
+    const Relation *table = &gen->relations[below(gen, gen->nrelations - 1)];
+    Scope rows = {.work = table->nrows + 1, .is_sealed = true};
+
+    scope_add_relation(gen, &rows, table, table->name);
+    emit(gen, "SELECT ");
+    for (int i = between(gen, 1, 3); i > 0; i--)
+        emit(gen, OPTIONAL "%s, " END, expression_extreme(gen, &rows).text);
+    emit(gen, "id FROM %s" OPTIONAL "%s" END, table->name, one_of(gen, "|| GROUP BY id % 3"));
+}
+
 /* A unary plus takes an item's affinity away. */
 static void
 emit_items(Generator *gen, const Scope *scope, bool without_affinity, Relation *shape)

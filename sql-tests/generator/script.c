@@ -73,6 +73,8 @@ emit_statement(Generator *gen, void *unused)
         emit(gen, "CREATE TABLE kept AS ");
         query_emit(gen, &top, USE_ROWS, &shape);
         emit(gen, ";\n" OPTIONAL "SELECT * FROM kept;\n" END "DROP TABLE IF EXISTS kept");
+    } else if (kind <= 12) {
+        query_emit_bare_column(gen);
     } else {
         query_emit(gen, &top, USE_RESULT, &shape);
     }
