@@ -4,6 +4,7 @@
 
 #include "repl/base/lexeme.h"
 #include "repl/commands/commands.h"
+#include "repl/completion.h"
 
 #include <readline/readline.h>
 
@@ -184,9 +185,9 @@ make_offers(Context context)
     } else if (lexeme_is(context.first, context.is_command ? "sweep" : "SET SHOW RESET")) {
         offer_settings(context.nwords == 1 ? NULL : &context.second);
     } else if (context.is_command && lexeme_is(context.first, "format mode")) {
-        offer_words("table expanded csv json markdown");
+        offer_words("table expanded csv tabs list json markdown");
     } else if (context.is_command &&
-               lexeme_is(context.first, "timing timer check x header headers")) {
+               lexeme_is(context.first, "timing timer check x header headers bail echo")) {
         offer_words("on off");
     } else if (context.is_command ||
                lexeme_is(context.last,

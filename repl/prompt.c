@@ -10,12 +10,20 @@
 #include <unistd.h>
 
 #include "repl/base/lexeme.h"
-#include "repl/shell.h"
+#include "repl/commands/commands.h"
+#include "repl/completion.h"
+#include "repl/prompt.h"
 
 #include <readline/history.h>
 #include <readline/readline.h>
 
 #define HISTORY_ENTRIES 2000
+
+/*
+ * In the history file, readline passes over an empty line and takes one like "#1" for a time stamp.
+ * Either may be part of a string, so there such a line starts with this character.
+ */
+#define LINE_GUARD '\x1F'
 
 typedef struct Prompt {
     Splitter splitter;
@@ -23,6 +31,32 @@ typedef struct Prompt {
     Buffer entry;
     Buffer history_path; /* empty if no history is kept */
 } Prompt;
+
+static void
+guard_lines(const char *entry, Buffer *guarded)
+{
+    for (const char *at = entry; *at; at++) {
+        bool starts_line = at == entry || at[-1] == '\n';
+
+        if (starts_line && (*at == '\n' || *at == '#' || *at == LINE_GUARD))
+            buffer_printf(guarded, "%c", LINE_GUARD);
+        buffer_append(guarded, at, 1);
+    }
+}
+
+static void
+unguard_lines(char *entry)
+{
+    char *kept = entry;
+    bool starts_line = true;
+
+    for (const char *at = entry; *at; at++) {
+        if (!starts_line || *at != LINE_GUARD)
+            *kept++ = *at;
+        starts_line = *at == '\n';
+    }
+    *kept = '\0';
+}
 
 static void
 history_open(Prompt *prompt)
@@ -51,6 +85,8 @@ history_open(Prompt *prompt)
         write_history(prompt->history_path.bytes);
         unstifle_history();
     }
+    for (int i = 0; i < history_length; i++)
+        unguard_lines(history_list()[i]->line);
 }
 
 static void
@@ -60,9 +96,14 @@ history_commit(Prompt *prompt)
     const char *entry = buffer_text(&prompt->entry);
 
     if (entry[strspn(entry, " \t\n")] && !(last && strcmp(last->line, entry) == 0)) {
-        add_history(entry);
+        Buffer guarded = {0};
+
+        guard_lines(entry, &guarded);
+        add_history(guarded.bytes);
         if (prompt->history_path.length > 0)
             append_history(1, prompt->history_path.bytes);
+        unguard_lines(history_list()[history_length - 1]->line);
+        buffer_free(&guarded);
     }
     buffer_truncate(&prompt->entry, 0);
 }
@@ -153,8 +194,9 @@ prompt_run(Shell *shell)
     history_open(&prompt);
     printf("sheaf %s. Type \\? for help, \\q to quit.\n", sheaf_libversion());
     while (!shell->must_quit) {
-        if (shell_interrupted)
+        if (shell_interrupted || shell->drops_input)
             forget_input(&prompt);
+        shell->drops_input = false;
         shell_interrupted = 0;
 
         char *line = readline(prompt_text(&prompt.splitter));

@@ -4,28 +4,51 @@
  */
 #pragma once
 
-#include "repl/shell.h"
+#include "repl/session/shell.h"
+
+/* script.c. In an argument of the program, an error inside a transaction ends it and rolls back. */
+void script_run_argument(Shell *shell, const char *text);
+void script_run_file(Shell *shell, const char *path);
+void script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t length);
+
+/* dispatch.c */
+void command_run(Shell *shell, const char *line);
 
 /* Move the next word of *arguments, which may be quoted, into `word`. False if there is none. */
 bool command_take_word(const char **arguments, Buffer *word);
+
+/* Whether `word` is this option. As in sqlite3, it may have one dash or two. */
+bool command_is_option(const char *word, const char *name);
 
 /* Run a query of the command's own. False, with the error reported, if it fails. */
 bool command_ask(Shell *shell, const char *sql, Answer *answer);
 
 /* modes.c */
+void command_bail(Shell *shell, const char *arguments);
+void command_echo(Shell *shell, const char *arguments);
 void command_check(Shell *shell, const char *arguments);
 void command_expanded(Shell *shell, const char *arguments);
 void command_format(Shell *shell, const char *arguments);
 void command_header(Shell *shell, const char *arguments);
+void command_null_text(Shell *shell, const char *arguments);
+void command_separator(Shell *shell, const char *arguments);
 void command_rows(Shell *shell, const char *arguments);
 void command_timing(Shell *shell, const char *arguments);
+
+/* These take their text as it is, without quotes or escapes, as the program's options do. */
+void mode_set_null_text(Shell *shell, const char *text);
+void mode_set_row_end(Shell *shell, const char *text);
+void mode_set_separator(Shell *shell, const char *text);
 
 /* files.c */
 void command_include(Shell *shell, const char *arguments);
 void command_output(Shell *shell, const char *arguments);
 void command_copy(Shell *shell, const char *arguments);
 void command_edit(Shell *shell, const char *arguments);
+
+/* import.c */
 void command_import(Shell *shell, const char *arguments);
+void command_import_guessing(Shell *shell, const char *arguments);
 
 /* schema.c */
 void command_describe(Shell *shell, const char *arguments);

@@ -19,54 +19,122 @@ command_quit(Shell *shell, const char *arguments)
     shell->must_quit = true;
 }
 
+static void
+command_exit(Shell *shell, const char *arguments)
+{
+    char *end;
+
+    shell->exit_code = (int)(strtol(arguments, &end, 10) & 0xFF);
+    if (*end)
+        shell_error(shell, "expected an exit status, not \"%s\"", arguments);
+    command_quit(shell, "");
+}
+
 static const Command COMMANDS[] = {
-    {"\\? .help", "", "show this help", command_help},
+    {"\\? .help", "[COMMAND]", "show this help", command_help},
     {"\\h", "[STATEMENT]", "show the syntax of SQL", command_syntax},
-    {"\\q \\quit .quit .exit", "", "quit", command_quit},
+    {"\\q \\quit .quit", "", "quit", command_quit},
+    {".exit", "[STATUS]", "quit with this exit status", command_exit},
+    {"\\bail .bail", "[on|off]", "stop at the first error", command_bail},
+    {".echo", "[on|off]", "print each statement before its result", command_echo},
     {"\\timing .timer", "[on|off]", "show how long each statement takes", command_timing},
     {"\\check", "[on|off]", "run each statement in SQLite too, and compare", command_check},
     {"\\memory", "", "draw the memory contexts and the main region", command_memory},
     {"\\sweep", "SETTING VALUES", "time the last query at each of a,b,c or 1MB..1GB",
      command_sweep},
     {"\\dt .tables", "[PATTERN]", "list the tables and views", command_tables},
-    {"\\di .indexes", "[PATTERN]", "list the indexes of tables", command_indexes},
+    {"\\di .indexes .indices", "[PATTERN]", "list the indexes of tables", command_indexes},
     {"\\d \\d+", "[TABLE]", "list a table's columns", command_describe},
     {"\\schema .schema", "[PATTERN]", "show the CREATE statements", command_schema},
-    {"\\dump .dump", "[PATTERN]", "write the database as SQL", command_dump},
-    {"\\import .import", "FILE TABLE", "load a CSV file, into a new table if need be",
-     command_import},
+    {"\\dump .dump", "[PATTERN...]", "write the database as SQL", command_dump},
+    {"\\import", "FILE TABLE", "load a CSV file, into a new table if need be",
+     command_import_guessing},
+    {".import", "FILE TABLE", "the same, by sqlite3's rules for the first row", command_import},
     {"\\copy", "...", "COPY, without a semicolon", command_copy},
     {"\\e", "[FILE]", "edit the last statement, or a file, and run it", command_edit},
     {"\\i .read", "FILE", "run a script", command_include},
     {"\\o .output", "[FILE]", "send results to a file, or back to the screen", command_output},
-    {"\\format .mode", "NAME", "table, expanded, csv, json or markdown", command_format},
+    {"\\format .mode", "NAME", "table, expanded, csv, tabs, list, json or markdown",
+     command_format},
+    {".separator", "COLUMN [ROW]", "what parts the values in csv, tabs and list",
+     command_separator},
+    {".nullvalue", "TEXT", "what stands for NULL", command_null_text},
     {"\\x", "[on|off]", "print a line for each value", command_expanded},
-    {"\\header .headers", "[on|off]", "print the column names", command_header},
+    {"\\header .headers .header", "[on|off]", "print the column names", command_header},
     {"\\rows", "N|all", "how many rows of a table the prompt shows", command_rows},
 };
 
 static void
 command_help(Shell *shell, const char *arguments)
 {
+    const char *wanted = command_is_option(arguments, "all") ? "" : arguments;
     Buffer text = {0};
 
-    (void)arguments;
-    buffer_put(&text,
-               "SQL ends with a semicolon. Ctrl-C cancels a statement or clears the line.\n"
-               "SHOW ALL; lists the settings, and SET name = value; changes one.\n"
-               "DESCRIBE and SUMMARIZE show the columns of a table, a 'file' or a query.\n\n");
+    if (!*wanted)
+        buffer_put(&text,
+                   "SQL ends with a semicolon. Ctrl-C cancels a statement or clears the line.\n"
+                   "SHOW ALL; lists the settings, and SET name = value; changes one.\n"
+                   "DESCRIBE and SUMMARIZE show the columns of a table, a 'file' or a query.\n\n");
     for (size_t i = 0; i < LENGTH_OF(COMMANDS); i++) {
         const Command *command = &COMMANDS[i];
         int length = (int)strcspn(command->names, " ");
         const char *habit = strchr(command->names, '.');
 
+        if (!strstr(command->names, wanted))
+            continue;
         buffer_printf(&text, "  %.*s %-*s %s", length, command->names, 22 - length,
                       command->arguments, command->summary);
         if (habit && habit != command->names)
             buffer_printf(&text, " (%.*s)", (int)strcspn(habit, " "), habit);
         buffer_put(&text, "\n");
     }
+    if (text.length == 0)
+        shell_error(shell, "no command is named like %s", wanted);
     shell_write(shell, &text);
+}
+
+/* Append the character that the escape after a backslash stands for, and return what follows. */
+static const char *
+append_escaped(Buffer *word, const char *escape)
+{
+    static const char LETTERS[] = "abtnvfr\\\"'", MEANINGS[] = "\a\b\t\n\v\f\r\\\"'";
+    const char *letter = *escape ? strchr(LETTERS, *escape) : NULL;
+    bool is_hex = *escape == 'x';
+    char digits[4] = {0}, *end;
+
+    if (letter) {
+        buffer_append(word, &MEANINGS[letter - LETTERS], 1);
+        return escape + 1;
+    }
+    snprintf(digits, sizeof digits, "%.*s", is_hex ? 2 : 3, escape + is_hex);
+
+    char byte = (char)strtol(digits, &end, is_hex ? 16 : 8);
+
+    buffer_append(word, end > digits ? &byte : "\\", 1);
+    return end > digits ? escape + is_hex + (end - digits) : escape;
+}
+
+/* A doubled quote stands for itself. As in sqlite3, double quotes also take C's escapes. */
+static const char *
+append_quoted(Buffer *word, const char *at)
+{
+    char quote = *at++;
+
+    while (*at && (*at != quote || at[1] == quote)) {
+        if (*at == '\\' && quote == '"') {
+            at = append_escaped(word, at + 1);
+        } else {
+            buffer_append(word, at, 1);
+            at += *at == quote ? 2 : 1;
+        }
+    }
+    return *at ? at + 1 : at;
+}
+
+bool
+command_is_option(const char *word, const char *name)
+{
+    return *word == '-' && strcmp(word + (word[1] == '-' ? 2 : 1), name) == 0;
 }
 
 bool
@@ -76,14 +144,10 @@ command_take_word(const char **arguments, Buffer *word)
     const char *end = start + strcspn(start, " \t");
 
     buffer_truncate(word, 0);
-    if (*start == '\'' || *start == '"') {
-        Lexeme quoted = lexeme_first(start);
-
-        lexeme_unquote(quoted, word);
-        end = lexeme_end(quoted);
-    } else {
+    if (*start == '\'' || *start == '"')
+        end = append_quoted(word, start);
+    else
         buffer_append(word, start, end - start);
-    }
     *arguments = end + strspn(end, " \t");
     return end > start;
 }
@@ -107,7 +171,10 @@ void
 command_run(Shell *shell, const char *line)
 {
     size_t length = strlen(line);
-    char *copy = must_copy(line, length - (line[length - 1] == ';')); /* typed out of habit */
+    /* A last semicolon is typed out of habit, unless it can be the argument. */
+    bool has_semicolon = line[length - 1] == ';' && !starts_with(line, ".separator ") &&
+                         !starts_with(line, ".nullvalue ");
+    char *copy = must_copy(line, length - has_semicolon);
     Lexeme name = {.kind = LEXEME_WORD, .text = copy, .length = strcspn(copy, " \t")};
     size_t i = 0;
 

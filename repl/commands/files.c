@@ -7,18 +7,45 @@
 
 #include "repl/commands/commands.h"
 
-/* A file's name needs quotes only if something follows it. A leading ~/ is the home directory. */
-static void
-read_path(const char *arguments, Buffer *path)
+/* Whether some word is like --bom or -x. */
+static bool
+has_option(const char *words)
+{
+    for (; *words; words += strspn(words, " \t")) {
+        size_t length = strcspn(words, " \t");
+
+        if (*words == '-' && length > 1 && !memchr(words, '.', length))
+            return true;
+        words += length;
+    }
+    return false;
+}
+
+/*
+ * A file's name may have spaces without quotes, and a leading ~/ is the home directory. What
+ * sqlite3 would take for a pipe or an option is refused, lest it become the name of a file.
+ */
+static bool
+read_path(Shell *shell, const char *arguments, Buffer *path)
 {
     const char *home = getenv("HOME");
+    bool has_more;
 
-    if (*arguments == '\'' || *arguments == '"')
+    if (*arguments == '\'' || *arguments == '"') {
         command_take_word(&arguments, path);
-    else if (home && starts_with(arguments, "~/"))
-        buffer_printf(path, "%s%s", home, arguments + 1);
-    else
-        buffer_put(path, arguments);
+        has_more = *arguments;
+    } else {
+        if (home && starts_with(arguments, "~/"))
+            buffer_printf(path, "%s%s", home, arguments + 1);
+        else
+            buffer_put(path, arguments);
+        has_more = has_option(arguments);
+    }
+    if (!has_more && *buffer_text(path) != '|')
+        return true;
+    shell_error(shell, "expected only the name of a file; options and pipes are not supported");
+    buffer_free(path);
+    return false;
 }
 
 void
@@ -26,7 +53,8 @@ command_include(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
 
-    read_path(arguments, &path);
+    if (!read_path(shell, arguments, &path))
+        return;
     if (path.length > 0)
         script_run_file(shell, path.bytes);
     else
@@ -50,29 +78,33 @@ is_database(const char *path)
     return has_magic;
 }
 
+/* NULL, with the error reported, if it cannot be had. The words are those of sqlite3. */
+static FILE *
+open_output(Shell *shell, const char *path)
+{
+    FILE *out = NULL;
+
+    if (!*path || strcmp(path, "stdout") == 0)
+        return stdout;
+    if (strcmp(path, "stderr") == 0)
+        return stderr;
+    if (strcmp(path, "memory") == 0)
+        shell_error(shell, "output to memory is not supported; for a file, write ./memory");
+    else if (is_database(path))
+        shell_error(shell, "%s is a sheaf database, and is left as it is", path);
+    else if (!(out = fopen(strcmp(path, "off") == 0 ? "/dev/null" : path, "we")))
+        shell_error(shell, "cannot open %s: %s", path, strerror(errno));
+    return out;
+}
+
 void
 command_output(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
+    FILE *out = read_path(shell, arguments, &path) ? open_output(shell, buffer_text(&path)) : NULL;
 
-    read_path(arguments, &path);
-    if (is_database(buffer_text(&path))) {
-        shell_error(shell, "%s is a sheaf database, and is left as it is", path.bytes);
-        buffer_free(&path);
-        return;
-    }
-
-    FILE *out =
-        path.length == 0 || strcmp(arguments, "stdout") == 0 ? stdout : fopen(path.bytes, "we");
-    FILE *previous = shell->out;
-
-    if (out) {
-        shell->out = out;
-        if (previous != stdout && fclose(previous) != 0)
-            shell_error(shell, "cannot write the output: %s", strerror(errno));
-    } else {
-        shell_error(shell, "cannot open %s: %s", path.bytes, strerror(errno));
-    }
+    if (out)
+        shell_redirect(shell, out);
     buffer_free(&path);
 }
 
@@ -83,57 +115,6 @@ command_copy(Shell *shell, const char *arguments)
 
     buffer_printf(&sql, "COPY %s", arguments);
     statement_run(shell, sql.bytes);
-    buffer_free(&sql);
-}
-
-static bool
-table_exists(sheaf *db, const Buffer *quoted_name)
-{
-    Buffer sql = {0};
-    sheaf_stmt *stmt;
-
-    buffer_printf(&sql, "SELECT * FROM %s", quoted_name->bytes);
-
-    bool exists = sheaf_prepare(db, sql.bytes, -1, &stmt, NULL) == SHEAF_OK;
-
-    sheaf_finalize(stmt);
-    buffer_free(&sql);
-    return exists;
-}
-
-/* As in sqlite3: a new table takes its names from the file, and an old one gets every line. */
-void
-command_import(Shell *shell, const char *arguments)
-{
-    Buffer word = {0}, names[2] = {{0}}, sql = {0}; /* the file and the table, quoted */
-    bool has_header = false, is_understood = true;
-    size_t nnames = 0;
-
-    while (is_understood && command_take_word(&arguments, &word)) {
-        const char *text = buffer_text(&word);
-
-        if (strcmp(text, "--skip") == 0) {
-            has_header = command_take_word(&arguments, &word) && strcmp(word.bytes, "1") == 0;
-            is_understood = has_header;
-        } else if (strcmp(text, "--csv") != 0) {
-            is_understood = nnames < 2 && !starts_with(text, "--");
-            if (is_understood)
-                buffer_quote(&names[nnames], nnames ? '"' : '\'', text, word.length);
-            nnames++;
-        }
-    }
-    if (!is_understood || nnames != 2)
-        shell_error(shell, "expected [--csv] [--skip 1] FILE TABLE");
-    else if (table_exists(shell->db, &names[1]))
-        buffer_printf(&sql, "COPY %s FROM %s%s", names[1].bytes, names[0].bytes,
-                      has_header ? " (HEADER)" : "");
-    else
-        buffer_printf(&sql, "CREATE TABLE %s AS SELECT * FROM %s", names[1].bytes, names[0].bytes);
-    if (sql.length > 0)
-        statement_run(shell, sql.bytes);
-    buffer_free(&word);
-    buffer_free(&names[0]);
-    buffer_free(&names[1]);
     buffer_free(&sql);
 }
 
@@ -182,7 +163,8 @@ command_edit(Shell *shell, const char *arguments)
     const char *temporary = getenv("TMPDIR");
     Buffer path = {0};
 
-    read_path(arguments, &path);
+    if (!read_path(shell, arguments, &path))
+        return;
     if (path.length > 0) {
         edit_and_run(shell, path.bytes, false);
         buffer_free(&path);

@@ -1,7 +1,8 @@
-/* The commands that show what a database holds. A PATTERN is a LIKE pattern for a table's name. */
+/* The commands that show what a database holds. */
 #include <inttypes.h>
 
 #include "repl/base/display.h"
+#include "repl/base/lexeme.h"
 #include "repl/commands/commands.h"
 
 #define DUMP_WRITE_BYTES (64 << 10)
@@ -9,24 +10,57 @@
 
 enum { OBJECT_TYPE, OBJECT_NAME, OBJECT_SQL };
 
-static void
-append_selection(Buffer *sql, const char *columns, const char *objects, const char *arguments)
-{
-    Buffer pattern = {0};
+typedef struct ObjectChoice {
+    Buffer condition; /* on the columns of sqlite_schema */
+    bool is_data_only;
+    bool omits_sequences;
+} ObjectChoice;
 
-    if (!command_take_word(&arguments, &pattern))
-        buffer_put(&pattern, "%");
-    buffer_printf(sql, "SELECT %s FROM %s WHERE tbl_name LIKE ", columns, objects);
-    buffer_quote(sql, '\'', buffer_text(&pattern), pattern.length);
-    buffer_free(&pattern);
+/*
+ * Read patterns for the name of an object or of its table. Each is tried with LIKE and
+ * with GLOB. `options` are those of sqlite3's that the command takes.
+ */
+static bool
+read_choice(Shell *shell, const char *arguments, const char *options, ObjectChoice *choice)
+{
+    Buffer word = {0}, *condition = &choice->condition;
+    bool is_understood = true;
+
+    while (is_understood && command_take_word(&arguments, &word)) {
+        const char *text = buffer_text(&word);
+        size_t ndashes = strspn(text, "-");
+
+        if (ndashes > 0) {
+            Lexeme name = {
+                .kind = LEXEME_WORD, .text = text + ndashes, .length = word.length - ndashes};
+
+            is_understood = lexeme_is(name, options);
+            choice->is_data_only |= lexeme_is(name, "data-only");
+            choice->omits_sequences |= lexeme_is(name, "nosys");
+            continue;
+        }
+        for (int i = 0; i < 2; i++) {
+            buffer_printf(condition, "%s%s LIKE ", condition->length ? " OR " : "",
+                          i ? "tbl_name" : "name");
+            buffer_quote(condition, '\'', text, word.length);
+            buffer_printf(condition, " ESCAPE '\\' OR %s GLOB ", i ? "tbl_name" : "name");
+            buffer_quote(condition, '\'', text, word.length);
+        }
+    }
+    if (!is_understood)
+        shell_error(shell, "the option %s is not supported", word.bytes);
+    if (condition->length == 0)
+        buffer_put(condition, "TRUE");
+    buffer_free(&word);
+    return is_understood;
 }
 
 static bool
-list_objects(Shell *shell, const char *source, const char *arguments, Answer *objects)
+list_objects(Shell *shell, const char *source, const ObjectChoice *choice, Answer *objects)
 {
     Buffer sql = {0};
 
-    append_selection(&sql, "type, name, sql", source, arguments);
+    buffer_printf(&sql, "SELECT type, name, sql FROM %s WHERE %s", source, choice->condition.bytes);
 
     bool is_listed = command_ask(shell, sql.bytes, objects);
 
@@ -34,29 +68,36 @@ list_objects(Shell *shell, const char *source, const char *arguments, Answer *ob
     return is_listed;
 }
 
+/* A list has the names alone, as scripts for sqlite3 expect. */
+static void
+show_names(Shell *shell, const char *arguments, const char *details, const char *kinds)
+{
+    ObjectChoice choice = {0};
+    Buffer sql = {0};
+
+    if (read_choice(shell, arguments, "", &choice)) {
+        buffer_printf(
+            &sql,
+            "SELECT name%s FROM " ALL_OBJECTS " WHERE (%s) AND %s ORDER BY name COLLATE NOCASE",
+            shell->style.format == &FORMAT_LIST ? "" : details, choice.condition.bytes, kinds);
+        statement_show(shell, sql.bytes);
+    }
+    buffer_free(&choice.condition);
+    buffer_free(&sql);
+}
+
 void
 command_tables(Shell *shell, const char *arguments)
 {
-    Buffer sql = {0};
-
-    append_selection(&sql,
-                     "name, type, (SELECT max(t.rows) FROM sheaf_tables t WHERE t.name = tbl_name) "
-                     "AS rows",
-                     ALL_OBJECTS, arguments);
-    buffer_put(&sql, " AND type <> 'index' ORDER BY name COLLATE NOCASE");
-    statement_show(shell, sql.bytes);
-    buffer_free(&sql);
+    show_names(shell, arguments,
+               ", type, (SELECT max(t.rows) FROM sheaf_tables t WHERE t.name = tbl_name) AS rows",
+               "type <> 'index'");
 }
 
 void
 command_indexes(Shell *shell, const char *arguments)
 {
-    Buffer sql = {0};
-
-    append_selection(&sql, "name, tbl_name AS \"table\"", ALL_OBJECTS, arguments);
-    buffer_put(&sql, " AND type = 'index' ORDER BY name COLLATE NOCASE");
-    statement_show(shell, sql.bytes);
-    buffer_free(&sql);
+    show_names(shell, arguments, ", tbl_name AS \"table\"", "type = 'index'");
 }
 
 void
@@ -71,10 +112,13 @@ command_describe(Shell *shell, const char *arguments)
 void
 command_schema(Shell *shell, const char *arguments)
 {
-    Answer objects;
+    ObjectChoice choice = {0};
+    Answer objects = {0};
     Buffer text = {0};
 
-    list_objects(shell, ALL_OBJECTS, arguments, &objects);
+    if (read_choice(shell, arguments, "nosys", &choice))
+        list_objects(shell, ALL_OBJECTS, &choice, &objects);
+    buffer_free(&choice.condition);
     for (size_t i = 0; i < objects.nrows; i++) {
         display_append_lines(&text, cell_text(answer_row(&objects, i)[OBJECT_SQL]));
         buffer_put(&text, ";\n");
@@ -138,8 +182,8 @@ dump_sequence(Shell *shell, Cell table, Buffer *text)
  * It is read from one snapshot, whatever other processes commit meanwhile, and written as one
  * transaction, so that a dump that was cut short loads nothing. Temporary objects are left out.
  */
-void
-command_dump(Shell *shell, const char *arguments)
+static void
+dump_objects(Shell *shell, const ObjectChoice *choice)
 {
     Answer objects;
     Buffer text = {0};
@@ -149,20 +193,35 @@ command_dump(Shell *shell, const char *arguments)
         return;
     }
 
-    bool is_whole = list_objects(shell, MAIN_OBJECTS, arguments, &objects);
+    bool is_whole = list_objects(shell, MAIN_OBJECTS, choice, &objects);
 
-    buffer_put(&text, "BEGIN TRANSACTION;\n");
+    if (!choice->is_data_only)
+        buffer_put(&text, "BEGIN TRANSACTION;\n");
     for (size_t i = 0; i < objects.nrows && is_whole; i++) {
         const Cell *object = answer_row(&objects, i);
 
-        buffer_printf(&text, "%s;\n", cell_text(object[OBJECT_SQL]));
+        if (!choice->is_data_only)
+            buffer_printf(&text, "%s;\n", cell_text(object[OBJECT_SQL]));
         if (strcmp(cell_text(object[OBJECT_TYPE]), "table") == 0) {
             is_whole = dump_rows(shell, object[OBJECT_NAME], &text);
-            dump_sequence(shell, object[OBJECT_NAME], &text);
+            if (!choice->omits_sequences)
+                dump_sequence(shell, object[OBJECT_NAME], &text);
         }
     }
     sheaf_exec(shell->db, "RELEASE dump", NULL, NULL, NULL);
-    buffer_put(&text, is_whole ? "COMMIT;\n" : "ROLLBACK;\n");
+    if (!choice->is_data_only)
+        buffer_put(&text, is_whole ? "COMMIT;\n" : "ROLLBACK;\n");
     shell_write(shell, &text);
     answer_free(&objects);
+}
+
+void
+command_dump(Shell *shell, const char *arguments)
+{
+    ObjectChoice choice = {0};
+
+    /* Line breaks in a string are written as they are, which is what --newlines asks for. */
+    if (read_choice(shell, arguments, "data-only nosys newlines", &choice))
+        dump_objects(shell, &choice);
+    buffer_free(&choice.condition);
 }

@@ -41,4 +41,4 @@ expanded_end(Printer *printer, bool is_complete)
         buffer_put(&printer->text, "(0 rows)\n");
 }
 
-const Format FORMAT_EXPANDED = {"expanded", NULL, expanded_row, expanded_end};
+const Format FORMAT_EXPANDED = {"expanded", NULL, expanded_row, expanded_end, "NULL", NULL};

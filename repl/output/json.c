@@ -77,4 +77,4 @@ json_end(Printer *printer, bool is_complete)
     buffer_put(&printer->text, !is_complete ? "\n" : printer->nrows == 0 ? "[]\n" : "]\n");
 }
 
-const Format FORMAT_JSON = {"json", NULL, json_row, json_end};
+const Format FORMAT_JSON = {"json", NULL, json_row, json_end, "null", NULL};

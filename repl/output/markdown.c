@@ -20,8 +20,7 @@ append_cell(Printer *printer, int column, Cell cell)
     Buffer *readable = printer->state;
 
     buffer_truncate(readable, 0);
-    if (cell.type != SHEAF_NULL)
-        printer_append_readable(readable, cell, true);
+    printer_append_readable(readable, cell, true);
     buffer_put(out, "| ");
     for (size_t i = 0; i < readable->length; i++) {
         if (readable->bytes[i] == '\n') {
@@ -67,4 +66,4 @@ markdown_end(Printer *printer, bool is_complete)
     free(printer->state);
 }
 
-const Format FORMAT_MARKDOWN = {"markdown", markdown_begin, markdown_row, markdown_end};
+const Format FORMAT_MARKDOWN = {"markdown", markdown_begin, markdown_row, markdown_end, "", NULL};

@@ -8,9 +8,15 @@
 const Format *
 format_named(const char *name)
 {
-    static const Format *const FORMATS[] = {&FORMAT_TABLE, &FORMAT_EXPANDED, &FORMAT_CSV,
-                                            &FORMAT_JSON, &FORMAT_MARKDOWN};
+    static const Format *const FORMATS[] = {&FORMAT_TABLE,   &FORMAT_EXPANDED, &FORMAT_CSV,
+                                            &FORMAT_TABS,    &FORMAT_LIST,     &FORMAT_JSON,
+                                            &FORMAT_MARKDOWN};
 
+    /* The names that sqlite3 has for the same things are taken too. */
+    if (strcmp(name, "column") == 0 || strcmp(name, "box") == 0)
+        return &FORMAT_TABLE;
+    if (strcmp(name, "line") == 0)
+        return &FORMAT_EXPANDED;
     for (size_t i = 0; i < LENGTH_OF(FORMATS); i++) {
         if (strcmp(FORMATS[i]->name, name) == 0)
             return FORMATS[i];
@@ -58,6 +64,11 @@ printer_cell(const Printer *printer, int column)
     if (text) {
         cell.bytes = (const char *)text;
         cell.length = sheaf_column_bytes(printer->stmt, column);
+    } else if (cell.type == SHEAF_NULL) {
+        const Style *style = &printer->style;
+
+        cell.bytes = style->null_text.bytes ? style->null_text.bytes : style->format->null_text;
+        cell.length = strlen(cell.bytes);
     }
     return cell;
 }
@@ -76,7 +87,7 @@ printer_append_readable(Buffer *out, Cell cell, bool keeps_line_breaks)
     const char *end = cell.bytes + cell.length;
     const char *line_end;
 
-    if (cell.type == SHEAF_NULL || cell.type == SHEAF_BLOB) {
+    if (cell.type == SHEAF_BLOB) {
         cell_append_literal(cell, out);
         return;
     }

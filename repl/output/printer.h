@@ -13,9 +13,12 @@ typedef struct Format {
     void (*begin)(Printer *printer);
     void (*row)(Printer *printer);
     void (*end)(Printer *printer, bool is_complete);
+    const char *null_text; /* unless the style has its own */
+    const char *separator; /* likewise; NULL if the format has no use for one */
 } Format;
 
-extern const Format FORMAT_TABLE, FORMAT_EXPANDED, FORMAT_CSV, FORMAT_JSON, FORMAT_MARKDOWN;
+extern const Format FORMAT_TABLE, FORMAT_EXPANDED, FORMAT_JSON, FORMAT_MARKDOWN;
+extern const Format FORMAT_CSV, FORMAT_TABS, FORMAT_LIST;
 
 /* NULL if there is no format of that name. */
 const Format *format_named(const char *name);
@@ -24,8 +27,12 @@ typedef struct Style {
     const Format *format;
     bool has_header;
     bool has_colour;
+    bool is_terminal;
     size_t max_width; /* a table is cut to fit this, unless it is 0 */
     size_t max_rows;  /* a longer table shows its head and tail only, unless this is 0 */
+
+    /* The format's own is used where `bytes` is NULL. */
+    Buffer separator, row_end, null_text;
 } Style;
 
 struct Printer {
@@ -46,7 +53,8 @@ bool printer_row(Printer *printer);
 /* `is_complete` is false if the statement failed: nothing then passes for a whole result. */
 void printer_end(Printer *printer, bool is_complete);
 
-/* For the formats: a value as text, where a number is spelled as the engine spells it. */
+/* For the formats: a value as text. A number is spelled as the engine does, NULL as the style does.
+ */
 Cell printer_cell(const Printer *printer, int column);
 const char *printer_column_name(const Printer *printer, int column);
 

@@ -6,6 +6,7 @@
  * Where the style limits the rows, the head stays in place and the tail goes round in a ring.
  */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "repl/base/display.h"
 #include "repl/output/printer.h"
@@ -29,10 +30,11 @@ typedef struct Table {
     size_t nheld;
     size_t held_bytes;
     size_t *widths;
-    const char **cells; /* of the row being printed: where each column's starts */
-    const char **rests; /* and its lines that are still to print, or NULL */
-    int nshown;         /* the columns that fit */
-    bool is_plan;       /* which is shown whole and bare, so that it can be pasted elsewhere */
+    size_t *number_widths; /* of each column's widest number, which is never cut */
+    const char **cells;    /* of the row being printed: where each column's starts */
+    const char **rests;    /* and its lines that are still to print, or NULL */
+    int nshown;            /* the columns that fit */
+    bool is_plan;          /* which is shown whole and bare, so that it can be pasted elsewhere */
     bool has_started;
 } Table;
 
@@ -52,6 +54,7 @@ table_begin(Printer *printer)
     Table *table = printer->state = must_calloc(1, sizeof(Table));
 
     table->widths = must_calloc(printer->ncolumns, sizeof(size_t));
+    table->number_widths = must_calloc(printer->ncolumns, sizeof(size_t));
     table->cells = must_calloc(printer->ncolumns, sizeof(char *));
     table->rests = must_calloc(printer->ncolumns, sizeof(char *));
     table->nshown = printer->ncolumns;
@@ -72,6 +75,8 @@ widen_for_row(Table *table, const Buffer *row, int ncolumns)
     const char *at = row->bytes;
 
     for (int i = 0; i < ncolumns; i++, at++) {
+        bool is_number = *at == SHEAF_INTEGER || *at == SHEAF_FLOAT;
+
         do {
             const char *line = at + 1;
 
@@ -79,9 +84,18 @@ widen_for_row(Table *table, const Buffer *row, int ncolumns)
 
             size_t width = display_width(line, at - line);
 
-            table->widths[i] = width > table->widths[i] ? width : table->widths[i];
+            table->widths[i] = MAX(table->widths[i], width);
+            if (is_number)
+                table->number_widths[i] = MAX(table->number_widths[i], width);
         } while (*at);
     }
+}
+
+/* A number that is cut reads as another, since its exponent or its last digits are gone. */
+static size_t
+cut_width(const Table *table, int column, size_t limit)
+{
+    return MAX(MIN(table->widths[column], limit), table->number_widths[column]);
 }
 
 static size_t
@@ -90,7 +104,7 @@ line_width(const Table *table, size_t column_limit)
     size_t total = 0;
 
     for (int i = 0; i < table->nshown; i++)
-        total += 3 + (table->widths[i] < column_limit ? table->widths[i] : column_limit);
+        total += 3 + cut_width(table, i, column_limit);
     return total;
 }
 
@@ -105,7 +119,7 @@ fit_to_width(Table *table, size_t max_width)
     while (limit > NARROWEST_CUT_COLUMN && line_width(table, limit) > max_width)
         limit--;
     for (int i = 0; i < table->nshown; i++)
-        table->widths[i] = table->widths[i] < limit ? table->widths[i] : limit;
+        table->widths[i] = cut_width(table, i, limit);
 }
 
 /* Print the next line of one cell, and say whether it has more. */
@@ -260,9 +274,10 @@ table_end(Printer *printer, bool is_complete)
     buffer_free(&table->heading);
     free(table->rows);
     free(table->widths);
+    free(table->number_widths);
     free(table->cells);
     free(table->rests);
     free(table);
 }
 
-const Format FORMAT_TABLE = {"table", table_begin, table_row, table_end};
+const Format FORMAT_TABLE = {"table", table_begin, table_row, table_end, "NULL", NULL};

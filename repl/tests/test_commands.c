@@ -1,5 +1,6 @@
 /* The shell's own commands. */
 #include <sqlite3.h>
+#include <unistd.h>
 
 #include "repl/tests/spawn.h"
 
@@ -150,7 +151,81 @@ csv_files_are_imported(void **state)
         output_of(".import \"it's.csv\" t\n.import --csv --skip 1 \"it's.csv\" t\n"
                   "\\copy t FROM 'it''s.csv' (HEADER)\nSELECT sum(a), max(b) FROM t;"),
         "9,y\n");
-    assert_contains(error_of(".import --skip 2 a b"), "expected [--csv]");
+}
+
+static void
+an_import_follows_its_options(void **state)
+{
+    (void)state;
+    write_file("titled.csv", "Report\nof,the,year\n2023,2024\n1,2\n");
+    assert_string_equal(
+        output_of(
+            ".import --skip 2 titled.csv t\n.import -skip 3 titled.csv t\nSELECT \"2024\" FROM t;"),
+        "2\n2\n");
+    write_file("parted.csv", "a;b\nx;y\n");
+    assert_string_equal(output_of(".import --csv parted.csv t\nSELECT * FROM t;"), "x;y\n");
+    assert_string_equal(
+        output_of("CREATE TABLE t(a, b);\n.separator ;\n.import parted.csv t\nSELECT b FROM t;"),
+        "b\ny\n");
+    assert_string_equal(
+        output_of(
+            "\\import parted.csv t\n.import --colsep ; --skip 1 parted.csv t\nSELECT b FROM t;"),
+        "y\ny\n");
+}
+
+#define THREE_TABLES                                                \
+    "CREATE TABLE a AS SELECT 1 x; CREATE TABLE b AS SELECT 2 x;\n" \
+    "CREATE TABLE c(x); CREATE INDEX i ON c(x);\n"
+
+static void
+the_arguments_of_sqlite3s_commands_are_followed(void **state)
+{
+    (void)state;
+    assert_string_equal(output_of(THREE_TABLES ".dump --data-only a b"),
+                        "INSERT INTO \"a\" VALUES(1);\nINSERT INTO \"b\" VALUES(2);\n");
+    assert_string_equal(output_of(THREE_TABLES ".dump i"),
+                        "BEGIN TRANSACTION;\nCREATE INDEX i ON c(x);\nCOMMIT;\n");
+    assert_string_equal(output_of(THREE_TABLES ".schema --nosys c*"),
+                        "CREATE TABLE c(x);\nCREATE INDEX i ON c(x);\n");
+    assert_string_equal(output_of(THREE_TABLES ".mode list\n.tables\n.indexes i"), "a\nb\nc\ni\n");
+    assert_string_equal(output_of(".mode list\n.header yes\n.separator \"\\t\" "
+                                  "\"\\073\"\n.nullvalue ?\nSELECT 1 a, NULL b;"),
+                        "a\tb;1\t?;");
+    assert_string_equal(output_of(".output off\nSELECT 1;\n.output\nSELECT 2;"), "2\n");
+    assert_int_equal(access("off", F_OK), -1);
+    assert_lacks(output_of(".help dump"), "sweep");
+    assert_int_equal(run_shell(".exit 3\n.exit 4", "--csv").status, 3);
+}
+
+static void
+what_sqlite3s_commands_do_beyond_that_is_refused(void **state)
+{
+    static const char *const COMMANDS[] = {
+        ".dump --preserve-rowids",
+        ".schema --indent",
+        ".indexes --sys",
+        ".output |cat",
+        ".output '|cat'",
+        ".output -x",
+        ".output --bom f.csv",
+        ".output f.csv --bom",
+        ".output memory",
+        ".read |true",
+        ".import '|true' t",
+        ".import --ascii f t",
+        ".import --skip x f t",
+        ".mode html",
+        ".mode csv --quote on",
+        ".timer once",
+        ".exit now",
+        ".separator",
+        ".help nothing",
+    };
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH_OF(COMMANDS); i++)
+        assert_contains(error_of(COMMANDS[i]), "ERROR");
+    assert_int_equal(access("|cat", F_OK), -1);
 }
 
 static void
@@ -301,6 +376,9 @@ main(void)
         cmocka_unit_test(a_dump_and_a_check_keep_what_autoincrement_remembers),
         cmocka_unit_test(a_dump_leaves_out_temporary_tables),
         cmocka_unit_test(csv_files_are_imported),
+        cmocka_unit_test(an_import_follows_its_options),
+        cmocka_unit_test(the_arguments_of_sqlite3s_commands_are_followed),
+        cmocka_unit_test(what_sqlite3s_commands_do_beyond_that_is_refused),
         cmocka_unit_test(habits_from_other_shells_work),
         cmocka_unit_test(standard_input_is_a_file_and_guesses_are_shown),
         cmocka_unit_test(a_failed_export_keeps_the_old_file),

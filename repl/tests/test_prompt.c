@@ -106,6 +106,37 @@ a_statement_of_several_lines_is_one_entry_of_the_kept_history(void **state)
 }
 
 static void
+the_history_keeps_every_line_of_a_string(void **state)
+{
+    Terminal terminal = terminal_open(80);
+
+    (void)state;
+    type(&terminal, "SELECT hex('a\r\r#1\rb') AS h;\r");
+    await(&terminal, " 610A0A23310A62\r\n");
+    await(&terminal, PROMPT);
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+
+    terminal = terminal_open(80);
+    type(&terminal, UP "\r");
+    assert_contains(await(&terminal, "(1 row)"), " 610A0A23310A62\r\n");
+    await(&terminal, PROMPT);
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+a_narrow_table_cuts_no_number(void **state)
+{
+    Terminal terminal = terminal_open(40);
+
+    (void)state;
+    const char *shown = enter(&terminal, "SELECT 1e-7 / 3 a, hex(zeroblob(50)) h, 1e-7 / 3 b;");
+
+    assert_contains(shown, "e-08 | 000");
+    assert_contains(shown, "3 columns, 2 shown");
+    terminal_close(&terminal, CTRL_D);
+}
+
+static void
 the_prompt_lives_on_after_an_error(void **state)
 {
     Terminal terminal = terminal_open(80);
@@ -113,6 +144,9 @@ the_prompt_lives_on_after_an_error(void **state)
     (void)state;
     assert_contains(enter(&terminal, "SELECT nope;"), "LINE 1: SELECT nope;\r\n               ^");
     assert_contains(enter(&terminal, "SELECT 20 + 3;"), "23");
+    enter(&terminal, ".bail on");
+    assert_lacks(enter(&terminal, "SELECT nope; SELECT 70 + 7;"), "77");
+    assert_lacks(enter(&terminal, "SELECT 20 + 3;"), "77");
     assert_int_equal(terminal_close(&terminal, "exit\r"), 1);
 }
 
@@ -225,6 +259,8 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_statement_of_several_lines_is_one_entry_of_the_kept_history),
+        cmocka_unit_test(the_history_keeps_every_line_of_a_string),
+        cmocka_unit_test(a_narrow_table_cuts_no_number),
         cmocka_unit_test(the_prompt_lives_on_after_an_error),
         cmocka_unit_test(ctrl_c_clears_a_half_typed_statement),
         cmocka_unit_test(a_long_query_shows_progress_until_ctrl_c_cancels_the_line),

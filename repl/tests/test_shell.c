@@ -192,6 +192,11 @@ a_full_disk_is_an_error(void **state)
 
     assert_int_equal(run.status, 1);
     assert_contains(run.err, "cannot write the output: No space left");
+
+    int full = open("/dev/full", O_WRONLY | O_CLOEXEC);
+
+    assert_int_equal(await_exit(spawn(ARGV("sheaf", "--version"), -1, full, full)), 1);
+    close(full);
 }
 
 static void
@@ -239,6 +244,102 @@ a_line_too_long_for_memory_stops_its_statement(void **state)
     assert_int_equal(run.status, 1);
 }
 
+static void
+an_error_in_a_transaction_ends_its_argument_and_rolls_back(void **state)
+{
+    static const char *const SCRIPTS[] = {
+        "BEGIN; DELETE FROM c; INSERT INTO c SELECT * FROM 'absent.csv'; COMMIT;",
+        "SAVEPOINT s; DELETE FROM c; SELECT nope; RELEASE s",
+        "BEGIN; INSERT OR ROLLBACK INTO c VALUES (1); DELETE FROM c; COMMIT",
+        "BEGIN; DELETE FROM c;\n.import absent.csv c\nCOMMIT",
+        "BEGIN wrongly; DELETE FROM c; COMMIT",
+    };
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH_OF(SCRIPTS); i++) {
+        Finished run = run_shell("", "--csv", "--no-header", "-c",
+                                 "CREATE TABLE c(a UNIQUE); INSERT INTO c VALUES (1)", "-c",
+                                 SCRIPTS[i], "-c", "SELECT count(*) FROM c");
+
+        assert_string_equal(run.out, "1\n");
+        assert_contains(run.err, "rolled back");
+        assert_int_equal(run.status, 1);
+    }
+    assert_string_equal(run_shell("", "--csv", "-c", "SELECT nope; SELECT 2 AS n").out, "n\n2\n");
+}
+
+static void
+a_script_says_when_it_commits_after_a_failure_and_can_bail(void **state)
+{
+    (void)state;
+    Finished run =
+        run_shell("BEGIN; SELECT nope;\nCOMMIT;\nBEGIN; COMMIT;\nBEGIN; SELECT nope; ROLLBACK;\n"
+                  ".bail on\nSELECT 1; SELECT nope; SELECT 2;",
+                  "--csv", "--no-header");
+
+    assert_contains(run.err, "<stdin>:2: NOTICE: committed, although a statement");
+    assert_lacks(strstr(run.err, "committed"), "NOTICE");
+    assert_string_equal(run.out, "1\n");
+}
+
+#define ROW "SELECT 1 AS a, NULL AS b, 'x,y' AS c"
+
+static void
+the_options_of_sqlite3_do_the_same(void **state)
+{
+    (void)state;
+    assert_prints(run_shell("", ":memory:", ROW, "SELECT 2"), "1||x,y\n2\n");
+    assert_prints(run_shell("", "-header", ":memory:", ROW), "a|b|c\n1||x,y\n");
+    assert_prints(run_shell("", "-csv", ":memory:", ROW), "1,,\"x,y\"\n");
+    assert_prints(run_shell("", ":memory:", ".mode csv", ROW), "1,,\"x,y\"\n");
+    assert_prints(run_shell(ROW, "-header", "-csv"), "a,b,c\n1,,\"x,y\"\n");
+    assert_prints(run_shell(ROW, "-csv", "-separator", ";", "-nullvalue", "1"), "\"1\";1;x,y\n");
+    assert_prints(run_shell(ROW, "-separator", "::", "-newline", "$"), "1::::x,y$");
+    assert_prints(run_shell(ROW, "-tabs", "-batch", "-bail", "-noinit"), "1\t\tx,y\n");
+    assert_prints(run_shell("SELECT 1 WHERE 0", "-list", "-header"), "");
+    write_file("init.sql", ".mode json\nCREATE TABLE t(a);");
+    assert_prints(run_shell("SELECT * FROM t", "-cmd", "INSERT INTO t VALUES (5)", "-list", "-init",
+                            "init.sql"),
+                  "5\n");
+
+    Finished run = run_shell("", ":memory:", "SELECT 1; SELECT nope; SELECT 2", "SELECT 3");
+
+    assert_string_equal(run.out, "1\n");
+    assert_int_equal(run.status, 1);
+    assert_int_equal(run_shell("", "-ifexists", "absent.sheaf").status, 1);
+    assert_int_equal(access("absent.sheaf", F_OK), -1);
+    assert_int_equal(run_shell("", "-html").status, 2);
+    assert_int_equal(run_shell("", "-safe").status, 2);
+}
+
+static void
+attached_values_and_abbreviations_are_taken(void **state)
+{
+    (void)state;
+    write_file("one.sql", "SELECT 1");
+    assert_prints(run_shell("", "--cs", "--no", "--se=work_mem=3MB", "-fone.sql", "-cSELECT 2",
+                            "--co", "SHOW work_mem", "--", ":memory:"),
+                  "1\n2\n3MB\n");
+    assert_contains(run_shell("", "-h").out, "Usage:");
+    assert_true(starts_with(run_shell("", "-V").out, "sheaf "));
+}
+
+static void
+a_limit_on_the_size_of_files_gives_an_error(void **state)
+{
+    struct rlimit usual = {0};
+
+    (void)state;
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, usual.rlim_max}), 0);
+
+    Finished run = run_shell("", "--csv", "-c", ENDLESS);
+
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    assert_int_equal(run.status, 1);
+    assert_contains(run.err, "cannot write the output: File too large");
+}
+
 int
 main(void)
 {
@@ -256,6 +357,11 @@ main(void)
         cmocka_unit_test(each_answer_is_flushed_before_more_input_comes),
         cmocka_unit_test(every_format_streams_and_ends_with_its_reader),
         cmocka_unit_test(a_full_disk_is_an_error),
+        cmocka_unit_test(a_limit_on_the_size_of_files_gives_an_error),
+        cmocka_unit_test(an_error_in_a_transaction_ends_its_argument_and_rolls_back),
+        cmocka_unit_test(a_script_says_when_it_commits_after_a_failure_and_can_bail),
+        cmocka_unit_test(the_options_of_sqlite3_do_the_same),
+        cmocka_unit_test(attached_values_and_abbreviations_are_taken),
         cmocka_unit_test(checking_is_silent_unless_it_cannot_check),
     };
 

@@ -4,7 +4,7 @@
  * The engine knows how far it is through one pass over rows, and not how long later passes will
  * take. So the bar and the time left are the current pass's, and the passes are counted.
  */
-#include "repl/progress.h"
+#include "repl/session/progress.h"
 
 #include <pthread.h>
 #include <signal.h>

@@ -6,10 +6,12 @@
 #include "repl/base/clock.h"
 #include "repl/base/display.h"
 #include "repl/base/lexeme.h"
-#include "repl/shell.h"
+#include "repl/session/shell.h"
 
 #define READING_VERBS "SELECT VALUES"
 #define WRITING_VERBS "INSERT REPLACE UPDATE DELETE"
+
+volatile sig_atomic_t shell_interrupted;
 
 /* The style for output now: a terminal may have been resized. */
 static Style
@@ -22,6 +24,7 @@ current_style(const Shell *shell)
     /* Only a person at the prompt can ask for what was left out. */
     style.max_width = is_terminal && shell->is_interactive ? window.ws_col : 0;
     style.max_rows = is_terminal && shell->is_interactive ? style.max_rows : 0;
+    style.is_terminal = is_terminal;
     style.has_colour = is_terminal && takes_colour(shell->out);
     return style;
 }

@@ -9,7 +9,7 @@
 #include <stdarg.h>
 
 #include "repl/base/display.h"
-#include "repl/shell.h"
+#include "repl/session/shell.h"
 
 #define EXCERPT_BYTES 48 /* of a long line, on each side of the caret */
 
@@ -98,8 +98,8 @@ shell_error_in(Shell *shell, const char *message, const char *sql, int offset)
     if (has_caret)
         append_excerpt(&text, sql, sql + offset, place.line);
     send_message(shell, &text);
-    shell->has_failed = true;
-    shell->must_quit |= shell->bails;
+    shell->nerrors++;
+    shell->drops_input |= shell->bails;
 }
 
 void
@@ -142,6 +142,17 @@ shell_write(Shell *shell, Buffer *text)
         return;
     if (errno != EPIPE)
         shell_error(shell, "cannot write the output: %s", strerror(errno));
-    shell->has_failed = true;
+    else
+        shell->nerrors++; /* the reader has left, which needs no words */
     shell->must_quit |= !shell->is_interactive;
+}
+
+void
+shell_redirect(Shell *shell, FILE *out)
+{
+    FILE *previous = shell->out;
+
+    shell->out = out;
+    if ((previous == stdout || previous == stderr ? fflush(previous) : fclose(previous)) != 0)
+        shell_error(shell, "cannot write the output: %s", strerror(errno));
 }

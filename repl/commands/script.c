@@ -11,7 +11,7 @@
 static bool
 is_stopped(const Shell *shell)
 {
-    return shell->must_quit || shell_interrupted;
+    return shell->must_quit || shell->drops_input || shell_interrupted;
 }
 
 /* DESCRIBE, SUMMARIZE and SHOW TABLES look like SQL, but are the shell's own. */
@@ -35,7 +35,7 @@ run_statement(Shell *shell, const Piece *piece)
 }
 
 static void
-run_piece(Shell *shell, const Piece *piece)
+dispatch_piece(Shell *shell, const Piece *piece)
 {
     shell->place.line = piece->line;
     if (shell->echoes) {
@@ -55,6 +55,26 @@ run_piece(Shell *shell, const Piece *piece)
         run_statement(shell, piece);
 }
 
+/* False if it failed in a transaction, or failed to begin one. The failure may have ended it. */
+static bool
+run_piece(Shell *shell, const Piece *piece)
+{
+    Lexeme verb = lexeme_first(piece->text);
+    uint64_t nerrors = shell->nerrors;
+    bool was_open = !sheaf_get_autocommit(shell->db);
+
+    dispatch_piece(shell, piece);
+
+    bool has_failed = shell->nerrors > nerrors;
+    bool is_open = !sheaf_get_autocommit(shell->db);
+
+    if (shell->transaction_has_failed && !is_open && !has_failed &&
+        lexeme_is(verb, "COMMIT END RELEASE"))
+        shell_notice(shell, "committed, although a statement of this transaction failed");
+    shell->transaction_has_failed = is_open && (shell->transaction_has_failed || has_failed);
+    return !has_failed || !(was_open || is_open || lexeme_is(verb, "BEGIN SAVEPOINT"));
+}
+
 void
 script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t length)
 {
@@ -65,28 +85,27 @@ script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t len
         run_piece(shell, &piece);
 }
 
-static void
-finish_script(Shell *shell, Splitter *splitter)
-{
-    Piece piece;
-
-    if (!is_stopped(shell) && splitter_rest(splitter, &piece))
-        run_piece(shell, &piece);
-    if (!is_stopped(shell))
-        statement_finish_checks(shell);
-    splitter_free(splitter);
-}
-
 void
-script_run_text(Shell *shell, const char *text)
+script_run_argument(Shell *shell, const char *text)
 {
     Splitter splitter = {0};
-    Place outer = shell->place;
+    Piece piece;
+    bool is_sound = true;
 
-    shell->place.file = NULL;
-    script_run_lines(shell, &splitter, text, strlen(text));
-    finish_script(shell, &splitter);
-    shell->place = outer;
+    splitter_feed(&splitter, text, strlen(text));
+    while (is_sound && !is_stopped(shell) &&
+           (splitter_next(&splitter, &piece) || splitter_rest(&splitter, &piece)))
+        is_sound = run_piece(shell, &piece);
+    splitter_free(&splitter);
+    if (!is_sound && !shell_interrupted) {
+        if (!sheaf_get_autocommit(shell->db))
+            statement_run(shell, "ROLLBACK");
+        shell->transaction_has_failed = false;
+        shell_notice(shell,
+                     "the transaction is rolled back, and the rest of the argument is not run");
+    }
+    if (!is_stopped(shell))
+        statement_finish_checks(shell);
 }
 
 static void
@@ -94,6 +113,7 @@ run_stream(Shell *shell, FILE *stream, const char *name)
 {
     Splitter splitter = {0};
     Place outer = shell->place;
+    Piece piece;
     char *line = NULL;
     size_t capacity = 0;
     ssize_t length = 0;
@@ -107,9 +127,12 @@ run_stream(Shell *shell, FILE *stream, const char *name)
     int read_error =
         (ferror(stream) || (length < 0 && !feof(stream))) && !shell_interrupted ? errno : 0;
 
-    if (read_error)
-        splitter_free(&splitter); /* half a statement must not run */
-    finish_script(shell, &splitter);
+    /* After an error the rest may be half a statement, which must not run. */
+    if (!read_error && !is_stopped(shell) && splitter_rest(&splitter, &piece))
+        run_piece(shell, &piece);
+    if (!is_stopped(shell))
+        statement_finish_checks(shell);
+    splitter_free(&splitter);
     free(line);
     shell->script_depth--;
     shell->place = outer;
