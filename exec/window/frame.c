@@ -8,13 +8,17 @@ bound_init(FrameBound *bound, FrameEdge edge, FrameUnit unit, const char *name, 
            MemoryContext *memory, Error *err)
 {
     NumberText room;
-    Value value;
+    Value value, number;
 
     *bound = (FrameBound){edge.kind, value_integer(0)};
     if (edge.kind != EDGE_PRECEDING && edge.kind != EDGE_FOLLOWING)
         return STATUS_OK;
     TRY(expr_evaluate_once(scope, edge.distance, memory, &value, err));
-    value = value_apply_affinity(value, AFFINITY_NUMERIC, &room);
+    /* In a RANGE 2.0 stays a REAL, since beyond 2^53 adding it rounds and adding 2 does not. */
+    if (unit != FRAME_RANGE)
+        value = value_apply_affinity(value, AFFINITY_NUMERIC, &room);
+    else if (value.type == TYPE_TEXT && number_parse(value.bytes, value.length, &number))
+        value = number;
     if (value.type == TYPE_INTEGER
             ? value.integer < 0
             : unit != FRAME_RANGE || value.type != TYPE_REAL || value.real < 0)
