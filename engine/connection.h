@@ -17,7 +17,7 @@ typedef struct sheaf Connection;
 
 typedef struct Savepoint {
     struct Savepoint *previous;
-    Catalog *catalog;
+    Catalog *catalog; /* NULL for as long as the transaction's is */
     bool began_transaction;
     char name[];
 } Savepoint;

@@ -49,6 +49,8 @@ visible_root(Connection *connection, bool fix, Catalog **visible, Error *err)
     if (status == STATUS_OK && fix) {
         transaction->base = catalog_retain(committed);
         transaction->catalog = catalog_retain(*visible);
+        for (Savepoint *each = transaction->savepoints; each != NULL; each = each->previous)
+            each->catalog = catalog_retain(*visible);
     }
     catalog_release(committed);
     return status;
@@ -196,8 +198,9 @@ transaction_finish_write(Connection *connection, Catalog *changed, Error *err)
     return connection->transaction.is_open ? STATUS_OK : transaction_commit(connection, err);
 }
 
+/* Like BEGIN, it takes no snapshot. If there is none yet, visible_root() supplies it later. */
 static Status
-savepoint_create(Connection *connection, const char *name, Error *err)
+savepoint_create(Connection *connection, const char *name)
 {
     Transaction *transaction = &connection->transaction;
     size_t name_bytes = strlen(name) + 1;
@@ -205,12 +208,7 @@ savepoint_create(Connection *connection, const char *name, Error *err)
 
     TRY_ALLOC(savepoint, context_alloc(connection->memory, sizeof *savepoint + name_bytes));
     memcpy(savepoint->name, name, name_bytes);
-    Status status = visible_root(connection, true, &savepoint->catalog, err);
-
-    if (status != STATUS_OK) {
-        context_free(connection->memory, savepoint, sizeof *savepoint + name_bytes);
-        return status;
-    }
+    savepoint->catalog = transaction->catalog != NULL ? catalog_retain(transaction->catalog) : NULL;
     savepoint->began_transaction = !transaction->is_open;
     transaction->is_open = true;
     savepoint->previous = transaction->savepoints;
@@ -229,7 +227,8 @@ savepoint_leave(Connection *connection, AstObjectName name, bool roll_back, Erro
         return FAIL_AT(err, name.offset, "no such savepoint: %s", name.text);
     if (roll_back) {
         drop_savepoints(connection, savepoint);
-        replace_root(&connection->transaction.catalog, catalog_retain(savepoint->catalog));
+        if (savepoint->catalog != NULL)
+            replace_root(&connection->transaction.catalog, catalog_retain(savepoint->catalog));
     } else if (savepoint->began_transaction) {
         return transaction_commit(connection, err);
     } else {
@@ -261,7 +260,7 @@ transaction_control(Connection *connection, const AstStatement *syntax, Error *e
         transaction_roll_back(connection);
         return STATUS_OK;
     case AST_SAVEPOINT:
-        return savepoint_create(connection, syntax->object.text, err);
+        return savepoint_create(connection, syntax->object.text);
     default:
         return savepoint_leave(connection, syntax->object, syntax->kind == AST_ROLLBACK_TO, err);
     }
