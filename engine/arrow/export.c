@@ -1,12 +1,14 @@
 /*
  * A statement's rows as an Arrow stream.
  *
- * Arrow gives a column one type, before any row; SQL here gives each value its own. The domains of
- * a running query settle most columns. For the rest the first rows decide, and a later value that
- * the type would change is an error.
+ * Arrow gives a column one type, before any row; SQL here gives each value its own. The query and
+ * its tables settle the type of most columns (expect.h). For the rest the values decide: those of
+ * the first rows if they can, and otherwise the query runs ahead until they do, and starts again.
+ * A value that its column's type would change is an error.
  */
 #include "engine/api/handle.h"
 #include "engine/arrow/builder.h"
+#include "engine/arrow/expect.h"
 
 #include <errno.h>
 
@@ -53,41 +55,129 @@ type_for_domain(Domain domain)
     return layout == LAYOUT_INTEGER ? TYPE_INTEGER : TYPE_REAL;
 }
 
-static ValueType
-type_for_declaration(const char *declared_type)
-{
-    static const ValueType types[] = {[AFFINITY_BLOB] = TYPE_BLOB,
-                                      [AFFINITY_TEXT] = TYPE_TEXT,
-                                      [AFFINITY_NUMERIC] = TYPE_REAL,
-                                      [AFFINITY_INTEGER] = TYPE_INTEGER,
-                                      [AFFINITY_REAL] = TYPE_REAL};
+/* What is known of a column while its type is chosen. */
+typedef struct Evidence {
+    uint32_t expected; /* see expect.h */
+    Domain values;     /* those seen so far, or all of them if `is_complete` */
+    bool is_complete;  /* the executor has promised values that one type holds */
+} Evidence;
 
-    return declared_type != NULL
-               ? types[affinity_of_type_name(declared_type, strlen(declared_type))]
-               : TYPE_TEXT;
+static ValueType
+type_for_set(uint32_t types)
+{
+    return type_for_domain((Domain){.types = types & MAY_BE_ANY});
 }
 
 static ValueType
-choose_type(const Export *export, uint32_t column)
+choose_type(Evidence evidence, const char *declared_type)
 {
-    const Statement *statement = export->statement;
-    const Run *run = &statement->run;
-    Domain promised = run->stream != NULL ? stream_domains(run->stream)[column] : (Domain){0};
-    ConstantBuffer room;
-    Domain seen = {0};
+    Domain expected = {.types = evidence.expected & MAY_BE_ANY};
+    const ValueType choices[] = {
+        type_for_domain(domain_union(evidence.values, expected)),
+        type_for_domain(evidence.values),
+        type_for_set(evidence.values.types), /* float64, though some integers are too large */
+        type_for_set(expect_declared_types(declared_type != NULL ? declared_type : "")),
+    };
 
-    if (type_for_domain(promised) != TYPE_NULL)
-        return type_for_domain(promised);
-    if (export->has_row) {
-        Vector vector = column_at_hand(statement, column, &room);
+    for (size_t i = 0; i < LENGTH_OF(choices); i++)
+        if (choices[i] != TYPE_NULL)
+            return choices[i];
+    return TYPE_TEXT;
+}
 
-        seen = domain_of_vector(&vector, rows_at_hand(run));
+/* Whether more rows could change the choice. */
+static bool
+is_undecided(Evidence evidence)
+{
+    if (evidence.is_complete || !domain_within(evidence.values, MAY_BE_INTEGER))
+        return false;
+    if (evidence.expected & (MAY_BE_REAL | MAY_TURN_REAL))
+        return evidence.expected != MAY_BE_REAL;
+    return domain_within(evidence.values, 0) && type_for_set(evidence.expected) == TYPE_NULL;
+}
+
+/* Add the rows at hand to the evidence. Returns whether any column is still undecided. */
+static bool
+observe_rows_at_hand(const Export *export, Evidence *evidence)
+{
+    const Run *run = &export->statement->run;
+    bool any_is_undecided = false;
+
+    for (uint32_t i = 0; i < export->ncolumns; i++) {
+        Domain promised =
+            run->stream != NULL ? stream_domains(run->stream)[i] : domain_of_types(MAY_BE_ANY);
+        ConstantBuffer room;
+        Vector vector = column_at_hand(export->statement, i, &room);
+
+        evidence[i].is_complete = domain_layout(promised) != LAYOUT_TAGGED;
+        evidence[i].values =
+            evidence[i].is_complete
+                ? promised
+                : domain_union(evidence[i].values, domain_of_vector(&vector, rows_at_hand(run)));
+        any_is_undecided |= is_undecided(evidence[i]);
     }
-    if (type_for_domain(seen) != TYPE_NULL)
-        return type_for_domain(seen);
-    if ((promised.types & MAY_BE_NUMBER) != 0 && domain_within(promised, MAY_BE_NUMBER))
-        return TYPE_REAL;
-    return type_for_declaration(statement->compiled.columns[column].declared_type);
+    return any_is_undecided;
+}
+
+/* Running twice takes no memory, where keeping the rows could take any amount. */
+static Status
+look_ahead(Export *export, Evidence *evidence, Error *err)
+{
+    Statement *statement = export->statement;
+
+    do {
+        statement->run.next += rows_at_hand(&statement->run) - 1;
+        TRY(statement_step(statement, &export->has_row, err));
+    } while (export->has_row && observe_rows_at_hand(export, evidence));
+    statement_stop(statement);
+    /* Keep the plan: a new one would examine its files again, and find a pipe empty. */
+    statement->compiled.has_run = false;
+    TRY(statement_step(statement, &export->has_row, err));
+    if (statement->compiled.ncolumns != export->ncolumns)
+        return FAIL(err, STATUS_ERROR, "the query's columns changed as its export began");
+    return STATUS_OK;
+}
+
+/* A run without rows has let go of its snapshot, and the schema may have changed since. */
+static Status
+find_expectation(Statement *statement, MemoryContext *memory, Expectation *expectation, Error *err)
+{
+    SchemaVersion planned = statement->compiled.schema_version;
+    Catalog *catalog = statement->run.snapshot;
+    Status status = STATUS_OK;
+
+    if (statement->syntax->kind != AST_SELECT || statement->explain != NULL)
+        return STATUS_OK;
+    if (catalog != NULL)
+        return expect_column_types(statement, catalog, memory, expectation);
+    TRY(transaction_peek(statement->connection, &catalog, err));
+    if (planned.main == catalog->schema_version.main &&
+        planned.temporary == catalog->schema_version.temporary)
+        status = expect_column_types(statement, catalog, memory, expectation);
+    catalog_release(catalog);
+    transaction_rest(statement->connection);
+    return status;
+}
+
+static Status
+choose_types(Export *export, Error *err)
+{
+    Statement *statement = export->statement;
+    Expectation expectation = {0};
+    MemoryContext *memory;
+    Evidence *evidence;
+
+    TRY_ALLOC(memory, context_create(statement->memory, CONTEXT_BUMP, "Arrow types"));
+    TRY_NEW_ARRAY(evidence, export->ncolumns, memory);
+    TRY(find_expectation(statement, memory, &expectation, err));
+    for (uint32_t i = 0; expectation.types != NULL && i < export->ncolumns; i++)
+        evidence[i].expected = expectation.types[i];
+    if (export->has_row && observe_rows_at_hand(export, evidence) && expectation.may_run_twice)
+        TRY(look_ahead(export, evidence, err));
+    for (uint32_t i = 0; i < export->ncolumns; i++)
+        export->types[i] = choose_type(evidence[i], statement->compiled.columns[i].declared_type);
+    context_delete(memory);
+    return STATUS_OK;
 }
 
 static Status
@@ -231,8 +321,7 @@ start_export(Statement *statement, ArrowArrayStream *stream, Error *err)
     TRY(statement_step(statement, &export->has_row, err));
     export->ncolumns = statement->compiled.ncolumns;
     TRY_NEW_DIRTY(export->types, export->ncolumns, statement->memory);
-    for (uint32_t i = 0; i < export->ncolumns; i++)
-        export->types[i] = choose_type(export, i);
+    TRY(choose_types(export, err));
     *stream = (ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, export};
     return STATUS_OK;
 }

@@ -8,6 +8,7 @@
 #include "engine/text_buffer.h"
 
 #define SAVEPOINT_NAME "sheaf_arrow_import"
+#define ROWS_BETWEEN_CHECKS 1024
 
 typedef struct Import {
     Connection *connection;
@@ -17,6 +18,7 @@ typedef struct Import {
     ArrowReader *readers;
     Statement *insert;
     Statement *undo, *finish; /* prepared first, so that they need no memory after a failure */
+    Query cancellation;       /* only for query_check(): the whole import has one deadline */
     int64_t nrows;
     Error error;
 } Import;
@@ -78,6 +80,18 @@ list_columns(const Import *import, Listing listing, char **list)
     return text.failed ? STATUS_NO_MEMORY : STATUS_OK;
 }
 
+/* An INSERT that names a column twice would drop one of the two values without a word. */
+static Status
+check_name_is_new(Import *import, uint32_t column)
+{
+    const char *name = import->readers[column].name;
+
+    for (uint32_t i = 0; i < column; i++)
+        if (name_equal(import->readers[i].name, name))
+            return FAIL(&import->error, STATUS_ERROR, "duplicate column name: %s", name);
+    return STATUS_OK;
+}
+
 static Status
 prepare_table(Import *import, const char *table, const ArrowSchema *schema)
 {
@@ -94,8 +108,10 @@ prepare_table(Import *import, const char *table, const ArrowSchema *schema)
         return FAIL(&import->error, STATUS_MISMATCH, "the Arrow stream has no columns");
     import->ncolumns = (uint32_t)schema->n_children;
     TRY_NEW_DIRTY(import->readers, import->ncolumns, import->memory);
-    for (uint32_t i = 0; i < import->ncolumns; i++)
+    for (uint32_t i = 0; i < import->ncolumns; i++) {
         TRY(arrow_reader_init(&import->readers[i], schema->children[i], &import->error));
+        TRY(check_name_is_new(import, i));
+    }
     for (Listing listing = LIST_NAMES; listing <= LIST_PARAMETERS; listing++)
         TRY(list_columns(import, listing, &lists[listing]));
     TRY_ALLOC(table, schema_quote(import->memory, table, false));
@@ -116,6 +132,8 @@ append_batch(Import *import, const ArrowArray *batch)
     for (int64_t row = 0; row < batch->length; row++) {
         bool is_null = arrow_is_null(batch, row);
 
+        if (row % ROWS_BETWEEN_CHECKS == 0)
+            TRY(query_check(&import->cancellation, &import->error));
         for (uint32_t i = 0; i < import->ncolumns; i++) {
             bindings[i].value = value_null();
             if (!is_null)
@@ -137,13 +155,16 @@ load(Import *import, const char *table, const ArrowSchema *schema)
 
         TRY(check_stream(import, import->stream->get_next(import->stream, &batch)));
         if (batch.release == NULL)
-            return adopt(import, sheaf_flush(import->insert));
+            break;
 
         Status status = append_batch(import, &batch);
 
         batch.release(&batch);
         TRY(status);
+        TRY(query_check(&import->cancellation, &import->error));
     }
+    TRY(adopt(import, sheaf_flush(import->insert)));
+    return query_check(&import->cancellation, &import->error);
 }
 
 static Status
@@ -183,6 +204,29 @@ import_stream(Import *import, const char *table)
     return status;
 }
 
+/* It counts as one running statement, or else each of its own would forget an interrupt. */
+static Status
+import_as_one_statement(Import *import, const char *table)
+{
+    Connection *connection = import->connection;
+
+    connection_lock(connection);
+
+    uint64_t timeout_ms = connection->settings.timeout_ms;
+
+    import->cancellation.interrupted = &connection->interrupted;
+    import->cancellation.deadline_ns = timeout_ms > 0 ? clock_now_ns() + timeout_ms * NS_PER_MS : 0;
+    connection_start_work(connection);
+    connection->nrunning++;
+
+    Status status = import_stream(import, table);
+
+    connection->nrunning--;
+    transaction_rest(connection);
+    connection_unlock(connection);
+    return status;
+}
+
 int
 sheaf_arrow_import(sheaf *db, const char *table, struct ArrowArrayStream *stream)
 {
@@ -190,7 +234,7 @@ sheaf_arrow_import(sheaf *db, const char *table, struct ArrowArrayStream *stream
     bool has_stream = stream != NULL && stream->release != NULL;
     Status status =
         connection_is_valid(db) && table != NULL && has_stream
-            ? import_stream(&import, table)
+            ? import_as_one_statement(&import, table)
             : FAIL(&import.error, STATUS_MISUSE, "sheaf_arrow_import() needs a table and a stream");
 
     sheaf_finalize(import.undo);

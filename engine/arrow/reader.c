@@ -194,6 +194,15 @@ put_field(char *text, const char *separator, int64_t number, int ndigits)
     return text + ndigits;
 }
 
+/* With the fewest of 0, 3, 6 and 9 digits, so that an instant has one spelling in every unit. */
+static char *
+put_fraction(char *text, int64_t fraction, int ndigits)
+{
+    for (; ndigits > 0 && fraction % 1000 == 0; ndigits -= 3)
+        fraction /= 1000;
+    return ndigits > 0 ? put_field(text, ".", fraction, ndigits) : text;
+}
+
 static Status
 read_moment(ArrowReader *reader, int64_t ticks, Value *value, Error *err)
 {
@@ -219,8 +228,7 @@ read_moment(ArrowReader *reader, int64_t ticks, Value *value, Error *err)
     if (format->kind != ARROW_DATE) {
         text = put_field(text, format->kind == ARROW_TIME ? "" : " ", parts.tm_hour, 2);
         text = put_field(put_field(text, ":", parts.tm_min, 2), ":", parts.tm_sec, 2);
-        if (fraction > 0)
-            text = put_field(text, ".", fraction, format->ndigits);
+        text = put_fraction(text, fraction, format->ndigits);
     }
     *value = value_text(reader->text, (uint32_t)(text - reader->text));
     return STATUS_OK;

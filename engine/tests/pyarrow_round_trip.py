@@ -81,8 +81,13 @@ for date_type in (pa.date32(), pa.date64()):
     expect(date_type, days, [day.isoformat() for day in days])
 expect(pa.timestamp("s", "UTC"), [86399], ["1970-01-01 23:59:59"])
 expect(pa.timestamp("ns"), [-1, 0], ["1969-12-31 23:59:59.999999999", "1970-01-01 00:00:00"])
+for unit, ticks in (("ms", 250), ("us", 250_000), ("ns", 250_000_000)):
+    expect(pa.timestamp(unit), [ticks], ["1970-01-01 00:00:00.250"])
 expect(pa.time32("ms"), [3_723_004], ["01:02:03.004"])
 expect_refusal(pa.array([1, 2**63], pa.uint64()), "beyond 63 bits")
 expect_refusal(pa.array([[1], [2]]), "not supported")
+store("prices", pa.table({"k": [1], "v": [100]}))
+found, missed = (query(f"SELECT v * 2, v * 1.5 FROM prices WHERE k = {k}") for k in (1, 2))
+assert pa.concat_tables([found, missed]).to_pylist() == [{"v * 2": 200, "v * 1.5": 150.0}]
 check(sheaf.sheaf_close(db))
 print("pyarrow got every value back")

@@ -283,6 +283,8 @@ infer_function(const Expr *expr)
         return strings_up_to(types, length);
     case BOUND_AN_ARGUMENT:
         return with_types(union_of_args(expr), types & MAY_BE_NULL);
+    case BOUND_SAME_TYPE:
+        return domain_of_types(as_numbers(expr->args[0]->domain).types | MAY_BE_NULL);
     case BOUND_MAGNITUDE:
         return infer_magnitude(expr->args[0]->domain);
     default:

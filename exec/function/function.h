@@ -26,6 +26,7 @@ typedef enum ResultBound {
     BOUND_JOINED,   /* no longer than all the arguments together */
     BOUND_AN_ARGUMENT, /* one of the arguments */
     BOUND_MAGNITUDE,   /* the first argument's, without its sign */
+    BOUND_SAME_TYPE,   /* NULL, or a number of the type that the first argument is or spells */
 } ResultBound;
 
 /*

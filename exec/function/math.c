@@ -207,7 +207,9 @@ to_radians(double degrees)
 
 #define OF_ONE 1, 1, REAL_OR_NULL, .call = call_of_one, .kernel = of_one_kernel
 #define OF_TWO 2, 2, REAL_OR_NULL, .call = call_of_two, .kernel = of_two_kernel
-#define TO_WHOLE 1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .kernel = to_whole_kernel
+#define TO_WHOLE                                                                         \
+    1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .kernel = to_whole_kernel, \
+                                       .bound = BOUND_SAME_TYPE
 
 const ScalarFunction math_functions[] = {
     {"abs", 1, 1, MAY_BE_NUMBER, .call = call_abs, .bound = BOUND_MAGNITUDE, .kernel = kernel_abs},
