@@ -11,8 +11,11 @@
 
 static int pretended_page_bytes; /* 0 for the truth */
 
-/* This takes the place of the C library's, to simulate a kernel with larger pages. */
-int
+/*
+ * This takes the place of the C library's, to simulate a kernel with larger pages. ThreadSanitizer
+ * calls it before it has started.
+ */
+__attribute__((no_sanitize("thread"))) int
 getpagesize(void)
 {
     return pretended_page_bytes > 0 ? pretended_page_bytes : (int)getauxval(AT_PAGESZ);
@@ -287,7 +290,12 @@ a_refused_commit_is_an_error_that_passes(void **state)
 static void
 locked_memory_is_faulted_in_as_it_is_used(void **state)
 {
-    CONFIGURE(*state, limit_bytes, 256 * MIB);
+    struct rlimit lockable;
+
+    CONFIGURE(*state, limit_bytes, 4 * MIB); /* whose region takes 8 MB to align */
+    assert_int_equal(getrlimit(RLIMIT_MEMLOCK, &lockable), 0);
+    if (lockable.rlim_cur < 8 * MIB)
+        skip();
     assert_int_equal(mlockall(MCL_FUTURE), 0);
 
     DsmSegment *segment = create_filled(*state, DSM_QUERY, MIB, 1);
