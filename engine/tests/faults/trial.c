@@ -275,6 +275,8 @@ run_in_child(Trial *trial)
     Expected got = {0};
     bool is_clean = trial->fault.nth == 0, is_on_file = trial->configuration->is_on_file;
 
+    /* The parent's database is in memory, idle and without workers, so its copy is safe to use. */
+    trial->db->database->process = process_identity();
     alarm(HANG_SECONDS);
     if (is_on_file)
         switch_to_file(trial);
