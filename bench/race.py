@@ -17,7 +17,7 @@ from pathlib import Path
 
 from chart import Bar, Chart, machine
 from engines import Engine, Rows, answers_agree, start_duckdb, start_sheaf
-from suite import SUITES, Case, Suite, Table, load_case, read_suite, read_tpch
+from suite import SUITES, Case, Suite, Table, load_case, read_suite, read_tpc
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/performance.md"
@@ -45,13 +45,13 @@ def write_csv(sheaf: str, table: Table) -> None:
 
 
 def choose_suite(name: str, options: argparse.Namespace) -> Suite:
-    if name == "tpch":
-        return read_tpch(options.tpch)
+    if name in ("tpch", "tpcds"):
+        return read_tpc(name, options.tpc)
     suite = read_suite("groupjoin" if name == "load" else name, options.data)
     for table in suite.tables:
         write_csv(options.sheaf, table)
     if name == "load":
-        tables = suite.tables + (read_tpch(options.tpch).tables if options.tpch else [])
+        tables = suite.tables + (read_tpc("tpch", options.tpc).tables if options.tpc else [])
         return Suite([], [load_case(table) for table in tables if table.name in ("x", "lineitem")])
     return suite
 
@@ -129,20 +129,20 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("suites", nargs="*", help=f"any of: {', '.join(names)}")
     parser.add_argument("--sheaf", default=str(ROOT / "build/sheaf"))
     parser.add_argument("--duckdb", default=shutil.which("duckdb"), help="its shell")
-    parser.add_argument("--tpch", type=Path, help="a folder that make_tpch.py has filled")
+    parser.add_argument("--tpc", type=Path, help="a folder that make_tpc.py has filled")
     parser.add_argument("--data", type=Path, default=ROOT / "build/race", help="for 4 GB of CSV")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--publish", action="store_true", help="update docs/performance.md")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(names):
         parser.error(f"no such suite: {', '.join(unknown)}")
-    if "tpch" in options.suites and not options.tpch:
-        parser.error("the suite tpch needs --tpch")
+    if "tpch" in options.suites and not options.tpc:
+        parser.error("the suite tpch needs --tpc")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
-    if options.publish and (options.suites or not options.tpch or not options.duckdb):
-        parser.error("--publish needs every suite, --tpch and DuckDB")
-    options.suites = options.suites or [name for name in names if name != "tpch" or options.tpch]
+    if options.publish and (options.suites or not options.tpc or not options.duckdb):
+        parser.error("--publish needs every suite, --tpc and DuckDB")
+    options.suites = options.suites or [name for name in names if name != "tpch" or options.tpc]
     return options
 
 

@@ -1,4 +1,4 @@
-"""The suites of the race: those in suites/, TPC-H, and the loading of their largest tables.
+"""The suites of the race: those in suites/, TPC-H, TPC-DS, and the loading of large tables.
 
 A file in suites/ is a plain script, one statement a line, that also runs at the prompt. It makes
 its tables, and then has a `-- case: NAME` for each query. The first statement of a case is timed,
@@ -66,7 +66,8 @@ def read_suite(name: str, data: Path) -> Suite:
 def in_sqlite_dialect(sql: str) -> str:
     """Dates become ISO text, and the standard's special syntax becomes function calls."""
     for standard, plain in (
-        (r"CAST\(('[\d-]+') AS date\)", r"\1"),
+        (r"(?i)CAST ?\(('[\d-]+'|\w+) AS date\)", r"\1"),
+        (r"([\w.]+_date) \+ (\d+)", r"date(\1, '+\2 days')"),
         (r"\bdate ('[\d-]+')", r"\1"),
         (r"extract\(year FROM (\w+)\)", r"CAST(strftime('%Y', \1) AS INTEGER)"),
         (r"substring\((\w+) FROM (\d+) FOR (\d+)\)", r"substr(\1, \2, \3)"),
@@ -76,13 +77,19 @@ def in_sqlite_dialect(sql: str) -> str:
     return sql
 
 
-def read_tpch(folder: Path) -> Suite:
-    """From the files that make_tpch.py wrote."""
-    tables, queries = json.loads((folder / "tpch.json").read_text())
+def tpc_folder(name: str, top: Path) -> Path:
+    """Both suites have a table called customer."""
+    return top if name == "tpch" else top / name
+
+
+def read_tpc(name: str, top: Path) -> Suite:
+    """From the files that make_tpc.py wrote."""
+    folder = tpc_folder(name, top)
+    tables, queries = json.loads((folder / f"{name}.json").read_text())
     return Suite(
         [
-            Table(name, f"create table {name} ({columns});", folder / f"{name}.csv")
-            for name, columns in tables.items()
+            Table(table, f"create table {table} ({columns});", folder / f"{table}.csv")
+            for table, columns in tables.items()
         ],
         [Case(f"q{n:02}", [in_sqlite_dialect(sql.strip())], [sql.strip()]) for n, sql in queries],
     )

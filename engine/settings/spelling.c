@@ -32,6 +32,8 @@ static const Unit units[] = {
     {"us", SETTING_MILLISECONDS, 0.001},
 };
 
+#define MAX_CHOICE_BYTES 32
+
 /* The word at a position in a list of choices; false past the end. */
 static bool
 choice_at(const char *choices, uint32_t position, char *word, size_t capacity)
@@ -47,7 +49,7 @@ choice_at(const char *choices, uint32_t position, char *word, size_t capacity)
 static bool
 find_choice(const char *choices, const char *text, double *value)
 {
-    char word[16];
+    char word[MAX_CHOICE_BYTES];
 
     for (uint32_t position = 0; choice_at(choices, position, word, sizeof word); position++) {
         if (name_equal(word, text)) {
@@ -128,7 +130,7 @@ format_choice_set(const Setting *setting, uint64_t set, char *text, size_t capac
     text[0] = '\0';
     for (; set != 0; set &= set - 1) {
         size_t length = strlen(text);
-        char word[32];
+        char word[MAX_CHOICE_BYTES];
 
         choice_at(setting->choices, (uint32_t)__builtin_ctzll(set), word, sizeof word);
         snprintf(text + length, capacity - length, "%s%s", length > 0 ? ", " : "", word);
