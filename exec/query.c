@@ -65,3 +65,16 @@ query_check(const Query *query, Error *err)
         return FAIL(err, STATUS_INTERRUPTED, "interrupted");
     return query->poll != NULL ? query->poll(query->poll_argument, err) : STATUS_OK;
 }
+
+void
+query_add_notice(Query *query, const char *notice)
+{
+    const char *before = query->notice.message;
+
+    /* An operator may run many times in one statement. */
+    pthread_mutex_lock(&query->lock);
+    if (strstr(before, notice) == NULL)
+        error_format(&query->notice, NO_OFFSET, "%s%s%s", before, *before != '\0' ? "\n" : "",
+                     notice);
+    pthread_mutex_unlock(&query->lock);
+}

@@ -64,6 +64,7 @@ typedef struct Query {
     uint32_t nholders_ahead; /* that have not claimed yet */
     _Atomic uint64_t ndictionaries;
     _Atomic int64_t now_ms; /* the Unix time that 'now' means; 0 until somebody asks */
+    Error notice; /* what operators have to tell the user, a line each; guarded by `lock` */
 } Query;
 
 /*
@@ -104,6 +105,9 @@ query_takes_path(const Query *query, FastPath path)
 {
     return fast_path_take(&query->settings.fast_paths, path);
 }
+
+/* Add a line to what sheaf_notice() says once the statement ends. Any thread may call it. */
+void query_add_notice(Query *query, const char *notice);
 
 /* Tell sheaf_progress() how far the running pipeline is through its source. */
 static inline void

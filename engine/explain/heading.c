@@ -58,7 +58,7 @@ plan_heading(const Plan *plan)
         return source_heading("Seq Scan", "Relation Name|", scan->table_name, scan->alias);
     case PLAN_CSV_SCAN:
         return source_heading("Foreign Scan", "Relation Name|",
-                              ((const CsvScanPlan *)plan)->source->path, NULL);
+                              ((const CsvScanPlan *)plan)->source->files.paths[0], NULL);
     case PLAN_SERIES:
         return source_heading("Function Scan", "Function Name|", "generate_series",
                               ((const SeriesPlan *)plan)->alias);

@@ -1,6 +1,6 @@
 /* COPY FROM is an insert whose query is a CSV scan; COPY TO writes out the rows of a query. */
 #include "engine/statement/write/target.h"
-#include "exec/copy/copy_to.h"
+#include "storage/csv/output.h"
 
 static Status
 read_options(AstOptions syntax, CsvOptions *options, Error *err)
@@ -63,9 +63,10 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
     for (uint32_t i = 0; i < target->width; i++)
         target->is_converted[i] = target->sources[i] != NO_COLUMN; /* by the scan */
     TRY_NEW(source, compiled->memory);
-    source->path = copy->path.text;
+    source->files = (InputFiles){&copy->path.text, .count = 1};
     source->match_header = copy->columns.count == 0;
     TRY(read_options(copy->options, &source->options, err));
+    source->may_have_titles = source->options.header == CSV_HEADER_YES;
     TRY(describe_fields(copy, target, compiled->memory, source, err));
     TRY_NEW(scan, compiled->memory);
     scan->source = source;
@@ -121,24 +122,40 @@ copy_compile(Statement *statement, const Catalog *catalog, Error *err)
     return read_options(copy->options, &compiled->csv_target->options, err);
 }
 
-Status
-copy_run(Statement *statement, Error *err)
+/* After a failure the query's memory takes the unfinished file with it, and the old one stays. */
+static Status
+run_copy_to(Statement *statement, Error *err)
 {
     Run *run = &statement->run;
     MemoryContext *memory;
-    uint64_t nrows;
+    CsvWriter *writer;
+    int64_t nrows = 0;
 
-    if (statement->syntax->copy.is_from)
-        return insert_run(statement, err);
-    CsvTarget target = *statement->compiled.csv_target;
-
-    target.query = &run->query;
-    TRY_ALLOC(memory, context_create(run->query.memory, CONTEXT_ASET, "copy"));
+    TRY_ALLOC(memory, context_create(run->query.memory, CONTEXT_ASET, "COPY TO"));
     TRY(stream_open(&run->scope, statement->compiled.select.root, run->query.memory, &run->stream,
                     err));
-    TRY(copy_to(run->stream, &target, memory, &nrows, err));
+    TRY(csv_writer_open(statement->compiled.csv_target, query_cancel(&run->query), memory, &writer,
+                        err));
+    for (;;) {
+        const Batch *batch;
+
+        TRY(stream_next(run->stream, &batch, err));
+        if (batch == NULL)
+            break;
+        TRY(csv_writer_add(writer, batch, err));
+        nrows += batch->nrows;
+    }
+    TRY(csv_writer_commit(writer, err));
+    context_delete(memory);
     stream_close(run->stream);
     run->stream = NULL;
-    statement->connection->last_changes = (int64_t)nrows;
+    statement->connection->last_changes = nrows;
     return STATUS_OK;
+}
+
+Status
+copy_run(Statement *statement, Error *err)
+{
+    return statement->syntax->copy.is_from ? insert_run(statement, err)
+                                           : run_copy_to(statement, err);
 }

@@ -78,6 +78,27 @@ supply_tables(Statement *statement, Query *query)
     return STATUS_OK;
 }
 
+/* When the query ends, what its operators have to tell the user follows what the planner told. */
+static void
+pass_on_notice(void *argument)
+{
+    Statement *statement = argument;
+    Connection *connection = statement->connection;
+    const char *planned = statement->compiled.select.notice;
+    const char *added = statement->run.query.notice.message;
+
+    if (added[0] == '\0')
+        return;
+
+    char *both = context_printf(connection->memory, "%s%s%s", planned != NULL ? planned : "",
+                                planned != NULL ? "\n" : "", added);
+
+    if (both != NULL) {
+        (void)connection_set_notice(connection, both);
+        context_free(connection->memory, both, strlen(both) + 1);
+    }
+}
+
 Status
 run_begin_query(Statement *statement, Error *err)
 {
@@ -104,6 +125,7 @@ run_begin_query(Statement *statement, Error *err)
         query->settings.max_workers = 0;
     if (select->notice != NULL)
         TRY(connection_set_notice(connection, select->notice));
+    TRY(context_defer(query->memory, pass_on_notice, statement));
     TRY(supply_parameters(statement, query));
     TRY(supply_tables(statement, query));
     if (statement->explain != NULL && statement->explain->analyze)

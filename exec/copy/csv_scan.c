@@ -9,6 +9,9 @@
 #include "exec/operator.h"
 #include "storage/csv/reader.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 /* A full row group of wide rows; more would fall out of the last-level cache. */
 #define MAX_CHUNK_BYTES (16 * MIB)
 #define MIN_CHUNK_BYTES (16 * KIB)
@@ -19,6 +22,7 @@
 typedef struct CsvScan {
     Operator op;
     size_t chunk_bytes;
+    _Atomic bool has_told_of_empty_rows;
     bool has_lock;
     pthread_mutex_t lock; /* guards all below */
     MemoryContext *files;
@@ -53,10 +57,16 @@ static Status
 open_next_file(CsvScan *scan, Error *err)
 {
     Operator *op = &scan->op;
+    const CsvSource *source = ((const CsvScanPlan *)op->plan)->source;
 
     scan->cut_bytes = 0;
-    return csv_file_open(((const CsvScanPlan *)op->plan)->source, scan->nfiles_opened++,
-                         query_cancel(op->query), scan->files, &scan->file, err);
+    TRY(csv_file_open(source, scan->nfiles_opened++, query_cancel(op->query), scan->files,
+                      &scan->file, err));
+
+    /* The notices of an inferred source were given when it was planned. */
+    if (scan->file->notice != NULL && !source->is_inferred)
+        query_add_notice(op->query, scan->file->notice);
+    return STATUS_OK;
 }
 
 static Status
@@ -79,7 +89,7 @@ csv_scan_start(Operator *op, const KeyFilter *filters, Error *err)
     for (uint32_t i = 0; i < source->ncolumns; i++)
         op->domains[i] = column_domain(&source->columns[i]);
     scan->chunk_bytes = MAX(MIN_CHUNK_BYTES, MIN(share_bytes, MAX_CHUNK_BYTES));
-    is_small = source->nmore_paths == 0 && csv_input_size_bytes(scan->file->splitter.input) <
+    is_small = source->files.count == 1 && input_size_bytes(scan->file->splitter.text.input) <
                                                (uint64_t)settings->morsel_size * MIN_BYTES_A_ROW;
     op->nmorsels = is_small ? 1 : MANY_MORSELS;
     return STATUS_OK;
@@ -110,7 +120,7 @@ note_failure(CsvScan *scan, uint64_t chunk, Status status, const Error *error)
 static void
 note_progress(const CsvScan *scan)
 {
-    uint64_t size_bytes = csv_input_size_bytes(scan->file->splitter.input);
+    uint64_t size_bytes = input_size_bytes(scan->file->splitter.text.input);
 
     if (size_bytes != UINT64_MAX && scan->cut_bytes < size_bytes)
         query_note_progress(scan->op.query, scan->cut_bytes, size_bytes);
@@ -128,7 +138,7 @@ cut_chunk(CsvScan *scan, CsvParser *parser, Error *err)
         TRY(csv_parser_refill(parser, scan->file, max_rows, scan->chunk_bytes, err));
         scan->cut_bytes += parser->chunk.length;
         note_progress(scan);
-        if (!csv_parser_is_empty(parser) || scan->nfiles_opened > scan->file->source->nmore_paths)
+        if (!csv_parser_is_empty(parser) || scan->nfiles_opened == scan->file->source->files.count)
             return STATUS_OK;
         csv_file_close(scan->file);
         TRY(open_next_file(scan, err));
@@ -153,6 +163,20 @@ claim_chunk(CsvScan *scan, CsvCursor *self, Error *error)
     return has_chunk;
 }
 
+static void
+tell_of_empty_rows(CsvScan *scan, const CsvParser *parser)
+{
+    char notice[320];
+
+    if (parser->empty_row_line == 0 || atomic_exchange(&scan->has_told_of_empty_rows, true))
+        return;
+    snprintf(notice, sizeof notice,
+             "%s: rows whose fields are all empty, such as line %" PRIu64
+             ", are passed over; COPY FROM would load them",
+             parser->file->name, parser->empty_row_line);
+    query_add_notice(scan->op.query, notice);
+}
+
 static Status
 csv_scan_produce(Cursor *cursor, Flow *flow, Error *err)
 {
@@ -167,6 +191,7 @@ csv_scan_produce(Cursor *cursor, Flow *flow, Error *err)
         return STATUS_OK;
     status = csv_parser_next(&self->parser, &cursor->output, &error);
     if (status == STATUS_OK) {
+        tell_of_empty_rows(scan, &self->parser);
         cursor->output.morsel = MIN(self->chunk, scan->op.nmorsels - 1);
         *flow = FLOW_HAVE_MORE;
         return STATUS_OK;

@@ -1,19 +1,10 @@
 /* What a statement says about a CSV file: its options, and the columns to read from it. */
 #pragma once
 
-#include "shm/context.h"
-#include "storage/cancel.h"
+#include "storage/io/decoder.h"
 #include "storage/value/value.h"
 
 typedef enum CsvHeader { CSV_HEADER_UNSET, CSV_HEADER_NO, CSV_HEADER_YES } CsvHeader;
-
-typedef enum CsvEncoding {
-    CSV_ENCODING_UNSET,
-    CSV_UTF8,
-    CSV_UTF16_LITTLE,
-    CSV_UTF16_BIG,
-    CSV_WINDOWS_1252,
-} CsvEncoding;
 
 /* How a column's numbers or dates are written, where that is not as SQL writes them. */
 typedef enum CsvSpelling {
@@ -29,7 +20,7 @@ typedef enum CsvSpelling {
 typedef struct CsvOptions {
     char delimiter;
     CsvHeader header;
-    CsvEncoding encoding;
+    Charset encoding;
     bool has_skip;
     uint32_t skip;        /* records before the header, or before the first row */
     Value null;           /* the unquoted text that stands for NULL, if its type is TEXT */
@@ -68,16 +59,14 @@ CsvColumn csv_column_declared(const char *name, const char *declared_type, bool 
 
 /* What a PLAN_CSV_SCAN reads. It emits every column, with its affinity applied. */
 typedef struct CsvSource {
-    const char *path; /* NULL for standard input */
+    InputFiles files;
     CsvOptions options;
     uint32_t ncolumns;
     const CsvColumn *columns;
-    bool match_header; /* a header that has the columns' names in another order is followed */
+    bool may_have_titles; /* lines above the header may be passed over */
+    bool match_header;    /* a header that has the columns' names in another order is followed */
 
     /* Of a source that csv_infer() made. */
-    bool is_inferred; /* empty rows are passed over, and a header must match */
-    const int *copy;  /* the descriptor of a copy to read in place of `path`; or NULL */
-    uint32_t nmore_paths;
-    const char *const *more_paths;
+    bool is_inferred;    /* empty rows are passed over, and a header must match */
     const char *guesses; /* the dialect, spelt as options: for EXPLAIN */
 } CsvSource;

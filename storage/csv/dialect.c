@@ -1,21 +1,28 @@
 /*
- * Guessing a dialect. A wrong guess must show as an error and never as wrong rows, so rows are
- * passed over as titles only where they cannot be data and a header follows them.
+ * Guessing a dialect. A wrong guess must show as an error or a notice, and never only as wrong
+ * rows. So lines are passed over as titles only where a header follows them, and never in silence.
  */
 #include "storage/csv/dialect.h"
+
+#include "storage/csv/spelling.h"
+#include "storage/value/ascii.h"
+
+#include <inttypes.h>
 
 #define SAMPLE_RECORDS 200
 
 /* In the order of preference, which is that in which they are rare inside fields. */
 static const char DELIMITERS[] = "\t;|,";
 
-typedef struct Reading {
+/* The sample, as one delimiter would split it. */
+typedef struct Candidate {
     CsvRecords *records;
     uint32_t first; /* after those that the options skip */
     char delimiter;
     uint32_t nfields; /* the count that most records have */
     uint32_t nagreeing, nfilled;
-} Reading;
+    uint32_t nstray_quotes; /* fields that have a quote but do not start with one */
+} Candidate;
 
 static bool
 is_blank(const CsvRecords *records, uint32_t record)
@@ -23,31 +30,45 @@ is_blank(const CsvRecords *records, uint32_t record)
     return csv_count_filled(records, record) == 0;
 }
 
-static Status
-try_delimiter(const CsvChunk *sample, Reading *reading)
+static uint32_t
+count_stray_quotes(const CsvRecords *records, uint32_t record)
 {
-    const CsvRecords *records = reading->records;
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < csv_field_count(records, record); i++) {
+        CsvField field = csv_field(records, record, i);
+
+        count += memchr(field.bytes, '"', field.length) != NULL && field.bytes[0] != '"';
+    }
+    return count;
+}
+
+static Status
+try_delimiter(const CsvChunk *sample, Candidate *candidate)
+{
+    const CsvRecords *records = candidate->records;
     uint32_t offset = 0, counts[SAMPLE_RECORDS];
 
-    TRY(csv_records_find(reading->records, sample, reading->delimiter, &offset));
-    reading->nfields = reading->nagreeing = reading->nfilled = 0;
-    for (uint32_t i = reading->first; i < MAX(records->nrecords, offset < sample->length); i++) {
+    TRY(csv_records_find(candidate->records, sample, candidate->delimiter, &offset));
+    candidate->nfields = candidate->nagreeing = candidate->nfilled = candidate->nstray_quotes = 0;
+    for (uint32_t i = candidate->first; i < MAX(records->nrecords, offset < sample->length); i++) {
         if (!is_blank(records, i))
-            counts[reading->nfilled++] = csv_field_count(records, i);
+            counts[candidate->nfilled++] = csv_field_count(records, i);
+        candidate->nstray_quotes += count_stray_quotes(records, i);
     }
-    for (uint32_t i = 0; i < reading->nfilled; i++) {
+    for (uint32_t i = 0; i < candidate->nfilled; i++) {
         uint32_t nagreeing = 0;
 
-        for (uint32_t j = i; j < reading->nfilled; j++)
+        for (uint32_t j = i; j < candidate->nfilled; j++)
             nagreeing += counts[j] == counts[i];
 
         /* Lines of one field may be titles, however many they are. */
-        if (counts[i] == 1 && i == 0 && counts[reading->nfilled - 1] > 1)
+        if (counts[i] == 1 && i == 0 && counts[candidate->nfilled - 1] > 1)
             nagreeing = MIN(nagreeing, 1);
-        if (nagreeing > reading->nagreeing ||
-            (nagreeing == reading->nagreeing && reading->nfields == 1)) {
-            reading->nfields = counts[i];
-            reading->nagreeing = nagreeing;
+        if (nagreeing > candidate->nagreeing ||
+            (nagreeing == candidate->nagreeing && candidate->nfields == 1)) {
+            candidate->nfields = counts[i];
+            candidate->nagreeing = nagreeing;
         }
     }
     return STATUS_OK;
@@ -55,61 +76,113 @@ try_delimiter(const CsvChunk *sample, Reading *reading)
 
 /* Whether every record of that many fields ends in one that is empty. */
 static bool
-last_field_is_empty(const Reading *reading)
+last_field_is_empty(const Candidate *candidate)
 {
-    const CsvRecords *records = reading->records;
+    const CsvRecords *records = candidate->records;
 
-    for (uint32_t i = reading->first; i < records->nrecords; i++) {
-        if (csv_field_count(records, i) == reading->nfields &&
-            csv_trim(csv_field(records, i, reading->nfields - 1)).length > 0)
+    for (uint32_t i = candidate->first; i < records->nrecords; i++) {
+        if (csv_field_count(records, i) == candidate->nfields &&
+            csv_trim(csv_field(records, i, candidate->nfields - 1)).length > 0)
             return false;
     }
-    return reading->nfields > 1;
+    return candidate->nfields > 1;
 }
 
 static bool
-fits(const Reading *reading, uint32_t ncolumns)
+fits(const Candidate *candidate, uint32_t ncolumns)
 {
-    return reading->nfields == ncolumns ||
-           (reading->nfields == ncolumns + 1 && last_field_is_empty(reading));
+    return candidate->nfields == ncolumns ||
+           (candidate->nfields == ncolumns + 1 && last_field_is_empty(candidate));
 }
 
 static Status
-choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, Reading *reading)
+choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, Candidate *candidate)
 {
-    Reading best = {.delimiter = ','};
+    Candidate best = {.delimiter = ','};
 
     /* What sheaf itself wrote must come back as it was, so commas that fit are believed. */
-    reading->delimiter = ',';
-    TRY(try_delimiter(sample, reading));
-    if (ncolumns == 1 ||
-        (ncolumns > 1 && reading->nfields == ncolumns && reading->nagreeing == reading->nfilled))
+    candidate->delimiter = ',';
+    TRY(try_delimiter(sample, candidate));
+    if (ncolumns == 1 || (ncolumns > 1 && candidate->nfields == ncolumns &&
+                          candidate->nagreeing == candidate->nfilled))
         return STATUS_OK;
     for (const char *delimiter = DELIMITERS; *delimiter != '\0'; delimiter++) {
-        reading->delimiter = *delimiter;
-        TRY(try_delimiter(sample, reading));
-        if (reading->nfields > 1 && (ncolumns == 0 || fits(reading, ncolumns)) &&
-            reading->nagreeing > best.nagreeing)
-            best = *reading;
+        candidate->delimiter = *delimiter;
+        TRY(try_delimiter(sample, candidate));
+        if (candidate->nfields <= 1 || (ncolumns > 0 && !fits(candidate, ncolumns)))
+            continue;
+
+        /* In 1,"a;b" the semicolon would leave a quote in the middle of each field. */
+        if (candidate->nagreeing > best.nagreeing ||
+            (candidate->nagreeing == best.nagreeing &&
+             candidate->nstray_quotes < best.nstray_quotes))
+            best = *candidate;
     }
-    reading->delimiter = best.delimiter;
+    candidate->delimiter = best.delimiter;
     return STATUS_OK;
+}
+
+/* A field without the spaces and the quotes around it. */
+static CsvField
+bare_field(const CsvRecords *records, uint32_t record, uint32_t index)
+{
+    CsvField field = csv_trim(csv_field(records, record, index));
+
+    return field.length >= 2 && field.bytes[0] == '"'
+               ? (CsvField){field.bytes + 1, field.length - 2}
+               : field;
 }
 
 static bool
 looks_like_header(const CsvRecords *records, uint32_t record, uint32_t ncolumns)
 {
-    uint32_t nnumbers = 0, nfilled = csv_count_filled(records, record);
-
     for (uint32_t i = 0; i < csv_field_count(records, record); i++) {
-        CsvField field = csv_field(records, record, i);
+        CsvField field = bare_field(records, record, i);
         Value number;
 
-        if (field.length >= 2 && field.bytes[0] == '"')
-            field = (CsvField){field.bytes + 1, field.length - 2};
-        nnumbers += number_parse(field.bytes, field.length, &number);
+        if (number_parse(field.bytes, field.length, &number))
+            return false;
     }
-    return csv_field_count(records, record) >= ncolumns && nfilled > ncolumns / 2 && nnumbers == 0;
+    return csv_field_count(records, record) >= ncolumns &&
+           csv_count_filled(records, record) > ncolumns / 2;
+}
+
+/* Whether it is a number or a date, in any spelling. */
+static bool
+is_figure(CsvField field)
+{
+    for (CsvSpelling spelling = CSV_DECIMAL_POINT; spelling <= CSV_MONTH_FIRST; spelling++) {
+        CsvField plain = field;
+        PlainText room;
+        Value number;
+
+        if (csv_respell(&plain, spelling, &room) &&
+            (spelling >= CSV_PLAIN_DATE || number_parse(plain.bytes, plain.length, &number)))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a record cannot be data: it has a column's declared name, or a word above figures. */
+static bool
+is_certain_header(const CsvRecords *records, uint32_t record, const CsvSource *source,
+                  uint32_t ncolumns)
+{
+    bool is_declared = !source->is_inferred;
+
+    for (uint32_t i = 0; i < ncolumns; i++) {
+        CsvField name = bare_field(records, record, i);
+
+        if (is_declared && ascii_is_word(name.bytes, name.length, source->columns[i].heading))
+            return true;
+        if (csv_is_null_word(name) || is_figure(name))
+            continue;
+        for (uint32_t row = record + 1; row < records->nrecords; row++) {
+            if (i < csv_field_count(records, row) && is_figure(bare_field(records, row, i)))
+                return true;
+        }
+    }
+    return false;
 }
 
 static bool
@@ -124,26 +197,130 @@ looks_like_title(const CsvRecords *records, uint32_t record, uint32_t ncolumns)
     return nfilled == 0 || (is_set_apart && (is_short || nfilled <= ncolumns / 2));
 }
 
-static uint32_t
-count_titles(const CsvRecords *records, uint32_t ncolumns)
+/*
+ * `name,,` above lines of text may be a title or a header with empty names, and `tags` above
+ * `red;green` a title or the name of the only column. Where nothing else decides, several words are
+ * a title and one word is a name. COPY has no use for names, and keeps every row that it can.
+ */
+static bool
+is_title_above(const CsvRecords *records, uint32_t header, const CsvSource *source,
+               uint32_t ncolumns)
 {
-    uint32_t nblank = 0, count;
+    CsvField above = bare_field(records, header - 1, 0);
 
-    while (nblank < records->nrecords && is_blank(records, nblank) &&
-           csv_field_count(records, nblank) == 1)
-        nblank++;
-    for (count = nblank; ncolumns > 1 && count < records->nrecords; count++) {
-        if (!looks_like_title(records, count, ncolumns))
-            return looks_like_header(records, count, ncolumns) ? count : nblank;
+    return is_blank(records, header - 1) || is_certain_header(records, header, source, ncolumns) ||
+           (source->is_inferred && memchr(above.bytes, ' ', above.length) != NULL);
+}
+
+/* The first record that is not blank, from `record` on. */
+static uint32_t
+skip_blanks(const CsvRecords *records, uint32_t record)
+{
+    while (record < records->nrecords && is_blank(records, record))
+        record++;
+    return record;
+}
+
+/* The number of a record that looks like a header and has only titles above it; else 0. */
+static uint32_t
+find_header(const CsvRecords *records, uint32_t ncolumns)
+{
+    for (uint32_t i = 0; i < records->nrecords; i++) {
+        if (!looks_like_title(records, i, ncolumns))
+            return looks_like_header(records, i, ncolumns) ? i : 0;
     }
-    return nblank;
+    return 0;
+}
+
+static Status
+find_titles(const CsvRecords *records, const CsvSource *source, MemoryContext *memory,
+            CsvDialect *dialect)
+{
+    uint32_t ncolumns = dialect->ncolumns,
+             header = ncolumns > 1 ? find_header(records, ncolumns) : 0;
+    uint32_t nempty = 0;
+
+    while (nempty < records->nrecords && csv_field_count(records, nempty) == 1 &&
+           is_blank(records, nempty))
+        nempty++;
+    dialect->ntitles = nempty;
+    if (header <= nempty)
+        return STATUS_OK;
+
+    /*
+     * A line that is too short for a header leaves no doubt. In FROM, `Sales,,` is as a spreadsheet
+     * pads a title, and only `name,"",""` as sheaf writes empty names.
+     */
+    bool may_be_header =
+        csv_field_count(records, header - 1) >= ncolumns &&
+        (!source->is_inferred || csv_field(records, header - 1, ncolumns - 1).length > 0);
+    bool is_in_doubt = may_be_header && !is_title_above(records, header, source, ncolumns);
+
+    dialect->ntitles = is_in_doubt ? header - 1 : header;
+    if (is_in_doubt && dialect->ntitles == nempty)
+        TRY_ALLOC(dialect->notice,
+                  context_printf(
+                      memory,
+                      "'%s' is not taken for a title; if it is one, give the option skip => %u",
+                      csv_excerpt(csv_record_text(records, nempty)).text, header));
+    else
+        TRY_ALLOC(dialect->notice,
+                  context_printf(
+                      memory,
+                      "all above line %" PRIu64 ", '%s', is passed over as a title; the option "
+                      "skip => %u says so, and another number overrules it",
+                      csv_line_of(records->chunk, csv_record_text(records, dialect->ntitles).bytes),
+                      csv_excerpt(csv_record_text(records, dialect->ntitles)).text,
+                      dialect->ntitles));
+    return STATUS_OK;
+}
+
+/* Whether the first line lacks the delimiter that was guessed from the others, and is no title. */
+static bool
+starts_with_one_name(const Candidate *candidate, const CsvSource *source)
+{
+    const CsvRecords *records = candidate->records;
+    uint32_t first = skip_blanks(records, candidate->first), header;
+
+    if (candidate->delimiter == ',' || first >= records->nrecords ||
+        csv_field_count(records, first) > 1)
+        return false;
+    header = source->may_have_titles && !source->options.has_skip
+                 ? find_header(records, candidate->nfields)
+                 : 0;
+    return header == 0 || !is_title_above(records, header, source, candidate->nfields);
+}
+
+/* The lines of a single column may hold semicolons, bars or tabs, which then part nothing. */
+static Status
+prefer_one_column(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory,
+                  Candidate *candidate, const char **notice)
+{
+    char guessed = candidate->delimiter;
+
+    if (!starts_with_one_name(candidate, source))
+        return STATUS_OK;
+    candidate->delimiter = ',';
+    TRY(try_delimiter(sample, candidate));
+    if (candidate->nfields > 1 || candidate->nagreeing < candidate->nfilled) {
+        candidate->delimiter = guessed;
+        return try_delimiter(sample, candidate);
+    }
+    CsvExcerpt shown = csv_excerpt((CsvField){&guessed, 1});
+
+    TRY_ALLOC(*notice,
+              context_printf(memory,
+                             "it is read as one column, since its first line has no '%s'; if that "
+                             "line is a title, give the option delimiter => '%s'",
+                             shown.text, shown.text));
+    return STATUS_OK;
 }
 
 /* Whether each row's fields, from field `first` on, are all empty, quoted or start with `start`. */
 static bool
-fields_start_with(const Reading *reading, const CsvDialect *dialect, uint32_t first, char start)
+fields_start_with(const Candidate *candidate, const CsvDialect *dialect, uint32_t first, char start)
 {
-    const CsvRecords *records = reading->records;
+    const CsvRecords *records = candidate->records;
 
     for (uint32_t i = dialect->ntitles; i < records->nrecords; i++) {
         for (uint32_t j = first; j < MIN(dialect->ncolumns, csv_field_count(records, i)); j++) {
@@ -157,50 +334,53 @@ fields_start_with(const Reading *reading, const CsvDialect *dialect, uint32_t fi
 }
 
 static Status
-guess(const CsvChunk *sample, const CsvOptions *options, uint32_t ncolumns, MemoryContext *memory,
-      CsvDialect *dialect)
+guess(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory, CsvDialect *dialect)
 {
+    const CsvOptions *options = &source->options;
+    uint32_t ncolumns = source->ncolumns;
     CsvRecords records;
-    Reading reading = {&records, options->skip, .delimiter = options->delimiter};
-    bool may_have_titles =
-        ncolumns == 0 ? options->header != CSV_HEADER_NO : options->header == CSV_HEADER_YES;
+    Candidate candidate = {&records, options->skip, .delimiter = options->delimiter};
 
+    *dialect = (CsvDialect){.ncolumns = ncolumns, .ntitles = options->skip};
     TRY(csv_records_init(&records, SAMPLE_RECORDS, memory));
-    if (reading.delimiter == '\0')
-        TRY(choose_delimiter(sample, ncolumns, &reading));
-    TRY(try_delimiter(sample, &reading));
-    *dialect = (CsvDialect){reading.delimiter, .ncolumns = ncolumns, .ntitles = options->skip};
+    if (options->delimiter == '\0')
+        TRY(choose_delimiter(sample, ncolumns, &candidate));
+    TRY(try_delimiter(sample, &candidate));
+    if (options->delimiter == '\0' && ncolumns == 0)
+        TRY(prefer_one_column(sample, source, memory, &candidate, &dialect->notice));
+    dialect->delimiter = candidate.delimiter;
     dialect->trailing_delimiter =
-        (ncolumns == 0 || reading.nfields == ncolumns + 1) && last_field_is_empty(&reading);
+        (ncolumns == 0 || candidate.nfields == ncolumns + 1) && last_field_is_empty(&candidate);
     if (ncolumns == 0)
-        dialect->ncolumns = reading.nfields - dialect->trailing_delimiter;
-    if (!options->has_skip && may_have_titles)
-        dialect->ntitles = count_titles(&records, dialect->ncolumns);
-    dialect->quotes_all = fields_start_with(&reading, dialect, 0, '"');
-    dialect->pads_fields = !fields_start_with(&reading, dialect, 1, '"') &&
-                           fields_start_with(&reading, dialect, 1, ' ');
+        dialect->ncolumns = candidate.nfields - dialect->trailing_delimiter;
+    if (source->may_have_titles && !options->has_skip)
+        TRY(find_titles(&records, source, memory, dialect));
+    dialect->quotes_all = fields_start_with(&candidate, dialect, 0, '"');
+    dialect->pads_fields = !fields_start_with(&candidate, dialect, 1, '"') &&
+                           fields_start_with(&candidate, dialect, 1, ' ');
     return STATUS_OK;
 }
 
 static Status
-peek_and_guess(CsvSplitter *splitter, const CsvOptions *options, uint32_t ncolumns,
-               MemoryContext *memory, CsvDialect *dialect, Error *err)
+peek_and_guess(CsvSplitter *splitter, const CsvSource *source, MemoryContext *memory,
+               CsvDialect *dialect, Error *err)
 {
     TRY(csv_splitter_peek(splitter, CSV_SAMPLE_BYTES, err));
-    TRY(guess(&splitter->ahead, options, ncolumns, memory, dialect));
+    TRY(guess(&splitter->ahead, source, memory, dialect));
     splitter->delimiter = dialect->delimiter;
     return STATUS_OK;
 }
 
 Status
-csv_dialect_find(CsvSplitter *splitter, const CsvOptions *options, uint32_t ncolumns,
-                 MemoryContext *memory, CsvDialect *dialect, Error *err)
+csv_dialect_find(CsvSplitter *splitter, const CsvSource *source, MemoryContext *memory,
+                 CsvDialect *dialect, Error *err)
 {
     CsvChunk title = {.memory = memory};
-    CsvOptions below = *options;
+    const CsvOptions *options = &source->options;
+    CsvSource below = *source;
     size_t titles_bytes = 0;
 
-    TRY(peek_and_guess(splitter, options, ncolumns, memory, dialect, err));
+    TRY(peek_and_guess(splitter, source, memory, dialect, err));
     for (uint32_t i = 0; i < dialect->ntitles && (i == 0 || title.length > 0); i++) {
         TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &title, err));
         titles_bytes += title.length;
@@ -211,8 +391,8 @@ csv_dialect_find(CsvSplitter *splitter, const CsvOptions *options, uint32_t ncol
         return STATUS_OK;
 
     /* The skipped rows took most of the sample, or all of it, so take another below them. */
-    below.skip = 0;
-    TRY(peek_and_guess(splitter, &below, ncolumns, memory, dialect, err));
+    below.options.skip = 0;
+    TRY(peek_and_guess(splitter, &below, memory, dialect, err));
     dialect->ntitles = options->skip;
     return STATUS_OK;
 }

@@ -3,9 +3,6 @@
 
 #include "storage/csv/records.h"
 
-/* How much of a file the guess looks at. */
-#define CSV_SAMPLE_BYTES (128 * KIB)
-
 typedef struct CsvDialect {
     char delimiter;
     bool trailing_delimiter; /* rows end in one more, empty, field */
@@ -13,11 +10,12 @@ typedef struct CsvDialect {
     bool pads_fields;        /* a space follows every delimiter */
     uint32_t ncolumns;       /* 0 for a file without records */
     uint32_t ntitles;        /* records above the header, or above the first row */
+    const char *notice;      /* of a guess that passes over lines, or could have; or NULL */
 } CsvDialect;
 
 /*
  * Look at the start of the splitter's input, give it the delimiter, and move it past the titles.
- * `ncolumns` is what the reader wants, or 0 to find that out too.
+ * If the source has no columns yet, their number is found too. The notice lies in `memory`.
  */
-Status csv_dialect_find(CsvSplitter *splitter, const CsvOptions *options, uint32_t ncolumns,
-                        MemoryContext *memory, CsvDialect *dialect, Error *err);
+Status csv_dialect_find(CsvSplitter *splitter, const CsvSource *source, MemoryContext *memory,
+                        CsvDialect *dialect, Error *err);

@@ -219,7 +219,7 @@ is_formula(CsvField text)
 }
 
 char *
-csv_write_field(Value value, const CsvOptions *options, char *to)
+csv_write_field(Value value, const CsvOptions *options, bool quotes_text, char *to)
 {
     CsvField text = {value.bytes, value.length};
     NumberText room;
@@ -233,7 +233,8 @@ csv_write_field(Value value, const CsvOptions *options, char *to)
         text = spell_number(value, &room);
     else if (options->escape_formulas && is_formula(text))
         return write_quoted(text, true, to);
-    if (value.type == TYPE_TEXT ? needs_quotes(text, options) : csv_is_null(text, options->null))
+    if (value.type == TYPE_TEXT ? quotes_text || needs_quotes(text, options)
+                                : csv_is_null(text, options->null))
         return write_quoted(text, false, to);
     return mempcpy(to, text.bytes, text.length);
 }

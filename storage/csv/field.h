@@ -30,5 +30,6 @@ CsvFault csv_read_field(CsvField field, const CsvColumn *column, Value null, Mem
 /* Room that is always enough for csv_write_field(). */
 size_t csv_field_room(Value value, const CsvOptions *options);
 
-/* Returns the end of what it wrote. The delimiter must be set. */
-char *csv_write_field(Value value, const CsvOptions *options, char *to);
+/* Returns the end of what it wrote. The delimiter must be set. Text is quoted if it must be, or if
+ * `quotes_text` is set. */
+char *csv_write_field(Value value, const CsvOptions *options, bool quotes_text, char *to);

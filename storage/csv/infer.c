@@ -1,7 +1,6 @@
 /* Reading files as text, to find their header and the types of their columns. */
 #include "storage/csv/infer.h"
 
-#include "storage/csv/files.h"
 #include "storage/csv/profile.h"
 #include "storage/csv/reader.h"
 #include "storage/value/ascii.h"
@@ -18,8 +17,9 @@ typedef struct Survey {
     CsvInference *result;
     CsvColumn *columns; /* the result's; all TEXT until the end */
     CsvProfile *profiles;
-    CsvDialect dialect; /* of the first file */
-    CsvEncoding encoding;
+    const char *name; /* of the first file, as are the next two */
+    CsvDialect dialect;
+    Charset encoding;
     bool has_first_row; /* the columns' headings hold it */
     uint32_t ndoubts;
 } Survey;
@@ -31,7 +31,9 @@ add_doubt(Survey *survey, const char *doubt)
 
     if (doubt == NULL)
         return STATUS_NO_MEMORY;
-    if (survey->ndoubts++ < MAX_DOUBTS)
+    if (survey->ndoubts == MAX_DOUBTS)
+        doubt = "there are more notices, which are left out";
+    if (survey->ndoubts++ <= MAX_DOUBTS)
         TRY_ALLOC(*notice, context_printf(survey->memory, "%s%s%s", *notice != NULL ? *notice : "",
                                           *notice != NULL ? "\n" : "", doubt));
     return STATUS_OK;
@@ -47,17 +49,19 @@ static Status
 find_dialect(Survey *survey, Error *err)
 {
     CsvSource *source = &survey->result->source;
-    CsvSplitter splitter = {.ahead.memory = survey->scratch};
+    CsvSplitter splitter;
 
-    TRY(csv_input_open(source->path, source->copy, source->options.encoding,
-                       survey->request->cancel, survey->scratch, &splitter.input, err));
-    TRY(csv_dialect_find(&splitter, &source->options, 0, survey->scratch, &survey->dialect, err));
+    TRY(csv_splitter_open(&splitter, source, 0, survey->request->cancel, survey->scratch, err));
+    TRY(csv_dialect_find(&splitter, source, survey->scratch, &survey->dialect, err));
+    survey->name = input_name(splitter.text.input);
+    if (survey->dialect.notice != NULL)
+        TRY(add_doubt(survey, context_printf(survey->scratch, "%s: %s", survey->name,
+                                             survey->dialect.notice)));
     source->ncolumns = survey->dialect.ncolumns;
     if (source->ncolumns == 0)
-        return FAIL(err, STATUS_ERROR, "%s is empty", csv_input_name(splitter.input));
+        return FAIL(err, STATUS_ERROR, "%s is empty", survey->name);
     if (source->ncolumns > MAX_COLUMNS)
-        return FAIL(err, STATUS_TOO_BIG, "%s has more than %d columns",
-                    csv_input_name(splitter.input), MAX_COLUMNS);
+        return FAIL(err, STATUS_TOO_BIG, "%s has more than %d columns", survey->name, MAX_COLUMNS);
     source->options.delimiter = survey->dialect.delimiter;
     TRY_NEW_ARRAY(survey->columns, source->ncolumns, survey->memory);
     TRY_NEW_ARRAY(survey->profiles, source->ncolumns, survey->scratch);
@@ -127,11 +131,13 @@ profile_rows(Survey *survey, const CsvSource *source, uint32_t number, MemoryCon
                 TRY(profile_batch(survey, &batch, &is_decided));
         }
     }
-    size_bytes = csv_input_size_bytes(file->splitter.input);
+    size_bytes = input_size_bytes(file->splitter.text.input);
     if (is_decided && size_bytes != UINT64_MAX && size_bytes > nbytes)
         survey->result->nrows += (survey->result->nrows - nrows_before) * (size_bytes / nbytes - 1);
     if (number == 0)
-        survey->encoding = csv_input_encoding(file->splitter.input);
+        survey->encoding = file->splitter.text.charset;
+    else if (file->notice != NULL)
+        TRY(add_doubt(survey, file->notice));
     return STATUS_OK;
 }
 
@@ -146,31 +152,68 @@ profile_file(Survey *survey, const CsvSource *source, uint32_t number, Error *er
     return STATUS_OK;
 }
 
-/* The first row is data only if it fits every column of numbers or dates, and there is one. */
-static bool
-first_row_is_data(const Survey *survey)
+/* How the first row's fields suit the columns of numbers or dates below them. */
+typedef struct FirstRowFit {
+    uint32_t nmisfits, nvalues, nnull_words, nempty;
+    uint32_t nyears; /* values that are the one before them and one more, as 2019, 2020 */
+} FirstRowFit;
+
+static int64_t
+year_in_heading(const CsvColumn *column)
 {
-    uint32_t nfitting = 0, nyears = 0;
+    bool is_year = strlen(column->heading) == 4 && strspn(column->heading, "0123456789") == 4;
+
+    return is_year ? value_to_integer(value_text(column->heading, 4)) : -1;
+}
+
+static FirstRowFit
+fit_first_row(const Survey *survey)
+{
+    const CsvColumn *columns = survey->columns;
+    FirstRowFit fit = {0};
 
     for (uint32_t i = 0; i < survey->result->source.ncolumns; i++) {
         CsvProfile profile = survey->profiles[i];
-        CsvField heading = heading_of(&survey->columns[i]);
+        CsvField heading = heading_of(&columns[i]);
         uint64_t nvalues = profile.nvalues;
 
         if (profile.spellings == 0 || (nvalues == 0 && survey->result->nrows > 1))
             continue;
         csv_profile_add(&profile, heading);
-        if (profile.spellings == 0 && nvalues > 0)
-            return false;
-        nfitting += profile.nvalues > nvalues;
-
-        /* Columns are often named for years, one after the other. */
-        nyears += i > 0 && heading.length == 4 && strspn(heading.bytes, "0123456789") == 4 &&
-                  value_to_integer(value_text(heading.bytes, 4)) - 1 ==
-                      value_to_integer(value_text(survey->columns[i - 1].heading,
-                                                  heading_of(&survey->columns[i - 1]).length));
+        if (profile.nvalues > nvalues) {
+            fit.nvalues++;
+            fit.nyears += i > 0 && year_in_heading(&columns[i]) > 0 &&
+                          year_in_heading(&columns[i]) == year_in_heading(&columns[i - 1]) + 1;
+        } else if (nvalues > 0) {
+            fit.nmisfits += profile.spellings == 0;
+            fit.nnull_words += profile.spellings != 0 && heading.length > 0;
+            fit.nempty += heading.length == 0;
+        }
     }
-    return nfitting > 0 && !(nyears > 0 && nyears + 1 == nfitting);
+    return fit;
+}
+
+/*
+ * The first row is data if it suits every column of numbers or dates, and has such a value, or NA
+ * in its place. But columns are often named for years, and pandas gives its index no name.
+ */
+static Status
+guess_header(Survey *survey)
+{
+    FirstRowFit fit = fit_first_row(survey);
+    bool has_years = fit.nyears > 0 && fit.nyears + 1 == fit.nvalues;
+    bool is_data = fit.nmisfits == 0 && fit.nvalues + fit.nnull_words > 0 && !has_years;
+
+    survey->result->source.options.header = is_data ? CSV_HEADER_NO : CSV_HEADER_YES;
+    if (is_data)
+        return add_doubt(
+            survey,
+            "the first row is read as data; if it is a header, give the option header => true");
+    if (fit.nvalues > 0 || (fit.nmisfits == 0 && fit.nempty > 0))
+        return add_doubt(
+            survey,
+            "the first row is read as a header; if it is data, give the option header => false");
+    return STATUS_OK;
 }
 
 static Status
@@ -178,14 +221,8 @@ decide_header(Survey *survey)
 {
     CsvSource *source = &survey->result->source;
 
-    if (source->options.header == CSV_HEADER_UNSET) {
-        bool is_data = first_row_is_data(survey);
-
-        source->options.header = is_data ? CSV_HEADER_NO : CSV_HEADER_YES;
-        if (is_data)
-            TRY(add_doubt(survey, "the first row is read as data; if it is a header, give the "
-                                  "option header => true"));
-    }
+    if (source->options.header == CSV_HEADER_UNSET)
+        TRY(guess_header(survey));
     for (uint32_t i = 0; i < source->ncolumns && source->options.header == CSV_HEADER_NO; i++) {
         csv_profile_add(&survey->profiles[i], heading_of(&survey->columns[i]));
         survey->columns[i].heading = "";
@@ -322,22 +359,20 @@ describe_dialect(const Survey *survey)
 static Status
 run_survey(Survey *survey, Error *err)
 {
+    const CsvRequest *request = survey->request;
     CsvSource *source = &survey->result->source, as_rows;
 
-    TRY(csv_find_files(survey->request, survey->memory, source, err));
+    TRY(input_find_files(request->path, request->temp_directory, request->cancel, survey->memory,
+                         &source->files, err));
     TRY(find_dialect(survey, err));
 
     /* Until the header is decided, it is read as a row. */
     as_rows = *source;
     as_rows.options.header = CSV_HEADER_NO;
-    as_rows.options.has_skip = true;
-    as_rows.options.skip = survey->dialect.ntitles;
     TRY(profile_file(survey, &as_rows, 0, err));
     TRY(decide_header(survey));
     TRY(name_columns(survey));
-    if (source->options.header == CSV_HEADER_NO)
-        source->options = as_rows.options;
-    for (uint32_t i = 1; i <= source->nmore_paths; i++)
+    for (uint32_t i = 1; i < source->files.count; i++)
         TRY(profile_file(survey, source, i, err));
     TRY(decide_types(survey, err));
     return describe_dialect(survey);
@@ -349,8 +384,11 @@ csv_infer(const CsvRequest *request, MemoryContext *memory, CsvInference *infere
     Survey survey = {request, memory, .result = inference};
     Status status;
 
-    *inference = (CsvInference){
-        .source = {.options = request->options, .match_header = true, .is_inferred = true}};
+    *inference =
+        (CsvInference){.source = {.options = request->options,
+                                  .may_have_titles = request->options.header != CSV_HEADER_NO,
+                                  .match_header = true,
+                                  .is_inferred = true}};
     TRY_ALLOC(survey.scratch,
               context_create_root(context_dsm(memory), DSM_QUERY, CONTEXT_ASET, "CSV inference"));
     status = run_survey(&survey, err);

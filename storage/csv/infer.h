@@ -11,7 +11,7 @@
 typedef struct CsvRequest {
     const char *path; /* a file, a pattern with *, ? or [ ], or "-" for standard input */
     CsvOptions options;
-    const char *temp_directory; /* NULL for /tmp */
+    const char *temp_directory;
     Cancel cancel;
 } CsvRequest;
 
@@ -19,7 +19,6 @@ typedef struct CsvInference {
     CsvSource source; /* for a CsvScanPlan; its columns have a name, an affinity and a type_name */
     uint64_t nrows;   /* an estimate */
     const char *notice; /* a doubt that the user should hear of; or NULL */
-
 } CsvInference;
 
 /* The result, and the temporary file if there is one, last as long as `memory`. */

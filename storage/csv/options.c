@@ -38,20 +38,20 @@ read_delimiter(Value value, char *delimiter, Error *err)
 }
 
 static Status
-read_encoding(Value value, CsvEncoding *encoding, Error *err)
+read_encoding(Value value, Charset *encoding, Error *err)
 {
     static const struct {
         char name[13];
-        CsvEncoding encoding;
+        Charset encoding;
     } NAMES[] = {
-        {"utf8", CSV_UTF8},
-        {"utf-8", CSV_UTF8},
-        {"utf-16", CSV_UTF16_LITTLE},
-        {"utf-16le", CSV_UTF16_LITTLE},
-        {"utf-16be", CSV_UTF16_BIG},
-        {"windows-1252", CSV_WINDOWS_1252},
-        {"win1252", CSV_WINDOWS_1252},
-        {"latin1", CSV_WINDOWS_1252},
+        {"utf8", CHARSET_UTF8},
+        {"utf-8", CHARSET_UTF8},
+        {"utf-16", CHARSET_UTF16_LITTLE},
+        {"utf-16le", CHARSET_UTF16_LITTLE},
+        {"utf-16be", CHARSET_UTF16_BIG},
+        {"windows-1252", CHARSET_WINDOWS_1252},
+        {"win1252", CHARSET_WINDOWS_1252},
+        {"latin1", CHARSET_WINDOWS_1252},
     };
 
     for (size_t i = 0; i < LENGTH_OF(NAMES); i++) {

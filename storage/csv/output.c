@@ -1,116 +1,27 @@
-/* Buffering fields, and replacing the target file. */
+/* Buffering fields, and choosing those that get quotes which RFC 4180 does not ask for. */
 #include "storage/csv/output.h"
 
-#include "shm/latch.h"
 #include "storage/csv/field.h"
-#include "storage/csv/gzip.h"
-#include "storage/csv/path.h"
-#include "storage/file/magic.h"
-
-#include <errno.h>
-#include <fcntl.h>
-#include <inttypes.h>
-#include <limits.h>
-#include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "storage/formats/signature.h"
+#include "storage/io/output.h"
+#include "storage/io/path.h"
+#include "storage/value/ascii.h"
 
 #define BUFFER_BYTES (256 * KIB)
-#define CANCEL_CHECK_MS 20
 
-struct CsvOutput {
-    const char *name;
-    CsvOptions options;
-    Cancel cancel;
+struct CsvWriter {
+    CsvTarget target;
     MemoryContext *memory;
-    int fd;
-    bool owns_fd, may_block;
-    const char *target, *temporary; /* NULL unless a file is to be replaced */
-    z_stream *gzip;                 /* NULL unless the name ends in .gz */
+    OutputStream *output;
+    bool has_first_line;
     char *bytes;
     size_t length, capacity;
 };
 
 static Status
-cannot_write(const CsvOutput *output, Error *err)
-{
-    return error_from_errno(err, errno, "cannot write %.300s", output->name);
-}
-
-static void
-abandon(void *argument)
-{
-    CsvOutput *output = argument;
-
-    if (output->owns_fd)
-        close(output->fd);
-    if (output->temporary != NULL)
-        unlink(output->temporary);
-}
-
-/* `existing` describes the file to replace, or is NULL. */
-static Status
-open_temporary(CsvOutput *output, const char *path, const struct stat *existing, Error *err)
-{
-    char resolved[PATH_MAX];
-    const char *temporary, *slash;
-
-    /* A link stays a link, and a file that may not be written is not replaced either. */
-    if (existing != NULL && (realpath(path, resolved) == NULL || access(path, W_OK) != 0))
-        return cannot_write(output, err);
-    if (existing != NULL && store_is_database(path))
-        return FAIL(err, STATUS_ERROR, "%.300s is a sheaf database, which COPY will not replace",
-                    path);
-    path = existing != NULL ? resolved : path;
-    slash = strrchr(path, '/');
-    TRY_ALLOC(output->target, context_copy_text(output->memory, path, strlen(path)));
-    TRY_ALLOC(temporary, context_printf(output->memory, "%.*s.sheaf-%x-%" PRIx64 ".tmp",
-                                        slash != NULL ? (int)(slash + 1 - path) : 0, path,
-                                        (unsigned)gettid(), clock_now_ns()));
-    output->fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                      existing != NULL ? existing->st_mode & 0777 : 0666);
-    if (output->fd < 0)
-        return cannot_write(output, err);
-    output->owns_fd = true;
-    output->temporary = temporary;
-    if (existing != NULL && fchmod(output->fd, existing->st_mode & 0777) != 0)
-        return cannot_write(output, err);
-    return STATUS_OK;
-}
-
-/* These name a descriptor, whatever kind of file stands behind it. */
-static bool
-names_descriptor(const char *path)
-{
-    return strncmp(path, "/dev/std", 8) == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
-           strncmp(path, "/proc/self/fd/", 14) == 0;
-}
-
-static Status
-open_target(CsvOutput *output, const char *path, Error *err)
-{
-    struct stat status;
-
-    if (path != NULL && strcmp(path, "/dev/stdout") != 0) {
-        if (stat(path, &status) != 0)
-            return open_temporary(output, path, NULL, err);
-        if (S_ISREG(status.st_mode) && !names_descriptor(path))
-            return open_temporary(output, path, &status, err);
-        output->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-        output->owns_fd = output->fd >= 0;
-    }
-    if (output->fd < 0 || fstat(output->fd, &status) != 0)
-        return cannot_write(output, err);
-    output->may_block = !S_ISREG(status.st_mode);
-    return STATUS_OK;
-}
-
-static Status
 check_options(const CsvOptions *options, Error *err)
 {
-    if (options->encoding > CSV_UTF8 || options->has_skip || options->decimal_mark == ',' ||
+    if (options->encoding > CHARSET_UTF8 || options->has_skip || options->decimal_mark == ',' ||
         options->date_order != CSV_AS_IS)
         return FAIL(err, STATUS_ERROR, "COPY TO writes UTF-8, every row, and values as they are");
     for (uint32_t i = 0; i < options->null.length; i++) {
@@ -123,141 +34,138 @@ check_options(const CsvOptions *options, Error *err)
     return csv_options_check_copy(options, err);
 }
 
-static bool
-has_ending(const char *path, const char *ending)
-{
-    size_t length = strlen(path);
-
-    return length >= strlen(ending) && strcmp(path + length - strlen(ending), ending) == 0;
-}
-
 static Status
-begin_gzip(CsvOutput *output)
+write_field(CsvWriter *writer, Value value, bool quotes_text, uint32_t column, Error *err)
 {
-    enum { MEMORY_LEVEL = 8 };
-
-    TRY_NEW(output->gzip, output->memory);
-    csv_give_zlib_memory(output->gzip, output->memory);
-    return deflateInit2(output->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-                        Z_DEFAULT_STRATEGY) == Z_OK
-               ? STATUS_OK
-               : STATUS_NO_MEMORY;
-}
-
-/* A file must hold what its name promises. */
-static Status
-follow_name(CsvOutput *output, Error *err)
-{
-    static const char OTHERS[][9] = {".json", ".jsonl", ".parquet", ".xlsx"};
-    const char *name = output->name;
-
-    for (size_t i = 0; i < LENGTH_OF(OTHERS); i++) {
-        if (has_ending(name, OTHERS[i]))
-            return FAIL(err, STATUS_ERROR, "COPY TO writes only CSV, not %s", OTHERS[i]);
-    }
-    if (output->options.delimiter == '\0')
-        output->options.delimiter =
-            has_ending(name, ".tsv") || has_ending(name, ".tsv.gz") ? '\t' : ',';
-    return has_ending(name, ".gz") ? begin_gzip(output) : STATUS_OK;
-}
-
-Status
-csv_output_open(const char *path, const CsvOptions *options, Cancel cancel, MemoryContext *memory,
-                CsvOutput **opened, Error *err)
-{
-    CsvOutput *output;
-
-    TRY(csv_expand_home(&path, memory));
-    TRY_NEW(output, memory);
-    *output = (CsvOutput){path != NULL ? path : "standard output",
-                          *options,
-                          cancel,
-                          memory,
-                          .fd = STDOUT_FILENO,
-                          .capacity = BUFFER_BYTES};
-    TRY(follow_name(output, err));
-    TRY(check_options(&output->options, err));
-    TRY_NEW_DIRTY(output->bytes, output->capacity, memory);
-    TRY(context_defer(memory, abandon, output));
-    *opened = output;
-    return open_target(output, path, err);
-}
-
-static Status
-write_out(CsvOutput *output, const void *bytes, size_t length, Error *err)
-{
-    for (size_t done = 0; done < length;) {
-        struct pollfd writable = {.fd = output->fd, .events = POLLOUT};
-        size_t nleft = length - done;
-        ssize_t count;
-
-        TRY(cancel_check(output->cancel, err));
-        if (output->may_block && poll(&writable, 1, CANCEL_CHECK_MS) <= 0)
-            continue;
-
-        /* A pipe that is ready takes this much without waiting. */
-        count = write(output->fd, (const char *)bytes + done,
-                      output->may_block ? MIN(nleft, PIPE_BUF) : nleft);
-        if (count < 0 && errno != EINTR && errno != EAGAIN)
-            return cannot_write(output, err);
-        done += (size_t)MAX(count, 0);
-    }
-    return STATUS_OK;
-}
-
-static Status
-flush(CsvOutput *output, bool is_last, Error *err)
-{
-    z_stream *gzip = output->gzip;
-    size_t length = output->length;
-    uint8_t packed[16 * KIB];
-
-    output->length = 0;
-    if (gzip == NULL)
-        return write_out(output, output->bytes, length, err);
-    gzip->next_in = (uint8_t *)output->bytes;
-    gzip->avail_in = (uInt)length;
-    do {
-        gzip->next_out = packed;
-        gzip->avail_out = sizeof packed;
-        deflate(gzip, is_last ? Z_FINISH : Z_NO_FLUSH);
-        TRY(write_out(output, packed, sizeof packed - gzip->avail_out, err));
-    } while (gzip->avail_out == 0);
-    return STATUS_OK;
-}
-
-Status
-csv_output_field(CsvOutput *output, Value value, bool ends_record, Error *err)
-{
-    size_t room_bytes = csv_field_room(value, &output->options) + 1;
+    const CsvOptions *options = &writer->target.options;
+    size_t room_bytes = csv_field_room(value, options) + 1;
     char *end;
 
-    if (output->length + room_bytes > output->capacity)
-        TRY(flush(output, false, err));
-    if (room_bytes > output->capacity) {
-        TRY_ALLOC(output->bytes,
-                  context_resize(output->memory, output->bytes, output->capacity, room_bytes));
-        output->capacity = room_bytes;
+    if (writer->length + room_bytes > writer->capacity) {
+        TRY(output_write(writer->output, writer->bytes, writer->length, err));
+        writer->length = 0;
     }
-    end = csv_write_field(value, &output->options, output->bytes + output->length);
-    *end++ = ends_record ? '\n' : output->options.delimiter;
-    output->length = (size_t)(end - output->bytes);
+    if (room_bytes > writer->capacity) {
+        TRY_ALLOC(writer->bytes,
+                  context_resize(writer->memory, writer->bytes, writer->capacity, room_bytes));
+        writer->capacity = room_bytes;
+    }
+    end = csv_write_field(value, options, quotes_text, writer->bytes + writer->length);
+    *end++ = column + 1 == writer->target.ncolumns ? '\n' : options->delimiter;
+    writer->length = (size_t)(end - writer->bytes);
+    return STATUS_OK;
+}
+
+/* Whether it holds a character that a reader might take for the delimiter, in place of the comma.
+ */
+static bool
+has_rival_delimiter(const CsvTarget *target, Value value)
+{
+    return target->options.delimiter == ',' && value.type == TYPE_TEXT &&
+           (memchr(value.bytes, ';', value.length) != NULL ||
+            memchr(value.bytes, '|', value.length) != NULL ||
+            memchr(value.bytes, '\t', value.length) != NULL);
+}
+
+static bool
+is_column_name(const CsvTarget *target, Value value)
+{
+    for (uint32_t i = 0; i < target->ncolumns; i++) {
+        if (value.type == TYPE_TEXT && ascii_is_word(value.bytes, value.length, target->names[i]))
+            return true;
+    }
+    return false;
+}
+
+/* A reader finds the format, the delimiter and the header by the first line, above all. */
+static Status
+write_first_line(CsvWriter *writer, const Value *values, Error *err)
+{
+    const CsvTarget *target = &writer->target;
+    bool is_header = target->options.header == CSV_HEADER_YES;
+    bool is_like_header = !is_header;
+
+    for (uint32_t i = 0; i < target->ncolumns && is_like_header; i++)
+        is_like_header = is_column_name(target, values[i]);
+    for (uint32_t i = 0; i < target->ncolumns; i++) {
+        Value value = values[i];
+        bool quotes_text =
+            (is_header || target->ncolumns > 1) && has_rival_delimiter(target, value);
+
+        if (i > 0)
+            quotes_text |= is_like_header; /* is_marked_as_data() in reader.c looks for this */
+        else if (value.type == TYPE_TEXT)
+            quotes_text |= signature_may_start_with(value.bytes, value.length);
+        TRY(write_field(writer, value, quotes_text, i, err));
+    }
+    writer->has_first_line = true;
+    return STATUS_OK;
+}
+
+/* The first line has the values of the batch's first row or, without a batch, the names. */
+static Status
+begin_file(CsvWriter *writer, const Batch *batch, Error *err)
+{
+    const CsvTarget *target = &writer->target;
+    Value *values;
+
+    TRY_NEW_DIRTY(values, target->ncolumns, writer->memory);
+    for (uint32_t i = 0; i < target->ncolumns; i++)
+        values[i] = batch != NULL
+                        ? vector_value(&batch->columns[i], 0)
+                        : value_text(target->names[i], (uint32_t)strlen(target->names[i]));
+    return write_first_line(writer, values, err);
+}
+
+Status
+csv_writer_open(const CsvTarget *target, Cancel cancel, MemoryContext *memory, CsvWriter **opened,
+                Error *err)
+{
+    const char *path = target->path;
+    CsvWriter *writer;
+
+    TRY_NEW(writer, memory);
+    *writer = (CsvWriter){*target, memory, .capacity = BUFFER_BYTES};
+    *opened = writer;
+    TRY_NEW_DIRTY(writer->bytes, writer->capacity, memory);
+    TRY(path_expand_home(&path, memory));
+    if (path != NULL)
+        TRY(signature_check_target(path, err));
+    if (target->options.delimiter == '\0')
+        writer->target.options.delimiter =
+            path != NULL && path_has_extension(path, ".tsv") ? '\t' : ',';
+    TRY(check_options(&writer->target.options, err));
+    TRY(output_open(path, cancel, memory, &writer->output, err));
+    return target->options.header == CSV_HEADER_YES ? begin_file(writer, NULL, err) : STATUS_OK;
+}
+
+Status
+csv_writer_add(CsvWriter *writer, const Batch *batch, Error *err)
+{
+    const CsvTarget *target = &writer->target;
+    uint32_t row = 0;
+
+    /* A lone name would pass for a title, if the lines below it seemed to have several fields. */
+    bool has_lone_name = target->ncolumns == 1 && target->options.header == CSV_HEADER_YES;
+
+    if (!writer->has_first_line && batch->nrows > 0) {
+        TRY(begin_file(writer, batch, err));
+        row++;
+    }
+    for (; row < batch->nrows; row++) {
+        for (uint32_t i = 0; i < target->ncolumns; i++) {
+            Value value = vector_value(&batch->columns[i], row);
+
+            TRY(write_field(writer, value, has_lone_name && has_rival_delimiter(target, value), i,
+                            err));
+        }
+    }
     return STATUS_OK;
 }
 
 Status
-csv_output_commit(CsvOutput *output, Error *err)
+csv_writer_commit(CsvWriter *writer, Error *err)
 {
-    TRY(flush(output, true, err));
-    if (output->temporary == NULL)
-        return STATUS_OK;
-
-    /* A full disk may show only at the sync or the close. */
-    if (fdatasync(output->fd) != 0)
-        return cannot_write(output, err);
-    output->owns_fd = false;
-    if (close(output->fd) != 0 || rename(output->temporary, output->target) != 0)
-        return cannot_write(output, err);
-    output->temporary = NULL;
-    return STATUS_OK;
+    TRY(output_write(writer->output, writer->bytes, writer->length, err));
+    return output_commit(writer->output, err);
 }

@@ -1,16 +1,21 @@
-/*
- * Writing a CSV file. A regular file is written under another name beside its target, and takes the
- * target's place only when it is complete and on disk. Pipes and devices are written as they are.
- */
+/* Writing rows as CSV, quoted so that none of the reader's guesses can misread them. */
 #pragma once
 
 #include "storage/csv/csv.h"
+#include "storage/vector/vector.h"
 
-typedef struct CsvOutput CsvOutput;
+typedef struct CsvTarget {
+    const char *path; /* NULL for standard output */
+    CsvOptions options;
+    uint32_t ncolumns;
+    const char *const *names;
+} CsvTarget;
 
-/* NULL is standard output. Unless it was committed, the file goes with `memory`. */
-Status csv_output_open(const char *path, const CsvOptions *options, Cancel cancel,
-                       MemoryContext *memory, CsvOutput **opened, Error *err);
+typedef struct CsvWriter CsvWriter;
 
-Status csv_output_field(CsvOutput *output, Value value, bool ends_record, Error *err);
-Status csv_output_commit(CsvOutput *output, Error *err);
+/* Open the file, and write the header if one is wanted. Unless committed, it goes with `memory`. */
+Status csv_writer_open(const CsvTarget *target, Cancel cancel, MemoryContext *memory,
+                       CsvWriter **opened, Error *err);
+
+Status csv_writer_add(CsvWriter *writer, const Batch *batch, Error *err);
+Status csv_writer_commit(CsvWriter *writer, Error *err);

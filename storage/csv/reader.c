@@ -6,12 +6,19 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+static const char NAMES_ARE_HEADER[] =
+    "the first row has the columns' names, and is passed over as a header; the option HEADER true "
+    "or HEADER false settles that";
+static const char NAMES_ARE_DATA[] =
+    "the first row has the columns' names, but is quoted as COPY TO quotes data, and is loaded; if "
+    "it is a header, give the option HEADER";
+
 /* `field` is at fault, or lacks, as field number `index` of a record that has `nfields`. */
-typedef struct Finding {
+typedef struct FieldFault {
     CsvFault fault;
     CsvField field;
     uint32_t index, nfields;
-} Finding;
+} FieldFault;
 
 static const char *
 number_hint(const CsvChunk *chunk, CsvField field)
@@ -24,26 +31,26 @@ number_hint(const CsvChunk *chunk, CsvField field)
 }
 
 static Status
-report(const CsvFile *file, const CsvChunk *chunk, Finding finding, Error *err)
+report(const CsvFile *file, const CsvChunk *chunk, FieldFault found, Error *err)
 {
     const CsvSource *source = file->source;
     const char *name =
-        finding.index < source->ncolumns ? source->columns[file->targets[finding.index]].name : "";
-    CsvExcerpt excerpt = csv_excerpt(finding.field);
+        found.index < source->ncolumns ? source->columns[file->targets[found.index]].name : "";
+    CsvExcerpt excerpt = csv_excerpt(found.field);
     const char *text = excerpt.text;
     char place[320];
 
     snprintf(place, sizeof place, "%s, line %" PRIu64 ", column %u%s%.64s%s", file->name,
-             csv_line_of(chunk, finding.field.bytes), finding.index + 1, *name ? " (" : "", name,
+             csv_line_of(chunk, found.field.bytes), found.index + 1, *name ? " (" : "", name,
              *name ? ")" : "");
-    switch (finding.fault) {
+    switch (found.fault) {
     case CSV_AFTER_QUOTE:
         return FAIL(err, STATUS_ERROR, "%s: text follows the closing quote in '%s'", place, text);
     case CSV_OPEN_QUOTE:
         return FAIL(err, STATUS_ERROR, "%s: unclosed quote in '%s'", place, text);
     case CSV_NOT_A_NUMBER:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is not a number%s", place, text,
-                    number_hint(chunk, finding.field));
+                    number_hint(chunk, found.field));
     case CSV_TOO_MANY_DIGITS:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is too large for an integer", place, text);
     case CSV_NULL_FORBIDDEN:
@@ -52,7 +59,7 @@ report(const CsvFile *file, const CsvChunk *chunk, Finding finding, Error *err)
     case CSV_TOO_FEW_FIELDS:
     case CSV_TOO_MANY_FIELDS:
         return FAIL(err, STATUS_ERROR, "%s: expected %u field%s but found %u in '%s'", place,
-                    source->ncolumns, source->ncolumns == 1 ? "" : "s", finding.nfields, text);
+                    source->ncolumns, source->ncolumns == 1 ? "" : "s", found.nfields, text);
     default:
         return STATUS_NO_MEMORY;
     }
@@ -69,26 +76,27 @@ is_passed_over(const CsvSource *source, const CsvRecords *records, uint32_t reco
 }
 
 /* Whether a record has a field for each column, and if not, what is wrong. */
-static Finding
+static FieldFault
 check_shape(const CsvFile *file, const CsvRecords *records, uint32_t record, MemoryContext *memory)
 {
     uint32_t nfields = csv_field_count(records, record), ncolumns = file->source->ncolumns;
 
     if (records->nrecords == 0)
-        return (Finding){CSV_OPEN_QUOTE, csv_field(records, 0, nfields - 1), nfields - 1, nfields};
+        return (FieldFault){CSV_OPEN_QUOTE, csv_field(records, 0, nfields - 1), nfields - 1,
+                            nfields};
     if (nfields == ncolumns || (nfields == ncolumns + 1 && file->dialect.trailing_delimiter &&
                                 csv_trim(csv_field(records, record, ncolumns)).length == 0))
-        return (Finding){.fault = CSV_FINE};
+        return (FieldFault){.fault = CSV_FINE};
 
     /* A quote that is left open takes in fields until the next one, and is the better report. */
     for (uint32_t i = 0; i < nfields; i++) {
         CsvField field = csv_field(records, record, i);
 
         if (csv_unquote(&field, memory) == STATUS_MISMATCH)
-            return (Finding){CSV_AFTER_QUOTE, field, i, nfields};
+            return (FieldFault){CSV_AFTER_QUOTE, field, i, nfields};
     }
-    return (Finding){nfields < ncolumns ? CSV_TOO_FEW_FIELDS : CSV_TOO_MANY_FIELDS,
-                     csv_record_text(records, record), MIN(nfields, ncolumns), nfields};
+    return (FieldFault){nfields < ncolumns ? CSV_TOO_FEW_FIELDS : CSV_TOO_MANY_FIELDS,
+                        csv_record_text(records, record), MIN(nfields, ncolumns), nfields};
 }
 
 /* If the fields of record 0 are the columns' names in any order, say which is which. */
@@ -123,25 +131,51 @@ match_names(const CsvSource *source, const CsvRecords *records, MemoryContext *m
     return STATUS_OK;
 }
 
+/*
+ * When COPY TO starts with a row that equals the columns' names, it quotes every field but the
+ * first. No program writes a header so, at least if it has a name that is a plain word.
+ */
+static bool
+is_marked_as_data(const CsvRecords *records)
+{
+    bool has_plain_word = false;
+
+    for (uint32_t i = 0; i < csv_field_count(records, 0); i++) {
+        CsvField field = csv_field(records, 0, i);
+        uint32_t end = 1;
+
+        if ((field.length > 0 && field.bytes[0] == '"') != (i > 0))
+            return false;
+        while (end < field.length && (ascii_is_letter(field.bytes[end]) ||
+                                      ascii_is_digit(field.bytes[end]) || field.bytes[end] == '_'))
+            end++;
+        has_plain_word |= i > 0 && end == field.length - 1;
+    }
+    return has_plain_word;
+}
+
 /* Record 0 is the file's first that is neither a title nor empty. */
 static Status
 read_header(CsvFile *file, const CsvRecords *records, MemoryContext *memory, bool *is_header,
             Error *err)
 {
     const CsvSource *source = file->source;
-    Finding finding = check_shape(file, records, 0, memory);
+    FieldFault found = check_shape(file, records, 0, memory);
     uint32_t *targets;
 
     *is_header = source->options.header == CSV_HEADER_YES;
-    if (finding.fault != CSV_FINE)
-        return *is_header ? report(file, records->chunk, finding, err) : STATUS_OK;
+    if (found.fault != CSV_FINE)
+        return *is_header ? report(file, records->chunk, found, err) : STATUS_OK;
     TRY(match_names(source, records, memory, &targets));
 
     /* One word that happens to be its column's name is too little to go by. */
-    *is_header |= targets != NULL && source->ncolumns > 1;
-    if (targets != NULL && source->match_header)
+    if (!*is_header && targets != NULL && source->ncolumns > 1) {
+        *is_header = !is_marked_as_data(records);
+        file->dialect.notice = *is_header ? NAMES_ARE_HEADER : NAMES_ARE_DATA;
+    }
+    if (*is_header && targets != NULL && source->match_header)
         memcpy(file->targets, targets, source->ncolumns * sizeof *targets);
-    if (targets == NULL && source->nmore_paths > 0)
+    if (targets == NULL && source->files.count > 1)
         return FAIL(err, STATUS_ERROR, "%s: its header, '%s', is not that of the first file",
                     file->name, csv_excerpt(csv_record_text(records, 0)).text);
     return STATUS_OK;
@@ -207,7 +241,6 @@ Status
 csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryContext *parent,
               CsvFile **opened, Error *err)
 {
-    const char *path = number == 0 ? source->path : source->more_paths[number - 1];
     MemoryContext *memory;
     CsvFile *file;
 
@@ -219,16 +252,16 @@ csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryCon
         file->targets[i] = i;
     TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "CSV file"));
     file->source = source;
-    file->splitter.ahead.memory = memory;
-    TRY(csv_input_open(path, source->copy, source->options.encoding, cancel, memory,
-                       &file->splitter.input, err));
-    file->name = csv_input_name(file->splitter.input);
-    TRY(csv_dialect_find(&file->splitter, &source->options, source->ncolumns, memory,
-                         &file->dialect, err));
+    TRY(csv_splitter_open(&file->splitter, source, number, cancel, memory, err));
+    file->name = input_name(file->splitter.text.input);
+    TRY(csv_dialect_find(&file->splitter, source, memory, &file->dialect, err));
     if (!source->is_inferred)
         TRY(adapt_columns(file, parent));
     *opened = file;
-    return pass_over_header(file, memory, err);
+    TRY(pass_over_header(file, memory, err));
+    if (file->dialect.notice != NULL)
+        TRY_ALLOC(file->notice, context_printf(parent, "%s: %s", file->name, file->dialect.notice));
+    return STATUS_OK;
 }
 
 void
@@ -260,7 +293,7 @@ csv_parser_refill(CsvParser *parser, CsvFile *file, uint32_t max_records, size_t
 }
 
 /* List the records that are rows, up to the first that has the wrong shape. */
-static Finding
+static FieldFault
 list_rows(CsvParser *parser, uint32_t *nrows)
 {
     const CsvRecords *records = &parser->records;
@@ -274,17 +307,22 @@ list_rows(CsvParser *parser, uint32_t *nrows)
 
         /* Most rows show by their first byte that they are not empty. */
         if (!ascii_is_digit(first) && !ascii_is_letter(first) &&
-            is_passed_over(parser->file->source, records, i))
+            is_passed_over(parser->file->source, records, i)) {
+            /* A blank line could be a row only where there is one column. */
+            if (parser->empty_row_line == 0 && csv_field_count(records, i) >= ncolumns)
+                parser->empty_row_line =
+                    csv_line_of(&parser->chunk, csv_record_text(records, i).bytes);
             continue;
+        }
         if (UNLIKELY(csv_field_count(records, i) != ncolumns)) {
-            Finding finding = check_shape(parser->file, records, i, parser->strings);
+            FieldFault found = check_shape(parser->file, records, i, parser->strings);
 
-            if (finding.fault != CSV_FINE)
-                return finding;
+            if (found.fault != CSV_FINE)
+                return found;
         }
         parser->firsts[(*nrows)++] = records->firsts[i];
     }
-    return (Finding){.fault = CSV_FINE};
+    return (FieldFault){.fault = CSV_FINE};
 }
 
 Status
@@ -297,12 +335,12 @@ csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
                               .memory = parser->strings,
                               .text = parser->chunk.bytes,
                               .firsts = parser->firsts};
-    Finding finding;
+    FieldFault found;
 
     context_reset(parser->strings);
     TRY(csv_records_find(&parser->records, &parser->chunk, file->dialect.delimiter,
                          &parser->offset));
-    finding = list_rows(parser, &reader.nrows);
+    found = list_rows(parser, &reader.nrows);
 
     /* After a fault only the rows above it are read, so the last fault found is the first. */
     for (uint32_t i = 0; i < source->ncolumns; i++) {
@@ -314,12 +352,12 @@ csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
         reader.is_last = i == source->ncolumns - 1;
         fault = csv_read_column(&reader, &parser->buffers[target], &batch->columns[target]);
         if (fault != CSV_FINE)
-            finding = (Finding){
+            found = (FieldFault){
                 fault, csv_field_at(reader.text, &reader.starts[reader.firsts[reader.nrows]], true),
                 i, source->ncolumns};
     }
-    if (finding.fault != CSV_FINE)
-        return report(file, &parser->chunk, finding, err);
+    if (found.fault != CSV_FINE)
+        return report(file, &parser->chunk, found, err);
     batch->nrows = reader.nrows;
     return STATUS_OK;
 }

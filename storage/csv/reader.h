@@ -12,11 +12,11 @@ typedef struct CsvFile {
     const char *name;     /* for messages */
     CsvSplitter splitter; /* past the header */
     CsvDialect dialect;
-    uint32_t *targets; /* the source's column for each field */
+    uint32_t *targets;  /* the source's column for each field */
+    const char *notice; /* of the lines at its start that a guess passes over; or NULL */
 } CsvFile;
 
-/* File 0 is the source's `path`, and the others are its `more_paths`. It is closed with `parent`.
- */
+/* Open one of the source's files. It is closed with `parent`. */
 Status csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryContext *parent,
                      CsvFile **opened, Error *err);
 
@@ -32,6 +32,7 @@ typedef struct CsvParser {
     uint32_t *firsts; /* of the records that are rows */
     VectorBuffer *buffers;
     MemoryContext *strings;
+    uint64_t empty_row_line; /* of the first row of empty fields that was passed over; or 0 */
 } CsvParser;
 
 Status csv_parser_init(CsvParser *parser, const CsvSource *source, uint32_t max_rows,

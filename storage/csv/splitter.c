@@ -2,6 +2,7 @@
 #include "storage/csv/splitter.h"
 
 #include "storage/csv/marks.h"
+#include "storage/formats/signature.h"
 
 #include <inttypes.h>
 
@@ -22,7 +23,7 @@ typedef struct Search {
 static Status
 reserve(CsvChunk *chunk, size_t length, size_t likely_length)
 {
-    size_t needed = length + CSV_INPUT_SLACK + CSV_PADDING_BYTES;
+    size_t needed = length + DECODER_SLACK + CSV_PADDING_BYTES;
 
     if (needed > chunk->capacity) {
         size_t capacity = MAX(needed, MAX(likely_length, 2 * chunk->capacity));
@@ -46,7 +47,7 @@ read_piece(CsvSplitter *splitter, CsvChunk *chunk, size_t nwanted, Error *err)
 {
     size_t nread;
 
-    TRY(csv_input_read(splitter->input, chunk->bytes + chunk->length, nwanted, &nread, err));
+    TRY(decoder_read(&splitter->text, chunk->bytes + chunk->length, nwanted, &nread, err));
     chunk->length += nread;
     splitter->has_ended = nread == 0;
     if (nread == 0 && chunk->length > 0 && chunk->bytes[chunk->length - 1] != '\n')
@@ -67,6 +68,52 @@ csv_splitter_peek(CsvSplitter *splitter, size_t nwanted, Error *err)
         TRY(read_piece(splitter, ahead, nwanted - ahead->length, err));
     ahead->line = splitter->nlines + 1;
     pad(ahead);
+    return STATUS_OK;
+}
+
+/* Whether the first line has a zero byte outside quotes, as no text in UTF-8 has. */
+static bool
+starts_as_binary(const CsvChunk *start)
+{
+    size_t length = strcspn(start->bytes, "\"\r\n");
+
+    return length < start->length && start->bytes[length] == '\0';
+}
+
+Status
+csv_splitter_open(CsvSplitter *splitter, const CsvSource *source, uint32_t number, Cancel cancel,
+                  MemoryContext *memory, Error *err)
+{
+    const CsvOptions *options = &source->options;
+    const CsvChunk *start = &splitter->ahead;
+    TextDecoder *text = &splitter->text;
+    const FileSignature *format;
+    InputStream *input;
+
+    *splitter = (CsvSplitter){.ahead.memory = memory};
+    TRY(input_open(&source->files, number, cancel, memory, &input, err));
+    TRY(decoder_init(text, input, options->encoding, memory, err));
+    format = signature_of_bytes((const char *)text->raw, MIN(text->raw_end, DECODER_START_BYTES));
+    if (format != NULL)
+        return FAIL(err, STATUS_ERROR, "%s is %s, not CSV%s%s", input_name(input), format->name,
+                    format->advice != NULL ? ": " : "",
+                    format->advice != NULL ? format->advice : "");
+    TRY(csv_splitter_peek(splitter, CSV_SAMPLE_BYTES, err));
+    if (options->encoding == CHARSET_UNKNOWN && starts_as_binary(start))
+        return FAIL(err, STATUS_ERROR,
+                    "%s is not CSV, since its first line has a zero byte; if it is text, give the "
+                    "option encoding",
+                    input_name(input));
+
+    /* Who names a delimiter that the text lacks wants its lines, whatever they hold. */
+    if (options->delimiter != '\0' &&
+        memchr(start->bytes, options->delimiter, start->length) == NULL)
+        return STATUS_OK;
+    format = signature_of_text(start->bytes, start->length);
+    if (format != NULL)
+        return FAIL(err, STATUS_ERROR,
+                    "%s is %s, not CSV; to read its lines as text, give a delimiter that they lack",
+                    input_name(input), format->name);
     return STATUS_OK;
 }
 
@@ -177,7 +224,7 @@ check_record_length(const CsvSplitter *splitter, const CsvChunk *chunk, Error *e
     return FAIL(err, STATUS_TOO_BIG,
                 "%s, line %" PRIu64 ": the row is longer than %s, which is too much for a row or "
                 "for memory_limit; is a quote left open?",
-                csv_input_name(splitter->input), chunk->line, size_text(chunk->length).text);
+                input_name(splitter->text.input), chunk->line, size_text(chunk->length).text);
 }
 
 Status
@@ -188,7 +235,7 @@ csv_splitter_cut(CsvSplitter *splitter, uint32_t max_records, size_t max_bytes, 
         .delimiter = splitter->delimiter, .nrecords_left = max_records, .max_bytes = max_bytes};
     size_t piece_bytes = MIN(MIN(max_bytes, PIECE_BYTES), 64 * (size_t)max_records);
     size_t likely_length =
-        MIN(MIN(max_bytes, 256 * (size_t)max_records), csv_input_size_bytes(splitter->input)) +
+        MIN(MIN(max_bytes, 256 * (size_t)max_records), input_size_bytes(splitter->text.input)) +
         2 * piece_bytes;
 
     chunk->length = 0;

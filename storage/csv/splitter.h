@@ -6,7 +6,10 @@
  */
 #pragma once
 
-#include "storage/csv/input.h"
+#include "storage/csv/csv.h"
+
+/* How much of a file is looked at to tell its format and its dialect. */
+#define CSV_SAMPLE_BYTES (128 * KIB)
 
 /* Text that is followed by CSV_PADDING_BYTES. */
 typedef struct CsvChunk {
@@ -17,15 +20,17 @@ typedef struct CsvChunk {
 } CsvChunk;
 
 typedef struct CsvSplitter {
-    /* Set by the caller, who zeroes the rest. */
-    CsvInput *input;
-    char delimiter;
-    CsvChunk ahead; /* read but not handed out, from `ahead_at` on; only its memory need be set */
-
+    TextDecoder text;
+    char delimiter; /* set before the first cut */
+    CsvChunk ahead; /* read but not handed out, from `ahead_at` on */
     size_t ahead_at;
     uint64_t nlines; /* handed out */
     bool has_ended;  /* the input, that is */
 } CsvSplitter;
+
+/* Open one of the source's files, and refuse it if it is not CSV. It is closed with `memory`. */
+Status csv_splitter_open(CsvSplitter *splitter, const CsvSource *source, uint32_t number,
+                         Cancel cancel, MemoryContext *memory, Error *err);
 
 /* Fill `ahead`, from its start, with about this much of what comes next, to be looked at. */
 Status csv_splitter_peek(CsvSplitter *splitter, size_t nwanted, Error *err);

@@ -12,15 +12,12 @@
  */
 #include "storage/spill/spill.h"
 
+#include "storage/io/file.h"
 #include "storage/vector/hash.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <lz4.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #define DISK_BLOCK_BYTES (4 * KIB)
@@ -73,25 +70,6 @@ spill_create(SpillSpace *space, MemoryContext *owner, SpillFile **file)
     return context_defer(owner, spill_close, *file);
 }
 
-static Status
-open_nameless(SpillFile *file, Error *err)
-{
-    const char *directory = file->space->settings.directory;
-    char path[PATH_MAX];
-
-    file->fd = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
-    if (file->fd < 0 && (errno == EOPNOTSUPP || errno == EISDIR)) {
-        snprintf(path, sizeof path, "%s/sheaf-XXXXXX", directory);
-        file->fd = mkostemp(path, O_CLOEXEC);
-        if (file->fd >= 0)
-            unlink(path);
-    }
-    if (file->fd < 0)
-        return error_from_errno(err, errno, "cannot make a spill file in temp_directory \"%s\"",
-                                directory);
-    return STATUS_OK;
-}
-
 static void
 remove_hole(SpillFile *file, uint32_t at)
 {
@@ -106,7 +84,10 @@ claim_stretch(SpillFile *file, uint64_t size_bytes, uint64_t *offset, Error *err
     SpillSpace *space = file->space;
 
     if (file->fd < 0)
-        TRY(open_nameless(file, err));
+        file->fd = file_create_nameless(space->settings.directory);
+    if (file->fd < 0)
+        return error_from_errno(err, errno, "cannot make a spill file in temp_directory \"%s\"",
+                                space->settings.directory);
     for (uint32_t at = 0; at < file->nholes; at++) {
         Stretch *hole = &file->holes[at];
 
@@ -140,16 +121,9 @@ store_block(SpillFile *file, const char *stored, SpillBlock *block, Error *err)
     TRY(status);
 
     block->checksum = hash_bytes(stored, block->stored_bytes, block->offset);
-    for (size_t done = 0; done < block->stored_bytes;) {
-        ssize_t nbytes = pwrite(file->fd, stored + done, block->stored_bytes - done,
-                                (off_t)(block->offset + done));
-
-        if (nbytes < 0 && errno != EINTR)
-            return error_from_errno(err, errno,
-                                    "cannot write a spill file in temp_directory \"%s\"",
-                                    file->space->settings.directory);
-        done += (size_t)MAX(nbytes, 0);
-    }
+    if (!file_write_at(file->fd, stored, block->stored_bytes, block->offset))
+        return error_from_errno(err, errno, "cannot write a spill file in temp_directory \"%s\"",
+                                file->space->settings.directory);
     file->size_bytes += block->size_bytes;
     file->stored_bytes += block->stored_bytes;
     file->space->size_bytes += block->size_bytes;
@@ -205,18 +179,13 @@ report_damage(const SpillFile *file, Error *err)
 static Status
 load_block(const SpillFile *file, const SpillBlock *block, char *stored, Error *err)
 {
-    for (size_t done = 0; done < block->stored_bytes;) {
-        ssize_t nbytes = pread(file->fd, stored + done, block->stored_bytes - done,
-                               (off_t)(block->offset + done));
+    ssize_t nread = file_read_at(file->fd, stored, block->stored_bytes, block->offset);
 
-        if (nbytes == 0)
-            return report_damage(file, err);
-        if (nbytes < 0 && errno != EINTR)
-            return error_from_errno(err, errno, "cannot read a spill file in temp_directory \"%s\"",
-                                    file->space->settings.directory);
-        done += (size_t)MAX(nbytes, 0);
-    }
-    if (hash_bytes(stored, block->stored_bytes, block->offset) != block->checksum)
+    if (nread < 0)
+        return error_from_errno(err, errno, "cannot read a spill file in temp_directory \"%s\"",
+                                file->space->settings.directory);
+    if (nread < block->stored_bytes ||
+        hash_bytes(stored, block->stored_bytes, block->offset) != block->checksum)
         return report_damage(file, err);
     return STATUS_OK;
 }

@@ -18,6 +18,7 @@ typedef struct Fixture {
     uint64_t seed;
     int fd;
     char path[32];
+    const char *paths[1];
     CsvColumn columns[NCOLUMNS];
     CsvSource source;
     Value wanted[MAX_ROWS][NCOLUMNS], got[MAX_ROWS][NCOLUMNS];
@@ -36,7 +37,9 @@ fixture_create(Dsm *dsm, const char *type)
     snprintf(test->path, sizeof test->path, "/dev/fd/%d", test->fd);
     for (uint32_t i = 0; i < NCOLUMNS; i++)
         test->columns[i] = csv_column_declared("c", type, false);
-    test->source = (CsvSource){test->path, .ncolumns = NCOLUMNS, .columns = test->columns};
+    test->paths[0] = test->path;
+    test->source =
+        (CsvSource){{test->paths, .count = 1}, .ncolumns = NCOLUMNS, .columns = test->columns};
     return test;
 }
 
@@ -247,21 +250,27 @@ test_export_then_import_is_exact(void **state)
 
     for (uint32_t round = 0; round < 4; round++) {
         CsvOptions *options = &test->source.options;
-        CsvOutput *output;
+        CsvWriter *writer;
 
         options->delimiter = round % 2 == 0 ? ',' : ';';
         options->null = round < 2 ? (Value){0} : value_text("NA", 2);
         set_contents(test, "", 0);
-        assert_ok(
-            csv_output_open(test->path, options, (Cancel){0}, test->memory, &output, &test->err));
+        CsvTarget target = {test->path, *options, NCOLUMNS, (const char *[]){"a", "b", "c"}};
+
+        assert_ok(csv_writer_open(&target, (Cancel){0}, test->memory, &writer, &test->err));
         for (test->nwanted = 0; test->nwanted < MAX_ROWS; test->nwanted++) {
+            Vector columns[NCOLUMNS];
+
             for (uint32_t i = 0; i < NCOLUMNS; i++) {
-                test->wanted[test->nwanted][i] = draw_any(test);
-                assert_ok(csv_output_field(output, test->wanted[test->nwanted][i],
-                                           i + 1 == NCOLUMNS, &test->err));
+                Value *value = &test->wanted[test->nwanted][i];
+
+                *value = draw_any(test);
+                columns[i] = (Vector){.layout = LAYOUT_TAGGED, .values = value};
             }
+            assert_ok(csv_writer_add(writer, &(Batch){columns, .ncolumns = NCOLUMNS, .nrows = 1},
+                                     &test->err));
         }
-        assert_ok(csv_output_commit(output, &test->err));
+        assert_ok(csv_writer_commit(writer, &test->err));
         assert_ok(read_all(test, 5000 + round, true));
         assert_got_wanted(test);
     }

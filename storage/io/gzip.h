@@ -21,7 +21,7 @@ leave_to_context(void *memory, void *chunk)
 }
 
 static inline void
-csv_give_zlib_memory(z_stream *stream, MemoryContext *memory)
+gzip_use_context(z_stream *stream, MemoryContext *memory)
 {
     stream->zalloc = allocate_for_zlib;
     stream->zfree = leave_to_context;

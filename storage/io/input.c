@@ -1,0 +1,273 @@
+/* Two layers: the descriptor, and gzip above it. */
+#include "storage/io/input.h"
+
+#include "storage/io/file.h"
+#include "storage/io/gzip.h"
+#include "storage/io/path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define BUFFER_BYTES (128 * KIB)
+#define MAX_NAME_BYTES 160
+
+struct InputStream {
+    const char *name;
+    Cancel cancel;
+    int fd;
+    bool owns_fd, may_block, has_ended;
+    uint64_t offset; /* of the next read, or FILE_POSITION */
+    uint64_t size_bytes;
+
+    /* The first bytes, which were read to look for gzip and are still to be handed out. */
+    uint8_t first[2];
+    size_t first_at, nfirst;
+
+    z_stream *gzip;      /* or NULL */
+    uint8_t *compressed; /* its input */
+    bool inside_member;  /* a gzip file is a series of members */
+};
+
+static Status
+read_descriptor(InputStream *input, void *bytes, size_t nwanted, size_t *nread, Error *err)
+{
+    *nread = 0;
+    while (*nread == 0 && !input->has_ended) {
+        struct pollfd readable = {.fd = input->fd, .events = POLLIN};
+        ssize_t count;
+
+        TRY(cancel_check(input->cancel, err));
+        if (input->may_block && poll(&readable, 1, PIPE_WAIT_MS) <= 0)
+            continue;
+        count = file_read_some(input->fd, bytes, nwanted, input->offset);
+        if (count < 0 && errno != EINTR && errno != EAGAIN)
+            return error_from_errno(err, errno, "cannot read %s", input->name);
+        input->has_ended = count == 0;
+        *nread = (size_t)MAX(count, 0);
+    }
+    if (input->offset != FILE_POSITION)
+        input->offset += *nread;
+    return STATUS_OK;
+}
+
+static Status
+read_gzip(InputStream *input, void *bytes, size_t nwanted, size_t *nread, Error *err)
+{
+    z_stream *gzip = input->gzip;
+
+    gzip->next_out = bytes;
+    gzip->avail_out = (uInt)nwanted;
+    while (gzip->avail_out == nwanted) {
+        int result;
+
+        if (gzip->avail_in == 0) {
+            TRY(read_descriptor(input, input->compressed, BUFFER_BYTES, nread, err));
+            gzip->next_in = input->compressed;
+            gzip->avail_in = (uInt)*nread;
+            if (*nread == 0 && !input->inside_member)
+                break;
+        }
+        /* Tapes, tar and dd fill the last block with zeroes. */
+        if (!input->inside_member && *gzip->next_in == 0) {
+            gzip->next_in++;
+            gzip->avail_in--;
+            continue;
+        }
+        result = inflate(gzip, Z_NO_FLUSH);
+        input->inside_member = result != Z_STREAM_END;
+        if (result == Z_STREAM_END)
+            result = inflateReset(gzip);
+        if (result == Z_MEM_ERROR)
+            return STATUS_NO_MEMORY;
+        if (result != Z_OK)
+            return FAIL(err, STATUS_ERROR, "%s: the gzip data is damaged or cut short",
+                        input->name);
+    }
+    *nread = nwanted - gzip->avail_out;
+    return STATUS_OK;
+}
+
+Status
+input_read(InputStream *input, void *bytes, size_t nwanted, size_t *nread, Error *err)
+{
+    if (input->gzip != NULL)
+        return read_gzip(input, bytes, nwanted, nread, err);
+    if (input->first_at == input->nfirst)
+        return read_descriptor(input, bytes, nwanted, nread, err);
+    *nread = MIN(nwanted, input->nfirst - input->first_at);
+    memcpy(bytes, input->first + input->first_at, *nread);
+    input->first_at += *nread;
+    return STATUS_OK;
+}
+
+static Status
+detect_gzip(InputStream *input, MemoryContext *memory, Error *err)
+{
+    while (input->nfirst < sizeof input->first && !input->has_ended) {
+        size_t nread;
+
+        TRY(read_descriptor(input, input->first + input->nfirst,
+                            sizeof input->first - input->nfirst, &nread, err));
+        input->nfirst += nread;
+    }
+    if (memcmp(input->first, "\x1f\x8b", 2) != 0)
+        return STATUS_OK;
+    input->size_bytes = UINT64_MAX;
+    TRY_NEW_DIRTY(input->compressed, BUFFER_BYTES, memory);
+    TRY_NEW(input->gzip, memory);
+    *input->gzip = (z_stream){.next_in = input->first, .avail_in = sizeof input->first};
+    gzip_use_context(input->gzip, memory);
+    return inflateInit2(input->gzip, GZIP_WINDOW_BITS) == Z_OK ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+static void
+close_input(void *argument)
+{
+    InputStream *input = argument;
+
+    if (input->owns_fd)
+        close(input->fd);
+}
+
+static void
+open_path(InputStream *input, const char *path)
+{
+    int named = path_descriptor(path);
+
+    /*
+     * Opening /dev/stdin anew would rewind a file whose first lines the host has taken. It is read
+     * from where it stands, and left there, so that it can be named again. A pipe has no position:
+     * lseek() gives -1 for it, which is FILE_POSITION.
+     */
+    if (named == STDIN_FILENO) {
+        input->offset = (uint64_t)lseek(STDIN_FILENO, 0, SEEK_CUR);
+        return;
+    }
+    /* Without O_NONBLOCK, opening a named pipe would wait for its writer, deaf to a cancel. */
+    input->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    input->owns_fd = input->fd >= 0;
+
+    /* A socket cannot be opened by name. */
+    if (input->fd < 0 && errno == ENXIO)
+        input->fd = named;
+}
+
+static Status
+open_descriptor(InputStream *input, const char *path, const int *copy, MemoryContext *memory,
+                Error *err)
+{
+    struct stat status;
+
+    TRY(path_expand_home(&path, memory));
+    TRY(context_defer(memory, close_input, input));
+    input->name =
+        path != NULL ? path + (strlen(path) - MIN(strlen(path), MAX_NAME_BYTES)) : "standard input";
+    input->fd = copy != NULL ? *copy : STDIN_FILENO;
+    input->offset = copy != NULL ? 0 : FILE_POSITION; /* others may be reading the copy too */
+    if (copy == NULL && path != NULL)
+        open_path(input, path);
+    if (input->fd < 0 || fstat(input->fd, &status) != 0)
+        return error_from_errno(err, errno, "cannot open %s", input->name);
+    input->may_block = !S_ISREG(status.st_mode);
+
+    /* The files of /proc claim to be empty. */
+    input->size_bytes =
+        input->may_block || status.st_size == 0 ? UINT64_MAX : (uint64_t)status.st_size;
+    return STATUS_OK;
+}
+
+Status
+input_open(const InputFiles *files, uint32_t number, Cancel cancel, MemoryContext *memory,
+           InputStream **opened, Error *err)
+{
+    TRY_NEW(*opened, memory);
+    (*opened)->cancel = cancel;
+    TRY(open_descriptor(*opened, files->paths[number], files->copy, memory, err));
+    return detect_gzip(*opened, memory, err);
+}
+
+const char *
+input_name(const InputStream *input)
+{
+    return input->name;
+}
+
+uint64_t
+input_size_bytes(const InputStream *input)
+{
+    return input->size_bytes;
+}
+
+/* The bytes are copied as they come, so gzip stays compressed. */
+static Status
+copy_pipe(const char *path, int copy, Cancel cancel, MemoryContext *memory, Error *err)
+{
+    InputStream *input;
+    uint64_t offset = 0;
+    char *bytes;
+
+    TRY_NEW(input, memory);
+    TRY_NEW_DIRTY(bytes, BUFFER_BYTES, memory);
+    input->cancel = cancel;
+    TRY(open_descriptor(input, path, NULL, memory, err));
+    while (!input->has_ended) {
+        size_t nread;
+
+        TRY(read_descriptor(input, bytes, BUFFER_BYTES, &nread, err));
+        if (!file_write_at(copy, bytes, nread, offset))
+            return error_from_errno(err, errno, "cannot keep a copy of %s in temp_directory",
+                                    input->name);
+        offset += nread;
+    }
+    return STATUS_OK;
+}
+
+static void
+close_copy(void *fd)
+{
+    close(*(int *)fd);
+}
+
+static Status
+make_copy(InputFiles *files, const char *directory, Cancel cancel, MemoryContext *memory,
+          Error *err)
+{
+    MemoryContext *scratch;
+    Status status;
+    int *fd;
+
+    TRY_NEW(fd, memory);
+    *fd = file_create_nameless(directory);
+    if (*fd < 0)
+        return error_from_errno(err, errno, "cannot create a file in %s", directory);
+    TRY(context_defer(memory, close_copy, fd));
+    TRY_ALLOC(scratch, context_create(memory, CONTEXT_ASET, "pipe copy"));
+    status = copy_pipe(files->paths[0], *fd, cancel, scratch, err);
+    context_delete(scratch);
+    files->copy = fd;
+    return status;
+}
+
+Status
+input_find_files(const char *path, const char *temp_directory, Cancel cancel, MemoryContext *memory,
+                 InputFiles *files, Error *err)
+{
+    const char **only;
+    struct stat status;
+
+    TRY_NEW(only, memory);
+    *files = (InputFiles){only, .count = 1};
+    if (strcmp(path, "-") == 0)
+        return make_copy(files, temp_directory, cancel, memory, err);
+    TRY(path_expand_home(&path, memory));
+    TRY_ALLOC(*only, context_copy_text(memory, path, strlen(path)));
+    if (stat(path, &status) == 0)
+        return S_ISREG(status.st_mode) ? STATUS_OK
+                                       : make_copy(files, temp_directory, cancel, memory, err);
+    if (strpbrk(path, "*?[") == NULL)
+        return error_from_errno(err, errno, "cannot open %.300s", path);
+    return path_expand_pattern(path, memory, &files->paths, &files->count, err);
+}

@@ -1,0 +1,22 @@
+/*
+ * Writing a file from front to back, compressed if its name ends in .gz.
+ *
+ * A regular file is written under another name beside its target, and takes the target's place only
+ * when it is complete and on disk. Pipes, sockets and devices are written directly, and a writer
+ * that waits for one still notices a cancel.
+ */
+#pragma once
+
+#include "shm/context.h"
+#include "storage/cancel.h"
+
+typedef struct OutputStream OutputStream;
+
+/* NULL is standard output. Unless it was committed, a new file goes with `memory`. */
+Status output_open(const char *path, Cancel cancel, MemoryContext *memory, OutputStream **opened,
+                   Error *err);
+
+/* Nothing is buffered here, so write large pieces. */
+Status output_write(OutputStream *output, const void *bytes, size_t length, Error *err);
+
+Status output_commit(OutputStream *output, Error *err);

@@ -1,0 +1,17 @@
+/* The paths of files as people type them: with ~/, as patterns, or as the names of descriptors. */
+#pragma once
+
+#include "shm/context.h"
+
+/* A leading ~/ becomes the home directory. `*path` may be NULL. */
+Status path_expand_home(const char **path, MemoryContext *memory);
+
+/* The files that a path with *, ? or [ ] matches, sorted. There is one at least, and no pipe. */
+Status path_expand_pattern(const char *pattern, MemoryContext *memory, const char *const **paths,
+                           uint32_t *npaths, Error *err);
+
+/* The descriptor that a name such as /dev/stdin or /dev/fd/5 stands for; else -1. */
+int path_descriptor(const char *path);
+
+/* Whether the name ends in `extension`, in any case, alone or before ".gz". */
+bool path_has_extension(const char *path, const char *extension);
