@@ -103,8 +103,14 @@ void *
 system_map_posix(size_t size_bytes)
 {
     char name[64];
+    struct rlimit limit;
     int number;
 
+    /* The object is a file, and growing one past this limit would raise SIGXFSZ in the host. */
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size_bytes > limit.rlim_cur) {
+        errno = EFBIG;
+        return NULL;
+    }
     /* The name is gone again before this thread can want another. */
     snprintf(name, sizeof name, "/sheaf.%d.%lx", gettid(), (unsigned long)(uintptr_t)name);
     int fd = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);

@@ -189,6 +189,22 @@ CHILD_TEST(a_limit_on_file_size_is_a_full_disk)
                    SHEAF_FULL, "too large");
 }
 
+CHILD_TEST(a_limit_on_file_size_fails_a_commit)
+{
+    sheaf *file;
+
+    run(db, "SET dynamic_shared_memory_type = posix; SET dynamic_shared_memory_main_size = 0");
+    assert_ok(sheaf_open("limited.sheaf", &file));
+    assert_ok(setrlimit(RLIMIT_FSIZE, &(struct rlimit){20000, 20000}));
+    run(file, "CREATE TABLE t(a, b)");
+    expect_failure(file, "INSERT INTO t SELECT * FROM (VALUES (1, randomblob(50000)))", SHEAF_FULL,
+                   "too large");
+    expect(file, "SELECT count(*) FROM t", "0;");
+
+    /* Shared memory objects are files too. */
+    expect_failure(db, "SELECT * FROM " MANY_ROWS " ORDER BY 2", SHEAF_NOMEM, "");
+}
+
 CHILD_TEST(sockets_are_read_and_written)
 {
     int ends[2];
@@ -222,6 +238,7 @@ main(void)
         cmocka_unit_test(a_reader_that_leaves_is_an_error),
         cmocka_unit_test(waiting_for_a_pipe_times_out),
         cmocka_unit_test(a_limit_on_file_size_is_a_full_disk),
+        cmocka_unit_test(a_limit_on_file_size_fails_a_commit),
         cmocka_unit_test(sockets_are_read_and_written),
         cmocka_unit_test(standard_input_is_read_from_where_it_stands),
         database_test(a_file_holds_what_its_name_promises),

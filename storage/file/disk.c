@@ -1,7 +1,7 @@
-/* Reading and writing the file: whole transfers, and blocks with their compression and checksums.
- */
+/* Reading and writing the file: its faults, and blocks with their compression and checksums. */
 #include "storage/file/disk.h"
 
+#include "storage/io/file.h"
 #include "storage/vector/hash.h"
 
 #include <errno.h>
@@ -50,30 +50,18 @@ store_report(Store *store, Status status, Error *err)
 Status
 disk_write(Store *store, const void *bytes, size_t size_bytes, uint64_t offset)
 {
-    for (size_t done = 0; done < size_bytes;) {
-        ssize_t count = pwrite(store->fd, (const char *)bytes + done, size_bytes - done,
-                               (off_t)(offset + done));
-
-        if (count == 0 || (count < 0 && errno != EINTR))
-            return note_errno(store, count == 0 ? ENOSPC : errno, "write");
-        done += (size_t)MAX(count, 0);
-    }
-    return STATUS_OK;
+    return file_write_at(store->fd, bytes, size_bytes, offset) ? STATUS_OK
+                                                               : note_errno(store, errno, "write");
 }
 
 Status
 disk_read(Store *store, void *bytes, size_t size_bytes, uint64_t offset, size_t *nread)
 {
-    for (*nread = 0; *nread < size_bytes;) {
-        ssize_t count =
-            pread(store->fd, (char *)bytes + *nread, size_bytes - *nread, (off_t)(offset + *nread));
+    ssize_t count = file_read_at(store->fd, bytes, size_bytes, offset);
 
-        if (count == 0)
-            break;
-        if (count < 0 && errno != EINTR)
-            return note_errno(store, errno, "read");
-        *nread += (size_t)MAX(count, 0);
-    }
+    if (count < 0)
+        return note_errno(store, errno, "read");
+    *nread = (size_t)count;
     return STATUS_OK;
 }
 
