@@ -1,7 +1,7 @@
 /* Binding a CSV file in FROM: 'name.csv', or read_csv('name.csv', option => value). */
 #include "engine/binder/binder.h"
 
-#include "storage/csv/infer.h"
+#include "storage/formats/csv/infer/infer.h"
 
 /* A file is examined once a statement, however often it is named; a pipe could not be twice. */
 struct KnownFile {

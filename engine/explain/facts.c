@@ -3,7 +3,7 @@
 
 #include "exec/aggregate/aggregate_function.h"
 #include "exec/window/window_function.h"
-#include "storage/csv/csv.h"
+#include "storage/formats/csv/csv.h"
 
 #include <inttypes.h>
 

@@ -5,7 +5,7 @@
  */
 #include "engine/explain/node_text.h"
 
-#include "storage/csv/csv.h"
+#include "storage/formats/csv/csv.h"
 
 #include <inttypes.h>
 

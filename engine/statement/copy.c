@@ -1,6 +1,6 @@
 /* COPY FROM is an insert whose query is a CSV scan; COPY TO writes out the rows of a query. */
 #include "engine/statement/write/target.h"
-#include "storage/csv/output.h"
+#include "storage/formats/csv/writer.h"
 
 static Status
 read_options(AstOptions syntax, CsvOptions *options, Error *err)

@@ -7,7 +7,7 @@
  * earliest fault is raised when the round is over.
  */
 #include "exec/operator.h"
-#include "storage/csv/reader.h"
+#include "storage/formats/csv/reader.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* The CSV reader against the writer, wherever chunks end, and its fast loops against the general
  * way. */
 #include "shm/tests/testing.h"
-#include "storage/csv/output.h"
-#include "storage/csv/reader.h"
+#include "storage/formats/csv/reader.h"
+#include "storage/formats/csv/writer.h"
 
 #include <math.h>
 #include <stdio.h>

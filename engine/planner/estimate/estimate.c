@@ -3,7 +3,7 @@
 
 #include "engine/logical/condition.h"
 #include "engine/planner/estimate/sample.h"
-#include "storage/csv/infer.h"
+#include "storage/formats/csv/infer/infer.h"
 #include "storage/table/table.h"
 
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Lowering the leaves of a tree. */
 #include "engine/planner/lower/lower.h"
 
-#include "storage/csv/infer.h"
+#include "storage/formats/csv/infer/infer.h"
 
 static Status
 list_indexes(Lowering *lowering, Columns columns, const uint32_t **indexes)

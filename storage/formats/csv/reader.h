@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "storage/csv/column.h"
-#include "storage/csv/dialect.h"
+#include "storage/formats/csv/column.h"
+#include "storage/formats/csv/dialect.h"
 
 typedef struct CsvFile {
     const CsvSource *source;

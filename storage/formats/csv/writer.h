@@ -1,7 +1,7 @@
 /* Writing rows as CSV, quoted so that none of the reader's guesses can misread them. */
 #pragma once
 
-#include "storage/csv/csv.h"
+#include "storage/formats/csv/csv.h"
 #include "storage/vector/vector.h"
 
 typedef struct CsvTarget {

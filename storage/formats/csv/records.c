@@ -1,7 +1,7 @@
 /* Listing where fields start, and reading single fields. */
-#include "storage/csv/records.h"
+#include "storage/formats/csv/records.h"
 
-#include "storage/csv/marks.h"
+#include "storage/formats/csv/marks.h"
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
 

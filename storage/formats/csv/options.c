@@ -1,5 +1,5 @@
 /* The options of COPY and read_csv(), and what a declared type asks of a field. */
-#include "storage/csv/csv.h"
+#include "storage/formats/csv/csv.h"
 #include "storage/value/ascii.h"
 
 static bool

@@ -1,7 +1,7 @@
 /* Reading a file piece by piece, and finding its record ends while each piece is in the cache. */
-#include "storage/csv/splitter.h"
+#include "storage/formats/csv/splitter.h"
 
-#include "storage/csv/marks.h"
+#include "storage/formats/csv/marks.h"
 #include "storage/formats/signature.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* One column of a batch of records, as a vector. These loops only hurry csv_read_field(). */
 #pragma once
 
-#include "storage/csv/field.h"
+#include "storage/formats/csv/field.h"
 #include "storage/vector/vector.h"
 
 typedef struct CsvColumnReader {

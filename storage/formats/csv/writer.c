@@ -1,7 +1,7 @@
 /* Buffering fields, and choosing those that get quotes which RFC 4180 does not ask for. */
-#include "storage/csv/output.h"
+#include "storage/formats/csv/writer.h"
 
-#include "storage/csv/field.h"
+#include "storage/formats/csv/field.h"
 #include "storage/formats/signature.h"
 #include "storage/io/output.h"
 #include "storage/io/path.h"

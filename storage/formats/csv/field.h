@@ -1,7 +1,7 @@
 /* What a field means in a column, and how a value is spelt so that it means itself again. */
 #pragma once
 
-#include "storage/csv/records.h"
+#include "storage/formats/csv/records.h"
 
 typedef enum CsvFault {
     CSV_FINE,

@@ -1,7 +1,7 @@
 /* What the fields of one column could be, narrowed by each that is seen. */
 #pragma once
 
-#include "storage/csv/spelling.h"
+#include "storage/formats/csv/spelling.h"
 
 typedef struct CsvProfile {
     uint32_t

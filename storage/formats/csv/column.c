@@ -1,5 +1,5 @@
 /* Fast loops for columns of plain numbers and of plain text. */
-#include "storage/csv/column.h"
+#include "storage/formats/csv/column.h"
 
 #include "storage/value/ascii.h"
 

@@ -1,8 +1,8 @@
 /* Reading files as text, to find their header and the types of their columns. */
-#include "storage/csv/infer.h"
+#include "storage/formats/csv/infer/infer.h"
 
-#include "storage/csv/profile.h"
-#include "storage/csv/reader.h"
+#include "storage/formats/csv/infer/profile.h"
+#include "storage/formats/csv/reader.h"
 #include "storage/value/ascii.h"
 
 #define MAX_COLUMNS 2000

@@ -5,9 +5,9 @@
  * spelt as sheaf writes it is a number, \x and hexadecimal digits are a BLOB, and all else, or
  * anything in quotes, is text. The writer quotes text that would be taken for something else.
  */
-#include "storage/csv/field.h"
+#include "storage/formats/csv/field.h"
 
-#include "storage/csv/spelling.h"
+#include "storage/formats/csv/spelling.h"
 #include "storage/value/ascii.h"
 
 #include <math.h>

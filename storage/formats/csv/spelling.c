@@ -1,5 +1,5 @@
 /* Thousands separators, decimal commas, and the orders of day, month and year. */
-#include "storage/csv/spelling.h"
+#include "storage/formats/csv/spelling.h"
 
 #include "storage/value/ascii.h"
 

@@ -2,9 +2,9 @@
  * Guessing a dialect. A wrong guess must show as an error or a notice, and never only as wrong
  * rows. So lines are passed over as titles only where a header follows them, and never in silence.
  */
-#include "storage/csv/dialect.h"
+#include "storage/formats/csv/dialect.h"
 
-#include "storage/csv/spelling.h"
+#include "storage/formats/csv/spelling.h"
 #include "storage/value/ascii.h"
 
 #include <inttypes.h>

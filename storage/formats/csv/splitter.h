@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "storage/csv/csv.h"
+#include "storage/formats/csv/csv.h"
 
 /* How much of a file is looked at to tell its format and its dialect. */
 #define CSV_SAMPLE_BYTES (128 * KIB)

@@ -1,7 +1,7 @@
 /* The fields of a chunk's records, found a batch at a time. Nothing is copied or changed. */
 #pragma once
 
-#include "storage/csv/splitter.h"
+#include "storage/formats/csv/splitter.h"
 
 /* A batch of records ends at about this many fields, so that their text stays in the cache. */
 #define CSV_BATCH_FIELDS 16384

@@ -1,7 +1,7 @@
 /* How a file is laid out, found from its first records wherever the options do not say. */
 #pragma once
 
-#include "storage/csv/records.h"
+#include "storage/formats/csv/records.h"
 
 typedef struct CsvDialect {
     char delimiter;

@@ -1,7 +1,7 @@
 /* Numbers and dates as people and spreadsheets spell them. */
 #pragma once
 
-#include "storage/csv/records.h"
+#include "storage/formats/csv/records.h"
 
 /* Room for a number or a date in its plain spelling. */
 typedef struct PlainText {

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "storage/csv/csv.h"
+#include "storage/formats/csv/csv.h"
 
 typedef struct CsvRequest {
     const char *path; /* a file, a pattern with *, ? or [ ], or "-" for standard input */

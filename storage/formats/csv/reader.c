@@ -1,5 +1,5 @@
 /* From a file to batches: the header, the shape of each record, and the wording of faults. */
-#include "storage/csv/reader.h"
+#include "storage/formats/csv/reader.h"
 
 #include "storage/value/ascii.h"
 

@@ -1,5 +1,5 @@
 /* Choosing a column's type so that no value changes, and saying so where that is in doubt. */
-#include "storage/csv/profile.h"
+#include "storage/formats/csv/infer/profile.h"
 
 #include "storage/value/ascii.h"
 #include "storage/vector/vector.h"
