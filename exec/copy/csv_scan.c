@@ -22,7 +22,7 @@
 typedef struct CsvScan {
     Operator op;
     size_t chunk_bytes;
-    _Atomic bool has_told_of_empty_rows;
+    _Atomic bool has_reported_empty_rows;
     bool has_lock;
     pthread_mutex_t lock; /* guards all below */
     MemoryContext *files;
@@ -164,11 +164,11 @@ claim_chunk(CsvScan *scan, CsvCursor *self, Error *error)
 }
 
 static void
-tell_of_empty_rows(CsvScan *scan, const CsvParser *parser)
+report_empty_rows(CsvScan *scan, const CsvParser *parser)
 {
     char notice[320];
 
-    if (parser->empty_row_line == 0 || atomic_exchange(&scan->has_told_of_empty_rows, true))
+    if (parser->empty_row_line == 0 || atomic_exchange(&scan->has_reported_empty_rows, true))
         return;
     snprintf(notice, sizeof notice,
              "%s: rows whose fields are all empty, such as line %" PRIu64
@@ -191,7 +191,7 @@ csv_scan_produce(Cursor *cursor, Flow *flow, Error *err)
         return STATUS_OK;
     status = csv_parser_next(&self->parser, &cursor->output, &error);
     if (status == STATUS_OK) {
-        tell_of_empty_rows(scan, &self->parser);
+        report_empty_rows(scan, &self->parser);
         cursor->output.morsel = MIN(self->chunk, scan->op.nmorsels - 1);
         *flow = FLOW_HAVE_MORE;
         return STATUS_OK;

@@ -1,8 +1,8 @@
 /*
- * A writer claims a stretch of the file under the lock, and writes it without. Stretches are whole
+ * A writer claims an extent of the file under the lock, and writes it without. Extents are whole
  * disk blocks, so that writers share no page of the kernel's cache.
  *
- * A discarded stretch is written over by a later block. The merge passes of a sort and the rounds
+ * A discarded extent is written over by a later block. The merge passes of a sort and the rounds
  * of a join therefore stay in pages that the kernel already has, and the file stays near the size
  * of what is live. temp_file_limit counts the length of the files.
  *
@@ -26,13 +26,13 @@
 /* A block is read once, so LZ4 may pass over short matches to save time. */
 #define LZ4_ACCELERATION 12
 
-/* Stretches that are discarded while the list is full are lost until the file is closed. */
+/* Extents that are discarded while the list is full are lost until the file is closed. */
 #define MAX_HOLES 120
 
-typedef struct Stretch {
+typedef struct SpillExtent {
     uint64_t offset;
     uint64_t size_bytes;
-} Stretch;
+} SpillExtent;
 
 struct SpillFile {
     SpillSpace *space;
@@ -44,7 +44,7 @@ struct SpillFile {
     int fd; /* -1 until the first write, and fixed from then on */
     uint64_t length_bytes;
     uint32_t nholes;
-    Stretch holes[MAX_HOLES]; /* in the order of the file; no two touch */
+    SpillExtent holes[MAX_HOLES]; /* in the order of the file; no two touch */
 };
 
 static void
@@ -74,12 +74,12 @@ static void
 remove_hole(SpillFile *file, uint32_t at)
 {
     file->nholes--;
-    memmove(&file->holes[at], &file->holes[at + 1], (file->nholes - at) * sizeof(Stretch));
+    memmove(&file->holes[at], &file->holes[at + 1], (file->nholes - at) * sizeof(SpillExtent));
 }
 
 /* The caller holds the lock. */
 static Status
-claim_stretch(SpillFile *file, uint64_t size_bytes, uint64_t *offset, Error *err)
+claim_extent(SpillFile *file, uint64_t size_bytes, uint64_t *offset, Error *err)
 {
     SpillSpace *space = file->space;
 
@@ -89,12 +89,12 @@ claim_stretch(SpillFile *file, uint64_t size_bytes, uint64_t *offset, Error *err
         return error_from_errno(err, errno, "cannot make a spill file in temp_directory \"%s\"",
                                 space->settings.directory);
     for (uint32_t at = 0; at < file->nholes; at++) {
-        Stretch *hole = &file->holes[at];
+        SpillExtent *hole = &file->holes[at];
 
         if (hole->size_bytes < size_bytes)
             continue;
         *offset = hole->offset;
-        *hole = (Stretch){hole->offset + size_bytes, hole->size_bytes - size_bytes};
+        *hole = (SpillExtent){hole->offset + size_bytes, hole->size_bytes - size_bytes};
         if (hole->size_bytes == 0)
             remove_hole(file, at);
         return STATUS_OK;
@@ -116,7 +116,7 @@ store_block(SpillFile *file, const char *stored, SpillBlock *block, Error *err)
 {
     pthread_mutex_lock(&file->lock);
     Status status =
-        claim_stretch(file, align_up(block->stored_bytes, DISK_BLOCK_BYTES), &block->offset, err);
+        claim_extent(file, align_up(block->stored_bytes, DISK_BLOCK_BYTES), &block->offset, err);
     pthread_mutex_unlock(&file->lock);
     TRY(status);
 
@@ -214,9 +214,9 @@ spill_read(SpillFile *file, const SpillBlock *block, void *bytes, MemoryContext 
 
 /* The caller holds the lock. */
 static void
-add_hole(SpillFile *file, Stretch hole)
+add_hole(SpillFile *file, SpillExtent hole)
 {
-    Stretch *holes = file->holes;
+    SpillExtent *holes = file->holes;
     uint32_t at = 0;
 
     while (at < file->nholes && holes[at].offset < hole.offset)
@@ -230,7 +230,7 @@ add_hole(SpillFile *file, Stretch hole)
     if (at > 0 && holes[at - 1].offset + holes[at - 1].size_bytes == hole.offset) {
         holes[at - 1].size_bytes += hole.size_bytes;
     } else if (file->nholes < MAX_HOLES) {
-        memmove(&holes[at + 1], &holes[at], (file->nholes - at) * sizeof(Stretch));
+        memmove(&holes[at + 1], &holes[at], (file->nholes - at) * sizeof(SpillExtent));
         holes[at] = hole;
         file->nholes++;
     }
@@ -242,7 +242,7 @@ spill_discard(SpillFile *file, const SpillBlock *block)
     if (block->size_bytes == 0)
         return;
     pthread_mutex_lock(&file->lock);
-    add_hole(file, (Stretch){block->offset, align_up(block->stored_bytes, DISK_BLOCK_BYTES)});
+    add_hole(file, (SpillExtent){block->offset, align_up(block->stored_bytes, DISK_BLOCK_BYTES)});
     pthread_mutex_unlock(&file->lock);
 }
 

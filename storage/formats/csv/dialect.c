@@ -15,14 +15,13 @@
 static const char DELIMITERS[] = "\t;|,";
 
 /* The sample, as one delimiter would split it. */
-typedef struct Candidate {
+typedef struct DelimiterTrial {
     CsvRecords *records;
-    uint32_t first; /* after those that the options skip */
     char delimiter;
     uint32_t nfields; /* the count that most records have */
     uint32_t nagreeing, nfilled;
     uint32_t nstray_quotes; /* fields that have a quote but do not start with one */
-} Candidate;
+} DelimiterTrial;
 
 static bool
 is_blank(const CsvRecords *records, uint32_t record)
@@ -44,31 +43,31 @@ count_stray_quotes(const CsvRecords *records, uint32_t record)
 }
 
 static Status
-try_delimiter(const CsvChunk *sample, Candidate *candidate)
+try_delimiter(const CsvChunk *sample, DelimiterTrial *trial)
 {
-    const CsvRecords *records = candidate->records;
+    const CsvRecords *records = trial->records;
     uint32_t offset = 0, counts[SAMPLE_RECORDS];
 
-    TRY(csv_records_find(candidate->records, sample, candidate->delimiter, &offset));
-    candidate->nfields = candidate->nagreeing = candidate->nfilled = candidate->nstray_quotes = 0;
-    for (uint32_t i = candidate->first; i < MAX(records->nrecords, offset < sample->length); i++) {
+    TRY(csv_records_find(trial->records, sample, trial->delimiter, &offset));
+    trial->nfields = trial->nagreeing = trial->nfilled = trial->nstray_quotes = 0;
+    for (uint32_t i = 0; i < MAX(records->nrecords, offset < sample->length); i++) {
         if (!is_blank(records, i))
-            counts[candidate->nfilled++] = csv_field_count(records, i);
-        candidate->nstray_quotes += count_stray_quotes(records, i);
+            counts[trial->nfilled++] = csv_field_count(records, i);
+        trial->nstray_quotes += count_stray_quotes(records, i);
     }
-    for (uint32_t i = 0; i < candidate->nfilled; i++) {
+    for (uint32_t i = 0; i < trial->nfilled; i++) {
         uint32_t nagreeing = 0;
 
-        for (uint32_t j = i; j < candidate->nfilled; j++)
+        for (uint32_t j = i; j < trial->nfilled; j++)
             nagreeing += counts[j] == counts[i];
 
         /* Lines of one field may be titles, however many they are. */
-        if (counts[i] == 1 && i == 0 && counts[candidate->nfilled - 1] > 1)
+        if (counts[i] == 1 && i == 0 && counts[trial->nfilled - 1] > 1)
             nagreeing = MIN(nagreeing, 1);
-        if (nagreeing > candidate->nagreeing ||
-            (nagreeing == candidate->nagreeing && candidate->nfields == 1)) {
-            candidate->nfields = counts[i];
-            candidate->nagreeing = nagreeing;
+        if (nagreeing > trial->nagreeing ||
+            (nagreeing == trial->nagreeing && trial->nfields == 1)) {
+            trial->nfields = counts[i];
+            trial->nagreeing = nagreeing;
         }
     }
     return STATUS_OK;
@@ -76,49 +75,48 @@ try_delimiter(const CsvChunk *sample, Candidate *candidate)
 
 /* Whether every record of that many fields ends in one that is empty. */
 static bool
-last_field_is_empty(const Candidate *candidate)
+last_field_is_empty(const DelimiterTrial *trial)
 {
-    const CsvRecords *records = candidate->records;
+    const CsvRecords *records = trial->records;
 
-    for (uint32_t i = candidate->first; i < records->nrecords; i++) {
-        if (csv_field_count(records, i) == candidate->nfields &&
-            csv_trim(csv_field(records, i, candidate->nfields - 1)).length > 0)
+    for (uint32_t i = 0; i < records->nrecords; i++) {
+        if (csv_field_count(records, i) == trial->nfields &&
+            csv_trim(csv_field(records, i, trial->nfields - 1)).length > 0)
             return false;
     }
-    return candidate->nfields > 1;
+    return trial->nfields > 1;
 }
 
 static bool
-fits(const Candidate *candidate, uint32_t ncolumns)
+fits(const DelimiterTrial *trial, uint32_t ncolumns)
 {
-    return candidate->nfields == ncolumns ||
-           (candidate->nfields == ncolumns + 1 && last_field_is_empty(candidate));
+    return trial->nfields == ncolumns ||
+           (trial->nfields == ncolumns + 1 && last_field_is_empty(trial));
 }
 
 static Status
-choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, Candidate *candidate)
+choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, DelimiterTrial *trial)
 {
-    Candidate best = {.delimiter = ','};
+    DelimiterTrial best = {.delimiter = ','};
 
     /* What sheaf itself wrote must come back as it was, so commas that fit are believed. */
-    candidate->delimiter = ',';
-    TRY(try_delimiter(sample, candidate));
-    if (ncolumns == 1 || (ncolumns > 1 && candidate->nfields == ncolumns &&
-                          candidate->nagreeing == candidate->nfilled))
+    trial->delimiter = ',';
+    TRY(try_delimiter(sample, trial));
+    if (ncolumns == 1 ||
+        (ncolumns > 1 && trial->nfields == ncolumns && trial->nagreeing == trial->nfilled))
         return STATUS_OK;
     for (const char *delimiter = DELIMITERS; *delimiter != '\0'; delimiter++) {
-        candidate->delimiter = *delimiter;
-        TRY(try_delimiter(sample, candidate));
-        if (candidate->nfields <= 1 || (ncolumns > 0 && !fits(candidate, ncolumns)))
+        trial->delimiter = *delimiter;
+        TRY(try_delimiter(sample, trial));
+        if (trial->nfields <= 1 || (ncolumns > 0 && !fits(trial, ncolumns)))
             continue;
 
         /* In 1,"a;b" the semicolon would leave a quote in the middle of each field. */
-        if (candidate->nagreeing > best.nagreeing ||
-            (candidate->nagreeing == best.nagreeing &&
-             candidate->nstray_quotes < best.nstray_quotes))
-            best = *candidate;
+        if (trial->nagreeing > best.nagreeing ||
+            (trial->nagreeing == best.nagreeing && trial->nstray_quotes < best.nstray_quotes))
+            best = *trial;
     }
-    candidate->delimiter = best.delimiter;
+    trial->delimiter = best.delimiter;
     return STATUS_OK;
 }
 
@@ -212,15 +210,6 @@ is_title_above(const CsvRecords *records, uint32_t header, const CsvSource *sour
            (source->is_inferred && memchr(above.bytes, ' ', above.length) != NULL);
 }
 
-/* The first record that is not blank, from `record` on. */
-static uint32_t
-skip_blanks(const CsvRecords *records, uint32_t record)
-{
-    while (record < records->nrecords && is_blank(records, record))
-        record++;
-    return record;
-}
-
 /* The number of a record that looks like a header and has only titles above it; else 0. */
 static uint32_t
 find_header(const CsvRecords *records, uint32_t ncolumns)
@@ -277,34 +266,36 @@ find_titles(const CsvRecords *records, const CsvSource *source, MemoryContext *m
 
 /* Whether the first line lacks the delimiter that was guessed from the others, and is no title. */
 static bool
-starts_with_one_name(const Candidate *candidate, const CsvSource *source)
+starts_with_one_name(const DelimiterTrial *trial, const CsvSource *source)
 {
-    const CsvRecords *records = candidate->records;
-    uint32_t first = skip_blanks(records, candidate->first), header;
+    const CsvRecords *records = trial->records;
+    uint32_t first = 0, header;
 
-    if (candidate->delimiter == ',' || first >= records->nrecords ||
+    while (first < records->nrecords && is_blank(records, first))
+        first++;
+    if (trial->delimiter == ',' || first >= records->nrecords ||
         csv_field_count(records, first) > 1)
         return false;
     header = source->may_have_titles && !source->options.has_skip
-                 ? find_header(records, candidate->nfields)
+                 ? find_header(records, trial->nfields)
                  : 0;
-    return header == 0 || !is_title_above(records, header, source, candidate->nfields);
+    return header == 0 || !is_title_above(records, header, source, trial->nfields);
 }
 
 /* The lines of a single column may hold semicolons, bars or tabs, which then part nothing. */
 static Status
 prefer_one_column(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory,
-                  Candidate *candidate, const char **notice)
+                  DelimiterTrial *trial, const char **notice)
 {
-    char guessed = candidate->delimiter;
+    char guessed = trial->delimiter;
 
-    if (!starts_with_one_name(candidate, source))
+    if (!starts_with_one_name(trial, source))
         return STATUS_OK;
-    candidate->delimiter = ',';
-    TRY(try_delimiter(sample, candidate));
-    if (candidate->nfields > 1 || candidate->nagreeing < candidate->nfilled) {
-        candidate->delimiter = guessed;
-        return try_delimiter(sample, candidate);
+    trial->delimiter = ',';
+    TRY(try_delimiter(sample, trial));
+    if (trial->nfields > 1 || trial->nagreeing < trial->nfilled) {
+        trial->delimiter = guessed;
+        return try_delimiter(sample, trial);
     }
     CsvExcerpt shown = csv_excerpt((CsvField){&guessed, 1});
 
@@ -318,9 +309,10 @@ prefer_one_column(const CsvChunk *sample, const CsvSource *source, MemoryContext
 
 /* Whether each row's fields, from field `first` on, are all empty, quoted or start with `start`. */
 static bool
-fields_start_with(const Candidate *candidate, const CsvDialect *dialect, uint32_t first, char start)
+fields_start_with(const DelimiterTrial *trial, const CsvDialect *dialect, uint32_t first,
+                  char start)
 {
-    const CsvRecords *records = candidate->records;
+    const CsvRecords *records = trial->records;
 
     for (uint32_t i = dialect->ntitles; i < records->nrecords; i++) {
         for (uint32_t j = first; j < MIN(dialect->ncolumns, csv_field_count(records, i)); j++) {
@@ -339,25 +331,25 @@ guess(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory, Cs
     const CsvOptions *options = &source->options;
     uint32_t ncolumns = source->ncolumns;
     CsvRecords records;
-    Candidate candidate = {&records, options->skip, .delimiter = options->delimiter};
+    DelimiterTrial trial = {&records, .delimiter = options->delimiter};
 
-    *dialect = (CsvDialect){.ncolumns = ncolumns, .ntitles = options->skip};
+    *dialect = (CsvDialect){.ncolumns = ncolumns};
     TRY(csv_records_init(&records, SAMPLE_RECORDS, memory));
     if (options->delimiter == '\0')
-        TRY(choose_delimiter(sample, ncolumns, &candidate));
-    TRY(try_delimiter(sample, &candidate));
+        TRY(choose_delimiter(sample, ncolumns, &trial));
+    TRY(try_delimiter(sample, &trial));
     if (options->delimiter == '\0' && ncolumns == 0)
-        TRY(prefer_one_column(sample, source, memory, &candidate, &dialect->notice));
-    dialect->delimiter = candidate.delimiter;
+        TRY(prefer_one_column(sample, source, memory, &trial, &dialect->notice));
+    dialect->delimiter = trial.delimiter;
     dialect->trailing_delimiter =
-        (ncolumns == 0 || candidate.nfields == ncolumns + 1) && last_field_is_empty(&candidate);
+        (ncolumns == 0 || trial.nfields == ncolumns + 1) && last_field_is_empty(&trial);
     if (ncolumns == 0)
-        dialect->ncolumns = candidate.nfields - dialect->trailing_delimiter;
+        dialect->ncolumns = trial.nfields - dialect->trailing_delimiter;
     if (source->may_have_titles && !options->has_skip)
         TRY(find_titles(&records, source, memory, dialect));
-    dialect->quotes_all = fields_start_with(&candidate, dialect, 0, '"');
-    dialect->pads_fields = !fields_start_with(&candidate, dialect, 1, '"') &&
-                           fields_start_with(&candidate, dialect, 1, ' ');
+    dialect->quotes_all = fields_start_with(&trial, dialect, 0, '"');
+    dialect->pads_fields =
+        !fields_start_with(&trial, dialect, 1, '"') && fields_start_with(&trial, dialect, 1, ' ');
     return STATUS_OK;
 }
 
@@ -376,23 +368,18 @@ csv_dialect_find(CsvSplitter *splitter, const CsvSource *source, MemoryContext *
                  CsvDialect *dialect, Error *err)
 {
     CsvChunk title = {.memory = memory};
-    const CsvOptions *options = &source->options;
-    CsvSource below = *source;
-    size_t titles_bytes = 0;
 
     TRY(peek_and_guess(splitter, source, memory, dialect, err));
-    for (uint32_t i = 0; i < dialect->ntitles && (i == 0 || title.length > 0); i++) {
-        TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &title, err));
-        titles_bytes += title.length;
-    }
-    context_free(memory, title.bytes, title.capacity);
-    if (!options->has_skip ||
-        (options->skip < SAMPLE_RECORDS / 2 && titles_bytes < CSV_SAMPLE_BYTES / 2))
-        return STATUS_OK;
 
-    /* The skipped rows took most of the sample, or all of it, so take another below them. */
-    below.options.skip = 0;
-    TRY(peek_and_guess(splitter, &below, memory, dialect, err));
-    dialect->ntitles = options->skip;
+    uint32_t ntitles = source->options.has_skip ? source->options.skip : dialect->ntitles;
+
+    for (uint32_t i = 0; i < ntitles && (i == 0 || title.length > 0); i++)
+        TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &title, err));
+    context_free(memory, title.bytes, title.capacity);
+
+    /* Rows that the user skips may be anything, so the first guess served only to count them. */
+    if (source->options.skip > 0)
+        TRY(peek_and_guess(splitter, source, memory, dialect, err));
+    dialect->ntitles = ntitles;
     return STATUS_OK;
 }

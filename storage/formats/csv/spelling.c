@@ -5,9 +5,9 @@
 
 #include <stdio.h>
 
-typedef struct Text {
+typedef struct TextCursor {
     const char *at, *end;
-} Text;
+} TextCursor;
 
 bool
 csv_is_null_word(CsvField text)
@@ -22,7 +22,7 @@ csv_is_null_word(CsvField text)
 }
 
 static bool
-take(Text *text, const char *word)
+take(TextCursor *text, const char *word)
 {
     size_t length = strlen(word);
 
@@ -33,7 +33,7 @@ take(Text *text, const char *word)
 }
 
 static uint32_t
-count_digits(Text text)
+count_digits(TextCursor text)
 {
     uint32_t count = 0;
 
@@ -44,14 +44,14 @@ count_digits(Text text)
 
 /* `mark` is the point or comma that does it here; spaces and apostrophes do anywhere. */
 static bool
-take_group_separator(Text *text, const char *mark)
+take_group_separator(TextCursor *text, const char *mark)
 {
     return take(text, mark) || take(text, " ") || take(text, "'") || take(text, "\xc2\xa0") ||
            take(text, "\xe2\x80\xaf") || take(text, "\xe2\x80\x99");
 }
 
 static bool
-respell_number(Text text, bool has_decimal_comma, char *to, char **end)
+respell_number(TextCursor text, bool has_decimal_comma, char *to, char **end)
 {
     uint32_t ndigits;
 
@@ -77,7 +77,7 @@ respell_number(Text text, bool has_decimal_comma, char *to, char **end)
 }
 
 static bool
-take_number(Text *text, uint32_t min_digits, uint32_t max_digits, uint32_t *number)
+take_number(TextCursor *text, uint32_t min_digits, uint32_t max_digits, uint32_t *number)
 {
     uint32_t ndigits = count_digits(*text);
 
@@ -89,7 +89,7 @@ take_number(Text *text, uint32_t min_digits, uint32_t max_digits, uint32_t *numb
 }
 
 static bool
-take_month_name(Text *text, uint32_t *month)
+take_month_name(TextCursor *text, uint32_t *month)
 {
     static const char NAMES[][10] = {"january",   "february", "march",    "april",
                                      "may",       "june",     "july",     "august",
@@ -109,23 +109,23 @@ take_month_name(Text *text, uint32_t *month)
 }
 
 static bool
-take_date_separator(Text *text, bool beside_name)
+take_date_separator(TextCursor *text, bool beside_name)
 {
     if (beside_name && (take(text, ", ") || take(text, ". ") || take(text, " ")))
         return true;
     return take(text, "/") || take(text, "-") || take(text, ".");
 }
 
-typedef struct Date {
+typedef struct CalendarDate {
     uint32_t year, month, day;
-} Date;
+} CalendarDate;
 
 /* `order` names the three parts by their initials, with N for a month's name. */
 static bool
-take_date(Text *text, const char *order, Date *date)
+take_date(TextCursor *text, const char *order, CalendarDate *date)
 {
     static const uint8_t DAYS[] = {31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    Text rest = *text;
+    TextCursor rest = *text;
 
     for (const char *part = order; *part != '\0'; part++) {
         if (part != order && !take_date_separator(&rest, strchr(order, 'N') != NULL))
@@ -143,7 +143,7 @@ take_date(Text *text, const char *order, Date *date)
 
 /* The hour as two digits on the 24-hour clock; minutes and seconds stay as they are. */
 static bool
-respell_time(Text text, char *to, char **end)
+respell_time(TextCursor text, char *to, char **end)
 {
     uint32_t hour, sixtieths;
     const char *rest, *rest_end;
@@ -169,9 +169,9 @@ respell_time(Text text, char *to, char **end)
 }
 
 static bool
-respell_date(Text text, CsvSpelling spelling, char *to, char **end)
+respell_date(TextCursor text, CsvSpelling spelling, char *to, char **end)
 {
-    Date date = {0};
+    CalendarDate date = {0};
 
     if (!take_date(&text, "YMD", &date) && !take_date(&text, "DNY", &date) &&
         !take_date(&text, "NDY", &date) &&
@@ -197,7 +197,7 @@ csv_is_iso_date(CsvField text)
 bool
 csv_respell(CsvField *text, CsvSpelling spelling, PlainText *room)
 {
-    Text whole = {text->bytes, text->bytes + text->length};
+    TextCursor whole = {text->bytes, text->bytes + text->length};
     char *end = room->bytes;
 
     if (spelling >= CSV_PLAIN_DATE && csv_is_iso_date(*text))

@@ -9,7 +9,7 @@
 #define PIECE_BYTES (128 * KIB)
 
 /* What has been learnt of the chunk that is being filled. */
-typedef struct Search {
+typedef struct CutSearch {
     CsvMarker marker;
     char delimiter;
     uint32_t nrecords_left;
@@ -18,7 +18,7 @@ typedef struct Search {
     uint64_t nlines_scanned;
     size_t cut; /* after the last record that was accepted */
     uint64_t nlines_cut;
-} Search;
+} CutSearch;
 
 static Status
 reserve(CsvChunk *chunk, size_t length, size_t likely_length)
@@ -118,7 +118,7 @@ csv_splitter_open(CsvSplitter *splitter, const CsvSource *source, uint32_t numbe
 }
 
 static ALWAYS_INLINE void
-cut_after(Search *search, uint32_t bit, uint64_t line_ends)
+cut_after(CutSearch *search, uint32_t bit, uint64_t line_ends)
 {
     search->cut = search->scanned + bit + 1;
     search->nlines_cut =
@@ -127,7 +127,7 @@ cut_after(Search *search, uint32_t bit, uint64_t line_ends)
 
 /* Near a limit, take the records one by one. True once the chunk is full. */
 static NO_INLINE bool
-accept_until_full(Search *search, CsvMarks marks)
+accept_until_full(CutSearch *search, CsvMarks marks)
 {
     for (uint64_t ends = marks.record_ends; ends != 0; ends &= ends - 1) {
         uint32_t bit = (uint32_t)__builtin_ctzll(ends);
@@ -143,9 +143,9 @@ accept_until_full(Search *search, CsvMarks marks)
 
 /* Scan the blocks that start before `end`. True once the chunk is full. */
 static ALWAYS_INLINE bool
-search_loop(Search *result, const char *bytes, size_t end, CsvFind find)
+search_loop(CutSearch *result, const char *bytes, size_t end, CsvFind find)
 {
-    Search search = *result;
+    CutSearch search = *result;
 
     for (; search.scanned < end; search.scanned += 64) {
         CsvMarks marks = csv_mark(&search.marker, bytes + search.scanned, search.delimiter, find);
@@ -159,7 +159,7 @@ search_loop(Search *result, const char *bytes, size_t end, CsvFind find)
             /* Whether a block ends a record is a coin toss, so this does without a branch. */
             uint32_t bit = 63 - (uint32_t)__builtin_clzll(marks.record_ends | 1);
             uint64_t any = -(uint64_t)(marks.record_ends != 0);
-            Search after = search;
+            CutSearch after = search;
 
             cut_after(&after, bit, marks.line_ends);
             search.cut = MAX(search.cut, after.cut & any);
@@ -172,7 +172,7 @@ search_loop(Search *result, const char *bytes, size_t end, CsvFind find)
     return false;
 }
 
-CSV_KERNEL(bool, search_blocks, (Search * search, const char *bytes, size_t end), search_loop,
+CSV_KERNEL(bool, search_blocks, (CutSearch * search, const char *bytes, size_t end), search_loop,
            search, bytes, end)
 
 static Status
@@ -231,7 +231,7 @@ Status
 csv_splitter_cut(CsvSplitter *splitter, uint32_t max_records, size_t max_bytes, CsvChunk *chunk,
                  Error *err)
 {
-    Search search = {
+    CutSearch search = {
         .delimiter = splitter->delimiter, .nrecords_left = max_records, .max_bytes = max_bytes};
     size_t piece_bytes = MIN(MIN(max_bytes, PIECE_BYTES), 64 * (size_t)max_records);
     size_t likely_length =

@@ -18,7 +18,7 @@ typedef struct CsvRequest {
 typedef struct CsvInference {
     CsvSource source; /* for a CsvScanPlan; its columns have a name, an affinity and a type_name */
     uint64_t nrows;   /* an estimate */
-    const char *notice; /* a doubt that the user should hear of; or NULL */
+    const char *notice; /* of the guesses that may be wrong; or NULL */
 } CsvInference;
 
 /* The result, and the temporary file if there is one, last as long as `memory`. */

@@ -143,7 +143,7 @@ decide_number(const CsvProfile *profile, char delimiter, char decimal_mark, CsvC
 {
     bool is_plain = profile->spellings & BIT(CSV_AS_IS);
     char own_mark = csv_profile_decimal_mark(profile);
-    const char *doubt = NULL;
+    const char *notice = NULL;
 
     if (own_mark == '\0' && profile->has_separators) {
         /* Every such field is like 1.234 or 1,234. Where commas part fields, points are decimal. */
@@ -152,8 +152,8 @@ decide_number(const CsvProfile *profile, char delimiter, char decimal_mark, CsvC
             return "stays text, since the comma may part thousands or decimals; give the option "
                    "decimal => '.' or ','";
         if (own_mark == '\0' && delimiter == ';')
-            doubt = "is read with a decimal point; if the point parts thousands, give the option "
-                    "decimal => ','";
+            notice = "is read with a decimal point; if the point parts thousands, give the option "
+                     "decimal => ','";
     }
     if (own_mark == ',' || !(profile->spellings & (BIT(CSV_AS_IS) | BIT(CSV_DECIMAL_POINT))))
         column->spelling = CSV_DECIMAL_COMMA;
@@ -167,7 +167,7 @@ decide_number(const CsvProfile *profile, char delimiter, char decimal_mark, CsvC
         column->affinity = profile->has_huge_integers ? AFFINITY_NUMERIC : AFFINITY_REAL;
         column->type_name = profile->has_huge_integers ? "NUMERIC" : "REAL";
     }
-    return doubt;
+    return notice;
 }
 
 static const char *
@@ -197,7 +197,7 @@ has_shape(const char *text, const char *pattern)
 }
 
 static const char *
-doubt_about_text(const CsvProfile *profile)
+notice_about_text(const CsvProfile *profile)
 {
     const char *text = profile->example.text;
     bool is_amount = text[strspn(text, "0123456789.,-+() $%€£¥\xc2\xa0")] == '\0' &&
@@ -223,7 +223,7 @@ csv_profile_decide(const CsvProfile *profile, char delimiter, char decimal_mark,
     column->affinity = AFFINITY_TEXT;
     column->type_name = "TEXT";
     if (profile->spellings == 0)
-        return doubt_about_text(profile);
+        return notice_about_text(profile);
     if (profile->nvalues == 0)
         return NULL;
     if (profile->spellings & NUMBERS)

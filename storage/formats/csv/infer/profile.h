@@ -27,7 +27,7 @@ void csv_profile_add(CsvProfile *profile, CsvField text);
 char csv_profile_decimal_mark(const CsvProfile *profile);
 
 /*
- * Decide the column's type. `decimal_mark` is what the other columns agree on, or 0. A doubt is
+ * Decide the column's type. `decimal_mark` is what the other columns agree on, or 0. A notice is
  * returned as the end of a sentence about the column and the profile's example; NULL if there is
  * none.
  */
