@@ -5,7 +5,7 @@
 #include "engine/logical/host_function.h"
 #include "exec/fast_path.h"
 #include "exec/plan.h"
-#include "storage/cancel.h"
+#include "storage/formats/csv/csv.h"
 
 typedef struct PlannerSettings {
     uint32_t max_workers; /* beside the caller; 0 plans serially */

@@ -249,7 +249,7 @@ standard_input_is_a_file_and_guesses_are_shown(void **state)
     assert_string_equal(piped.out, "day,n\n01/02/2024,1\n");
     assert_contains(piped.err, "NOTICE: column day, which has '01/02/2024', stays as typed");
     write_file("guess.csv", "Title\n\nn;caf\xe9\n1;2\n");
-    assert_contains(output_of("EXPLAIN SELECT * FROM 'guess.csv';"),
+    assert_contains(run_shell("EXPLAIN SELECT * FROM 'guess.csv';", "--csv").out,
                     "delimiter => ';', header => true, skip => 2, encoding => 'windows-1252'");
 }
 
