@@ -69,7 +69,7 @@ offer_keywords(void)
 }
 
 static void
-offer_columns(Cell table)
+offer_columns(AnswerCell table)
 {
     Buffer sql = {0};
     sheaf_stmt *stmt;

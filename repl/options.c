@@ -31,7 +31,7 @@ static const char USAGE[] =
     "  --help            show this and exit\n"
     "  --version         show the version and exit\n"
     "\n"
-    "These are as in sqlite3. Any option may have one dash; -csv then has no header.\n"
+    "These are as in sqlite3. Long options may have one dash; -csv then has no header.\n"
     "  -list -tabs -line -table -box -column   other formats\n"
     "  -header -noheader -separator TEXT -newline TEXT -nullvalue TEXT\n"
     "  -cmd SQL -init FILE -noinit -batch -interactive -ifexists\n"

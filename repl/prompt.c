@@ -111,7 +111,7 @@ history_commit(Prompt *prompt)
 static void
 history_note(Prompt *prompt, const char *line)
 {
-    Piece piece;
+    ScriptPiece piece;
 
     buffer_put(&prompt->entry, prompt->entry.length > 0 ? "\n" : "");
     buffer_put(&prompt->entry, line);

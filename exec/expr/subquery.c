@@ -14,11 +14,11 @@
 #define MAX_ANSWER_BYTES (16 * MIB)
 #define FIRST_NSLOTS 16
 
-typedef struct Answer {
+typedef struct SubqueryAnswer {
     uint64_t hash;
     Value value;
     Value args[];
-} Answer;
+} SubqueryAnswer;
 
 struct Subplan {
     const Subquery *subquery;
@@ -29,7 +29,7 @@ struct Subplan {
 
     MemoryContext *answer_memory;
     size_t allowance_bytes;
-    Answer **slots; /* linear probing, at most half full; NULL while there is no answer */
+    SubqueryAnswer **slots; /* linear probing, at most half full; NULL while there is no answer */
     uint32_t nslots, nanswers;
 };
 
@@ -181,11 +181,11 @@ args_identical(const Value *a, const Value *b, uint32_t nargs)
     return true;
 }
 
-static Answer **
+static SubqueryAnswer **
 find_slot(const Subplan *subplan, uint64_t hash, const Value *args)
 {
     for (uint64_t at = hash >> 32;; at++) {
-        Answer **slot = &subplan->slots[at & (subplan->nslots - 1)];
+        SubqueryAnswer **slot = &subplan->slots[at & (subplan->nslots - 1)];
 
         if (*slot == NULL ||
             ((*slot)->hash == hash && args_identical((*slot)->args, args, subplan->nargs)))
@@ -196,7 +196,7 @@ find_slot(const Subplan *subplan, uint64_t hash, const Value *args)
 static Status
 make_room(Subplan *subplan)
 {
-    Answer **old = subplan->slots, **slots;
+    SubqueryAnswer **old = subplan->slots, **slots;
     uint32_t nold = old != NULL ? subplan->nslots : 0, nslots;
 
     if (context_bytes(subplan->answer_memory) > subplan->allowance_bytes) {
@@ -221,7 +221,7 @@ static Status
 remember(Subplan *subplan, uint64_t hash, const Value *args, Value value)
 {
     MemoryContext *memory = subplan->answer_memory;
-    Answer *answer;
+    SubqueryAnswer *answer;
 
     TRY(make_room(subplan));
     TRY_ALLOC(answer, context_alloc(memory, sizeof *answer + subplan->nargs * sizeof *args));
@@ -241,7 +241,7 @@ Status
 subplan_answer(Subplan *subplan, const Value *args, Value *answer, Error *err)
 {
     const Query *query = subplan->scope.query;
-    const Answer *known;
+    const SubqueryAnswer *known;
     uint64_t hash = 0;
 
     if (subplan->subquery->is_volatile || !query_takes_path(query, FAST_SUBQUERY_CACHE))

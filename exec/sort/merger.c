@@ -6,14 +6,14 @@
 /* Used-up blocks stay until the next read, which ends early rather than keep more than this. */
 #define MAX_RETIRED 4
 
-typedef struct Buffer {
+typedef struct MergeBuffer {
     uint8_t *bytes;
     size_t size_bytes;
-} Buffer;
+} MergeBuffer;
 
 typedef struct MergeInput {
     const SortRun *run;
-    Buffer buffer;
+    MergeBuffer buffer;
     uint32_t block;     /* that is in the buffer */
     uint32_t next, end; /* its rows that are left in the range */
     uint32_t words_start, words_end;
@@ -37,7 +37,7 @@ struct Merger {
     Player *tree; /* the winner, then the loser of each match; input i is leaf ninputs + i */
     uint32_t nretired;
     size_t retired_bytes;
-    Buffer retired[MAX_RETIRED];
+    MergeBuffer retired[MAX_RETIRED];
 };
 
 size_t

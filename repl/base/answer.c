@@ -14,10 +14,10 @@ struct TextBlock {
     char bytes[];
 };
 
-Cell
+AnswerCell
 cell_read(sheaf_stmt *stmt, int column)
 {
-    Cell cell = {.type = sheaf_column_type(stmt, column)};
+    AnswerCell cell = {.type = sheaf_column_type(stmt, column)};
 
     if (cell.type == SHEAF_INTEGER) {
         cell.integer = sheaf_column_int64(stmt, column);
@@ -51,13 +51,13 @@ append_real(double real, Buffer *out)
 
 /* A NUL would end the statement, and sqlite3's shell drops a CR at the end of a line. */
 static bool
-survives_quoting(Cell text)
+survives_quoting(AnswerCell text)
 {
     return !memchr(text.bytes, '\0', text.length) && !memmem(text.bytes, text.length, "\r\n", 2);
 }
 
 void
-cell_append_literal(Cell cell, Buffer *out)
+cell_append_literal(AnswerCell cell, Buffer *out)
 {
     if (cell.type == SHEAF_NULL) {
         buffer_put(out, "NULL");
@@ -82,17 +82,17 @@ mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
-Cell
-cell_integer_if_whole(Cell cell)
+AnswerCell
+cell_integer_if_whole(AnswerCell cell)
 {
     if (cell.type == SHEAF_FLOAT && cell.real >= -0x1p63 && cell.real < 0x1p63 &&
         cell.real == (double)(int64_t)cell.real)
-        return (Cell){.type = SHEAF_INTEGER, .integer = (int64_t)cell.real};
+        return (AnswerCell){.type = SHEAF_INTEGER, .integer = (int64_t)cell.real};
     return cell;
 }
 
 uint64_t
-cell_hash(uint64_t hash, Cell cell)
+cell_hash(uint64_t hash, AnswerCell cell)
 {
     cell = cell_integer_if_whole(cell);
     hash = mix(hash, cell.type);
@@ -126,18 +126,18 @@ keep_text(Answer *answer, const char *bytes, size_t length)
     return copy;
 }
 
-Cell *
+AnswerCell *
 answer_add_row(Answer *answer)
 {
     size_t first = answer->nrows++ * answer->ncolumns;
 
     answer->cells =
-        must_grow(answer->cells, first + answer->ncolumns, &answer->capacity, sizeof(Cell));
+        must_grow(answer->cells, first + answer->ncolumns, &answer->capacity, sizeof(AnswerCell));
     return answer->cells + first;
 }
 
 void
-answer_set(Answer *answer, Cell *place, Cell value)
+answer_set(Answer *answer, AnswerCell *place, AnswerCell value)
 {
     if (value.type == SHEAF_TEXT || value.type == SHEAF_BLOB)
         value.bytes = keep_text(answer, value.bytes, value.length);
@@ -147,7 +147,7 @@ answer_set(Answer *answer, Cell *place, Cell value)
 void
 answer_add_current_row(Answer *answer, sheaf_stmt *stmt)
 {
-    Cell *row = answer_add_row(answer);
+    AnswerCell *row = answer_add_row(answer);
 
     for (size_t i = 0; i < answer->ncolumns; i++)
         answer_set(answer, &row[i], cell_read(stmt, (int)i));

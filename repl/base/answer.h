@@ -4,7 +4,7 @@
 #include "repl/base/buffer.h"
 #include "sheaf.h"
 
-typedef struct Cell {
+typedef struct AnswerCell {
     int type; /* SHEAF_INTEGER and so on, which are SQLite's codes too */
     uint32_t length;
     union {
@@ -12,7 +12,7 @@ typedef struct Cell {
         double real;
         const char *bytes; /* followed by a NUL */
     };
-} Cell;
+} AnswerCell;
 
 typedef struct TextBlock TextBlock;
 
@@ -23,26 +23,26 @@ typedef struct Answer {
     int64_t nchanges;
     size_t ncolumns;
     size_t nrows;
-    Cell *cells; /* row by row */
+    AnswerCell *cells; /* row by row */
     size_t capacity;
     TextBlock *texts;
 } Answer;
 
 /* The current row's value, valid until the next step. */
-Cell cell_read(sheaf_stmt *stmt, int column);
+AnswerCell cell_read(sheaf_stmt *stmt, int column);
 
 /* Append the value as an SQL literal that reads back exactly. */
-void cell_append_literal(Cell cell, Buffer *out);
+void cell_append_literal(AnswerCell cell, Buffer *out);
 
 /* 1.0 becomes 1; any other value stays. */
-Cell cell_integer_if_whole(Cell cell);
+AnswerCell cell_integer_if_whole(AnswerCell cell);
 
 /* Fold the value into `hash`. 1 and 1.0 hash alike, and a REAL's last bits do not count. */
-uint64_t cell_hash(uint64_t hash, Cell cell);
+uint64_t cell_hash(uint64_t hash, AnswerCell cell);
 
 /* Add a row, and set each of its cells with answer_set(), which copies text. */
-Cell *answer_add_row(Answer *answer);
-void answer_set(Answer *answer, Cell *place, Cell value);
+AnswerCell *answer_add_row(Answer *answer);
+void answer_set(Answer *answer, AnswerCell *place, AnswerCell value);
 
 void answer_add_current_row(Answer *answer, sheaf_stmt *stmt);
 void answer_fail(Answer *answer, int code, const char *message);
@@ -52,20 +52,20 @@ Answer answer_of(sheaf *db, const char *sql, Buffer *text);
 
 void answer_free(Answer *answer);
 
-static inline const Cell *
+static inline const AnswerCell *
 answer_row(const Answer *answer, size_t row)
 {
     return answer->cells + row * answer->ncolumns;
 }
 
 static inline const char *
-cell_text(Cell cell)
+cell_text(AnswerCell cell)
 {
     return cell.type == SHEAF_TEXT ? cell.bytes : "";
 }
 
 static inline int64_t
-cell_integer(Cell cell)
+cell_integer(AnswerCell cell)
 {
     return cell.type == SHEAF_INTEGER ? cell.integer : 0;
 }

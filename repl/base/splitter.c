@@ -29,7 +29,7 @@ splitter_feed(Splitter *splitter, const char *lines, size_t length)
 }
 
 static bool
-emit(Splitter *splitter, PieceKind kind, size_t start, size_t end, Piece *piece)
+emit(Splitter *splitter, PieceKind kind, size_t start, size_t end, ScriptPiece *piece)
 {
     const char *text = splitter->input.bytes + start;
 
@@ -37,8 +37,9 @@ emit(Splitter *splitter, PieceKind kind, size_t start, size_t end, Piece *piece)
         end--;
     buffer_truncate(&splitter->piece, 0);
     buffer_append(&splitter->piece, text, end - start);
-    *piece = (Piece){kind, splitter->piece.bytes, end - start,
-                     kind == PIECE_STATEMENT ? splitter->start_line : splitter->nnewlines + 1};
+    *piece =
+        (ScriptPiece){kind, splitter->piece.bytes, end - start,
+                      kind == PIECE_STATEMENT ? splitter->start_line : splitter->nnewlines + 1};
     return true;
 }
 
@@ -54,7 +55,7 @@ skip_line(Splitter *splitter)
 }
 
 static bool
-emit_command(Splitter *splitter, Piece *piece)
+emit_command(Splitter *splitter, ScriptPiece *piece)
 {
     size_t start = skip_line(splitter);
 
@@ -110,7 +111,7 @@ scan_statement(Splitter *splitter, char byte)
 }
 
 bool
-splitter_next(Splitter *splitter, Piece *piece)
+splitter_next(Splitter *splitter, ScriptPiece *piece)
 {
     while (splitter->scanned < splitter->input.length) {
         const char *at = splitter->input.bytes + splitter->scanned;
@@ -139,7 +140,7 @@ splitter_next(Splitter *splitter, Piece *piece)
 }
 
 bool
-splitter_rest(Splitter *splitter, Piece *piece)
+splitter_rest(Splitter *splitter, ScriptPiece *piece)
 {
     if (!splitter->in_statement)
         return false;

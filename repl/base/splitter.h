@@ -13,12 +13,12 @@
 
 typedef enum PieceKind { PIECE_STATEMENT, PIECE_COMMAND, PIECE_COMMENT } PieceKind;
 
-typedef struct Piece {
+typedef struct ScriptPiece {
     PieceKind kind;   /* only a -- comment between statements is a piece */
     const char *text; /* ends in a NUL, and is valid until the next piece */
     size_t length;
     size_t line; /* where it starts, from 1 */
-} Piece;
+} ScriptPiece;
 
 /* A zeroed Splitter is ready. */
 typedef struct Splitter {
@@ -35,10 +35,10 @@ typedef struct Splitter {
 } Splitter;
 
 void splitter_feed(Splitter *splitter, const char *lines, size_t length);
-bool splitter_next(Splitter *splitter, Piece *piece);
+bool splitter_next(Splitter *splitter, ScriptPiece *piece);
 
 /* At the end of the input: the statement that lacks its semicolon, if there is one. */
-bool splitter_rest(Splitter *splitter, Piece *piece);
+bool splitter_rest(Splitter *splitter, ScriptPiece *piece);
 
 /* Forget all input, and be ready for more. */
 void splitter_free(Splitter *splitter);

@@ -37,7 +37,7 @@ skip_respelled_real(const char **a, const char **b)
 }
 
 static bool
-differ_in_spelling_of_reals(Cell a_cell, Cell b_cell)
+differ_in_spelling_of_reals(AnswerCell a_cell, AnswerCell b_cell)
 {
     const char *a = a_cell.bytes, *a_end = a + a_cell.length;
     const char *b = b_cell.bytes, *b_end = b + b_cell.length;
@@ -54,7 +54,7 @@ differ_in_spelling_of_reals(Cell a_cell, Cell b_cell)
 }
 
 static bool
-cells_agree(Cell a, Cell b)
+cells_agree(AnswerCell a, AnswerCell b)
 {
     if (a.type != b.type || a.type == SHEAF_NULL)
         return a.type == b.type;
@@ -68,7 +68,7 @@ cells_agree(Cell a, Cell b)
 }
 
 bool
-rows_agree(const Cell *a, const Cell *b, size_t ncolumns)
+rows_agree(const AnswerCell *a, const AnswerCell *b, size_t ncolumns)
 {
     for (size_t i = 0; i < ncolumns; i++) {
         if (!cells_agree(a[i], b[i]))
@@ -78,7 +78,7 @@ rows_agree(const Cell *a, const Cell *b, size_t ncolumns)
 }
 
 static int
-compare_cells(Cell a, Cell b)
+compare_cells(AnswerCell a, AnswerCell b)
 {
     static const int RANKS[] = {[SHEAF_NULL] = 0,
                                 [SHEAF_INTEGER] = 1,
@@ -103,7 +103,7 @@ compare_cells(Cell a, Cell b)
 }
 
 int
-compare_rows(const Cell *a, const Cell *b, size_t ncolumns)
+compare_rows(const AnswerCell *a, const AnswerCell *b, size_t ncolumns)
 {
     int order = 0;
 
@@ -127,8 +127,8 @@ compare_in_order(const Answer *a, const Answer *b)
 static int
 compare_for_pairing(const void *a_place, const void *b_place, void *ncolumns_place)
 {
-    const Cell *a = *(const Cell *const *)a_place;
-    const Cell *b = *(const Cell *const *)b_place;
+    const AnswerCell *a = *(const AnswerCell *const *)a_place;
+    const AnswerCell *b = *(const AnswerCell *const *)b_place;
     size_t ncolumns = *(size_t *)ncolumns_place;
 
     for (size_t i = 0; i < ncolumns; i++) {
@@ -142,10 +142,10 @@ compare_for_pairing(const void *a_place, const void *b_place, void *ncolumns_pla
     return compare_rows(a, b, ncolumns);
 }
 
-static const Cell **
-sorted_rows(Span span)
+static const AnswerCell **
+sorted_rows(AnswerSpan span)
 {
-    const Cell **rows = must_calloc(span.nrows, sizeof *rows);
+    const AnswerCell **rows = must_calloc(span.nrows, sizeof *rows);
     size_t ncolumns = span.answer->ncolumns;
 
     for (size_t i = 0; i < span.nrows; i++)
@@ -155,9 +155,9 @@ sorted_rows(Span span)
 }
 
 /* Rows that agree only within the tolerance can sort apart, so the unpaired try every spare row. */
-static const Cell *
-pair_by_trial(const Cell **unpaired, size_t nunpaired, const Cell **spare, size_t nspare,
-              size_t ncolumns)
+static const AnswerCell *
+pair_by_trial(const AnswerCell **unpaired, size_t nunpaired, const AnswerCell **spare,
+              size_t nspare, size_t ncolumns)
 {
     for (size_t i = 0; i < nunpaired; i++) {
         size_t k = 0;
@@ -174,11 +174,11 @@ pair_by_trial(const Cell **unpaired, size_t nunpaired, const Cell **spare, size_
 }
 
 size_t
-compare_find_stray(Span part, Span whole)
+compare_find_stray(AnswerSpan part, AnswerSpan whole)
 {
     size_t ncolumns = part.answer->ncolumns;
-    const Cell **ours = sorted_rows(part);
-    const Cell **theirs = sorted_rows(whole);
+    const AnswerCell **ours = sorted_rows(part);
+    const AnswerCell **theirs = sorted_rows(whole);
     size_t nunpaired = 0, nspare = 0;
 
     for (size_t i = 0, k = 0; i < part.nrows || k < whole.nrows;) {
@@ -191,7 +191,7 @@ compare_find_stray(Span part, Span whole)
             theirs[nspare++] = theirs[k++];
     }
 
-    const Cell *stray = pair_by_trial(ours, nunpaired, theirs, nspare, ncolumns);
+    const AnswerCell *stray = pair_by_trial(ours, nunpaired, theirs, nspare, ncolumns);
 
     free(ours);
     free(theirs);

@@ -126,10 +126,10 @@ blur(const Answer *answer)
     Answer blurred = {.ncolumns = answer->ncolumns};
 
     for (size_t row = 0; row < answer->nrows; row++) {
-        Cell *cells = answer_add_row(&blurred);
+        AnswerCell *cells = answer_add_row(&blurred);
 
         for (size_t i = 0; i < answer->ncolumns; i++) {
-            Cell cell = answer_row(answer, row)[i];
+            AnswerCell cell = answer_row(answer, row)[i];
 
             while (cell.type == SHEAF_TEXT && cell.length > 0 && cell.bytes[cell.length - 1] == ' ')
                 cell.length--;

@@ -14,7 +14,7 @@ static const char LIST_OBJECTS[] =
     "UNION ALL SELECT type, name, sql, 'temp' FROM sqlite_temp_schema WHERE sql IS NOT NULL";
 
 static void
-bind_cell(sqlite3_stmt *insert, int index, Cell cell)
+bind_cell(sqlite3_stmt *insert, int index, AnswerCell cell)
 {
     if (cell.type == SHEAF_INTEGER)
         sqlite3_bind_int64(insert, index, cell.integer);
@@ -111,10 +111,10 @@ mirror_rows(Reference *reference, sheaf *db, const char *table, Buffer *error)
 }
 
 static bool
-is_listed(const Answer *objects, const Cell *object)
+is_listed(const Answer *objects, const AnswerCell *object)
 {
     for (size_t i = 0; i < objects->nrows; i++) {
-        const Cell *other = answer_row(objects, i);
+        const AnswerCell *other = answer_row(objects, i);
 
         if (strcasecmp(cell_text(other[OBJECT_NAME]), cell_text(object[OBJECT_NAME])) == 0 &&
             strcmp(cell_text(other[OBJECT_SCHEMA]), cell_text(object[OBJECT_SCHEMA])) == 0)
@@ -124,14 +124,14 @@ is_listed(const Answer *objects, const Cell *object)
 }
 
 static void
-append_object_name(Buffer *out, const Cell *object)
+append_object_name(Buffer *out, const AnswerCell *object)
 {
     buffer_printf(out, "%s.", cell_text(object[OBJECT_SCHEMA]));
     buffer_quote(out, '"', cell_text(object[OBJECT_NAME]), object[OBJECT_NAME].length);
 }
 
 static bool
-create_object(Reference *reference, sheaf *db, const Cell *object, Buffer *error)
+create_object(Reference *reference, sheaf *db, const AnswerCell *object, Buffer *error)
 {
     Lexeme kind = lexeme_next(lexeme_first(cell_text(object[OBJECT_SQL])));
     bool lacks_temp =
@@ -159,7 +159,7 @@ create_object(Reference *reference, sheaf *db, const Cell *object, Buffer *error
 }
 
 static void
-drop_object(Reference *reference, const Cell *object)
+drop_object(Reference *reference, const AnswerCell *object)
 {
     Buffer sql = {0};
 

@@ -21,18 +21,18 @@ typedef struct Watched {
 } Watched;
 
 /* What is known about the statement last checked. */
-typedef struct Trial {
-    Reading reading;
+typedef struct OracleTrial {
+    StatementReading reading;
     Buffer sql; /* in SQLite's words */
     bool was_asked;
     Answer theirs;
     Ties ties;
-} Trial;
+} OracleTrial;
 
 struct Oracle {
     sheaf *db;
     Reference reference;
-    Trial trial;
+    OracleTrial trial;
     Watched *tables;
     size_t ntables;
     size_t capacity;
@@ -63,13 +63,13 @@ is_mishap(int code)
 }
 
 static void
-trial_free(Trial *trial)
+trial_free(OracleTrial *trial)
 {
     buffer_free(&trial->reading.table);
     buffer_free(&trial->sql);
     answer_free(&trial->theirs);
     ties_free(&trial->ties);
-    *trial = (Trial){0};
+    *trial = (OracleTrial){0};
 }
 
 /* Bring SQLite back to sheaf's state. `table` is the one that may have other rows, or empty. */
@@ -165,7 +165,7 @@ watch_table(Oracle *oracle, const char *name)
 static Verdict
 check_written_table(Oracle *oracle, bool may_put_off, Buffer *report)
 {
-    const Trial *trial = &oracle->trial;
+    const OracleTrial *trial = &oracle->trial;
     const char *sql = buffer_text(&trial->sql);
     Watched *table = watch_table(oracle, trial->reading.table.bytes);
 
@@ -183,7 +183,7 @@ check_written_table(Oracle *oracle, bool may_put_off, Buffer *report)
 static void
 ask_sqlite(Oracle *oracle, const Answer *ours)
 {
-    Trial *trial = &oracle->trial;
+    OracleTrial *trial = &oracle->trial;
     bool may_undo = ours->error && trial->reading.effect != EFFECT_QUERY;
 
     if (may_undo)
@@ -197,7 +197,7 @@ ask_sqlite(Oracle *oracle, const Answer *ours)
 }
 
 static Verdict
-judge_unasked(const Trial *trial, const Answer *ours, Buffer *report)
+judge_unasked(const OracleTrial *trial, const Answer *ours, Buffer *report)
 {
     Effect effect = trial->reading.effect;
 
@@ -219,7 +219,7 @@ judge_unasked(const Trial *trial, const Answer *ours, Buffer *report)
 static Verdict
 judge(Oracle *oracle, const Answer *ours, Buffer *report)
 {
-    Trial *trial = &oracle->trial;
+    OracleTrial *trial = &oracle->trial;
     const Answer *theirs = &trial->theirs;
     const char *sql = buffer_text(&trial->sql);
 
@@ -260,7 +260,7 @@ judge(Oracle *oracle, const Answer *ours, Buffer *report)
 Verdict
 oracle_check(Oracle *oracle, const char *sql, const Answer *ours, Buffer *report)
 {
-    Trial *trial = &oracle->trial;
+    OracleTrial *trial = &oracle->trial;
 
     trial_free(trial);
     trial->reading = translate_read(sql);
@@ -290,7 +290,7 @@ oracle_check(Oracle *oracle, const char *sql, const Answer *ours, Buffer *report
 Verdict
 oracle_check_twin(Oracle *oracle, sheaf *twin, const Answer *ours, Buffer *report)
 {
-    const Trial *trial = &oracle->trial;
+    const OracleTrial *trial = &oracle->trial;
     const char *sql = buffer_text(&trial->sql);
     Verdict verdict = judge(oracle, ours, report);
     size_t nrows;
@@ -307,7 +307,7 @@ oracle_check_twin(Oracle *oracle, sheaf *twin, const Answer *ours, Buffer *repor
 Verdict
 oracle_check_untouched(Oracle *oracle, sheaf *db, const char *sql, Buffer *report)
 {
-    Reading reading = translate_read(sql);
+    StatementReading reading = translate_read(sql);
     Verdict verdict = VERDICT_SAME;
     size_t nrows;
 
@@ -320,7 +320,7 @@ oracle_check_untouched(Oracle *oracle, sheaf *db, const char *sql, Buffer *repor
 bool
 oracle_may_put_off(const char *sql)
 {
-    Reading reading = translate_read(sql);
+    StatementReading reading = translate_read(sql);
 
     buffer_free(&reading.table);
     return reading.effect == EFFECT_ROWS;

@@ -44,10 +44,10 @@ reference_close(Reference *reference)
     sqlite3_close(reference->db);
 }
 
-Cell
+AnswerCell
 reference_cell(sqlite3_stmt *stmt, int column)
 {
-    Cell cell = {.type = sqlite3_column_type(stmt, column)};
+    AnswerCell cell = {.type = sqlite3_column_type(stmt, column)};
 
     if (cell.type == SQLITE_INTEGER) {
         cell.integer = sqlite3_column_int64(stmt, column);
@@ -73,7 +73,7 @@ reference_run(Reference *reference, const char *sql, size_t max_rows)
     sqlite3_progress_handler(reference->db, STEPS_BETWEEN_LOOKS, must_stop, reference);
     answer.ncolumns = sqlite3_column_count(stmt);
     while (stmt && answer.nrows < max_rows && (code = sqlite3_step(stmt)) == SQLITE_ROW) {
-        Cell *row = answer_add_row(&answer);
+        AnswerCell *row = answer_add_row(&answer);
 
         for (size_t i = 0; i < answer.ncolumns; i++)
             answer_set(&answer, &row[i], reference_cell(stmt, (int)i));

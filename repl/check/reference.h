@@ -31,7 +31,7 @@ Answer reference_run(Reference *reference, const char *sql, size_t max_rows);
 bool reference_do(Reference *reference, const char *sql);
 
 /* The current row's value, valid until the next step. */
-Cell reference_cell(sqlite3_stmt *stmt, int column);
+AnswerCell reference_cell(sqlite3_stmt *stmt, int column);
 
 /* series.c: define the table function `name`, whose column is `value` and also `alias`, if given.
  */

@@ -19,13 +19,13 @@ typedef struct SeriesTable {
     const Reference *reference;
 } SeriesTable;
 
-typedef struct SeriesCursor {
+typedef struct ReferenceSeriesCursor {
     sqlite3_vtab_cursor base;
     int64_t arguments[COLUMN_ALIAS]; /* by column */
     uint64_t index;
     uint64_t last_index;
     bool is_done;
-} SeriesCursor;
+} ReferenceSeriesCursor;
 
 static int
 series_connect(sqlite3 *db, void *argument, int argc, const char *const *argv, sqlite3_vtab **out,
@@ -76,7 +76,7 @@ static int
 series_open(sqlite3_vtab *table, sqlite3_vtab_cursor **out)
 {
     (void)table;
-    *out = must_calloc(1, sizeof(SeriesCursor));
+    *out = must_calloc(1, sizeof(ReferenceSeriesCursor));
     return SQLITE_OK;
 }
 
@@ -90,7 +90,7 @@ series_close(sqlite3_vtab_cursor *cursor)
 static int
 series_filter(sqlite3_vtab_cursor *base, int plan, const char *name, int argc, sqlite3_value **argv)
 {
-    SeriesCursor *cursor = (SeriesCursor *)base;
+    ReferenceSeriesCursor *cursor = (ReferenceSeriesCursor *)base;
     int64_t *arguments = cursor->arguments;
     bool has_null = false;
 
@@ -121,7 +121,7 @@ series_filter(sqlite3_vtab_cursor *base, int plan, const char *name, int argc, s
 static int
 series_next(sqlite3_vtab_cursor *base)
 {
-    SeriesCursor *cursor = (SeriesCursor *)base;
+    ReferenceSeriesCursor *cursor = (ReferenceSeriesCursor *)base;
 
     cursor->is_done = cursor->index++ == cursor->last_index;
     return SQLITE_OK;
@@ -130,13 +130,13 @@ series_next(sqlite3_vtab_cursor *base)
 static int
 series_eof(sqlite3_vtab_cursor *base)
 {
-    return ((SeriesCursor *)base)->is_done;
+    return ((ReferenceSeriesCursor *)base)->is_done;
 }
 
 static int
 series_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *value)
 {
-    const SeriesCursor *cursor = (SeriesCursor *)base;
+    const ReferenceSeriesCursor *cursor = (ReferenceSeriesCursor *)base;
     bool is_reversed = ((SeriesTable *)base->pVtab)->reference->reverses_series;
     uint64_t index = is_reversed ? cursor->last_index - cursor->index : cursor->index;
 
@@ -152,7 +152,7 @@ series_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int column)
     if (column == COLUMN_VALUE || column == COLUMN_ALIAS)
         series_rowid(base, &value);
     else
-        value = ((SeriesCursor *)base)->arguments[column];
+        value = ((ReferenceSeriesCursor *)base)->arguments[column];
     sqlite3_result_int64(context, value);
     return SQLITE_OK;
 }

@@ -15,7 +15,7 @@
 #define MAX_SPARE_ROWS 1000000 /* past the LIMIT: without it a query may never end */
 
 static uint64_t
-hash_row(const Cell *row, size_t ncolumns)
+hash_row(const AnswerCell *row, size_t ncolumns)
 {
     uint64_t hash = 0;
 
@@ -69,7 +69,7 @@ join_equal_rows_of_other_types(Ties *ties)
     const Answer *rows = &ties->rows;
 
     for (size_t first = 0, end; first < rows->nrows; first = end) {
-        const Cell *row = answer_row(rows, first);
+        const AnswerCell *row = answer_row(rows, first);
         bool is_mixed = false;
 
         for (end = first + 1;
@@ -115,10 +115,10 @@ find_misplaced_row(const Ties *ties, const Answer *answer, bool *is_sure)
 
         size_t from = start > ties->offset ? start : ties->offset;
         size_t to = end < window_end ? end : window_end;
-        size_t stray = from < to
-                           ? compare_find_stray((Span){answer, from - ties->offset, to - from},
-                                                (Span){&ties->rows, start, end - start})
-                           : NO_ROW;
+        size_t stray =
+            from < to ? compare_find_stray((AnswerSpan){answer, from - ties->offset, to - from},
+                                           (AnswerSpan){&ties->rows, start, end - start})
+                      : NO_ROW;
 
         if (stray != NO_ROW) {
             *is_sure = !ties->is_cut || end < nrows;

@@ -95,11 +95,11 @@ explained_statement(Lexeme explain)
     return runs ? lexeme_next(lexeme_closing(at)) : explain;
 }
 
-Reading
+StatementReading
 translate_read(const char *sql)
 {
     Lexeme verb = lexeme_first(sql);
-    Reading reading = {.is_explained = lexeme_is(verb, "EXPLAIN")};
+    StatementReading reading = {.is_explained = lexeme_is(verb, "EXPLAIN")};
 
     if (reading.is_explained)
         verb = explained_statement(verb);

@@ -14,15 +14,15 @@ typedef enum Effect {
     EFFECT_NONE,        /* SET, SHOW, EXPLAIN and the like, which SQLite is not given */
 } Effect;
 
-typedef struct Reading {
+typedef struct StatementReading {
     Effect effect;
     const char *sql;    /* what takes effect: the statement inside EXPLAIN ANALYZE */
     bool may_touch_all; /* VACUUM and ROLLBACK, which name no table that they write */
     bool is_explained;  /* so its rows are a plan */
     Buffer table;       /* the one that it writes, as an SQL name; empty if none */
-} Reading;
+} StatementReading;
 
-Reading translate_read(const char *sql);
+StatementReading translate_read(const char *sql);
 
 /*
  * Run `sql` in SQLite's words, which are left in `translated` without a final semicolon. The

@@ -42,13 +42,13 @@ static const char SEGMENTS[] =
     "SELECT offset_bytes, size_bytes FROM sheaf_dsm_segments WHERE source = 'main'";
 
 static void
-append_amount(Buffer *out, const char *before, Cell nbytes)
+append_amount(Buffer *out, const char *before, AnswerCell nbytes)
 {
     buffer_printf(out, "%s%s", before, size_label(cell_integer(nbytes)).text);
 }
 
 static void
-draw_totals(Buffer *out, const Cell *totals)
+draw_totals(Buffer *out, const AnswerCell *totals)
 {
     append_amount(out, "In use:      ", totals[USED]);
     append_amount(out, ", of which tables and catalogue ", totals[LASTING]);
@@ -82,7 +82,7 @@ draw_contexts(Buffer *out, const Answer *contexts)
     buffer_printf(out, "%-*s %-10s %7s %10s %10s\n", NAME_WIDTH, "Context", "kind", "blocks",
                   "total", "peak");
     for (size_t row = 0; row < contexts->nrows; row++) {
-        const Cell *context = answer_row(contexts, row);
+        const AnswerCell *context = answer_row(contexts, row);
         int64_t level = cell_integer(context[CONTEXT_LEVEL]);
 
         level = level < MAX_TREE_DEPTH ? level : MAX_TREE_DEPTH;
@@ -103,7 +103,7 @@ draw_contexts(Buffer *out, const Answer *contexts)
 
 /* Versions of a table share its segments, so they belong to no context. */
 static void
-draw_tables(Buffer *out, const Cell *tables)
+draw_tables(Buffer *out, const AnswerCell *tables)
 {
     buffer_printf(out, "%-*s %-10s %7" PRId64 " %10s\n", NAME_WIDTH, "table data", "segments",
                   cell_integer(tables[TABLE_BLOCKS]),
@@ -119,7 +119,7 @@ choose_cell_bytes(const Answer *segments, int64_t warm_bytes)
     while (cell_bytes * MAP_CELLS < warm_bytes)
         cell_bytes *= 2;
     for (size_t row = 0; row < segments->nrows; row++) {
-        const Cell *segment = answer_row(segments, row);
+        const AnswerCell *segment = answer_row(segments, row);
 
         while (cell_bytes * MAP_CELLS <
                cell_integer(segment[SEGMENT_OFFSET]) + cell_integer(segment[SEGMENT_SIZE]))
@@ -145,7 +145,7 @@ fill_cells(const Answer *segments, int64_t cell_bytes, int64_t used_bytes[MAP_CE
 }
 
 static void
-draw_region(Buffer *out, const Cell *totals, const Answer *segments)
+draw_region(Buffer *out, const AnswerCell *totals, const Answer *segments)
 {
     int64_t size_bytes = cell_integer(totals[MAIN_SIZE]);
     int64_t warm_bytes = cell_integer(totals[MAIN_WARM]);

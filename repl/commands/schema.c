@@ -128,7 +128,7 @@ command_schema(Shell *shell, const char *arguments)
 }
 
 static bool
-dump_rows(Shell *shell, Cell table, Buffer *text)
+dump_rows(Shell *shell, AnswerCell table, Buffer *text)
 {
     Buffer name = {0}, sql = {0};
     sheaf_stmt *stmt;
@@ -159,7 +159,7 @@ dump_rows(Shell *shell, Cell table, Buffer *text)
 
 /* AUTOINCREMENT remembers keys whose rows are gone. */
 static void
-dump_sequence(Shell *shell, Cell table, Buffer *text)
+dump_sequence(Shell *shell, AnswerCell table, Buffer *text)
 {
     Buffer name = {0}, sql = {0};
 
@@ -198,7 +198,7 @@ dump_objects(Shell *shell, const ObjectChoice *choice)
     if (!choice->is_data_only)
         buffer_put(&text, "BEGIN TRANSACTION;\n");
     for (size_t i = 0; i < objects.nrows && is_whole; i++) {
-        const Cell *object = answer_row(&objects, i);
+        const AnswerCell *object = answer_row(&objects, i);
 
         if (!choice->is_data_only)
             buffer_printf(&text, "%s;\n", cell_text(object[OBJECT_SQL]));

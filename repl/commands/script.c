@@ -16,7 +16,7 @@ is_stopped(const Shell *shell)
 
 /* DESCRIBE, SUMMARIZE and SHOW TABLES look like SQL, but are the shell's own. */
 static void
-run_statement(Shell *shell, const Piece *piece)
+run_statement(Shell *shell, const ScriptPiece *piece)
 {
     Lexeme verb = lexeme_first(piece->text);
 
@@ -35,7 +35,7 @@ run_statement(Shell *shell, const Piece *piece)
 }
 
 static void
-dispatch_piece(Shell *shell, const Piece *piece)
+dispatch_piece(Shell *shell, const ScriptPiece *piece)
 {
     shell->place.line = piece->line;
     if (shell->echoes) {
@@ -57,7 +57,7 @@ dispatch_piece(Shell *shell, const Piece *piece)
 
 /* False if it failed in a transaction, or failed to begin one. The failure may have ended it. */
 static bool
-run_piece(Shell *shell, const Piece *piece)
+run_piece(Shell *shell, const ScriptPiece *piece)
 {
     Lexeme verb = lexeme_first(piece->text);
     uint64_t nerrors = shell->nerrors;
@@ -78,7 +78,7 @@ run_piece(Shell *shell, const Piece *piece)
 void
 script_run_lines(Shell *shell, Splitter *splitter, const char *lines, size_t length)
 {
-    Piece piece;
+    ScriptPiece piece;
 
     splitter_feed(splitter, lines, length);
     while (!is_stopped(shell) && splitter_next(splitter, &piece))
@@ -89,7 +89,7 @@ void
 script_run_argument(Shell *shell, const char *text)
 {
     Splitter splitter = {0};
-    Piece piece;
+    ScriptPiece piece;
     bool is_sound = true;
 
     splitter_feed(&splitter, text, strlen(text));
@@ -113,7 +113,7 @@ run_stream(Shell *shell, FILE *stream, const char *name)
 {
     Splitter splitter = {0};
     Place outer = shell->place;
-    Piece piece;
+    ScriptPiece piece;
     char *line = NULL;
     size_t capacity = 0;
     ssize_t length = 0;

@@ -21,27 +21,27 @@
 #define BAR_CELLS 24
 
 /* What does not depend on the order of rows, nor on the last digits of REALs. */
-typedef struct Digest {
+typedef struct RowsDigest {
     uint64_t nrows;
     uint64_t hashes;
     double reals; /* each weighted by the hash of what stands before it in its row */
     double magnitude;
-} Digest;
+} RowsDigest;
 
 typedef struct Point {
     char value[40];
     char *error;
-    Digest digest;
+    RowsDigest digest;
     double median_ms;
     int64_t peak_bytes;
     int64_t spilled_bytes; /* these two for one run */
     int64_t npage_faults;
 } Point;
 
-typedef struct Sweep {
+typedef struct SettingSweep {
     Point points[MAX_POINTS];
     int npoints;
-} Sweep;
+} SettingSweep;
 
 static const char *const UNITS[] = {"B", "kB", "MB", "GB", "TB"};
 
@@ -65,7 +65,7 @@ parse_amount(const char *text, size_t length, bool *is_size)
 }
 
 static void
-add_amount(Sweep *sweep, int64_t amount, bool is_size)
+add_amount(SettingSweep *sweep, int64_t amount, bool is_size)
 {
     size_t unit = 0;
 
@@ -79,7 +79,7 @@ add_amount(Sweep *sweep, int64_t amount, bool is_size)
 
 /* A short range of counts goes up by one; any other doubles, or more if it is long. */
 static bool
-add_range(Sweep *sweep, const char *text, const char *dots)
+add_range(SettingSweep *sweep, const char *text, const char *dots)
 {
     bool low_is_size = false, is_size = false;
     int64_t low = parse_amount(text, dots - text, &low_is_size);
@@ -104,7 +104,7 @@ add_range(Sweep *sweep, const char *text, const char *dots)
 }
 
 static bool
-parse_values(Sweep *sweep, const char *text)
+parse_values(SettingSweep *sweep, const char *text)
 {
     while (*(text += strspn(text, ", \t'"))) {
         size_t length = strcspn(text, ", \t'");
@@ -123,15 +123,15 @@ parse_values(Sweep *sweep, const char *text)
 }
 
 static void
-digest_row(Digest *digest, sheaf_stmt *stmt)
+digest_row(RowsDigest *digest, sheaf_stmt *stmt)
 {
     uint64_t hash = 0;
 
     for (int i = 0; i < sheaf_column_count(stmt); i++) {
-        Cell cell = cell_read(stmt, i);
+        AnswerCell cell = cell_read(stmt, i);
         bool is_inexact = cell.type == SHEAF_FLOAT && fabs(cell.real) < 1e290;
 
-        hash = cell_hash(hash, is_inexact ? (Cell){.type = SHEAF_BLOB} : cell);
+        hash = cell_hash(hash, is_inexact ? (AnswerCell){.type = SHEAF_BLOB} : cell);
         if (is_inexact) {
             digest->reals += cell.real * (double)(1 + hash % 16);
             digest->magnitude += fabs(cell.real);
@@ -142,7 +142,7 @@ digest_row(Digest *digest, sheaf_stmt *stmt)
 }
 
 static bool
-digests_agree(Digest a, Digest b)
+digests_agree(RowsDigest a, RowsDigest b)
 {
     return a.nrows == b.nrows && a.hashes == b.hashes &&
            fabs(a.reals - b.reals) <= 1e-9 * a.magnitude;
@@ -156,7 +156,7 @@ note_error(Point *point, const char *message)
 }
 
 static double
-run_once(Shell *shell, Point *point, Digest *digest)
+run_once(Shell *shell, Point *point, RowsDigest *digest)
 {
     double start_ms = clock_ms();
     sheaf_stmt *stmt;
@@ -239,7 +239,7 @@ draw_point(Buffer *out, const Point *point, double slowest_ms)
 
 /* A value at which the query fails is a finding; a value that changes its answer is an error. */
 static void
-report(Shell *shell, const Sweep *sweep, const char *setting)
+report(Shell *shell, const SettingSweep *sweep, const char *setting)
 {
     const Point *first = NULL, *deviant = NULL;
     double slowest_ms = 1e-6;
@@ -268,7 +268,7 @@ report(Shell *shell, const Sweep *sweep, const char *setting)
 }
 
 static void
-run_sweep(Shell *shell, Sweep *sweep, const char *setting, const char *original)
+run_sweep(Shell *shell, SettingSweep *sweep, const char *setting, const char *original)
 {
     for (int i = 0; i < sweep->npoints; i++) {
         Point *point = &sweep->points[i];
@@ -291,7 +291,7 @@ run_sweep(Shell *shell, Sweep *sweep, const char *setting, const char *original)
 void
 command_sweep(Shell *shell, const char *arguments)
 {
-    Sweep sweep = {0};
+    SettingSweep sweep = {0};
     Buffer setting = {0}, original = {0};
 
     if (!command_take_word(&arguments, &setting) || !parse_values(&sweep, arguments))

@@ -18,7 +18,7 @@ delimiters_of(const Style *style)
 }
 
 static bool
-needs_quotes(const Printer *printer, Delimiters delimiters, Cell cell)
+needs_quotes(const ResultPrinter *printer, Delimiters delimiters, AnswerCell cell)
 {
     const char special[] = {
         '"', '\r', '\n', *delimiters.row_end ? *delimiters.row_end : '\n', *delimiters.separator,
@@ -33,7 +33,7 @@ needs_quotes(const Printer *printer, Delimiters delimiters, Cell cell)
 }
 
 static void
-append_field(Printer *printer, int column, Cell cell)
+append_field(ResultPrinter *printer, int column, AnswerCell cell)
 {
     Delimiters delimiters = delimiters_of(&printer->style);
 
@@ -48,17 +48,17 @@ append_field(Printer *printer, int column, Cell cell)
 }
 
 static void
-append_header(Printer *printer)
+append_header(ResultPrinter *printer)
 {
     for (int i = 0; printer->style.has_header && i < printer->ncolumns; i++) {
         const char *name = printer_column_name(printer, i);
 
-        append_field(printer, i, (Cell){SHEAF_TEXT, strlen(name), .bytes = name});
+        append_field(printer, i, (AnswerCell){SHEAF_TEXT, strlen(name), .bytes = name});
     }
 }
 
 static void
-append_row(Printer *printer)
+append_row(ResultPrinter *printer)
 {
     for (int i = 0; i < printer->ncolumns; i++)
         append_field(printer, i, printer_cell(printer, i));
@@ -66,7 +66,7 @@ append_row(Printer *printer)
 
 /* sqlite3 prints nothing for a result without rows. */
 static void
-append_row_after_header(Printer *printer)
+append_row_after_header(ResultPrinter *printer)
 {
     if (printer->nrows == 0)
         append_header(printer);

@@ -5,7 +5,7 @@
 #include "repl/output/printer.h"
 
 static size_t
-append_name(const Printer *printer, int column, Buffer *out)
+append_name(const ResultPrinter *printer, int column, Buffer *out)
 {
     const char *name = printer_column_name(printer, column);
 
@@ -13,7 +13,7 @@ append_name(const Printer *printer, int column, Buffer *out)
 }
 
 static void
-expanded_row(Printer *printer)
+expanded_row(ResultPrinter *printer)
 {
     Buffer *out = &printer->text;
     size_t length = out->length;
@@ -35,7 +35,7 @@ expanded_row(Printer *printer)
 }
 
 static void
-expanded_end(Printer *printer, bool is_complete)
+expanded_end(ResultPrinter *printer, bool is_complete)
 {
     if (is_complete && printer->nrows == 0)
         buffer_put(&printer->text, "(0 rows)\n");

@@ -37,10 +37,10 @@ append_string(Buffer *out, const char *text, size_t length)
 }
 
 static void
-append_value(Printer *printer, int column)
+append_value(ResultPrinter *printer, int column)
 {
     Buffer *out = &printer->text;
-    Cell cell = printer_cell(printer, column);
+    AnswerCell cell = printer_cell(printer, column);
 
     if (cell.type == SHEAF_NULL) {
         buffer_put(out, "null");
@@ -58,7 +58,7 @@ append_value(Printer *printer, int column)
 }
 
 static void
-json_row(Printer *printer)
+json_row(ResultPrinter *printer)
 {
     buffer_put(&printer->text, printer->nrows == 0 ? "[{" : ",\n{");
     for (int i = 0; i < printer->ncolumns; i++) {
@@ -72,7 +72,7 @@ json_row(Printer *printer)
 }
 
 static void
-json_end(Printer *printer, bool is_complete)
+json_end(ResultPrinter *printer, bool is_complete)
 {
     buffer_put(&printer->text, !is_complete ? "\n" : printer->nrows == 0 ? "[]\n" : "]\n");
 }

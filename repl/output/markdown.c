@@ -14,7 +14,7 @@ is_markup(const char *text, size_t at)
 }
 
 static void
-append_cell(Printer *printer, int column, Cell cell)
+append_cell(ResultPrinter *printer, int column, AnswerCell cell)
 {
     Buffer *out = &printer->text;
     Buffer *readable = printer->state;
@@ -35,7 +35,7 @@ append_cell(Printer *printer, int column, Cell cell)
 }
 
 static void
-markdown_begin(Printer *printer)
+markdown_begin(ResultPrinter *printer)
 {
     printer->state = must_calloc(1, sizeof(Buffer));
     if (!printer->style.has_header)
@@ -43,21 +43,21 @@ markdown_begin(Printer *printer)
     for (int i = 0; i < printer->ncolumns; i++) {
         const char *name = printer_column_name(printer, i);
 
-        append_cell(printer, i, (Cell){SHEAF_TEXT, strlen(name), .bytes = name});
+        append_cell(printer, i, (AnswerCell){SHEAF_TEXT, strlen(name), .bytes = name});
     }
     buffer_repeat(&printer->text, "|---", printer->ncolumns);
     buffer_put(&printer->text, "|\n");
 }
 
 static void
-markdown_row(Printer *printer)
+markdown_row(ResultPrinter *printer)
 {
     for (int i = 0; i < printer->ncolumns; i++)
         append_cell(printer, i, printer_cell(printer, i));
 }
 
 static void
-markdown_end(Printer *printer, bool is_complete)
+markdown_end(ResultPrinter *printer, bool is_complete)
 {
     (void)is_complete;
     if (printer->style.has_header)

@@ -25,16 +25,16 @@ format_named(const char *name)
 }
 
 void
-printer_begin(Printer *printer, Style style, FILE *file, sheaf_stmt *stmt)
+printer_begin(ResultPrinter *printer, Style style, FILE *file, sheaf_stmt *stmt)
 {
-    *printer =
-        (Printer){.style = style, .file = file, .stmt = stmt, .ncolumns = sheaf_column_count(stmt)};
+    *printer = (ResultPrinter){
+        .style = style, .file = file, .stmt = stmt, .ncolumns = sheaf_column_count(stmt)};
     if (style.format->begin)
         style.format->begin(printer);
 }
 
 bool
-printer_row(Printer *printer)
+printer_row(ResultPrinter *printer)
 {
     printer->style.format->row(printer);
     printer->nrows++;
@@ -45,7 +45,7 @@ printer_row(Printer *printer)
 }
 
 void
-printer_end(Printer *printer, bool is_complete)
+printer_end(ResultPrinter *printer, bool is_complete)
 {
     if (printer->style.format->end)
         printer->style.format->end(printer, is_complete);
@@ -54,10 +54,10 @@ printer_end(Printer *printer, bool is_complete)
     buffer_free(&printer->text);
 }
 
-Cell
-printer_cell(const Printer *printer, int column)
+AnswerCell
+printer_cell(const ResultPrinter *printer, int column)
 {
-    Cell cell = {.type = sheaf_column_type(printer->stmt, column), .bytes = ""};
+    AnswerCell cell = {.type = sheaf_column_type(printer->stmt, column), .bytes = ""};
     const unsigned char *text =
         cell.type == SHEAF_NULL ? NULL : sheaf_column_text(printer->stmt, column);
 
@@ -74,7 +74,7 @@ printer_cell(const Printer *printer, int column)
 }
 
 const char *
-printer_column_name(const Printer *printer, int column)
+printer_column_name(const ResultPrinter *printer, int column)
 {
     const char *name = sheaf_column_name(printer->stmt, column);
 
@@ -82,7 +82,7 @@ printer_column_name(const Printer *printer, int column)
 }
 
 void
-printer_append_readable(Buffer *out, Cell cell, bool keeps_line_breaks)
+printer_append_readable(Buffer *out, AnswerCell cell, bool keeps_line_breaks)
 {
     const char *end = cell.bytes + cell.length;
     const char *line_end;

@@ -6,13 +6,13 @@
 
 #include "repl/base/answer.h"
 
-typedef struct Printer Printer;
+typedef struct ResultPrinter ResultPrinter;
 
 typedef struct Format {
     const char *name;
-    void (*begin)(Printer *printer);
-    void (*row)(Printer *printer);
-    void (*end)(Printer *printer, bool is_complete);
+    void (*begin)(ResultPrinter *printer);
+    void (*row)(ResultPrinter *printer);
+    void (*end)(ResultPrinter *printer, bool is_complete);
     const char *null_text; /* unless the style has its own */
     const char *separator; /* likewise; NULL if the format has no use for one */
 } Format;
@@ -35,7 +35,7 @@ typedef struct Style {
     Buffer separator, row_end, null_text;
 } Style;
 
-struct Printer {
+struct ResultPrinter {
     Style style;
     FILE *file;
     sheaf_stmt *stmt;
@@ -45,18 +45,18 @@ struct Printer {
     void *state;    /* the format's own */
 };
 
-void printer_begin(Printer *printer, Style style, FILE *file, sheaf_stmt *stmt);
+void printer_begin(ResultPrinter *printer, Style style, FILE *file, sheaf_stmt *stmt);
 
 /* False once the file takes no more. */
-bool printer_row(Printer *printer);
+bool printer_row(ResultPrinter *printer);
 
 /* `is_complete` is false if the statement failed: nothing then passes for a whole result. */
-void printer_end(Printer *printer, bool is_complete);
+void printer_end(ResultPrinter *printer, bool is_complete);
 
 /* For the formats: a value as text. A number is spelled as the engine does, NULL as the style does.
  */
-Cell printer_cell(const Printer *printer, int column);
-const char *printer_column_name(const Printer *printer, int column);
+AnswerCell printer_cell(const ResultPrinter *printer, int column);
+const char *printer_column_name(const ResultPrinter *printer, int column);
 
 /* For the formats: append a cell of printer_cell() for people to read, and safe for a terminal. */
-void printer_append_readable(Buffer *out, Cell cell, bool keeps_line_breaks);
+void printer_append_readable(Buffer *out, AnswerCell cell, bool keeps_line_breaks);

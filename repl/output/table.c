@@ -21,7 +21,7 @@
 
 #define TYPE_HEADING 0 /* beside SHEAF_TEXT and the others */
 
-typedef struct Table {
+typedef struct AlignedTable {
     /* A row is, for each column, a byte of type, then safe text with line breaks, then a NUL. */
     Buffer heading;
     Buffer *rows;
@@ -36,10 +36,10 @@ typedef struct Table {
     int nshown;            /* the columns that fit */
     bool is_plan;          /* which is shown whole and bare, so that it can be pasted elsewhere */
     bool has_started;
-} Table;
+} AlignedTable;
 
 static void
-append_cell(Buffer *row, Cell cell)
+append_cell(Buffer *row, AnswerCell cell)
 {
     char type = (char)cell.type;
 
@@ -49,9 +49,9 @@ append_cell(Buffer *row, Cell cell)
 }
 
 static void
-table_begin(Printer *printer)
+table_begin(ResultPrinter *printer)
 {
-    Table *table = printer->state = must_calloc(1, sizeof(Table));
+    AlignedTable *table = printer->state = must_calloc(1, sizeof(AlignedTable));
 
     table->widths = must_calloc(printer->ncolumns, sizeof(size_t));
     table->number_widths = must_calloc(printer->ncolumns, sizeof(size_t));
@@ -65,12 +65,12 @@ table_begin(Printer *printer)
     for (int i = 0; i < printer->ncolumns; i++) {
         const char *name = printer_column_name(printer, i);
 
-        append_cell(&table->heading, (Cell){TYPE_HEADING, strlen(name), .bytes = name});
+        append_cell(&table->heading, (AnswerCell){TYPE_HEADING, strlen(name), .bytes = name});
     }
 }
 
 static void
-widen_for_row(Table *table, const Buffer *row, int ncolumns)
+widen_for_row(AlignedTable *table, const Buffer *row, int ncolumns)
 {
     const char *at = row->bytes;
 
@@ -93,13 +93,13 @@ widen_for_row(Table *table, const Buffer *row, int ncolumns)
 
 /* A number that is cut reads as another, since its exponent or its last digits are gone. */
 static size_t
-cut_width(const Table *table, int column, size_t limit)
+cut_width(const AlignedTable *table, int column, size_t limit)
 {
     return MAX(MIN(table->widths[column], limit), table->number_widths[column]);
 }
 
 static size_t
-line_width(const Table *table, size_t column_limit)
+line_width(const AlignedTable *table, size_t column_limit)
 {
     size_t total = 0;
 
@@ -110,7 +110,7 @@ line_width(const Table *table, size_t column_limit)
 
 /* Cut the widest columns first, and leave out the last ones only if that is not enough. */
 static void
-fit_to_width(Table *table, size_t max_width)
+fit_to_width(AlignedTable *table, size_t max_width)
 {
     size_t limit = max_width;
 
@@ -124,9 +124,9 @@ fit_to_width(Table *table, size_t max_width)
 
 /* Print the next line of one cell, and say whether it has more. */
 static bool
-print_cell_line(Printer *printer, int column)
+print_cell_line(ResultPrinter *printer, int column)
 {
-    Table *table = printer->state;
+    AlignedTable *table = printer->state;
     Buffer *out = &printer->text;
     char type = table->cells[column][0];
     const char *line = table->rests[column] ? table->rests[column] : "";
@@ -154,9 +154,9 @@ print_cell_line(Printer *printer, int column)
 }
 
 static void
-print_row(Printer *printer, const Buffer *row)
+print_row(ResultPrinter *printer, const Buffer *row)
 {
-    Table *table = printer->state;
+    AlignedTable *table = printer->state;
     const char *at = row->bytes;
 
     for (int i = 0; i < table->nshown; i++) {
@@ -173,9 +173,9 @@ print_row(Printer *printer, const Buffer *row)
 }
 
 static void
-print_rule(Printer *printer, const char *stroke)
+print_rule(ResultPrinter *printer, const char *stroke)
 {
-    const Table *table = printer->state;
+    const AlignedTable *table = printer->state;
 
     for (int i = 0; i < table->nshown; i++) {
         buffer_repeat(&printer->text, stroke, table->widths[i] + 2);
@@ -193,9 +193,9 @@ limited_slot(size_t max_rows, uint64_t row)
 }
 
 static void
-print_held_rows(Printer *printer)
+print_held_rows(ResultPrinter *printer)
 {
-    Table *table = printer->state;
+    AlignedTable *table = printer->state;
     size_t max_rows = printer->style.max_rows;
     uint64_t nskipped = max_rows ? printer->nrows - table->nheld : 0;
 
@@ -221,9 +221,9 @@ print_held_rows(Printer *printer)
 }
 
 static void
-table_row(Printer *printer)
+table_row(ResultPrinter *printer)
 {
-    Table *table = printer->state;
+    AlignedTable *table = printer->state;
     size_t max_rows = printer->style.max_rows;
     size_t slot = max_rows ? limited_slot(max_rows, printer->nrows) : table->nheld;
 
@@ -242,9 +242,9 @@ table_row(Printer *printer)
 }
 
 static void
-print_count(Printer *printer)
+print_count(ResultPrinter *printer)
 {
-    const Table *table = printer->state;
+    const AlignedTable *table = printer->state;
     Buffer *out = &printer->text;
     size_t max_rows = printer->style.max_rows;
     bool lacks_rows = max_rows && printer->nrows > max_rows;
@@ -261,9 +261,9 @@ print_count(Printer *printer)
 }
 
 static void
-table_end(Printer *printer, bool is_complete)
+table_end(ResultPrinter *printer, bool is_complete)
 {
-    Table *table = printer->state;
+    AlignedTable *table = printer->state;
 
     if (is_complete) {
         print_held_rows(printer);

@@ -31,7 +31,7 @@ current_style(const Shell *shell)
 
 /* Whether rows may reach the terminal as they come, if only through a pipe. */
 static bool
-may_print_early(const Printer *printer)
+may_print_early(const ResultPrinter *printer)
 {
     struct stat file;
 
@@ -44,7 +44,7 @@ may_print_early(const Printer *printer)
 static int
 print_rows(Shell *shell, sheaf_stmt *stmt, Answer *answer)
 {
-    Printer printer;
+    ResultPrinter printer;
     int code;
 
     answer->ncolumns = sheaf_column_count(stmt);

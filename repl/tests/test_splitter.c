@@ -5,7 +5,7 @@
 static void
 describe_pieces(Splitter *splitter, Buffer *out)
 {
-    Piece piece;
+    ScriptPiece piece;
 
     while (splitter_next(splitter, &piece))
         buffer_printf(out, "%c%zu<%s>", "SC#"[piece.kind], piece.line, piece.text);
@@ -17,7 +17,7 @@ pieces_of(const char *script, bool is_fed_by_line)
 {
     Splitter splitter = {0};
     Buffer out = {0};
-    Piece piece;
+    ScriptPiece piece;
 
     while (*script) {
         size_t length = is_fed_by_line ? strcspn(script, "\n") + 1 : strlen(script);
@@ -90,7 +90,7 @@ static void
 only_the_open_statement_is_held_and_none_is_scanned_again(void **state)
 {
     Splitter splitter = {0};
-    Piece piece;
+    ScriptPiece piece;
 
     (void)state;
     for (int i = 0; i < 1000; i++) {

@@ -135,14 +135,14 @@ emit_table(Generator *gen, int64_t nrows, bool is_computed)
                         .nrows = nrows,
                         .is_table = true,
                         .has_primary_key = percent(gen, 30)};
-    table->columns[0] = (Column){"id", TYPE_NUMBER, &PROFILES[0]};
+    table->columns[0] = (RandomColumn){"id", TYPE_NUMBER, &PROFILES[0]};
     emit(gen, OPTIONAL "CREATE TABLE %s (id INTEGER" OPTIONAL "%s" END, table->name,
          table->has_primary_key ? " PRIMARY KEY" : "");
     for (int i = 1; i < table->ncolumns; i++) {
         const Profile *profile = i == 1 ? &PROFILES[below(gen, 3)] : pick_profile(gen, TYPE_ANY);
         const char *declaration = one_of(gen, profile->declarations);
 
-        table->columns[i] = (Column){keep(gen, "%c", 'a' + i - 1), profile->type, profile};
+        table->columns[i] = (RandomColumn){keep(gen, "%c", 'a' + i - 1), profile->type, profile};
         emit(gen, ", %s" OPTIONAL "%s%s" END, table->columns[i].text, *declaration ? " " : "",
              declaration);
     }

@@ -46,13 +46,13 @@ expression_any_type(Generator *gen)
 }
 
 /* NULL if there is none. A stored number may stand for a text; a computed one may be long. */
-const Column *
-expression_pick_column(Generator *gen, const Scope *scope, Type type)
+const RandomColumn *
+expression_pick_column(Generator *gen, const RandomScope *scope, Type type)
 {
     while (scope->outer && (scope->ncolumns == 0 || percent(gen, 20)))
         scope = scope->outer;
     for (int attempt = 0; attempt < 8 && scope->ncolumns > 0; attempt++) {
-        const Column *column = &scope->columns[below(gen, scope->ncolumns)];
+        const RandomColumn *column = &scope->columns[below(gen, scope->ncolumns)];
         bool may_stand_in = type != TYPE_TEXT || column->profile || !gen->is_for_old_sqlite;
 
         if (column->type == type || type == TYPE_ANY ||
@@ -63,7 +63,7 @@ expression_pick_column(Generator *gen, const Scope *scope, Type type)
 }
 
 static void
-emit_column(Generator *gen, const Column *column, Type type)
+emit_column(Generator *gen, const RandomColumn *column, Type type)
 {
     if (column)
         emit(gen, "%s", column->text);
@@ -72,10 +72,10 @@ emit_column(Generator *gen, const Column *column, Type type)
 }
 
 static void
-emit_subquery(Generator *gen, const Scope *scope, char placeholder, Type type)
+emit_subquery(Generator *gen, const RandomScope *scope, char placeholder, Type type)
 {
     Relation shape = {.ncolumns = placeholder != 'E', .columns[0].type = type};
-    Scope hidden = {.work = scope->work};
+    RandomScope hidden = {.work = scope->work};
 
     emit(gen, "(");
     query_emit(gen, scope->is_sealed || percent(gen, 30) ? &hidden : scope,
@@ -87,15 +87,15 @@ emit_subquery(Generator *gen, const Scope *scope, char placeholder, Type type)
 }
 
 /* What the placeholders of one template share. */
-typedef struct Filling {
-    const Scope *scope;
+typedef struct TemplateFilling {
+    const RandomScope *scope;
     Type type;
-    const Column *column;
+    const RandomColumn *column;
     int depth;
-} Filling;
+} TemplateFilling;
 
 static void
-emit_placeholder(Generator *gen, const Filling *filling, char placeholder)
+emit_placeholder(Generator *gen, const TemplateFilling *filling, char placeholder)
 {
     static const char TYPES[] = {
         [TYPE_NUMBER] = 'n', [TYPE_TEXT] = 't', [TYPE_ANY] = 'a', [TYPE_TRUTH] = 'b', 's', '\0'};
@@ -126,9 +126,9 @@ emit_placeholder(Generator *gen, const Filling *filling, char placeholder)
 }
 
 static void
-emit_template(Generator *gen, const Scope *scope, const char *template, Type type, int depth)
+emit_template(Generator *gen, const RandomScope *scope, const char *template, Type type, int depth)
 {
-    Filling filling = {scope, type, expression_pick_column(gen, scope, type), depth};
+    TemplateFilling filling = {scope, type, expression_pick_column(gen, scope, type), depth};
 
     for (const char *mark; (mark = strchr(template, '$')); template = mark + 2) {
         emit(gen, "%.*s", (int)(mark - template), template);
@@ -144,7 +144,7 @@ has_subquery(const char *template)
 }
 
 void
-expression_emit(Generator *gen, const Scope *scope, Type type, int depth)
+expression_emit(Generator *gen, const RandomScope *scope, Type type, int depth)
 {
     emit(gen, EXPRESSION);
     if (depth <= 0 && type != TYPE_TRUTH) {
@@ -172,7 +172,7 @@ expression_emit(Generator *gen, const Scope *scope, Type type, int depth)
 }
 
 const char *
-expression_text(Generator *gen, const Scope *scope, Type type, int depth)
+expression_text(Generator *gen, const RandomScope *scope, Type type, int depth)
 {
     size_t start = gen->out->length;
 
@@ -182,9 +182,10 @@ expression_text(Generator *gen, const Scope *scope, Type type, int depth)
 
 /* An aggregate of outer columns alone would belong to the outer query, so a call sees none. */
 static void
-emit_call(Generator *gen, const Scope *scope, const char *template, Type type, int filter_percent)
+emit_call(Generator *gen, const RandomScope *scope, const char *template, Type type,
+          int filter_percent)
 {
-    Scope local = *scope;
+    RandomScope local = *scope;
 
     local.outer = NULL;
     emit_template(gen, &local, template, type, between(gen, 1, 2));
@@ -196,8 +197,8 @@ emit_call(Generator *gen, const Scope *scope, const char *template, Type type, i
 #define NUMBER_AGGREGATES "count(*)\tcount(*)\tcount($a)\tsum($n)\tsum($n)\tavg($n)\ttotal($n)"
 #define EXTREMES "min($s)\tmax($s)"
 
-Column
-expression_aggregate(Generator *gen, const Scope *scope)
+RandomColumn
+expression_aggregate(Generator *gen, const RandomScope *scope)
 {
     size_t start = gen->out->length;
     Type type = expression_any_type(gen);
@@ -208,18 +209,18 @@ expression_aggregate(Generator *gen, const Scope *scope)
     else if (type == TYPE_TEXT && scope->unique_key && !gen->is_for_old_sqlite)
         templates = keep(gen, EXTREMES "\tgroup_concat($t, '/' ORDER BY %s)", scope->unique_key);
     emit_call(gen, scope, one_of(gen, templates), type, 12);
-    return (Column){take_since(gen, start), type, NULL};
+    return (RandomColumn){take_since(gen, start), type, NULL};
 }
 
 /* A min or max to pick the row of bare columns. Its filter often passes few rows, or none. */
-Column
-expression_extreme(Generator *gen, const Scope *scope)
+RandomColumn
+expression_extreme(Generator *gen, const RandomScope *scope)
 {
     size_t start = gen->out->length;
     Type type = expression_any_type(gen);
 
     emit_call(gen, scope, one_of(gen, "min($c)|max($c)"), type, 50);
-    return (Column){take_since(gen, start), type, NULL};
+    return (RandomColumn){take_since(gen, start), type, NULL};
 }
 
 static void
@@ -241,8 +242,8 @@ emit_frame(Generator *gen, const char *units)
  * A RANGE whose REAL offsets round, over integers that lie close together beyond 2^53. It holds
  * the current row: for other frames SQLite may then count rows twice.
  */
-static Column
-rounding_window(Generator *gen, const Scope *scope)
+static RandomColumn
+rounding_window(Generator *gen, const RandomScope *scope)
 {
     size_t start = gen->out->length;
 
@@ -254,11 +255,11 @@ rounding_window(Generator *gen, const Scope *scope)
          one_of(gen, "0.5 PRECEDING|2.5 PRECEDING|2e2 PRECEDING|CURRENT ROW|UNBOUNDED PRECEDING"));
     emit(gen, " AND %s) COLLATE BINARY",
          one_of(gen, "0.5 FOLLOWING|2.5 FOLLOWING|2e2 FOLLOWING|CURRENT ROW|UNBOUNDED FOLLOWING"));
-    return (Column){take_since(gen, start), TYPE_NUMBER, NULL};
+    return (RandomColumn){take_since(gen, start), TYPE_NUMBER, NULL};
 }
 
-Column
-expression_window(Generator *gen, const Scope *scope)
+RandomColumn
+expression_window(Generator *gen, const RandomScope *scope)
 {
     if (percent(gen, 10))
         return rounding_window(gen, scope);
@@ -291,5 +292,5 @@ expression_window(Generator *gen, const Scope *scope)
     }
     /* Whether SQLite gives the result a collation depends on how it groups the windows. */
     emit(gen, ") COLLATE BINARY");
-    return (Column){take_since(gen, start), type, NULL};
+    return (RandomColumn){take_since(gen, start), type, NULL};
 }

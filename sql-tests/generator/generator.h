@@ -22,15 +22,15 @@ typedef enum Type { TYPE_NUMBER, TYPE_TEXT, TYPE_ANY, TYPE_TRUTH } Type;
 
 typedef struct Profile Profile;
 
-typedef struct Column {
+typedef struct RandomColumn {
     const char *text; /* its name in a relation; in a scope, any expression that stands for it */
     Type type;
     const Profile *profile; /* what a stored column holds; NULL if it is computed */
-} Column;
+} RandomColumn;
 
 typedef struct Relation {
     const char *name;
-    Column columns[MAX_COLUMNS];
+    RandomColumn columns[MAX_COLUMNS];
     int ncolumns;
     int64_t nrows; /* at most */
     bool is_table; /* whose first column is unique */
@@ -38,15 +38,15 @@ typedef struct Relation {
     bool is_compound;
 } Relation;
 
-typedef struct Scope {
-    const struct Scope *outer; /* what a correlated subquery sees as well */
-    Column columns[MAX_COLUMNS];
+typedef struct RandomScope {
+    const struct RandomScope *outer; /* what a correlated subquery sees as well */
+    RandomColumn columns[MAX_COLUMNS];
     int ncolumns;
     const char *unique_key; /* a list of columns that no two rows share, or NULL */
     int64_t work;           /* how many times an expression may be evaluated here */
     bool is_sealed;         /* it has aggregates, which would change meaning in a subquery */
     bool reads_compound;
-} Scope;
+} RandomScope;
 
 typedef struct Generator {
     uint64_t state;
@@ -85,13 +85,13 @@ void data_emit_row(Generator *gen, const Relation *table, int64_t key);
 void data_emit_literal(Generator *gen, Type type, const Profile *like);
 
 /* expression.c */
-void expression_emit(Generator *gen, const Scope *scope, Type type, int depth);
-const char *expression_text(Generator *gen, const Scope *scope, Type type, int depth);
+void expression_emit(Generator *gen, const RandomScope *scope, Type type, int depth);
+const char *expression_text(Generator *gen, const RandomScope *scope, Type type, int depth);
 Type expression_any_type(Generator *gen);
-const Column *expression_pick_column(Generator *gen, const Scope *scope, Type type);
-Column expression_aggregate(Generator *gen, const Scope *scope);
-Column expression_extreme(Generator *gen, const Scope *scope);
-Column expression_window(Generator *gen, const Scope *scope);
+const RandomColumn *expression_pick_column(Generator *gen, const RandomScope *scope, Type type);
+RandomColumn expression_aggregate(Generator *gen, const RandomScope *scope);
+RandomColumn expression_extreme(Generator *gen, const RandomScope *scope);
+RandomColumn expression_window(Generator *gen, const RandomScope *scope);
 
 /* query.c. `shape` gives the columns' types, or has none to leave them open, and gets the rest. */
 typedef enum Use {
@@ -101,6 +101,7 @@ typedef enum Use {
     USE_ONE_VALUE,
 } Use;
 
-void query_emit(Generator *gen, const Scope *outer, Use use, Relation *shape);
+void query_emit(Generator *gen, const RandomScope *outer, Use use, Relation *shape);
 void query_emit_bare_column(Generator *gen);
-void scope_add_relation(Generator *gen, Scope *scope, const Relation *relation, const char *alias);
+void scope_add_relation(Generator *gen, RandomScope *scope, const Relation *relation,
+                        const char *alias);

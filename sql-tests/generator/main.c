@@ -71,7 +71,7 @@ run_statements(const Fuzzer *fuzzer, const char *script)
 {
     Splitter splitter = {0};
     Buffer error = {0};
-    Piece piece;
+    ScriptPiece piece;
     sheaf *db;
     Oracle *oracle = sheaf_open(NULL, &db) == SHEAF_OK ? oracle_open(db, NULL, &error) : NULL;
 

@@ -5,20 +5,20 @@
 #define MAX_FROM_DEPTH 2
 
 static void
-scope_add(Scope *scope, Column column)
+scope_add(RandomScope *scope, RandomColumn column)
 {
     if (scope->ncolumns < MAX_COLUMNS)
         scope->columns[scope->ncolumns++] = column;
 }
 
 void
-scope_add_relation(Generator *gen, Scope *scope, const Relation *relation, const char *alias)
+scope_add_relation(Generator *gen, RandomScope *scope, const Relation *relation, const char *alias)
 {
     bool is_first = scope->ncolumns == 0;
 
     scope->reads_compound |= relation->is_compound;
     for (int i = 0; i < relation->ncolumns; i++) {
-        Column column = relation->columns[i];
+        RandomColumn column = relation->columns[i];
 
         column.text = keep(gen, "%s.%s", alias, column.text);
         scope_add(scope, column);
@@ -35,7 +35,8 @@ emit_values(Generator *gen, Relation *source)
 {
     *source = (Relation){.ncolumns = between(gen, 1, 2), .nrows = between(gen, 1, 4)};
     for (int i = 0; i < source->ncolumns; i++)
-        source->columns[i] = (Column){keep(gen, "column%d", i + 1), expression_any_type(gen), NULL};
+        source->columns[i] =
+            (RandomColumn){keep(gen, "column%d", i + 1), expression_any_type(gen), NULL};
     emit(gen, "(VALUES ");
     for (int row = 0; row < source->nrows; row++) {
         emit(gen, "%s", row ? OPTIONAL ", " : "");
@@ -50,10 +51,10 @@ emit_values(Generator *gen, Relation *source)
 
 /* A table that is joined on its key may be of any size. */
 static void
-emit_source(Generator *gen, const Scope *scope, bool is_keyed, Relation *source)
+emit_source(Generator *gen, const RandomScope *scope, bool is_keyed, Relation *source)
 {
     if (!is_keyed && gen->query_depth <= MAX_FROM_DEPTH && percent(gen, 15)) {
-        Scope hidden = {.work = scope->work};
+        RandomScope hidden = {.work = scope->work};
 
         *source = (Relation){0};
         emit(gen, "(");
@@ -82,12 +83,12 @@ emit_source(Generator *gen, const Scope *scope, bool is_keyed, Relation *source)
 
 /* An equality between the two scopes, which is what joins and correlations mostly are. */
 static void
-emit_link(Generator *gen, const Scope *left, const Scope *right)
+emit_link(Generator *gen, const RandomScope *left, const RandomScope *right)
 {
     Type type = percent(gen, 70) ? TYPE_NUMBER : expression_any_type(gen);
-    const Column *near = expression_pick_column(gen, left, type);
-    const Column *far = expression_pick_column(gen, right, type);
-    const Column *low = percent(gen, 8) ? expression_pick_column(gen, right, type) : NULL;
+    const RandomColumn *near = expression_pick_column(gen, left, type);
+    const RandomColumn *far = expression_pick_column(gen, right, type);
+    const RandomColumn *low = percent(gen, 8) ? expression_pick_column(gen, right, type) : NULL;
     const char *comparison = percent(gen, 85) ? "=" : one_of(gen, "<|>=|<>|IS");
 
     emit(gen, EXPRESSION "%s ", near ? near->text : "1");
@@ -103,13 +104,13 @@ emit_link(Generator *gen, const Scope *left, const Scope *right)
 }
 
 static void
-emit_join(Generator *gen, Scope *scope)
+emit_join(Generator *gen, RandomScope *scope)
 {
     const char *kind =
         one_of(gen, " JOIN| JOIN| JOIN| LEFT JOIN| LEFT JOIN| RIGHT JOIN| FULL JOIN|,");
     const char *alias = keep(gen, "r%d", gen->nnames++);
     bool is_keyed = *kind != ',' && (scope->work > MAX_WORK / 8 || percent(gen, 15));
-    Scope left = *scope, right = {.work = scope->work};
+    RandomScope left = *scope, right = {.work = scope->work};
     Relation source;
 
     left.outer = NULL;
@@ -140,7 +141,7 @@ emit_join(Generator *gen, Scope *scope)
 }
 
 static const char *
-from_and_where(Generator *gen, Scope *scope)
+from_and_where(Generator *gen, RandomScope *scope)
 {
     size_t start = gen->out->length;
     const char *alias = keep(gen, "r%d", gen->nnames++);
@@ -159,7 +160,7 @@ from_and_where(Generator *gen, Scope *scope)
         return take_since(gen, start);
     emit(gen, OPTIONAL " WHERE ");
     if (is_correlated) {
-        Scope local = *scope;
+        RandomScope local = *scope;
 
         local.outer = NULL;
         emit_link(gen, &local, scope->outer);
@@ -174,20 +175,20 @@ from_and_where(Generator *gen, Scope *scope)
 
 /* Fill `groups` with what may be selected after grouping, and return the clauses. */
 static const char *
-group_and_having(Generator *gen, const Scope *rows, int nkeys, Scope *groups)
+group_and_having(Generator *gen, const RandomScope *rows, int nkeys, RandomScope *groups)
 {
     size_t start = gen->out->length;
-    Scope local = *rows;
+    RandomScope local = *rows;
 
     local.outer = NULL;
-    *groups = (Scope){.work = rows->work, .is_sealed = true};
+    *groups = (RandomScope){.work = rows->work, .is_sealed = true};
     for (int i = 0; i < nkeys; i++) {
-        Column key = local.columns[below(gen, local.ncolumns)];
+        RandomColumn key = local.columns[below(gen, local.ncolumns)];
 
         if (key.type == TYPE_NUMBER && percent(gen, 20))
-            key = (Column){keep(gen, "(%s %% 3)", key.text), TYPE_NUMBER, NULL};
+            key = (RandomColumn){keep(gen, "(%s %% 3)", key.text), TYPE_NUMBER, NULL};
         else if (key.type == TYPE_TEXT && percent(gen, 20))
-            key = (Column){keep(gen, "substr(%s, 1, 2)", key.text), TYPE_TEXT, NULL};
+            key = (RandomColumn){keep(gen, "substr(%s, 1, 2)", key.text), TYPE_TEXT, NULL};
         else if (key.type != TYPE_NUMBER && rows->reads_compound)
             /* SQLite sorts a UNION, so no order of the tables shows that 'a' or 'A' may stand. */
             key.text = keep(gen, "(%s COLLATE BINARY)", key.text);
@@ -207,7 +208,7 @@ void
 query_emit_bare_column(Generator *gen)
 {
     const Relation *table = &gen->relations[below(gen, gen->nrelations - 1)];
-    Scope rows = {.work = table->nrows + 1, .is_sealed = true};
+    RandomScope rows = {.work = table->nrows + 1, .is_sealed = true};
 
     scope_add_relation(gen, &rows, table, table->name);
     emit(gen, "SELECT ");
@@ -218,25 +219,25 @@ query_emit_bare_column(Generator *gen)
 
 /* A unary plus takes an item's affinity away. */
 static void
-emit_items(Generator *gen, const Scope *scope, bool without_affinity, Relation *shape)
+emit_items(Generator *gen, const RandomScope *scope, bool without_affinity, Relation *shape)
 {
     bool is_open = shape->ncolumns == 0;
 
     if (is_open)
         shape->ncolumns = between(gen, 1, 4);
     for (int i = 0; i < shape->ncolumns; i++) {
-        Column *column = &shape->columns[i];
+        RandomColumn *column = &shape->columns[i];
         /* The last of a scope are its aggregates and window functions. */
-        const Column *plain =
+        const RandomColumn *plain =
             &scope->columns[i == 0 && scope->is_sealed ? (uint64_t)scope->ncolumns - 1
                                                        : below(gen, scope->ncolumns)];
 
         emit(gen, "%s%s", i ? OPTIONAL ", " : "", without_affinity ? "+(" : "");
         if (percent(gen, 55) && (is_open || plain->type == column->type)) {
-            *column = is_open ? *plain : (Column){.type = column->type};
+            *column = is_open ? *plain : (RandomColumn){.type = column->type};
             emit(gen, EXPRESSION "%s" END, plain->text);
         } else {
-            *column = (Column){.type = is_open ? expression_any_type(gen) : column->type};
+            *column = (RandomColumn){.type = is_open ? expression_any_type(gen) : column->type};
             expression_emit(gen, scope, column->type, between(gen, 0, 3));
         }
         column->text = keep(gen, "x%d", i + 1);
@@ -251,10 +252,10 @@ emit_items(Generator *gen, const Scope *scope, bool without_affinity, Relation *
  * SQLite leaves open which arm gives a compound subquery's column its affinity, so no arm has one.
  */
 static void
-emit_core(Generator *gen, const Scope *outer, Use use, bool is_arm, Relation *shape,
-          Scope *selectable)
+emit_core(Generator *gen, const RandomScope *outer, Use use, bool is_arm, Relation *shape,
+          RandomScope *selectable)
 {
-    Scope rows = {.outer = outer, .work = outer->work};
+    RandomScope rows = {.outer = outer, .work = outer->work};
     const char *from = from_and_where(gen, &rows);
     const char *grouping = "";
     bool is_distinct = use != USE_EXISTENCE && percent(gen, 12), is_one_group = false;
@@ -280,7 +281,7 @@ emit_core(Generator *gen, const Scope *outer, Use use, bool is_arm, Relation *sh
 }
 
 static void
-emit_order_and_limit(Generator *gen, Use use, const Relation *shape, const Scope *selectable)
+emit_order_and_limit(Generator *gen, Use use, const Relation *shape, const RandomScope *selectable)
 {
     bool is_limited = use == USE_ONE_VALUE || percent(gen, use == USE_RESULT ? 25 : 12);
     bool is_total = is_limited && use != USE_RESULT;
@@ -311,14 +312,14 @@ emit_order_and_limit(Generator *gen, Use use, const Relation *shape, const Scope
 }
 
 static void
-emit_common_table(Generator *gen, const Scope *outer)
+emit_common_table(Generator *gen, const RandomScope *outer)
 {
     Relation table = {.name = keep(gen, "w%d", gen->nnames++)};
-    Scope hidden = {.work = outer->work * 20};
+    RandomScope hidden = {.work = outer->work * 20};
 
     if (percent(gen, 25)) {
-        table.columns[0] = (Column){"n", TYPE_NUMBER, NULL};
-        table.columns[1] = (Column){"v", TYPE_NUMBER, NULL};
+        table.columns[0] = (RandomColumn){"n", TYPE_NUMBER, NULL};
+        table.columns[1] = (RandomColumn){"v", TYPE_NUMBER, NULL};
         table.ncolumns = 2;
         table.nrows = 8;
         scope_add_relation(gen, &hidden, &table, table.name);
@@ -338,11 +339,11 @@ emit_common_table(Generator *gen, const Scope *outer)
 }
 
 void
-query_emit(Generator *gen, const Scope *outer, Use use, Relation *shape)
+query_emit(Generator *gen, const RandomScope *outer, Use use, Relation *shape)
 {
     int nrelations = gen->nrelations;
     int narms = use != USE_ONE_VALUE && percent(gen, 10) ? 2 : 1;
-    Scope selectable;
+    RandomScope selectable;
 
     while (narms > 1 && narms < 4 && percent(gen, 25))
         narms++;

@@ -32,8 +32,8 @@ static void
 emit_write(Generator *gen)
 {
     const Relation *table = &gen->relations[below(gen, gen->nrelations - 1)];
-    const Column *column = &table->columns[between(gen, 1, table->ncolumns - 1)];
-    Scope scope = {.work = table->nrows + 1};
+    const RandomColumn *column = &table->columns[between(gen, 1, table->ncolumns - 1)];
+    RandomScope scope = {.work = table->nrows + 1};
     int kind = between(gen, 1, 4);
 
     scope_add_relation(gen, &scope, table, table->name);
@@ -61,7 +61,7 @@ emit_write(Generator *gen)
 static void
 emit_statement(Generator *gen, void *unused)
 {
-    Scope top = {.work = 1};
+    RandomScope top = {.work = 1};
     Relation shape = {0};
     int kind = between(gen, 1, 100);
 
@@ -84,7 +84,7 @@ emit_statement(Generator *gen, void *unused)
 static void
 emit_view(Generator *gen)
 {
-    Scope costly = {.work = 100};
+    RandomScope costly = {.work = 100};
     Relation view = {.name = "v"};
 
     emit(gen, OPTIONAL "CREATE VIEW v AS ");

@@ -22,10 +22,10 @@ require(bool holds, const char *call)
 }
 
 void
-job_start(Job *job, void (*run)(Job *job))
+job_start(ScriptJob *job, void (*run)(ScriptJob *job))
 {
     job->tally =
-        mmap(NULL, sizeof(Tally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, sizeof(ScriptTally), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     require(job->tally != MAP_FAILED, "mmap");
     job->failures = memfd_create("failures", MFD_CLOEXEC);
     require(job->failures >= 0, "memfd_create");
@@ -41,7 +41,7 @@ job_start(Job *job, void (*run)(Job *job))
 }
 
 Buffer
-job_finish(Job *job, int status, Tally *tally)
+job_finish(ScriptJob *job, int status, ScriptTally *tally)
 {
     Buffer failures = {0};
     char block[1 << 16];
@@ -58,7 +58,7 @@ job_finish(Job *job, int status, Tally *tally)
     while ((length = pread(job->failures, block, sizeof block, (off_t)failures.length)) > 0)
         buffer_append(&failures, block, length);
     *tally = *job->tally;
-    munmap(job->tally, sizeof(Tally));
+    munmap(job->tally, sizeof(ScriptTally));
     close(job->failures);
     job->child = 0;
     return failures;
@@ -74,7 +74,7 @@ copy_cut(char *room, size_t size, const char *text)
 }
 
 void
-job_note(Job *job, size_t line, const char *config, const char *sql)
+job_note(ScriptJob *job, size_t line, const char *config, const char *sql)
 {
     job->tally->line = line;
     copy_cut(job->tally->config, sizeof job->tally->config, config);
@@ -83,9 +83,9 @@ job_note(Job *job, size_t line, const char *config, const char *sql)
 }
 
 void
-job_fail(Job *job, const char *kind, const char *report)
+job_fail(ScriptJob *job, const char *kind, const char *report)
 {
-    const Tally *tally = job->tally;
+    const ScriptTally *tally = job->tally;
     Buffer record = {0};
 
     display_append(&record, kind, strlen(kind));
@@ -102,7 +102,7 @@ job_fail(Job *job, const char *kind, const char *report)
 }
 
 bool
-job_read_file(Job *job, Buffer *contents)
+job_read_file(ScriptJob *job, Buffer *contents)
 {
     gzFile file = gzopen(job->path, "rb");
     char block[1 << 16];

@@ -16,7 +16,7 @@ typedef struct Choices {
 } Choices;
 
 /* The child writes this, in memory that it shares; the parent reads it once the child is gone. */
-typedef struct Tally {
+typedef struct ScriptTally {
     uint64_t npassed;
     uint64_t nfailed;
     double engine_ms[NCONFIGS + 1]; /* of sqllogictest files; the last is SQLite's */
@@ -24,32 +24,32 @@ typedef struct Tally {
     size_t line; /* of the running statement */
     char config[16];
     char sql[400];
-} Tally;
+} ScriptTally;
 
-typedef struct Job {
+typedef struct ScriptJob {
     char *path;
     const Choices *choices;
-    Tally *tally;
+    ScriptTally *tally;
     int failures; /* a file without a name: for each failure its kind and its report, with NULs */
     pid_t child;
     double start_ms;
-} Job;
+} ScriptJob;
 
 /* In the parent. job_finish() takes the child's wait status, and returns the failures. */
-void job_start(Job *job, void (*run)(Job *job));
-Buffer job_finish(Job *job, int status, Tally *tally);
+void job_start(ScriptJob *job, void (*run)(ScriptJob *job));
+Buffer job_finish(ScriptJob *job, int status, ScriptTally *tally);
 
 /* In the child: say what is about to run, and restart the clock that ends a hang. */
-void job_note(Job *job, size_t line, const char *config, const char *sql);
+void job_note(ScriptJob *job, size_t line, const char *config, const char *sql);
 
 /* In the child: record a failure of what was last noted. Failures of one `kind` are grouped. */
-void job_fail(Job *job, const char *kind, const char *report);
+void job_fail(ScriptJob *job, const char *kind, const char *report);
 
 /* Read the job's file, through gzip if need be. False, with a failure recorded, if it cannot. */
-bool job_read_file(Job *job, Buffer *contents);
+bool job_read_file(ScriptJob *job, Buffer *contents);
 
 /* script.c: plain SQL with directives, checked against SQLite. */
-void script_run(Job *job);
+void script_run(ScriptJob *job);
 
 /* logic_test.c: a file in the format of SQLite's sqllogictest. */
-void logic_test_run(Job *job);
+void logic_test_run(ScriptJob *job);

@@ -23,13 +23,13 @@ typedef struct Record {
     size_t expected_bytes;
 } Record;
 
-typedef struct Reader {
+typedef struct RecordReader {
     char *at;
     size_t line;
-} Reader;
+} RecordReader;
 
 typedef struct LogicTest {
-    Job *job;
+    ScriptJob *job;
     const char *config;
     sheaf *db; /* NULL to run on SQLite */
     Reference reference;
@@ -40,7 +40,7 @@ typedef struct LogicTest {
 } LogicTest;
 
 static char *
-take_line(Reader *reader)
+take_line(RecordReader *reader)
 {
     char *line = reader->at;
 
@@ -52,7 +52,7 @@ take_line(Reader *reader)
 
 /* Move to the blank line that ends the record, or to the "----" line before its results. */
 static void
-take_block(Reader *reader, bool stops_at_results)
+take_block(RecordReader *reader, bool stops_at_results)
 {
     while (*reader->at && *reader->at != '\n' &&
            !(stops_at_results && starts_with(reader->at, "----")))
@@ -69,7 +69,7 @@ names_sqlite(const char *condition)
 
 /* The next record that applies to SQLite. It writes NULs into the text. */
 static bool
-read_record(Reader *reader, Record *record)
+read_record(RecordReader *reader, Record *record)
 {
     for (bool applies = true; *reader->at;) {
         char *line = take_line(reader);
@@ -177,16 +177,16 @@ run_query(LogicTest *test, const char *sql, const char *types, int ntypes)
     sqlite3_finalize(theirs);
 }
 
-typedef struct Group {
+typedef struct ValueGroup {
     const char *start;
     size_t nbytes;
-} Group;
+} ValueGroup;
 
 /* The NUL after a value sorts below any byte of one, so bytes order the groups value by value. */
 static int
 compare_groups(const void *a_place, const void *b_place)
 {
-    const Group *a = a_place, *b = b_place;
+    const ValueGroup *a = a_place, *b = b_place;
 
     return memcmp(a->start, b->start, a->nbytes < b->nbytes ? a->nbytes : b->nbytes);
 }
@@ -198,7 +198,7 @@ arrange_output(LogicTest *test, size_t group_size)
     Buffer *output = &test->output;
     const char *at = buffer_text(&test->values);
     size_t ngroups = group_size ? test->nvalues / group_size : 0;
-    Group *groups = must_calloc(ngroups, sizeof *groups);
+    ValueGroup *groups = must_calloc(ngroups, sizeof *groups);
 
     for (size_t i = 0; i < ngroups; i++) {
         groups[i].start = at;
@@ -295,8 +295,8 @@ static void
 run_records(LogicTest *test, const Buffer *file)
 {
     char *text = must_copy(file->bytes, file->length);
-    Reader reader = {text, 0};
-    Tally *tally = test->job->tally;
+    RecordReader reader = {text, 0};
+    ScriptTally *tally = test->job->tally;
     Record record;
 
     while (read_record(&reader, &record)) {
@@ -320,7 +320,7 @@ run_records(LogicTest *test, const Buffer *file)
 
 /* `config` is NCONFIGS for SQLite. */
 static void
-run_in_config(Job *job, int config, const Buffer *file)
+run_in_config(ScriptJob *job, int config, const Buffer *file)
 {
     LogicTest test = {.job = job, .config = config < NCONFIGS ? CONFIGS[config].name : "sqlite"};
     double start_ms = clock_ms();
@@ -347,7 +347,7 @@ run_in_config(Job *job, int config, const Buffer *file)
 }
 
 void
-logic_test_run(Job *job)
+logic_test_run(ScriptJob *job)
 {
     Buffer file = {0};
 

@@ -26,26 +26,26 @@ static const char USAGE[] =
     "  --verbose      a line for each file, with its time\n";
 
 /* The failures of one kind, and the shortest of them. */
-typedef struct Kind {
+typedef struct FailureKind {
     char *name;
     char *example;
     uint64_t count;
-} Kind;
+} FailureKind;
 
-typedef struct Run {
+typedef struct TestRun {
     Choices choices;
     bool proves_configs;
     bool is_verbose;
     long max_shown;
     long max_running;
-    Job *jobs;
+    ScriptJob *jobs;
     size_t njobs;
     size_t jobs_capacity;
-    Kind *kinds;
+    FailureKind *kinds;
     size_t nkinds;
     size_t kinds_capacity;
-    Tally total;
-} Run;
+    ScriptTally total;
+} TestRun;
 
 static bool
 ends_with(const char *text, const char *suffix)
@@ -61,15 +61,15 @@ is_logic_test(const char *path)
 }
 
 static void
-add_jobs(Run *run, const char *path, bool was_named)
+add_jobs(TestRun *run, const char *path, bool was_named)
 {
     struct dirent **entries;
     int nentries = scandir(path, &entries, NULL, alphasort);
 
     if (nentries < 0 && (was_named || is_logic_test(path) || ends_with(path, ".sql"))) {
-        run->jobs = must_grow(run->jobs, run->njobs, &run->jobs_capacity, sizeof(Job));
+        run->jobs = must_grow(run->jobs, run->njobs, &run->jobs_capacity, sizeof(ScriptJob));
         run->jobs[run->njobs++] =
-            (Job){.path = must_copy(path, strlen(path)), .choices = &run->choices};
+            (ScriptJob){.path = must_copy(path, strlen(path)), .choices = &run->choices};
     }
     for (int i = 0; i < nentries; i++) {
         Buffer inner = {0};
@@ -85,18 +85,18 @@ add_jobs(Run *run, const char *path, bool was_named)
 }
 
 static void
-count_kind(Run *run, const char *name, const char *report)
+count_kind(TestRun *run, const char *name, const char *report)
 {
     size_t i = 0;
 
     while (i < run->nkinds && strcmp(run->kinds[i].name, name) != 0)
         i++;
     if (i == run->nkinds) {
-        run->kinds = must_grow(run->kinds, i, &run->kinds_capacity, sizeof(Kind));
-        run->kinds[run->nkinds++] = (Kind){.name = must_copy(name, strlen(name))};
+        run->kinds = must_grow(run->kinds, i, &run->kinds_capacity, sizeof(FailureKind));
+        run->kinds[run->nkinds++] = (FailureKind){.name = must_copy(name, strlen(name))};
     }
 
-    Kind *kind = &run->kinds[i];
+    FailureKind *kind = &run->kinds[i];
 
     kind->count++;
     if (!kind->example || strlen(report) < strlen(kind->example)) {
@@ -106,7 +106,7 @@ count_kind(Run *run, const char *name, const char *report)
 }
 
 static void
-add_tally(Tally *total, const Tally *tally)
+add_tally(ScriptTally *total, const ScriptTally *tally)
 {
     total->npassed += tally->npassed;
     total->nfailed += tally->nfailed;
@@ -120,9 +120,9 @@ add_tally(Tally *total, const Tally *tally)
 }
 
 static void
-collect_job(Run *run, Job *job, int status)
+collect_job(TestRun *run, ScriptJob *job, int status)
 {
-    Tally tally;
+    ScriptTally tally;
     Buffer failures = job_finish(job, status, &tally);
     long nseen = 0;
 
@@ -145,13 +145,13 @@ collect_job(Run *run, Job *job, int status)
 }
 
 static void
-run_jobs(Run *run)
+run_jobs(TestRun *run)
 {
     long nrunning = 0;
 
     for (size_t next = 0; next < run->njobs || nrunning > 0;) {
         if (next < run->njobs && nrunning < run->max_running) {
-            Job *job = &run->jobs[next++];
+            ScriptJob *job = &run->jobs[next++];
 
             job_start(job, is_logic_test(job->path) ? logic_test_run : script_run);
             nrunning++;
@@ -173,17 +173,17 @@ run_jobs(Run *run)
 static int
 compare_kinds(const void *a, const void *b)
 {
-    uint64_t a_count = ((const Kind *)a)->count, b_count = ((const Kind *)b)->count;
+    uint64_t a_count = ((const FailureKind *)a)->count, b_count = ((const FailureKind *)b)->count;
 
     return (a_count < b_count) - (a_count > b_count);
 }
 
 static void
-print_kinds(Run *run)
+print_kinds(TestRun *run)
 {
     if (run->nkinds == 0)
         return;
-    qsort(run->kinds, run->nkinds, sizeof(Kind), compare_kinds);
+    qsort(run->kinds, run->nkinds, sizeof(FailureKind), compare_kinds);
     printf("\nFailures by kind, each with its shortest case:\n");
     for (size_t i = 0; i < run->nkinds; i++) {
         printf("%7" PRIu64 "  %s\n%s\n", run->kinds[i].count, run->kinds[i].name,
@@ -195,7 +195,7 @@ print_kinds(Run *run)
 }
 
 static void
-print_configs(Run *run)
+print_configs(TestRun *run)
 {
     double sqlite_ms = run->total.engine_ms[NCONFIGS];
 
@@ -234,7 +234,7 @@ choose_configs(Choices *choices, char *names)
 }
 
 static bool
-parse_options(Run *run, int argc, char **argv)
+parse_options(TestRun *run, int argc, char **argv)
 {
     static const struct option OPTIONS[] = {
         {"config", required_argument, NULL, 'c'}, {"list", no_argument, NULL, 'l'},
@@ -265,7 +265,7 @@ int
 main(int argc, char **argv)
 {
     cpu_set_t cores;
-    Run run = {
+    TestRun run = {
         .choices.timeout_seconds = DEFAULT_TIMEOUT_SECONDS,
         .max_shown = DEFAULT_SHOWN_FAILURES,
         .max_running = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1,

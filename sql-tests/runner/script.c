@@ -30,7 +30,7 @@ typedef struct Expectation {
 } Expectation;
 
 typedef struct Script {
-    Job *job;
+    ScriptJob *job;
     sheaf *dbs[NCONFIGS]; /* NULL for a configuration that does not run */
     int first;            /* the configuration that the oracle mirrors */
     Oracle *oracle;
@@ -236,9 +236,9 @@ run_in_config(Script *script, int config, const char *sql, Buffer *report)
 }
 
 static void
-run_statement(Script *script, const Piece *piece)
+run_statement(Script *script, const ScriptPiece *piece)
 {
-    Job *job = script->job;
+    ScriptJob *job = script->job;
     bool has_failed = false;
 
     for (int config = script->first; config < NCONFIGS; config++) {
@@ -264,7 +264,7 @@ run_pieces(Script *script, const char *text)
 {
     Splitter splitter = {0};
     Buffer expanded = {0};
-    Piece piece;
+    ScriptPiece piece;
 
     for (const char *mark; (mark = strstr(text, SCRATCH_MARK)); text = mark + strlen(SCRATCH_MARK))
         buffer_printf(&expanded, "%.*s%s", (int)(mark - text), text, script->scratch.bytes);
@@ -340,7 +340,7 @@ script_close(Script *script)
 }
 
 void
-script_run(Job *job)
+script_run(ScriptJob *job)
 {
     Script script = {.job = job};
     Buffer text = {0}, error = {0};

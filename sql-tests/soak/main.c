@@ -164,7 +164,7 @@ run_script(Soak *soak, uint64_t seed)
 {
     Buffer marked = {0}, script = {0}, error = {0};
     Splitter splitter = {0};
-    Piece piece;
+    ScriptPiece piece;
 
     soak->oracle = oracle_open(soak->db, NULL, &error);
     if (!soak->oracle) {
