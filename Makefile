@@ -193,7 +193,9 @@ export TSAN_OPTIONS := atexit_sleep_ms=0
 $(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS += detect_deadlocks=0
 endif
 
-run-tests: unit-tests $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak
+run-tests: unit-tests $(OUT)/sheaf $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak
+	scripts/check-promises $(OUT)
+	CC="$(CC)" scripts/check-porting $(OUT)/libsheaf.a $(LINK) $(LIBS)
 	$(OUT)/sql-faults $(FAULTS)
 	$(OUT)/sql-soak 0
 	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)

@@ -251,8 +251,6 @@ parse_call(Parser *parser, AstName name, AstExpr **expr)
         if (!parser_at(parser, TOKEN_CLOSE))
             TRY(parse_exprs(parser, &args));
         TRY(parse_order_by(parser, &call.order_by));
-        if (args.count == 0)
-            call.order_by.count = 0; /* as in SQLite, since there is nothing to put in order */
     }
     if (args.count > MAX_FUNCTION_ARGUMENTS)
         return FAIL_AT(parser->err, name.offset, "too many arguments on function %s (at most %d)",

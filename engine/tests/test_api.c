@@ -196,6 +196,33 @@ an_endless_query_streams_and_stops(void **state)
     expect(*state, "RESET statement_timeout; SELECT count(*) FROM t", "0;");
 }
 
+/* What differs from SQLite on purpose; docs/embedding.md lists it. */
+static void
+released_differences_stay(void **state)
+{
+    sheaf_stmt *stmt = prepare(*state, "SELECT ?");
+    sheaf *shared;
+
+    assert_ok(sheaf_bind_int(stmt, 1, 7));
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_int_equal(sheaf_errcode(*state), SHEAF_OK);
+    assert_int_equal(sheaf_clear_bindings(stmt), SHEAF_MISUSE);
+    assert_int_equal(sheaf_column_int(stmt, 0), 7);
+    assert_ok(sheaf_reset(stmt));
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_int_equal(sheaf_column_type(stmt, 0), SHEAF_NULL);
+    run(*state, "CREATE TABLE t(a); BEGIN; INSERT INTO t VALUES (1)");
+    sheaf_interrupt(*state);
+    expect_failure(*state, "INSERT INTO t SELECT value FROM generate_series(1, 9)", SHEAF_INTERRUPT,
+                   "interrupted");
+    assert_ok(sheaf_finalize(stmt));
+    expect(*state, "COMMIT; SELECT a FROM t; PRAGMA locking_mode = EXCLUSIVE", "1;normal;");
+    assert_int_equal(sheaf_open_v2("file::memory:?cache=shared", &shared,
+                                   SHEAF_OPEN_READWRITE | SHEAF_OPEN_URI, NULL),
+                     SHEAF_CANTOPEN);
+    assert_ok(sheaf_close(shared));
+}
+
 static int
 stop_at_once(void *argument, int ncolumns, char **values, char **names)
 {
@@ -374,6 +401,7 @@ main(void)
         database_test(a_file_is_examined_again_for_each_run),
         database_test(a_reader_keeps_its_snapshot),
         database_test(an_endless_query_streams_and_stops),
+        database_test(released_differences_stay),
         database_test(exec_stops_at_the_first_error),
         database_test(completeness_sees_through_quotes_and_comments),
         database_test(misuse_is_an_error_code),

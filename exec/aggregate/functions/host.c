@@ -3,39 +3,49 @@
  * while the input is read. Instead each row's arguments become a record, group_concat collects the
  * records and puts them in order, and the host gets a group's rows in one go at the end.
  *
- * Unless the call has DISTINCT or ORDER BY, a long list goes to disk and is replaced by a record
- * that links to the block. That keeps the order because the query runs on one thread: the rows that
- * one state was stepped with follow one another in their group, with no other row between them.
+ * Unless the call has DISTINCT or ORDER BY, a long list is sorted and written to disk as a run, and
+ * a record that links to the run takes its place. Reading the group merges the runs by position.
+ * Each is loaded only when its first row is due, and few overlap, so few are in memory at once.
  */
 #include "exec/aggregate/functions/host.h"
 
 #include "exec/aggregate/functions/states.h"
 
-/*
- * A record starts with a byte. If that is LINK_RECORD, a SpillBlock follows. Otherwise it counts
- * the arguments that follow, each as a Value and then its bytes if it has any.
- */
-#define LINK_RECORD UINT8_MAX
-#define LINK_BYTES (1 + sizeof(SpillBlock))
+/* A shorter run is not worth a write, and a longer one would be slow to copy. */
+#define MIN_RUN_BYTES KIB
+#define MAX_RUN_BYTES MIB
 
-/* A shorter list is not worth a write, and a longer one would be slow to copy. */
-#define MIN_BLOCK_BYTES KIB
-#define MAX_BLOCK_BYTES (4 * MIB)
+/* A run gets this fraction of the room for a list: it is also sorted into a copy, with an index. */
+#define RUN_SHARE 4
 
 #define ROWS_BETWEEN_CHECKS 4096
 
+/* Not aligned. A link's SpillBlock follows; or each argument as a Value, and then its bytes. */
+typedef struct Record {
+    uint64_t position;   /* of the row, or of the run's first */
+    uint32_t size_bytes; /* with this header */
+    uint16_t nargs;
+    bool is_link;
+} Record;
+
+#define LINK_BYTES (sizeof(Record) + sizeof(SpillBlock))
+
 typedef struct HostState {
     ConcatState records;
-    uint64_t position;  /* of one of its rows */
     uint32_t row_bytes; /* of the records that are not links */
-    bool is_merged;     /* so rows of other states may belong between its own */
+    uint32_t nlinks;
 } HostState;
+
+/* Records in order, which are being read. */
+typedef struct OpenRun {
+    struct OpenRun *next;
+    Value records;
+    uint32_t offset;
+} OpenRun;
 
 struct HostRows {
     const AggregateContext *context;
-    const char *next, *end; /* in the group's list */
-    char *block;            /* the last that was read from disk */
-    size_t block_bytes, block_offset;
+    OpenRun *runs; /* the group's own list, and those from disk that it has led to */
     uint64_t count;
 };
 
@@ -82,53 +92,13 @@ unescape(Value *value, uint32_t *nargs)
 
 /* ---- The list of records ---- */
 
-/* As group_concat(records, '' ORDER BY keys). values[0] has the records, and [2] on the keys. */
-static Status
-list_add(const AggregateContext *context, HostState *state, Value *values, uint64_t position)
+static Record
+record_at(const char *at)
 {
-    AggregateCall call = *context->call;
-    AggregateContext concat = *context;
+    Record record;
 
-    call.nargs = 2;
-    concat.call = &call;
-    values[1] = value_null();
-    return concat_methods.step(&concat, &state->records, values, position);
-}
-
-static void
-records_free(const AggregateContext *context, Value records)
-{
-    if (records.type != TYPE_NULL)
-        context_free(context->memory, (void *)records.bytes, records.length);
-}
-
-static bool
-should_write_out(const AggregateContext *context, const HostState *state, size_t held_bytes)
-{
-    return !context->call->distinct && context->call->norder == 0 && !state->is_merged &&
-           state->row_bytes >= MIN_BLOCK_BYTES &&
-           held_bytes > MIN(context->spill->max_list_bytes, MAX_BLOCK_BYTES);
-}
-
-/* Write the rows of `from` to disk. `to` gets the links that came before them, and one more. */
-static Status
-write_out(const AggregateContext *context, HostState *to, HostState from)
-{
-    Value values[2], records;
-    SpillBlock block;
-
-    TRY(concat_methods.final(context, &from.records, &records));
-    size_t links_bytes = records.length - from.row_bytes;
-    char *rows = (char *)records.bytes + links_bytes;
-
-    TRY(spill_write(context->spill->file, rows, from.row_bytes, context->memory, &block,
-                    context->err));
-    *(uint8_t *)rows = LINK_RECORD;
-    memcpy(rows + 1, &block, sizeof block);
-    values[0] = value_blob(records.bytes, (uint32_t)(links_bytes + LINK_BYTES));
-    TRY(list_add(context, to, values, from.position));
-    records_free(context, records);
-    return STATUS_OK;
+    memcpy(&record, at, sizeof record);
+    return record;
 }
 
 static size_t
@@ -137,51 +107,93 @@ argument_bytes(Value value)
     return sizeof value + (value_has_bytes(value) ? value.length : 0);
 }
 
+/* As group_concat(record, '' ORDER BY keys). The keys start at values[2]; this sets the others. */
 static Status
-add_row(const AggregateContext *context, HostState *state, const Value *args, uint64_t position)
+list_add(const AggregateContext *context, HostState *state, const char *at, Value *values)
+{
+    AggregateCall call = *context->call;
+    AggregateContext concat = {.call = &call, .memory = context->memory, .err = context->err};
+    Record record = record_at(at);
+
+    call.nargs = 2;
+    values[0] = value_blob(at, record.size_bytes);
+    values[1] = value_text("", 0);
+    if (record.is_link)
+        state->nlinks++;
+    else
+        state->row_bytes += record.size_bytes;
+    return concat_methods.step(&concat, &state->records, values, record.position);
+}
+
+/* Writing a run copies the links too, so runs grow once there are very many of those. */
+static bool
+should_write_run(const AggregateContext *context, const HostState *state)
+{
+    size_t most_bytes =
+        MAX(MIN(context->spill->max_list_bytes / RUN_SHARE, MAX_RUN_BYTES), MIN_RUN_BYTES);
+
+    return !context->call->distinct && context->call->norder == 0 &&
+           state->row_bytes > MAX(most_bytes, state->nlinks * LINK_BYTES);
+}
+
+static Status
+write_run(const AggregateContext *context, HostState *state)
+{
+    Value sorted, values[2];
+    size_t run_bytes = 0;
+    char link[LINK_BYTES];
+    SpillBlock block;
+
+    TRY(concat_methods.final(context, &state->records, &sorted));
+    held_list_clear(&state->records.list, context->memory);
+    *state = (HostState){0};
+    char *run = (char *)sorted.bytes;
+
+    for (size_t offset = 0; offset < sorted.length;) {
+        Record record = record_at(run + offset);
+
+        if (record.is_link) {
+            TRY(list_add(context, state, run + offset, values));
+        } else {
+            memmove(run + run_bytes, run + offset, record.size_bytes);
+            run_bytes += record.size_bytes;
+        }
+        offset += record.size_bytes;
+    }
+    TRY(spill_write(context->spill->file, run, run_bytes, context->memory, &block, context->err));
+    memcpy(link, &(Record){record_at(run).position, LINK_BYTES, .is_link = true}, sizeof(Record));
+    memcpy(link + sizeof(Record), &block, sizeof block);
+    context_free(context->memory, run, sorted.length);
+    return list_add(context, state, link, values);
+}
+
+static Status
+host_step(const AggregateContext *context, void *state, const Value *args, uint64_t position)
 {
     const AggregateCall *call = context->call;
-    size_t values_bytes = (2 + call->norder) * sizeof(Value), record_bytes = 1;
+    size_t values_bytes = (2 + call->norder) * sizeof(Value), record_bytes = sizeof(Record);
     Value *values;
 
+    if (call->filter != NULL && args[0].type == TYPE_NULL)
+        return STATUS_OK;
     for (uint32_t i = 0; i < call->nargs; i++)
         record_bytes += argument_bytes(args[i]);
     if (record_bytes > VALUE_MAX_BYTES)
         return FAIL(context->err, STATUS_TOO_BIG, "string or blob too big");
     TRY_ALLOC(values, context_alloc(context->memory, values_bytes + record_bytes));
-    char *at = (char *)values + values_bytes;
+    memcpy(values + 2, args + call->nargs, call->norder * sizeof *values);
+    Record header = {position, (uint32_t)record_bytes, (uint16_t)call->nargs, .is_link = false};
+    char *record = (char *)values + values_bytes;
+    char *at = mempcpy(record, &header, sizeof header);
 
-    values[0] = value_blob(at, (uint32_t)record_bytes);
-    *at++ = (char)call->nargs;
     for (uint32_t i = 0; i < call->nargs; i++) {
         at = mempcpy(at, &args[i], sizeof args[i]);
         if (value_has_bytes(args[i]))
             at = mempcpy(at, args[i].bytes, args[i].length);
     }
-    memcpy(values + 2, args + call->nargs, call->norder * sizeof *values);
-    TRY(list_add(context, state, values, position));
+    TRY(list_add(context, state, record, values));
     context_free(context->memory, values, values_bytes + record_bytes);
-    state->position = position;
-    state->row_bytes += record_bytes;
-    return STATUS_OK;
-}
-
-static Status
-host_step(const AggregateContext *context, void *untyped, const Value *args, uint64_t position)
-{
-    HostState *state = untyped;
-
-    if (context->call->filter != NULL && args[0].type == TYPE_NULL)
-        return STATUS_OK;
-    TRY(add_row(context, state, args, position));
-    if (!should_write_out(context, state, state->row_bytes))
-        return STATUS_OK;
-    HostState full = *state;
-
-    *state = (HostState){.position = position};
-    TRY(write_out(context, state, full));
-    held_list_clear(&full.records.list, context->memory);
-    return STATUS_OK;
+    return should_write_run(context, state) ? write_run(context, state) : STATUS_OK;
 }
 
 static Status
@@ -190,61 +202,92 @@ host_merge(const AggregateContext *context, void *untyped, const void *untyped_f
     HostState *state = untyped;
     const HostState *from = untyped_from;
 
-    state->is_merged = true;
-    state->records.last_is_open = false;
-    if (should_write_out(context, from, state->records.list.string.length + from->row_bytes))
-        return write_out(context, state, *from);
-    return concat_methods.merge(context, &state->records, &from->records);
+    TRY(concat_methods.merge(context, &state->records, &from->records));
+    state->row_bytes += from->row_bytes;
+    state->nlinks += from->nlinks;
+    return should_write_run(context, state) ? write_run(context, state) : STATUS_OK;
 }
 
 /* ---- Handing a group to the host ---- */
 
-/* Returns where the record ends. */
-static const char *
-record_read(const char *at, Value *args, uint32_t *nargs)
+/* It takes over the bytes of `records`. */
+static Status
+open_run(HostRows *rows, Value records)
 {
-    *nargs = (uint8_t)*at++;
-    for (uint32_t i = 0; i < *nargs; i++) {
-        memcpy(&args[i], at, sizeof args[i]);
-        if (value_has_bytes(args[i]))
-            args[i].bytes = at + sizeof args[i];
-        at += argument_bytes(args[i]);
-    }
-    return at;
+    OpenRun run = {.next = rows->runs, .records = records};
+
+    TRY_ALLOC(rows->runs, context_copy(rows->context->memory, &run, sizeof run));
+    return STATUS_OK;
 }
 
 static Status
-follow_link(HostRows *rows)
+follow_link(HostRows *rows, const char *link)
 {
     const AggregateContext *context = rows->context;
     SpillBlock block;
+    char *bytes;
 
-    memcpy(&block, rows->next + 1, sizeof block);
-    rows->next += LINK_BYTES;
-    TRY_ALLOC(rows->block,
-              context_resize(context->memory, rows->block, rows->block_bytes, block.size_bytes));
-    rows->block_bytes = block.size_bytes;
-    rows->block_offset = 0;
-    return spill_read(context->spill->file, &block, rows->block, context->memory, context->err);
+    memcpy(&block, link + sizeof(Record), sizeof block);
+    TRY_NEW_DIRTY(bytes, block.size_bytes, context->memory);
+    TRY(spill_read(context->spill->file, &block, bytes, context->memory, context->err));
+    return open_run(rows, value_blob(bytes, block.size_bytes));
+}
+
+static const char *
+run_head(const OpenRun *run)
+{
+    return run->records.bytes + run->offset;
+}
+
+/* Free the runs that have ended, and take the earliest record of the others; or NULL. */
+static const char *
+take_record(HostRows *rows)
+{
+    OpenRun *earliest = NULL;
+
+    for (OpenRun **place = &rows->runs; *place != NULL;) {
+        OpenRun *run = *place;
+
+        if (run->offset == run->records.length) {
+            *place = run->next;
+            context_free(rows->context->memory, (void *)run->records.bytes, run->records.length);
+            context_free(rows->context->memory, run, sizeof *run);
+            continue;
+        }
+        if (earliest == NULL ||
+            record_at(run_head(run)).position < record_at(run_head(earliest)).position)
+            earliest = run;
+        place = &run->next;
+    }
+    if (earliest == NULL)
+        return NULL;
+    const char *record = run_head(earliest);
+
+    earliest->offset += record_at(record).size_bytes;
+    return record;
 }
 
 Status
 host_rows_next(HostRows *rows, Value *args, uint32_t *nargs, bool *has_row)
 {
     const AggregateContext *context = rows->context;
+    const char *at;
 
     if (++rows->count % ROWS_BETWEEN_CHECKS == 0)
         TRY(query_check(context->spill->query, context->err));
-    *has_row = rows->block_offset < rows->block_bytes || rows->next != rows->end;
+    while ((at = take_record(rows)) != NULL && record_at(at).is_link)
+        TRY(follow_link(rows, at));
+    *has_row = at != NULL;
     if (!*has_row)
         return STATUS_OK;
-    if (rows->block_offset == rows->block_bytes && (uint8_t)*rows->next == LINK_RECORD)
-        TRY(follow_link(rows));
-    if (rows->block_offset < rows->block_bytes)
-        rows->block_offset =
-            (size_t)(record_read(rows->block + rows->block_offset, args, nargs) - rows->block);
-    else
-        rows->next = record_read(rows->next, args, nargs);
+    *nargs = record_at(at).nargs;
+    at += sizeof(Record);
+    for (uint32_t i = 0; i < *nargs; i++) {
+        memcpy(&args[i], at, sizeof args[i]);
+        if (value_has_bytes(args[i]))
+            args[i].bytes = at + sizeof args[i];
+        at += argument_bytes(args[i]);
+    }
     if (context->call->filter != NULL)
         unescape(&args[0], nargs);
     return STATUS_OK;
@@ -255,17 +298,12 @@ host_final(const AggregateContext *context, void *state, Value *result)
 {
     const HostAggregate *aggregate = (const HostAggregate *)context->call->function;
     HostRows rows = {.context = context};
-    Value records;
+    Value sorted;
 
-    TRY(concat_methods.final(context, &((HostState *)state)->records, &records));
-    if (records.type != TYPE_NULL) {
-        rows.next = records.bytes;
-        rows.end = records.bytes + records.length;
-    }
-    TRY(aggregate->run(context, &rows, result));
-    context_free(context->memory, rows.block, rows.block_bytes);
-    records_free(context, records);
-    return STATUS_OK;
+    TRY(concat_methods.final(context, &((HostState *)state)->records, &sorted));
+    if (sorted.type != TYPE_NULL)
+        TRY(open_run(&rows, sorted));
+    return aggregate->run(context, &rows, result);
 }
 
 const AggregateMethods host_methods = {
