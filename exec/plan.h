@@ -48,6 +48,10 @@ typedef struct Plan {
      * decided when it runs, and input of one morsel wakes nobody.
      */
     bool parallel;
+
+    /* The subqueries in its own expressions, for EXPLAIN. One may be listed twice. */
+    const Subquery **subqueries;
+    uint32_t nsubqueries;
 } Plan;
 
 /* Reads `nread` columns, filters on them, and emits the first `ncolumns`. */

@@ -1,6 +1,6 @@
 /*
  * Binding aggregate and window calls. Each becomes a column of a node that its block puts above
- * FROM at the end, and calls that are spelt alike share one.
+ * FROM at the end, and equal calls share one.
  */
 #include "engine/binder/binder.h"
 

@@ -5,7 +5,7 @@
 #include "exec/function/function.h"
 #include "exec/window/window_function.h"
 
-/* A function that the binder spells itself, because it does not evaluate every argument. */
+/* A function that the binder expands itself, because it does not evaluate every argument. */
 typedef struct SpecialForm {
     const char *name;
     uint16_t min_args, max_args;

@@ -66,10 +66,10 @@ make_reader(Binder *binder, const Cte *cte, NodeKind kind, BoundRelation *relati
     *relation = cte->shape;
     TRY_ALLOC(relation->root, node_leaf(binder->memory, kind));
     TRY_ALLOC(relation->outputs, context_copy(binder->memory, cte->shape.outputs,
-                                              relation->noutputs * sizeof(OutputColumn)));
+                                              relation->noutputs * sizeof(BoundOutput)));
     relation->root->name = cte->syntax->name.text;
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        OutputColumn *output = &relation->outputs[i];
+        BoundOutput *output = &relation->outputs[i];
 
         TRY_ALLOC(output->operand.expr,
                   column_expr(column_new(binder->memory, relation->root, output->seen_as)));
@@ -169,9 +169,9 @@ bind_step(Binder *binder, Cte *cte, Surroundings around, QueryBlock *blocks, Bou
 
     TRY(bind_recursive_terms(binder, cte, around, blocks, step));
     TRY_ALLOC(shape->outputs,
-              context_copy(binder->memory, shape->outputs, shape->noutputs * sizeof(OutputColumn)));
+              context_copy(binder->memory, shape->outputs, shape->noutputs * sizeof(BoundOutput)));
     for (uint32_t i = 0; i < MIN(shape->noutputs, step->noutputs); i++) {
-        OutputColumn united = shape->outputs[i];
+        BoundOutput united = shape->outputs[i];
 
         output_unite(&united, &step->outputs[i].operand);
         is_changed |= united.operand.affinity != shape->outputs[i].operand.affinity;

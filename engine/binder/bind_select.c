@@ -23,7 +23,7 @@ static const char *const operation_names[] = {
 };
 
 void
-output_unite(OutputColumn *output, const Operand *next)
+output_unite(BoundOutput *output, const Operand *next)
 {
     output->collation_from_later_term |= output->operand.strength == COLLATION_ABSENT;
     output->has_mixed_affinity |= output->operand.affinity != next->affinity;
@@ -61,7 +61,7 @@ relation_append(Binder *binder, LogicalNode *node, BoundRelation *relation,
     TRY(node_add_input(memory, node, next->root));
     relation->root = node;
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        OutputColumn *output = &relation->outputs[i];
+        BoundOutput *output = &relation->outputs[i];
 
         if (is_new)
             TRY_ALLOC(
@@ -116,7 +116,7 @@ bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder or
 static bool
 equal_rows_may_differ(const BoundRelation *relation)
 {
-    for (const OutputColumn *output = relation->outputs;
+    for (const BoundOutput *output = relation->outputs;
          output < relation->outputs + relation->noutputs; output++)
         if (output->operand.collation != COLLATE_BINARY ||
             (output->operand.types & MAY_BE_NUMBER) == MAY_BE_NUMBER)
@@ -148,7 +148,7 @@ static void
 adopt_collations(BoundRelation *relation, const BoundRelation *later)
 {
     for (uint32_t i = 0; i < MIN(relation->noutputs, later->noutputs); i++) {
-        OutputColumn *output = &relation->outputs[i];
+        BoundOutput *output = &relation->outputs[i];
 
         if (output->operand.strength == COLLATION_ABSENT) {
             output->collation_from_later_term = true;

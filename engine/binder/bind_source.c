@@ -95,7 +95,7 @@ read_integers_as_reals(MemoryContext *memory, BoundRelation *relation)
 {
     LogicalNode *map = NULL;
 
-    for (OutputColumn *output = relation->outputs; output < relation->outputs + relation->noutputs;
+    for (BoundOutput *output = relation->outputs; output < relation->outputs + relation->noutputs;
          output++) {
         if (!output->has_mixed_affinity || output->operand.affinity != AFFINITY_REAL)
             continue;
@@ -117,7 +117,7 @@ add_relation(QueryBlock *block, const AstSource *source, AstSchema schema, Bound
     TRY(relation_make_names_unique(block->binder, relation));
     TRY(read_integers_as_reals(block->binder->memory, relation));
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        const OutputColumn *output = &relation->outputs[i];
+        const BoundOutput *output = &relation->outputs[i];
         FromField field = {output->seen_as,
                            output->seen_as,
                            source_alias(source),

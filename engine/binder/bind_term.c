@@ -26,7 +26,7 @@ bind_star(QueryBlock *block, const AstResultColumn *star)
     uint32_t before = block->noutputs;
 
     for (const FromField *field = block->fields; field < block->fields + block->nfields; field++) {
-        OutputColumn output = {field->unqualified, field->title, field->name, .alias = field->name};
+        BoundOutput output = {field->unqualified, field->title, field->name, .alias = field->name};
 
         if (field->is_rowid ||
             (star->star_table == NULL ? field->is_merged
@@ -46,9 +46,9 @@ bind_star(QueryBlock *block, const AstResultColumn *star)
 static Status
 bind_result_column(QueryBlock *block, const AstResultColumn *column)
 {
-    OutputColumn output = {.name = column->source != NULL ? column->source : "",
-                           .alias = column->alias,
-                           .syntax = column->expr};
+    BoundOutput output = {.name = column->source != NULL ? column->source : "",
+                          .alias = column->alias,
+                          .syntax = column->expr};
     const AstExpr *core = skip_collate(column->expr);
     const FromField *field = NULL;
 
@@ -226,7 +226,7 @@ stack_results(QueryBlock *block, Exprs results, BoundRelation *relation)
 
     relation->noutputs = block->noutputs;
     TRY_ALLOC(relation->outputs,
-              context_copy(memory, block->outputs, block->noutputs * sizeof(OutputColumn)));
+              context_copy(memory, block->outputs, block->noutputs * sizeof(BoundOutput)));
     for (uint32_t i = 0; i < results.count; i++) {
         const char *name = i < block->noutputs ? block->outputs[i].name : NULL;
 
@@ -299,7 +299,7 @@ bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
     TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
     relation->root->values.nrows = values->nrows;
     for (uint32_t i = 0; i < values->ncolumns; i++) {
-        OutputColumn output = {.syntax = values->cells[i]};
+        BoundOutput output = {.syntax = values->cells[i]};
         LogicalColumn *column;
 
         TRY_ALLOC(output.name, context_printf(memory, "column%u", i + 1));
@@ -321,7 +321,7 @@ bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
     }
     relation->noutputs = block->noutputs;
     TRY_ALLOC(relation->outputs,
-              context_copy(memory, block->outputs, block->noutputs * sizeof(OutputColumn)));
+              context_copy(memory, block->outputs, block->noutputs * sizeof(BoundOutput)));
     return STATUS_OK;
 }
 

@@ -22,7 +22,7 @@
 #include "engine/parser/lookup.h"
 
 /* A result column of a SELECT. */
-typedef struct OutputColumn {
+typedef struct BoundOutput {
     Operand operand;       /* its expression is a LogicalColumn, once the relation is complete */
     const char *name;      /* as sqlite3_column_name() */
     const char *seen_as;   /* its name in a query around it */
@@ -32,12 +32,12 @@ typedef struct OutputColumn {
     /* The compound compares by that collation, but a query around it sees only the first term's. */
     bool collation_from_later_term;
     bool has_mixed_affinity; /* the terms of its compound differ in affinity */
-} OutputColumn;
+} BoundOutput;
 
 /* A bound SELECT. */
 typedef struct BoundRelation {
     LogicalNode *root;
-    OutputColumn *outputs;
+    BoundOutput *outputs;
     uint32_t noutputs;
     Operand last_term; /* the first column as the last SELECT of a compound describes it */
 } BoundRelation;
@@ -123,7 +123,7 @@ typedef struct QueryBlock {
     bool has_series;
     LogicalNode *first_scan;
 
-    OutputColumn *outputs; /* over the fields, before any grouping */
+    BoundOutput *outputs; /* over the fields, before any grouping */
     uint32_t noutputs;
     Lookup outputs_by_alias, outputs_by_expr;
     LogicalNode *aggregate; /* NULL until something needs it */
@@ -164,7 +164,7 @@ const FromField *block_find_field(QueryBlock *block, const AstColumnName *name);
 bool name_is_truth(QueryBlock *block, const AstExpr *syntax, bool *truth);
 Status block_add_field(QueryBlock *block, FromField field);
 Status block_index_fields(QueryBlock *block);
-Status block_add_output(QueryBlock *block, OutputColumn output, int32_t offset);
+Status block_add_output(QueryBlock *block, BoundOutput output, int32_t offset);
 uint32_t block_find_output(const QueryBlock *block, const Expr *expr);
 uint32_t block_find_alias(const QueryBlock *block, const char *name, bool from_stars_too);
 bool field_is_of_table(const FromField *field, const char *table);
@@ -239,4 +239,4 @@ Status bind_limit(Binder *binder, Surroundings around, const AstSelect *select,
                   BoundRelation *relation);
 Status relation_append(Binder *binder, LogicalNode *node, BoundRelation *relation,
                        const BoundRelation *next, const AstTerm *term);
-void output_unite(OutputColumn *output, const Operand *next);
+void output_unite(BoundOutput *output, const Operand *next);

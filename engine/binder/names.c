@@ -9,7 +9,7 @@
 typedef struct NameMatch {
     QueryBlock *block;
     const FromField *field;
-    const OutputColumn *alias;
+    const BoundOutput *alias;
     uint32_t count;
 } NameMatch;
 
@@ -33,7 +33,7 @@ block_index_fields(QueryBlock *block)
 }
 
 Status
-block_add_output(QueryBlock *block, OutputColumn output, int32_t offset)
+block_add_output(QueryBlock *block, BoundOutput output, int32_t offset)
 {
     MemoryContext *memory = block->binder->memory;
     uint32_t place = block->noutputs;
@@ -63,7 +63,7 @@ block_find_alias(const QueryBlock *block, const char *name, bool from_stars_too)
 {
     for (LookupScan scan = {.hash = name_hash(name)};
          lookup_next(&block->outputs_by_alias, &scan);) {
-        const OutputColumn *output = &block->outputs[scan.item];
+        const BoundOutput *output = &block->outputs[scan.item];
 
         if (output->alias != NULL && name_equal(output->alias, name) &&
             (from_stars_too || output->syntax != NULL))
@@ -260,7 +260,7 @@ block_used_since(QueryBlock *block, uint32_t clock)
 }
 
 static Status
-bind_alias(QueryBlock *owner, const OutputColumn *alias, Operand *result)
+bind_alias(QueryBlock *owner, const BoundOutput *alias, Operand *result)
 {
     uint32_t allowed = owner->allowed;
     Status status;

@@ -19,120 +19,23 @@ add_child(OutlineBuilder *builder, OutlineNode *parent, OutlineNode *child,
     return STATUS_OK;
 }
 
-/* `expr` may be NULL. */
+/* Hang the subqueries of one plan node below `node`, unless they are shown already. */
 static Status
-search_expr(OutlineBuilder *builder, OutlineNode *node, const Expr *expr)
+add_subplans(OutlineBuilder *builder, OutlineNode *node, const Plan *plan)
 {
-    OutlineNode *child;
+    for (uint32_t i = 0; i < plan->nsubqueries; i++) {
+        const Subquery *subquery = plan->subqueries[i];
+        uint32_t *number = &builder->subplan_numbers[subquery->plan->id];
+        OutlineNode *child;
 
-    if (expr == NULL)
-        return STATUS_OK;
-    for (uint32_t i = 0; i < expr->nargs; i++)
-        TRY(search_expr(builder, node, expr->args[i]));
-    if (expr->kind != EXPR_SUBQUERY || builder->subplan_numbers[expr->subquery->plan->id] > 0)
-        return STATUS_OK;
-
-    const Plan *plan = expr->subquery->plan;
-
-    builder->subplan_numbers[plan->id] = ++builder->nsubplans;
-    TRY(build_node(builder, plan, &child));
-    child->subplan_number = builder->subplan_numbers[plan->id];
-    return add_child(builder, node, child,
-                     expr->subquery->ncorrelated > 0 ? "SubPlan" : "InitPlan");
-}
-
-static Status
-search_list(OutlineBuilder *builder, OutlineNode *node, const Expr *const *exprs, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        TRY(search_expr(builder, node, exprs[i]));
-    return STATUS_OK;
-}
-
-static Status
-search_keys(OutlineBuilder *builder, OutlineNode *node, const SortKey *keys, uint32_t nkeys)
-{
-    for (uint32_t i = 0; i < nkeys; i++)
-        TRY(search_expr(builder, node, keys[i].expr));
-    return STATUS_OK;
-}
-
-static Status
-search_call(OutlineBuilder *builder, OutlineNode *node, const AggregateCall *call)
-{
-    TRY(search_list(builder, node, call->args, call->nargs));
-    TRY(search_keys(builder, node, call->order, call->norder));
-    return search_expr(builder, node, call->filter);
-}
-
-static Status
-search_join(OutlineBuilder *builder, OutlineNode *node, const JoinPlan *join)
-{
-    for (uint32_t i = 0; i < join->nkeys; i++)
-        TRY(search_list(builder, node, (const Expr *[]){join->keys[i].probe, join->keys[i].build},
-                        2));
-    return search_expr(builder, node, join->residual);
-}
-
-static Status
-search_aggregate(OutlineBuilder *builder, OutlineNode *node, const AggregatePlan *aggregate)
-{
-    TRY(search_list(builder, node, aggregate->keys, aggregate->nkeys));
-    for (uint32_t i = 0; i < aggregate->ncalls; i++)
-        TRY(search_call(builder, node, &aggregate->calls[i]));
-    return search_list(builder, node, aggregate->bare, aggregate->nbare);
-}
-
-static Status
-search_window(OutlineBuilder *builder, OutlineNode *node, const WindowPlan *window)
-{
-    TRY(search_list(builder, node, window->partition, window->npartition));
-    for (const WindowCall *call = window->calls; call < window->calls + window->ncalls; call++) {
-        TRY(search_call(builder, node, &call->call));
-        TRY(search_list(builder, node, (const Expr *[]){call->start.distance, call->end.distance},
-                        2));
+        if (*number > 0)
+            continue;
+        *number = ++builder->nsubplans;
+        TRY(build_node(builder, subquery->plan, &child));
+        child->subplan_number = *number;
+        TRY(add_child(builder, node, child, subquery->ncorrelated > 0 ? "SubPlan" : "InitPlan"));
     }
-    return search_keys(builder, node, window->order, window->norder);
-}
-
-/* Hang the subqueries of one plan node's own expressions below `node`. */
-static Status
-search_plan(OutlineBuilder *builder, OutlineNode *node, const Plan *plan)
-{
-    const SeriesPlan *series = (const SeriesPlan *)plan;
-    const ValuesPlan *values = (const ValuesPlan *)plan;
-    const SortPlan *sort = (const SortPlan *)plan;
-    const LimitPlan *limit = (const LimitPlan *)plan;
-    const RecursionPlan *recursion = (const RecursionPlan *)plan;
-
-    switch (plan->kind) {
-    case PLAN_SCAN:
-        return search_expr(builder, node, ((const ScanPlan *)plan)->filter);
-    case PLAN_SERIES:
-        return search_list(builder, node,
-                           (const Expr *[]){series->start, series->stop, series->step}, 3);
-    case PLAN_VALUES:
-        return search_list(builder, node, values->cells, (size_t)values->nrows * plan->ncolumns);
-    case PLAN_FILTER:
-        return search_expr(builder, node, ((const FilterPlan *)plan)->predicate);
-    case PLAN_PROJECT:
-        return search_list(builder, node, ((const ProjectPlan *)plan)->columns, plan->ncolumns);
-    case PLAN_JOIN:
-        return search_join(builder, node, (const JoinPlan *)plan);
-    case PLAN_AGGREGATE:
-        return search_aggregate(builder, node, (const AggregatePlan *)plan);
-    case PLAN_SORT:
-        TRY(search_keys(builder, node, sort->keys, sort->nkeys));
-        return search_list(builder, node, (const Expr *[]){sort->limit, sort->offset}, 2);
-    case PLAN_WINDOW:
-        return search_window(builder, node, (const WindowPlan *)plan);
-    case PLAN_LIMIT:
-        return search_list(builder, node, (const Expr *[]){limit->limit, limit->offset}, 2);
-    case PLAN_RECURSION:
-        return search_keys(builder, node, recursion->order, recursion->norder);
-    default:
-        return STATUS_OK;
-    }
+    return STATUS_OK;
 }
 
 static bool
@@ -187,9 +90,9 @@ build_node(OutlineBuilder *builder, const Plan *top, OutlineNode **result)
     for (uint32_t i = 0; i < plan->ninputs; i++)
         TRY(add_input(builder, node, i));
     for (; top != plan; top = top->inputs[0])
-        TRY(search_plan(builder, node, top));
+        TRY(add_subplans(builder, node, top));
     *result = node;
-    return search_plan(builder, node, plan);
+    return add_subplans(builder, node, plan);
 }
 
 Status

@@ -5,13 +5,13 @@
 #define JOIN_WORDS "NATURAL LEFT RIGHT FULL OUTER INNER CROSS"
 
 enum JoinWord {
-    JOIN_NATURAL = 1 << 1,
-    JOIN_LEFT = 1 << 2,
-    JOIN_RIGHT = 1 << 3,
-    JOIN_FULL = 1 << 4,
-    JOIN_OUTER = 1 << 5,
-    JOIN_INNER = 1 << 6,
-    JOIN_CROSS = 1 << 7,
+    WORD_NATURAL = 1 << 1,
+    WORD_LEFT = 1 << 2,
+    WORD_RIGHT = 1 << 3,
+    WORD_FULL = 1 << 4,
+    WORD_OUTER = 1 << 5,
+    WORD_INNER = 1 << 6,
+    WORD_CROSS = 1 << 7,
 };
 
 bool
@@ -180,15 +180,15 @@ parse_join_operator(Parser *parser, AstJoinKind *kind, bool *natural, bool *foun
     *found = words != 0 || parser_at(parser, TOKEN_JOIN);
     if (!*found)
         return STATUS_OK;
-    bool left = words & (JOIN_LEFT | JOIN_FULL);
-    bool right = words & (JOIN_RIGHT | JOIN_FULL);
+    bool left = words & (WORD_LEFT | WORD_FULL);
+    bool right = words & (WORD_RIGHT | WORD_FULL);
 
-    if (words & (left || right ? JOIN_INNER | JOIN_CROSS : JOIN_OUTER))
+    if (words & (left || right ? WORD_INNER | WORD_CROSS : WORD_OUTER))
         return FAIL_AT(parser->err, offset, "unknown join type: %.*s",
                        parser->previous_end - offset, parser->sql.bytes + offset);
     if (left || right)
         *kind = !right ? AST_JOIN_LEFT : !left ? AST_JOIN_RIGHT : AST_JOIN_FULL;
-    *natural = words & JOIN_NATURAL;
+    *natural = words & WORD_NATURAL;
     return parser_expect(parser, TOKEN_JOIN);
 }
 

@@ -14,7 +14,7 @@ describe_columns(Binder *binder, BoundRelation *relation, PlannedSelect *planned
     TRY(relation_make_names_unique(binder, relation));
     TRY_NEW_DIRTY(columns, relation->noutputs, binder->memory);
     for (uint32_t i = 0; i < relation->noutputs; i++) {
-        const OutputColumn *output = &relation->outputs[i];
+        const BoundOutput *output = &relation->outputs[i];
 
         columns[i] = (ResultColumn){output->name, output->seen_as, output->operand.declared_type,
                                     output->operand.affinity, output->operand.keeps_numbers};

@@ -10,7 +10,7 @@ plan_new(Lowering *lowering, PlanKind kind, size_t size_bytes, double rows, Lowe
         *plan = (Plan){kind, lowering->planned->nnodes++, lowered->columns.count,
                        .estimated_rows = rows, .parallel = lowering->parallel};
     lowering->planned->max_columns = MAX(lowering->planned->max_columns, lowered->columns.count);
-    lowered->plan = plan;
+    lowering->plan = lowered->plan = plan;
     return plan;
 }
 
@@ -127,12 +127,24 @@ lower_subquery(const Lowering *around, NestedQuery *nested)
 }
 
 static Status
-lower_reference(void *lowering, const Expr *expr, const Expr **replacement)
+lower_reference(void *state, const Expr *expr, const Expr **replacement)
 {
+    Lowering *lowering = state;
+    Expr *call;
+
     if (expr->kind == EXPR_COLUMN)
         return lower_column(lowering, column_of(expr), replacement);
-    if (expr->kind == EXPR_SUBQUERY && expr->subquery->plan == NULL)
-        return lower_subquery(lowering, nested_of(expr));
+    if (expr->kind != EXPR_SUBQUERY)
+        return STATUS_OK;
+    if (expr->subquery->plan == NULL)
+        TRY(lower_subquery(lowering, nested_of(expr)));
+
+    /* The arguments go first, so that EXPLAIN numbers subplans from left to right. */
+    TRY_ALLOC(call, context_copy(lowering->memory, expr, sizeof *expr));
+    TRY(lower_exprs(lowering, (Exprs){expr->args, expr->nargs}, &call->args));
+    TRY_APPEND(lowering->plan->subqueries, lowering->plan->nsubqueries, call->subquery,
+               lowering->memory);
+    *replacement = call;
     return STATUS_OK;
 }
 

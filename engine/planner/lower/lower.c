@@ -180,12 +180,10 @@ lower_limit(const Lowering *around, const LogicalNode *node, const Columns *want
     const LogicalNode *below = node->inputs[0];
     Lowering lowering = *around;
     ParallelChoice choice;
-    const Expr *count, *offset;
+    const Expr *count = node->limit.count, *offset = node->limit.offset;
     const Plan *input;
     LimitPlan *limit;
 
-    TRY(lower_expr(&lowering, node->limit.count, &count));
-    TRY(lower_expr(&lowering, node->limit.offset, &offset));
     choice =
         begin_region(&lowering, below,
                      offset == NULL || below->kind == NODE_SORT ? node->rows : INFINITY, false);
@@ -193,10 +191,10 @@ lower_limit(const Lowering *around, const LogicalNode *node, const Columns *want
     if (below->kind == NODE_SORT) {
         SortPlan *sort = (SortPlan *)lowered->plan;
 
-        sort->limit = count;
-        sort->offset = offset;
+        TRY(lower_expr(&lowering, count, &sort->limit));
+        TRY(lower_expr(&lowering, offset, &sort->offset));
         sort->plan.estimated_rows = node->rows;
-        count = expr_traits(node->limit.count) & NOT_REPEATABLE ? NULL : count;
+        count = expr_traits(count) & NOT_REPEATABLE ? NULL : count;
         offset = NULL;
     }
     TRY(finish_region(&lowering, choice, wanted, lowered));
@@ -204,8 +202,8 @@ lower_limit(const Lowering *around, const LogicalNode *node, const Columns *want
         return STATUS_OK;
     input = lowered->plan;
     TRY_ALLOC(limit, plan_new(&lowering, PLAN_LIMIT, sizeof *limit, node->rows, lowered));
-    limit->limit = count;
-    limit->offset = offset;
+    TRY(lower_expr(&lowering, count, &limit->limit));
+    TRY(lower_expr(&lowering, offset, &limit->offset));
     return plan_add_input(&lowering, &limit->plan, input);
 }
 

@@ -20,6 +20,7 @@ typedef struct Lowering {
     const PlannerSettings *settings;
     Marks *marks;
     PlannedSelect *planned;
+    Plan *plan;           /* the latest from plan_new(), whose expressions are being lowered */
     bool qualifies_names; /* EXPLAIN shows a column with its table */
     bool parallel;        /* the nodes that are being made run on several threads */
     bool repeats;         /* they will run many times, so on one thread */
@@ -90,7 +91,7 @@ Status list_positions(Lowering *lowering, Columns columns, const uint32_t **posi
 /* Make the plan emit exactly `wanted`, in that order. */
 Status arrange(Lowering *lowering, Columns wanted, Lowered *lowered);
 
-/* `expr` may be NULL, and so may the items of `exprs`. */
+/* These lower expressions of the plan that was made last. Any expression may be NULL. */
 Status lower_expr(Lowering *lowering, const Expr *expr, const Expr **physical);
 Status lower_exprs(Lowering *lowering, Exprs exprs, const Expr ***physical);
 Status lower_conditions(Lowering *lowering, Exprs conditions, const Expr **physical);

@@ -43,9 +43,9 @@ lower_window_call(Lowering *lowering, const LogicalColumn *column, WindowCall *p
         .exclusion = (FrameExclusion)frame->exclude,
         .states_exclusion = frame->states_exclusion,
     };
+    TRY(lower_call(lowering, column, &physical->call));
     TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_START], &physical->start.distance));
-    TRY(lower_expr(lowering, call_extras(column)[CALL_FRAME_END], &physical->end.distance));
-    return lower_call(lowering, column, &physical->call);
+    return lower_expr(lowering, call_extras(column)[CALL_FRAME_END], &physical->end.distance);
 }
 
 /* `lowered` has the columns of the input, which the window passes on. */
@@ -71,10 +71,10 @@ make_window_plan(Lowering *lowering, const UsedWindow *window, PlanKind kind, Lo
     plan->calls = calls;
     plan->max_rank = node->window.max_rank;
     TRY(lower_exprs(lowering, node->window.partition, &plan->partition));
-    if (plan->norder > 0)
-        TRY(lower_sort_keys(lowering, node->window.order, &plan->order));
     for (uint32_t i = 0; i < plan->ncalls; i++)
         TRY(lower_window_call(lowering, window->calls.items[i], &calls[i]));
+    if (plan->norder > 0)
+        TRY(lower_sort_keys(lowering, node->window.order, &plan->order));
     return plan_add_input(lowering, &plan->plan, input);
 }
 

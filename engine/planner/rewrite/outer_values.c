@@ -11,11 +11,14 @@ can_be_copied(const LogicalNode *node)
                     node->kind == NODE_FILTER || node->kind == NODE_MAP ||
                     node->kind == NODE_JOIN || node->kind == NODE_APPEND;
 
-    if (node->kind == NODE_STORED && node->stored->root->kind == NODE_RECURSION)
-        return false; /* with a second reader, an endless one would be stored */
-    for (uint32_t i = 0; is_plain && i < node->ninputs; i++)
-        is_plain = can_be_copied(node->inputs[i]);
-    return is_plain && (node_traits(node) & NOT_REPEATABLE) == 0;
+    if (!is_plain || (node_traits(node) & NOT_REPEATABLE) != 0)
+        return false;
+    if (node->kind == NODE_STORED) /* With a second reader, an endless recursion would be stored. */
+        return node->stored->root->kind != NODE_RECURSION;
+    for (uint32_t i = 0; i < node->ninputs; i++)
+        if (!can_be_copied(node->inputs[i]))
+            return false;
+    return true;
 }
 
 /* A filter on top need not be copied whole, since more rows do no harm. */

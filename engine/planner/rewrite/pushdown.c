@@ -33,8 +33,8 @@
 typedef struct Restatement {
     const LogicalNode *node;
     uint32_t input;
-    size_t size; /* of the condition so far */
-    size_t room; /* what the conditions before it have left of MAX_RESTATED_SIZE */
+    size_t size;   /* of the condition so far */
+    size_t budget; /* what the conditions before it have left of MAX_RESTATED_SIZE */
     bool has_grown;
     bool is_blocked;
 } Restatement;
@@ -59,7 +59,7 @@ restate_column(void *state, const Expr *expr, const Expr **replacement)
         restatement->has_grown |= (*replacement)->nargs > 0;
         restatement->is_blocked =
             (expr_traits(*replacement) & NOT_REPEATABLE) != 0 ||
-            ((*replacement)->nargs > 0 && restatement->size > restatement->room);
+            ((*replacement)->nargs > 0 && restatement->size > restatement->budget);
     }
     return STATUS_OK;
 }
@@ -91,19 +91,19 @@ push_into_input(Optimiser *optimiser, LogicalNode *node, uint32_t input, Exprs c
                 Exprs *staying)
 {
     MemoryContext *memory = optimiser->memory;
-    size_t room = MAX_RESTATED_SIZE;
+    size_t budget = MAX_RESTATED_SIZE;
     Exprs passing = {0};
 
     for (uint32_t i = 0; i < conditions.count; i++) {
         const Expr *condition = conditions.items[i];
-        Restatement restatement = {node, input, expr_size(condition), room,
+        Restatement restatement = {node, input, expr_size(condition), budget,
                                    .is_blocked = !may_try_to_pass(node, condition)};
 
         if (!restatement.is_blocked)
             TRY(expr_rewrite(memory, &condition, restate_column, &restatement));
         if (!restatement.is_blocked) {
             if (restatement.has_grown)
-                room -= MIN(room, restatement.size);
+                budget -= MIN(budget, restatement.size);
             TRY(conditions_add(memory, &passing, condition));
         } else if (input == 0) {
             TRY(exprs_add(memory, staying, conditions.items[i]));
@@ -138,8 +138,9 @@ bound_ranks(LogicalNode *window, Exprs conditions)
     if (window->columns.count > 1 || function == NULL ||
         window_function_kind(function) > WINDOW_RANK)
         return;
-    for (uint32_t i = 0; window->window.max_rank == 0 && i < conditions.count; i++)
-        window->window.max_rank = upper_bound(conditions.items[i], column);
+    for (uint32_t i = 0; i < conditions.count; i++)
+        if (window->window.max_rank == 0)
+            window->window.max_rank = upper_bound(conditions.items[i], column);
 }
 
 static bool
