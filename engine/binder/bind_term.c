@@ -200,10 +200,12 @@ bind_clauses(QueryBlock *block, const AstTerm *term, AstOrder order, LogicalNode
         TRY(bind_group_key(block, term->group_by.items[i], i));
     if (term->having != NULL && block->aggregate == NULL)
         return BIND_FAIL(block, term->having->offset, "HAVING clause on a non-aggregate query");
-    block->allowed = ALLOW_ALIASES | (block->aggregate != NULL ? ALLOW_AGGREGATES : 0);
-    TRY(bind_into(block, term->having, &clauses->having));
-    block->allowed |= ALLOW_WINDOWS;
-    return bind_order(block, order, clauses);
+    /* SQLite lists the aggregates of HAVING last, and the last min or max picks the bare row. */
+    block->allowed =
+        ALLOW_ALIASES | ALLOW_WINDOWS | (block->aggregate != NULL ? ALLOW_AGGREGATES : 0);
+    TRY(bind_order(block, order, clauses));
+    block->allowed &= ~(uint32_t)ALLOW_WINDOWS;
+    return bind_into(block, term->having, &clauses->having);
 }
 
 static Status

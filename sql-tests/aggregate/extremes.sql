@@ -65,3 +65,6 @@ SELECT g, id, max(i), min(r) FILTER (WHERE g > 4) FROM n GROUP BY g;
 -- @row NULL|w
 SELECT max(a) FILTER (WHERE b = 'w'), b FROM few;
 SELECT g, id, max(holey) FILTER (WHERE id BETWEEN 100 AND 108) FROM n GROUP BY g;
+-- An extreme in HAVING counts as later than one in ORDER BY.
+-- @row 1|x
+SELECT a > 0 AS k, b FROM few WHERE a > 0 GROUP BY k HAVING min(a) > 0 ORDER BY max(a);
