@@ -62,9 +62,7 @@
     X(PRESORTED_INPUT, "presorted_input")               \
     X(MOVED_ROWS, "moved_rows")                         \
     X(SHARED_CUTOFF, "shared_cutoff")                   \
-    X(TOP_N_PER_GROUP, "top_n_per_group")               \
-    X(SORT_AHEAD, "sort_ahead")                         \
-    X(GATHER_RETIRING, "gather_retiring")
+    X(TOP_N_PER_GROUP, "top_n_per_group")
 
 #define FAST_PATH_CONSTANT(constant, name) FAST_##constant,
 typedef enum FastPath { FAST_PATH_LIST(FAST_PATH_CONSTANT) NFAST_PATHS } FastPath;

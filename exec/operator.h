@@ -78,7 +78,6 @@ struct Operator {
     /* Set by start() if next_round() may find work, which then gets every worker. */
     bool may_have_rounds;
 
-    bool has_one_cursor;    /* set before open(), if the round is read through a Stream */
     size_t allowance_bytes; /* set by operator_claim_memory() */
     OperatorReport report;
 
@@ -105,8 +104,7 @@ struct Cursor {
      */
     Batch output;
 
-    bool resuming;    /* the last transform() said FLOW_HAVE_MORE */
-    bool is_retiring; /* a source may end with its morsel: another thread will take the rest */
+    bool resuming; /* the last transform() said FLOW_HAVE_MORE */
 
     /* Private to pipeline.c. */
     uint64_t nrows, elapsed_ns;

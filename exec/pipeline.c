@@ -239,12 +239,6 @@ lane_next(Lane *lane, const Batch **batch, Error *err)
     return STATUS_OK;
 }
 
-void
-lane_retire(Lane *lane)
-{
-    lane->cursors[0]->is_retiring = true;
-}
-
 /* The lowest operator with more to emit becomes the source. */
 static Status
 find_round(Operator *op, bool *has_round, Error *err)
@@ -384,10 +378,8 @@ stream_next(Stream *stream, const Batch **batch, Error *err)
     while (!stream->has_ended) {
         bool has_round;
 
-        if (stream->lane == NULL && pipeline_morsels(stream->top) > 0) {
-            ((Operator *)pipeline_source(stream->top))->has_one_cursor = true;
+        if (stream->lane == NULL && pipeline_morsels(stream->top) > 0)
             TRY(lane_open(stream->top, 0, &stream->lane, err));
-        }
         while (stream->lane != NULL) {
             TRY(lane_next(stream->lane, batch, err));
             if (*batch == NULL)

@@ -60,9 +60,6 @@ Status lane_open(Operator *top, uint32_t worker, Lane **opened, Error *err);
 /* The next batch, which may be empty and still tells the morsel; NULL when the round has ended. */
 Status lane_next(Lane *lane, const Batch **batch, Error *err);
 
-/* Ask the source to claim no further morsel. Some other lane must run to the end. */
-void lane_retire(Lane *lane);
-
 void lane_close(Lane *lane); /* NULL is allowed */
 
 /* With every lane ended and closed, move to the next round if there is one. */

@@ -3,7 +3,7 @@
 
 #include "exec/aggregate/group_worker.h"
 #include "exec/pool.h"
-#include "storage/table/order.h"
+#include "storage/util/merge_sort.h"
 
 /* However many workers share the least work_mem, each can get something done. */
 #define MIN_SHARE_BYTES (32 * KIB)

@@ -57,12 +57,11 @@ comes_before(const Frontier *queue, const QueuedRow *a, const QueuedRow *b)
 {
     for (uint32_t i = 0; i < queue->nkeys; i++) {
         Value left = a->values[queue->first_key + i], right = b->values[queue->first_key + i];
-        int order = value_compare(left, right, COLLATE_BINARY);
+        int order = value_compare_ordered(left, right, queue->keys[i].descending,
+                                          queue->keys[i].nulls_first);
 
-        if ((left.type == TYPE_NULL) != (right.type == TYPE_NULL))
-            return (left.type == TYPE_NULL) == queue->keys[i].nulls_first;
         if (order != 0)
-            return (order < 0) != queue->keys[i].descending;
+            return order < 0;
     }
     return a->number < b->number;
 }

@@ -10,17 +10,9 @@
  * Nobody waits for ever. The leader waits only for the sender with the lowest morsel, and only
  * while that ring is empty; so that sender is not waiting for room, and it publishes at the start
  * of every morsel, after a bounded stretch without rows, and when it ends.
- *
- * A bare scan makes rows faster than they can be packed. If the leader finds itself waiting longer
- * for a sender's morsel than it takes over one of its own, it retires the senders and goes on
- * alone.
  */
 #include "exec/gather/sender.h"
 #include "storage/vector/packed_batch.h"
-
-/* Enough morsels to judge by, and only cheap ones: otherwise a wait means a busy machine. */
-#define RETIRE_MIN_MORSELS 3
-#define RETIRE_MAX_MORSEL_NS 1000000
 
 /* Where the leader stands with one sender; channel 0 is its own lane. */
 typedef struct Channel {
@@ -47,8 +39,6 @@ typedef struct Gather {
     Channel *held;          /* whose message the last output lies in */
     DsmSegment *attached;   /* or which segment, if it came by reference */
     Vector *columns;
-    uint64_t began_ns, waited_ns;
-    uint64_t nown_morsels, nsent_morsels;
 } Gather;
 
 static Status
@@ -84,9 +74,6 @@ begin_round(Gather *gather, Error *err)
 
     for (uint32_t i = 1; i <= nsenders; i++)
         gather->channels[i].receiver = exchange_open_ring(&gather->exchange, i);
-    gather->exchange.should_retire = false;
-    gather->began_ns = clock_now_ns();
-    gather->waited_ns = gather->nown_morsels = gather->nsent_morsels = 0;
     job_launch(&gather->job, gather->op.query->pool, nsenders, sender_run, &gather->exchange);
     gather->is_running = true;
     for (uint32_t i = 0; i <= gather->job.nlaunched; i++) {
@@ -151,7 +138,6 @@ advance_own_lane(Gather *gather, Error *err)
     TRY(lane_next(gather->lane, &batch, err));
     own->is_open = batch != NULL;
     if (batch != NULL) {
-        gather->nown_morsels += batch->morsel != own->morsel || gather->nown_morsels == 0;
         own->morsel = batch->morsel;
         gather->own_batch = batch->nrows > 0 ? batch : NULL;
     }
@@ -170,7 +156,6 @@ receive(Gather *gather, Channel *channel, Batch *output)
     gather->held = channel;
     if (message->kind == MESSAGE_MORSEL) {
         channel->morsel = message->morsel;
-        gather->nsent_morsels++;
         release_message(gather);
         return true;
     }
@@ -180,24 +165,6 @@ receive(Gather *gather, Channel *channel, Batch *output)
     batch_unpack(gather->attached != NULL ? dsm_address(gather->attached) : message + 1, output);
     output->morsel = 0;
     return true;
-}
-
-static void
-wait_for_senders(Gather *gather)
-{
-    uint64_t before_ns = clock_now_ns(), own_ns = before_ns - gather->began_ns - gather->waited_ns;
-
-    if (gather->nown_morsels >= RETIRE_MIN_MORSELS) {
-        uint64_t morsel_ns = own_ns / gather->nown_morsels;
-
-        if (morsel_ns < RETIRE_MAX_MORSEL_NS &&
-            gather->waited_ns > morsel_ns * gather->nsent_morsels &&
-            query_takes_path(gather->op.query, FAST_GATHER_RETIRING))
-            gather->exchange.should_retire = true;
-    }
-    gather->op.report.gather.nreceiver_waits++;
-    latch_wait(gather->exchange.leader_latch);
-    gather->waited_ns += clock_now_ns() - before_ns;
 }
 
 /* One step towards the next batch, which may leave `output` empty. */
@@ -222,7 +189,8 @@ gather_step(Gather *gather, Batch *output, Error *err)
     } else if (channel == own || !receive(gather, channel, output)) {
         if (own->is_open && gather->own_batch == NULL)
             return advance_own_lane(gather, err);
-        wait_for_senders(gather);
+        gather->op.report.gather.nreceiver_waits++;
+        latch_wait(gather->exchange.leader_latch);
     }
     return STATUS_OK;
 }

@@ -41,8 +41,7 @@ exchange_create(Exchange *exchange, Operator *input, uint32_t nsenders, MemoryCo
     /* From 1 kB a chunk is aligned to a cache line, and at any usual ring size it is a segment. */
     TRY_NEW_DIRTY(shared, MAX(KIB, sizeof(Latch) + nsenders * sender_bytes), memory);
     memset(shared, 0, sizeof(Latch));
-    *exchange =
-        (Exchange){input, (Latch *)shared, shared + sizeof(Latch), sender_bytes, capacity, false};
+    *exchange = (Exchange){input, (Latch *)shared, shared + sizeof(Latch), sender_bytes, capacity};
     return STATUS_OK;
 }
 
@@ -122,8 +121,6 @@ send_lane(Sender *sender, Lane *lane, Error *err)
     for (;;) {
         const Batch *batch;
 
-        if (atomic_load_explicit(&sender->exchange->should_retire, memory_order_relaxed))
-            lane_retire(lane);
         TRY(lane_next(lane, &batch, err));
         if (batch == NULL)
             return STATUS_OK;

@@ -27,7 +27,6 @@ typedef struct Exchange {
     uint8_t *senders;
     size_t sender_bytes;
     size_t ring_capacity_bytes;
-    _Atomic bool should_retire; /* the leader sets it when it would be faster alone */
 } Exchange;
 
 Status exchange_create(Exchange *exchange, Operator *input, uint32_t nsenders,

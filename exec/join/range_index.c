@@ -2,7 +2,7 @@
 #include "exec/join/join.h"
 
 #include "exec/expr/scalar.h"
-#include "exec/sort/ordering.h"
+#include "exec/sort/in_memory/sample_sort.h"
 
 /* With fewer rows on either side, or fewer pairs than a morsel has rows, trying all is as fast. */
 #define MIN_SIDE_ROWS 8
@@ -87,24 +87,10 @@ order_rows(BoundSort *sort, Error *err)
         {&sort->layout.cells[NUMBER_CELL], sort->domains[NUMBER_CELL],
          .descending = sort->bound > 0},
     };
-    uint32_t nrows = sort->rows.count;
-    Chunk chunk = {.rows = sort->rows};
-    Ordering ordering = {
-        .query = op->query,
-        .memory = sort->scratch,
-        .nworkers = operator_participants(op, divide_up(nrows, op->query->settings.morsel_size)),
-        .row_bytes = sort->layout.row_bytes,
-        .chunks = {&chunk, 1, nrows},
-        .end = nrows,
-    };
-    KeyCode prefixes[NCELLS + 1];
-    uint64_t *starts, nmorsels;
+    uint32_t nworkers =
+        operator_participants(op, divide_up(sort->rows.count, op->query->settings.morsel_size));
 
-    TRY(key_code_init(prefixes, keys, NCELLS, sort->scratch));
-    ordering.code = prefixes[NCELLS];
-    TRY(ordering_build(&ordering, err));
-    TRY(ordering_cut(&ordering, &ordering.code, &starts, &nmorsels, err));
-    return ordering_read(&ordering, 0, nrows, NULL, sort->scratch, &sort->rows);
+    return sort_rows(op->query, nworkers, keys, NCELLS, sort->scratch, &sort->rows, err);
 }
 
 static uint32_t

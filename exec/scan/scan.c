@@ -176,7 +176,7 @@ scan_produce(Cursor *cursor, Flow *flow, Error *err)
     Scan *scan = (Scan *)cursor->op;
     TableSlice *slice = &self->slice, batch;
 
-    if (slice->position == self->morsel_end && (cursor->is_retiring || !claim_morsel(scan, self))) {
+    if (slice->position == self->morsel_end && !claim_morsel(scan, self)) {
         *flow = FLOW_DONE;
         return STATUS_OK;
     }

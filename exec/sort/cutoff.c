@@ -106,7 +106,8 @@ decide_loop(Cutoff *cutoff, const KeyColumn *key, Vector vector, Layout layout, 
         int order;
 
         if (layout == LAYOUT_TAGGED || (vector.nulls != NULL && vector.nulls[entry]))
-            order = key_compare_values(key, vector_entry_value(&vector, entry), last);
+            order = value_compare_ordered(vector_entry_value(&vector, entry), last, descending,
+                                          key->nulls_first);
         else if (LIKELY(comes_after(&vector, entry, layout, descending, last, &text)))
             continue;
         else

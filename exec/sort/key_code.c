@@ -32,18 +32,6 @@ typedef struct CodeBuilder {
     uint64_t nbits;
 } CodeBuilder;
 
-int
-key_compare_values(const KeyColumn *key, Value a, Value b)
-{
-    if (a.type == TYPE_NULL || b.type == TYPE_NULL) {
-        int order = (a.type != TYPE_NULL) - (b.type != TYPE_NULL);
-
-        return key->nulls_first ? order : -order;
-    }
-    return key->descending ? value_compare(b, a, COLLATE_BINARY)
-                           : value_compare(a, b, COLLATE_BINARY);
-}
-
 static void
 add_part(CodeBuilder *builder, KeyPart part, PartKind kind, uint64_t nbits)
 {

@@ -46,9 +46,6 @@ typedef struct KeyColumn {
     bool nulls_first;
 } KeyColumn;
 
-/* Negative if `a` comes before `b` in the key's order. */
-int key_compare_values(const KeyColumn *key, Value a, Value b);
-
 /* `prefixes[n]`, for n from 0 to `ncolumns`, becomes the code of the first n keys. */
 Status key_code_init(KeyCode *prefixes, const KeyColumn *columns, uint32_t ncolumns,
                      MemoryContext *memory);

@@ -2,6 +2,7 @@
 #include "exec/sort/radix.h"
 
 #include "exec/sort/chunks.h"
+#include "storage/util/merge_sort.h"
 
 #define MAX_INSERTION_ROWS 24
 #define MAX_DIGIT_BITS 11
@@ -76,24 +77,19 @@ insertion_sort(SortEntry *entries, size_t count)
     }
 }
 
-/* By comparing whole keys. */
-static void
-merge_sort(const Radix *radix, uint64_t position, SortEntry *entries, size_t count)
+/* The keys of rows that agree before `position`. */
+typedef struct KeySuffix {
+    const KeyCode *code;
+    uint64_t position;
+} KeySuffix;
+
+static bool
+suffix_precedes(const void *context, const void *a, const void *b)
 {
-    size_t half = count / 2, left = 0, right = half;
-    SortEntry *lefts = radix->scratch;
+    const KeySuffix *suffix = context;
+    const SortEntry *left = a, *right = b;
 
-    if (count < 2)
-        return;
-    merge_sort(radix, position, entries, half);
-    merge_sort(radix, position, entries + half, count - half);
-    memcpy(lefts, entries, half * sizeof *entries);
-    for (size_t to = 0; left < half; to++) {
-        bool takes_right = right < count && key_compare(radix->code, position, entries[right].row,
-                                                        lefts[left].row) < 0;
-
-        entries[to] = takes_right ? entries[right++] : lefts[left++];
-    }
+    return key_compare(suffix->code, suffix->position, left->row, right->row) < 0;
 }
 
 /* The bits of a word that the passes order by: those of `word - min` from `shift` up. */
@@ -204,7 +200,8 @@ sort_ties(const Radix *radix, uint64_t position, SortEntry *entries, size_t coun
     const KeyCode *code = radix->code;
 
     if (count == 2 || depth > MAX_DEPTH) {
-        merge_sort(radix, position, entries, count);
+        merge_sort(entries, count, sizeof *entries, suffix_precedes, &(KeySuffix){code, position},
+                   radix->scratch);
         return;
     }
     if (key_word(code, position, entries[0].row) ==

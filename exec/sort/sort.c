@@ -49,9 +49,8 @@ sort_open(Cursor *base, Error *err)
     if (capacity == 0)
         return STATUS_OK;
     TRY(vector_buffers_create(&cursor->buffers, op->plan->ncolumns, capacity, base->memory));
-    TRY(sort_reader_open(((SortOperator *)base->op)->sorter, capacity, base->memory,
-                         &cursor->reader));
-    return op->has_one_cursor ? sort_reader_get_help(cursor->reader) : STATUS_OK;
+    return sort_reader_open(((SortOperator *)base->op)->sorter, capacity, base->memory,
+                            &cursor->reader);
 }
 
 static Status

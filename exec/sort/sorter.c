@@ -2,7 +2,6 @@
 #include "exec/sort/sorter.h"
 
 #include "exec/pipeline.h"
-#include "exec/sort/ahead.h"
 #include "exec/sort/collector.h"
 #include "exec/sort/external.h"
 
@@ -35,8 +34,7 @@ struct SortReader {
     uint32_t max_rows;
     uint64_t morsel;
     uint64_t rank, end;
-    Merger *merger;   /* NULL until the morsel is first read */
-    SortAhead *ahead; /* or NULL */
+    Merger *merger; /* NULL until the morsel is first read */
 };
 
 /* A top-N sort on a column lets the scan skip what its cutoff rules out. */
@@ -424,17 +422,6 @@ sort_reader_open(Sorter *sorter, uint32_t max_rows, MemoryContext *memory, SortR
     return STATUS_OK;
 }
 
-Status
-sort_reader_get_help(SortReader *reader)
-{
-    Ordering *ordering = &reader->sorter->ordering;
-
-    if (ordering->nranges < 2 || ordering->nworkers < 2 ||
-        !query_takes_path(ordering->query, FAST_SORT_AHEAD))
-        return STATUS_OK;
-    return sort_ahead_start(ordering, reader->memory, &reader->ahead);
-}
-
 bool
 sort_reader_claim(SortReader *reader, uint64_t *morsel)
 {
@@ -488,8 +475,6 @@ sort_reader_next(SortReader *reader, Rows *rows, Error *err)
     if (sorter->intake.has_spilled)
         return read_merged(reader, rows, err);
     reader->rank += count;
-    if (reader->ahead != NULL)
-        TRY(sort_ahead_await(reader->ahead, reader->rank, err));
     return ordering_read(&sorter->ordering, reader->rank - count, count, reader->pointers,
                          reader->memory, rows);
 }

@@ -63,9 +63,6 @@ void sorter_report(const Sorter *sorter);
 Status sort_reader_open(Sorter *sorter, uint32_t max_rows, MemoryContext *memory,
                         SortReader **opened);
 
-/* Before the first claim, if there will be no other reader: see ahead.h. */
-Status sort_reader_get_help(SortReader *reader);
-
 /* Move to the next morsel that nobody has; false if there is none. */
 bool sort_reader_claim(SortReader *reader, uint64_t *morsel);
 

@@ -112,7 +112,8 @@ expected_order(const Sample *sample, uint32_t nkeys, const uint8_t *a, const uin
     int order = 0;
 
     for (const KeyColumn *key = sample->keys; key < sample->keys + nkeys && order == 0; key++)
-        order = key_compare_values(key, cell_value(key->cell, a), cell_value(key->cell, b));
+        order = value_compare_ordered(cell_value(key->cell, a), cell_value(key->cell, b),
+                                      key->descending, key->nulls_first);
     return sign_of(order);
 }
 

@@ -87,10 +87,12 @@ seek_value(GroupPlace *place, const FrameRule *rule, const FrameBound *bound, bo
     }
     while (place->index < limit) {
         Value other = partition_value(partition, rule->key.cell, place->index);
+        int order;
 
         if (bound->kind == EDGE_PRECEDING)
             other = shift_value(rule, other, bound->distance);
-        if (key_compare_values(&rule->key, other, current) >= (int)is_end)
+        order = value_compare_ordered(other, current, rule->key.descending, rule->key.nulls_first);
+        if (order > 0 || (order == 0 && !is_end))
             break;
         place->index = partition_group_end(partition, place->index);
     }

@@ -38,7 +38,7 @@ FROM generate_series(1, 800);
 SELECT id FROM stairs ORDER BY s, id;
 SELECT id FROM stairs ORDER BY s DESC, id;
 
--- Without rings the leader alone reads, and the workers sort ahead of it; it may also stop early.
+-- Without rings the leader alone reads, and so sorts every bucket; it may also stop early.
 CREATE TABLE shuffled_for_one AS SELECT n * 7919 % 5003 AS k, n FROM generate_series(1, 5000) n;
 -- @with parallel_setup_cost=0, parallel_tuple_cost=1000, morsel_size=8, max_parallel_workers_per_gather=3
 SELECT * FROM shuffled_for_one ORDER BY k, n;

@@ -3,7 +3,7 @@
  * metadata names, so it cannot disagree with them, and a crash leaks none.
  */
 #include "storage/file/disk.h"
-#include "storage/table/order.h"
+#include "storage/util/merge_sort.h"
 
 static bool
 block_before(const void *blocks, uint32_t a, uint32_t b)

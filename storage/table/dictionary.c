@@ -2,7 +2,7 @@
 #include "storage/table/dictionary.h"
 
 #include "storage/file/stored.h"
-#include "storage/table/order.h"
+#include "storage/util/merge_sort.h"
 #include "storage/vector/hash.h"
 
 /* Beyond this the table falls out of the cache, and work on entries saves little over rows. */

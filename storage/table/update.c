@@ -4,8 +4,8 @@
  * An update is first a patch, which single-row reads see. Settling encodes each patched segment
  * anew, once however many of its rows changed; the group's other segments stay shared.
  */
-#include "storage/table/order.h"
 #include "storage/table/version.h"
+#include "storage/util/merge_sort.h"
 #include "storage/vector/hash.h"
 
 #define POSITION_BITS 48

@@ -2,8 +2,8 @@
 #include "storage/table/writer.h"
 
 #include "storage/file/stored.h"
-#include "storage/table/order.h"
 #include "storage/table/version.h"
+#include "storage/util/merge_sort.h"
 
 /* A shorter run shares its group with the worker's next ones: a segment takes at least a page. */
 #define MIN_OWN_GROUP_ROWS 256

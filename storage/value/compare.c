@@ -77,3 +77,14 @@ value_compare(Value a, Value b, Collation collation)
         return compare_nocase(a, b);
     return compare_binary(without_trailing_spaces(a), without_trailing_spaces(b));
 }
+
+int
+value_compare_ordered(Value a, Value b, bool descending, bool nulls_first)
+{
+    if (a.type == TYPE_NULL || b.type == TYPE_NULL) {
+        int order = (a.type != TYPE_NULL) - (b.type != TYPE_NULL);
+
+        return nulls_first ? order : -order;
+    }
+    return descending ? value_compare(b, a, COLLATE_BINARY) : value_compare(a, b, COLLATE_BINARY);
+}

@@ -135,6 +135,12 @@ bool value_is_true(Value value);
 /* Negative, zero or positive in the order NULL, numbers, TEXT, BLOB. NULL equals NULL here. */
 int value_compare(Value a, Value b, Collation collation);
 
+/*
+ * The order of one term of ORDER BY: negative if `a` comes first. `nulls_first` speaks of the
+ * output, whatever the direction. A collation is applied before, as a conversion of the values.
+ */
+int value_compare_ordered(Value a, Value b, bool descending, bool nulls_first);
+
 Value value_arithmetic(Arithmetic operation, Value a, Value b);
 
 /* Whether the text, spaces around it aside, is a decimal number: INTEGER or REAL as it is spelt. */
