@@ -133,6 +133,21 @@ scattered_deletes_free_memory_once_no_reader_needs_it(void **state)
 }
 
 static void
+a_few_long_rows_give_their_room_back(void **state)
+{
+    sheaf *db = *state;
+
+    run(db,
+        "CREATE TABLE t AS SELECT value AS id, randomblob(iif(value %% 100 = 1, 50000, 5)) AS b "
+        "FROM generate_series(1, 10000)");
+    int64_t full_bytes = lasting_bytes(db);
+
+    run(db, "DELETE FROM t WHERE length(b) > 5");
+    assert_in_range(lasting_bytes(db), 0, full_bytes / 4);
+    expect(db, "SELECT sum(rowid = id), sum(length(b)) FROM t", "9900|49500;");
+}
+
+static void
 a_full_database_gets_its_room_back(void **state)
 {
     sheaf *db = *state;
@@ -294,6 +309,7 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_rolling_table_stops_growing),
         database_test(scattered_deletes_free_memory_once_no_reader_needs_it),
+        database_test(a_few_long_rows_give_their_room_back),
         database_test(a_full_database_gets_its_room_back),
         cmocka_unit_test(reclaiming_writes_only_the_groups_that_it_shrinks),
         cmocka_unit_test(random_changes_give_the_rows_and_rowids_of_sqlite),

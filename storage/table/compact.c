@@ -131,6 +131,40 @@ table_compact(Table **table, Cancel cancel, Error *err)
     return status;
 }
 
+/* A segment that cannot be read counts for nothing: it could not be copied either. */
+static size_t
+measure_deleted_strings(const Table *table, const Group *group, const Segment *segment)
+{
+    size_t size_bytes = 0;
+    Segment pin = {0};
+
+    if (segment->domain.max_length > 0 && segment_pin(&segment, &pin) == STATUS_OK) {
+        SegmentView view = segment_view(segment, 0);
+
+        for (uint32_t row = 0; row < segment->nrows; row++) {
+            if (row < group->nrows && table_has_row(table, group->first + row))
+                continue;
+            Value value = segment_get(&view, row);
+
+            size_bytes += value_has_bytes(value) ? value.length : 0;
+        }
+    }
+    segment_release(&pin);
+    return size_bytes;
+}
+
+static size_t
+deleted_string_bytes(const Table *table, Group *group, uint32_t nlive)
+{
+    if (group->measured_nlive != nlive) {
+        group->measured_nlive = nlive;
+        group->measured_bytes = 0;
+        for (uint32_t i = 0; i < group->ncolumns; i++)
+            group->measured_bytes += measure_deleted_strings(table, group, &group->segments[i]);
+    }
+    return group->measured_bytes;
+}
+
 typedef struct GroupUse {
     size_t live_bytes;
     size_t gain_bytes; /* by copying its live rows; 0 unless it is at least half deleted */
@@ -139,16 +173,21 @@ typedef struct GroupUse {
 static GroupUse
 group_use(const Table *table, uint32_t index)
 {
-    const Group *group = table_group(table, index);
+    Group *group = table_group(table, index);
     uint32_t nlive = count_live_rows(table, group), nstored = group->nrows;
-    size_t total_bytes = group_total_bytes(group);
+    size_t total_bytes = group_total_bytes(group), longest_row_bytes = 0;
 
-    /* Rows that were trimmed off the table's end are still in their segments. */
-    for (uint32_t i = 0; i < group->ncolumns; i++)
+    for (uint32_t i = 0; i < group->ncolumns; i++) {
+        /* Rows that were trimmed off the table's end are still in their segments. */
         nstored = MAX(nstored, group->segments[i].nrows);
-    size_t live_bytes = total_bytes * nlive / nstored;
+        longest_row_bytes += group->segments[i].domain.max_length;
+    }
+    size_t dead_bytes = total_bytes - total_bytes * nlive / nstored;
 
-    return (GroupUse){live_bytes, nlive <= nstored / 2 ? total_bytes - live_bytes : 0};
+    /* A few long rows may be most of the group. Only then is it worth reading them to find out. */
+    if (2 * dead_bytes < total_bytes && 2 * (nstored - nlive) * longest_row_bytes >= total_bytes)
+        dead_bytes = MIN(deleted_string_bytes(table, group, nlive), total_bytes);
+    return (GroupUse){total_bytes - dead_bytes, 2 * dead_bytes >= total_bytes ? dead_bytes : 0};
 }
 
 static bool
@@ -215,6 +254,8 @@ share_group(Table *table, const Table *from, const Group *group)
 
     TRY(group_copy(table->dsm, group, group->ncolumns, &copy));
     copy->stored = stored_retain(group->stored);
+    copy->measured_nlive = group->measured_nlive;
+    copy->measured_bytes = group->measured_bytes;
     Status status = table_add_groups(table, &copy, 1);
 
     block_release(copy);

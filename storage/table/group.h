@@ -12,6 +12,10 @@ typedef struct Group {
     uint32_t nrows; /* its segments may have more, which are ignored */
     uint32_t ncolumns;
     Stored *stored; /* its description, once it is committed; only the writer uses this */
+
+    /* The writer's: the bytes of its deleted strings when it last had so many live rows. */
+    uint32_t measured_nlive;
+    size_t measured_bytes;
     Segment segments[];
 } Group;
 
