@@ -5,7 +5,8 @@
  * they were. So a database notes the identity of its process, and the child leaves the copy alone.
  *
  * The child also gets the descriptors. A lock on a file lasts as long as any copy of the descriptor
- * does, and so does the room of a spill file, so a child closes ours before fork() returns.
+ * does, and so do the room of a spill file and the end of a pipe. A child therefore closes ours
+ * before fork() returns.
  */
 #pragma once
 
@@ -35,4 +36,4 @@ void process_allow_forks(void);
  * stream. A fork() waits meanwhile, so the open must not block.
  */
 int process_open(const char *path, int flags, mode_t mode);
-int process_close(int fd);
+int process_close(int fd); /* never close() one: a child would close whatever took its number */

@@ -151,6 +151,7 @@ a_child_leaves_a_spilling_query_alone(void **state)
     pid_t child = start_child();
 
     if (child == 0) {
+        child_check(count_open_files() == 0);
         child_check(sheaf_finalize(sort) == SHEAF_OK && sheaf_close(db) == SHEAF_OK);
         _exit(0);
     }
@@ -169,7 +170,8 @@ an_idle_child_keeps_no_lock_of_a_dead_writer(void **state)
     int started[2], finish[2];
     char byte;
 
-    assert_true(pipe(started) == 0 && pipe(finish) == 0);
+    assert_ok(pipe(started));
+    assert_ok(pipe(finish));
     pid_t writer = start_child();
 
     if (writer == 0) {
@@ -258,7 +260,8 @@ relative_paths_outlast_a_change_of_directory(void **state)
     sheaf *db;
 
     (void)state;
-    assert_true(mkdir("home", 0700) == 0 && mkdir("away", 0700) == 0 && stat("home", &home) == 0);
+    assert_true(mkdir("home", 0700) == 0 && mkdir("away", 0700) == 0);
+    assert_ok(stat("home", &home));
     assert_ok(symlink("home/new.sheaf", "link.sheaf"));
     assert_ok(sheaf_open("link.sheaf", &db));
     run(db, "SET temp_directory = 'home'; SET work_mem = '256kB'");

@@ -1,14 +1,15 @@
 /* Whole reads and writes, nameless files, and durable names. */
 #include "storage/io/file.h"
 
-#include "shm/compiler.h"
+#include "shm/latch.h"
+#include "shm/process.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 ssize_t
@@ -92,15 +93,16 @@ file_write_at(int fd, const void *bytes, size_t size_bytes, uint64_t offset)
 int
 file_create_nameless(const char *directory)
 {
-    int fd = open(directory, O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600);
+    int fd = process_open(directory, O_TMPFILE | O_RDWR | O_EXCL, 0600);
     char path[PATH_MAX];
 
     if (fd >= 0 || (errno != EOPNOTSUPP && errno != EISDIR))
         return fd;
 
     /* This file system lacks O_TMPFILE, so the file has a name for a moment. */
-    snprintf(path, sizeof path, "%s/sheaf-XXXXXX", directory);
-    fd = mkostemp(path, O_CLOEXEC);
+    snprintf(path, sizeof path, "%s/sheaf-%x-%" PRIx64, directory, (unsigned)gettid(),
+             clock_now_ns());
+    fd = process_open(path, O_RDWR | O_CREAT | O_EXCL, 0600);
     if (fd >= 0)
         unlink(path);
     return fd;

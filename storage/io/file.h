@@ -25,7 +25,7 @@ ssize_t file_read_at(int fd, void *bytes, size_t size_bytes, uint64_t offset);
 /* Write all the bytes. */
 bool file_write_at(int fd, const void *bytes, size_t size_bytes, uint64_t offset);
 
-/* A file that has no name, so that nothing is left of it after a kill. Returns -1 on failure. */
+/* A file without a name, so that nothing is left of it after a kill; for process_close(). Or -1. */
 int file_create_nameless(const char *directory);
 
 /* Make a new or changed name durable, by syncing the directory that `path` is in. */

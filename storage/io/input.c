@@ -1,6 +1,7 @@
 /* Two layers: the descriptor, and gzip above it. */
 #include "storage/io/input.h"
 
+#include "shm/process.h"
 #include "storage/io/file.h"
 #include "storage/io/gzip.h"
 #include "storage/io/path.h"
@@ -129,7 +130,7 @@ close_input(void *argument)
     InputStream *input = argument;
 
     if (input->owns_fd)
-        close(input->fd);
+        process_close(input->fd);
 }
 
 static void
@@ -147,7 +148,7 @@ open_path(InputStream *input, const char *path)
         return;
     }
     /* Without O_NONBLOCK, opening a named pipe would wait for its writer, deaf to a cancel. */
-    input->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    input->fd = process_open(path, O_RDONLY | O_NONBLOCK, 0);
     input->owns_fd = input->fd >= 0;
 
     /* A socket cannot be opened by name. */
@@ -228,7 +229,7 @@ copy_pipe(const char *path, int copy, Cancel cancel, MemoryContext *memory, Erro
 static void
 close_copy(void *fd)
 {
-    close(*(int *)fd);
+    process_close(*(int *)fd);
 }
 
 static Status

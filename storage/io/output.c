@@ -2,6 +2,7 @@
 #include "storage/io/output.h"
 
 #include "shm/latch.h"
+#include "shm/process.h"
 #include "storage/io/file.h"
 #include "storage/io/gzip.h"
 #include "storage/io/input.h"
@@ -45,7 +46,7 @@ close_output(void *argument)
     OutputStream *output = argument;
 
     if (output->owns_fd)
-        close(output->fd);
+        process_close(output->fd);
     if (output->temporary != NULL)
         unlink(output->temporary);
 }
@@ -105,7 +106,7 @@ open_temporary(OutputStream *output, const struct stat *old, MemoryContext *memo
     TRY(follow_links(output, memory));
     snprintf(name, sizeof name, ".sheaf-%x-%" PRIx64 ".tmp", (unsigned)gettid(), clock_now_ns());
     TRY_ALLOC(temporary, path_beside(output->target, name, memory));
-    output->fd = open(temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, old != NULL ? 0600 : 0666);
+    output->fd = process_open(temporary, O_RDWR | O_CREAT | O_EXCL, old != NULL ? 0600 : 0666);
     if (output->fd < 0)
         return cannot_write(output, err);
     output->owns_fd = true;
@@ -119,7 +120,7 @@ static Status
 open_directly(OutputStream *output, bool is_pipe, Error *err)
 {
     for (;;) {
-        output->fd = open(output->name, O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC);
+        output->fd = process_open(output->name, O_WRONLY | O_APPEND | O_NONBLOCK, 0);
         output->owns_fd = output->fd >= 0;
         if (output->owns_fd)
             return STATUS_OK;
@@ -271,7 +272,7 @@ output_commit(OutputStream *output, Error *err)
     if (output->overwrites_target)
         return overwrite_target(output, err);
     output->owns_fd = false;
-    if (close(output->fd) != 0 || rename(output->temporary, output->target) != 0)
+    if (process_close(output->fd) != 0 || rename(output->temporary, output->target) != 0)
         return cannot_write(output, err);
     output->temporary = NULL;
     return file_sync_directory(output->target) ? STATUS_OK : cannot_write(output, err);

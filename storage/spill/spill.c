@@ -12,6 +12,7 @@
  */
 #include "storage/spill/spill.h"
 
+#include "shm/process.h"
 #include "storage/io/file.h"
 #include "storage/vector/hash.h"
 
@@ -53,7 +54,9 @@ spill_close(void *argument)
     SpillFile *file = argument;
 
     if (file->fd >= 0) {
-        close(file->fd);
+        /* Freeing a large file is slow, and the close holds a lock of the whole process. */
+        (void)!ftruncate(file->fd, 0);
+        process_close(file->fd);
         file->space->used_bytes -= file->length_bytes;
     }
     pthread_mutex_destroy(&file->lock);
