@@ -88,7 +88,7 @@ struct sheaf {
 /* ---- connection.c ---- */
 
 /* It takes over the caller's reference to the database. */
-Status connection_create(Database *database, Connection **connection);
+Status connection_create(Database *database, Connection **created);
 
 /* The last unlock frees a connection that is closing and has no statement left. */
 void connection_lock(Connection *connection);

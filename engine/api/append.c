@@ -11,6 +11,7 @@ flush(Statement *statement, Error *err)
     Queue *queue = &statement->queue;
     bool has_row;
 
+    TRY(statement_check_not_stepping(statement, err));
     if (queue->nrows == 0)
         return STATUS_OK;
     Status status = statement_step(statement, &has_row, err);
@@ -26,6 +27,7 @@ append(Statement *statement, Error *err)
     Queue *queue = &statement->queue;
     uint32_t width = statement->nparameters;
 
+    TRY(statement_check_not_stepping(statement, err));
     if (!insert_takes_queue(statement))
         return FAIL(err, STATUS_MISUSE,
                     "sheaf_append() takes an INSERT whose VALUES has only parameters and literals");

@@ -44,6 +44,7 @@ typedef struct CArguments {
     char *owned;       /* the text of the last %z, which is freed once it has been printed */
 } CArguments;
 
+// NOLINTBEGIN(clang-analyzer-valist.Uninitialized): sheaf_vmprintf() has started the list
 static Value
 read_text(CArguments *arguments, const PrintfConversion *conversion)
 {
@@ -81,6 +82,7 @@ read_argument(void *source, const PrintfConversion *conversion)
                           utf8_write((uint32_t)integer, arguments->character));
     return value_integer(strchr("uxXo", letter) ? (int64_t)(unsigned)integer : integer);
 }
+// NOLINTEND(clang-analyzer-valist.Uninitialized)
 
 char *
 sheaf_vmprintf(const char *format, va_list list)
