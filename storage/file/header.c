@@ -6,11 +6,7 @@
  * and since both come to say the same, damage to one cannot quietly bring back an older commit.
  */
 #include "storage/file/disk.h"
-#include "storage/file/magic.h"
 #include "storage/vector/hash.h"
-
-#include <fcntl.h>
-#include <unistd.h>
 
 #define FORMAT_VERSION 1
 #define SECOND_COPY_AT 4096
@@ -47,19 +43,6 @@ static bool
 has_magic(const HeaderCopy *copy)
 {
     return memcmp(copy->magic, MAGIC, sizeof MAGIC) == 0;
-}
-
-bool
-store_is_database(const char *path)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    HeaderCopy copy;
-    bool is_database =
-        fd >= 0 && pread(fd, &copy, sizeof copy, 0) == sizeof copy && has_magic(&copy);
-
-    if (fd >= 0)
-        close(fd);
-    return is_database;
 }
 
 static bool

@@ -8,11 +8,11 @@
  */
 #include "shm/process.h"
 #include "storage/file/metadata.h"
+#include "storage/io/file.h"
 #include "storage/table/version.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -99,15 +99,9 @@ static void
 sync_directory(const char *path)
 {
     char resolved[PATH_MAX];
-    int fd;
 
-    if (realpath(path, resolved) == NULL)
-        return;
-    fd = open(dirname(resolved), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0) {
-        fsync(fd);
-        close(fd);
-    }
+    if (realpath(path, resolved) != NULL)
+        file_sync_directory(resolved);
 }
 
 static Status
