@@ -37,7 +37,7 @@ def find_cycles(sources: Sources) -> list[str]:
         for included in map(Path, INCLUDE.findall(text)):
             if included.parent != path.parent:
                 examples[path.parent][included.parent] = f"{path} includes {included}"
-    faults = []
+    faults: list[str] = []
     while True:
         try:
             TopologicalSorter(examples).prepare()
