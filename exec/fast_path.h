@@ -31,7 +31,6 @@
     /* Expressions */                                   \
     X(VECTOR_KERNELS, "vector_kernels")                 \
     X(DICTIONARY_EXPRESSIONS, "dictionary_expressions") \
-    X(DICTIONARY_RANKS, "dictionary_ranks")             \
     X(BRANCHLESS_CASE, "branchless_case")               \
     X(DENSE_CONNECTIVES, "dense_connectives")           \
     X(COMPILED_PATTERNS, "compiled_patterns")           \

@@ -1,13 +1,11 @@
 /*
  * Starting and stopping operators, and sharing threads and memory among them.
  *
- * The structs of a plan's operators lie in one context, its family, and each operator's `memory` is
- * a child of that. So an operator that has stopped can still be looked at, and no operator's
+ * The structs of a plan's operators lie in one context, `plan_memory`, and each operator's `memory`
+ * is a child of that. So an operator that has stopped can still be looked at, and no operator's
  * memory counts towards another's.
  */
 #include "exec/operator.h"
-
-#include "exec/expr/evaluator.h"
 
 /* Below this an operator could not hold the buffers that spilling itself needs. */
 #define MIN_ALLOWANCE_BYTES (64 * KIB)
@@ -39,28 +37,30 @@ static const struct {
 };
 
 static Status
-operator_create(const Scope *scope, const Plan *plan, MemoryContext *family, Operator **created)
+operator_create(const Scope *scope, const Plan *plan, MemoryContext *plan_memory,
+                Operator **created)
 {
     const OperatorMethods *methods = operator_kinds[plan->kind].methods;
     Operator *op;
 
-    TRY_ALLOC(op, context_alloc_zero(family, MAX(methods->operator_bytes, sizeof *op)));
+    TRY_ALLOC(op, context_alloc_zero(plan_memory, MAX(methods->operator_bytes, sizeof *op)));
     op->plan = plan;
     op->scope = scope;
     op->query = scope->query;
     op->methods = methods;
-    op->family = family;
+    op->plan_memory = plan_memory;
     op->max_rows = UNKNOWN_ROWS;
     op->nparticipants = 1;
     pthread_mutex_init(&op->close_lock, NULL);
-    TRY_NEW_ARRAY(op->domains, plan->ncolumns, family);
-    TRY_ALLOC(op->memory, context_create(family, CONTEXT_ASET, operator_kinds[plan->kind].name));
+    TRY_NEW_ARRAY(op->domains, plan->ncolumns, plan_memory);
+    TRY_ALLOC(op->memory,
+              context_create(plan_memory, CONTEXT_ASET, operator_kinds[plan->kind].name));
     *created = op;
     return STATUS_OK;
 }
 
 static Status
-operator_run_start(Operator *op, const KeyFilter *filters, Error *err)
+operator_run_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     uint64_t began_ns = op->query->stats != NULL ? clock_now_ns() : 0;
 
@@ -88,12 +88,12 @@ operator_start(const Scope *scope, const Plan *plan, MemoryContext *parent, Oper
 }
 
 Status
-operator_start_input(Operator *op, uint32_t index, const KeyFilter *filters, Operator **input,
+operator_start_input(Operator *op, uint32_t index, const RuntimeFilter *filters, Operator **input,
                      Error *err)
 {
     Operator *child;
 
-    TRY(operator_create(op->scope, op->plan->inputs[index], op->family, &child));
+    TRY(operator_create(op->scope, op->plan->inputs[index], op->plan_memory, &child));
     child->parent = op;
     child->next_sibling = op->first_child;
     op->first_child = child;
@@ -118,7 +118,7 @@ add_report(OperatorReport *sum, const OperatorReport *report)
     sum->gather.nsender_waits += report->gather.nsender_waits;
     sum->gather.nreceiver_waits += report->gather.nreceiver_waits;
     sum->scan.ngroups_skipped += report->scan.ngroups_skipped;
-    sum->scan.nrows_key_filtered += report->scan.nrows_key_filtered;
+    sum->scan.nrows_runtime_filtered += report->scan.nrows_runtime_filtered;
 }
 
 static void
@@ -146,7 +146,7 @@ operator_stop(Operator *op)
     if (op->methods->stop != NULL)
         op->methods->stop(op);
 
-    /* Inputs go before our memory does, since their key filters lie in it. */
+    /* Inputs go before our memory does, since their run-time filters lie in it. */
     for (Operator *child = op->first_child; child != NULL; child = child->next_sibling) {
         operator_stop(child);
         if (op->plan->kind == PLAN_GATHER || op->plan->parallel)
@@ -230,30 +230,4 @@ operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes)
 
     return held_bytes + more_bytes > op->allowance_bytes ||
            (held_bytes > MIN_ALLOWANCE_BYTES && more_bytes + held_bytes / 8 > available);
-}
-
-static Status
-evaluate_count(Operator *op, const Expr *expr, uint64_t if_negative, uint64_t *count, Error *err)
-{
-    NumberText room;
-    Value value;
-
-    *count = if_negative;
-    if (expr == NULL)
-        return STATUS_OK;
-    TRY(expr_evaluate_once(op->scope, expr, op->memory, &value, err));
-    value = value_apply_affinity(value, AFFINITY_INTEGER, &room);
-    if (value.type != TYPE_INTEGER)
-        return FAIL(err, STATUS_MISMATCH, "datatype mismatch: LIMIT and OFFSET take an integer");
-    if (value.integer >= 0)
-        *count = (uint64_t)value.integer;
-    return STATUS_OK;
-}
-
-Status
-limit_evaluate(Operator *op, const Expr *limit, const Expr *offset, uint64_t *nrows,
-               uint64_t *nskipped, Error *err)
-{
-    TRY(evaluate_count(op, limit, UINT64_MAX, nrows, err));
-    return evaluate_count(op, offset, 0, nskipped, err);
 }

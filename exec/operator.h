@@ -22,8 +22,8 @@
  */
 #pragma once
 
-#include "exec/key_filter.h"
 #include "exec/plan.h"
+#include "exec/runtime_filter.h"
 #include "exec/stats.h"
 
 typedef struct Operator Operator;
@@ -40,7 +40,7 @@ typedef enum Flow {
 typedef struct OperatorMethods {
     size_t operator_bytes;
     size_t cursor_bytes;
-    Status (*start)(Operator *op, const KeyFilter *filters, Error *err);
+    Status (*start)(Operator *op, const RuntimeFilter *filters, Error *err);
     Status (*open)(Cursor *cursor, Error *err);
     Status (*produce)(Cursor *cursor, Flow *flow, Error *err);
     Status (*transform)(Cursor *cursor, const Batch *input, Flow *flow, Error *err);
@@ -83,7 +83,7 @@ struct Operator {
 
     /* Private to operator.c and pipeline.c. */
     const OperatorMethods *methods;
-    MemoryContext *family; /* holds the structs and the contexts of a whole plan */
+    MemoryContext *plan_memory; /* holds the structs and the contexts of a whole plan */
     Operator *parent, *first_child, *next_sibling;
     size_t claimed_bytes, handed_over_bytes;
     uint32_t nparticipants;
@@ -115,7 +115,7 @@ Status operator_start(const Scope *scope, const Plan *plan, MemoryContext *paren
                       Error *err);
 
 /* Start `plan->inputs[index]`. */
-Status operator_start_input(Operator *op, uint32_t index, const KeyFilter *filters,
+Status operator_start_input(Operator *op, uint32_t index, const RuntimeFilter *filters,
                             Operator **input, Error *err);
 
 /* Stop an input as soon as it is used up, to free its memory. Its struct and domains stay. */
@@ -163,10 +163,6 @@ void operator_hand_over_memory(Operator *op, size_t kept_bytes);
 
 /* Whether holding `held_bytes` and taking `more_bytes` would break the allowance or the budget. */
 bool operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes);
-
-/* The values of LIMIT and OFFSET under SQLite's rules. No limit is UINT64_MAX. */
-Status limit_evaluate(Operator *op, const Expr *limit, const Expr *offset, uint64_t *nrows,
-                      uint64_t *nskipped, Error *err);
 
 extern const OperatorMethods scan_methods, csv_scan_methods, series_methods, values_methods,
     filter_methods, project_methods, join_methods, aggregate_methods, sort_methods, window_methods,

@@ -1,23 +1,23 @@
 /*
  * The pipeline driver.
  *
- * A lane holds one thread's cursors, the source's first. To make a batch it resumes the highest
- * cursor that has more, or else asks the source, and pushes the result upward, a piece at a time if
- * its strings are long. An empty batch ends the climb early and is returned, so that a caller
- * always gets control back within one vector's work and learns how far the source has come.
+ * An executor holds one thread's cursors, the source's first. To make a batch it resumes the
+ * highest cursor that has more, or else asks the source, and pushes the result upward, a slice at a
+ * time if its strings are long. An empty batch ends the climb early and is returned, so that a
+ * caller always gets control back within one vector's work and learns how far the source has come.
  */
 #include "exec/pipeline.h"
 
-#include "exec/pace.h"
+#include "exec/batch_sizer.h"
 
 #define MIN_PROGRESS_MORSELS 8
 
-struct Lane {
+struct PipelineExecutor {
     MemoryContext *memory;
     Operator *top;
     Batch output;
-    Pace pace;
-    Piece *pieces; /* by cursor */
+    BatchSizer sizer;
+    OutputSlice *slices; /* by cursor */
     uint64_t noted_morsel;
     uint32_t ncursors; /* opened so far */
     Cursor *cursors[];
@@ -26,7 +26,7 @@ struct Lane {
 struct Stream {
     MemoryContext *memory;
     Operator *top;
-    Lane *lane;
+    PipelineExecutor *executor;
     bool has_ended;
 };
 
@@ -59,43 +59,43 @@ pipeline_participants(const Operator *top)
 }
 
 static Status
-lane_add_cursors(Lane *lane, Operator *op, uint32_t worker, Error *err)
+executor_add_cursors(PipelineExecutor *executor, Operator *op, uint32_t worker, Error *err)
 {
     Cursor *cursor;
     MemoryContext *memory;
 
     if (op->input != NULL && !op->input_ended)
-        TRY(lane_add_cursors(lane, op->input, worker, err));
+        TRY(executor_add_cursors(executor, op->input, worker, err));
     TRY_ALLOC(memory, context_create(op->memory, CONTEXT_BUMP, "cursor"));
     TRY_ALLOC(cursor, context_alloc_zero(memory, MAX(op->methods->cursor_bytes, sizeof *cursor)));
     *cursor = (Cursor){op, memory, worker, .output.ncolumns = op->plan->ncolumns};
     TRY_NEW_ARRAY(cursor->output.columns, op->plan->ncolumns, memory);
-    lane->cursors[lane->ncursors++] = cursor;
+    executor->cursors[executor->ncursors++] = cursor;
     return op->methods->open != NULL ? op->methods->open(cursor, err) : STATUS_OK;
 }
 
 Status
-lane_open(Operator *top, uint32_t worker, Lane **opened, Error *err)
+executor_open(Operator *top, uint32_t worker, PipelineExecutor **opened, Error *err)
 {
     MemoryContext *memory;
     uint32_t depth = 1;
     Status status;
-    Lane *lane;
+    PipelineExecutor *executor;
 
     *opened = NULL;
     for (const Operator *op = top->input; op != NULL; op = op->input)
         depth++;
-    TRY_ALLOC(memory, context_create(top->memory, CONTEXT_BUMP, "lane"));
-    TRY_ALLOC(lane, context_alloc_zero(memory, sizeof *lane + depth * sizeof(Cursor *)));
-    lane->memory = memory;
-    lane->top = top;
-    lane->pace = pace_begin(top->query);
-    TRY_NEW_ARRAY(lane->pieces, depth, memory);
-    status = lane_add_cursors(lane, top, worker, err);
+    TRY_ALLOC(memory, context_create(top->memory, CONTEXT_BUMP, "executor"));
+    TRY_ALLOC(executor, context_alloc_zero(memory, sizeof *executor + depth * sizeof(Cursor *)));
+    executor->memory = memory;
+    executor->top = top;
+    executor->sizer = batch_sizer_begin(top->query);
+    TRY_NEW_ARRAY(executor->slices, depth, memory);
+    status = executor_add_cursors(executor, top, worker, err);
     if (status == STATUS_OK)
-        *opened = lane;
+        *opened = executor;
     else
-        lane_close(lane);
+        executor_close(executor);
     return status;
 }
 
@@ -111,7 +111,7 @@ record_cursor(const Cursor *cursor, uint64_t elapsed_ns)
     op->nparticipants = MAX(op->nparticipants, cursor->worker + 1);
 }
 
-/* close() may close lanes of its own, so the lock that lines the calls up is the operator's. */
+/* close() may close executors of its own, so the lock that lines the calls up is the operator's. */
 static void
 cursor_close(Cursor *cursor)
 {
@@ -126,25 +126,25 @@ cursor_close(Cursor *cursor)
 }
 
 void
-lane_close(Lane *lane)
+executor_close(PipelineExecutor *executor)
 {
     Query *query;
     uint64_t elapsed_ns = 0;
 
-    if (lane == NULL)
+    if (executor == NULL)
         return;
-    query = lane->top->query;
+    query = executor->top->query;
     if (query->stats != NULL) {
         pthread_mutex_lock(&query->lock);
-        for (uint32_t i = 0; i < lane->ncursors; i++) {
-            elapsed_ns += lane->cursors[i]->elapsed_ns;
-            record_cursor(lane->cursors[i], elapsed_ns);
+        for (uint32_t i = 0; i < executor->ncursors; i++) {
+            elapsed_ns += executor->cursors[i]->elapsed_ns;
+            record_cursor(executor->cursors[i], elapsed_ns);
         }
         pthread_mutex_unlock(&query->lock);
     }
-    while (lane->ncursors > 0)
-        cursor_close(lane->cursors[--lane->ncursors]);
-    context_delete(lane->memory);
+    while (executor->ncursors > 0)
+        cursor_close(executor->cursors[--executor->ncursors]);
+    context_delete(executor->memory);
 }
 
 static bool
@@ -188,54 +188,54 @@ cursor_step(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
 
 /* A source of few morsels says little, and a CSV scan does not know how many it has. */
 static void
-note_progress(Lane *lane)
+note_progress(PipelineExecutor *executor)
 {
-    const Operator *source = lane->cursors[0]->op;
-    uint64_t morsel = lane->cursors[0]->output.morsel;
+    const Operator *source = executor->cursors[0]->op;
+    uint64_t morsel = executor->cursors[0]->output.morsel;
 
-    if (morsel != lane->noted_morsel && source->nmorsels >= MIN_PROGRESS_MORSELS &&
+    if (morsel != executor->noted_morsel && source->nmorsels >= MIN_PROGRESS_MORSELS &&
         source->plan->kind != PLAN_CSV_SCAN)
         query_note_progress(source->query, morsel, source->nmorsels);
-    lane->noted_morsel = morsel;
+    executor->noted_morsel = morsel;
 }
 
 static bool
-has_pieces_left(const Lane *lane, uint32_t level)
+has_rows_left(const PipelineExecutor *executor, uint32_t level)
 {
-    return lane->pieces[level].end < lane->cursors[level]->output.nrows;
+    return executor->slices[level].end < executor->cursors[level]->output.nrows;
 }
 
 Status
-lane_next(Lane *lane, const Batch **batch, Error *err)
+executor_next(PipelineExecutor *executor, const Batch **batch, Error *err)
 {
-    Cursor **cursors = lane->cursors;
-    Piece *pieces = lane->pieces;
-    uint32_t level = lane->ncursors - 1;
+    Cursor **cursors = executor->cursors;
+    OutputSlice *slices = executor->slices;
+    uint32_t level = executor->ncursors - 1;
 
     *batch = NULL;
-    TRY(query_check(lane->top->query, err));
-    pace_adjust(&lane->pace);
-    while (level > 0 && !cursors[level]->resuming && !has_pieces_left(lane, level))
+    TRY(query_check(executor->top->query, err));
+    batch_sizer_adjust(&executor->sizer);
+    while (level > 0 && !cursors[level]->resuming && !has_rows_left(executor, level))
         level--;
     for (;; level++) {
-        if (!has_pieces_left(lane, level)) {
+        if (!has_rows_left(executor, level)) {
             Flow flow;
 
-            pieces[level].end = 0;
-            TRY(cursor_step(cursors[level], level > 0 ? &pieces[level - 1].batch : NULL, &flow,
+            slices[level].end = 0;
+            TRY(cursor_step(cursors[level], level > 0 ? &slices[level - 1].batch : NULL, &flow,
                             err));
             if (flow == FLOW_DONE)
                 return STATUS_OK;
             cursors[level]->output.morsel = cursors[0]->output.morsel;
         }
-        TRY(pace_next_piece(&lane->pace, cursors[level], &pieces[level]));
-        if (pieces[level].batch.nrows == 0 || level + 1 == lane->ncursors)
+        TRY(batch_sizer_next_slice(&executor->sizer, cursors[level], &slices[level]));
+        if (slices[level].batch.nrows == 0 || level + 1 == executor->ncursors)
             break;
     }
-    note_progress(lane);
-    lane->output = pieces[level].batch;
-    lane->output.morsel += lane->top->morsel_base;
-    *batch = &lane->output;
+    note_progress(executor);
+    executor->output = slices[level].batch;
+    executor->output.morsel += executor->top->morsel_base;
+    *batch = &executor->output;
     return STATUS_OK;
 }
 
@@ -276,12 +276,12 @@ typedef struct SinkRun {
 } SinkRun;
 
 static Status
-drain_lane(Lane *lane, const SinkRun *run, uint32_t worker, Error *err)
+drain_executor(PipelineExecutor *executor, const SinkRun *run, uint32_t worker, Error *err)
 {
     for (;;) {
         const Batch *batch;
 
-        TRY(lane_next(lane, &batch, err));
+        TRY(executor_next(executor, &batch, err));
         if (batch == NULL)
             return STATUS_OK;
         if (batch->nrows > 0)
@@ -294,11 +294,11 @@ feed_sink(void *argument, uint32_t worker, Error *err)
 {
     const SinkRun *run = argument;
     Status status;
-    Lane *lane;
+    PipelineExecutor *executor;
 
-    TRY(lane_open(run->top, worker, &lane, err));
-    status = drain_lane(lane, run, worker, err);
-    lane_close(lane);
+    TRY(executor_open(run->top, worker, &executor, err));
+    status = drain_executor(executor, run, worker, err);
+    executor_close(executor);
     return status;
 }
 
@@ -322,8 +322,8 @@ stream_release(void *argument)
 {
     Stream *stream = argument;
 
-    lane_close(stream->lane);
-    stream->lane = NULL;
+    executor_close(stream->executor);
+    stream->executor = NULL;
 }
 
 static Status
@@ -378,10 +378,10 @@ stream_next(Stream *stream, const Batch **batch, Error *err)
     while (!stream->has_ended) {
         bool has_round;
 
-        if (stream->lane == NULL && pipeline_morsels(stream->top) > 0)
-            TRY(lane_open(stream->top, 0, &stream->lane, err));
-        while (stream->lane != NULL) {
-            TRY(lane_next(stream->lane, batch, err));
+        if (stream->executor == NULL && pipeline_morsels(stream->top) > 0)
+            TRY(executor_open(stream->top, 0, &stream->executor, err));
+        while (stream->executor != NULL) {
+            TRY(executor_next(stream->executor, batch, err));
             if (*batch == NULL)
                 stream_release(stream);
             else if ((*batch)->nrows > 0)

@@ -49,18 +49,18 @@ void serial_stop(Operator *op);
 void serial_close(Cursor *cursor);
 
 /* What Gather and Append are built on: one thread's cursors for the current round. */
-typedef struct Lane Lane;
+typedef struct PipelineExecutor PipelineExecutor;
 
 /* The morsels of the current round. Batches are numbered from pipeline_first_morsel(). */
 uint64_t pipeline_morsels(const Operator *top);
 uint64_t pipeline_first_morsel(const Operator *top);
 
-Status lane_open(Operator *top, uint32_t worker, Lane **opened, Error *err);
+Status executor_open(Operator *top, uint32_t worker, PipelineExecutor **opened, Error *err);
 
 /* The next batch, which may be empty and still tells the morsel; NULL when the round has ended. */
-Status lane_next(Lane *lane, const Batch **batch, Error *err);
+Status executor_next(PipelineExecutor *executor, const Batch **batch, Error *err);
 
-void lane_close(Lane *lane); /* NULL is allowed */
+void executor_close(PipelineExecutor *executor); /* NULL is allowed */
 
-/* With every lane ended and closed, move to the next round if there is one. */
+/* With every executor ended and closed, move to the next round if there is one. */
 Status pipeline_next_round(Operator *top, bool *has_round, Error *err);

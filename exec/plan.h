@@ -9,7 +9,7 @@
  */
 #pragma once
 
-#include "exec/expr/expr.h"
+#include "exec/expr.h"
 
 typedef struct AggregateFunction AggregateFunction;
 typedef struct WindowFunction WindowFunction;

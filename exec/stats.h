@@ -26,8 +26,8 @@ typedef struct GatherStats {
 } GatherStats;
 
 typedef struct ScanStats {
-    uint64_t ngroups_skipped;    /* by their min and max */
-    uint64_t nrows_key_filtered; /* by the key filter of a join above */
+    uint64_t ngroups_skipped;        /* by their min and max */
+    uint64_t nrows_runtime_filtered; /* by the run-time filter of a join above */
 } ScanStats;
 
 /* The part that the operator fills, in Operator.report, by the end of its stop(). */

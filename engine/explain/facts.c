@@ -321,7 +321,7 @@ facts_write(Rendering *rendering, const OutlineNode *node)
     if (stats == NULL)
         return;
     write_count_line(rendering, "Rows Removed by Key Filter",
-                     stats->report.scan.nrows_key_filtered / stats->nloops /
+                     stats->report.scan.nrows_runtime_filtered / stats->nloops /
                          rendering->loops_per_start);
     write_count_line(rendering, "Row Groups Skipped", stats->report.scan.ngroups_skipped);
     if (!has_hash_node)

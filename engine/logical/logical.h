@@ -12,7 +12,7 @@
  * joins renumbers nothing, and no node says what it emits: lowering works that out from what is
  * used.
  *
- * Expressions are those of exec/expr/expr.h, with two differences. An EXPR_COLUMN is the first
+ * Expressions are those of exec/expr.h, with two differences. An EXPR_COLUMN is the first
  * member of a LogicalColumn, and the `subquery` of an EXPR_SUBQUERY is the first member of a
  * NestedQuery. Expressions never change and may be shared, except that a NestedQuery stands in one
  * place only.

@@ -10,7 +10,7 @@
 #include "exec/aggregate/accumulator.h"
 
 #include "exec/aggregate/functions/states.h"
-#include "exec/expr/truth.h"
+#include "exec/kernel/truth.h"
 #include "storage/table/packed.h"
 
 /* An AVX2 register of independent sums; two of them hide the latency of an addition. */

@@ -343,16 +343,16 @@ aggregate_finish(Aggregate *aggregate, Error *err)
 
 /* A group is dropped whole or not at all, so a filter on a key may thin the input. */
 static Status
-aggregate_forward_filters(Aggregate *aggregate, const KeyFilter *filters,
-                          const KeyFilter **forwarded)
+aggregate_forward_filters(Aggregate *aggregate, const RuntimeFilter *filters,
+                          const RuntimeFilter **forwarded)
 {
     const AggregatePlan *plan = plan_of(aggregate);
 
     *forwarded = NULL;
-    for (const KeyFilter *filter = filters; filter != NULL; filter = filter->next) {
+    for (const RuntimeFilter *filter = filters; filter != NULL; filter = filter->next) {
         if (filter->column < plan->nkeys && plan->keys[filter->column]->kind == EXPR_COLUMN)
-            TRY(key_filter_forward(filter, plan->keys[filter->column]->column.index, forwarded,
-                                   aggregate->op.memory));
+            TRY(runtime_filter_forward(filter, plan->keys[filter->column]->column.index, forwarded,
+                                       aggregate->op.memory));
     }
     return STATUS_OK;
 }
@@ -378,7 +378,7 @@ aggregate_describe(Aggregate *aggregate, const uint32_t *firsts)
 }
 
 static Status
-aggregate_start(Operator *op, const KeyFilter *filters, Error *err)
+aggregate_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     Aggregate *aggregate = (Aggregate *)op;
     uint32_t *firsts, nworkers;

@@ -27,7 +27,7 @@ typedef struct AppendCursor {
     Cursor cursor;
     uint32_t next_input;
     const AppendInput *input;
-    Lane *lane;
+    PipelineExecutor *executor;
 } AppendCursor;
 
 static void
@@ -48,7 +48,7 @@ plan_round(Append *append)
 }
 
 static Status
-append_start(Operator *op, const KeyFilter *filters, Error *err)
+append_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     Append *append = (Append *)op;
 
@@ -74,12 +74,12 @@ open_next_input(AppendCursor *self, Error *err)
     Append *append = (Append *)self->cursor.op;
 
     self->next_input = MAX(self->next_input, append->first);
-    while (self->lane == NULL && self->next_input < append->end) {
+    while (self->executor == NULL && self->next_input < append->end) {
         AppendInput *input = &append->inputs[self->next_input++];
 
         self->input = input;
         if (atomic_fetch_add(&input->nvisitors, 1) < input->max_threads)
-            TRY(lane_open(input->op, self->cursor.worker, &self->lane, err));
+            TRY(executor_open(input->op, self->cursor.worker, &self->executor, err));
     }
     return STATUS_OK;
 }
@@ -89,8 +89,8 @@ append_close(Cursor *cursor)
 {
     AppendCursor *self = (AppendCursor *)cursor;
 
-    lane_close(self->lane);
-    self->lane = NULL;
+    executor_close(self->executor);
+    self->executor = NULL;
 }
 
 static Status
@@ -101,11 +101,11 @@ append_produce(Cursor *cursor, Flow *flow, Error *err)
 
     while (batch == NULL) {
         TRY(open_next_input(self, err));
-        if (self->lane == NULL) {
+        if (self->executor == NULL) {
             *flow = FLOW_DONE;
             return STATUS_OK;
         }
-        TRY(lane_next(self->lane, &batch, err));
+        TRY(executor_next(self->executor, &batch, err));
         if (batch == NULL)
             append_close(cursor);
     }

@@ -16,7 +16,7 @@ typedef struct FilterCursor {
 } FilterCursor;
 
 static Status
-filter_start(Operator *op, const KeyFilter *filters, Error *err)
+filter_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const FilterPlan *plan = (const FilterPlan *)op->plan;
 

@@ -2,6 +2,9 @@
  * LIMIT and OFFSET. Counting rows is serial, so this is the source of a pipeline of one morsel, and
  * reads its input as a stream. It stops the input as soon as it has enough.
  */
+#include "exec/basic/limit.h"
+
+#include "exec/expr/evaluator.h"
 #include "exec/pipeline.h"
 
 typedef struct Limit {
@@ -10,7 +13,33 @@ typedef struct Limit {
 } Limit;
 
 static Status
-limit_start(Operator *op, const KeyFilter *filters, Error *err)
+evaluate_count(Operator *op, const Expr *expr, uint64_t if_negative, uint64_t *count, Error *err)
+{
+    NumberText room;
+    Value value;
+
+    *count = if_negative;
+    if (expr == NULL)
+        return STATUS_OK;
+    TRY(expr_evaluate_once(op->scope, expr, op->memory, &value, err));
+    value = value_apply_affinity(value, AFFINITY_INTEGER, &room);
+    if (value.type != TYPE_INTEGER)
+        return FAIL(err, STATUS_MISMATCH, "datatype mismatch: LIMIT and OFFSET take an integer");
+    if (value.integer >= 0)
+        *count = (uint64_t)value.integer;
+    return STATUS_OK;
+}
+
+Status
+limit_evaluate(Operator *op, const Expr *limit, const Expr *offset, uint64_t *nrows,
+               uint64_t *nskipped, Error *err)
+{
+    TRY(evaluate_count(op, limit, UINT64_MAX, nrows, err));
+    return evaluate_count(op, offset, 0, nskipped, err);
+}
+
+static Status
+limit_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const LimitPlan *plan = (const LimitPlan *)op->plan;
     Limit *limit = (Limit *)op;

@@ -13,17 +13,17 @@ typedef struct ProjectCursor {
 } ProjectCursor;
 
 static Status
-project_start(Operator *op, const KeyFilter *filters, Error *err)
+project_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const ProjectPlan *plan = (const ProjectPlan *)op->plan;
     ExprList *columns = &((Project *)op)->columns;
-    const KeyFilter *forwarded = NULL;
+    const RuntimeFilter *forwarded = NULL;
 
-    for (const KeyFilter *filter = filters; filter != NULL; filter = filter->next) {
+    for (const RuntimeFilter *filter = filters; filter != NULL; filter = filter->next) {
         const Expr *expr = plan->columns[filter->column];
 
         if (expr->kind == EXPR_COLUMN)
-            TRY(key_filter_forward(filter, expr->column.index, &forwarded, op->memory));
+            TRY(runtime_filter_forward(filter, expr->column.index, &forwarded, op->memory));
     }
     TRY(operator_start_input(op, 0, forwarded, &op->input, err));
     TRY(expr_list_prepare(op->scope, plan->columns, op->plan->ncolumns, op->input->domains,

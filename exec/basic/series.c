@@ -35,7 +35,7 @@ count_rows(int64_t start, int64_t stop, int64_t step)
 }
 
 static Status
-series_start(Operator *op, const KeyFilter *filters, Error *err)
+series_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const SeriesPlan *plan = (const SeriesPlan *)op->plan;
     Series *series = (Series *)op;

@@ -14,7 +14,7 @@ typedef struct ValuesCursor {
 } ValuesCursor;
 
 static Status
-values_start(Operator *op, const KeyFilter *filters, Error *err)
+values_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const ValuesPlan *plan = (const ValuesPlan *)op->plan;
     const Expr **expr = plan->cells;

@@ -70,7 +70,7 @@ open_next_file(CsvScan *scan, Error *err)
 }
 
 static Status
-csv_scan_start(Operator *op, const KeyFilter *filters, Error *err)
+csv_scan_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const CsvSource *source = ((const CsvScanPlan *)op->plan)->source;
     const ExecSettings *settings = &op->query->settings;

@@ -227,7 +227,7 @@ compute_once(Operator *op, SharedResult *shared, Error *err)
 }
 
 static Status
-materialize_start(Operator *op, const KeyFilter *filters, Error *err)
+materialize_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const MaterializePlan *plan = (const MaterializePlan *)op->plan;
     SharedResult *shared = &op->query->shared[plan->shared];

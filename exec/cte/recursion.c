@@ -25,7 +25,8 @@ typedef struct Arm {
     const Plan *plan;
     MemoryContext *memory;
     bool stays_open;
-    Lane *lane; /* if it stays open, unless it joins with nothing and so never has a row */
+    PipelineExecutor
+        *executor; /* if it stays open, unless it joins with nothing and so never has a row */
 } Arm;
 
 typedef struct Recursion {
@@ -139,7 +140,7 @@ create_arms(Recursion *self)
 }
 
 static Status
-recursion_start(Operator *op, const KeyFilter *filters, Error *err)
+recursion_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const RecursionPlan *plan = (const RecursionPlan *)op->plan;
     uint32_t ncolumns = op->plan->ncolumns, capacity = op->query->settings.vector_size;
@@ -185,10 +186,10 @@ run_arm(Recursion *self, Arm *arm, Error *err)
         if (!arm->stays_open)
             return pipeline_run(top, 1, enqueue, self, err);
         if (pipeline_morsels(top) > 0)
-            TRY(lane_open(top, 0, &arm->lane, err));
+            TRY(executor_open(top, 0, &arm->executor, err));
     }
-    while (arm->lane != NULL) {
-        TRY(lane_next(arm->lane, &batch, err));
+    while (arm->executor != NULL) {
+        TRY(executor_next(arm->executor, &batch, err));
         if (batch == NULL)
             break;
         if (batch->nrows > 0)
@@ -288,7 +289,7 @@ recursion_stop(Operator *op)
     Recursion *self = (Recursion *)op;
 
     for (uint32_t i = 0; i < self->narms; i++) {
-        lane_close(self->arms[i].lane);
+        executor_close(self->arms[i].executor);
         context_delete(self->arms[i].memory);
     }
     if (op->query->stats != NULL && self->narms > 1 && self->work.generation > 0)
@@ -301,7 +302,7 @@ const OperatorMethods recursion_methods = {
 };
 
 static Status
-work_table_start(Operator *op, const KeyFilter *filters, Error *err)
+work_table_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     (void)filters, (void)err;
     for (uint32_t i = 0; i < op->plan->ncolumns; i++)

@@ -53,7 +53,7 @@ blend_flags(const uint8_t **blended, uint8_t *restrict room, const uint8_t *flag
 }
 
 static Status
-blend_branch(Evaluator *evaluator, Node *branch, const Subset *rows, const Truth *truths,
+blend_branch(Evaluator *evaluator, EvalNode *branch, const Subset *rows, const Truth *truths,
              VectorBuffer *buffer, Vector *result)
 {
     VectorBuffer *spare;
@@ -71,14 +71,14 @@ blend_branch(Evaluator *evaluator, Node *branch, const Subset *rows, const Truth
     return STATUS_OK;
 }
 
-static Node *
-branch_at(const Node *node, uint32_t index)
+static EvalNode *
+branch_at(const EvalNode *node, uint32_t index)
 {
     return &node->args[MIN(2 * index + 1, node->nargs - 1)];
 }
 
 static Status
-make_dictionary(Evaluator *evaluator, Node *node)
+make_dictionary(Evaluator *evaluator, EvalNode *node)
 {
     uint32_t nbranches = node->nargs / 2 + 1;
     VectorBuffer entries;
@@ -95,13 +95,13 @@ make_dictionary(Evaluator *evaluator, Node *node)
 }
 
 static bool
-yields_numbers(const Node *node)
+yields_numbers(const EvalNode *node)
 {
     return domain_layout(node->expr->domain) <= LAYOUT_REAL;
 }
 
 bool
-blend_pays(const Node *node)
+blend_pays(const EvalNode *node)
 {
     if (node->expr->kind != EXPR_CASE || !node->is_cheap || node->nargs / 2 > MAX_BLENDED_WHENS)
         return false;
@@ -112,7 +112,7 @@ blend_pays(const Node *node)
 }
 
 Status
-blend_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+blend_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
                Vector *result)
 {
     uint32_t nwhens = node->nargs / 2, nlent;

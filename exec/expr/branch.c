@@ -5,7 +5,7 @@
 #define DENSE_SHARE 5
 
 Status
-branch_test_connective(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
+branch_test_connective(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic,
                        Truth *truths)
 {
     bool any = node->expr->kind == EXPR_OR;
@@ -16,7 +16,7 @@ branch_test_connective(Evaluator *evaluator, Node *node, const Subset *rows, Log
 
     TRY(node_test(evaluator, &node->args[0], rows, logic, truths));
     TRY(evaluator_borrow(evaluator, &scratch));
-    for (Node *arg = node->args + 1; arg < node->args + node->nargs; arg++) {
+    for (EvalNode *arg = node->args + 1; arg < node->args + node->nargs; arg++) {
         uint32_t nopen = only_true_is_open
                              ? truths_count(truths, rows->count, TRUTH_TRUE)
                              : rows->count - truths_count(truths, rows->count, truth_of(any));
@@ -132,7 +132,7 @@ pick_pending(const Merge *merge, uint32_t where, uint32_t *rows)
 
 /* Give the listed rows the values of an operand, which stay readable until the next branch. */
 static Status
-merge_branch(Merge *merge, Node *branch, const uint32_t *rows, uint32_t count, Vector *values)
+merge_branch(Merge *merge, EvalNode *branch, const uint32_t *rows, uint32_t count, Vector *values)
 {
     Subset narrowed = subset_narrow(merge->rows, rows, count);
 
@@ -143,7 +143,7 @@ merge_branch(Merge *merge, Node *branch, const uint32_t *rows, uint32_t count, V
 }
 
 static Status
-merge_when(Merge *merge, Node *condition, Node *branch, Vector *values)
+merge_when(Merge *merge, EvalNode *condition, EvalNode *branch, Vector *values)
 {
     Subset narrowed = subset_narrow(merge->rows, merge->pending, merge->npending);
     uint32_t nchosen;
@@ -156,7 +156,7 @@ merge_when(Merge *merge, Node *condition, Node *branch, Vector *values)
 }
 
 static Status
-merge_unless_null(Merge *merge, Node *branch, Vector *values)
+merge_unless_null(Merge *merge, EvalNode *branch, Vector *values)
 {
     TRY(merge_branch(merge, branch, merge->pending, merge->npending, values));
     truths_of_is_null(values, merge->npending, merge->truths);
@@ -202,12 +202,12 @@ merge_result(const Merge *merge)
 }
 
 Status
-branch_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+branch_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
                 Vector *result)
 {
     Merge merge = {.evaluator = evaluator, .rows = rows, .buffer = buffer};
     bool is_case = node->expr->kind == EXPR_CASE;
-    Node *last = &node->args[node->nargs - 1];
+    EvalNode *last = &node->args[node->nargs - 1];
     uint32_t nlent;
 
     merge.layout = fast_path_take(evaluator->fast_paths, FAST_VECTOR_KERNELS)
@@ -215,7 +215,7 @@ branch_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuff
                        : LAYOUT_TAGGED;
     TRY(merge_begin(&merge));
     nlent = evaluator->stack->nlent;
-    for (Node *arg = node->args; arg < last && merge.npending > 0; arg += is_case ? 2 : 1) {
+    for (EvalNode *arg = node->args; arg < last && merge.npending > 0; arg += is_case ? 2 : 1) {
         if (is_case)
             TRY(merge_when(&merge, arg, arg + 1, node->operands));
         else

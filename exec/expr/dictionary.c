@@ -28,7 +28,7 @@ typedef struct EntryResults {
 
 typedef struct EntryJob {
     Evaluator *evaluator;
-    Node *node;
+    EvalNode *node;
     const Vector *column;
     bool wants_truths;
     Logic logic;
@@ -44,7 +44,7 @@ keep_values(const EntryJob *job, const Subset *rows, Value *values)
     TRY(node_evaluate_direct(job->evaluator, job->node, rows, buffer, &result));
     for (uint32_t i = 0; i < rows->count; i++) {
         values[i] = vector_value(&result, i);
-        TRY(scalar_keep(&values[i], job->node->entry_results->memory));
+        TRY(value_keep(&values[i], job->node->entry_results->memory));
     }
     return STATUS_OK;
 }
@@ -62,7 +62,7 @@ evaluate_entries(const EntryJob *job, EntryResults *results)
     BufferStack *stack = job->evaluator->stack;
     uint32_t nentries = job->column->nentries, nlent = stack->nlent;
     Vector entries = vector_entries(job->column);
-    Pace pace = pace_begin(job->evaluator->scope->query);
+    BatchSizer sizer = batch_sizer_begin(job->evaluator->scope->query);
     VectorBuffer all = {0};
 
     if (job->wants_truths)
@@ -70,7 +70,7 @@ evaluate_entries(const EntryJob *job, EntryResults *results)
     else
         TRY(vector_buffer_init(&all, nentries, results->memory));
     for (uint32_t first = 0, count; first < nentries; first += count) {
-        count = MIN(MIN(stack->capacity, pace.max_rows), nentries - first);
+        count = MIN(MIN(stack->capacity, sizer.max_rows), nentries - first);
 
         Vector part = vector_slice(&entries, first);
         Subset rows = {.count = count, .columns = &part, .first_column = job->node->column};
@@ -81,7 +81,7 @@ evaluate_entries(const EntryJob *job, EntryResults *results)
         else
             TRY(keep_values(job, &rows, all.values + first));
         stack->nlent = nlent;
-        pace_learn(&pace, count, evaluator_drop_strings(job->evaluator));
+        batch_sizer_learn(&sizer, count, evaluator_drop_strings(job->evaluator));
         if (context_bytes(results->memory) > max_bytes)
             return STATUS_NO_MEMORY;
     }
@@ -150,7 +150,7 @@ find_results(const EntryJob *job, uint32_t nrows, const EntryResults **found)
 }
 
 Status
-dictionary_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+dictionary_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
                     Vector *result, bool *done)
 {
     EntryJob job = {evaluator, node, &rows->columns[node->column], false, LOGIC_THREE_VALUED};
@@ -175,8 +175,8 @@ look_up(Truth *restrict truths, const Truth *of_entries, const uint32_t *codes, 
 }
 
 Status
-dictionary_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths,
-                bool *done)
+dictionary_test(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic,
+                Truth *truths, bool *done)
 {
     EntryJob job = {evaluator, node, &rows->columns[node->column], true, logic};
     const EntryResults *results;

@@ -10,7 +10,7 @@
 /* The EXPR_LET nodes around the node that is being opened. */
 typedef struct OpenLet {
     const struct OpenLet *outer;
-    const Node *node;
+    const EvalNode *node;
 } OpenLet;
 
 static uint32_t
@@ -45,7 +45,7 @@ is_cheap_kind(const Expr *expr)
 }
 
 static void
-describe_from_args(Node *node)
+describe_from_args(EvalNode *node)
 {
     const Expr *expr = node->expr;
 
@@ -63,12 +63,12 @@ describe_from_args(Node *node)
 }
 
 static Status
-open_node(Node *node, const Expr *expr, const OpenLet *lets, MemoryContext *memory)
+open_node(EvalNode *node, const Expr *expr, const OpenLet *lets, MemoryContext *memory)
 {
     OpenLet let = {lets, node};
     uint32_t nargs = expr->kind == EXPR_IN_LIST && expr->set != NULL ? 1 : expr->nargs;
 
-    *node = (Node){.expr = expr, .nargs = nargs, .column = NO_COLUMN, .is_cheap = true};
+    *node = (EvalNode){.expr = expr, .nargs = nargs, .column = NO_COLUMN, .is_cheap = true};
     switch (expr->kind) {
     case EXPR_CONSTANT:
         return STATUS_OK;
@@ -85,7 +85,7 @@ open_node(Node *node, const Expr *expr, const OpenLet *lets, MemoryContext *memo
     default:
         break;
     }
-    TRY_ALLOC(node->args, context_alloc(memory, nargs * (sizeof(Node) + sizeof(Vector))));
+    TRY_ALLOC(node->args, context_alloc(memory, nargs * (sizeof(EvalNode) + sizeof(Vector))));
     node->operands = (Vector *)(node->args + nargs);
     node->subplan = NULL;
     for (uint32_t i = 0; i < nargs; i++)
@@ -103,7 +103,7 @@ open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, Memo
     (*evaluator)->scope = scope;
     (*evaluator)->fast_paths = &scope->query->settings.fast_paths;
     (*evaluator)->memory = memory;
-    (*evaluator)->pace = pace_begin(scope->query);
+    (*evaluator)->sizer = batch_sizer_begin(scope->query);
     (*evaluator)->stack = stack;
     return open_node(&(*evaluator)->root, prepared, NULL, memory);
 }
@@ -162,7 +162,7 @@ evaluator_keep_short(Evaluator *evaluator, Value *value)
     if (!value_has_bytes(*value) || value->length > STRING_INLINE_BYTES)
         return STATUS_OK;
     TRY(evaluator_need_bytes(evaluator));
-    return scalar_keep(value, evaluator->bytes);
+    return value_keep(value, evaluator->bytes);
 }
 
 static size_t
@@ -204,7 +204,7 @@ begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
 Status
 evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *err)
 {
-    Node *root = &evaluator->root;
+    EvalNode *root = &evaluator->root;
     Subset rows;
 
     if (root->expr->kind == EXPR_COLUMN) {
@@ -227,7 +227,7 @@ evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *e
         evaluator->result_capacity = evaluator->stack->capacity;
     }
     TRY(node_evaluate(evaluator, root, &rows, &evaluator->result, result));
-    pace_note_strings(made_string_bytes(evaluator));
+    batch_sizer_note_strings(made_string_bytes(evaluator));
     assert(domain_contains(root->expr->domain, domain_of_vector(result, batch->nrows)));
     return STATUS_OK;
 }
@@ -244,16 +244,16 @@ evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *selection, 
         return STATUS_OK;
     TRY(evaluator_borrow(evaluator, &truths));
     for (uint32_t first = 0, count; first < rows.count; first += count) {
-        Subset piece;
+        Subset slice;
 
         count = MIN(rows.count - first,
-                    evaluator->root.is_cheap ? UINT32_MAX : evaluator->pace.max_rows);
+                    evaluator->root.is_cheap ? UINT32_MAX : evaluator->sizer.max_rows);
         for (uint32_t i = 0; i < count && count < rows.count; i++)
             truths->codes[i] = first + i;
-        piece = subset_narrow(&rows, truths->codes, count);
-        TRY(node_test(evaluator, &evaluator->root, &piece, LOGIC_UNKNOWN_IS_FALSE,
+        slice = subset_narrow(&rows, truths->codes, count);
+        TRY(node_test(evaluator, &evaluator->root, &slice, LOGIC_UNKNOWN_IS_FALSE,
                       truths->nulls + first));
-        pace_learn(&evaluator->pace, count, evaluator_drop_strings(evaluator));
+        batch_sizer_learn(&evaluator->sizer, count, evaluator_drop_strings(evaluator));
     }
     *nselected = truths_select(truths->nulls, rows.count, WHERE_TRUE, selection);
     return STATUS_OK;
@@ -277,7 +277,7 @@ run_on_one_row(const Scope *scope, const Expr *prepared, MemoryContext *scratch,
     TRY(evaluator_open(scope, prepared, scratch, &evaluator));
     TRY(evaluator_run(evaluator, &(Batch){.columns = &unused, .nrows = 1}, &result, err));
     *value = vector_value(&result, 0);
-    return scalar_keep(value, memory);
+    return value_keep(value, memory);
 }
 
 Status

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "exec/expr/expr.h"
+#include "exec/expr.h"
 #include "exec/query.h"
 
 typedef struct Evaluator Evaluator;

@@ -6,10 +6,10 @@
 
 #include "exec/function/function.h"
 
-typedef __int128 Wide;
+typedef __int128 WideInteger;
 
 typedef struct Interval {
-    Wide min, max;
+    WideInteger min, max;
 } Interval;
 
 static const Interval ALL_INTEGERS = {INT64_MIN, INT64_MAX};
@@ -20,7 +20,7 @@ interval_of(Domain domain)
     return (Interval){domain.min, domain.max};
 }
 
-static Wide
+static WideInteger
 interval_magnitude(Interval interval)
 {
     return MAX(-interval.min, interval.max);
@@ -77,7 +77,7 @@ as_integers(Domain domain)
 static Interval
 interval_product(Interval a, Interval b)
 {
-    Wide corners[] = {a.min * b.min, a.min * b.max, a.max * b.min, a.max * b.max};
+    WideInteger corners[] = {a.min * b.min, a.min * b.max, a.max * b.min, a.max * b.max};
     Interval product = {corners[0], corners[0]};
 
     for (size_t i = 1; i < LENGTH_OF(corners); i++)
@@ -99,7 +99,7 @@ interval_quotient(Interval a, Interval b)
 static Interval
 interval_remainder(Interval a, Interval b)
 {
-    Wide largest = MAX(interval_magnitude(b) - 1, 0);
+    WideInteger largest = MAX(interval_magnitude(b) - 1, 0);
 
     return (Interval){MAX(MIN(a.min, 0), -largest), MIN(MAX(a.max, 0), largest)};
 }

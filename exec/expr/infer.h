@@ -1,7 +1,7 @@
 /* Domain inference. See storage/vector/domain.h for why a domain must never be too small. */
 #pragma once
 
-#include "exec/expr/expr.h"
+#include "exec/expr.h"
 
 /* The domain of a node with operands, from theirs. */
 Domain infer_domain(const Expr *expr);

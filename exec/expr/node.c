@@ -5,10 +5,10 @@
  */
 #include "exec/expr/node.h"
 
-#include "exec/expr/kernels.h"
 #include "exec/expr/subquery.h"
 #include "exec/function/function.h"
 #include "exec/function/pattern.h"
+#include "exec/kernel/kernels.h"
 
 /* The general path lays out this many operands at a time, on the stack. */
 #define GATHERED_VALUES 96
@@ -38,7 +38,7 @@ subset_take(Evaluator *evaluator, const Subset *rows, const Subset *base, const 
 }
 
 Status
-node_evaluate_operand(Evaluator *evaluator, Node *node, const Subset *rows, Vector *result)
+node_evaluate_operand(Evaluator *evaluator, EvalNode *node, const Subset *rows, Vector *result)
 {
     VectorBuffer *buffer;
 
@@ -55,7 +55,7 @@ node_evaluate_operand(Evaluator *evaluator, Node *node, const Subset *rows, Vect
 }
 
 static Status
-evaluate_operands(Evaluator *evaluator, Node *node, uint32_t first, const Subset *rows)
+evaluate_operands(Evaluator *evaluator, EvalNode *node, uint32_t first, const Subset *rows)
 {
     for (uint32_t i = first; i < node->nargs; i++)
         TRY(node_evaluate_operand(evaluator, &node->args[i], rows, &node->operands[i]));
@@ -94,16 +94,16 @@ align_numbers(Evaluator *evaluator, Vector *a, Vector *b, uint32_t nrows)
 }
 
 static Status
-run_subplan(Evaluator *evaluator, Node *node, const Value *args, Value *result)
+run_subplan(Evaluator *evaluator, EvalNode *node, const Value *args, Value *result)
 {
     if (node->subplan == NULL)
         TRY(subplan_open(evaluator->scope, node->expr, evaluator->memory, &node->subplan));
     TRY(subplan_answer(node->subplan, args, result, evaluator->err));
-    return scalar_keep(result, evaluator->bytes);
+    return value_keep(result, evaluator->bytes);
 }
 
 static bool
-is_same_for_every_row(const Node *node)
+is_same_for_every_row(const EvalNode *node)
 {
     const Expr *expr = node->expr;
 
@@ -117,7 +117,7 @@ is_same_for_every_row(const Node *node)
 
 /* Lay out the operands of some rows, one row after another. */
 static void
-gather_rows(const Node *node, uint32_t first, uint32_t count, Value *restrict rows)
+gather_rows(const EvalNode *node, uint32_t first, uint32_t count, Value *restrict rows)
 {
     for (uint32_t i = 0; i < node->nargs; i++) {
         const Vector operand = node->operands[i];
@@ -128,7 +128,7 @@ gather_rows(const Node *node, uint32_t first, uint32_t count, Value *restrict ro
 }
 
 static Status
-apply_to_rows(Evaluator *evaluator, Node *node, uint32_t nrows, Value *results)
+apply_to_rows(Evaluator *evaluator, EvalNode *node, uint32_t nrows, Value *results)
 {
     Value few[GATHERED_VALUES], *gathered = few;
     uint32_t step = GATHERED_VALUES / MAX(node->nargs, 1);
@@ -159,7 +159,7 @@ apply_to_rows(Evaluator *evaluator, Node *node, uint32_t nrows, Value *results)
 
 /* The general path, once the operands are there. */
 static NO_INLINE Status
-apply_row_by_row(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer *buffer,
+apply_row_by_row(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuffer *buffer,
                  Vector *result)
 {
     bool constant = is_same_for_every_row(node);
@@ -177,7 +177,7 @@ apply_row_by_row(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer 
 }
 
 static Status
-try_function_kernel(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer *buffer,
+try_function_kernel(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuffer *buffer,
                     Vector *result, bool *done)
 {
     const ScalarFunction *function = node->expr->call.function;
@@ -200,8 +200,8 @@ try_function_kernel(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuff
 }
 
 static Status
-try_kernel(Evaluator *evaluator, Node *node, uint32_t nrows, VectorBuffer *buffer, Vector *result,
-           bool *done)
+try_kernel(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuffer *buffer,
+           Vector *result, bool *done)
 {
     const Expr *expr = node->expr;
     Vector *operands = node->operands;
@@ -239,7 +239,7 @@ swap_buffers(VectorBuffer *a, VectorBuffer *b)
  * afterwards. So a + b + c + ... holds two buffers, and not one for each term.
  */
 static Status
-evaluate_chained_operands(Evaluator *evaluator, Node *node, const Subset *rows,
+evaluate_chained_operands(Evaluator *evaluator, EvalNode *node, const Subset *rows,
                           VectorBuffer *buffer)
 {
     VectorBuffer *borrowed;
@@ -253,7 +253,7 @@ evaluate_chained_operands(Evaluator *evaluator, Node *node, const Subset *rows,
 }
 
 static Status
-evaluate_eager(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+evaluate_eager(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
                Vector *result)
 {
     bool done = false;
@@ -265,7 +265,7 @@ evaluate_eager(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffe
 }
 
 static Status
-evaluate_let(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+evaluate_let(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
              Vector *result)
 {
     VectorBuffer *of_value;
@@ -283,7 +283,7 @@ evaluate_let(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer 
 }
 
 static Status
-need_uncorrelated(Evaluator *evaluator, Node *node)
+need_uncorrelated(Evaluator *evaluator, EvalNode *node)
 {
     if (node->uncorrelated != NULL)
         return STATUS_OK;
@@ -313,7 +313,7 @@ is_condition(const Expr *expr)
 }
 
 Status
-node_evaluate_direct(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+node_evaluate_direct(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
                      Vector *result)
 {
     const Expr *expr = node->expr;
@@ -362,26 +362,21 @@ compare_vectors(Evaluator *evaluator, Comparison comparison, Vector a, Vector b,
             return STATUS_OK;
     }
     for (uint32_t i = 0; i < nrows; i++)
-        truths[i] = scalar_compare(comparison, vector_value(&a, i), vector_value(&b, i));
+        truths[i] = truth_of_comparison(comparison, vector_value(&a, i), vector_value(&b, i));
     return STATUS_OK;
 }
 
 static Status
-test_comparison(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
+test_comparison(Evaluator *evaluator, EvalNode *node, const Subset *rows, Truth *truths)
 {
-    bool done = false;
-
     TRY(evaluate_operands(evaluator, node, 0, rows));
-    TRY(ranks_compare(evaluator, node, rows->count, truths, &done));
-    if (done)
-        return STATUS_OK;
     return compare_vectors(evaluator, node->expr->comparison, node->operands[0], node->operands[1],
                            rows->count, truths);
 }
 
 /* An IN list whose items are not all constants is an OR of comparisons. */
 static Status
-test_each_item(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
+test_each_item(Evaluator *evaluator, EvalNode *node, const Subset *rows, Truth *truths)
 {
     VectorBuffer *equal;
     uint32_t nlent;
@@ -400,7 +395,7 @@ test_each_item(Evaluator *evaluator, Node *node, const Subset *rows, Truth *trut
 }
 
 static Status
-test_membership(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
+test_membership(Evaluator *evaluator, EvalNode *node, const Subset *rows, Truth *truths)
 {
     bool is_list = node->expr->kind == EXPR_IN_LIST;
 
@@ -417,7 +412,7 @@ test_membership(Evaluator *evaluator, Node *node, const Subset *rows, Truth *tru
 }
 
 static Status
-test_pattern(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
+test_pattern(Evaluator *evaluator, EvalNode *node, const Subset *rows, Truth *truths)
 {
     Vector *subject = &node->operands[1];
 
@@ -428,7 +423,7 @@ test_pattern(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths
 }
 
 static NO_INLINE Status
-test_values(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
+test_values(Evaluator *evaluator, EvalNode *node, const Subset *rows, Truth *truths)
 {
     VectorBuffer *buffer;
     Vector values;
@@ -440,7 +435,8 @@ test_values(Evaluator *evaluator, Node *node, const Subset *rows, Truth *truths)
 }
 
 Status
-node_test_direct(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths)
+node_test_direct(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic,
+                 Truth *truths)
 {
     const Expr *expr = node->expr;
 
@@ -472,7 +468,7 @@ node_test_direct(Evaluator *evaluator, Node *node, const Subset *rows, Logic log
 }
 
 static bool
-reads_dictionary(const Evaluator *evaluator, const Node *node, const Subset *rows)
+reads_dictionary(const Evaluator *evaluator, const EvalNode *node, const Subset *rows)
 {
     return node->per_entry &&
            rows->columns[node->column - rows->first_column].shape == SHAPE_DICTIONARY &&
@@ -480,7 +476,7 @@ reads_dictionary(const Evaluator *evaluator, const Node *node, const Subset *row
 }
 
 Status
-node_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+node_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
               Vector *result)
 {
     uint32_t nlent = evaluator->stack->nlent;
@@ -495,7 +491,7 @@ node_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer
 }
 
 Status
-node_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths)
+node_test(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic, Truth *truths)
 {
     uint32_t nlent = evaluator->stack->nlent;
     bool done = false;

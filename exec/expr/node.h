@@ -1,5 +1,5 @@
 /*
- * The inside of an Evaluator: a tree of Nodes that mirrors the prepared expression.
+ * The inside of an Evaluator: a tree of EvalNodes that mirrors the prepared expression.
  *
  * A node is asked for its values as a vector, or for its truths, over a Subset of the rows, and
  * answers with one for each. CASE, COALESCE, AND and OR narrow the rows before they ask an operand,
@@ -11,9 +11,9 @@
  */
 #pragma once
 
+#include "exec/batch_sizer.h"
 #include "exec/expr/evaluator.h"
-#include "exec/expr/truth.h"
-#include "exec/pace.h"
+#include "exec/kernel/truth.h"
 
 /* The rows of a batch, or some of the rows of `outer`. */
 typedef struct Subset {
@@ -27,9 +27,9 @@ typedef struct Subset {
 #define NO_COLUMN UINT32_MAX
 #define MANY_COLUMNS (UINT32_MAX - 1)
 
-typedef struct Node {
+typedef struct EvalNode {
     const Expr *expr;
-    struct Node *args;
+    struct EvalNode *args;
     uint32_t nargs;
 
     /* The one column that its value follows from; volatile nodes count as MANY_COLUMNS. */
@@ -45,15 +45,14 @@ typedef struct Node {
             Vector *operands;
             union {
                 struct Subplan *subplan;
-                struct Ranks *ranks;
                 Vector *constants; /* the branches of a CASE, as a dictionary */
                 const struct SubqueryResult *uncorrelated;
                 const Subset *let_rows; /* those that operands[0] of an EXPR_LET covers */
             };
         };
-        const struct Node *let; /* of an EXPR_LET_VALUE */
+        const struct EvalNode *let; /* of an EXPR_LET_VALUE */
     };
-} Node;
+} EvalNode;
 
 /* The evaluators of one list share a stack. */
 typedef struct BufferStack {
@@ -67,13 +66,13 @@ struct Evaluator {
     const FastPaths *fast_paths;
     MemoryContext *memory;
     MemoryContext *bytes; /* of the strings that this call computes; made when first needed */
-    Pace pace;            /* of evaluator_select() */
+    BatchSizer sizer;     /* of evaluator_select() */
     size_t idle_bytes;    /* what `bytes` holds when it is empty */
     Error *err;           /* of this call */
     BufferStack *stack;
     VectorBuffer result;
     uint32_t result_capacity;
-    Node root;
+    EvalNode root;
 };
 
 static inline Subset
@@ -88,16 +87,18 @@ subset_narrow(const Subset *rows, const uint32_t *picks, uint32_t count)
 typedef enum Logic { LOGIC_THREE_VALUED, LOGIC_UNKNOWN_IS_FALSE } Logic;
 
 /* node.c. The `direct` forms skip the look at dictionaries. */
-Status node_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
+Status node_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorBuffer *buffer,
                      Vector *result);
-Status node_evaluate_direct(Evaluator *evaluator, Node *node, const Subset *rows,
+Status node_evaluate_direct(Evaluator *evaluator, EvalNode *node, const Subset *rows,
                             VectorBuffer *buffer, Vector *result);
-Status node_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic, Truth *truths);
-Status node_test_direct(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
+Status node_test(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic,
+                 Truth *truths);
+Status node_test_direct(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic,
                         Truth *truths);
 
 /* Evaluate into a borrowed buffer, if one is needed. */
-Status node_evaluate_operand(Evaluator *evaluator, Node *node, const Subset *rows, Vector *result);
+Status node_evaluate_operand(Evaluator *evaluator, EvalNode *node, const Subset *rows,
+                             Vector *result);
 
 /* The listed rows of a vector that covers `base`, which is `rows` or lies around them. */
 Status subset_take(Evaluator *evaluator, const Subset *rows, const Subset *base,
@@ -114,21 +115,18 @@ size_t evaluator_drop_strings(Evaluator *evaluator);
 Status evaluator_keep_short(Evaluator *evaluator, Value *value);
 
 /* branch.c */
-Status branch_test_connective(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
+Status branch_test_connective(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic,
                               Truth *truths);
-Status branch_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
-                       Vector *result);
+Status branch_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows,
+                       VectorBuffer *buffer, Vector *result);
 
 /* blend.c */
-bool blend_pays(const Node *node);
-Status blend_evaluate(Evaluator *evaluator, Node *node, const Subset *rows, VectorBuffer *buffer,
-                      Vector *result);
+bool blend_pays(const EvalNode *node);
+Status blend_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows,
+                      VectorBuffer *buffer, Vector *result);
 
 /* dictionary.c. These leave `*done` false where working on entries would not pay. */
-Status dictionary_evaluate(Evaluator *evaluator, Node *node, const Subset *rows,
+Status dictionary_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows,
                            VectorBuffer *buffer, Vector *result, bool *done);
-Status dictionary_test(Evaluator *evaluator, Node *node, const Subset *rows, Logic logic,
+Status dictionary_test(Evaluator *evaluator, EvalNode *node, const Subset *rows, Logic logic,
                        Truth *truths, bool *done);
-
-/* ranks.c. For an EXPR_COMPARE whose operands are there; it too may leave `*done` false. */
-Status ranks_compare(Evaluator *evaluator, Node *node, uint32_t nrows, Truth *truths, bool *done);

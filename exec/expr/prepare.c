@@ -15,16 +15,16 @@
 /* The parser allows 1,000 levels, which conversions and inlined views add to. */
 #define MAX_DEPTH 4000
 
-typedef struct Binding {
-    const struct Binding *outer;
+typedef struct LetBinding {
+    const struct LetBinding *outer;
     uint32_t let;
     const Expr *value; /* prepared */
-} Binding;
+} LetBinding;
 
 typedef struct Preparer {
     const Scope *scope;
     const Domain *columns;
-    const Binding *bindings;
+    const LetBinding *bindings;
     uint32_t depth;
     MemoryContext *memory;
     Error *err;
@@ -327,7 +327,7 @@ prepare_subquery(Preparer *preparer, const Expr *expr, Expr *node)
 static Status
 prepare_let(Preparer *preparer, const Expr *expr, Expr *node)
 {
-    Binding binding = {.outer = preparer->bindings, .let = expr->let};
+    LetBinding binding = {.outer = preparer->bindings, .let = expr->let};
     Status status;
 
     TRY(prepare(preparer, expr->args[0], &binding.value));
@@ -342,7 +342,7 @@ prepare_let(Preparer *preparer, const Expr *expr, Expr *node)
 }
 
 static Status
-prepare_let_value(const Binding *binding, Expr *node)
+prepare_let_value(const LetBinding *binding, Expr *node)
 {
     while (binding != NULL && binding->let != node->let)
         binding = binding->outer;

@@ -3,22 +3,6 @@
 
 #include "storage/value/ascii.h"
 
-Truth
-scalar_compare(Comparison comparison, Value a, Value b)
-{
-    if (comparison < COMPARE_IS && (a.type == TYPE_NULL || b.type == TYPE_NULL))
-        return TRUTH_UNKNOWN;
-    return truth_of_order(comparison_accepts(comparison), value_compare(a, b, COLLATE_BINARY));
-}
-
-Status
-scalar_keep(Value *value, MemoryContext *memory)
-{
-    if (value_has_bytes(*value))
-        TRY_ALLOC(value->bytes, context_copy(memory, value->bytes, value->length));
-    return STATUS_OK;
-}
-
 static Status
 convert(const Expr *expr, Value value, MemoryContext *memory, Value *result)
 {
@@ -26,7 +10,7 @@ convert(const Expr *expr, Value value, MemoryContext *memory, Value *result)
 
     *result = expr->kind == EXPR_CAST ? value_cast(value, expr->affinity, &room)
                                       : value_apply_affinity(value, expr->affinity, &room);
-    return value_has_bytes(value) ? STATUS_OK : scalar_keep(result, memory);
+    return value_has_bytes(value) ? STATUS_OK : value_keep(result, memory);
 }
 
 static Status
@@ -62,7 +46,7 @@ scalar_apply(const Expr *expr, FunctionCall *call, Value *result)
         *result = value_arithmetic(expr->arithmetic, args[0], args[1]);
         return STATUS_OK;
     case EXPR_COMPARE:
-        *result = truth_to_value(scalar_compare(expr->comparison, args[0], args[1]));
+        *result = truth_to_value(truth_of_comparison(expr->comparison, args[0], args[1]));
         return STATUS_OK;
     case EXPR_NOT:
         *result = truth_to_value(TRUTH_TRUE - truth_of_value(args[0]));

@@ -43,7 +43,7 @@ read_first_row(Stream *stream, SubqueryKind kind, MemoryContext *memory, Value *
         *value = value_integer(batch != NULL);
     else
         *value = batch != NULL ? vector_value(&batch->columns[0], 0) : value_null();
-    return scalar_keep(value, memory);
+    return value_keep(value, memory);
 }
 
 static Status
@@ -72,7 +72,7 @@ search(Stream *stream, Value wanted, Value *value, Error *err)
         TRY(stream_next(stream, &batch, err));
         for (uint32_t i = 0; batch != NULL && i < batch->nrows; i++) {
             Truth equal =
-                scalar_compare(COMPARE_EQUAL, wanted, vector_value(&batch->columns[0], i));
+                truth_of_comparison(COMPARE_EQUAL, wanted, vector_value(&batch->columns[0], i));
 
             found = MAX(found, equal);
         }
@@ -227,10 +227,10 @@ remember(Subplan *subplan, uint64_t hash, const Value *args, Value value)
     TRY_ALLOC(answer, context_alloc(memory, sizeof *answer + subplan->nargs * sizeof *args));
     answer->hash = hash;
     answer->value = value;
-    TRY(scalar_keep(&answer->value, memory));
+    TRY(value_keep(&answer->value, memory));
     for (uint32_t i = 0; i < subplan->nargs; i++) {
         answer->args[i] = args[i];
-        TRY(scalar_keep(&answer->args[i], memory));
+        TRY(value_keep(&answer->args[i], memory));
     }
     *find_slot(subplan, hash, args) = answer;
     subplan->nanswers++;

@@ -5,7 +5,7 @@
  */
 #include "exec/expr/value_set.h"
 
-#include "exec/expr/truth.h"
+#include "exec/kernel/truth.h"
 #include "storage/vector/hash.h"
 
 #define MAX_LISTED_STRINGS 8
@@ -99,7 +99,7 @@ value_set_add(ValueSet *set, Value value, bool copy)
     if (slot->type != 0)
         return STATUS_OK;
     if (copy)
-        TRY(scalar_keep(&value, set->memory));
+        TRY(value_keep(&value, set->memory));
     *slot = value;
     if (value.type == TYPE_INTEGER) {
         set->min = MIN(set->min, value.integer);

@@ -1,5 +1,5 @@
 /* Functions of any type of value, and those that ask about the connection. */
-#include "exec/expr/kernels.h"
+#include "exec/function/function.h"
 #include "storage/vector/hash.h"
 
 enum { EXTREME_MIN, EXTREME_MAX };

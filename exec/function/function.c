@@ -1,7 +1,6 @@
 /* Finding a scalar function, calling it, and making room for what it returns. */
 #include "exec/function/function.h"
 
-#include "exec/expr/scalar.h"
 #include "storage/value/ascii.h"
 
 static const ScalarFunction *const FAMILIES[] = {
@@ -46,7 +45,7 @@ function_invoke(FunctionCall *call, Value *result)
             NumberText room;
 
             args[i] = value_to_text(args[i], &room);
-            TRY(scalar_keep(&args[i], call->memory));
+            TRY(value_keep(&args[i], call->memory));
         }
     }
     return function->call(call, result);

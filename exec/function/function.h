@@ -1,7 +1,7 @@
 /* Scalar SQL functions. Each has one definition, on Values; a few have a vector kernel as well. */
 #pragma once
 
-#include "exec/expr/expr.h"
+#include "exec/kernel/kernels.h"
 #include "exec/query.h"
 
 typedef struct FunctionCall {
@@ -29,16 +29,7 @@ typedef enum ResultBound {
     BOUND_SAME_TYPE,   /* NULL, or a number of the type that the first argument is or spells */
 } ResultBound;
 
-/*
- * A function on a vector of rows. The result is flat and lies in `buffer`; false leaves the rows to
- * the scalar definition. The arguments are flat or constant, and not all constant. Two numbers have
- * one layout wherever that loses nothing.
- */
-#define MAX_KERNEL_ARGS 3
-typedef bool FunctionKernel(const Expr *call, const Vector *args, uint32_t nrows,
-                            VectorBuffer *buffer, Vector *result);
-
-/* The same for a function that makes text, whose long results lie in `memory`. */
+/* As FunctionKernel, for a function that makes text, whose long results lie in `memory`. */
 typedef bool TextKernel(const Vector *args, uint32_t nrows, MemoryContext *memory,
                         VectorBuffer *buffer, Vector *result);
 

@@ -12,8 +12,8 @@
  */
 #include "exec/function/pattern.h"
 
-#include "exec/expr/truth.h"
 #include "exec/function/match.h"
+#include "exec/kernel/truth.h"
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
 
@@ -31,19 +31,19 @@ typedef struct AsciiSet {
 } AsciiSet;
 
 /* Byte i of a text matches if, with the bits of ignored[i] set, it equals wanted[i]. */
-typedef struct Piece {
+typedef struct PatternPiece {
     const uint8_t *wanted, *ignored;
     uint32_t length;
     AsciiSet *sets;
     uint32_t nsets;
     uint32_t nprobes;
     uint8_t probe_offsets[NPROBES]; /* of bytes that are not wildcards */
-} Piece;
+} PatternPiece;
 
 struct Pattern {
     Wildcards wildcards;
-    Piece head, tail; /* empty if the pattern starts or ends with a run */
-    Piece *middle;
+    PatternPiece head, tail; /* empty if the pattern starts or ends with a run */
+    PatternPiece *middle;
     uint32_t nmiddle;
     bool has_run;
     bool has_any_one;
@@ -51,7 +51,7 @@ struct Pattern {
 };
 
 static void
-choose_probes(Piece *piece)
+choose_probes(PatternPiece *piece)
 {
     uint8_t literals[MAX_PROBE_OFFSET + 1];
     uint32_t nliterals = 0;
@@ -65,7 +65,7 @@ choose_probes(Piece *piece)
 }
 
 static Status
-end_piece(Pattern *pattern, Piece *piece, bool is_last, MemoryContext *memory)
+end_piece(Pattern *pattern, PatternPiece *piece, bool is_last, MemoryContext *memory)
 {
     choose_probes(piece);
     if (!pattern->has_run)
@@ -75,13 +75,13 @@ end_piece(Pattern *pattern, Piece *piece, bool is_last, MemoryContext *memory)
     else if (piece->length > 0)
         TRY_APPEND(pattern->middle, pattern->nmiddle, *piece, memory);
     pattern->has_run |= !is_last;
-    *piece =
-        (Piece){.wanted = piece->wanted + piece->length, .ignored = piece->ignored + piece->length};
+    *piece = (PatternPiece){.wanted = piece->wanted + piece->length,
+                            .ignored = piece->ignored + piece->length};
     return STATUS_OK;
 }
 
 static Status
-add_set(Piece *piece, MatchToken token, const char *token_end, MemoryContext *memory)
+add_set(PatternPiece *piece, MatchToken token, const char *token_end, MemoryContext *memory)
 {
     AsciiSet set = {.offset = piece->length};
 
@@ -98,7 +98,7 @@ split_into_pieces(Pattern *pattern, MemoryContext *memory)
     const char *at = wildcards->start;
     uint8_t *wanted, *ignored;
     MatchToken token;
-    Piece piece = {0};
+    PatternPiece piece = {0};
 
     TRY_NEW_DIRTY(wanted, wildcards->end - at, memory);
     TRY_NEW_DIRTY(ignored, wildcards->end - at, memory);
@@ -151,7 +151,7 @@ pattern_compile(const Expr *call, MemoryContext *memory, const Pattern **compile
 }
 
 static ALWAYS_INLINE bool
-piece_is_at(const Piece *piece, const char *text)
+piece_is_at(const PatternPiece *piece, const char *text)
 {
     uint32_t i = 0;
 
@@ -170,7 +170,7 @@ piece_is_at(const Piece *piece, const char *text)
 
 /* The end of the first occurrence of the piece, or NULL. */
 static const char *
-search_bytewise(const Piece *piece, const char *at, const char *end)
+search_bytewise(const PatternPiece *piece, const char *at, const char *end)
 {
     for (; end - at >= piece->length; at++)
         if (piece_is_at(piece, at))
@@ -191,13 +191,13 @@ typedef struct Probes {
 } Probes;
 
 /* Some bytes of a string, as two halves that may overlap. */
-typedef struct Window {
+typedef struct ByteWindow {
     __m256i low, high;
     uint32_t high_offset;
-} Window;
+} ByteWindow;
 
 TARGET_AVX2 static ALWAYS_INLINE Probes
-probes_of(const Piece *piece)
+probes_of(const PatternPiece *piece)
 {
     Probes probes;
 
@@ -208,25 +208,25 @@ probes_of(const Piece *piece)
     return probes;
 }
 
-TARGET_AVX2 static ALWAYS_INLINE Window
+TARGET_AVX2 static ALWAYS_INLINE ByteWindow
 window_load(const char *at, uint32_t length)
 {
     const char *end = at + length;
 
     if (length >= 32)
-        return (Window){_mm256_loadu_si256((const __m256i *)at),
-                        _mm256_loadu_si256((const __m256i *)(end - 32)), length - 32};
+        return (ByteWindow){_mm256_loadu_si256((const __m256i *)at),
+                            _mm256_loadu_si256((const __m256i *)(end - 32)), length - 32};
     if (length >= 16)
-        return (Window){_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)at)),
-                        _mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)(end - 16))),
-                        length - 16};
-    return (Window){_mm256_zextsi128_si256(_mm_loadu_si64(at)),
-                    _mm256_zextsi128_si256(_mm_loadu_si64(end - 8)), length - 8};
+        return (ByteWindow){_mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)at)),
+                            _mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)(end - 16))),
+                            length - 16};
+    return (ByteWindow){_mm256_zextsi128_si256(_mm_loadu_si64(at)),
+                        _mm256_zextsi128_si256(_mm_loadu_si64(end - 8)), length - 8};
 }
 
 /* A bit for each place where the piece may start. */
 TARGET_AVX2 static ALWAYS_INLINE uint64_t
-window_candidates(Window window, const Probes *probes)
+window_candidates(ByteWindow window, const Probes *probes)
 {
     __m256i low = _mm256_or_si256(window.low, _mm256_set1_epi8(CASE_BIT));
     __m256i high = _mm256_or_si256(window.high, _mm256_set1_epi8(CASE_BIT));
@@ -243,7 +243,7 @@ window_candidates(Window window, const Probes *probes)
 }
 
 TARGET_AVX2 static const char *
-search_avx2(const Piece *piece, const char *at, const char *end)
+search_avx2(const PatternPiece *piece, const char *at, const char *end)
 {
     Probes probes = probes_of(piece);
 
@@ -264,7 +264,7 @@ search_avx2(const Piece *piece, const char *at, const char *end)
 
 /* Rule out the strings that cannot hold the piece. Beyond ASCII, wildcards move its bytes apart. */
 TARGET_AVX2 static void
-sift_by_piece(const Piece *piece, bool has_wildcards, const String *strings, uint32_t nrows,
+sift_by_piece(const PatternPiece *piece, bool has_wildcards, const String *strings, uint32_t nrows,
               Truth *restrict truths)
 {
     Probes probes = probes_of(piece);
@@ -275,7 +275,7 @@ sift_by_piece(const Piece *piece, bool has_wildcards, const String *strings, uin
         uint64_t candidates = 0;
 
         for (;; at += WINDOW_STEP, nleft -= WINDOW_STEP) {
-            Window window = window_load(at, MIN(nleft, MAX_WINDOW_BYTES));
+            ByteWindow window = window_load(at, MIN(nleft, MAX_WINDOW_BYTES));
 
             candidates |= window_candidates(window, &probes);
             if (has_wildcards)
@@ -290,7 +290,7 @@ sift_by_piece(const Piece *piece, bool has_wildcards, const String *strings, uin
 #endif
 
 static const char *
-search(const Piece *piece, const char *at, const char *end)
+search(const PatternPiece *piece, const char *at, const char *end)
 {
 #if HAVE_AVX2
     if (end - at >= MIN_WINDOW_BYTES && piece->nprobes > 0 && CPU_HAS_AVX2())
@@ -343,7 +343,8 @@ string_matches(const Pattern *pattern, const String *string, MatchWork *work)
 
 /* Rule out strings by the four bytes that lie in the String itself. */
 static void
-sift_by_prefix(const Piece *head, const String *strings, uint32_t nrows, Truth *restrict truths)
+sift_by_prefix(const PatternPiece *head, const String *strings, uint32_t nrows,
+               Truth *restrict truths)
 {
     uint32_t ignored = UINT32_MAX, wanted = UINT32_MAX, nfixed = 0;
 
@@ -360,7 +361,7 @@ static void
 sift(const Pattern *pattern, const String *strings, uint32_t nrows, Truth *truths)
 {
 #if HAVE_AVX2
-    const Piece *longest = &pattern->tail;
+    const PatternPiece *longest = &pattern->tail;
 
     for (uint32_t i = 0; i < pattern->nmiddle; i++)
         if (pattern->middle[i].nprobes > 0 && pattern->middle[i].length > longest->length)

@@ -1,7 +1,7 @@
 /* A constant pattern of LIKE or GLOB, compiled for matching many strings. */
 #pragma once
 
-#include "exec/expr/scalar.h"
+#include "exec/function/function.h"
 
 typedef struct Pattern Pattern;
 

@@ -13,12 +13,12 @@
 #define NO_PRECISION (-1)
 #define MAX_REAL_PRECISION 100000000
 
-typedef struct Printer {
+typedef struct FormatState {
     Builder *out;
     const char *at, *end; /* in the format */
     PrintfReader read;
     void *source;
-} Printer;
+} FormatState;
 
 typedef struct SqlArguments {
     const Value *next;
@@ -37,13 +37,13 @@ read_sql_argument(void *source, const PrintfConversion *conversion)
 }
 
 static Value
-next_argument(Printer *printer, const PrintfConversion *conversion)
+next_argument(FormatState *printer, const PrintfConversion *conversion)
 {
     return printer->read(printer->source, conversion);
 }
 
 static bool
-accept(Printer *printer, char wanted)
+accept(FormatState *printer, char wanted)
 {
     bool found = printer->at < printer->end && *printer->at == wanted;
 
@@ -53,7 +53,7 @@ accept(Printer *printer, char wanted)
 
 /* Digits or a star. `*negative` is for a star's argument. */
 static int32_t
-read_amount(Printer *printer, bool *negative)
+read_amount(FormatState *printer, bool *negative)
 {
     uint32_t amount = 0;
 
@@ -70,7 +70,7 @@ read_amount(Printer *printer, bool *negative)
 }
 
 static PrintfConversion
-read_conversion(Printer *printer)
+read_conversion(FormatState *printer)
 {
     PrintfConversion conversion = {.precision = NO_PRECISION};
     bool negative;
@@ -292,7 +292,7 @@ append_text(Builder *out, PrintfConversion *conversion, Value argument)
 
 /* False if there is no such conversion. */
 static bool
-convert(Printer *printer)
+convert(FormatState *printer)
 {
     PrintfConversion conversion = read_conversion(printer);
     Builder *out = printer->out;
@@ -321,7 +321,7 @@ convert(Printer *printer)
 
 /* Returns whether any of the format was used. */
 static bool
-print(Printer *printer)
+print(FormatState *printer)
 {
     bool printed = false;
 
@@ -339,7 +339,7 @@ print(Printer *printer)
 void
 printf_append_from(Builder *builder, const char *format, PrintfReader read, void *source)
 {
-    print(&(Printer){builder, format, format + strlen(format), read, source});
+    print(&(FormatState){builder, format, format + strlen(format), read, source});
 }
 
 void
@@ -356,8 +356,8 @@ call_printf(FunctionCall *call, Value *result)
     if (call->nargs == 0 || call->args[0].type == TYPE_NULL)
         return STATUS_OK;
     builder_init(&builder, call);
-    if (!print(&(Printer){&builder, call->args[0].bytes, text_end(call->args[0]), read_sql_argument,
-                          &(SqlArguments){call->args + 1, call->nargs - 1}}))
+    if (!print(&(FormatState){&builder, call->args[0].bytes, text_end(call->args[0]),
+                              read_sql_argument, &(SqlArguments){call->args + 1, call->nargs - 1}}))
         return STATUS_OK;
     return builder_finish(&builder, TYPE_TEXT, result);
 }

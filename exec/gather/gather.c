@@ -14,7 +14,7 @@
 #include "exec/gather/sender.h"
 #include "storage/vector/packed_batch.h"
 
-/* Where the leader stands with one sender; channel 0 is its own lane. */
+/* Where the leader stands with one sender; channel 0 is its own executor. */
 typedef struct Channel {
     RingReceiver receiver;
     uint64_t morsel; /* nothing earlier will come from it */
@@ -34,15 +34,15 @@ typedef struct Gather {
     /* The round in progress. */
     bool is_running;
     Job job;
-    Lane *lane;
-    const Batch *own_batch; /* from the lane, and not yet emitted */
+    PipelineExecutor *executor;
+    const Batch *own_batch; /* from the executor, and not yet emitted */
     Channel *held;          /* whose message the last output lies in */
     DsmSegment *attached;   /* or which segment, if it came by reference */
     Vector *columns;
 } Gather;
 
 static Status
-gather_start(Operator *op, const KeyFilter *filters, Error *err)
+gather_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const ExecSettings *settings = &op->query->settings;
     Gather *gather = (Gather *)op;
@@ -81,7 +81,7 @@ begin_round(Gather *gather, Error *err)
         gather->channels[i].is_open = i > 0;
     }
     if (nmorsels > 0 && (leader_works || gather->job.nlaunched == 0)) {
-        TRY(lane_open(gather->input, 0, &gather->lane, err));
+        TRY(executor_open(gather->input, 0, &gather->executor, err));
         gather->channels[0].is_open = true;
     }
     return STATUS_OK;
@@ -106,8 +106,8 @@ end_round(Gather *gather)
 
     gather->is_running = false;
     release_message(gather);
-    lane_close(gather->lane);
-    gather->lane = NULL;
+    executor_close(gather->executor);
+    gather->executor = NULL;
     gather->own_batch = NULL;
     atomic_store(&gather->job.stopped, true);
     exchange_wake_senders(&gather->exchange, gather->job.nlaunched);
@@ -130,12 +130,12 @@ earliest_channel(Gather *gather)
 }
 
 static Status
-advance_own_lane(Gather *gather, Error *err)
+advance_own_executor(Gather *gather, Error *err)
 {
     Channel *own = &gather->channels[0];
     const Batch *batch;
 
-    TRY(lane_next(gather->lane, &batch, err));
+    TRY(executor_next(gather->executor, &batch, err));
     own->is_open = batch != NULL;
     if (batch != NULL) {
         own->morsel = batch->morsel;
@@ -188,7 +188,7 @@ gather_step(Gather *gather, Batch *output, Error *err)
         return exchange_outcome(&gather->exchange, (uint32_t)(channel - own), err);
     } else if (channel == own || !receive(gather, channel, output)) {
         if (own->is_open && gather->own_batch == NULL)
-            return advance_own_lane(gather, err);
+            return advance_own_executor(gather, err);
         gather->op.report.gather.nreceiver_waits++;
         latch_wait(gather->exchange.leader_latch);
     }

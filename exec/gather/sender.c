@@ -113,7 +113,7 @@ send_batch(Sender *sender, const Batch *batch, Error *err)
 }
 
 static Status
-send_lane(Sender *sender, Lane *lane, Error *err)
+send_lane(Sender *sender, PipelineExecutor *executor, Error *err)
 {
     Message mark = {MESSAGE_MORSEL, .morsel = UINT64_MAX};
     uint32_t nidle = 0;
@@ -121,7 +121,7 @@ send_lane(Sender *sender, Lane *lane, Error *err)
     for (;;) {
         const Batch *batch;
 
-        TRY(lane_next(lane, &batch, err));
+        TRY(executor_next(executor, &batch, err));
         if (batch == NULL)
             return STATUS_OK;
         if (batch->morsel != mark.morsel) {
@@ -141,14 +141,14 @@ sender_run(void *argument, uint32_t worker, Error *err)
 {
     Exchange *exchange = argument;
     Sender *sender = exchange_sender(exchange, worker);
-    Lane *lane;
+    PipelineExecutor *executor;
 
     (void)err;
     error_clear(&sender->error);
-    sender->status = lane_open(exchange->input, worker, &lane, &sender->error);
+    sender->status = executor_open(exchange->input, worker, &executor, &sender->error);
     if (sender->status == STATUS_OK)
-        sender->status = send_lane(sender, lane, &sender->error);
-    lane_close(lane);
+        sender->status = send_lane(sender, executor, &sender->error);
+    executor_close(executor);
     ring_close(&sender->ring);
     return STATUS_OK;
 }

@@ -152,10 +152,10 @@ describe_output(Join *join, const Operator *probe, const Operator *build, Error 
 }
 
 static Status
-start_build_side(Join *join, const KeyFilter *filters, Operator **build, Error *err)
+start_build_side(Join *join, const RuntimeFilter *filters, Operator **build, Error *err)
 {
     Operator *op = &join->op;
-    const KeyFilter *forwarded = NULL;
+    const RuntimeFilter *forwarded = NULL;
 
     TRY(join_forward_filters(join, filters, true, &forwarded));
     TRY(operator_start_input(op, 1, forwarded, build, err));
@@ -200,10 +200,10 @@ decide_on_deferring(Join *join)
 }
 
 static Status
-join_start(Operator *op, const KeyFilter *filters, Error *err)
+join_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     Join *join = (Join *)op;
-    const KeyFilter *probe_filters = NULL;
+    const RuntimeFilter *probe_filters = NULL;
     Operator *build;
 
     join->plan = (const JoinPlan *)op->plan;

@@ -154,11 +154,11 @@ Status join_next_pass(Join *join, bool *has_pass, Error *err);
 /* key_filters.c */
 
 /* Those of the filters from above that may be applied to one input. */
-Status join_forward_filters(Join *join, const KeyFilter *filters, bool to_build,
-                            const KeyFilter **forwarded);
+Status join_forward_filters(Join *join, const RuntimeFilter *filters, bool to_build,
+                            const RuntimeFilter **forwarded);
 
 /* Add filters made from the first pass's build rows, which must still be in their partitions. */
-Status join_make_filters(Join *join, const KeyFilter **filters, Error *err);
+Status join_make_filters(Join *join, const RuntimeFilter **filters, Error *err);
 
 /* probe.c */
 

@@ -13,21 +13,22 @@ is_column(const Expr *expr, uint32_t column)
 
 /* Where a filtered column is a key, the rows of the other side that it rejects are useless too. */
 static Status
-forward_across_keys(Join *join, const KeyFilter *filter, uint32_t probe_column,
-                    const KeyFilter **forwarded)
+forward_across_keys(Join *join, const RuntimeFilter *filter, uint32_t probe_column,
+                    const RuntimeFilter **forwarded)
 {
     for (uint32_t i = 0; i < join->plan->nkeys && filter->live == NULL; i++) {
         const JoinKey *key = &join->plan->keys[i];
 
         if (is_column(key->probe, probe_column) && key->build->kind == EXPR_COLUMN)
-            TRY(key_filter_forward(filter, key->build->column.index, forwarded, join->op.memory));
+            TRY(runtime_filter_forward(filter, key->build->column.index, forwarded,
+                                       join->op.memory));
     }
     return STATUS_OK;
 }
 
 Status
-join_forward_filters(Join *join, const KeyFilter *filters, bool to_build,
-                     const KeyFilter **forwarded)
+join_forward_filters(Join *join, const RuntimeFilter *filters, bool to_build,
+                     const RuntimeFilter **forwarded)
 {
     const JoinTraits *traits = &join->traits;
     uint32_t nprobe = join->probe.ncolumns;
@@ -35,15 +36,15 @@ join_forward_filters(Join *join, const KeyFilter *filters, bool to_build,
     /* Dropping a row of one side must not turn a row of the other into an unmatched one. */
     if (to_build ? traits->unmatched_probe : traits->unmatched_build)
         return STATUS_OK;
-    for (const KeyFilter *filter = filters; filter != NULL; filter = filter->next) {
+    for (const RuntimeFilter *filter = filters; filter != NULL; filter = filter->next) {
         uint32_t column = join->plan->outputs[filter->column];
 
         if (column < nprobe && !to_build)
-            TRY(key_filter_forward(filter, column, forwarded, join->op.memory));
+            TRY(runtime_filter_forward(filter, column, forwarded, join->op.memory));
         else if (column < nprobe && !traits->unmatched_build)
             TRY(forward_across_keys(join, filter, column, forwarded));
         else if (column >= nprobe && to_build)
-            TRY(key_filter_forward(filter, column - nprobe, forwarded, join->op.memory));
+            TRY(runtime_filter_forward(filter, column - nprobe, forwarded, join->op.memory));
     }
     return STATUS_OK;
 }
@@ -51,14 +52,14 @@ join_forward_filters(Join *join, const KeyFilter *filters, bool to_build,
 typedef struct FilterFill {
     const Join *join;
     const KeyPart *part;
-    const KeyFilter *filter;
+    const RuntimeFilter *filter;
     _Atomic uint64_t *bits;
 } FilterFill;
 
 static void
 add_key(const FilterFill *fill, uint64_t distance)
 {
-    const KeyFilter *filter = fill->filter;
+    const RuntimeFilter *filter = fill->filter;
     uint64_t hash = hash_word((uint64_t)filter->min + distance, filter->seed);
     uint64_t bits = filter->bitmap != NULL ? (uint64_t)1 << distance % 64 : bloom_bits(hash);
     _Atomic uint64_t *word =
@@ -90,7 +91,7 @@ fill_task(void *argument, uint32_t worker, uint64_t partition, Error *err)
 
 /* An exact bitmap if it is not much larger than a Bloom filter would be. */
 static Status
-fill_filter(Join *join, const KeyPart *part, KeyFilter *filter, Error *err)
+fill_filter(Join *join, const KeyPart *part, RuntimeFilter *filter, Error *err)
 {
     const JoinTable *table = &join->pass.table;
     uint64_t nwords =
@@ -113,7 +114,7 @@ fill_filter(Join *join, const KeyPart *part, KeyFilter *filter, Error *err)
 /* The table's own bitmap, without the empty words at its ends, so that whole groups can be skipped.
  */
 static void
-borrow_bitmap(const JoinTable *table, KeyFilter *filter)
+borrow_bitmap(const JoinTable *table, RuntimeFilter *filter)
 {
     uint64_t first = 0, last = table->division.span / 64;
 
@@ -128,7 +129,7 @@ borrow_bitmap(const JoinTable *table, KeyFilter *filter)
 }
 
 Status
-join_make_filters(Join *join, const KeyFilter **filters, Error *err)
+join_make_filters(Join *join, const RuntimeFilter **filters, Error *err)
 {
     const JoinTable *table = &join->pass.table;
     double nprobe_rows = join->op.plan->inputs[0]->estimated_rows;
@@ -138,9 +139,9 @@ join_make_filters(Join *join, const KeyFilter **filters, Error *err)
     for (uint32_t i = 0; i < join->plan->nkeys; i++) {
         const KeyPart *part = &join->codec.parts[i];
         const Expr *key = join->plan->keys[i].probe;
-        KeyFilter filter = {.min = part->min,
-                            .max = (int64_t)((uint64_t)part->min + part->span),
-                            .seed = join->op.query->hash_seed};
+        RuntimeFilter filter = {.min = part->min,
+                                .max = (int64_t)((uint64_t)part->min + part->span),
+                                .seed = join->op.query->hash_seed};
 
         if (key->kind != EXPR_COLUMN)
             continue;
@@ -148,7 +149,7 @@ join_make_filters(Join *join, const KeyFilter **filters, Error *err)
             borrow_bitmap(table, &filter);
         else if ((double)table->nindexed * MIN_PROBE_ROWS_PER_KEY <= nprobe_rows)
             TRY(fill_filter(join, part, &filter, err));
-        TRY(key_filter_forward(&filter, key->column.index, filters, join->op.memory));
+        TRY(runtime_filter_forward(&filter, key->column.index, filters, join->op.memory));
     }
     return STATUS_OK;
 }

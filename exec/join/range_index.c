@@ -142,7 +142,7 @@ keep_values(const BoundSort *sort, SortedBound *sorted, MemoryContext *memory)
     for (uint32_t i = 0; i < sort->rows.count; i++) {
         if (sorted->values.layout == LAYOUT_TAGGED &&
             buffer.values[i].length <= STRING_INLINE_BYTES)
-            TRY(scalar_keep(&buffer.values[i], memory));
+            TRY(value_keep(&buffer.values[i], memory));
         sorted->nnulls += vector_entry_value(&sorted->values, i).type == TYPE_NULL;
     }
     return STATUS_OK;

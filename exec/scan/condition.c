@@ -135,10 +135,11 @@ conditions_add_filter(Conditions *conditions, const Expr *filter, bool find_rang
 }
 
 Status
-conditions_add_keys(Conditions *conditions, const KeyFilter *keys, MemoryContext *memory)
+conditions_add_runtime_filters(Conditions *conditions, const RuntimeFilter *keys,
+                               MemoryContext *memory)
 {
-    for (const KeyFilter *key = keys; key != NULL; key = key->next) {
-        Condition condition = {CONDITION_KEY, .key = key,
+    for (const RuntimeFilter *key = keys; key != NULL; key = key->next) {
+        Condition condition = {CONDITION_RUNTIME, .key = key,
                                .cost = key->bloom != NULL ? COST_OF_BLOOM : COST_OF_BITMAP};
 
         TRY(add_column(&condition, key->column, memory));
@@ -179,7 +180,7 @@ condition_find_words(const Conditions *conditions, const Condition *condition, c
     segment = &group->segments[column];
     if (condition->kind == CONDITION_RANGE)
         return segment_find_range(segment, &condition->range);
-    if (segment->layout != LAYOUT_INTEGER || !key_filter_range(condition->key, &min, &max))
+    if (segment->layout != LAYOUT_INTEGER || !runtime_filter_range(condition->key, &min, &max))
         return unknown;
     return segment_find_integers(segment, min, max);
 }

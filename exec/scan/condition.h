@@ -1,14 +1,15 @@
-/* A scan's filter and key filters, taken apart into conditions that can be tested in any order. */
+/* A scan's filter and run-time filters, taken apart into conditions that can be tested in any
+ * order. */
 #pragma once
 
-#include "exec/key_filter.h"
 #include "exec/plan.h"
+#include "exec/runtime_filter.h"
 #include "storage/table/range.h"
 #include "storage/table/version.h"
 
 typedef enum ConditionKind {
     CONDITION_RANGE, /* every comparison of one column with a constant */
-    CONDITION_KEY,
+    CONDITION_RUNTIME,
     CONDITION_OTHER,
 } ConditionKind;
 
@@ -18,7 +19,7 @@ typedef struct Condition {
     uint32_t *columns; /* among those that the scan reads; a range or a key has one */
     const Expr *expr;  /* prepared; a key has none */
     ValueRange range;
-    const KeyFilter *key;
+    const RuntimeFilter *key;
     double cost; /* for each row, in cycles or so */
 } Condition;
 
@@ -32,7 +33,8 @@ typedef struct Conditions {
 Status conditions_add_filter(Conditions *conditions, const Expr *filter, bool find_ranges,
                              MemoryContext *memory);
 
-Status conditions_add_keys(Conditions *conditions, const KeyFilter *keys, MemoryContext *memory);
+Status conditions_add_runtime_filters(Conditions *conditions, const RuntimeFilter *keys,
+                                      MemoryContext *memory);
 
 /* Ranges are looked up in dictionaries, which may still be in the file. */
 Status conditions_load_dictionaries(const Conditions *conditions, const Table *table);

@@ -5,7 +5,7 @@
  * are skipped by the workers.
  */
 #include "exec/operator.h"
-#include "exec/scan/sieve.h"
+#include "exec/scan/scan_filter.h"
 #include "storage/file/stored.h"
 
 typedef struct Scan {
@@ -18,7 +18,7 @@ typedef struct Scan {
 
 typedef struct ScanCursor {
     Cursor cursor;
-    Sieve *sieve;
+    ScanFilter *filter;
     TableSlice slice; /* what is left of one group in the morsel */
     uint64_t morsel_end;
     uint64_t ngroups_skipped;
@@ -92,7 +92,7 @@ find_dictionary(const Scan *scan, uint32_t column, Domain *domain)
 }
 
 static Status
-find_conditions(Scan *scan, const Domain *domains, const KeyFilter *filters, Error *err)
+find_conditions(Scan *scan, const Domain *domains, const RuntimeFilter *filters, Error *err)
 {
     Operator *op = &scan->op;
     const ScanPlan *plan = (const ScanPlan *)op->plan;
@@ -106,11 +106,11 @@ find_conditions(Scan *scan, const Domain *domains, const KeyFilter *filters, Err
         TRY(conditions_add_filter(&scan->conditions, filter,
                                   query_takes_path(op->query, FAST_ENCODED_FILTERS), op->memory));
     }
-    return conditions_add_keys(&scan->conditions, filters, op->memory);
+    return conditions_add_runtime_filters(&scan->conditions, filters, op->memory);
 }
 
 static Status
-scan_start(Operator *op, const KeyFilter *filters, Error *err)
+scan_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     const ScanPlan *plan = (const ScanPlan *)op->plan;
     Scan *scan = (Scan *)op;
@@ -151,8 +151,8 @@ scan_open(Cursor *cursor, Error *err)
     const Scan *scan = (const Scan *)cursor->op;
 
     (void)err;
-    return sieve_create(scan->op.scope, scan->table, &scan->conditions, slice_rows(scan),
-                        cursor->memory, &((ScanCursor *)cursor)->sieve);
+    return scan_filter_create(scan->op.scope, scan->table, &scan->conditions, slice_rows(scan),
+                              cursor->memory, &((ScanCursor *)cursor)->filter);
 }
 
 static bool
@@ -185,7 +185,7 @@ scan_produce(Cursor *cursor, Flow *flow, Error *err)
         bool may_pass;
         *slice = table_slice(scan->table, slice->position);
         slice->nrows = (uint32_t)MIN(slice->nrows, self->morsel_end - slice->position);
-        TRY(sieve_enter(self->sieve, slice, &may_pass));
+        TRY(scan_filter_enter(self->filter, slice, &may_pass));
         if (!may_pass) {
             self->ngroups_skipped += slice->group != NULL && slice->position == slice->group->first;
             slice->position += slice->nrows;
@@ -197,7 +197,7 @@ scan_produce(Cursor *cursor, Flow *flow, Error *err)
     batch.nrows = MIN(slice->nrows, slice_rows(scan));
     slice->position += batch.nrows;
     slice->nrows -= batch.nrows;
-    return sieve_run(self->sieve, &batch, &cursor->output, err);
+    return scan_filter_run(self->filter, &batch, &cursor->output, err);
 }
 
 static void
@@ -206,10 +206,10 @@ scan_close(Cursor *cursor)
     const ScanCursor *self = (const ScanCursor *)cursor;
     OperatorReport *report = &cursor->op->report;
 
-    if (self->sieve == NULL)
+    if (self->filter == NULL)
         return;
-    report->nrows_removed += sieve_counts(self->sieve).nremoved;
-    report->scan.nrows_key_filtered += sieve_counts(self->sieve).nkey_removed;
+    report->nrows_removed += scan_filter_counts(self->filter).nremoved;
+    report->scan.nrows_runtime_filtered += scan_filter_counts(self->filter).nruntime_removed;
     report->scan.ngroups_skipped += self->ngroups_skipped;
 }
 

@@ -71,7 +71,8 @@ select_within_shared(const Cutoff *cutoff, const Vector *key, uint32_t nrows, ui
 {
     if (cutoff->shared != NULL) {
         share_bound_of_last_rows(cutoff, key, nrows);
-        return key_filter_select(&(KeyFilter){.live = cutoff->shared}, key, nrows, selection);
+        return runtime_filter_select(&(RuntimeFilter){.live = cutoff->shared}, key, nrows,
+                                     selection);
     }
     for (uint32_t i = 0; i < nrows; i++)
         selection[i] = i;

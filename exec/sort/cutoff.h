@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "exec/key_filter.h"
+#include "exec/runtime_filter.h"
 #include "exec/sort/key_code.h"
 
 typedef struct Cutoff {

@@ -1,4 +1,5 @@
 /* The Sort operator: a sorter's rows, within OFFSET and LIMIT, as vectors. */
+#include "exec/basic/limit.h"
 #include "exec/sort/sorter.h"
 
 typedef struct SortOperator {
@@ -13,7 +14,7 @@ typedef struct SortCursor {
 } SortCursor;
 
 static Status
-sort_start(Operator *op, const KeyFilter *filters, Error *err)
+sort_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     SortOperator *sort = (SortOperator *)op;
     const SortPlan *plan = (const SortPlan *)op->plan;

@@ -42,7 +42,7 @@ static Status
 start_input(Sorter *sorter, Error *err)
 {
     const SortRequest *request = &sorter->request;
-    KeyFilter *filter = NULL;
+    RuntimeFilter *filter = NULL;
 
     atomic_init(&sorter->bounds.min, INT64_MIN);
     atomic_init(&sorter->bounds.max, INT64_MAX);
@@ -50,7 +50,7 @@ start_input(Sorter *sorter, Error *err)
         request->keys[0].expr->kind == EXPR_COLUMN) {
         TRY_NEW(filter, sorter->op->memory);
         *filter =
-            (KeyFilter){.column = request->keys[0].expr->column.index, .live = &sorter->bounds};
+            (RuntimeFilter){.column = request->keys[0].expr->column.index, .live = &sorter->bounds};
     }
     return operator_start_input(sorter->op, 0, filter, &sorter->input, err);
 }

@@ -307,7 +307,7 @@ interpret_lazy(Trial *trial, const Expr *expr, const Batch *batch, uint32_t row,
         } else if (expr->kind == EXPR_OR) {
             truth = MAX(truth, truth_of_value(value));
         } else if (i > 0) {
-            truth = MAX(truth, scalar_compare(COMPARE_EQUAL, first, value));
+            truth = MAX(truth, truth_of_comparison(COMPARE_EQUAL, first, value));
         }
     }
     return truth_to_value(truth);

@@ -11,7 +11,7 @@ typedef struct Numbering {
 } Numbering;
 
 static Status
-numbering_start(Operator *op, const KeyFilter *filters, Error *err)
+numbering_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     Numbering *self = (Numbering *)op;
     const Operator *input;

@@ -108,7 +108,7 @@ prepare_call(Window *window, uint32_t index, uint32_t *expr, Error *err)
 }
 
 static Status
-window_start(Operator *op, const KeyFilter *filters, Error *err)
+window_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     Window *window = (Window *)op;
     const WindowPlan *plan = (const WindowPlan *)op->plan;

@@ -241,3 +241,11 @@ vector_conform(const Vector *vector, uint32_t nrows, Layout layout, VectorBuffer
         put_value(&conformed, buffer, i, vector_value(vector, i));
     return conformed;
 }
+
+Status
+value_keep(Value *value, MemoryContext *memory)
+{
+    if (value_has_bytes(*value))
+        TRY_ALLOC(value->bytes, context_copy(memory, value->bytes, value->length));
+    return STATUS_OK;
+}

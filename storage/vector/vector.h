@@ -211,3 +211,6 @@ Vector vector_flatten(const Vector *vector, uint32_t nrows, VectorBuffer *buffer
 
 /* Flat and in `layout`, which must be able to hold every value: see domain_layout(). */
 Vector vector_conform(const Vector *vector, uint32_t nrows, Layout layout, VectorBuffer *buffer);
+
+/* Copy the value's bytes, if it has any, into `memory`. */
+Status value_keep(Value *value, MemoryContext *memory);

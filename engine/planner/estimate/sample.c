@@ -62,7 +62,7 @@ fetch_column(TableSample *sample, const LogicalColumn *column)
     for (uint32_t i = 0; i < nrows; i++) {
         TRY(table_fetch(sample->table, sample->pins, sample->positions[i], column->index,
                         &buffer.values[i]));
-        TRY(scalar_keep(&buffer.values[i], sample->memory));
+        TRY(value_keep(&buffer.values[i], sample->memory));
     }
     sample->batch.columns[at] = vector_from_values(buffer.values, nrows, &buffer);
     sample->domains[at] = domain_of_vector(&sample->batch.columns[at], nrows);

@@ -26,7 +26,7 @@ WRAP(Status, operator_start, const Scope *scope, const Plan *plan, MemoryContext
     return __real_operator_start(scope, plan, parent, op, err);
 }
 
-WRAP(Status, operator_start_input, Operator *op, uint32_t index, const KeyFilter *filters,
+WRAP(Status, operator_start_input, Operator *op, uint32_t index, const RuntimeFilter *filters,
      Operator **input, Error *err)
 {
     note(op->plan->inputs[index]);

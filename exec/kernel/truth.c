@@ -1,9 +1,17 @@
 /* See truth.h. The byte loops are plain enough for any processor's vector unit. */
-#include "exec/expr/truth.h"
+#include "exec/kernel/truth.h"
 
 #if HAVE_AVX2
 #include <immintrin.h>
 #endif
+
+Truth
+truth_of_comparison(Comparison comparison, Value a, Value b)
+{
+    if (comparison < COMPARE_IS && (a.type == TYPE_NULL || b.type == TYPE_NULL))
+        return TRUTH_UNKNOWN;
+    return truth_of_order(comparison_accepts(comparison), value_compare(a, b, COLLATE_BINARY));
+}
 
 static uint32_t
 select_from(const Truth *truths, uint32_t first, uint32_t nrows, uint32_t where,

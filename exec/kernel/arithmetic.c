@@ -5,7 +5,7 @@
  * INTEGERs and REALs is computed in doubles: a sum or product of two integers is exact there while
  * it stays below 2^53, and the few rows that do not are redone by the scalar rule.
  */
-#include "exec/expr/kernels.h"
+#include "exec/kernel/kernels.h"
 
 #include <math.h>
 

@@ -1,46 +1,46 @@
-/* Sizing the pieces in which batches move: see pace.h. */
-#include "exec/pace.h"
+/* Sizing the slices in which batches move: see batch_sizer.h. */
+#include "exec/batch_sizer.h"
 
-/* The first piece has room for this much of new strings in each row. */
+/* The first slice has room for this much of new strings in each row. */
 #define FIRST_ROW_BYTES (64 * KIB)
 #define MAX_GROWTH 8
 
-/* It only rises, so lanes that nest on one thread can each take differences. */
+/* It only rises, so executors that nest on one thread can each take differences. */
 static _Thread_local uint64_t made_bytes;
 
-Pace
-pace_begin(const Query *query)
+BatchSizer
+batch_sizer_begin(const Query *query)
 {
     uint32_t vector_size = query->settings.vector_size;
     size_t nrows = MIN(query->batch_bytes / FIRST_ROW_BYTES + 1, vector_size);
 
-    return (Pace){query->batch_bytes, vector_size, (uint32_t)nrows, 0, made_bytes};
+    return (BatchSizer){query->batch_bytes, vector_size, (uint32_t)nrows, 0, made_bytes};
 }
 
 void
-pace_note_strings(size_t size_bytes)
+batch_sizer_note_strings(size_t size_bytes)
 {
     made_bytes += size_bytes;
 }
 
 void
-pace_learn(Pace *pace, uint32_t nrows, uint64_t size_bytes)
+batch_sizer_learn(BatchSizer *sizer, uint32_t nrows, uint64_t size_bytes)
 {
-    uint64_t max_rows = MAX(pace->max_rows, MIN(nrows * MAX_GROWTH, pace->vector_size));
+    uint64_t max_rows = MAX(sizer->max_rows, MIN(nrows * MAX_GROWTH, sizer->vector_size));
 
     if (size_bytes > 0 && nrows > 0)
-        max_rows = MIN(max_rows, pace->batch_bytes / divide_up(size_bytes, nrows) + 1);
-    pace->max_rows = (uint32_t)max_rows;
+        max_rows = MIN(max_rows, sizer->batch_bytes / divide_up(size_bytes, nrows) + 1);
+    sizer->max_rows = (uint32_t)max_rows;
 }
 
 void
-pace_adjust(Pace *pace)
+batch_sizer_adjust(BatchSizer *sizer)
 {
-    uint64_t size_bytes = made_bytes - pace->noted_bytes;
+    uint64_t size_bytes = made_bytes - sizer->noted_bytes;
 
-    pace_learn(pace, pace->last_rows, size_bytes);
-    pace->last_rows = 0;
-    pace->noted_bytes += size_bytes;
+    batch_sizer_learn(sizer, sizer->last_rows, size_bytes);
+    sizer->last_rows = 0;
+    sizer->noted_bytes += size_bytes;
 }
 
 static size_t
@@ -77,23 +77,23 @@ rows_are_too_long(const Cursor *cursor, uint32_t first, uint32_t nrows, size_t m
 }
 
 Status
-pace_next_piece(Pace *pace, const Cursor *cursor, Piece *piece)
+batch_sizer_next_slice(BatchSizer *sizer, const Cursor *cursor, OutputSlice *slice)
 {
     const Batch *output = &cursor->output;
-    uint32_t first = piece->end, nrows = MIN(output->nrows - first, pace->max_rows);
+    uint32_t first = slice->end, nrows = MIN(output->nrows - first, sizer->max_rows);
 
-    while (nrows > 1 && rows_are_too_long(cursor, first, nrows, pace->batch_bytes))
+    while (nrows > 1 && rows_are_too_long(cursor, first, nrows, sizer->batch_bytes))
         nrows /= 2;
-    piece->batch = *output;
-    piece->batch.nrows = nrows;
-    piece->end += nrows;
-    pace->last_rows = MAX(pace->last_rows, nrows);
+    slice->batch = *output;
+    slice->batch.nrows = nrows;
+    slice->end += nrows;
+    sizer->last_rows = MAX(sizer->last_rows, nrows);
     if (LIKELY(first == 0))
         return STATUS_OK;
-    if (piece->columns == NULL)
-        TRY_NEW_DIRTY(piece->columns, output->ncolumns, cursor->memory);
+    if (slice->columns == NULL)
+        TRY_NEW_DIRTY(slice->columns, output->ncolumns, cursor->memory);
     for (uint32_t i = 0; i < output->ncolumns; i++)
-        piece->columns[i] = vector_slice(&output->columns[i], first);
-    piece->batch.columns = piece->columns;
+        slice->columns[i] = vector_slice(&output->columns[i], first);
+    slice->batch.columns = slice->columns;
     return STATUS_OK;
 }

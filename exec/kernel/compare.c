@@ -2,7 +2,7 @@
  * Comparison of two vectors of one layout, without a branch on the outcome. Every comparison is
  * "less", "greater" or "equal", or the opposite of one.
  */
-#include "exec/expr/kernels.h"
+#include "exec/kernel/kernels.h"
 
 #if HAVE_AVX2
 #include <immintrin.h>

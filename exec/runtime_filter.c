@@ -1,12 +1,12 @@
-/* Applying a key filter to a vector. */
-#include "exec/key_filter.h"
+/* Applying a run-time filter to a vector. */
+#include "exec/runtime_filter.h"
 
 #include "storage/vector/hash.h"
 
 typedef enum KeyTest { TEST_RANGE, TEST_BITMAP, TEST_BLOOM } KeyTest;
 
 static ALWAYS_INLINE bool
-key_passes(const KeyFilter *filter, int64_t key, KeyTest test)
+key_passes(const RuntimeFilter *filter, int64_t key, KeyTest test)
 {
     uint64_t distance = (uint64_t)key - (uint64_t)filter->min;
     bool in_range = distance <= (uint64_t)filter->max - (uint64_t)filter->min;
@@ -24,7 +24,7 @@ key_passes(const KeyFilter *filter, int64_t key, KeyTest test)
 }
 
 static ALWAYS_INLINE uint32_t
-select_loop(KeyFilter filter, Vector keys, uint32_t nrows, uint32_t *restrict selection,
+select_loop(RuntimeFilter filter, Vector keys, uint32_t nrows, uint32_t *restrict selection,
             KeyTest test)
 {
     uint32_t nselected = 0;
@@ -40,7 +40,7 @@ select_loop(KeyFilter filter, Vector keys, uint32_t nrows, uint32_t *restrict se
 }
 
 static ALWAYS_INLINE uint32_t
-select_by_test(const KeyFilter *filter, Vector keys, uint32_t nrows, uint32_t *selection)
+select_by_test(const RuntimeFilter *filter, Vector keys, uint32_t nrows, uint32_t *selection)
 {
     if (filter->bitmap != NULL)
         return select_loop(*filter, keys, nrows, selection, TEST_BITMAP);
@@ -50,16 +50,17 @@ select_by_test(const KeyFilter *filter, Vector keys, uint32_t nrows, uint32_t *s
 }
 
 SIMD_KERNEL(uint32_t, select_plain,
-            (const KeyFilter *filter, const int64_t *keys, uint32_t nrows, uint32_t *selection),
+            (const RuntimeFilter *filter, const int64_t *keys, uint32_t nrows, uint32_t *selection),
             (filter, keys, nrows, selection),
             select_by_test(filter, (Vector){.integers = keys}, nrows, selection))
 
 uint32_t
-key_filter_select(const KeyFilter *filter, const Vector *keys, uint32_t nrows, uint32_t *selection)
+runtime_filter_select(const RuntimeFilter *filter, const Vector *keys, uint32_t nrows,
+                      uint32_t *selection)
 {
-    KeyFilter now = *filter;
+    RuntimeFilter now = *filter;
 
-    if (keys->layout != LAYOUT_INTEGER || !key_filter_range(filter, &now.min, &now.max)) {
+    if (keys->layout != LAYOUT_INTEGER || !runtime_filter_range(filter, &now.min, &now.max)) {
         for (uint32_t i = 0; i < nrows; i++)
             selection[i] = i;
         return nrows;
@@ -72,10 +73,10 @@ key_filter_select(const KeyFilter *filter, const Vector *keys, uint32_t nrows, u
 }
 
 Status
-key_filter_forward(const KeyFilter *filter, uint32_t column, const KeyFilter **list,
-                   MemoryContext *memory)
+runtime_filter_forward(const RuntimeFilter *filter, uint32_t column, const RuntimeFilter **list,
+                       MemoryContext *memory)
 {
-    KeyFilter *copy;
+    RuntimeFilter *copy;
 
     TRY_ALLOC(copy, context_copy(memory, filter, sizeof *filter));
     copy->column = column;

@@ -1,5 +1,5 @@
 /* Kernels of the functions that take numbers, or choose among their arguments. */
-#include "exec/expr/kernels.h"
+#include "exec/kernel/kernels.h"
 
 #include <math.h>
 

@@ -1,10 +1,10 @@
 /*
- * Vector kernels for the common layouts. Each gives exactly what scalar.h would, or returns false
- * and leaves the vector to it. Results are flat, and lie wholly in `buffer`.
+ * Vector kernels for the common layouts. Each gives exactly what the scalar rule would, or returns
+ * false and leaves the vector to it. Results are flat, and lie wholly in `buffer`.
  */
 #pragma once
 
-#include "exec/expr/truth.h"
+#include "exec/kernel/truth.h"
 
 static ALWAYS_INLINE uint64_t
 real_bits(double real)
@@ -35,6 +35,15 @@ bool kernel_arithmetic(Arithmetic operation, const Vector *a, const Vector *b, u
 
 bool kernel_compare(Comparison comparison, const Vector *a, const Vector *b, uint32_t nrows,
                     Truth *truths);
+
+/*
+ * A function on a vector of rows. The result is flat and lies in `buffer`; false leaves the rows to
+ * the scalar definition. The arguments are flat or constant, and not all constant. Two numbers have
+ * one layout wherever that loses nothing.
+ */
+#define MAX_KERNEL_ARGS 3
+typedef bool FunctionKernel(const Expr *call, const Vector *args, uint32_t nrows,
+                            VectorBuffer *buffer, Vector *result);
 
 FunctionKernel kernel_abs, kernel_nullif;
 

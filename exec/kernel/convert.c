@@ -1,5 +1,5 @@
 /* CAST and affinity, to numbers and from integers, on flat vectors. */
-#include "exec/expr/kernels.h"
+#include "exec/kernel/kernels.h"
 #include "storage/value/ascii.h"
 
 #include <math.h>

@@ -18,8 +18,8 @@ typedef struct LiveBounds {
     _Atomic int64_t min, max;
 } LiveBounds;
 
-typedef struct KeyFilter {
-    const struct KeyFilter *next;
+typedef struct RuntimeFilter {
+    const struct RuntimeFilter *next;
     uint32_t column; /* of the output of the operator that is given the filter */
     int64_t min, max;
     const LiveBounds *live; /* or NULL; it replaces min and max, and stands alone */
@@ -27,7 +27,7 @@ typedef struct KeyFilter {
     const uint64_t *bloom;  /* or NULL; never beside a bitmap */
     uint32_t bloom_shift;   /* a hash, shifted right by this, picks its word */
     uint64_t seed;
-} KeyFilter;
+} RuntimeFilter;
 
 /* The bits that a key sets in its word of a Bloom filter. */
 static ALWAYS_INLINE uint64_t
@@ -39,7 +39,7 @@ bloom_bits(uint64_t hash)
 
 /* The range of keys that can pass just now; false if every row does. */
 static inline bool
-key_filter_range(const KeyFilter *filter, int64_t *min, int64_t *max)
+runtime_filter_range(const RuntimeFilter *filter, int64_t *min, int64_t *max)
 {
     const LiveBounds *live = filter->live;
 
@@ -49,9 +49,9 @@ key_filter_range(const KeyFilter *filter, int64_t *min, int64_t *max)
 }
 
 /* List the rows that pass, in ascending order, and return their number. */
-uint32_t key_filter_select(const KeyFilter *filter, const Vector *keys, uint32_t nrows,
-                           uint32_t *selection);
+uint32_t runtime_filter_select(const RuntimeFilter *filter, const Vector *keys, uint32_t nrows,
+                               uint32_t *selection);
 
 /* Put a copy of `filter`, for another column, at the head of *list. */
-Status key_filter_forward(const KeyFilter *filter, uint32_t column, const KeyFilter **list,
-                          MemoryContext *memory);
+Status runtime_filter_forward(const RuntimeFilter *filter, uint32_t column,
+                              const RuntimeFilter **list, MemoryContext *memory);

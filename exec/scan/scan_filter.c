@@ -1,0 +1,352 @@
+/* Filtering and decoding one batch of a scan. */
+#include "exec/scan/scan_filter.h"
+
+#include "storage/table/bitmask.h"
+
+/* The conditions are put in order again after this many rows. */
+#define REVIEW_ROWS 32768
+
+/* A run-time filter that lets more through only adds to the join's work, and sits out some reviews.
+ */
+#define MAX_KEY_PASS_RATE 0.8
+#define KEY_REST_REVIEWS 15
+
+typedef struct FilterStep {
+    const Condition *condition;
+    WordRange words;       /* in the current group */
+    Evaluator *evaluator;  /* opened when first needed */
+    double nseen, npassed; /* halved at each review */
+    double rank;           /* the cost of rejecting one row */
+    uint32_t nrests;       /* reviews left to sit out */
+} FilterStep;
+
+typedef struct ReadColumn {
+    VectorBuffer *buffer;
+    uint64_t decoded_for; /* the selection whose rows its vector holds */
+} ReadColumn;
+
+struct ScanFilter {
+    const Scope *scope;
+    const Conditions *conditions;
+    MemoryContext *memory;
+    FilterStep *steps;
+    uint32_t nsteps;
+    uint32_t nunreviewed;
+    ScanFilterCounts counts;
+    Group *pinned; /* for a table with a store: a pin for each column that is read */
+
+    /* The batch at hand. Its columns are those that the scan reads, decoded when asked for. */
+    const TableSlice *slice;
+    Batch batch;
+    ReadColumn *columns;
+    uint64_t selection;   /* a number that changes whenever the rows left do */
+    const uint32_t *rows; /* those left, in `row_list`; NULL while that is all of them */
+    uint32_t *row_list, *passed;
+    uint64_t *mask;
+};
+
+static void
+release_pins(void *pinned)
+{
+    Group *group = pinned;
+
+    for (uint32_t i = 0; i < group->ncolumns; i++)
+        segment_release(&group->segments[i]);
+}
+
+Status
+scan_filter_create(const Scope *scope, const Table *table, const Conditions *conditions,
+                   uint32_t max_rows, MemoryContext *memory, ScanFilter **created)
+{
+    uint32_t nread = conditions->plan->nread;
+    VectorBuffer *buffers;
+    ScanFilter *filter;
+
+    TRY_NEW(filter, memory);
+    *filter = (ScanFilter){scope, conditions, memory, .nsteps = conditions->count};
+    TRY_NEW_DIRTY(filter->steps, filter->nsteps, memory);
+    for (uint32_t i = 0; i < filter->nsteps; i++)
+        filter->steps[i] = (FilterStep){.condition = &conditions->items[i]};
+    filter->nunreviewed = REVIEW_ROWS;
+    filter->batch.ncolumns = nread;
+    TRY_NEW_ARRAY(filter->batch.columns, nread, memory);
+    TRY_NEW_DIRTY(filter->columns, nread, memory);
+    TRY(vector_buffers_create(&buffers, nread, max_rows, memory));
+    for (uint32_t i = 0; i < nread; i++)
+        filter->columns[i] = (ReadColumn){.buffer = &buffers[i]};
+    TRY_NEW_DIRTY(filter->row_list, max_rows + BITMASK_LIST_SLACK, memory);
+    TRY_NEW_DIRTY(filter->passed, max_rows + BITMASK_LIST_SLACK, memory);
+    TRY_NEW_DIRTY(filter->mask, divide_up(max_rows, 64), memory);
+    *created = filter;
+    if (table->store == NULL)
+        return STATUS_OK;
+    TRY_ALLOC(filter->pinned,
+              context_alloc_zero(memory, sizeof(Group) + table->ncolumns * sizeof(Segment)));
+    filter->pinned->ncolumns = table->ncolumns;
+    return context_defer(memory, release_pins, filter->pinned);
+}
+
+ScanFilterCounts
+scan_filter_counts(const ScanFilter *filter)
+{
+    return filter->counts;
+}
+
+static Status
+pin_segments(ScanFilter *filter, const Group *group)
+{
+    const ScanPlan *plan = filter->conditions->plan;
+
+    filter->pinned->first = group->first;
+    filter->pinned->nrows = group->nrows;
+    for (uint32_t i = 0; i < plan->nread; i++) {
+        const Segment *segment;
+        Segment *pin;
+
+        if (plan->read[i] == TABLE_COLUMN_ROWID)
+            continue;
+        segment = &group->segments[plan->read[i]];
+        pin = &filter->pinned->segments[plan->read[i]];
+        TRY(segment_pin(&segment, pin));
+        if (segment != pin) {
+            segment_release(pin);
+            *pin = segment_retain(segment);
+        }
+    }
+    return STATUS_OK;
+}
+
+Status
+scan_filter_enter(ScanFilter *filter, TableSlice *slice, bool *may_pass)
+{
+    *may_pass = false;
+    for (FilterStep *step = filter->steps; step < filter->steps + filter->nsteps; step++) {
+        step->words = condition_find_words(filter->conditions, step->condition, slice->group);
+        if (step->words.overlap == OVERLAP_NONE)
+            return STATUS_OK;
+    }
+    *may_pass = true;
+    if (filter->pinned != NULL && slice->group != NULL) {
+        TRY(pin_segments(filter, slice->group));
+        slice->group = filter->pinned;
+    }
+    return STATUS_OK;
+}
+
+static void
+review_step(FilterStep *step)
+{
+    /* Before any row is seen, this supposes that half pass. */
+    double pass_rate = (step->npassed + 1) / (step->nseen + 2);
+
+    step->rank = step->condition->cost / (1 - pass_rate);
+    step->nseen /= 2;
+    step->npassed /= 2;
+    if (step->nrests > 0) {
+        step->nrests--;
+    } else if (step->condition->kind == CONDITION_RUNTIME && step->condition->key->live == NULL &&
+               pass_rate > MAX_KEY_PASS_RATE) {
+        step->nrests = KEY_REST_REVIEWS;
+        step->nseen = step->npassed = 0;
+    }
+}
+
+static void
+review_steps(ScanFilter *filter)
+{
+    FilterStep *steps = filter->steps;
+
+    filter->nunreviewed = 0;
+    for (uint32_t i = 0; i < filter->nsteps; i++) {
+        FilterStep step = steps[i];
+        uint32_t place = i;
+
+        review_step(&step);
+        for (; place > 0 && steps[place - 1].rank > step.rank; place--)
+            steps[place] = steps[place - 1];
+        steps[place] = step;
+    }
+}
+
+/* Whether the words alone decide a step in this group. */
+static bool
+is_masked(const FilterStep *step)
+{
+    const RuntimeFilter *key = step->condition->key;
+
+    return step->words.overlap != OVERLAP_UNKNOWN &&
+           (key == NULL || (key->bitmap == NULL && key->bloom == NULL));
+}
+
+static ALWAYS_INLINE uint32_t
+count_loop(const uint64_t *mask, uint32_t nwords)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < nwords; i++)
+        count += (uint32_t)__builtin_popcountll(mask[i]);
+    return count;
+}
+
+static ALWAYS_INLINE uint32_t
+list_loop(const uint64_t *mask, uint32_t nwords, uint32_t *rows)
+{
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; i < nwords; i++) {
+        uint64_t bits = mask[i];
+
+        if (__builtin_popcountll(bits) < 56) {
+            count += bitmask_list(bits, 64 * i, rows + count);
+            continue;
+        }
+        /* Nearly all: go by runs, eight rows to a store. */
+        while (bits != 0) {
+            uint32_t first = (uint32_t)__builtin_ctzll(bits);
+            uint64_t carried = bits + ((uint64_t)1 << first);
+            uint32_t length = (carried != 0 ? (uint32_t)__builtin_ctzll(carried) : 64) - first;
+
+            for (uint32_t done = 0; done < length; done += 8) {
+                for (uint32_t j = 0; j < 8; j++)
+                    (rows + count + done)[j] = 64 * i + first + done + j;
+            }
+            count += length;
+            bits &= carried;
+        }
+    }
+    return count;
+}
+
+SIMD_KERNEL(uint32_t, count_rows, (const uint64_t *mask, uint32_t nwords), (mask, nwords),
+            count_loop(mask, nwords))
+SIMD_KERNEL(uint32_t, list_rows, (const uint64_t *mask, uint32_t nwords, uint32_t *rows),
+            (mask, nwords, rows), list_loop(mask, nwords, rows))
+
+static void
+count_removed(ScanFilter *filter, const FilterStep *step, uint32_t nleft)
+{
+    ScanFilterCounts *counts = &filter->counts;
+
+    *(step->condition->kind == CONDITION_RUNTIME ? &counts->nruntime_removed : &counts->nremoved) +=
+        filter->batch.nrows - nleft;
+    filter->batch.nrows = nleft;
+}
+
+static void
+mask_step(ScanFilter *filter, FilterStep *step)
+{
+    const TableSlice *slice = filter->slice;
+    const Condition *condition = step->condition;
+    const Segment *segment =
+        &slice->group->segments[filter->conditions->plan->read[condition->columns[0]]];
+
+    if (step->words.overlap == OVERLAP_ALL && segment->nulls_at == 0)
+        return;
+    if (step->words.overlap == OVERLAP_NONE) {
+        count_removed(filter, step, 0);
+        return;
+    }
+    segment_match(segment, step->words, (uint32_t)(slice->position - slice->group->first),
+                  slice->nrows, filter->mask);
+    count_removed(filter, step, count_rows(filter->mask, (slice->nrows + 63) / 64));
+}
+
+/* Leave the rows that are not deleted and that pass every step which their words decide. */
+static void
+mask_rows(ScanFilter *filter)
+{
+    const TableSlice *slice = filter->slice;
+    uint32_t nwords = (slice->nrows + 63) / 64;
+
+    memset(filter->mask, 0xff, nwords * sizeof *filter->mask);
+    filter->mask[nwords - 1] = bitmask_below(slice->nrows - 64 * (nwords - 1));
+    filter->batch.nrows = slice->nrows;
+    if (slice->table->ndeleted > 0) {
+        for (uint32_t i = 0; i < nwords; i++)
+            filter->mask[i] &= ~table_deleted_bits(slice->table, slice->position + 64 * i);
+        filter->batch.nrows = count_rows(filter->mask, nwords);
+    }
+    for (uint32_t i = 0; i < filter->nsteps && filter->batch.nrows > 0; i++) {
+        FilterStep *step = &filter->steps[i];
+
+        if (step->condition->key != NULL && step->condition->key->live != NULL)
+            step->words = condition_find_words(filter->conditions, step->condition, slice->group);
+        if (is_masked(step))
+            mask_step(filter, step);
+    }
+    filter->selection++;
+    filter->rows = filter->batch.nrows < slice->nrows ? filter->row_list : NULL;
+    if (filter->rows != NULL && filter->batch.nrows > 0)
+        list_rows(filter->mask, nwords, filter->row_list);
+}
+
+static const Vector *
+decode(ScanFilter *filter, uint32_t index)
+{
+    ReadColumn *column = &filter->columns[index];
+
+    if (column->decoded_for != filter->selection) {
+        filter->batch.columns[index] =
+            slice_read(filter->slice, filter->conditions->plan->read[index], filter->rows,
+                       filter->batch.nrows, column->buffer);
+        column->decoded_for = filter->selection;
+    }
+    return &filter->batch.columns[index];
+}
+
+static void
+keep_passed(ScanFilter *filter, uint32_t npassed)
+{
+    uint32_t *kept = filter->passed;
+
+    if (filter->rows != NULL) {
+        for (uint32_t i = 0; i < npassed; i++)
+            kept[i] = filter->rows[kept[i]];
+    }
+    filter->passed = filter->row_list;
+    filter->rows = filter->row_list = kept;
+    filter->selection++;
+}
+
+static Status
+run_step(ScanFilter *filter, FilterStep *step, Error *err)
+{
+    const Condition *condition = step->condition;
+    uint32_t nrows = filter->batch.nrows, npassed;
+
+    for (uint32_t i = 0; i < condition->ncolumns; i++)
+        decode(filter, condition->columns[i]);
+    if (condition->kind == CONDITION_RUNTIME) {
+        npassed = runtime_filter_select(
+            condition->key, &filter->batch.columns[condition->columns[0]], nrows, filter->passed);
+    } else {
+        if (step->evaluator == NULL)
+            TRY(evaluator_open(filter->scope, condition->expr, filter->memory, &step->evaluator));
+        TRY(evaluator_select(step->evaluator, &filter->batch, filter->passed, &npassed, err));
+    }
+    step->nseen += nrows;
+    step->npassed += npassed;
+    if (npassed < nrows)
+        keep_passed(filter, npassed);
+    count_removed(filter, step, npassed);
+    return STATUS_OK;
+}
+
+Status
+scan_filter_run(ScanFilter *filter, const TableSlice *slice, Batch *output, Error *err)
+{
+    if (filter->nunreviewed >= REVIEW_ROWS && filter->nsteps > 0 &&
+        query_takes_path(filter->scope->query, FAST_FILTER_REORDERING))
+        review_steps(filter);
+    filter->nunreviewed += slice->nrows;
+    filter->slice = slice;
+    mask_rows(filter);
+    for (uint32_t i = 0; i < filter->nsteps && filter->batch.nrows > 0; i++) {
+        if (!is_masked(&filter->steps[i]) && filter->steps[i].nrests == 0)
+            TRY(run_step(filter, &filter->steps[i], err));
+    }
+    output->nrows = filter->batch.nrows;
+    for (uint32_t i = 0; i < output->ncolumns && output->nrows > 0; i++)
+        output->columns[i] = *decode(filter, i);
+    return STATUS_OK;
+}
