@@ -1,10 +1,17 @@
 /*
  * The pipeline driver.
  *
- * An executor holds one thread's cursors, the source's first. To make a batch it resumes the
- * highest cursor that has more, or else asks the source, and pushes the result upward, a slice at a
- * time if its strings are long. An empty batch ends the climb early and is returned, so that a
- * caller always gets control back within one vector's work and learns how far the source has come.
+ * A PipelineExecutor runs a pipeline on one thread. It holds a cursor for each operator, the
+ * source's first, and executor_next() makes one batch with them. For Scan -> Hash Join -> Project:
+ *
+ *   1. The scan produces a batch, the join transforms that, and the projection the join's output.
+ *   2. If the join said FLOW_HAVE_MORE, because its matches did not fit in one vector, the next
+ *      call starts at the join, with the same input. Otherwise it starts at the scan again.
+ *
+ * So each call resumes the highest cursor that has more, and pushes the result upward. An output
+ * with long strings goes up in several slices (batch_sizer.h). An empty batch is not pushed further
+ * but returned, so that the caller always gets control back within one vector's work and learns
+ * which morsel the source has reached.
  */
 #include "exec/pipeline.h"
 
@@ -30,6 +37,7 @@ struct Stream {
     bool has_ended;
 };
 
+/* In a later round the source is the lowest operator whose input has ended. */
 static const Operator *
 pipeline_source(const Operator *op)
 {
@@ -152,7 +160,9 @@ output_keeps_promises(const Cursor *cursor)
 {
     const Batch *output = &cursor->output;
 
-    for (uint32_t i = 0; i < output->ncolumns && output->nrows > 0; i++) {
+    if (output->nrows == 0)
+        return true;
+    for (uint32_t i = 0; i < output->ncolumns; i++) {
         Domain found = domain_of_vector(&output->columns[i], output->nrows);
 
         if (!domain_contains(cursor->op->domains[i], found))

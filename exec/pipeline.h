@@ -48,7 +48,7 @@ Status serial_start(SerialOperator *self, Error *err);
 void serial_stop(Operator *op);
 void serial_close(Cursor *cursor);
 
-/* What Gather and Append are built on: one thread's cursors for the current round. */
+/* One thread's cursors for the current round. Gather and Append drive their inputs with it. */
 typedef struct PipelineExecutor PipelineExecutor;
 
 /* The morsels of the current round. Batches are numbered from pipeline_first_morsel(). */

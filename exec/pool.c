@@ -37,7 +37,7 @@ struct WorkerPool {
     uint32_t nthreads;
 };
 
-/* The one piece of state outside a database: each thread's own note of whom it works for. */
+/* The job that this thread works for, so that query_check() can see it stopped from any depth. */
 static _Thread_local const Job *current_job;
 
 bool
@@ -77,8 +77,7 @@ park(PoolThread *self)
     pthread_mutex_unlock(&self->pool->lock);
 }
 
-/* If a fault's signal is blocked, the kernel kills the process without calling the host's handler.
- */
+/* If a fault's signal is blocked, the kernel kills the process and calls no handler. */
 static void
 unblock_faults(void)
 {

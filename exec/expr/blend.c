@@ -105,7 +105,9 @@ blend_pays(const EvalNode *node)
 {
     if (node->expr->kind != EXPR_CASE || !node->is_cheap || node->nargs / 2 > MAX_BLENDED_WHENS)
         return false;
-    for (uint32_t i = 0; !yields_numbers(node) && i <= node->nargs / 2; i++)
+    if (yields_numbers(node))
+        return true;
+    for (uint32_t i = 0; i <= node->nargs / 2; i++)
         if (branch_at(node, i)->expr->kind != EXPR_CONSTANT)
             return false;
     return true;

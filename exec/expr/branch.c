@@ -165,8 +165,10 @@ merge_unless_null(Merge *merge, EvalNode *branch, Vector *values)
     /* Every NULL so far is pending, and a later branch that has none will not say so. */
     memset(merge->buffer->nulls, 0, merge->rows->count);
     merge->any_null = false;
-    for (uint32_t i = 0; merge->any_integer && i < merge->npending; i++)
-        merge->buffer->is_integer[merge->pending[i]] = 0;
+    if (merge->any_integer) {
+        for (uint32_t i = 0; i < merge->npending; i++)
+            merge->buffer->is_integer[merge->pending[i]] = 0;
+    }
     return STATUS_OK;
 }
 

@@ -58,7 +58,9 @@ describe_from_args(EvalNode *node)
         node->is_cheap &= node->args[i].is_cheap;
     }
     node->per_entry = node->column < MANY_COLUMNS;
-    for (uint32_t i = 0; node->per_entry && i < node->nargs; i++)
+    if (!node->per_entry)
+        return;
+    for (uint32_t i = 0; i < node->nargs; i++)
         node->args[i].per_entry = false;
 }
 
@@ -244,13 +246,16 @@ evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *selection, 
         return STATUS_OK;
     TRY(evaluator_borrow(evaluator, &truths));
     for (uint32_t first = 0, count; first < rows.count; first += count) {
-        Subset slice;
+        Subset slice = rows;
 
-        count = MIN(rows.count - first,
-                    evaluator->root.is_cheap ? UINT32_MAX : evaluator->sizer.max_rows);
-        for (uint32_t i = 0; i < count && count < rows.count; i++)
-            truths->codes[i] = first + i;
-        slice = subset_narrow(&rows, truths->codes, count);
+        /* A cheap condition makes no strings, so it takes the whole batch at once. */
+        count = evaluator->root.is_cheap ? rows.count
+                                         : MIN(rows.count - first, evaluator->sizer.max_rows);
+        if (count < rows.count) {
+            for (uint32_t i = 0; i < count; i++)
+                truths->codes[i] = first + i;
+            slice = subset_narrow(&rows, truths->codes, count);
+        }
         TRY(node_test(evaluator, &evaluator->root, &slice, LOGIC_UNKNOWN_IS_FALSE,
                       truths->nulls + first));
         batch_sizer_learn(&evaluator->sizer, count, evaluator_drop_strings(evaluator));

@@ -169,8 +169,10 @@ apply_row_by_row(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuf
         TRY(evaluator_need_bytes(evaluator));
     TRY(apply_to_rows(evaluator, node, count, buffer->values));
     *result = vector_from_values(buffer->values, count, buffer);
-    for (uint32_t row = 0; result->layout == LAYOUT_TAGGED && row < count; row++)
-        TRY(evaluator_keep_short(evaluator, &buffer->values[row]));
+    if (result->layout == LAYOUT_TAGGED) {
+        for (uint32_t row = 0; row < count; row++)
+            TRY(evaluator_keep_short(evaluator, &buffer->values[row]));
+    }
     if (constant)
         result->shape = SHAPE_CONSTANT;
     return STATUS_OK;

@@ -70,13 +70,15 @@ search(Stream *stream, Value wanted, Value *value, Error *err)
 
     do {
         TRY(stream_next(stream, &batch, err));
-        for (uint32_t i = 0; batch != NULL && i < batch->nrows; i++) {
+        if (batch == NULL)
+            break;
+        for (uint32_t i = 0; i < batch->nrows; i++) {
             Truth equal =
                 truth_of_comparison(COMPARE_EQUAL, wanted, vector_value(&batch->columns[0], i));
 
             found = MAX(found, equal);
         }
-    } while (batch != NULL && found != TRUTH_TRUE && wanted.type != TYPE_NULL);
+    } while (found != TRUTH_TRUE && wanted.type != TYPE_NULL);
     *value = truth_to_value(found);
     return STATUS_OK;
 }

@@ -99,9 +99,10 @@ kernel_nullif(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer
     if (args->nulls != NULL)
         truths_combine(nulls, args->nulls, nrows, true);
     memcpy(buffer->data, args->data, nrows * layout_entry_bytes(args->layout));
-    for (uint32_t i = 0; layout_is_string(args->layout) && i < nrows; i++)
-        if (nulls[i])
-            buffer->strings[i] = (String){0};
+    if (layout_is_string(args->layout)) {
+        for (uint32_t i = 0; i < nrows; i++)
+            buffer->strings[i] = nulls[i] ? (String){0} : buffer->strings[i];
+    }
     *result = (Vector){args->layout, .data = buffer->data, .nulls = nulls};
     if (args->is_integer != NULL)
         result->is_integer = memcpy(buffer->is_integer, args->is_integer, nrows);

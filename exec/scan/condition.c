@@ -151,14 +151,18 @@ conditions_add_runtime_filters(Conditions *conditions, const RuntimeFilter *keys
 Status
 conditions_load_dictionaries(const Conditions *conditions, const Table *table)
 {
-    for (uint32_t i = 0; table->store != NULL && i < conditions->count; i++) {
+    if (table->store == NULL)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < conditions->count; i++) {
         const Condition *condition = &conditions->items[i];
-        uint32_t column = condition->kind == CONDITION_RANGE
-                              ? conditions->plan->read[condition->columns[0]]
-                              : TABLE_COLUMN_ROWID;
+        uint32_t column;
 
-        for (uint32_t j = 0; column != TABLE_COLUMN_ROWID && j < block_list_count(table->groups);
-             j++)
+        if (condition->kind != CONDITION_RANGE)
+            continue;
+        column = conditions->plan->read[condition->columns[0]];
+        if (column == TABLE_COLUMN_ROWID)
+            continue;
+        for (uint32_t j = 0; j < block_list_count(table->groups); j++)
             TRY(dictionary_load(table_group(table, j)->segments[column].dictionary));
     }
     return STATUS_OK;

@@ -1,4 +1,4 @@
-/* Filtering and decoding one batch of a scan. */
+/* Filtering and decoding one batch of a scan: see scan_filter.h. */
 #include "exec/scan/scan_filter.h"
 
 #include "storage/table/bitmask.h"
@@ -6,18 +6,18 @@
 /* The conditions are put in order again after this many rows. */
 #define REVIEW_ROWS 32768
 
-/* A run-time filter that lets more through only adds to the join's work, and sits out some reviews.
- */
-#define MAX_KEY_PASS_RATE 0.8
-#define KEY_REST_REVIEWS 15
+/* A run-time filter that passes more than this costs more than it saves, so it is paused. */
+#define MAX_RUNTIME_PASS_RATE 0.8
+#define PAUSE_REVIEWS 15
 
+/* One condition, and what this thread has learnt of it. */
 typedef struct FilterStep {
     const Condition *condition;
     WordRange words;       /* in the current group */
     Evaluator *evaluator;  /* opened when first needed */
     double nseen, npassed; /* halved at each review */
     double rank;           /* the cost of rejecting one row */
-    uint32_t nrests;       /* reviews left to sit out */
+    uint32_t npaused;      /* for how many more reviews it is not tested */
 } FilterStep;
 
 typedef struct ReadColumn {
@@ -142,15 +142,16 @@ review_step(FilterStep *step)
     step->rank = step->condition->cost / (1 - pass_rate);
     step->nseen /= 2;
     step->npassed /= 2;
-    if (step->nrests > 0) {
-        step->nrests--;
+    if (step->npaused > 0) {
+        step->npaused--;
     } else if (step->condition->kind == CONDITION_RUNTIME && step->condition->key->live == NULL &&
-               pass_rate > MAX_KEY_PASS_RATE) {
-        step->nrests = KEY_REST_REVIEWS;
+               pass_rate > MAX_RUNTIME_PASS_RATE) {
+        step->npaused = PAUSE_REVIEWS;
         step->nseen = step->npassed = 0;
     }
 }
 
+/* Rank each step anew, and sort the steps by insertion. */
 static void
 review_steps(ScanFilter *filter)
 {
@@ -342,11 +343,13 @@ scan_filter_run(ScanFilter *filter, const TableSlice *slice, Batch *output, Erro
     filter->slice = slice;
     mask_rows(filter);
     for (uint32_t i = 0; i < filter->nsteps && filter->batch.nrows > 0; i++) {
-        if (!is_masked(&filter->steps[i]) && filter->steps[i].nrests == 0)
+        if (!is_masked(&filter->steps[i]) && filter->steps[i].npaused == 0)
             TRY(run_step(filter, &filter->steps[i], err));
     }
     output->nrows = filter->batch.nrows;
-    for (uint32_t i = 0; i < output->ncolumns && output->nrows > 0; i++)
+    if (output->nrows == 0)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < output->ncolumns; i++)
         output->columns[i] = *decode(filter, i);
     return STATUS_OK;
 }

@@ -1,9 +1,13 @@
 /*
- * One thread's way from a slice of a table to the batch of its rows that pass.
+ * Filtering and decoding a slice of a table, on one thread, so that little is decoded in vain.
  *
- * Ranges are tested first, on the encoded words, into a mask. The other conditions follow one by
- * one, each decoding only its own columns for only the rows still left, in an order that adapts to
- * what they reject. The output is decoded last.
+ * Take SELECT c FROM t WHERE a BETWEEN 5 AND 9 AND b LIKE '%x%'. The range is tested first, on the
+ * encoded words of `a`, which gives a bit mask of the rows. Then `b` is decoded for the rows in the
+ * mask alone, and LIKE tested on them. Last, `c` is decoded for the rows that are left (late
+ * materialisation).
+ *
+ * Conditions that need decoding are tested one by one. Their order adapts as the scan runs: the one
+ * that rejects a row most cheaply goes first.
  */
 #pragma once
 
