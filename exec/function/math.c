@@ -1,6 +1,6 @@
 /* Functions of numbers. Most give NULL for text that is no number; abs() and round() read 0. */
-#include "exec/function/printf.h"
 #include "exec/function/function.h"
+#include "exec/function/printf.h"
 #include "storage/value/decimal.h"
 
 #include <math.h>
