@@ -214,7 +214,11 @@ query_emit_bare_column(Generator *gen)
     emit(gen, "SELECT ");
     for (int i = between(gen, 1, 3); i > 0; i--)
         emit(gen, OPTIONAL "%s, " END, expression_extreme(gen, &rows).text);
-    emit(gen, "id FROM %s" OPTIONAL "%s" END, table->name, one_of(gen, "|| GROUP BY id % 3"));
+    emit(gen, "id FROM ");
+    /* The row depends on the order of reading, and only SQLite reads in the order of a key. */
+    if (table->has_primary_key)
+        emit(gen, "(SELECT * FROM %s ORDER BY id LIMIT -1) ", table->name);
+    emit(gen, "%s" OPTIONAL "%s" END, table->name, one_of(gen, "|| GROUP BY id % 3"));
 }
 
 /* A unary plus takes an item's affinity away. */
