@@ -99,6 +99,8 @@ expect_operation(Walk *walk, const Expr *expr, const uint32_t *operand_types, ui
         walk->is_volatile |= expr->call.function->is_volatile;
         if (expr->call.function->bound == BOUND_NONE) /* its arguments' types say nothing */
             all_types = 0;
+        if (expr->call.function == function_lookup("nullif")) /* it only compares the second */
+            copy.nargs = 1;
     }
     *types = expected_of_domain(infer_domain(&copy), all_types);
     return STATUS_OK;

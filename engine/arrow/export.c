@@ -109,7 +109,10 @@ observe_rows_at_hand(const Export *export, Evidence *evidence)
         ConstantBuffer room;
         Vector vector = column_at_hand(export->statement, i, &room);
 
-        evidence[i].is_complete = domain_layout(promised) != LAYOUT_TAGGED;
+        /* A promise may allow reals that never come, as that of nullif(i, 0.5) does. */
+        bool is_loose = evidence[i].expected == MAY_BE_INTEGER && (promised.types & MAY_BE_REAL);
+
+        evidence[i].is_complete = domain_layout(promised) != LAYOUT_TAGGED && !is_loose;
         evidence[i].values =
             evidence[i].is_complete
                 ? promised

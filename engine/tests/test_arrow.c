@@ -129,6 +129,7 @@ types_do_not_depend_on_which_rows_come(void **state)
         {", c(n, x, y) AS (SELECT k, 100, 1 FROM some UNION ALL "
          "SELECT n + 1, x * 1.05, x FROM c WHERE n < 2) SELECT * FROM c",
          "lgg"},
+        {"SELECT nullif(i, 0.0), nullif(i, ''), nullif(r, 'NA') FROM some", "llg"},
         {"SELECT value + i FROM generate_series(1, 2), some", "l"},
     };
     char query[512];
