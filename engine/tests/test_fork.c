@@ -218,6 +218,9 @@ a_child_opens_the_file_whatever_other_threads_were_doing(void **state)
     pthread_t querier, opener;
     int nfailed = 0;
 
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* its malloc() may stay locked in a child, unlike the C library's */
+#endif
     assert_ok(pthread_create(&querier, NULL, keep_querying, *state));
     assert_ok(pthread_create(&opener, NULL, keep_opening, NULL));
     for (int i = 0; i < 20 && nfailed == 0; i++) {

@@ -16,6 +16,9 @@
 /* A group is small below this much a column, since each segment takes at least a page. */
 #define SMALL_SEGMENT_BYTES (8 * KIB)
 
+/* Set aside for the builder that copies rows. With less free, groups are only dropped. */
+#define BUILDER_BYTES MIB
+
 /* Looking for room reads every deletion page, so it waits for one delete in so many positions. */
 #define POSITIONS_PER_LOOK 16384
 
@@ -212,7 +215,8 @@ static GroupRun
 find_run(const Table *table, uint32_t first)
 {
     /* Without a file, the copies lie in memory beside the old version. What does not fit waits. */
-    size_t room_bytes = table->store != NULL ? SIZE_MAX : dsm_available_bytes(table->dsm) / 4;
+    size_t spare_bytes = MAX(dsm_available_bytes(table->dsm), BUILDER_BYTES) - BUILDER_BYTES;
+    size_t room_bytes = table->store != NULL ? SIZE_MAX : spare_bytes / 4;
     GroupRun run = {.end = first};
 
     for (; run.end < table->groups->count; run.end++) {
@@ -271,6 +275,10 @@ reclaim_from(Table **table, const Table *from, Cancel cancel, Error *err)
     TRY(table_replace_with_empty(table));
     (*table)->domains_are_loose = true;
     for (uint32_t i = 0; i < block_list_count(from->groups);) {
+        if (count_live_rows(from, table_group(from, i)) == 0) {
+            i++;
+            continue;
+        }
         GroupRun run = find_run(from, i);
         const Group *last = table_group(from, run.end - 1);
         Compaction compaction = {from, table_group(from, i)->first, last->first + last->nrows,
