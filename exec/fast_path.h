@@ -19,7 +19,6 @@
     X(UNNESTING, "unnesting")                           \
     X(SHARED_AGGREGATES, "shared_aggregates")           \
     X(INVARIANT_AGGREGATES, "invariant_aggregates")     \
-    X(SHARED_ARGUMENTS, "shared_arguments")             \
     X(WINDOW_AS_JOIN, "window_as_join")                 \
     X(STREAMED_ROW_NUMBER, "streamed_row_number")       \
     /* Scan */                                          \

@@ -96,6 +96,9 @@ select count(*) from people where id not in (select person from events);
 -- case: above_average
 select count(*) from events e where amount > (select avg(amount) + 0.001 from events f where f.person = e.person);
 
+-- case: rank_by_subquery
+select id, (select count(*) from (select count(*) n from tags group by tag) t where n > p.age * 5 or n = p.id) from people p where id <= 200 order by id;
+
 -- case: count_distinct
 select count(distinct item), count(distinct person), count(distinct day) from events;
 

@@ -167,7 +167,7 @@ find_or_add(Connection *connection, const char *name, int nargs, UserFunction **
     function->connection = connection;
     function->host = (HostFunction){
         .scalar = {name, .result_types = MAY_BE_ANY, .call = call_scalar, .takes_null = true},
-        .aggregate = {{name, AGGREGATE_CONCAT, .methods = &host_methods}, run_aggregate},
+        .aggregate = {host_aggregate_function(name), run_aggregate},
         .older = connection->callbacks.functions,
         .nargs = nargs,
     };

@@ -5,7 +5,7 @@
  */
 #include "engine/arrow/expect.h"
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/expr/infer.h"
 #include "exec/function/function.h"
 #include "exec/window/call.h"

@@ -4,7 +4,7 @@
  */
 #include "engine/binder/binder.h"
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 
 Status
 block_need_aggregate(QueryBlock *block)

@@ -1,7 +1,7 @@
 /* Binding calls: which kind of function a name is, and the scalar ones. */
 #include "engine/binder/binder.h"
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/function/function.h"
 #include "exec/window/window_function.h"
 

@@ -1,7 +1,7 @@
 /* The lines below a node's heading: first what it was told to do, then what it did. */
 #include "engine/explain/node_text.h"
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/window/window_function.h"
 #include "storage/formats/csv/csv.h"
 
@@ -55,7 +55,7 @@ print_aggregate(ExprPrinter *printer, const void *items, uint32_t index)
 {
     const AggregateCall *call = (const AggregateCall *)items + index;
 
-    expr_text_add_call(printer, aggregate_function_name(call->function), call);
+    expr_text_add_call(printer, call->function->name, call);
 }
 
 static void

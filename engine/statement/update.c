@@ -1,7 +1,7 @@
 /* UPDATE and DELETE, as a query for the position of each row and the values that it gets. */
 #include "engine/statement/schema.h"
 #include "engine/statement/write/target.h"
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 
 static bool
 is_aggregate(const AstExpr *call)

@@ -10,7 +10,7 @@
 uint32_t
 call_value_count(const AggregateCall *call)
 {
-    return call->nargs + (call->function->kind == AGGREGATE_CONCAT ? call->norder : 0);
+    return call->nargs + (call->function->order_matters ? call->norder : 0);
 }
 
 static uint32_t
@@ -52,8 +52,7 @@ static AccumulatorKind
 choose_sum(const CallInput *input)
 {
     Domain domain = input->domain;
-    Domain sum = aggregate_function_domain(&(AggregateFunction){.kind = AGGREGATE_SUM}, domain,
-                                           input->max_rows);
+    Domain sum = sum_domain(domain, input->max_rows);
 
     if (domain_within(domain, MAY_BE_INTEGER))
         return sum.min > INT64_MIN && sum.max < INT64_MAX ? ACCUMULATE_SUM : ACCUMULATE_WIDE_SUM;
@@ -70,20 +69,18 @@ choose_kind(const AggregateCall *call, const CallInput *input)
 {
     if (input->picks_rows || !fast_path_take(input->fast_paths, FAST_TYPED_ACCUMULATORS))
         return ACCUMULATE_CALL;
-    switch (call->function->kind) {
-    case AGGREGATE_COUNT:
+    switch (call->function->reduction) {
+    case REDUCE_COUNT:
         return ACCUMULATE_COUNT;
-    case AGGREGATE_SUM:
-    case AGGREGATE_TOTAL:
-    case AGGREGATE_AVG:
+    case REDUCE_SUM:
         return choose_sum(input);
-    case AGGREGATE_MIN:
-    case AGGREGATE_MAX:
+    case REDUCE_LEAST:
+    case REDUCE_GREATEST:
         /* In a mix, which of 1 and 1.0 came first would matter. */
         if (!domain_within(input->domain, MAY_BE_INTEGER) &&
             !domain_within(input->domain, MAY_BE_REAL))
             return ACCUMULATE_CALL;
-        return call->function->kind == AGGREGATE_MIN ? ACCUMULATE_LEAST : ACCUMULATE_GREATEST;
+        return call->function->reduction == REDUCE_LEAST ? ACCUMULATE_LEAST : ACCUMULATE_GREATEST;
     default:
         return ACCUMULATE_CALL;
     }
@@ -93,7 +90,8 @@ Status
 accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const CallInput *input,
                       MemoryContext *memory, CallStates *states)
 {
-    AggregateKind function = call->function->kind;
+    const AggregateFunction *function = call->function;
+    bool is_sum = function->reduction == REDUCE_SUM;
     uint32_t types = input->domain.types;
     bool may_be_null = call->nargs > 0 && (types & MAY_BE_NULL);
     Accumulator value = {
@@ -106,7 +104,7 @@ accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const Call
         .spill = input->spill,
         .fast_paths = input->fast_paths,
         .steps_vectors = call->function->methods->step_numbers != NULL,
-        .skips_rows = call->function->methods == &extreme_methods,
+        .skips_rows = aggregate_is_extreme(function),
     };
     Accumulator count = value, reals = value;
 
@@ -119,12 +117,12 @@ accumulators_add_call(AccumulatorSet *set, const AggregateCall *call, const Call
         set->max_call_values = MAX(set->max_call_values, MAX(call_value_count(call), 1));
         return STATUS_OK;
     }
-    if (function == AGGREGATE_AVG || (function != AGGREGATE_COUNT && function != AGGREGATE_TOTAL &&
-                                      (may_be_null || input->may_be_empty))) {
+    if ((is_sum && function->variant == SUM_AVERAGE) ||
+        (function->empty_result == NULL && (may_be_null || input->may_be_empty))) {
         TRY(accumulators_add(set, &count, memory));
         states->count_offset = count.offset;
     }
-    if (function == AGGREGATE_SUM && (types & MAY_BE_NUMBER) == MAY_BE_NUMBER) {
+    if (is_sum && function->variant == SUM_PLAIN && (types & MAY_BE_NUMBER) == MAY_BE_NUMBER) {
         reals.kind = ACCUMULATE_REALS;
         TRY(accumulators_add(set, &reals, memory));
         states->reals_offset = reals.offset;
@@ -169,7 +167,7 @@ static Vector
 real_sum_results(const CallStates *states, const uint8_t *first, size_t stride, uint32_t count,
                  VectorBuffer *buffer)
 {
-    bool is_average = states->value.call->function->kind == AGGREGATE_AVG;
+    bool is_average = states->value.call->function->variant == SUM_AVERAGE;
     uint8_t any_null = 0;
 
     for (uint32_t i = 0; i < count; i++) {
@@ -221,8 +219,8 @@ call_states_result(const CallStates *states, uint8_t *first, size_t stride, uint
         for (uint32_t i = 0; i < count; i++)
             TRY(function->methods->final(&context, first + i * stride + value->offset,
                                          &buffer->values[i]));
-    } else if (function->methods != &sum_methods ||
-               (function->kind == AGGREGATE_SUM && value->kind == ACCUMULATE_SUM)) {
+    } else if (function->reduction != REDUCE_SUM ||
+               (function->variant == SUM_PLAIN && value->kind == ACCUMULATE_SUM)) {
         *result = word_results(states, first, stride, count, buffer);
         return STATUS_OK;
     } else if (value->kind == ACCUMULATE_REAL_SUM && states->reals_offset == NO_STATE) {
@@ -232,7 +230,7 @@ call_states_result(const CallStates *states, uint8_t *first, size_t stride, uint
         for (uint32_t i = 0; i < count; i++) {
             SumState sum = sum_state(states, first + i * stride);
 
-            TRY(sum_result(&sum, function->kind, &buffer->values[i], err));
+            TRY(function->methods->final(&context, &sum, &buffer->values[i]));
         }
     }
     *result = vector_from_values(buffer->values, count, buffer);

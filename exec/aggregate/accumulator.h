@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/fast_path.h"
 
 #define NO_COLUMN UINT32_MAX

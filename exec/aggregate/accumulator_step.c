@@ -35,7 +35,7 @@ challenger_loop(const Accumulator *accumulator, const Vector *column, const Targ
                 uint32_t first, Layout layout)
 {
     const uint8_t *states = targets->states + accumulator->offset;
-    bool is_max = accumulator->call->function->kind == AGGREGATE_MAX;
+    bool is_max = accumulator->call->function->reduction == REDUCE_GREATEST;
     uint32_t row_mask = targets->one_group ? 0 : UINT32_MAX, i = first;
 
     while (i < targets->count &&

@@ -69,7 +69,7 @@ distinct_init(Aggregate *aggregate, DistinctCall *distinct, const AggregateCall 
     input->column = nkeys + is_collated;
     format->nkeys = nkeys + 1;
     format->nbare = nown - 1;
-    format->has_position = call->function->kind == AGGREGATE_CONCAT;
+    format->has_position = call->function->order_matters;
     distinct->grouper.max_columns = nkeys + nown;
     aggregate->groups.max_columns = MAX(aggregate->groups.max_columns, nkeys + nown);
 

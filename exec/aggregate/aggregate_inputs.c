@@ -47,7 +47,7 @@ call_value(const AggregateCall *call, uint32_t index, MemoryContext *memory, con
         *expr = index < call->nargs ? call->args[index] : call->order[index - call->nargs].expr;
     if (call->filter == NULL || (index > 0 && (*expr)->kind == EXPR_CONSTANT))
         return STATUS_OK;
-    if (index == 0 && call->function->methods == &host_methods)
+    if (index == 0 && call->function->takes_null)
         TRY(expr_wrap((Expr){.kind = EXPR_FUNCTION,
                              .nargs = MIN(call->nargs, 1),
                              .call.function = &host_escape_function},

@@ -12,7 +12,7 @@
 static inline bool
 call_is_extreme(const AggregateCall *call)
 {
-    return call->function->kind == AGGREGATE_MIN || call->function->kind == AGGREGATE_MAX;
+    return aggregate_is_extreme(call->function);
 }
 
 static inline bool

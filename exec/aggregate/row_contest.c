@@ -34,7 +34,8 @@ row_contest_run(RowContest *contest, const Vector *columns, uint32_t nrows, Vect
                 (call->filter != NULL && vector_value(&columns[first + 1], i).type == TYPE_NULL))
                 continue;
             value = vector_value(&columns[first], i);
-            TRY(extreme_methods.step(&context, &contest->bests[c], &value, contest->nrows));
+            TRY(call->function->methods->step(&context, &contest->bests[c], &value,
+                                              contest->nrows));
             is_taken = contest->bests[c].position == contest->nrows;
         }
         contest->ntaken += is_taken;

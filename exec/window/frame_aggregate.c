@@ -27,7 +27,7 @@ typedef struct Stacks {
 struct FrameAggregate {
     const Call *call;
     const AggregateMethods *methods;
-    AggregateKind kind;
+    const AggregateFunction *function;
     Keeping keeping;
     MemoryContext *memory;
     bool allocates; /* states may hold memory, so each context has its own */
@@ -50,19 +50,13 @@ struct FrameAggregate {
     AggregateContext whole_context;
 };
 
-static bool
-is_percentile(AggregateKind kind)
-{
-    return kind >= AGGREGATE_MEDIAN && kind <= AGGREGATE_PERCENTILE_DISC;
-}
-
 static Keeping
 choose_keeping(const Call *call)
 {
     const AggregateFunction *function = call->plan->call.function;
     const FrameRule *frame = &call->frame;
 
-    if (is_percentile(function->kind) &&
+    if (function->reduction == REDUCE_PERCENTILE &&
         (frame->start.kind != EDGE_UNBOUNDED_PRECEDING ||
          frame->end.kind != EDGE_UNBOUNDED_FOLLOWING || frame->exclusion != EXCLUDE_NO_OTHERS))
         return KEEP_RANKS;
@@ -70,9 +64,9 @@ choose_keeping(const Call *call)
         return KEEP_RELIST;
     if (frame->exclusion != EXCLUDE_NO_OTHERS || call->plan->states_exclusion)
         return KEEP_TWO_STACKS;
-    if (function->kind <= AGGREGATE_AVG)
+    if (function->methods->inverse != NULL)
         return KEEP_INVERSE;
-    if (function->kind <= AGGREGATE_MAX && frame->start.kind != EDGE_UNBOUNDED_PRECEDING)
+    if (aggregate_is_extreme(function) && frame->start.kind != EDGE_UNBOUNDED_PRECEDING)
         return KEEP_CONTENDERS;
     return KEEP_TWO_STACKS;
 }
@@ -104,7 +98,7 @@ frame_aggregate_open(const Call *call, MemoryContext *memory, FrameAggregate **o
     TRY_NEW(aggregate, memory);
     aggregate->call = call;
     aggregate->methods = function->methods;
-    aggregate->kind = function->kind;
+    aggregate->function = function;
     aggregate->keeping = choose_keeping(call);
     aggregate->memory = memory;
     aggregate->allocates = function->methods->grows || (function->methods->holds_value &&
@@ -149,7 +143,6 @@ read_args(const FrameAggregate *aggregate, uint64_t index, Value *args)
     if (call->filter != NULL &&
         !value_is_true(partition_value(aggregate->partition, call->filter, index)))
         return false;
-    args[0] = value_integer(0); /* which count(*) counts */
     for (uint32_t i = 0; i < call->plan->call.nargs; i++)
         args[i] = partition_value(aggregate->partition, call->args[i], index);
     return true;
@@ -169,39 +162,21 @@ step_rows(FrameAggregate *aggregate, const AggregateContext *context, void *stat
     return STATUS_OK;
 }
 
-/*
- * Add rows to a count or a sum, or with a `sign` of -1 take them out. As in SQLite, a sum that has
- * seen a REAL stays one: over 0.5, 1 and 2, frames of one row give 0.5, 1.0 and 2.0.
- */
+/* Add rows to the state or, with a `sign` of -1, take them out. */
 static ALWAYS_INLINE Status
 tally_rows(FrameAggregate *aggregate, uint64_t start, uint64_t end, int sign)
 {
     Stacks *stacks = aggregate->stacks;
-    SumState *sum = (SumState *)stacks->newer;
     Value args[MAX_WINDOW_ARGS];
 
     for (uint64_t index = start; index < end; index++) {
         TRY(check_now_and_then(aggregate, index));
-        if (!read_args(aggregate, index, args) || args[0].type == TYPE_NULL)
+        if (!read_args(aggregate, index, args))
             continue;
-        if (aggregate->kind == AGGREGATE_COUNT) {
-            *(int64_t *)stacks->newer += sign;
-            continue;
-        }
-        if (args[0].type == TYPE_INTEGER) {
-            sum->integers += (WideSum)sign * args[0].integer;
-        } else if (args[0].type == TYPE_REAL) {
-            real_sum_add(&sum->reals, sign * args[0].real);
-            sum->is_real = true;
-        } else {
-            SumState one = {0};
-
-            TRY(aggregate->methods->step(&stacks->context, &one, args, index));
-            sum->integers += sign * one.integers;
-            real_sum_add(&sum->reals, sign * real_sum_value(one.reals));
-            sum->is_real |= one.is_real;
-        }
-        sum->count += sign;
+        if (sign > 0)
+            TRY(aggregate->methods->step(&stacks->context, stacks->newer, args, index));
+        else
+            aggregate->methods->inverse(&stacks->context, stacks->newer, args);
     }
     return STATUS_OK;
 }
@@ -256,7 +231,7 @@ outlasts(const FrameAggregate *aggregate, uint64_t older, Value newer)
     Value value = partition_value(aggregate->partition, aggregate->call->args[0], older);
     int order = value_compare(value, newer, aggregate->call->plan->call.collation);
 
-    return aggregate->kind == AGGREGATE_MAX ? order > 0 : order < 0;
+    return aggregate->function->reduction == REDUCE_GREATEST ? order > 0 : order < 0;
 }
 
 /* As in SQLite the last of equals wins here: over 1 and 1.0, max(x) OVER (ROWS 1 PRECEDING) is 1.0.
@@ -373,9 +348,8 @@ rank_partition(FrameAggregate *aggregate)
         bool counts = read_args(aggregate, partition->start + i, args) && args[0].type != TYPE_NULL;
 
         ranks->values[i] = counts ? value_to_real(args[0]) : __builtin_inf();
-        if (counts && aggregate->kind != AGGREGATE_MEDIAN)
-            aggregate->fraction =
-                value_to_real(args[1]) / (aggregate->kind == AGGREGATE_PERCENTILE ? 100 : 1);
+        if (counts)
+            aggregate->fraction = percentile_fraction(aggregate->function, args);
     }
     return value_ranks_sort(ranks, context->memory);
 }
@@ -411,7 +385,7 @@ slide_ranks(FrameAggregate *aggregate, Value *result)
     place = aggregate->fraction * (double)(ranks->npresent - 1);
     below = (size_t)place;
     value = value_ranks_select(ranks, below);
-    if (aggregate->kind != AGGREGATE_PERCENTILE_DISC && place != (double)below)
+    if (percentile_interpolates(aggregate->function) && place != (double)below)
         value += (value_ranks_select(ranks, below + 1) - value) * (place - (double)below);
     *result = value_real(value);
 }

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/window/call.h"
 
 typedef struct FrameAggregate FrameAggregate;

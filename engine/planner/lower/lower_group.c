@@ -1,7 +1,7 @@
 /* Lowering aggregates. */
 #include "engine/planner/lower/lower.h"
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 
 Status
 add_inputs(Lowering *lowering, Columns columns, Exprs *exprs)
@@ -50,13 +50,10 @@ choose_columns(Lowering *lowering, const LogicalNode *node, AggregatePlan *count
     counts->nbare = bare.count;
     for (uint32_t i = 0; i < node->columns.count; i++) {
         LogicalColumn *column = node->columns.items[i];
-        AggregateKind kind;
 
         if (column->call == NULL)
             continue;
-        kind = column->call->aggregate->kind;
-        if (column->uses > 0 ||
-            (bare.count > 0 && (kind == AGGREGATE_MIN || kind == AGGREGATE_MAX)))
+        if (column->uses > 0 || (bare.count > 0 && aggregate_is_extreme(column->call->aggregate)))
             TRY(columns_add(lowering->memory, columns, column));
     }
     counts->ncalls = columns->count - counts->nkeys;

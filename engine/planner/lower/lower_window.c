@@ -5,7 +5,7 @@
 #include "engine/planner/lower/lower.h"
 
 #include "engine/planner/estimate/estimate.h"
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/window/window_function.h"
 
 #include <math.h>
@@ -111,8 +111,8 @@ aggregates_whole_partition(const LogicalCall *call)
     const AstWindow *frame = call->frame;
     bool has_peers = frame->unit != AST_FRAME_ROWS;
 
-    return call->window == NULL && call->aggregate->kind != AGGREGATE_CONCAT &&
-           frame->order_by.count == 0 && frame->exclude == AST_EXCLUDE_NO_OTHERS &&
+    return call->window == NULL && !call->aggregate->order_matters && frame->order_by.count == 0 &&
+           frame->exclude == AST_EXCLUDE_NO_OTHERS &&
            (frame->start.kind == AST_UNBOUNDED_PRECEDING ||
             (has_peers && frame->start.kind == AST_CURRENT_ROW)) &&
            (frame->end.kind == AST_UNBOUNDED_FOLLOWING ||

@@ -31,6 +31,5 @@ Status unnest(Optimiser *optimiser, LogicalNode *root, bool repeats);
 /* Optimise *slot, and keep only its rows that meet `conditions`. The list may be reused. */
 Status push_down(Optimiser *optimiser, LogicalNode **slot, Exprs conditions);
 
-Status share_arguments(Optimiser *optimiser, LogicalNode *aggregate);
 Status share_aggregate(Optimiser *optimiser, LogicalNode *node);
 Status store_if_invariant(Optimiser *optimiser, LogicalNode *node);

@@ -253,7 +253,6 @@ push_down(Optimiser *optimiser, LogicalNode **slot, Exprs conditions)
     if (node->kind == NODE_LIMIT)
         TRY(defer_past_limit(optimiser->memory, slot));
     if (node->kind == NODE_AGGREGATE) {
-        TRY(share_arguments(optimiser, node));
         TRY(share_aggregate(optimiser, node));
         TRY(store_if_invariant(optimiser, node));
     }

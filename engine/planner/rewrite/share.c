@@ -1,5 +1,7 @@
 /*
- * Computing once what a statement spells twice.
+ * Computing an aggregate once, where a statement would compute it several times: because it spells
+ * the same one twice, or because it stands in a subquery that runs for every row but names no outer
+ * value. The aggregate becomes a stored result, like a materialised CTE, and each use reads that.
  *
  * This runs on optimised trees, so two aggregates are shared only if the same conditions reached
  * both, and sharing takes none of those away.
@@ -8,7 +10,7 @@
 
 #include "engine/planner/estimate/estimate.h"
 
-/* Each is compared with each. */
+/* Every aggregate is compared with every earlier one, so only this many are remembered. */
 #define MAX_CANDIDATES 32
 
 /* Over fewer rows, storing a result costs as much as making it again. */
@@ -145,64 +147,4 @@ store_if_invariant(Optimiser *optimiser, LogicalNode *node)
         !fast_path_take(&optimiser->settings->fast_paths, FAST_INVARIANT_AGGREGATES))
         return STATUS_OK;
     return store_aggregate(optimiser->memory, node, &stored);
-}
-
-static uint32_t
-count_occurrences(Exprs exprs, const Expr *sought)
-{
-    uint32_t count = 0;
-
-    for (uint32_t i = 0; i < exprs.count; i++) {
-        const Expr *expr = exprs.items[i];
-
-        if (expr != NULL)
-            count += expr_equal(expr, sought)
-                         ? 1
-                         : count_occurrences((Exprs){expr->args, expr->nargs}, sought);
-    }
-    return count;
-}
-
-static Status
-use_mapped(void *state, const Expr *expr, const Expr **replacement)
-{
-    const LogicalColumn *column = state;
-
-    if (expr_equal(expr, column->inputs.items[0]))
-        *replacement = &column->expr;
-    return STATUS_OK;
-}
-
-/*
- * In sum(a * b), sum(a * b * c) the product is computed beneath the aggregate, once. Only a whole
- * argument without FILTER qualifies, because that is evaluated for every row in any case.
- */
-Status
-share_arguments(Optimiser *optimiser, LogicalNode *aggregate)
-{
-    MemoryContext *memory = optimiser->memory;
-    Columns columns = aggregate->columns;
-
-    for (uint32_t i = 0; i < columns.count && columns.count <= MAX_CANDIDATES; i++) {
-        const LogicalColumn *column = columns.items[i];
-        const Expr *argument =
-            column->call != NULL && column->call->nargs > 0 ? column->inputs.items[0] : NULL;
-        uint32_t count = 0;
-        LogicalColumn *mapped;
-        LogicalNode *map;
-
-        if (argument == NULL || argument->nargs == 0 || call_extras(column)[CALL_FILTER] != NULL ||
-            (expr_traits(argument) & NOT_REPEATABLE) != 0)
-            continue;
-        for (uint32_t j = 0; j < columns.count; j++)
-            count += count_occurrences(columns.items[j]->inputs, argument);
-        if (count < 2 || !fast_path_take(&optimiser->settings->fast_paths, FAST_SHARED_ARGUMENTS))
-            continue;
-        map = node_above(memory, NODE_MAP, aggregate->inputs[0]);
-        TRY_ALLOC(mapped, column_computed(memory, map, "common", argument));
-        map->rows = aggregate->inputs[0]->rows;
-        aggregate->inputs[0] = map;
-        TRY(node_rewrite(memory, aggregate, use_mapped, mapped));
-    }
-    return STATUS_OK;
 }

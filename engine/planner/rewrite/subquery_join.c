@@ -33,7 +33,7 @@
 #include "engine/logical/condition.h"
 #include "engine/planner/estimate/estimate.h"
 #include "engine/planner/rewrite/outer_values.h"
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/window/window_function.h"
 
 /* A join makes pairs some ten times more slowly than a subplan's scan rejects rows. */
@@ -424,16 +424,10 @@ static Status
 restore_empty_results(void *memory, const Expr *expr, const Expr **replacement)
 {
     const LogicalCall *call = expr->kind == EXPR_COLUMN ? column_of(expr)->call : NULL;
-    AggregateKind kind;
 
-    if (call == NULL)
-        return STATUS_OK;
-    kind = call->aggregate->kind;
-    if (kind == AGGREGATE_COUNT || kind == AGGREGATE_TOTAL)
-        TRY_ALLOC(*replacement,
-                  expr_binary(memory, EXPR_COALESCE, expr,
-                              expr_constant(memory, kind == AGGREGATE_COUNT ? value_integer(0)
-                                                                            : value_real(0))));
+    if (call != NULL && call->aggregate->empty_result != NULL)
+        TRY_ALLOC(*replacement, expr_binary(memory, EXPR_COALESCE, expr,
+                                            expr_constant(memory, *call->aggregate->empty_result)));
     return STATUS_OK;
 }
 
@@ -460,7 +454,7 @@ ignores_order(const LogicalNode *aggregate)
     for (uint32_t i = 0; i < aggregate->columns.count; i++) {
         const LogicalCall *call = aggregate->columns.items[i]->call;
 
-        if (call == NULL || call->aggregate->kind == AGGREGATE_CONCAT)
+        if (call == NULL || call->aggregate->order_matters)
             return false;
     }
     return true;

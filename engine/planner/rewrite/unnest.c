@@ -23,7 +23,7 @@
 #include "engine/logical/condition.h"
 #include "engine/planner/estimate/estimate.h"
 #include "engine/planner/rewrite/subquery_join.h"
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 
 /* Each join makes the tree taller. */
 #define MAX_TRIES_AT_NODE 32
@@ -180,8 +180,7 @@ needs_input_order(const LogicalNode *node, bool output_order_matters)
     for (uint32_t i = 0; i < node->columns.count; i++) {
         const LogicalColumn *column = node->columns.items[i];
 
-        if (column->call != NULL ? column->call->aggregate->kind == AGGREGATE_CONCAT
-                                 : !column->is_key)
+        if (column->call != NULL ? column->call->aggregate->order_matters : !column->is_key)
             return true;
     }
     return output_order_matters && node->columns.count > 0 && node->columns.items[0]->call == NULL;

@@ -318,3 +318,9 @@ const AggregateMethods concat_methods = {
     .merge = concat_merge,
     .final = concat_final,
 };
+
+const AggregateFunction concat_aggregates[] = {
+    {"group_concat", 1, 2, &concat_methods, MAY_BE_TEXT | MAY_BE_NULL, .order_matters = true},
+    {"string_agg", 2, 2, &concat_methods, MAY_BE_TEXT | MAY_BE_NULL, .order_matters = true},
+    {0},
+};

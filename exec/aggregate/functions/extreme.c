@@ -49,7 +49,7 @@ extreme_is_beaten(const ExtremeState *extreme, const AggregateCall *call, Value 
     order = value_compare(value, best, call->collation);
     if (order == 0)
         return position < extreme->position;
-    return (order > 0) == (call->function->kind == AGGREGATE_MAX);
+    return (order > 0) == (call->function->reduction == REDUCE_GREATEST);
 }
 
 static Status
@@ -81,10 +81,24 @@ extreme_final(const AggregateContext *context, void *state, Value *result)
     return STATUS_OK;
 }
 
-const AggregateMethods extreme_methods = {
+static Domain
+extreme_domain(Domain argument, uint64_t max_rows)
+{
+    (void)max_rows;
+    argument.types |= MAY_BE_NULL;
+    return domain_uncoded(argument);
+}
+
+static const AggregateMethods extreme_methods = {
     .state_bytes = sizeof(ExtremeState),
     .holds_value = true,
     .step = extreme_step,
     .merge = extreme_merge,
     .final = extreme_final,
+};
+
+const AggregateFunction extreme_aggregates[] = {
+    {"min", 1, 1, &extreme_methods, .domain = extreme_domain, .reduction = REDUCE_LEAST},
+    {"max", 1, 1, &extreme_methods, .domain = extreme_domain, .reduction = REDUCE_GREATEST},
+    {0},
 };

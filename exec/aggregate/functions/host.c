@@ -306,7 +306,7 @@ host_final(const AggregateContext *context, void *state, Value *result)
     return aggregate->run(context, &rows, result);
 }
 
-const AggregateMethods host_methods = {
+static const AggregateMethods host_methods = {
     .state_bytes = sizeof(HostState),
     .holds_value = true,
     .grows = true,
@@ -315,3 +315,14 @@ const AggregateMethods host_methods = {
     .merge = host_merge,
     .final = host_final,
 };
+
+/* Nothing is known of the host's code, so it is given every row, in order. */
+AggregateFunction
+host_aggregate_function(const char *name)
+{
+    return (AggregateFunction){.name = name,
+                               .methods = &host_methods,
+                               .result_types = MAY_BE_ANY,
+                               .order_matters = true,
+                               .takes_null = true};
+}

@@ -12,9 +12,13 @@
 
 #define BLOCK_ROWS 64
 
-typedef double Lanes __attribute__((vector_size(16), aligned(8)));
+typedef double DoublePair __attribute__((vector_size(16), aligned(8)));
 
+/* The halves of a DoublePair in Moments. */
 enum { DEVIATIONS, SQUARES };
+
+/* The bits of a function's `variant`. With neither it is the variance of the population. */
+enum { OF_SAMPLE = 1, SQUARE_ROOT = 2 };
 
 /*
  * One variable: two RealSums, of value - origin and of its square. The sums lie apart from their
@@ -22,7 +26,7 @@ enum { DEVIATIONS, SQUARES };
  */
 typedef struct Moments {
     double origin;
-    Lanes sums, errors;
+    DoublePair sums, errors;
 } Moments;
 
 typedef struct VarianceState {
@@ -77,12 +81,12 @@ moments_sum(const Moments *moments, int lane)
 static ALWAYS_INLINE void
 moments_accumulate(Moments *moments, RealSum deviation, RealSum square)
 {
-    Lanes old = moments->sums, added = {deviation.sum, square.sum};
-    Lanes sums = old + added, added_part = sums - old;
+    DoublePair old = moments->sums, added = {deviation.sum, square.sum};
+    DoublePair sums = old + added, added_part = sums - old;
 
     moments->sums = sums;
-    moments->errors +=
-        (old - (sums - added_part)) + (added - added_part) + (Lanes){deviation.error, square.error};
+    moments->errors += (old - (sums - added_part)) + (added - added_part) +
+                       (DoublePair){deviation.error, square.error};
 }
 
 static ALWAYS_INLINE double
@@ -276,21 +280,21 @@ static Status
 variance_final(const AggregateContext *context, void *state, Value *result)
 {
     const VarianceState *variance = state;
-    AggregateKind kind = context->call->function->kind;
-    bool of_sample = kind == AGGREGATE_VAR_SAMP || kind == AGGREGATE_STDDEV_SAMP;
+    uint8_t variant = context->call->function->variant;
+    bool of_sample = (variant & OF_SAMPLE) != 0;
     double count = (double)variance->count, real;
 
     *result = value_null();
     if (variance->count <= of_sample)
         return STATUS_OK;
     real = scaled_variance(&variance->x, variance->count) / (count * (count - of_sample));
-    if (kind == AGGREGATE_STDDEV_SAMP || kind == AGGREGATE_STDDEV_POP)
+    if (variant & SQUARE_ROOT)
         real = sqrt(real);
     *result = value_real(real);
     return STATUS_OK;
 }
 
-const AggregateMethods variance_methods = {
+static const AggregateMethods variance_methods = {
     .state_bytes = sizeof(VarianceState),
     .step = variance_step,
     .step_numbers = variance_step_numbers,
@@ -354,10 +358,23 @@ correlation_final(const AggregateContext *context, void *state, Value *result)
     return STATUS_OK;
 }
 
-const AggregateMethods correlation_methods = {
+static const AggregateMethods correlation_methods = {
     .state_bytes = sizeof(CorrelationState),
     .step = correlation_step,
     .step_numbers = correlation_step_numbers,
     .merge = correlation_merge,
     .final = correlation_final,
+};
+
+#define REAL_OR_NULL (MAY_BE_REAL | MAY_BE_NULL)
+
+const AggregateFunction moments_aggregates[] = {
+    {"variance", 1, 1, &variance_methods, REAL_OR_NULL, .variant = OF_SAMPLE},
+    {"var_samp", 1, 1, &variance_methods, REAL_OR_NULL, .variant = OF_SAMPLE},
+    {"var_pop", 1, 1, &variance_methods, REAL_OR_NULL, .variant = 0},
+    {"stddev", 1, 1, &variance_methods, REAL_OR_NULL, .variant = OF_SAMPLE | SQUARE_ROOT},
+    {"stddev_samp", 1, 1, &variance_methods, REAL_OR_NULL, .variant = OF_SAMPLE | SQUARE_ROOT},
+    {"stddev_pop", 1, 1, &variance_methods, REAL_OR_NULL, .variant = SQUARE_ROOT},
+    {"corr", 2, 2, &correlation_methods, .result_types = REAL_OR_NULL},
+    {0},
 };

@@ -16,6 +16,12 @@
 #define MAX_LIST_BYTES (256 * MIB)
 #define HISTOGRAM_BITS 12
 
+typedef enum PercentileVariant {
+    PERCENTILE_CONTINUOUS,
+    PERCENTILE_OF_HUNDRED, /* continuous, and its argument runs from 0 to 100 */
+    PERCENTILE_DISCRETE,
+} PercentileVariant;
+
 /* The values follow it. Its links lead to blocks that were lists, and are zero if there is none. */
 typedef struct ListHeader {
     SpillBlock earlier;
@@ -28,6 +34,24 @@ typedef struct PercentileState {
     double fraction;
     bool has_fraction;
 } PercentileState;
+
+static int
+fraction_denominator(const AggregateFunction *function)
+{
+    return function->variant == PERCENTILE_OF_HUNDRED ? 100 : 1;
+}
+
+double
+percentile_fraction(const AggregateFunction *function, const Value *args)
+{
+    return function->max_args == 1 ? 0.5 : value_to_real(args[1]) / fraction_denominator(function);
+}
+
+bool
+percentile_interpolates(const AggregateFunction *function)
+{
+    return function->variant != PERCENTILE_DISCRETE;
+}
 
 static size_t
 list_count(size_t list_bytes)
@@ -53,7 +77,7 @@ static Status
 percentile_read_fraction(const AggregateContext *context, PercentileState *state, Value value)
 {
     const AggregateFunction *function = context->call->function;
-    int whole = function->kind == AGGREGATE_PERCENTILE ? 100 : 1;
+    int whole = fraction_denominator(function);
     double fraction = -1;
     Value number;
 
@@ -197,15 +221,15 @@ select_in_memory(double *values, size_t count, size_t rank, double found[2])
 }
 
 /* One pass over the values, as their real_rank()s. */
-typedef struct Histogram {
+typedef struct PercentileHistogram {
     int64_t low, high;
     int64_t least_above; /* of those above `high` */
     uint32_t shift;
     uint64_t counts[1 << HISTOGRAM_BITS]; /* of those from `low` to `high` */
-} Histogram;
+} PercentileHistogram;
 
 static void
-histogram_add_list(Histogram *histogram, const ListHeader *list, size_t list_bytes)
+histogram_add_list(PercentileHistogram *histogram, const ListHeader *list, size_t list_bytes)
 {
     const double *values = (const double *)(list + 1);
 
@@ -221,7 +245,8 @@ histogram_add_list(Histogram *histogram, const ListHeader *list, size_t list_byt
 
 /* It recurses as deep as merges were nested, which is once for each partitioning. */
 static Status
-histogram_add_blocks(Histogram *histogram, const AggregateContext *context, SpillBlock block)
+histogram_add_blocks(PercentileHistogram *histogram, const AggregateContext *context,
+                     SpillBlock block)
 {
     while (block.size_bytes > 0) {
         ListHeader *list, header;
@@ -249,7 +274,7 @@ select_on_disk(const AggregateContext *context, const String *list, uint64_t ran
 {
     const ListHeader *header = (const ListHeader *)list->bytes;
     uint32_t shift = 64, bucket;
-    Histogram *histogram;
+    PercentileHistogram *histogram;
 
     TRY_NEW(histogram, context->memory);
     histogram->low = INT64_MIN;
@@ -282,7 +307,6 @@ percentile_final(const AggregateContext *context, void *state, Value *result)
 {
     const PercentileState *percentile = state;
     const String *list = &percentile->list.string;
-    AggregateKind kind = context->call->function->kind;
     ListHeader *header = (ListHeader *)list->bytes;
     double place, found[2];
     uint64_t count, rank;
@@ -291,19 +315,19 @@ percentile_final(const AggregateContext *context, void *state, Value *result)
     if (list->length == 0)
         return STATUS_OK;
     count = header->nspilled + list_count(list->length);
-    place = (kind == AGGREGATE_MEDIAN ? 0.5 : percentile->fraction) * (double)(count - 1);
+    place = (context->call->nargs == 1 ? 0.5 : percentile->fraction) * (double)(count - 1);
     rank = (uint64_t)place;
     if (header->nspilled > 0)
         TRY(select_on_disk(context, list, rank, found));
     else
         select_in_memory((double *)(header + 1), count, rank, found);
-    if (kind != AGGREGATE_PERCENTILE_DISC && place > (double)rank)
+    if (percentile_interpolates(context->call->function) && place > (double)rank)
         found[0] += (found[1] - found[0]) * (place - (double)rank);
     *result = value_real(found[0]);
     return STATUS_OK;
 }
 
-const AggregateMethods percentile_methods = {
+static const AggregateMethods percentile_methods = {
     .state_bytes = sizeof(PercentileState),
     .holds_value = true,
     .grows = true,
@@ -311,4 +335,15 @@ const AggregateMethods percentile_methods = {
     .step = percentile_step,
     .merge = percentile_merge,
     .final = percentile_final,
+};
+
+#define PERCENTILE_TRAITS \
+    &percentile_methods, MAY_BE_REAL | MAY_BE_NULL, .reduction = REDUCE_PERCENTILE
+
+const AggregateFunction percentile_aggregates[] = {
+    {"median", 1, 1, PERCENTILE_TRAITS, .variant = PERCENTILE_CONTINUOUS},
+    {"percentile", 2, 2, PERCENTILE_TRAITS, .variant = PERCENTILE_OF_HUNDRED},
+    {"percentile_cont", 2, 2, PERCENTILE_TRAITS, .variant = PERCENTILE_CONTINUOUS},
+    {"percentile_disc", 2, 2, PERCENTILE_TRAITS, .variant = PERCENTILE_DISCRETE},
+    {0},
 };

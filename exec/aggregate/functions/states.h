@@ -1,10 +1,9 @@
 /* The states of the aggregate functions, as far as the kernels and the operator must know them. */
 #pragma once
 
-#include "exec/aggregate/aggregate_function.h"
+#include "exec/aggregate/functions/aggregate_function.h"
 
-extern const AggregateMethods count_methods, sum_methods, extreme_methods, concat_methods,
-    percentile_methods, variance_methods, correlation_methods;
+extern const AggregateMethods concat_methods;
 
 /*
  * A sum of doubles and the sum of its rounding errors (Ogita, Rump and Oishi, "Accurate Sum and Dot
@@ -49,7 +48,11 @@ typedef struct SumState {
     bool is_real; /* some value was not an integer */
 } SumState;
 
-Status sum_result(const SumState *state, AggregateKind kind, Value *result, Error *err);
+typedef enum SumVariant { SUM_PLAIN, SUM_TOTAL, SUM_AVERAGE } SumVariant;
+
+/* The domain of sum() over at most `max_rows` values. A bound that overflows is the limit itself.
+ */
+Domain sum_domain(Domain argument, uint64_t max_rows);
 
 /* Of min and max. */
 typedef struct ExtremeState {
@@ -58,6 +61,12 @@ typedef struct ExtremeState {
     /* Of the first row with that value or, while there have only been NULLs, of the last row. */
     uint64_t position;
 } ExtremeState;
+
+/* The fraction of the way that a row's valid arguments ask a percentile for. */
+double percentile_fraction(const AggregateFunction *function, const Value *args);
+
+/* Whether a fraction that falls between two values gives a point between them, or the lower. */
+bool percentile_interpolates(const AggregateFunction *function);
 
 /* Of group_concat. */
 typedef struct ConcatState {

@@ -1,34 +1,18 @@
 /*
  * Aggregate SQL functions. Each has one definition, on Values, which serves groups and window
- * frames alike; accumulator.h has vector kernels for the common cases.
+ * frames alike. No caller asks which function it has: the planner and the operators go by the
+ * traits in AggregateFunction and AggregateMethods. So a new family of aggregates is one file in
+ * this folder and one line in aggregate_function.c.
  *
  * A state is `state_bytes` of memory, aligned to 8, and zeroed memory is the state of no rows. It
- * may be moved with memcpy(), but is copied only by merging it into an empty one. Rows carry their
- * position in the input, so the result does not depend on the order of steps and merges.
+ * may be moved with memcpy(), but is copied only by merging it into an empty one. Every function
+ * can merge two states, which is what lets workers aggregate apart. Rows carry their position in
+ * the input, so the result does not depend on the order of steps and merges.
  */
 #pragma once
 
 #include "exec/plan.h"
 #include "exec/query.h"
-
-typedef enum AggregateKind {
-    AGGREGATE_COUNT,
-    AGGREGATE_SUM,
-    AGGREGATE_TOTAL,
-    AGGREGATE_AVG,
-    AGGREGATE_MIN,
-    AGGREGATE_MAX,
-    AGGREGATE_CONCAT, /* and the host's aggregates, which also take their rows in order */
-    AGGREGATE_MEDIAN,
-    AGGREGATE_PERCENTILE,
-    AGGREGATE_PERCENTILE_CONT,
-    AGGREGATE_PERCENTILE_DISC,
-    AGGREGATE_VAR_SAMP,
-    AGGREGATE_VAR_POP,
-    AGGREGATE_STDDEV_SAMP,
-    AGGREGATE_STDDEV_POP,
-    AGGREGATE_CORR,
-} AggregateKind;
 
 /* Where a function puts the values of a group that has too many for memory. */
 typedef struct ListSpill {
@@ -55,11 +39,14 @@ typedef struct AggregateMethods {
     bool spills_lists;    /* it writes a long group to AggregateContext.spill */
 
     /*
-     * `args` are the call's arguments and then, for AGGREGATE_CONCAT, its ORDER BY keys. Their
-     * bytes are copied. A row whose first argument is NULL does not change the result.
+     * Add a row. `args` are the call's arguments and then, if `order_matters`, its ORDER BY keys.
+     * Their bytes are copied.
      */
     Status (*step)(const AggregateContext *context, void *state, const Value *args,
                    uint64_t position);
+
+    /* Optional: take out a row that step() has added, as a window's frame does when it moves. */
+    void (*inverse)(const AggregateContext *context, void *state, const Value *args);
 
     /*
      * Optional: step() for rows whose arguments are vectors of numbers. The state of row i lies at
@@ -78,12 +65,40 @@ typedef struct AggregateMethods {
     Status (*final)(const AggregateContext *context, void *state, Value *result);
 } AggregateMethods;
 
+/* The plain arithmetic that a function amounts to, for which the operators have faster ways. */
+typedef enum Reduction {
+    REDUCE_OTHER,
+    REDUCE_COUNT,
+    REDUCE_SUM,      /* the state is a SumState */
+    REDUCE_LEAST,    /* the state is an ExtremeState */
+    REDUCE_GREATEST, /* likewise */
+    REDUCE_PERCENTILE,
+} Reduction;
+
 struct AggregateFunction {
     const char *name;
-    AggregateKind kind;
     uint8_t min_args, max_args;
     const AggregateMethods *methods;
+
+    /* The types of the result, or else a function that does what aggregate_function_domain() says.
+     */
+    uint32_t result_types;
+    Domain (*domain)(Domain argument, uint64_t max_rows);
+
+    const Value *empty_result; /* the result over no rows, if that is not NULL */
+    bool order_matters;        /* the result depends on the order of the rows */
+    bool takes_null;           /* otherwise a row whose first argument is NULL changes no result */
+    Reduction reduction;
+    uint8_t variant; /* tells apart the functions that share `methods`, and is their business */
 };
+
+/* Whether the result is the value of one row, as with min and max. DISTINCT then changes nothing.
+ */
+static inline bool
+aggregate_is_extreme(const AggregateFunction *function)
+{
+    return function->reduction == REDUCE_LEAST || function->reduction == REDUCE_GREATEST;
+}
 
 /* A value that a state owns, in the form of a tagged Cell, so that it can be spilled. */
 typedef struct HeldValue {
@@ -98,7 +113,6 @@ typedef struct HeldValue {
 /* By name, in any case; NULL if there is none. count(*) is count with no arguments. */
 const AggregateFunction *aggregate_function_lookup(const char *name);
 
-const char *aggregate_function_name(const AggregateFunction *function);
 const char *aggregate_function_name_at(uint32_t index); /* NULL past the last */
 
 /* With two or more arguments, min and max are scalar functions. */
