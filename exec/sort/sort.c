@@ -1,6 +1,254 @@
-/* The Sort operator: a sorter's rows, within OFFSET and LIMIT, as vectors. */
+/*
+ * The sort, and the Sort operator on top of it. It has three steps.
+ *
+ * 1. Collect (sink.h). Every worker runs the input, and stores the rows that it gets as tuples of
+ *    one width (tuple_format.h) in a generation context of its own (tuple_store.h). If memory runs
+ *    short, it sorts its tuples and writes them to disk as a run.
+ *
+ * 2. Cut the tuples into key ranges that do not overlap. If no run was written, a sample sort
+ *    distributes them into buckets (in_memory/sample_sort.h). Otherwise they all go to runs, and
+ *    sampled keys cut across those (external/external_sort.h).
+ *
+ * 3. Read. The key ranges, in order, are the operator's morsels. A thread claims one, finishes its
+ *    sorting (a radix sort of each bucket, or a merge of its part of each run), and turns the
+ *    tuples back into vectors while they are in its cache.
+ *
+ * Take SELECT name FROM people ORDER BY age, with two workers and tiny morsels:
+ *
+ *    collect      worker 0, morsels 0 and 2:   41 Ann, 17 Bob          35 Eve, 29 Fay
+ *                 worker 1, morsel 1:                   58 Cy, 17 Dee
+ *
+ *    cut          A sample gives the splitter 35. The tuples are distributed in morsel order.
+ *                 range 0, below 35:   17 Bob, 17 Dee, 29 Fay
+ *                 range 1, from 35:    41 Ann, 58 Cy, 35 Eve
+ *
+ *    read         worker 1 claims range 0, sorts it, and emits Bob, Dee, Fay as morsel 0
+ *                 worker 0 claims range 1, sorts it, and emits Eve, Ann, Cy as morsel 1
+ *
+ * The Gather above (exec/gather/gather.c) hands the caller morsel 0 and then morsel 1, whichever
+ * thread made them, so the workers' outputs need no merging row by row. Every step is stable, and
+ * Bob stays before Dee: tuples with equal keys keep the order of a serial run of the input.
+ *
+ * No step compares values. A tuple's keys map to a string of bits with the same order, and that is
+ * sorted 64 bits at a time (in_memory/normalised_key.h). Under a LIMIT (top_n.h), or a filter on a
+ * window's rank (group_top_n.h), most rows are dropped before they become tuples.
+ */
+#include "exec/sort/sort.h"
+
 #include "exec/basic/limit.h"
-#include "exec/sort/sorter.h"
+#include "exec/pipeline.h"
+#include "exec/sort/sink.h"
+
+typedef enum SortMethod { SORT_IN_MEMORY, SORT_EXTERNAL } SortMethod;
+
+struct Sorter {
+    Operator *op;
+    SortRequest request;
+    TupleFormat format;
+    SortSink sink;
+
+    SortMethod method;
+    union {
+        struct {
+            SampleSort sort;
+            uint64_t *range_starts; /* the first rank of each range, and then the end */
+        } in_memory;
+        const ExternalSort *external;
+    };
+
+    uint64_t nrows, nranges;
+    _Atomic uint64_t next_range; /* the readers claim from it */
+};
+
+struct SortReader {
+    Sorter *sorter;
+    MemoryContext *memory;
+    uint32_t max_rows;
+    uint8_t **pointers; /* room to list that many tuples */
+    uint64_t rank, end; /* SORT_IN_MEMORY: the ranks that are left of its range */
+    Merger *merger;     /* SORT_EXTERNAL: the merge of its range, or NULL */
+};
+
+/* ---- Collecting and cutting */
+
+static Status
+collect(Sorter *sorter, Error *err)
+{
+    Operator *op = sorter->op, *input;
+    const RuntimeFilter *filter;
+    uint32_t nworkers;
+
+    TRY(top_n_make_filter(&sorter->request, &sorter->sink.shared_cutoff, op->memory, &filter));
+    TRY(operator_start_input(op, 0, filter, &input, err));
+    nworkers = pipeline_participants(input);
+    TRY(tuple_format_init(&sorter->format, &sorter->request, op, input, nworkers, err));
+    for (uint32_t i = 0; i < sorter->request.ncolumns; i++)
+        op->domains[i] = input->domains[sorter->request.columns[i]];
+
+    TRY(sort_sink_open(&sorter->sink, op, input, &sorter->request, &sorter->format, nworkers));
+    TRY(pipeline_run(input, nworkers, sort_sink_consume, &sorter->sink, err));
+    operator_stop(input);
+    return STATUS_OK;
+}
+
+static Status
+cut_in_memory(Sorter *sorter, const NormalisedKey *group, Error *err)
+{
+    Operator *op = sorter->op;
+    SampleSort *sort = &sorter->in_memory.sort;
+    size_t unused_bytes = op->allowance_bytes - MIN(sorter->sink.held_bytes, op->allowance_bytes);
+
+    *sort = (SampleSort){
+        .query = op->query,
+        .memory = op->memory,
+        .row_bytes = sorter->format.layout.row_bytes,
+        .spare_bytes = MIN(unused_bytes, dsm_available_bytes(context_dsm(op->memory))),
+        .start = sorter->request.start,
+        .end = sorter->request.end,
+    };
+    TRY(sort_sink_list_tuples(&sorter->sink, &sort->input, &sort->key));
+    sorter->nrows = sort->input.nrows;
+    sort->nworkers =
+        operator_participants(op, divide_up(sorter->nrows, op->query->settings.morsel_size));
+    TRY(sample_sort_distribute(sort, err));
+    if (sort->item_kind == ITEMS_ROWS)
+        sort_sink_free_tuples(&sorter->sink);
+    return sample_sort_cut(sort, group, &sorter->in_memory.range_starts, &sorter->nranges, err);
+}
+
+static Status
+cut_runs(Sorter *sorter, const NormalisedKey *group, Error *err)
+{
+    sorter->external = sorter->sink.external;
+    TRY(sort_sink_spill_rest(&sorter->sink, err));
+    return external_sort_prepare(sorter->sink.external, sorter->request.start, sorter->request.end,
+                                 group, &sorter->nranges, &sorter->nrows, err);
+}
+
+Status
+sorter_run(Operator *op, const SortRequest *request, Sorter **created, Error *err)
+{
+    const NormalisedKey *group;
+    Sorter *sorter;
+    uint64_t end;
+
+    TRY_NEW(sorter, op->memory);
+    *created = sorter;
+    sorter->op = op;
+    sorter->request = *request;
+    TRY(collect(sorter, err));
+
+    group = request->has_groups ? &sorter->format.prefixes[request->ngroup_keys] : NULL;
+    sorter->method = sorter->sink.has_spilled ? SORT_EXTERNAL : SORT_IN_MEMORY;
+    if (sorter->method == SORT_IN_MEMORY)
+        TRY(cut_in_memory(sorter, group, err));
+    else
+        TRY(cut_runs(sorter, group, err));
+
+    end = MIN(sorter->nrows, request->end);
+    op->max_rows = end - MIN(request->start, end);
+    op->nmorsels = MAX(sorter->nranges, 1);
+    return STATUS_OK;
+}
+
+/* ---- Reading */
+
+Status
+sort_reader_open(Sorter *sorter, uint32_t max_rows, MemoryContext *memory, SortReader **opened)
+{
+    SortReader *reader;
+
+    TRY_NEW(reader, memory);
+    reader->sorter = sorter;
+    reader->max_rows = max_rows;
+    TRY_NEW_DIRTY(reader->pointers, max_rows, memory);
+    TRY_ALLOC(reader->memory, context_create(memory, CONTEXT_ASET, "Sort reader"));
+    *opened = reader;
+    return STATUS_OK;
+}
+
+Status
+sort_reader_claim(SortReader *reader, uint64_t *morsel, bool *has_range, Error *err)
+{
+    Sorter *sorter = reader->sorter;
+    uint64_t range = atomic_fetch_add_explicit(&sorter->next_range, 1, memory_order_relaxed);
+
+    merger_close(reader->merger);
+    reader->merger = NULL;
+    *has_range = range < sorter->nranges;
+    if (!*has_range)
+        return STATUS_OK;
+    *morsel = range;
+    if (sorter->method == SORT_EXTERNAL)
+        return external_sort_open_range(sorter->external, range, reader->memory, &reader->merger,
+                                        err);
+    reader->rank = sorter->in_memory.range_starts[range];
+    reader->end = sorter->in_memory.range_starts[range + 1];
+    return STATUS_OK;
+}
+
+Status
+sort_reader_next(SortReader *reader, Rows *rows, Error *err)
+{
+    Sorter *sorter = reader->sorter;
+    uint32_t count = (uint32_t)MIN(reader->end - reader->rank, reader->max_rows);
+
+    *rows = (Rows){0};
+    if (reader->merger != NULL)
+        return external_sort_read(sorter->external, reader->merger, reader->pointers,
+                                  reader->max_rows, rows, err);
+    if (count > 0)
+        TRY(sample_sort_read(&sorter->in_memory.sort, reader->rank, count, reader->pointers,
+                             reader->memory, rows));
+    reader->rank += count;
+    return STATUS_OK;
+}
+
+/* ---- What the operator asks */
+
+const TupleFormat *
+sorter_format(const Sorter *sorter)
+{
+    return &sorter->format;
+}
+
+bool
+sorter_is_external(const Sorter *sorter)
+{
+    return sorter->method == SORT_EXTERNAL;
+}
+
+size_t
+sorter_needed_bytes(const Sorter *sorter)
+{
+    size_t held_bytes = context_bytes(sorter->op->memory);
+
+    if (sorter->method == SORT_EXTERNAL)
+        return held_bytes + external_sort_merge_bytes(sorter->external);
+    return MAX(held_bytes, sorter->sink.held_bytes); /* which counts the sorting of buckets too */
+}
+
+void
+sorter_report(const Sorter *sorter)
+{
+    OperatorReport *report;
+
+    if (sorter == NULL)
+        return;
+    report = &sorter->op->report;
+    if (sorter->method == SORT_EXTERNAL) {
+        report->sort.method = "external merge";
+        external_sort_report(sorter->external, report);
+    } else if (sorter->sink.is_top_n) {
+        report->sort.method = "top-N radix sort";
+    } else if (sorter->in_memory.sort.item_kind == ITEMS_NONE) {
+        report->sort.method = "presorted";
+    } else {
+        report->sort.method = "radix sort";
+    }
+}
+
+/* ---- The Sort operator */
 
 typedef struct SortOperator {
     Operator base;
@@ -9,7 +257,7 @@ typedef struct SortOperator {
 
 typedef struct SortCursor {
     Cursor base;
-    SortReader *reader;
+    SortReader *reader; /* NULL if there are no rows */
     VectorBuffer *buffers;
 } SortCursor;
 
@@ -32,9 +280,7 @@ sort_start(Operator *op, const RuntimeFilter *filters, Error *err)
         return STATUS_OK;
     }
     request.end = rows_add(request.start, nrows);
-    TRY(sorter_start(op, &request, &sort->sorter, err));
-    TRY(sorter_run(sort->sorter, err));
-    op->max_rows = MIN(op->max_rows, sorter_max_rows(sort->sorter));
+    TRY(sorter_run(op, &request, &sort->sorter, err));
     operator_keep_memory(op, sorter_needed_bytes(sort->sorter));
     return STATUS_OK;
 }
@@ -43,15 +289,14 @@ static Status
 sort_open(Cursor *base, Error *err)
 {
     SortCursor *cursor = (SortCursor *)base;
-    const Operator *op = base->op;
-    uint32_t capacity = operator_batch_rows(op);
+    const SortOperator *sort = (const SortOperator *)base->op;
+    uint32_t capacity = operator_batch_rows(base->op);
 
     (void)err;
     if (capacity == 0)
         return STATUS_OK;
-    TRY(vector_buffers_create(&cursor->buffers, op->plan->ncolumns, capacity, base->memory));
-    return sort_reader_open(((SortOperator *)base->op)->sorter, capacity, base->memory,
-                            &cursor->reader);
+    TRY(vector_buffers_create(&cursor->buffers, base->op->plan->ncolumns, capacity, base->memory));
+    return sort_reader_open(sort->sorter, capacity, base->memory, &cursor->reader);
 }
 
 static Status
@@ -66,11 +311,15 @@ sort_produce(Cursor *base, Flow *flow, Error *err)
         return STATUS_OK;
     TRY(sort_reader_next(cursor->reader, &rows, err));
     while (rows.count == 0) {
-        if (!sort_reader_claim(cursor->reader, &base->output.morsel))
+        bool has_range;
+
+        TRY(sort_reader_claim(cursor->reader, &base->output.morsel, &has_range, err));
+        if (!has_range)
             return STATUS_OK;
         TRY(sort_reader_next(cursor->reader, &rows, err));
     }
-    cells = sorter_layout(((SortOperator *)base->op)->sorter)->cells;
+
+    cells = cursor->reader->sorter->format.layout.cells;
     for (uint32_t i = 0; i < base->op->plan->ncolumns; i++)
         base->output.columns[i] = cell_gather(&cells[i], rows, &cursor->buffers[i]);
     base->output.nrows = rows.count;

@@ -1,5 +1,5 @@
-/* Key codes and the radix sort, against value_compare() on random keys of every kind. */
-#include "exec/sort/radix.h"
+/* Normalised keys and the radix sort, against value_compare() on random keys of every kind. */
+#include "exec/sort/in_memory/radix.h"
 #include "shm/tests/testing.h"
 
 #define MAX_KEYS 3
@@ -8,7 +8,7 @@
 typedef struct Sample {
     uint32_t nkeys, nrows;
     KeyColumn keys[MAX_KEYS];
-    KeyCode prefixes[MAX_KEYS + 1];
+    NormalisedKey prefixes[MAX_KEYS + 1];
     RowLayout layout;
     uint8_t *rows;
 } Sample;
@@ -97,7 +97,7 @@ make_sample(Sample *sample, uint64_t *seed, MemoryContext *memory)
             cell_store(cell, sample->rows + row * sample->layout.row_bytes,
                        values[key * sample->nrows + row]);
     }
-    assert_ok(key_code_init(sample->prefixes, sample->keys, sample->nkeys, memory));
+    assert_ok(normalised_key_init(sample->prefixes, sample->keys, sample->nkeys, memory));
 }
 
 static int
@@ -120,7 +120,7 @@ expected_order(const Sample *sample, uint32_t nkeys, const uint8_t *a, const uin
 static void
 check_sample(const Sample *sample, MemoryContext *memory)
 {
-    const KeyCode *code = &sample->prefixes[sample->nkeys];
+    const NormalisedKey *key = &sample->prefixes[sample->nkeys];
     SortEntry *entries = context_alloc(memory, sizeof *entries * 2 * sample->nrows);
 
     for (uint32_t i = 0; i < sample->nrows; i++)
@@ -132,14 +132,14 @@ check_sample(const Sample *sample, MemoryContext *memory)
         assert_int_equal(sign_of(key_compare(&sample->prefixes[nkeys], 0, a, b)),
                          expected_order(sample, nkeys, a, b));
     }
-    entries_load_words(code, 0, entries, sample->nrows);
-    entries_sort(code, 0, entries, sample->nrows, entries + sample->nrows);
+    entries_load_words(key, 0, entries, sample->nrows);
+    entries_sort(key, 0, entries, sample->nrows, entries + sample->nrows);
     for (uint32_t i = 1; i < sample->nrows; i++) {
         const uint8_t *a = entries[i - 1].row, *b = entries[i].row;
         int order = expected_order(sample, sample->nkeys, a, b);
 
         assert_true(order < 0 || (order == 0 && a < b));
-        assert_int_equal(key_common_bits(code, 0, a, b) == code->nbits, order == 0);
+        assert_int_equal(key_common_bits(key, 0, a, b) == key->nbits, order == 0);
     }
 }
 
@@ -166,13 +166,13 @@ test_narrow_keys_share_one_word(void **state)
     Domain domains[] = {domain_of_integers(1000000, 1000255),
                         {.types = MAY_BE_TEXT | MAY_BE_NULL, .max_length = 5}};
     KeyColumn keys[2];
-    KeyCode prefixes[3];
+    NormalisedKey prefixes[3];
     RowLayout layout;
 
     assert_ok(row_layout_init(&layout, domains, 2, 0, 1, memory));
     for (int i = 0; i < 2; i++)
         keys[i] = (KeyColumn){.cell = &layout.cells[i], .domain = domains[i]};
-    assert_ok(key_code_init(prefixes, keys, 2, memory));
+    assert_ok(normalised_key_init(prefixes, keys, 2, memory));
     assert_int_equal(prefixes[1].nbits, 8);
     assert_int_equal(prefixes[2].nbits, 8 + 1 + 5 * 8 + 3);
     context_delete(memory);

@@ -1,8 +1,7 @@
 /* Adding, marking and releasing rows. */
 #include "exec/window/row_queue.h"
 
-#include "exec/sort/chunks.h"
-#include "exec/sort/radix.h"
+#include "exec/sort/in_memory/tuple_sequence.h"
 
 static Status
 reserve(RowQueue *queue, size_t count)
@@ -45,20 +44,20 @@ copy_rows(RowQueue *queue, uint8_t **rows, size_t count)
 static void
 mark_block(const RowQueue *queue, Rows rows, uint8_t *marks)
 {
-    const KeyCode *code = &queue->code;
-    uint64_t words[KEY_BLOCK_ROWS], next = key_advance(code, 0);
+    const NormalisedKey *key = &queue->key;
+    uint64_t words[KEY_BLOCK_ROWS], next = key_advance(key, 0);
     uint64_t partition_mask =
         queue->partition_bits >= WORD_BITS ? UINT64_MAX : ~(UINT64_MAX >> queue->partition_bits);
 
-    key_words(code, 0, rows, words);
+    key_words(key, 0, rows, words);
     for (uint32_t i = 1; i < rows.count; i++) {
         uint64_t difference = words[i - 1] ^ words[i];
 
         marks[i] = (difference != 0) + ((difference & partition_mask) != 0);
-        if (next < code->nbits && difference == 0) {
-            uint64_t common = key_common_bits(code, next, rows.pointers[i - 1], rows.pointers[i]);
+        if (next < key->nbits && difference == 0) {
+            uint64_t common = key_common_bits(key, next, rows.pointers[i - 1], rows.pointers[i]);
 
-            marks[i] = (common < code->nbits) + (common < queue->partition_bits);
+            marks[i] = (common < key->nbits) + (common < queue->partition_bits);
         }
     }
 }

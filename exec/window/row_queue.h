@@ -8,14 +8,14 @@
  */
 #pragma once
 
-#include "exec/sort/key_code.h"
+#include "exec/sort/in_memory/normalised_key.h"
 
 typedef enum RowMark { MARK_PEER, MARK_NEW_GROUP, MARK_NEW_PARTITION } RowMark;
 
 typedef struct RowQueue {
     /* Set by the owner, with the rest zeroed. */
     const RowLayout *layout;
-    KeyCode code; /* peers agree in it */
+    NormalisedKey key; /* peers agree in it */
     uint64_t partition_bits;
     MemoryContext *memory; /* an aset */
     bool copies_rows;      /* those that it is given do not stay */

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "exec/sort/radix.h"
+#include "exec/sort/in_memory/radix.h"
 
 typedef struct ValueRanks {
     size_t count;

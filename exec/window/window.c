@@ -3,7 +3,7 @@
  * morsel. A thread then feeds a morsel's rows through a queue, and emits each row, beside the
  * results of the calls, as soon as the queue holds all that those can look at.
  */
-#include "exec/sort/sorter.h"
+#include "exec/sort/sort.h"
 #include "exec/window/frame_aggregate.h"
 
 /* A batch ends when its results hold this many bytes of strings, looked at every few rows. */
@@ -79,23 +79,24 @@ prepare_call(Window *window, uint32_t index, uint32_t *expr, Error *err)
 {
     Operator *op = &window->base;
     const WindowPlan *plan = (const WindowPlan *)op->plan;
+    const TupleFormat *format = sorter_format(window->sorter);
     Domain *domain = &op->domains[window->ninput_columns + index];
     Call *call = &window->calls[index];
     Reach reach;
 
     *call = (Call){.plan = &plan->calls[index], .query = op->query};
     for (uint32_t i = 0; i < call->plan->call.nargs; i++, (*expr)++) {
-        call->args[i] = sorter_cell(window->sorter, *expr);
-        call->domains[i] = sorter_domain(window->sorter, *expr);
+        call->args[i] = tuple_format_cell(format, *expr);
+        call->domains[i] = format->exprs.domains[*expr];
     }
     if (call->plan->call.filter != NULL)
-        call->filter = sorter_cell(window->sorter, (*expr)++);
+        call->filter = tuple_format_cell(format, (*expr)++);
     *domain = call_domain(call, op->max_rows);
     if (op->max_rows == 0)
         return STATUS_OK; /* SQLite finds fault with a frame only when it has a row */
     TRY(frame_rule_init(&call->frame, call->plan, op->scope, op->memory, err));
     if (plan->norder > 0)
-        call->frame.key = (KeyColumn){.cell = sorter_cell(window->sorter, plan->npartition),
+        call->frame.key = (KeyColumn){.cell = tuple_format_cell(format, plan->npartition),
                                       .descending = plan->order[0].descending,
                                       .nulls_first = plan->order[0].nulls_first};
     reach = call_reach(call);
@@ -118,13 +119,11 @@ window_start(Operator *op, const RuntimeFilter *filters, Error *err)
     (void)filters;
     window->ninput_columns = op->plan->ncolumns - plan->ncalls;
     TRY(make_request(window, &request));
-    TRY(sorter_start(op, &request, &window->sorter, err));
-    TRY(sorter_run(window->sorter, err));
-    op->max_rows = sorter_max_rows(window->sorter);
+    TRY(sorter_run(op, &request, &window->sorter, err));
     TRY_NEW_DIRTY(window->calls, plan->ncalls, op->memory);
     for (uint32_t i = 0; i < plan->ncalls; i++)
         TRY(prepare_call(window, i, &expr, err));
-    if (sorter_rows_stay(window->sorter))
+    if (!sorter_is_external(window->sorter))
         operator_keep_memory(op, sorter_needed_bytes(window->sorter));
     return STATUS_OK;
 }
@@ -135,6 +134,7 @@ window_open(Cursor *base, Error *err)
     WindowCursor *cursor = (WindowCursor *)base;
     const Window *window = (const Window *)base->op;
     const WindowPlan *plan = (const WindowPlan *)base->op->plan;
+    const TupleFormat *format = sorter_format(window->sorter);
     uint32_t nmarked = plan->npartition + (window->reach.marks_peers ? plan->norder : 0);
     MemoryContext *memory;
 
@@ -145,11 +145,11 @@ window_open(Cursor *base, Error *err)
     TRY_ALLOC(memory, context_create(base->memory, CONTEXT_ASET, "Window"));
     TRY_ALLOC(cursor->strings, context_create(memory, CONTEXT_BUMP, "Window results"));
     cursor->queue = (RowQueue){
-        .layout = sorter_layout(window->sorter),
-        .code = *sorter_key_code(window->sorter, nmarked),
-        .partition_bits = sorter_key_code(window->sorter, plan->npartition)->nbits,
+        .layout = &format->layout,
+        .key = format->prefixes[nmarked],
+        .partition_bits = format->prefixes[plan->npartition].nbits,
         .memory = memory,
-        .copies_rows = !sorter_rows_stay(window->sorter),
+        .copies_rows = sorter_is_external(window->sorter),
     };
     cursor->partition.queue = &cursor->queue;
     TRY(vector_buffers_create(&cursor->buffers, plan->plan.ncolumns, cursor->capacity,
@@ -191,9 +191,12 @@ await_rows(WindowCursor *cursor, Error *err)
 {
     while (cursor->next == cursor->ready) {
         if (!cursor->is_reading) {
+            bool has_range;
+
             row_queue_restart(&cursor->queue);
             cursor->next = cursor->ready = cursor->partition.start = cursor->partition.end = 0;
-            if (!sort_reader_claim(cursor->reader, &cursor->base.output.morsel))
+            TRY(sort_reader_claim(cursor->reader, &cursor->base.output.morsel, &has_range, err));
+            if (!has_range)
                 break;
         }
         TRY(read_rows(cursor, err));

@@ -1,4 +1,4 @@
--- Inputs that stress how rows are dealt into key ranges.
+-- Inputs that stress how rows are distributed into buckets.
 CREATE TABLE t AS
 SELECT value AS id, value * 7919 % 5003 AS k,
        CASE WHEN value % 20 = 0 THEN value ELSE 77 END AS skewed,

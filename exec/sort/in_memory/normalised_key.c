@@ -1,5 +1,8 @@
-/* Computing words and comparisons from cells. The order is that of value_compare(). */
-#include "exec/sort/key_code.h"
+/*
+ * Computing the words of normalised keys from the cells of tuples, and comparing whole keys. The
+ * order is that of value_compare_ordered(), which exec/tests/test_sort_keys.c checks.
+ */
+#include "exec/sort/in_memory/normalised_key.h"
 
 #define SIGN_BIT ((uint64_t)1 << 63)
 #define MAX_PARTS_PER_KEY 5
@@ -7,33 +10,33 @@
 /* An integer lies within 512 of the nearest double. */
 #define MAX_EXCESS 512
 
-typedef enum PartKind {
+typedef enum SortKeyPartKind {
     PART_CLASS,
     PART_INTEGER,
     PART_REAL,
     PART_EXCESS,
     PART_BYTES,
     PART_LENGTH,
-} PartKind;
+} SortKeyPartKind;
 
 /* A part is all zeroes, before `flip`, in a row whose type it does not describe. */
-struct KeyPart {
-    PartKind kind;
+struct SortKeyPart {
+    SortKeyPartKind kind;
     Cell cell;
-    uint64_t start, end;            /* its bits in the code; it has at least one */
+    uint64_t start, end;            /* its bits in the key; it has at least one */
     uint64_t flip;                  /* all ones for DESC */
     uint64_t bias;                  /* PART_INTEGER: added to the cell's bytes */
     uint64_t null_word;             /* PART_REAL: of a row without a number */
     uint8_t classes[TYPE_NULL + 1]; /* PART_CLASS: the rank of each type */
 };
 
-typedef struct CodeBuilder {
-    KeyPart *next;
+typedef struct SortKeyBuilder {
+    SortKeyPart *next;
     uint64_t nbits;
-} CodeBuilder;
+} SortKeyBuilder;
 
 static void
-add_part(CodeBuilder *builder, KeyPart part, PartKind kind, uint64_t nbits)
+add_part(SortKeyBuilder *builder, SortKeyPart part, SortKeyPartKind kind, uint64_t nbits)
 {
     if (nbits == 0)
         return;
@@ -44,17 +47,17 @@ add_part(CodeBuilder *builder, KeyPart part, PartKind kind, uint64_t nbits)
 }
 
 static bool
-nulls_are_low(const KeyColumn *key)
+nulls_are_low(const KeyColumn *column)
 {
-    return key->nulls_first != key->descending;
+    return column->nulls_first != column->descending;
 }
 
-/* Returns the highest rank. */
+/* Number the types that the column can have, in their order, and return the highest number. */
 static uint32_t
-rank_classes(const KeyColumn *key, uint8_t *classes)
+rank_classes(const KeyColumn *column, uint8_t *classes)
 {
-    uint32_t types = key->domain.types;
-    bool nulls_low = nulls_are_low(key);
+    uint32_t types = column->domain.types;
+    bool nulls_low = nulls_are_low(column);
     uint8_t rank = nulls_low && (types & MAY_BE_NULL) != 0;
 
     classes[TYPE_INTEGER] = classes[TYPE_REAL] = rank;
@@ -69,24 +72,24 @@ rank_classes(const KeyColumn *key, uint8_t *classes)
 }
 
 static void
-add_key(CodeBuilder *builder, const KeyColumn *key)
+add_column(SortKeyBuilder *builder, const KeyColumn *column)
 {
-    Domain domain = key->domain;
-    KeyPart part = {.cell = *key->cell,
-                    .flip = key->descending ? UINT64_MAX : 0,
-                    .bias = (uint64_t)key->cell->base - (uint64_t)domain.min};
-    uint32_t max_class = rank_classes(key, part.classes);
-    const Vector *dictionary = key->cell->dictionary;
+    Domain domain = column->domain;
+    SortKeyPart part = {.cell = *column->cell,
+                        .flip = column->descending ? UINT64_MAX : 0,
+                        .bias = (uint64_t)column->cell->base - (uint64_t)domain.min};
+    uint32_t max_class = rank_classes(column, part.classes);
+    const Vector *dictionary = column->cell->dictionary;
 
-    /* NULL's code is 0, which wraps round to go last. */
+    /* A dictionary's codes are in order. NULL's is 0, and goes last if 1 is taken from each. */
     if (dictionary != NULL) {
-        part.bias = dictionary->nulls != NULL && !nulls_are_low(key) ? UINT64_MAX : 0;
+        part.bias = dictionary->nulls != NULL && !nulls_are_low(column) ? UINT64_MAX : 0;
         add_part(builder, part, PART_INTEGER, bit_width(dictionary->nentries - 1));
         return;
     }
 
-    /* The words of NaNs are free for NULL, which spares the class a 65th bit. */
-    part.null_word = part.cell.layout == LAYOUT_REAL && !nulls_are_low(key) ? UINT64_MAX : 0;
+    /* No REAL is a NaN, so a column of REALs gives NULL the word of one, and needs no class. */
+    part.null_word = part.cell.layout == LAYOUT_REAL && !nulls_are_low(column) ? UINT64_MAX : 0;
     if (part.cell.layout != LAYOUT_REAL)
         add_part(builder, part, PART_CLASS, bit_width(max_class));
     if (part.cell.layout == LAYOUT_INTEGER)
@@ -103,15 +106,16 @@ add_key(CodeBuilder *builder, const KeyColumn *key)
 }
 
 Status
-key_code_init(KeyCode *prefixes, const KeyColumn *columns, uint32_t ncolumns, MemoryContext *memory)
+normalised_key_init(NormalisedKey *prefixes, const KeyColumn *columns, uint32_t ncolumns,
+                    MemoryContext *memory)
 {
-    CodeBuilder builder = {0};
+    SortKeyBuilder builder = {0};
 
     TRY_NEW_DIRTY(builder.next, ncolumns * MAX_PARTS_PER_KEY, memory);
-    prefixes[0] = (KeyCode){builder.next, 0};
+    prefixes[0] = (NormalisedKey){builder.next, 0};
     for (uint32_t i = 0; i < ncolumns; i++) {
-        add_key(&builder, &columns[i]);
-        prefixes[i + 1] = (KeyCode){prefixes[0].parts, builder.nbits};
+        add_column(&builder, &columns[i]);
+        prefixes[i + 1] = (NormalisedKey){prefixes[0].parts, builder.nbits};
     }
     return STATUS_OK;
 }
@@ -154,6 +158,7 @@ string_word(String string, uint64_t offset)
     return __builtin_bswap64(bytes);
 }
 
+/* The word of the nearest double, or `null_word` if the cell holds no number. */
 static ALWAYS_INLINE uint64_t
 real_bits(const Cell *cell, uint64_t null_word, const uint8_t *row)
 {
@@ -183,7 +188,7 @@ excess_bits(const Cell *cell, const uint8_t *row)
 
 /* The part's bits from `offset` on, highest first and followed by zeroes, before `flip`. */
 static ALWAYS_INLINE uint64_t
-part_bits(const KeyPart *part, PartKind kind, uint32_t width_bytes, uint64_t offset,
+part_bits(const SortKeyPart *part, SortKeyPartKind kind, uint32_t width_bytes, uint64_t offset,
           const uint8_t *row)
 {
     const Cell *cell = &part->cell;
@@ -198,7 +203,7 @@ part_bits(const KeyPart *part, PartKind kind, uint32_t width_bytes, uint64_t off
                 : width_bytes == 4 ? load_unsigned(row + cell->offset, 4)
                 : width_bytes == 2 ? load_unsigned(row + cell->offset, 2)
                                    : row[cell->offset];
-        value = (value + part->bias) & ((uint64_t)is_null(cell, row) - 1);
+        value = (value + part->bias) & ((uint64_t)is_null(cell, row) - 1); /* 0 for NULL */
         break;
     case PART_REAL:
         value = real_bits(cell, part->null_word, row);
@@ -216,15 +221,15 @@ part_bits(const KeyPart *part, PartKind kind, uint32_t width_bytes, uint64_t off
 }
 
 /* Where in a word a part goes. */
-typedef struct Placement {
+typedef struct PartPlacement {
     uint64_t offset; /* within the part, of the first bit taken */
     uint64_t shift;  /* the bits of the word before it */
     uint64_t mask;   /* the bits of the word that it fills */
-} Placement;
+} PartPlacement;
 
 static ALWAYS_INLINE void
-place_loop(KeyPart part, PartKind kind, uint32_t width_bytes, Placement place, Rows rows,
-           uint64_t *restrict words)
+place_loop(SortKeyPart part, SortKeyPartKind kind, uint32_t width_bytes, PartPlacement place,
+           Rows rows, uint64_t *restrict words)
 {
     for (uint32_t i = 0; i < rows.count; i++) {
         uint64_t bits = part_bits(&part, kind, width_bytes, place.offset, rows_get(&rows, i));
@@ -234,7 +239,7 @@ place_loop(KeyPart part, PartKind kind, uint32_t width_bytes, Placement place, R
 }
 
 static void
-place_part(const KeyPart *part, Placement place, Rows rows, uint64_t *words)
+place_part(const SortKeyPart *part, PartPlacement place, Rows rows, uint64_t *words)
 {
     if (part->kind == PART_INTEGER)
         place_loop(*part, PART_INTEGER, part->cell.width_bytes, place, rows, words);
@@ -246,11 +251,11 @@ place_part(const KeyPart *part, Placement place, Rows rows, uint64_t *words)
         place_loop(*part, part->kind, 1, place, rows, words);
 }
 
-/* `position` lies inside the code. */
-static const KeyPart *
-part_at(const KeyCode *code, uint64_t position)
+/* `position` lies inside the key. */
+static const SortKeyPart *
+part_at(const NormalisedKey *key, uint64_t position)
 {
-    const KeyPart *part = code->parts;
+    const SortKeyPart *part = key->parts;
 
     while (part->end <= position)
         part++;
@@ -258,15 +263,15 @@ part_at(const KeyCode *code, uint64_t position)
 }
 
 void
-key_words(const KeyCode *code, uint64_t position, Rows rows, uint64_t *words)
+key_words(const NormalisedKey *key, uint64_t position, Rows rows, uint64_t *words)
 {
-    uint64_t end = MIN(position + WORD_BITS, code->nbits);
+    uint64_t end = MIN(position + WORD_BITS, key->nbits);
 
     memset(words, 0, rows.count * sizeof *words);
     for (uint64_t at = position; at < end;) {
-        const KeyPart *part = part_at(code, at);
+        const SortKeyPart *part = part_at(key, at);
         uint64_t nbits = MIN(part->end, end) - at;
-        Placement place = {.offset = at - part->start, .shift = at - position};
+        PartPlacement place = {.offset = at - part->start, .shift = at - position};
 
         place.mask = UINT64_MAX << (WORD_BITS - nbits) >> place.shift;
         place_part(part, place, rows, words);
@@ -275,47 +280,47 @@ key_words(const KeyCode *code, uint64_t position, Rows rows, uint64_t *words)
 }
 
 uint64_t
-key_word(const KeyCode *code, uint64_t position, uint8_t *row)
+key_word(const NormalisedKey *key, uint64_t position, uint8_t *row)
 {
     uint64_t word;
 
-    key_words(code, position, rows_at(&row, 1), &word);
+    key_words(key, position, rows_at(&row, 1), &word);
     return word;
 }
 
 uint64_t
-key_align(const KeyCode *code, uint64_t position)
+key_align(const NormalisedKey *key, uint64_t position)
 {
-    const KeyPart *part;
+    const SortKeyPart *part;
 
-    if (position >= code->nbits)
-        return code->nbits;
-    part = part_at(code, position);
+    if (position >= key->nbits)
+        return key->nbits;
+    part = part_at(key, position);
     return part->kind == PART_BYTES ? position - (position - part->start) % 8 : position;
 }
 
 /* The first bit at which two rows differ, and how. */
-typedef struct Difference {
+typedef struct KeyDifference {
     uint64_t position;
     int order;
-} Difference;
+} KeyDifference;
 
-static ALWAYS_INLINE Difference
-difference_of_bits(const KeyPart *part, uint64_t position, uint64_t a, uint64_t b)
+static ALWAYS_INLINE KeyDifference
+difference_of_bits(const SortKeyPart *part, uint64_t position, uint64_t a, uint64_t b)
 {
-    return (Difference){position + (uint64_t)__builtin_clzll(a ^ b),
-                        (a ^ part->flip) < (b ^ part->flip) ? -1 : 1};
+    return (KeyDifference){position + (uint64_t)__builtin_clzll(a ^ b),
+                           (a ^ part->flip) < (b ^ part->flip) ? -1 : 1};
 }
 
-static Difference
-find_difference(const KeyCode *code, uint64_t position, const uint8_t *a, const uint8_t *b)
+static KeyDifference
+find_difference(const NormalisedKey *key, uint64_t position, const uint8_t *a, const uint8_t *b)
 {
-    for (const KeyPart *part = code->parts; position < code->nbits; part++) {
+    for (const SortKeyPart *part = key->parts; position < key->nbits; part++) {
         if (part->end <= position)
             continue;
         if (part->kind == PART_BYTES) {
             String x = load_string(&part->cell, a), y = load_string(&part->cell, b);
-            uint64_t end = MIN(part->start + (uint64_t)8 * MAX(x.length, y.length), code->nbits);
+            uint64_t end = MIN(part->start + (uint64_t)8 * MAX(x.length, y.length), key->nbits);
 
             for (; position < end; position += WORD_BITS) {
                 uint64_t offset = (position - part->start) / 8;
@@ -334,32 +339,32 @@ find_difference(const KeyCode *code, uint64_t position, const uint8_t *a, const 
         }
         position = part->end;
     }
-    return (Difference){code->nbits, 0};
+    return (KeyDifference){key->nbits, 0};
 }
 
 int
-key_compare(const KeyCode *code, uint64_t position, const uint8_t *a, const uint8_t *b)
+key_compare(const NormalisedKey *key, uint64_t position, const uint8_t *a, const uint8_t *b)
 {
-    Difference difference = find_difference(code, position, a, b);
+    KeyDifference difference = find_difference(key, position, a, b);
 
-    return difference.position < code->nbits ? difference.order : 0;
+    return difference.position < key->nbits ? difference.order : 0;
 }
 
 uint64_t
-key_common_bits(const KeyCode *code, uint64_t position, const uint8_t *a, const uint8_t *b)
+key_common_bits(const NormalisedKey *key, uint64_t position, const uint8_t *a, const uint8_t *b)
 {
-    return key_align(code, find_difference(code, position, a, b).position);
+    return key_align(key, find_difference(key, position, a, b).position);
 }
 
 void
-key_prefetch(const KeyCode *code, uint64_t position, Rows rows)
+key_prefetch(const NormalisedKey *key, uint64_t position, Rows rows)
 {
-    const KeyPart *part;
+    const SortKeyPart *part;
     String string;
 
-    if (position >= code->nbits)
+    if (position >= key->nbits)
         return;
-    part = part_at(code, position);
+    part = part_at(key, position);
     for (uint32_t i = 0; rows.pointers != NULL && i < rows.count; i++)
         __builtin_prefetch(rows.pointers[i] + part->cell.offset);
     if (part->kind != PART_BYTES || !part->cell.may_be_long)

@@ -1,7 +1,7 @@
 /* The radix sort, with an insertion sort for few rows and a merge sort for stubborn ties. */
-#include "exec/sort/radix.h"
+#include "exec/sort/in_memory/radix.h"
 
-#include "exec/sort/chunks.h"
+#include "exec/sort/in_memory/tuple_sequence.h"
 #include "storage/util/merge_sort.h"
 
 #define MAX_INSERTION_ROWS 24
@@ -17,31 +17,31 @@
 /* Keys that part a few rows at a time would otherwise recurse once for each of their words. */
 #define MAX_DEPTH 24
 
-typedef struct Radix {
-    const KeyCode *code;
+typedef struct RadixSort {
+    const NormalisedKey *key;
     SortEntry *scratch;
-} Radix;
+} RadixSort;
 
-static void sort_entries(const Radix *radix, uint64_t position, SortEntry *entries, size_t count,
-                         uint32_t depth);
+static void sort_entries(const RadixSort *radix, uint64_t position, SortEntry *entries,
+                         size_t count, uint32_t depth);
 
 void
-entries_fill(const KeyCode *code, uint64_t position, Rows rows, SortEntry *entries)
+entries_fill(const NormalisedKey *key, uint64_t position, Rows rows, SortEntry *entries)
 {
     uint64_t words[KEY_BLOCK_ROWS];
 
     for (size_t done = 0; done < rows.count; done += KEY_BLOCK_ROWS) {
         Rows block = rows_slice(rows, done, MIN(rows.count - done, KEY_BLOCK_ROWS));
 
-        key_prefetch(code, position, block);
-        key_words(code, position, block, words);
+        key_prefetch(key, position, block);
+        key_words(key, position, block, words);
         for (uint32_t i = 0; i < block.count; i++)
             entries[done + i] = (SortEntry){words[i], rows_get(&block, i)};
     }
 }
 
 void
-entries_load_words(const KeyCode *code, uint64_t position, SortEntry *entries, size_t count)
+entries_load_words(const NormalisedKey *key, uint64_t position, SortEntry *entries, size_t count)
 {
     uint8_t *rows[KEY_BLOCK_ROWS];
 
@@ -50,14 +50,15 @@ entries_load_words(const KeyCode *code, uint64_t position, SortEntry *entries, s
 
         for (uint32_t i = 0; i < n; i++)
             rows[i] = entries[done + i].row;
-        entries_fill(code, position, rows_at(rows, n), entries + done);
+        entries_fill(key, position, rows_at(rows, n), entries + done);
     }
 }
 
 uint64_t
-entries_common_bits(const KeyCode *code, uint64_t position, const SortEntry *entries, size_t count)
+entries_common_bits(const NormalisedKey *key, uint64_t position, const SortEntry *entries,
+                    size_t count)
 {
-    KeyCode common = *code;
+    NormalisedKey common = *key;
 
     for (size_t i = 1; i < count && common.nbits > position; i++)
         common.nbits = key_common_bits(&common, position, entries[0].row, entries[i].row);
@@ -79,7 +80,7 @@ insertion_sort(SortEntry *entries, size_t count)
 
 /* The keys of rows that agree before `position`. */
 typedef struct KeySuffix {
-    const KeyCode *code;
+    const NormalisedKey *key;
     uint64_t position;
 } KeySuffix;
 
@@ -89,25 +90,25 @@ suffix_precedes(const void *context, const void *a, const void *b)
     const KeySuffix *suffix = context;
     const SortEntry *left = a, *right = b;
 
-    return key_compare(suffix->code, suffix->position, left->row, right->row) < 0;
+    return key_compare(suffix->key, suffix->position, left->row, right->row) < 0;
 }
 
-/* The bits of a word that the passes order by: those of `word - min` from `shift` up. */
-typedef struct Digits {
+/* The bits that entries have been sorted by: those of `word - min` from `shift` up. */
+typedef struct SortedBits {
     uint64_t min;
     uint32_t shift;
-} Digits;
+} SortedBits;
 
 /* How many words have each value of some of their bits. */
-typedef struct Histogram {
+typedef struct DigitHistogram {
     uint32_t shift;
     uint32_t counts[1 << MAX_DIGIT_BITS];
-} Histogram;
+} DigitHistogram;
 
 /* Returns the chance that two words have the same digit, and leaves each digit's first place. */
 static double
 count_digits(const SortEntry *entries, size_t count, uint64_t min, uint64_t mask,
-             Histogram *histogram)
+             DigitHistogram *histogram)
 {
     uint32_t *counts = histogram->counts, shift = histogram->shift, total = 0;
     uint64_t npairs = 0;
@@ -127,7 +128,7 @@ count_digits(const SortEntry *entries, size_t count, uint64_t min, uint64_t mask
 
 static void
 scatter_by_digit(const SortEntry *from, size_t count, uint64_t min, uint64_t mask,
-                 Histogram *histogram, SortEntry *to)
+                 DigitHistogram *histogram, SortEntry *to)
 {
     uint32_t *places = histogram->counts, shift = histogram->shift;
 
@@ -136,28 +137,31 @@ scatter_by_digit(const SortEntry *from, size_t count, uint64_t min, uint64_t mas
 }
 
 /*
- * Order by digits from bit `digits->shift` down, but not below `lowest`, until few rows can still
+ * Order by digits from bit `sorted->shift` down, but not below `lowest`, until few rows can still
  * be tied. Not inlined, so that its counters are no part of a recursive frame.
  */
 static NO_INLINE void
-radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, uint32_t lowest, Digits *digits)
+radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, uint32_t lowest,
+             SortedBits *sorted)
 {
-    uint32_t nbits = MIN(digits->shift - lowest, bit_width(count) + SPARE_BITS), npasses = 0;
+    uint32_t nbits = MIN(sorted->shift - lowest, bit_width(count) + SPARE_BITS), npasses = 0;
     uint32_t digit_bits = MIN((nbits + 1) / 2, MAX_DIGIT_BITS);
     uint64_t mask = ((uint64_t)1 << digit_bits) - 1;
-    Histogram histograms[MAX_PASSES];
+    DigitHistogram histograms[MAX_PASSES];
     SortEntry *from = entries;
+    double nties = (double)count; /* how many others an entry is expected to tie with */
 
-    for (double nties = (double)count;
-         nties > FEW_TIES && digits->shift > lowest && npasses < MAX_PASSES; npasses++) {
-        digits->shift -= MIN(digit_bits, digits->shift - lowest);
-        histograms[npasses].shift = digits->shift;
-        nties *= count_digits(entries, count, digits->min, mask, &histograms[npasses]);
+    /* Count the digits from the highest down, and then scatter by them from the lowest up. */
+    while (nties > FEW_TIES && sorted->shift > lowest && npasses < MAX_PASSES) {
+        sorted->shift -= MIN(digit_bits, sorted->shift - lowest);
+        histograms[npasses].shift = sorted->shift;
+        nties *= count_digits(entries, count, sorted->min, mask, &histograms[npasses]);
+        npasses++;
     }
     while (npasses-- > 0) {
         SortEntry *to = from == entries ? scratch : entries;
 
-        scatter_by_digit(from, count, digits->min, mask, &histograms[npasses], to);
+        scatter_by_digit(from, count, sorted->min, mask, &histograms[npasses], to);
         from = to;
     }
     if (from != entries)
@@ -165,17 +169,17 @@ radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, uint32_t lowe
 }
 
 /* Order by some top bits of the words, or by all of them, which a `shift` of 0 says. */
-static Digits
+static SortedBits
 sort_top_bits(SortEntry *entries, size_t count, SortEntry *scratch)
 {
     uint64_t min = entries[0].word, max = min, varying = 0;
     uint32_t lowest;
     bool in_order = true;
-    Digits digits;
+    SortedBits sorted;
 
     if (count <= MAX_INSERTION_ROWS) {
         insertion_sort(entries, count);
-        return (Digits){0};
+        return (SortedBits){0};
     }
     for (size_t i = 1; i < count; i++) {
         uint64_t word = entries[i].word;
@@ -186,52 +190,55 @@ sort_top_bits(SortEntry *entries, size_t count, SortEntry *scratch)
         varying |= word ^ entries[0].word;
     }
     if (in_order)
-        return (Digits){0};
+        return (SortedBits){0};
     lowest = (uint32_t)__builtin_ctzll(varying);
-    digits = (Digits){min, bit_width(max - min)};
-    radix_passes(entries, count, scratch, lowest, &digits);
-    return digits.shift == lowest ? (Digits){0} : digits;
+    sorted = (SortedBits){min, bit_width(max - min)};
+    radix_passes(entries, count, scratch, lowest, &sorted);
+    return sorted.shift == lowest ? (SortedBits){0} : sorted;
 }
 
 /* Sort rows that agree before `position`, whatever their words. */
 static void
-sort_ties(const Radix *radix, uint64_t position, SortEntry *entries, size_t count, uint32_t depth)
+sort_ties(const RadixSort *radix, uint64_t position, SortEntry *entries, size_t count,
+          uint32_t depth)
 {
-    const KeyCode *code = radix->code;
+    const NormalisedKey *key = radix->key;
 
     if (count == 2 || depth > MAX_DEPTH) {
-        merge_sort(entries, count, sizeof *entries, suffix_precedes, &(KeySuffix){code, position},
+        merge_sort(entries, count, sizeof *entries, suffix_precedes, &(KeySuffix){key, position},
                    radix->scratch);
         return;
     }
-    if (key_word(code, position, entries[0].row) ==
-        key_word(code, position, entries[count - 1].row))
-        position = entries_common_bits(code, position, entries, count);
-    if (position == code->nbits)
+
+    /* If the first and the last agree in this word too, all may share a long prefix to skip. */
+    if (key_word(key, position, entries[0].row) == key_word(key, position, entries[count - 1].row))
+        position = entries_common_bits(key, position, entries, count);
+    if (position == key->nbits)
         return;
-    entries_load_words(code, position, entries, count);
+    entries_load_words(key, position, entries, count);
     sort_entries(radix, position, entries, count, depth + 1);
 }
 
+/* Sort by the top bits of the words, and then sort each group that those leave tied. */
 static void
-sort_entries(const Radix *radix, uint64_t position, SortEntry *entries, size_t count,
+sort_entries(const RadixSort *radix, uint64_t position, SortEntry *entries, size_t count,
              uint32_t depth)
 {
-    Digits digits = sort_top_bits(entries, count, radix->scratch);
-    uint64_t next = key_advance(radix->code, position);
+    SortedBits sorted = sort_top_bits(entries, count, radix->scratch);
+    uint64_t next = key_advance(radix->key, position);
 
-    if (digits.shift == 0 && next == radix->code->nbits)
+    if (sorted.shift == 0 && next == radix->key->nbits)
         return;
     for (size_t start = 0, end; start < count; start = end) {
-        uint64_t bits = (entries[start].word - digits.min) >> digits.shift;
+        uint64_t bits = (entries[start].word - sorted.min) >> sorted.shift;
 
         for (end = start + 1; end < count; end++) {
-            if ((entries[end].word - digits.min) >> digits.shift != bits)
+            if ((entries[end].word - sorted.min) >> sorted.shift != bits)
                 break;
         }
         if (LIKELY(end - start == 1))
             continue;
-        if (digits.shift != 0)
+        if (sorted.shift != 0)
             sort_entries(radix, position, entries + start, end - start, depth);
         else
             sort_ties(radix, next, entries + start, end - start, depth);
@@ -239,15 +246,15 @@ sort_entries(const Radix *radix, uint64_t position, SortEntry *entries, size_t c
 }
 
 void
-entries_sort(const KeyCode *code, uint64_t position, SortEntry *entries, size_t count,
+entries_sort(const NormalisedKey *key, uint64_t position, SortEntry *entries, size_t count,
              SortEntry *scratch)
 {
-    if (count > 1 && position < code->nbits)
-        sort_entries(&(Radix){code, scratch}, position, entries, count, 0);
+    if (count > 1 && position < key->nbits)
+        sort_entries(&(RadixSort){key, scratch}, position, entries, count, 0);
 }
 
 void
 entries_sort_words(SortEntry *entries, size_t count, SortEntry *scratch)
 {
-    entries_sort(&(KeyCode){.nbits = WORD_BITS}, 0, entries, count, scratch);
+    entries_sort(&(NormalisedKey){.nbits = WORD_BITS}, 0, entries, count, scratch);
 }
