@@ -10,7 +10,7 @@
 
 #include "engine/catalog/catalog.h"
 #include "exec/query.h"
-#include "shm/process.h"
+#include "shm/base/process.h"
 #include "storage/file/store.h"
 
 typedef struct Database {

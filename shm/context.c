@@ -9,8 +9,8 @@
  */
 #include "shm/context.h"
 
-#include "shm/blocks.h"
-#include "shm/poison.h"
+#include "shm/base/poison.h"
+#include "shm/block_tree.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -162,8 +162,8 @@ add_block(MemoryContext *context, size_t size_bytes)
     DsmSegment *block = dsm_create_for(context->dsm, context->home->use, size_bytes, context->name);
 
     if (block != NULL) {
-        blocks_add(&context->blocks, block);
-        lock_and_account(context, 1, segment_bytes(block));
+        block_tree_add(&context->blocks, block);
+        lock_and_account(context, 1, dsm_segment_bytes(block));
     }
     return block;
 }
@@ -171,8 +171,8 @@ add_block(MemoryContext *context, size_t size_bytes)
 static void
 drop_block(MemoryContext *context, DsmSegment *block)
 {
-    blocks_remove(&context->blocks, block);
-    lock_and_account(context, -(size_t)1, -segment_bytes(block));
+    block_tree_remove(&context->blocks, block);
+    lock_and_account(context, -(size_t)1, -dsm_segment_bytes(block));
     dsm_detach(block);
 }
 
@@ -261,7 +261,7 @@ context_alloc(MemoryContext *context, size_t size_bytes)
 static void
 generation_free(MemoryContext *context, const void *chunk)
 {
-    DsmSegment *block = blocks_find(context->blocks, chunk);
+    DsmSegment *block = block_tree_find(context->blocks, chunk);
 
     if (block == NULL)
         block = context->home;
@@ -282,15 +282,15 @@ context_free(MemoryContext *context, void *chunk, size_t size_bytes)
     if (chunk == NULL)
         return;
     if (size_bytes > MAX_SMALL_BYTES) {
-        DsmSegment *block = blocks_find(context->blocks, chunk);
+        DsmSegment *block = block_tree_find(context->blocks, chunk);
 
         assert(block != NULL && block->address == chunk && block != context->current);
-        assert(segment_bytes(block) == align_up(size_bytes, PAGE_BYTES));
+        assert(dsm_segment_bytes(block) == align_up(size_bytes, PAGE_BYTES));
         drop_block(context, block);
         return;
     }
     assert((uintptr_t)chunk - (uintptr_t)context < PAGE_BYTES ||
-           blocks_find(context->blocks, chunk) != NULL);
+           block_tree_find(context->blocks, chunk) != NULL);
 
     size_t taken_bytes = chunk_bytes(context, size_bytes);
 
@@ -427,17 +427,17 @@ context_reset(MemoryContext *context)
     size_t freed_bytes = 0;
 
     release_dependants(context);
-    for (DsmSegment *block; (block = blocks_pop(&context->blocks)) != NULL;) {
+    for (DsmSegment *block; (block = block_tree_pop(&context->blocks)) != NULL;) {
         if (block == context->current)
             continue;
         nfreed++;
-        freed_bytes += segment_bytes(block);
+        freed_bytes += dsm_segment_bytes(block);
         dsm_detach(block);
     }
     if (nfreed > 0)
         lock_and_account(context, -nfreed, -freed_bytes);
     if (context->current != context->home) {
-        blocks_add(&context->blocks, context->current);
+        block_tree_add(&context->blocks, context->current);
         context->small_bytes = context->current->size_bytes;
         poison_freed(context + 1, PAGE_BYTES - sizeof *context);
     }
@@ -457,7 +457,7 @@ context_delete(MemoryContext *context)
         context->next->previous = context->previous;
     *(context->previous != NULL ? &context->previous->next : siblings_of(context)) = context->next;
     pthread_mutex_unlock(&context->dsm->tree_lock);
-    for (DsmSegment *block; (block = blocks_pop(&context->blocks)) != NULL;)
+    for (DsmSegment *block; (block = block_tree_pop(&context->blocks)) != NULL;)
         dsm_detach(block);
     dsm_detach(context->home);
 }

@@ -11,7 +11,7 @@
  */
 #pragma once
 
-#include "shm/dsm.h"
+#include "shm/dsm/dsm.h"
 
 typedef struct MemoryContext MemoryContext;
 

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 /* Zeroed memory is a latch that is not set. */
 typedef struct Latch {

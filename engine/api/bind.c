@@ -1,18 +1,6 @@
 /* Binding a statement's parameters. */
 #include "engine/api/handle.h"
 
-static void
-binding_release(Statement *statement, Binding *binding)
-{
-    void *bytes = (void *)binding->value.bytes;
-
-    if (binding->destructor == SHEAF_TRANSIENT)
-        context_free(statement->connection->memory, bytes, binding->value.length + 1);
-    else if (binding->destructor != SHEAF_STATIC)
-        binding->destructor(bytes);
-    *binding = (Binding){value_null(), SHEAF_STATIC};
-}
-
 static Status
 check_bindable(const Statement *statement, Error *err)
 {
@@ -147,13 +135,6 @@ sheaf_bind_value(sheaf_stmt *stmt, int index, const sheaf_value *value)
 {
     return bind(stmt, index, value->value,
                 value_has_bytes(value->value) ? SHEAF_TRANSIENT : SHEAF_STATIC);
-}
-
-void
-statement_clear_bindings(Statement *statement)
-{
-    for (uint32_t i = 0; i < statement->nparameters; i++)
-        binding_release(statement, &statement->bindings[i]);
 }
 
 /* A run still reads its parameters, so they go when it ends. The call is misuse all the same. */

@@ -1,6 +1,15 @@
 /* Reading the columns of a statement's current row. */
 #include "engine/api/handle.h"
 
+/* A column of the current row as text with a NUL. */
+typedef struct ColumnText {
+    char *bytes;
+    uint32_t length;
+    uint32_t capacity;
+    uint64_t row_number; /* that it was made for */
+    sheaf_value value;   /* for sheaf_column_value() */
+} ColumnText;
+
 int
 sheaf_column_count(sheaf_stmt *stmt)
 {

@@ -1,6 +1,6 @@
 /* sheaf_exec(), which runs a whole script through the other calls. */
 #include "engine/api/handle.h"
-#include "shm/system.h"
+#include "shm/base/system.h"
 
 typedef int (*RowCallback)(void *argument, int ncolumns, char **values, char **names);
 

@@ -1,6 +1,7 @@
 /* The one check that every call of sheaf.h makes of the handle that it was given. */
 #pragma once
 
+#include "engine/api/value.h"
 #include "engine/statement/statement.h"
 
 #define INHERITED_MESSAGE "the connection was opened before fork(): open another in this process"

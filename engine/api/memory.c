@@ -1,7 +1,7 @@
 /* Memory and text that the program owns. They may outlive a database, so no limit counts them. */
 #include "engine/sheaf.h"
 #include "exec/function/printf.h"
-#include "shm/system.h"
+#include "shm/base/system.h"
 #include "storage/value/utf8.h"
 
 void *

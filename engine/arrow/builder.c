@@ -1,7 +1,7 @@
 /* A column is a bitmap of the rows that are not NULL, their numbers or offsets, and their bytes. */
 #include "engine/arrow/builder.h"
 
-#include "shm/system.h"
+#include "shm/base/system.h"
 #include "storage/value/utf8_strict.h"
 
 enum { VALIDITY, SLOTS, BYTES, MAX_BUFFERS };

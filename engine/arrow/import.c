@@ -5,7 +5,7 @@
 #include "engine/api/handle.h"
 #include "engine/arrow/reader.h"
 #include "engine/statement/schema.h"
-#include "engine/text_buffer.h"
+#include "storage/util/text_buffer.h"
 
 #define SAVEPOINT_NAME "sheaf_arrow_import"
 #define ROWS_BETWEEN_CHECKS 1024

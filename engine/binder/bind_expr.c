@@ -1,7 +1,7 @@
 /* Binding expressions: operators, comparisons and subqueries. Calls are in bind_call.c. */
 #include "engine/binder/binder.h"
 
-#include "shm/stack.h"
+#include "shm/base/stack.h"
 
 /* One tree fits, with room for the views, aliases and subqueries that it is nested in. */
 #define MAX_BINDER_DEPTH (AST_MAX_HEIGHT + 500)

@@ -6,7 +6,7 @@
  */
 #include "engine/binder/binder.h"
 
-#include "shm/stack.h"
+#include "shm/base/stack.h"
 
 /* Views that each name the one before twice would otherwise take for ever to expand. */
 #define MAX_SELECTS 100000

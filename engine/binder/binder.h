@@ -19,7 +19,7 @@
 
 #include "engine/binder/operand.h"
 #include "engine/logical/request.h"
-#include "engine/parser/lookup.h"
+#include "storage/util/lookup.h"
 
 /* A result column of a SELECT. */
 typedef struct BoundOutput {

@@ -4,7 +4,7 @@
 #include "engine/explain/hint.h"
 #include "engine/explain/node_text.h"
 #include "engine/parser/name.h"
-#include "shm/system.h"
+#include "shm/base/system.h"
 #include "storage/value/ascii.h"
 
 static bool

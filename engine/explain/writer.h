@@ -9,7 +9,7 @@
 #pragma once
 
 #include "engine/explain/explain.h"
-#include "engine/text_buffer.h"
+#include "storage/util/text_buffer.h"
 
 /* A duration for printf(), whose own decimal point would follow the locale. */
 #define MILLISECONDS_FORMAT "%llu.%03llu"

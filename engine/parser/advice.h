@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/parser/tokenizer.h"
-#include "shm/status.h"
+#include "shm/base/status.h"
 
 /* If the error points at such a habit in `sql`, add the advice to its message. */
 void advice_add(SqlText sql, Error *err);

@@ -1,7 +1,7 @@
 /* The verbs of the parser, its errors and its guards; and names. */
 #include "engine/parser/grammar.h"
 
-#include "shm/stack.h"
+#include "shm/base/stack.h"
 
 #define MAX_QUOTED_BYTES 60
 

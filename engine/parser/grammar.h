@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "engine/parser/lookup.h"
 #include "engine/parser/parser.h"
+#include "storage/util/lookup.h"
 
 typedef struct Parser {
     MemoryContext *context;

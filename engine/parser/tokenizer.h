@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 #define SQL_MAX_BYTES 1000000000
 

@@ -2,7 +2,7 @@
 #include "engine/settings/settings.h"
 
 #include "engine/parser/name.h"
-#include "shm/system.h"
+#include "shm/base/system.h"
 
 #include <errno.h>
 #include <limits.h>

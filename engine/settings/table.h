@@ -1,7 +1,7 @@
 /* What each setting is, and how its values are spelt. Every value but a directory is a number. */
 #pragma once
 
-#include "shm/status.h"
+#include "shm/base/status.h"
 
 /* In the order of the names, and then those that only a test build has. */
 typedef enum SettingId {

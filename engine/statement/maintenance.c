@@ -28,6 +28,7 @@ compact_table(Statement *statement, uint32_t position, Error *err)
     CatalogEntry *entry = &statement->run.changed->entries[position];
     const Definition *table = entry->definition;
 
+    TRY(store_check_table(entry->data));
     TRY(table_compact(&entry->data, query_cancel(&statement->run.query), err));
     if (table->rowid_column != table->ncolumns || has_index(statement->run.changed, table) ||
         !table_column_is_sorted(entry->data, table->rowid_column))

@@ -3,6 +3,39 @@
 
 #include "engine/views/views.h"
 
+/* Of the threads that find the progress handler due, the one that moves the time on calls it. */
+static Status
+progress_poll(void *argument, Error *err)
+{
+    const Statement *statement = argument;
+    Connection *connection = statement->connection;
+    Callbacks *callbacks = &connection->callbacks;
+    uint64_t due_ns = atomic_load_explicit(&callbacks->progress_due_ns, memory_order_relaxed);
+    uint64_t now_ns = clock_now_ns();
+
+    if (now_ns < due_ns ||
+        !atomic_compare_exchange_strong(&callbacks->progress_due_ns, &due_ns,
+                                        now_ns + callbacks->progress_interval_ns))
+        return STATUS_OK;
+    pthread_mutex_lock(&callbacks->lock);
+    bool stop = !statement->run.is_paused && callbacks->progress(callbacks->progress_argument) != 0;
+
+    pthread_mutex_unlock(&callbacks->lock);
+    if (!stop)
+        return STATUS_OK;
+    sheaf_interrupt(connection);
+    return FAIL(err, STATUS_INTERRUPTED, "interrupted");
+}
+
+/* The lock makes a step wait for a call that is under way. */
+void
+progress_set_paused(Statement *statement, bool is_paused)
+{
+    pthread_mutex_lock(&statement->connection->callbacks.lock);
+    statement->run.is_paused = is_paused;
+    pthread_mutex_unlock(&statement->connection->callbacks.lock);
+}
+
 static void
 supply_cancellation(const Statement *statement, Query *query)
 {

@@ -4,8 +4,6 @@
  */
 #include "engine/statement/statement.h"
 
-#include "engine/statement/write/target.h"
-
 /* Temporary objects are the connection's own, so writing one needs no lock and no writable file. */
 static bool
 writes_a_temporary(const Statement *statement)
@@ -89,13 +87,10 @@ run_on_snapshot(Statement *statement, bool writes, Error *err)
     TRY(transaction_snapshot(connection, &run->snapshot, err));
     if (is_stale(statement))
         TRY(statement_compile(statement, run->snapshot, err));
-    if (writes && connection->transaction.is_writer && statement->compiled.target != NULL)
-        catalog_shed_indexes(run->snapshot,
-                             &run->snapshot->entries[statement->compiled.target->position],
-                             connection->database->dsm);
     if (writes) {
         TRY(catalog_copy(connection->database->dsm, run->snapshot, &run->changed));
-        TRY(target_make_rowids_assignable(statement, err));
+        if (kind->before_write != NULL)
+            TRY(kind->before_write(statement, err));
     }
     statement->compiled.has_run = true;
     if (kind->traits & NEEDS_QUERY)
@@ -287,6 +282,25 @@ statement_column(const Statement *statement, uint32_t column)
     if (run->stream != NULL)
         return vector_value(&run->batch->columns[column], run->next - 1);
     return run->cells[run->next - statement->compiled.ncolumns + column];
+}
+
+void
+binding_release(Statement *statement, Binding *binding)
+{
+    void *bytes = (void *)binding->value.bytes;
+
+    if (binding->destructor == SHEAF_TRANSIENT)
+        context_free(statement->connection->memory, bytes, binding->value.length + 1);
+    else if (binding->destructor != SHEAF_STATIC)
+        binding->destructor(bytes);
+    *binding = (Binding){value_null(), SHEAF_STATIC};
+}
+
+void
+statement_clear_bindings(Statement *statement)
+{
+    for (uint32_t i = 0; i < statement->nparameters; i++)
+        binding_release(statement, &statement->bindings[i]);
 }
 
 void

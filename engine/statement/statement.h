@@ -10,16 +10,16 @@
  * sees its own changes.
  *
  * A query goes through prepare.c, which has it parsed and planned, and run.c, which starts it and
- * hands out its rows. Both find what is particular to a kind of statement through kinds.c. Rows
- * reach a table through write/.
+ * hands out its rows. Both find what is particular to a kind of statement through kinds.c. The
+ * kinds that change rows or the schema are in write/.
  */
 #pragma once
 
-#include "engine/api/value.h"
 #include "engine/connection.h"
 #include "engine/explain/explain.h"
 #include "engine/parser/parser.h"
 #include "exec/pipeline.h"
+#include "storage/table/write/change.h"
 
 typedef struct sheaf_stmt Statement;
 
@@ -48,15 +48,6 @@ typedef struct Compiled {
     OutputColumn *columns; /* they point into no definition, so they outlast a DROP */
 } Compiled;
 
-/* A column of the current row as text with a NUL. */
-typedef struct ColumnText {
-    char *bytes;
-    uint32_t length;
-    uint32_t capacity;
-    uint64_t row_number; /* that it was made for */
-    sheaf_value value;   /* for sheaf_column_value() */
-} ColumnText;
-
 typedef struct Run {
     bool is_active;
     bool is_paused;       /* between steps; guarded by Callbacks.lock */
@@ -78,7 +69,7 @@ typedef struct Run {
     uint32_t next;       /* row of the batch, or first cell of the next row */
     uint64_t row_number; /* of the current row, from 1 */
     MemoryContext *text_memory;
-    ColumnText *texts;
+    struct ColumnText *texts; /* of engine/api/column.c */
 } Run;
 
 /* The rows of parameters that sheaf_append() has taken for an INSERT's next run. */
@@ -120,6 +111,9 @@ typedef struct StatementKind {
     Status (*run)(Statement *statement, Error *err);                             /* or NULL */
     uint32_t traits;
     const char *operation; /* as EXPLAIN shows it */
+
+    /* Or NULL. It comes once a write has its Run.changed, and may plan the statement again. */
+    Status (*before_write)(Statement *statement, Error *err);
 } StatementKind;
 
 const StatementKind *statement_kind(const Statement *statement);
@@ -151,6 +145,8 @@ Status statement_name_columns(Statement *statement, const char *names);
 Status statement_check_not_stepping(const Statement *statement, Error *err);
 Status statement_step(Statement *statement, bool *has_row, Error *err);
 void statement_stop(Statement *statement);
+void statement_clear_bindings(Statement *statement);
+void binding_release(Statement *statement, Binding *binding);
 
 /* Of the current row. */
 Value statement_column(const Statement *statement, uint32_t column);
@@ -166,14 +162,7 @@ PlanRequest statement_plan_request(Statement *statement, const Catalog *catalog,
 /* Fill in Run.query and Run.scope. */
 Status run_begin_query(Statement *statement, Error *err);
 
-/* ---- api/bind.c and api/progress.c ---- */
-
-void statement_clear_bindings(Statement *statement);
-
-/* For Query.poll: call the program's progress handler, if that is due. */
-Status progress_poll(void *argument, Error *err);
-
-/* Workers run on between steps, and must not call the handler then. */
+/* Workers run on between steps, and must not call the progress handler then. */
 void progress_set_paused(Statement *statement, bool is_paused);
 
 /* ---- The kinds of statement. Most are checked only when they run. ---- */
@@ -181,6 +170,7 @@ void progress_set_paused(Statement *statement, bool is_paused);
 Status select_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status select_run(Statement *statement, Error *err);
 
+Status target_before_write(Statement *statement, Error *err);
 Status insert_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status insert_run(Statement *statement, Error *err); /* also COPY FROM */
 

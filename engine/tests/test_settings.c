@@ -1,6 +1,6 @@
 /* Each setting has an effect that shows in counters, and EXPLAIN's hints do what they say. */
 #include "engine/sheaf.h"
-#include "shm/poison.h"
+#include "shm/base/poison.h"
 #include "shm/tests/testing.h"
 
 #include <stdio.h>

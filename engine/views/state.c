@@ -4,7 +4,7 @@
  */
 #include "engine/views/views.h"
 
-#include "shm/system.h"
+#include "shm/base/system.h"
 
 /* More than the segments that making the copy itself can add. */
 #define SPARE_ENTRIES 64

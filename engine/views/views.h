@@ -5,6 +5,7 @@
 #pragma once
 
 #include "engine/connection.h"
+#include "storage/table/write/change.h"
 
 /* For PlanRequest, with the connection as its argument. NULL if there is none of that name. */
 const Definition *system_view_find(void *argument, AstObjectName name);

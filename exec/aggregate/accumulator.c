@@ -2,7 +2,7 @@
 #include "exec/aggregate/accumulator.h"
 
 #include "exec/aggregate/functions/states.h"
-#include "storage/table/packed.h"
+#include "storage/column/packed.h"
 
 /* A RealSum adds 2^37 integers of this size exactly, whatever their order. */
 #define MAX_INTEGER_IN_REAL_SUM ((int64_t)1 << 32)

@@ -11,7 +11,7 @@
 
 #include "exec/aggregate/functions/states.h"
 #include "exec/kernel/truth.h"
-#include "storage/table/packed.h"
+#include "storage/column/packed.h"
 
 /* An AVX2 register of independent sums; two of them hide the latency of an addition. */
 #define NLANES 4

@@ -2,7 +2,7 @@
 #include "exec/copy/table_sink.h"
 
 #include "exec/pool.h"
-#include "storage/table/writer.h"
+#include "storage/table/write/writer.h"
 
 /* For fewer rows, waking the workers again takes longer than finishing alone. */
 #define MIN_PARALLEL_ROWS 16384

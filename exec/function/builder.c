@@ -1,7 +1,7 @@
 /* See builder.h. */
 #include "exec/function/builder.h"
 
-#include "shm/system.h"
+#include "shm/base/system.h"
 
 void
 builder_init(Builder *builder, const FunctionCall *call)

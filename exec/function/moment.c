@@ -1,7 +1,7 @@
 /* The calendar: the Gregorian one, for the years from -4713 to 9999. */
 #include "exec/function/moment.h"
 
-#include "shm/process.h"
+#include "shm/base/process.h"
 
 #include <time.h>
 

@@ -1,7 +1,7 @@
 /* Finding the conditions in a filter, and holding them against the bounds of segments. */
 #include "exec/scan/condition.h"
 
-#include "storage/file/stored.h"
+#include "storage/column/paging.h"
 
 /* Rough costs in cycles a row. Only their proportions matter. */
 #define COST_OF_NODE 1.0
@@ -163,16 +163,17 @@ conditions_load_dictionaries(const Conditions *conditions, const Table *table)
         if (column == TABLE_COLUMN_ROWID)
             continue;
         for (uint32_t j = 0; j < block_list_count(table->groups); j++)
-            TRY(dictionary_load(table_group(table, j)->segments[column].dictionary));
+            TRY(dictionary_load(table_row_group(table, j)->segments[column].dictionary));
     }
     return STATUS_OK;
 }
 
 WordRange
-condition_find_words(const Conditions *conditions, const Condition *condition, const Group *group)
+condition_find_words(const Conditions *conditions, const Condition *condition,
+                     const RowGroup *group)
 {
     const WordRange unknown = {.overlap = OVERLAP_UNKNOWN};
-    const Segment *segment;
+    const ColumnSegment *segment;
     uint32_t column;
     int64_t min, max;
 
@@ -183,14 +184,14 @@ condition_find_words(const Conditions *conditions, const Condition *condition, c
         return unknown;
     segment = &group->segments[column];
     if (condition->kind == CONDITION_RANGE)
-        return segment_find_range(segment, &condition->range);
+        return column_segment_find_range(segment, &condition->range);
     if (segment->layout != LAYOUT_INTEGER || !runtime_filter_range(condition->key, &min, &max))
         return unknown;
-    return segment_find_integers(segment, min, max);
+    return column_segment_find_integers(segment, min, max);
 }
 
 bool
-conditions_exclude_group(const Conditions *conditions, const Group *group)
+conditions_exclude_group(const Conditions *conditions, const RowGroup *group)
 {
     for (uint32_t i = 0; i < conditions->count; i++) {
         if (condition_find_words(conditions, &conditions->items[i], group).overlap == OVERLAP_NONE)
@@ -203,12 +204,12 @@ Domain
 conditions_narrow(const Conditions *conditions, uint32_t column, Domain domain)
 {
     const Condition *condition = find_range(conditions, column);
-    Segment whole = {LAYOUT_INTEGER, .min = domain.min, .max = domain.max, .domain = domain};
+    ColumnSegment whole = {LAYOUT_INTEGER, .min = domain.min, .max = domain.max, .domain = domain};
     WordRange words;
 
     /* Other types may be coded, and a dictionary's unused entries must stay inside the domain. */
     if (condition == NULL || (domain.types & ~MAY_BE_NULL) != MAY_BE_INTEGER)
         return domain;
-    words = segment_find_range(&whole, &condition->range);
+    words = column_segment_find_range(&whole, &condition->range);
     return words.overlap == OVERLAP_NONE ? (Domain){0} : domain_of_integers(words.low, words.high);
 }

@@ -4,7 +4,7 @@
 
 #include "exec/plan.h"
 #include "exec/runtime_filter.h"
-#include "storage/table/range.h"
+#include "storage/column/range.h"
 #include "storage/table/version.h"
 
 typedef enum ConditionKind {
@@ -41,9 +41,9 @@ Status conditions_load_dictionaries(const Conditions *conditions, const Table *t
 
 /* What a condition asks of a group's words. For the tail, `group` is NULL. */
 WordRange condition_find_words(const Conditions *conditions, const Condition *condition,
-                               const Group *group);
+                               const RowGroup *group);
 
-bool conditions_exclude_group(const Conditions *conditions, const Group *group);
+bool conditions_exclude_group(const Conditions *conditions, const RowGroup *group);
 
 /* Shrink a column's domain to what its range leaves of it. */
 Domain conditions_narrow(const Conditions *conditions, uint32_t column, Domain domain);

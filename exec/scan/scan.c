@@ -6,7 +6,7 @@
  */
 #include "exec/operator.h"
 #include "exec/scan/scan_filter.h"
-#include "storage/file/stored.h"
+#include "storage/column/paging.h"
 
 typedef struct Scan {
     Operator op;
@@ -39,7 +39,8 @@ seek(Scan *scan, uint32_t column, Domain whole, Domain narrowed)
     if (scan->op.query->stats == NULL)
         return STATUS_OK;
     for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
-        uint64_t from = table_group(table, i)->first, to = from + table_group(table, i)->nrows;
+        uint64_t from = table_row_group(table, i)->first,
+                 to = from + table_row_group(table, i)->nrows;
 
         scan->op.report.scan.ngroups_skipped +=
             to > first && from < end && (to <= scan->first || from >= scan->end);
@@ -53,8 +54,8 @@ skip_groups_at_ends(Scan *scan)
     const Table *table = scan->table;
 
     while (scan->first < scan->end) {
-        const Group *first = table_slice(table, scan->first).group;
-        const Group *last = table_slice(table, scan->end - 1).group;
+        const RowGroup *first = table_slice(table, scan->first).group;
+        const RowGroup *last = table_slice(table, scan->end - 1).group;
 
         if (first != NULL && conditions_exclude_group(&scan->conditions, first))
             scan->first = MIN(scan->end, first->first + first->nrows);
@@ -76,7 +77,7 @@ find_dictionary(const Scan *scan, uint32_t column, Domain *domain)
     if (!layout_is_string(domain_layout(*domain)) || scan->first >= scan->end)
         return STATUS_OK;
     for (uint64_t position = scan->first; position < scan->end;) {
-        const Group *group = table_slice(table, position).group;
+        const RowGroup *group = table_slice(table, position).group;
         Dictionary *dictionary = group != NULL ? group->segments[column].dictionary : NULL;
 
         if (dictionary == NULL || (shared != NULL && dictionary != shared))

@@ -1,7 +1,7 @@
 /* Filtering and decoding one batch of a scan: see scan_filter.h. */
 #include "exec/scan/scan_filter.h"
 
-#include "storage/table/bitmask.h"
+#include "storage/util/bitmask.h"
 
 /* The conditions are put in order again after this many rows. */
 #define REVIEW_ROWS 32768
@@ -33,7 +33,7 @@ struct ScanFilter {
     uint32_t nsteps;
     uint32_t nunreviewed;
     ScanFilterCounts counts;
-    Group *pinned; /* for a table with a store: a pin for each column that is read */
+    RowGroup *pinned; /* for a table with a store: a pin for each column that is read */
 
     /* The batch at hand. Its columns are those that the scan reads, decoded when asked for. */
     const TableSlice *slice;
@@ -48,10 +48,10 @@ struct ScanFilter {
 static void
 release_pins(void *pinned)
 {
-    Group *group = pinned;
+    RowGroup *group = pinned;
 
     for (uint32_t i = 0; i < group->ncolumns; i++)
-        segment_release(&group->segments[i]);
+        column_segment_release(&group->segments[i]);
 }
 
 Status
@@ -80,8 +80,9 @@ scan_filter_create(const Scope *scope, const Table *table, const Conditions *con
     *created = filter;
     if (table->store == NULL)
         return STATUS_OK;
-    TRY_ALLOC(filter->pinned,
-              context_alloc_zero(memory, sizeof(Group) + table->ncolumns * sizeof(Segment)));
+    TRY_ALLOC(
+        filter->pinned,
+        context_alloc_zero(memory, sizeof(RowGroup) + table->ncolumns * sizeof(ColumnSegment)));
     filter->pinned->ncolumns = table->ncolumns;
     return context_defer(memory, release_pins, filter->pinned);
 }
@@ -93,24 +94,24 @@ scan_filter_counts(const ScanFilter *filter)
 }
 
 static Status
-pin_segments(ScanFilter *filter, const Group *group)
+pin_segments(ScanFilter *filter, const RowGroup *group)
 {
     const ScanPlan *plan = filter->conditions->plan;
 
     filter->pinned->first = group->first;
     filter->pinned->nrows = group->nrows;
     for (uint32_t i = 0; i < plan->nread; i++) {
-        const Segment *segment;
-        Segment *pin;
+        const ColumnSegment *segment;
+        ColumnSegment *pin;
 
         if (plan->read[i] == TABLE_COLUMN_ROWID)
             continue;
         segment = &group->segments[plan->read[i]];
         pin = &filter->pinned->segments[plan->read[i]];
-        TRY(segment_pin(&segment, pin));
+        TRY(column_segment_pin(&segment, pin));
         if (segment != pin) {
-            segment_release(pin);
-            *pin = segment_retain(segment);
+            column_segment_release(pin);
+            *pin = column_segment_retain(segment);
         }
     }
     return STATUS_OK;
@@ -238,7 +239,7 @@ mask_step(ScanFilter *filter, FilterStep *step)
 {
     const TableSlice *slice = filter->slice;
     const Condition *condition = step->condition;
-    const Segment *segment =
+    const ColumnSegment *segment =
         &slice->group->segments[filter->conditions->plan->read[condition->columns[0]]];
 
     if (step->words.overlap == OVERLAP_ALL && segment->nulls_at == 0)
@@ -247,8 +248,8 @@ mask_step(ScanFilter *filter, FilterStep *step)
         count_removed(filter, step, 0);
         return;
     }
-    segment_match(segment, step->words, (uint32_t)(slice->position - slice->group->first),
-                  slice->nrows, filter->mask);
+    column_segment_match(segment, step->words, (uint32_t)(slice->position - slice->group->first),
+                         slice->nrows, filter->mask);
     count_removed(filter, step, count_rows(filter->mask, (slice->nrows + 63) / 64));
 }
 

@@ -1,5 +1,5 @@
 /* Contexts of every kind: chunks keep their bytes, and what is charged is what is held. */
-#include "shm/poison.h"
+#include "shm/base/poison.h"
 #include "shm/tests/testing.h"
 
 #include <pthread.h>

@@ -1,6 +1,6 @@
 /* Segments, their sources, and the budget; residency is checked against the kernel's figures. */
-#include "shm/segment.h"
-#include "shm/system.h"
+#include "shm/base/system.h"
+#include "shm/dsm/segment.h"
 #include "shm/tests/testing.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* The page allocator against a model that has one flag for each page. */
-#include "shm/pages.h"
+#include "shm/dsm/pages.h"
 #include "shm/tests/testing.h"
 
 #define NPAGES 1500

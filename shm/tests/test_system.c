@@ -1,5 +1,5 @@
 /* Limits are read from made-up files of /proc and /sys. */
-#include "shm/system.h"
+#include "shm/base/system.h"
 #include "shm/tests/testing.h"
 
 #include <ftw.h>

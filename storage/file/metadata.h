@@ -1,7 +1,16 @@
 /* The blocks that describe a commit: the root, one for each table, and one for each group. */
 #pragma once
 
-#include "storage/file/disk.h"
+#include "storage/disk/disk.h"
+#include "storage/file/store.h"
+
+/* A commit, held in memory. */
+typedef struct Root {
+    MemoryContext *memory; /* holds this, and releases what it refers to */
+    StoreContents contents;
+    Stored *stored;
+    bool has_damaged_table;
+} Root;
 
 /* After these two, `*root` is the caller's to delete even if they fail. */
 
@@ -23,3 +32,11 @@ enum {
     SEGMENT_IS_ASCENDING = 8,
     SEGMENT_LAYOUT_UNIT = 16
 };
+
+/* store.c */
+
+/* Keep a block until the next commit, and clear the caller's reference. */
+Status store_retire(Store *store, Stored **stored);
+
+/* Cut a gap of at least this size off the end of the file. */
+void store_shorten(Store *store, uint64_t min_bytes);

@@ -1,19 +1,18 @@
 /* Reading a commit's metadata into tables whose segments are still in the file. */
-#include "storage/file/bytes.h"
+#include "storage/column/packed.h"
 #include "storage/file/metadata.h"
-#include "storage/table/dictionary.h"
-#include "storage/table/packed.h"
-#include "storage/table/version.h"
+#include "storage/table/write/owned.h"
+#include "storage/util/bytes.h"
 
 #define MAX_FILE_BYTES ((uint64_t)1 << 56)
 #define MAX_COLUMNS 32767
 
 /* What one block of metadata is read with. Any STATUS_CORRUPT is worded by root_read(). */
-typedef struct Loader {
+typedef struct MetadataReader {
     Store *store;
     MemoryContext *scratch;
     ByteReader reader;
-} Loader;
+} MetadataReader;
 
 static Extent
 take_extent(ByteReader *reader)
@@ -31,7 +30,7 @@ take_extent(ByteReader *reader)
 }
 
 static Status
-adopt(const Loader *loader, Extent extent, Stored **stored)
+adopt(const MetadataReader *loader, Extent extent, Stored **stored)
 {
     if (loader->reader.has_failed || extent.offset < DATA_AT || extent.offset > MAX_FILE_BYTES ||
         extent.offset % BLOCK_ALIGNMENT != 0 || extent.stored_bytes == 0 ||
@@ -42,14 +41,14 @@ adopt(const Loader *loader, Extent extent, Stored **stored)
 
 /* `*stored` is the caller's to release, whatever happens. */
 static Status
-open_block(const Loader *outer, Extent extent, Stored **stored, Loader *inner)
+open_block(const MetadataReader *outer, Extent extent, Stored **stored, MetadataReader *inner)
 {
     size_t size_bytes;
     uint8_t *bytes;
 
     TRY(adopt(outer, extent, stored));
     TRY(stored_read(*stored, outer->scratch, &bytes, &size_bytes));
-    *inner = (Loader){outer->store, outer->scratch, {bytes, bytes + size_bytes, false}};
+    *inner = (MetadataReader){outer->store, outer->scratch, {bytes, bytes + size_bytes, false}};
     return STATUS_OK;
 }
 
@@ -77,7 +76,7 @@ take_domain(ByteReader *reader)
 
 /* The segments that share a dictionary each name its block. */
 static Status
-take_dictionary(Loader *loader, const Table *table, uint32_t column, Segment *segment)
+take_dictionary(MetadataReader *loader, const Table *table, uint32_t column, ColumnSegment *segment)
 {
     uint32_t nentries = (uint32_t)bytes_take_unsigned(&loader->reader, UINT32_MAX);
     Extent extent = take_extent(&loader->reader);
@@ -86,7 +85,7 @@ take_dictionary(Loader *loader, const Table *table, uint32_t column, Segment *se
         segment->width != packed_width(nentries - 1))
         return STATUS_CORRUPT;
     for (uint32_t i = table->groups->count - 1; i-- > 0;) {
-        Dictionary *earlier = table_group(table, i)->segments[column].dictionary;
+        Dictionary *earlier = table_row_group(table, i)->segments[column].dictionary;
 
         if (earlier != NULL && earlier->stored->extent.offset == extent.offset) {
             segment->dictionary = block_retain(earlier);
@@ -100,7 +99,7 @@ take_dictionary(Loader *loader, const Table *table, uint32_t column, Segment *se
 }
 
 static bool
-is_possible(const Segment *segment)
+is_possible(const ColumnSegment *segment)
 {
     if (segment->nrows == 0 || segment->min > segment->max ||
         (segment->width & (segment->width - 1)) != 0)
@@ -117,7 +116,7 @@ is_possible(const Segment *segment)
 }
 
 static Status
-take_segment(Loader *loader, const Table *table, uint32_t column, Segment *segment)
+take_segment(MetadataReader *loader, const Table *table, uint32_t column, ColumnSegment *segment)
 {
     ByteReader *reader = &loader->reader;
     uint64_t kind = bytes_take_unsigned(reader, (LAYOUT_TAGGED + 1) * SEGMENT_LAYOUT_UNIT - 1);
@@ -127,12 +126,12 @@ take_segment(Loader *loader, const Table *table, uint32_t column, Segment *segme
     segment->coded = kind & SEGMENT_IS_CODED;
     segment->is_ascending = kind & SEGMENT_IS_ASCENDING;
     segment->width = (uint8_t)bytes_take_unsigned(reader, 8);
-    segment->nrows = (uint32_t)bytes_take_unsigned(reader, GROUP_ROWS);
+    segment->nrows = (uint32_t)bytes_take_unsigned(reader, ROW_GROUP_ROWS);
     nbytes = bytes_take_unsigned(reader, MAX_FILE_BYTES);
     segment->min = bytes_take_signed(reader);
     segment->max = bytes_take_signed(reader);
     segment->domain = take_domain(reader);
-    segment_lay_out(segment, kind & SEGMENT_HAS_NULLS, kind & SEGMENT_HAS_FLAGS, nbytes);
+    column_segment_lay_out(segment, kind & SEGMENT_HAS_NULLS, kind & SEGMENT_HAS_FLAGS, nbytes);
     if (!is_possible(segment))
         return STATUS_CORRUPT;
     TRY(adopt(loader, take_extent(reader), &segment->stored));
@@ -140,34 +139,34 @@ take_segment(Loader *loader, const Table *table, uint32_t column, Segment *segme
 }
 
 static Status
-take_group(Loader *outer, Table *table)
+take_group(MetadataReader *outer, Table *table)
 {
     uint32_t index = block_list_count(table->groups);
-    Loader loader;
-    Group *group;
+    MetadataReader loader;
+    RowGroup *group;
 
     TRY(block_list_own(table->dsm, &table->groups, index + 1));
-    TRY(group_create(table->dsm, table->ngrouped, 0, table->ncolumns, &group));
+    TRY(row_group_create(table->dsm, table->ngrouped, 0, table->ncolumns, &group));
     block_list_set(table->groups, index, group);
     TRY(open_block(outer, take_extent(&outer->reader), &group->stored, &loader));
     group->stored->is_metadata = true;
-    group->nrows = (uint32_t)bytes_take_unsigned(&loader.reader, GROUP_ROWS);
+    group->nrows = (uint32_t)bytes_take_unsigned(&loader.reader, ROW_GROUP_ROWS);
     table->ngrouped += group->nrows;
     for (uint32_t i = 0; i < table->ncolumns; i++) {
         TRY(take_segment(&loader, table, i, &group->segments[i]));
 
         loader.reader.has_failed |= group->segments[i].nrows < group->nrows;
     }
-    table_note_group(table, index);
+    table_note_row_group(table, index);
     return group->nrows > 0 && bytes_are_used_up(&loader.reader) ? STATUS_OK : STATUS_CORRUPT;
 }
 
 static Status
-take_deletions(Loader *outer, Table *table, uint32_t index)
+take_deletions(MetadataReader *outer, Table *table, uint32_t index)
 {
     Extent extent = take_extent(&outer->reader);
     Deletions *page;
-    Loader loader;
+    MetadataReader loader;
 
     if (extent.offset == 0)
         return STATUS_OK;
@@ -188,7 +187,7 @@ take_deletions(Loader *outer, Table *table, uint32_t index)
 }
 
 static Status
-take_table_parts(Loader *loader, Table *table)
+take_table_parts(MetadataReader *loader, Table *table)
 {
     uint32_t count;
 
@@ -204,10 +203,10 @@ take_table_parts(Loader *loader, Table *table)
 }
 
 static Status
-take_table(const Loader *outer, Extent extent, Table **table)
+take_table(const MetadataReader *outer, Extent extent, Table **table)
 {
     Stored *stored = NULL;
-    Loader loader;
+    MetadataReader loader;
     Status status = open_block(outer, extent, &stored, &loader);
 
     if (status == STATUS_OK)
@@ -225,7 +224,7 @@ take_table(const Loader *outer, Extent extent, Table **table)
 
 /* Its one column gives an integrity check something to ask about. */
 static Status
-stand_in_for_damaged(const Loader *loader, Extent extent, Table **table)
+stand_in_for_damaged(const MetadataReader *loader, Extent extent, Table **table)
 {
     table_release(*table);
     *table = NULL;
@@ -250,10 +249,10 @@ take_text(ByteReader *reader, MemoryContext *memory, const char **text)
 }
 
 static Status
-take_root(Loader *outer, Extent extent, Root *root)
+take_root(MetadataReader *outer, Extent extent, Root *root)
 {
     StoreContents *contents = &root->contents;
-    Loader loader;
+    MetadataReader loader;
 
     TRY(open_block(outer, extent, &root->stored, &loader));
     root->stored->is_metadata = true;
@@ -279,7 +278,7 @@ take_root(Loader *outer, Extent extent, Root *root)
 Status
 root_read(Store *store, Extent extent, Root **root)
 {
-    Loader loader = {.store = store};
+    MetadataReader loader = {.store = store};
     Status status;
     Error fault;
 

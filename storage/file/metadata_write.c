@@ -2,9 +2,9 @@
  * Writing a commit's metadata. Groups, deletion pages and tables remember the block that describes
  * them, and never change once committed, so only what is new since the last commit is written.
  */
-#include "storage/file/bytes.h"
 #include "storage/file/metadata.h"
-#include "storage/table/version.h"
+#include "storage/table/write/owned.h"
+#include "storage/util/bytes.h"
 
 static void
 release_root(void *argument)
@@ -64,7 +64,7 @@ put_domain(ByteWriter *writer, Domain domain)
 }
 
 static void
-put_segment(ByteWriter *writer, const Segment *segment)
+put_segment(ByteWriter *writer, const ColumnSegment *segment)
 {
     bytes_put_unsigned(writer, segment->layout * SEGMENT_LAYOUT_UNIT +
                                    (segment->coded ? SEGMENT_IS_CODED : 0) +
@@ -98,7 +98,7 @@ write_description(Store *store, const ByteWriter *writer, Stored **stored)
 }
 
 static bool
-has_unstored_segment(const Group *group)
+has_unstored_segment(const RowGroup *group)
 {
     for (uint32_t i = 0; i < group->ncolumns; i++) {
         if (group->segments[i].stored == NULL)
@@ -110,14 +110,14 @@ has_unstored_segment(const Group *group)
 static Status
 describe_group(Store *store, Table *table, uint32_t index, MemoryContext *scratch)
 {
-    Group *group = table_group(table, index);
+    RowGroup *group = table_row_group(table, index);
     ByteWriter writer = {.memory = scratch};
 
     if (group->stored != NULL && !store->metadata_is_void)
         return STATUS_OK;
     if (has_unstored_segment(group)) {
-        TRY(table_own_group(table, index, 0, &group));
-        TRY(group_write(group, store));
+        TRY(table_own_row_group(table, index, 0, &group));
+        TRY(row_group_write(group, store));
     }
     bytes_put_unsigned(&writer, group->nrows);
     for (uint32_t i = 0; i < group->ncolumns; i++)
@@ -162,7 +162,7 @@ write_table(Store *store, Table **version, MemoryContext *scratch)
     bytes_put_unsigned(&writer, table->domains_are_loose);
     bytes_put_unsigned(&writer, block_list_count(table->groups));
     for (uint32_t i = 0; i < block_list_count(table->groups); i++)
-        put_reference(&writer, table_group(table, i)->stored);
+        put_reference(&writer, table_row_group(table, i)->stored);
     bytes_put_unsigned(&writer, block_list_count(table->deletions));
     for (uint32_t i = 0; i < block_list_count(table->deletions); i++) {
         const Deletions *page = table->deletions->items[i];

@@ -6,15 +6,13 @@
  * oldest generation that it may still read upwards, and a writer uses freed space again only if
  * nobody else holds a generation before its own. Readers and the writer therefore never wait.
  */
-#include "shm/process.h"
+#include "shm/base/process.h"
 #include "storage/file/metadata.h"
 #include "storage/io/file.h"
-#include "storage/table/version.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -256,6 +254,7 @@ replace_root(Store *store, Root *root, const Header *header)
     pthread_mutex_lock(&store->lock);
     old = store->root;
     store->root = root;
+    store->has_damaged_table = root != NULL && root->has_damaged_table;
     store->header = *header;
     pthread_mutex_unlock(&store->lock);
     root_delete(old);
@@ -386,57 +385,4 @@ store_commit(Store *store, StoreContents *contents, Error *err)
     pthread_mutex_unlock(&store->lock);
     replace_root(store, root, &header);
     return STATUS_OK;
-}
-
-static bool
-find_column(const Table *table, const Stored *stored, uint32_t *column)
-{
-    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
-        for (*column = 0; *column < table->ncolumns; ++*column) {
-            const Segment *segment = &table_group(table, i)->segments[*column];
-
-            if (segment->stored == stored ||
-                (segment->coded && segment->dictionary->stored == stored))
-                return true;
-        }
-    }
-    return false;
-}
-
-Status
-store_check_table(const Table *table)
-{
-    Store *store = table->store;
-    const char *name = "?";
-    Error fault;
-
-    if (!table->is_damaged)
-        return STATUS_OK;
-    pthread_mutex_lock(&store->lock);
-    for (uint32_t i = 0; store->root != NULL && i < store->root->contents.nentries; i++) {
-        if (store->root->contents.entries[i].table == table)
-            name = store->root->contents.entries[i].name;
-    }
-    error_format(&fault, NO_OFFSET, "%.300s is damaged in the description of table %.128s",
-                 store->path, name);
-    pthread_mutex_unlock(&store->lock);
-    return disk_note(store, STATUS_CORRUPT, &fault, NULL);
-}
-
-void
-store_take_fault(Store *store, StoreFault *fault)
-{
-    pthread_mutex_lock(&store->lock);
-    *fault = (StoreFault){.error = store->fault};
-    for (uint32_t i = 0;
-         store->root != NULL && store->fault_at != NULL && i < store->root->contents.nentries;
-         i++) {
-        const StoreEntry *entry = &store->root->contents.entries[i];
-
-        if (entry->table != NULL && find_column(entry->table, store->fault_at, &fault->column)) {
-            snprintf(fault->table, sizeof fault->table, "%s", entry->name);
-            break;
-        }
-    }
-    pthread_mutex_unlock(&store->lock);
 }

@@ -66,9 +66,6 @@ Status store_commit(Store *store, StoreContents *contents, Error *err);
 /* After a commit: move data from the end of the file into its gaps, and shorten it. */
 Status store_vacuum(Store *store, Cancel cancel, Error *err);
 
-/* Evict segments until the cache fits in its share of this limit. */
-void store_trim_cache(Store *store, size_t limit_bytes);
-
 /*
  * Reading and changing tables takes no Error. When that returns STATUS_CORRUPT, STATUS_IO_ERROR or
  * STATUS_DISK_FULL without a message, the store has noted why.

@@ -2,7 +2,7 @@
  * Shortening the file. Blocks are copied from its end into gaps and the copies synced; only then do
  * the Stored point to them, and the old places are kept until a commit has named the new ones.
  */
-#include "storage/file/disk.h"
+#include "storage/file/metadata.h"
 
 /* A pass frees the places that the next one fills, and the metadata lags one behind. */
 #define MAX_PASSES 4
@@ -12,19 +12,19 @@ typedef struct Move {
     Stored *place; /* of the copy, and after the exchange that of the original */
 } Move;
 
-typedef struct Pass {
+typedef struct VacuumPass {
     Store *store;
     Cancel cancel;
     Error *err;
     MemoryContext *memory;
     Move *moves;
     uint32_t nmoves;
-} Pass;
+} VacuumPass;
 
 static void
 release_moves(void *argument)
 {
-    Pass *pass = argument;
+    VacuumPass *pass = argument;
 
     for (uint32_t i = 0; i < pass->nmoves; i++) {
         stored_release(pass->moves[i].block);
@@ -45,7 +45,7 @@ try_retain(Stored *stored)
 
 /* Under the lock. Last first. */
 static Status
-list_moves(Pass *pass)
+list_moves(VacuumPass *pass)
 {
     Stored **blocks;
     uint32_t count;
@@ -61,7 +61,7 @@ list_moves(Pass *pass)
 
 /* The bytes go as they are, so damage stays as visible as it was. */
 static Status
-copy_if_better(Pass *pass, Move *move)
+copy_if_better(VacuumPass *pass, Move *move)
 {
     Store *store = pass->store;
     Extent extent = move->block->extent;
@@ -103,7 +103,7 @@ exchange_places(Store *store, Move *move)
 }
 
 static Status
-move_blocks(Pass *pass)
+move_blocks(VacuumPass *pass)
 {
     Store *store = pass->store;
     Status status;
@@ -144,7 +144,7 @@ store_vacuum(Store *store, Cancel cancel, Error *err)
     store_shorten(store, 0);
     for (uint32_t i = 0; i < MAX_PASSES && has_room_to_gain(store); i++) {
         StoreContents contents = store->root->contents;
-        Pass pass = {.store = store, .cancel = cancel, .err = err};
+        VacuumPass pass = {.store = store, .cancel = cancel, .err = err};
         Status status;
 
         TRY_ALLOC(pass.memory, context_create_root(store->dsm, DSM_QUERY, CONTEXT_ASET, "vacuum"));

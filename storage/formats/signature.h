@@ -1,7 +1,7 @@
 /* Telling the formats that sheaf neither reads nor writes as CSV, by a file's start or its name. */
 #pragma once
 
-#include "shm/status.h"
+#include "shm/base/status.h"
 
 typedef struct FileSignature {
     const char *name; /* completes "x.csv is ..." */

@@ -1,8 +1,8 @@
 /* Whole reads and writes, nameless files, and durable names. */
 #include "storage/io/file.h"
 
+#include "shm/base/process.h"
 #include "shm/latch.h"
-#include "shm/process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,7 +1,7 @@
 /* Two layers: the descriptor, and gzip above it. */
 #include "storage/io/input.h"
 
-#include "shm/process.h"
+#include "shm/base/process.h"
 #include "storage/io/file.h"
 #include "storage/io/gzip.h"
 #include "storage/io/path.h"

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "shm/context.h"
-#include "storage/cancel.h"
+#include "storage/util/cancel.h"
 
 /* How long a read or a write waits for a pipe before it looks for a cancel again. */
 #define PIPE_WAIT_MS 20

@@ -1,8 +1,8 @@
 /* Opening the target, writing to it through gzip, and replacing a file in one step. */
 #include "storage/io/output.h"
 
+#include "shm/base/process.h"
 #include "shm/latch.h"
-#include "shm/process.h"
 #include "storage/io/file.h"
 #include "storage/io/gzip.h"
 #include "storage/io/input.h"

@@ -8,7 +8,7 @@
 #pragma once
 
 #include "shm/context.h"
-#include "storage/cancel.h"
+#include "storage/util/cancel.h"
 
 typedef struct OutputStream OutputStream;
 

@@ -12,7 +12,7 @@
  */
 #include "storage/spill/spill.h"
 
-#include "shm/process.h"
+#include "shm/base/process.h"
 #include "storage/io/file.h"
 #include "storage/vector/hash.h"
 

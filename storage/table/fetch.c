@@ -3,16 +3,16 @@
 
 struct TablePins {
     uint32_t ncolumns;
-    Segment pins[];
+    ColumnSegment pins[];
 };
 
 static Status
-fetch(const Table *table, Segment *pin, uint64_t position, uint32_t column, Value *value)
+fetch(const Table *table, ColumnSegment *pin, uint64_t position, uint32_t column, Value *value)
 {
     const Value *patch;
-    const Segment *segment;
-    const Group *group;
-    SegmentView view;
+    const ColumnSegment *segment;
+    const RowGroup *group;
+    ColumnSegmentView view;
 
     if (column == TABLE_COLUMN_ROWID) {
         *value = value_integer((int64_t)position + 1);
@@ -23,11 +23,11 @@ fetch(const Table *table, Segment *pin, uint64_t position, uint32_t column, Valu
         *value = patch != NULL ? *patch : table->tail->rows[position - table->ngrouped][column];
         return STATUS_OK;
     }
-    group = table_group(table, table_find_group(table, position));
+    group = table_row_group(table, table_find_row_group(table, position));
     segment = &group->segments[column];
-    TRY(segment_pin(&segment, pin));
-    view = segment_view(segment, 0);
-    *value = segment_get(&view, (uint32_t)(position - group->first));
+    TRY(column_segment_pin(&segment, pin));
+    view = column_segment_view(segment, 0);
+    *value = column_segment_get(&view, (uint32_t)(position - group->first));
     return STATUS_OK;
 }
 
@@ -37,13 +37,13 @@ release_pins(void *argument)
     TablePins *pins = argument;
 
     for (uint32_t i = 0; i < pins->ncolumns; i++)
-        segment_release(&pins->pins[i]);
+        column_segment_release(&pins->pins[i]);
 }
 
 Status
 table_pins_create(uint32_t ncolumns, MemoryContext *memory, TablePins **pins)
 {
-    TRY_ALLOC(*pins, context_alloc_zero(memory, sizeof **pins + ncolumns * sizeof(Segment)));
+    TRY_ALLOC(*pins, context_alloc_zero(memory, sizeof **pins + ncolumns * sizeof(ColumnSegment)));
     (*pins)->ncolumns = ncolumns;
     return context_defer(memory, release_pins, *pins);
 }
@@ -71,6 +71,6 @@ Status
 peek_end(Peek *peek)
 {
     for (size_t i = 0; peek->table->store != NULL && i < LENGTH_OF(peek->pins); i++)
-        segment_release(&peek->pins[i]);
+        column_segment_release(&peek->pins[i]);
     return peek->status;
 }

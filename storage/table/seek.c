@@ -1,5 +1,5 @@
 /* Binary search in a column that is sorted, as keys and times that only rise leave it. */
-#include "storage/table/packed.h"
+#include "storage/column/packed.h"
 #include "storage/table/version.h"
 
 static ALWAYS_INLINE bool
@@ -25,9 +25,9 @@ count_in_tail(const Table *table, uint32_t column, int64_t bound, bool or_equal)
 }
 
 static uint32_t
-count_in_segment(const Segment *segment, uint32_t nrows, int64_t bound, bool or_equal)
+count_in_segment(const ColumnSegment *segment, uint32_t nrows, int64_t bound, bool or_equal)
 {
-    SegmentView view = segment_view(segment, 0);
+    ColumnSegmentView view = column_segment_view(segment, 0);
     uint64_t span = (uint64_t)segment->max - (uint64_t)segment->min;
     uint32_t low = 0, high = nrows;
 
@@ -52,29 +52,29 @@ count_in_segment(const Segment *segment, uint32_t nrows, int64_t bound, bool or_
 
 /* The number of rows that are less than `bound`, or no more than it. */
 static Status
-count_before(const Table *table, uint32_t column, int64_t bound, bool or_equal, Segment *pin,
+count_before(const Table *table, uint32_t column, int64_t bound, bool or_equal, ColumnSegment *pin,
              uint64_t *count)
 {
     uint32_t low = 0;
-    const Segment *segment;
-    const Group *group;
+    const ColumnSegment *segment;
+    const RowGroup *group;
 
     /* By the minimum: a group that was cut short may have a maximum that none of its rows has. */
     for (uint32_t high = block_list_count(table->groups); low < high;) {
         uint32_t middle = (low + high) / 2;
 
-        if (is_before(table_group(table, middle)->segments[column].min, bound, or_equal))
+        if (is_before(table_row_group(table, middle)->segments[column].min, bound, or_equal))
             low = middle + 1;
         else
             high = middle;
     }
     *count = 0;
     if (low > 0) {
-        group = table_group(table, low - 1);
+        group = table_row_group(table, low - 1);
         segment = &group->segments[column];
         *count = group->first + group->nrows;
         if (!is_before(segment->max, bound, or_equal)) {
-            TRY(segment_pin(&segment, pin));
+            TRY(column_segment_pin(&segment, pin));
             *count = group->first + count_in_segment(segment, group->nrows, bound, or_equal);
         }
     }
@@ -90,7 +90,7 @@ table_seek(const Table *table, uint32_t column, int64_t min, int64_t max, uint64
     uint64_t nless = (uint64_t)min - 1, nuntil = (uint64_t)max;
 
     if (column != TABLE_COLUMN_ROWID) {
-        Segment pin = {0};
+        ColumnSegment pin = {0};
         Status status;
 
         if (table->columns[column].may_be_unsorted)
@@ -98,7 +98,7 @@ table_seek(const Table *table, uint32_t column, int64_t min, int64_t max, uint64
         status = count_before(table, column, min, false, &pin, &nless);
         if (status == STATUS_OK)
             status = count_before(table, column, max, true, &pin, &nuntil);
-        segment_release(&pin);
+        column_segment_release(&pin);
         TRY(status);
     }
     *first = MAX(*first, nless);

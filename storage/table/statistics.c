@@ -56,8 +56,8 @@ dictionary_entries(const Table *table, uint32_t column)
 
     if (count == 0 || table->ntail > table->ngrouped)
         return 0;
-    first = table_group(table, 0)->segments[column].dictionary;
-    if (first == NULL || first != table_group(table, count - 1)->segments[column].dictionary)
+    first = table_row_group(table, 0)->segments[column].dictionary;
+    if (first == NULL || first != table_row_group(table, count - 1)->segments[column].dictionary)
         return 0;
     return first->entries.nentries;
 }
@@ -127,7 +127,7 @@ table_find_max(const Table *table, uint32_t column, Value *max)
 
     /* Backwards, since keys mostly rise: the first row then rules out the rest. */
     while (end > 0 && may_exceed(whole, *max)) {
-        const Group *group = table_slice(table, end - 1).group;
+        const RowGroup *group = table_slice(table, end - 1).group;
         Domain bound = group != NULL ? group->segments[column].domain : whole;
         uint64_t first = group != NULL ? group->first : table->ngrouped;
 

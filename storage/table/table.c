@@ -1,9 +1,6 @@
 /* Versions of a table: their life, and reading them. */
 #include "storage/table/version.h"
 
-#include "storage/file/store.h"
-#include "storage/file/stored.h"
-
 static void
 finish_table(void *block)
 {
@@ -52,80 +49,6 @@ table_release(Table *table)
     block_release(table);
 }
 
-Status
-table_replace_with_empty(Table **table)
-{
-    Table *empty;
-
-    TRY(table_create((*table)->dsm, (*table)->ncolumns, &empty));
-    empty->store = (*table)->store;
-    table_release(*table);
-    *table = empty;
-    return STATUS_OK;
-}
-
-Status
-table_own(Table **table, uint32_t ncolumns)
-{
-    Table *old = *table, *copy;
-
-    if (!block_is_shared(old) && old->stored == NULL && ncolumns <= old->ncolumns)
-        return STATUS_OK;
-    assert(old->patches == NULL);
-    TRY(store_check_table(old));
-    TRY(table_create(old->dsm, MAX(ncolumns, old->ncolumns), &copy));
-    copy->ncolumns = old->ncolumns;
-    copy->ntail = old->ntail;
-    copy->store = old->store;
-    copy->ngrouped = old->ngrouped;
-    copy->ndeleted = old->ndeleted;
-    copy->nindexed = old->nindexed;
-    copy->domains_are_loose = old->domains_are_loose;
-    copy->groups = block_retain(old->groups);
-    copy->deletions = block_retain(old->deletions);
-    copy->indexes = block_retain(old->indexes);
-    atomic_init(&copy->index_bytes, table_index_bytes(old));
-    copy->tail = block_retain(old->tail);
-    for (uint32_t i = 0; i < old->ncolumns; i++) {
-        copy->columns[i].domain = old->columns[i].domain;
-        copy->columns[i].may_be_unsorted = old->columns[i].may_be_unsorted;
-        atomic_init(&copy->columns[i].ndistinct_basis, old->columns[i].ndistinct_basis);
-        atomic_init(&copy->columns[i].ndistinct, old->columns[i].ndistinct);
-    }
-    table_release(old);
-    *table = copy;
-    return STATUS_OK;
-}
-
-Status
-table_own_group(Table *table, uint32_t index, uint32_t ncolumns, Group **group)
-{
-    Group *old = table_group(table, index);
-
-    TRY(block_list_own(table->dsm, &table->groups, table->groups->count));
-    *group = old;
-    if (!block_is_shared(old) && old->stored == NULL && ncolumns <= old->ncolumns)
-        return STATUS_OK;
-    TRY(group_copy(table->dsm, old, MAX(ncolumns, old->ncolumns), group));
-    block_list_set(table->groups, index, *group);
-    return STATUS_OK;
-}
-
-Status
-table_build(Table *table, uint32_t ncolumns, BuilderWork work, const void *argument)
-{
-    MemoryContext *memory;
-    GroupBuilder *builder;
-    Status status;
-
-    TRY_ALLOC(memory, context_create_root(table->dsm, DSM_QUERY, CONTEXT_BUMP, "table change"));
-    status = group_builder_create(memory, ncolumns, 1, table->store, &builder);
-    if (status == STATUS_OK)
-        status = work(table, builder, argument);
-    context_delete(memory);
-    return status;
-}
-
 bool
 table_is_damaged(const Table *table)
 {
@@ -151,7 +74,7 @@ table_row_count(const Table *table)
 }
 
 static size_t
-list_size_bytes(const BlockList *list)
+list_size_bytes(const SharedBlockList *list)
 {
     size_t size_bytes = block_size_bytes(list);
 
@@ -169,12 +92,12 @@ table_size_bytes(const Table *table)
     if (table->tail != NULL)
         size_bytes += block_size_bytes(table->tail) + context_bytes(table->tail->memory);
     for (uint32_t i = 0; i < block_list_count(table->groups); i++)
-        size_bytes += group_size_bytes(table_group(table, i));
+        size_bytes += row_group_size_bytes(table_row_group(table, i));
     for (uint32_t column = 0; column < table->ncolumns; column++) {
         const Dictionary *counted = NULL;
 
         for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
-            const Dictionary *dictionary = table_group(table, i)->segments[column].dictionary;
+            const Dictionary *dictionary = table_row_group(table, i)->segments[column].dictionary;
 
             if (dictionary != NULL && dictionary != counted) {
                 size_bytes += block_size_bytes(dictionary->arrays);
@@ -200,12 +123,12 @@ table_column_is_sorted(const Table *table, uint32_t column)
 }
 
 uint32_t
-table_find_group(const Table *table, uint64_t position)
+table_find_row_group(const Table *table, uint64_t position)
 {
     uint32_t low = 0, count = table->groups->count;
 
     while (count > 1) {
-        if (table_group(table, low + count / 2)->first <= position)
+        if (table_row_group(table, low + count / 2)->first <= position)
             low += count / 2;
         count -= count / 2;
     }
@@ -219,7 +142,7 @@ table_slice(const Table *table, uint64_t position)
     uint64_t end = table_end(table);
 
     if (position < table->ngrouped) {
-        slice.group = table_group(table, table_find_group(table, position));
+        slice.group = table_row_group(table, table_find_row_group(table, position));
         end = slice.group->first + slice.group->nrows;
     }
     slice.nrows = (uint32_t)(end - position);
@@ -239,10 +162,10 @@ slice_read(const TableSlice *slice, uint32_t column, const uint32_t *rows, uint3
         return (Vector){.layout = LAYOUT_INTEGER, .integers = buffer->integers};
     }
     if (slice->group != NULL) {
-        SegmentView view = segment_view(&slice->group->segments[column],
-                                        (uint32_t)(slice->position - slice->group->first));
+        ColumnSegmentView view = column_segment_view(
+            &slice->group->segments[column], (uint32_t)(slice->position - slice->group->first));
 
-        return segment_read(&view, rows, nrows, buffer);
+        return column_segment_read(&view, rows, nrows, buffer);
     }
     tail_rows = &slice->table->tail->rows[slice->position - slice->table->ngrouped];
     for (uint32_t i = 0; i < nrows; i++)
@@ -250,4 +173,59 @@ slice_read(const TableSlice *slice, uint32_t column, const uint32_t *rows, uint3
     vector = vector_from_values(buffer->values, nrows, buffer);
     vector.strings_last = true;
     return vector;
+}
+
+void
+table_drop_indexes(Table *table)
+{
+    block_release(table->indexes);
+    table->indexes = NULL;
+    table->index_bytes = 0;
+}
+
+size_t
+table_index_bytes(const Table *table)
+{
+    return atomic_load_explicit(&table->index_bytes, memory_order_relaxed);
+}
+
+static void
+finish_deletions(void *page)
+{
+    stored_release(((Deletions *)page)->stored);
+}
+
+Status
+deletions_create(Dsm *dsm, Deletions **page)
+{
+    TRY_ALLOC(*page, block_create(dsm, sizeof **page, sizeof **page, finish_deletions));
+    return STATUS_OK;
+}
+
+static uint64_t
+deletion_word(const Table *table, uint64_t word)
+{
+    const Deletions *page;
+
+    if (word / DELETION_WORDS >= block_list_count(table->deletions))
+        return 0;
+    page = table->deletions->items[word / DELETION_WORDS];
+    return page != NULL ? page->words[word % DELETION_WORDS] : 0;
+}
+
+uint64_t
+table_deleted_bits(const Table *table, uint64_t position)
+{
+    uint64_t bits = deletion_word(table, position / 64) >> position % 64;
+
+    if (position % 64 != 0)
+        bits |= deletion_word(table, position / 64 + 1) << (64 - position % 64);
+    return bits;
+}
+
+bool
+table_has_row(const Table *table, uint64_t position)
+{
+    return position < table_end(table) &&
+           !(deletion_word(table, position / 64) >> position % 64 & 1);
 }

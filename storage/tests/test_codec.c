@@ -1,19 +1,19 @@
 /* A segment whose checksum holds may still be forged: its values must keep to its domain. */
 #include "shm/tests/testing.h"
-#include "storage/file/codec.h"
+#include "storage/column/codec.h"
 
 #include <math.h>
 
 #define NROWS 3
 
 typedef union Payload {
-    Block block;
+    SharedBlock block;
     _Alignas(CACHE_LINE_BYTES) uint8_t bytes[4 * CACHE_LINE_BYTES];
 } Payload;
 
 /* Write the words and the byte a row that follows them, and read them back under `domain`. */
 static Status
-round_trip(Dsm *dsm, Segment segment, const void *words, const uint8_t *marks, Domain domain)
+round_trip(Dsm *dsm, ColumnSegment segment, const void *words, const uint8_t *marks, Domain domain)
 {
     MemoryContext *memory = context_create_root(dsm, DSM_QUERY, CONTEXT_BUMP, "test");
     Payload written = {0}, read = {0};
@@ -24,12 +24,12 @@ round_trip(Dsm *dsm, Segment segment, const void *words, const uint8_t *marks, D
     segment.nrows = NROWS;
     segment.domain = domain;
     segment.payload = &written.block;
-    segment_lay_out(&segment, !has_flags, has_flags, 0);
+    column_segment_lay_out(&segment, !has_flags, has_flags, 0);
     memcpy(written.bytes + SEGMENT_WORDS_AT, words, words_bytes);
     memcpy(written.bytes + SEGMENT_WORDS_AT + words_bytes, marks, NROWS);
-    assert_ok(segment_encode(&segment, &writer));
+    assert_ok(column_segment_encode(&segment, &writer));
     ByteReader reader = {writer.bytes, writer.bytes + writer.length, false};
-    Status status = segment_decode(&segment, &reader, memory, &read.block);
+    Status status = column_segment_decode(&segment, &reader, memory, &read.block);
 
     for (size_t i = 0; i < NROWS; i++)
         assert_int_equal(read.bytes[SEGMENT_WORDS_AT + words_bytes + i], marks[i] != 0);
@@ -47,7 +47,7 @@ with_types(Domain domain, uint32_t types)
 static void
 an_integer_or_a_null_outside_the_domain_is_damage(void **state)
 {
-    Segment segment = {.layout = LAYOUT_INTEGER, .width = 1, .min = 10, .max = 20};
+    ColumnSegment segment = {.layout = LAYOUT_INTEGER, .width = 1, .min = 10, .max = 20};
     const uint8_t words[] = {0, 10, 200}, none[NROWS] = {0}, last[] = {0, 0, 1};
     Domain exact = with_types(domain_of_integers(10, 20), MAY_BE_NULL);
     Domain narrow = with_types(domain_of_integers(10, 19), MAY_BE_NULL);
@@ -63,7 +63,7 @@ an_integer_or_a_null_outside_the_domain_is_damage(void **state)
 static void
 so_is_an_integer_among_reals_or_a_nan(void **state)
 {
-    Segment segment = {.layout = LAYOUT_REAL, .width = 8};
+    ColumnSegment segment = {.layout = LAYOUT_REAL, .width = 8};
     const double words[] = {0.5, 7, 900}, with_nan[] = {NAN, 7, 900};
     const uint8_t second[] = {0, 1, 0}, third[] = {0, 0, 1};
     Domain domain = with_types(domain_of_integers(7, 7), MAY_BE_REAL);

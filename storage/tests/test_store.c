@@ -5,7 +5,7 @@
  */
 #include "shm/tests/testing.h"
 #include "storage/file/store.h"
-#include "storage/table/writer.h"
+#include "storage/table/write/writer.h"
 #include "storage/vector/hash.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* Tables against a plain array of rows, under random changes, snapshots and rollbacks. */
 #include "shm/tests/testing.h"
+#include "storage/column/range.h"
 #include "storage/file/store.h"
-#include "storage/table/range.h"
-#include "storage/table/version.h"
-#include "storage/table/writer.h"
+#include "storage/table/write/owned.h"
+#include "storage/table/write/writer.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -176,11 +176,11 @@ assert_column_matches(const Model *model, uint32_t column, VectorBuffer *buffer)
     for (uint32_t position = 0; position < model->nrows;) {
         TableSlice slice = table_slice(model->table, position);
         uint32_t nrows = MIN(slice.nrows, BATCH_ROWS);
-        Group *pinned = NULL;
+        RowGroup *pinned = NULL;
         Vector vector;
 
         if (slice.group != NULL)
-            assert_ok(group_pin(model->table->dsm, slice.group, &pinned));
+            assert_ok(row_group_pin(model->table->dsm, slice.group, &pinned));
         slice.group = pinned;
         vector = slice_read(&slice, column, odd, nrows / 2, buffer);
 
@@ -589,9 +589,9 @@ test_ranges_agree_with_comparison(void **state)
 
         assert_ok(append_rows(&model, TAIL_ROWS));
         for (uint32_t i = 0; i < 400; i++) {
-            const Segment *segment = &table_group(model.table, 0)->segments[i % 4];
+            const ColumnSegment *segment = &table_row_group(model.table, 0)->segments[i % 4];
             ValueRange range = {draw_bound(&model, i % 4), draw_bound(&model, i % 4), i & 4, i & 8};
-            WordRange words = segment_find_range(segment, &range);
+            WordRange words = column_segment_find_range(segment, &range);
             uint32_t first = i % 77, nrows = TAIL_ROWS - first;
             uint64_t mask[TAIL_ROWS / 64];
 
@@ -600,7 +600,7 @@ test_ranges_agree_with_comparison(void **state)
                 continue;
             memset(mask, words.overlap == OVERLAP_NONE ? 0 : 0xff, sizeof mask);
             if (words.overlap != OVERLAP_NONE)
-                segment_match(segment, words, first, nrows, mask);
+                column_segment_match(segment, words, first, nrows, mask);
             for (uint32_t row = 0; row < nrows; row++)
                 assert_int_equal(mask[row / 64] >> row % 64 & 1,
                                  range_holds(&range, model.rows[first + row].values[i % 4]));
@@ -626,7 +626,7 @@ test_single_rows_end_in_few_groups_with_fair_estimates(void **state)
 
         assert_ok(table_append_row(&table, row));
     }
-    assert_int_equal(table_group(table, 0)->nrows, GROUP_ROWS);
+    assert_int_equal(table_row_group(table, 0)->nrows, ROW_GROUP_ROWS);
     assert_int_equal(block_list_count(table->groups), 3);
     assert_true(table_size_bytes(table) < 100000 * (8 + 4 + 4 + 1) + 200 * KIB);
     for (uint32_t column = 0; column < 4; column++)

@@ -1,7 +1,7 @@
 /* Character classes as SQLite has them: ASCII only, whatever the locale. */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 static inline bool
 ascii_is_digit(char c)

@@ -1,7 +1,7 @@
 /* Conversion between doubles and decimal digits, beneath number text, printf() and round(). */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 #define UINT64_MAX_DIGITS 20
 

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 /* The bytes of the well-formed character that the text starts with, or 0. It is not empty. */
 static inline size_t

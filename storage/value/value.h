@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 /* The numbers are the type codes of sheaf.h. */
 typedef enum ValueType { TYPE_INTEGER = 1, TYPE_REAL, TYPE_TEXT, TYPE_BLOB, TYPE_NULL } ValueType;

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 #define STRING_INLINE_BYTES 12
 

@@ -189,14 +189,20 @@ target_takes_batches(const Target *target)
     return true;
 }
 
+/* If the statement assigns rowids that are not stored, this stores them and plans it again. */
 Status
-target_make_rowids_assignable(Statement *statement, Error *err)
+target_before_write(Statement *statement, Error *err)
 {
     const Target *target = statement->compiled.target;
     Database *database = statement->connection->database;
     Run *run = &statement->run;
 
-    if (target == NULL || !target->needs_stored_rowid)
+    if (target == NULL)
+        return STATUS_OK;
+    if (statement->connection->transaction.is_writer)
+        catalog_shed_indexes(run->snapshot, &run->snapshot->entries[target->position],
+                             database->dsm);
+    if (!target->needs_stored_rowid)
         return STATUS_OK;
     TRY(table_add_numbers(&run->changed->entries[target->position].data, 1));
     TRY(schema_set_hidden_rowid(statement, target->position, true, err));

@@ -60,9 +60,6 @@ bool target_takes_batches(const Target *target);
 /* Whether the rowids are in a hidden column that the statement does not assign. */
 bool target_numbers_rows(const Target *target);
 
-/* Before a write runs: if it assigns rowids that are not stored, store them and plan it again. */
-Status target_make_rowids_assignable(Statement *statement, Error *err);
-
 Affinity target_affinity(const Target *target, uint32_t column);
 
 /* What to do about a violation of a constraint that asks for `declared`; never CONFLICT_DEFAULT. */

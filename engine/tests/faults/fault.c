@@ -3,7 +3,7 @@
 
 #include "engine/connection.h"
 #include "engine/tests/wrap.h"
-#include "shm/segment.h"
+#include "shm/dsm/segment.h"
 
 #include <errno.h>
 #include <fcntl.h>

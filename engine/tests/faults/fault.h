@@ -5,7 +5,7 @@
 #pragma once
 
 #include "engine/sheaf.h"
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 typedef enum FaultKind {
     FAULT_ALLOCATION,

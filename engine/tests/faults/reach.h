@@ -1,7 +1,7 @@
 /* Which operators the workload has run, so that one which it misses fails the sweep. */
 #pragma once
 
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 /* A bit for each PlanKind. */
 typedef struct Reach {

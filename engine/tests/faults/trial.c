@@ -9,7 +9,7 @@
 #include "engine/tests/faults/trial.h"
 
 #include "engine/connection.h"
-#include "storage/file/disk.h"
+#include "storage/disk/disk.h"
 #include "storage/vector/hash.h"
 
 #include <dirent.h>

@@ -7,7 +7,7 @@
  */
 #include "engine/tests/fuzz/target.h"
 #include "engine/tests/wrap.h"
-#include "shm/system.h"
+#include "shm/base/system.h"
 
 #include <glob.h>
 #include <stdio.h>

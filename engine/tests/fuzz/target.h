@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/sheaf.h"
-#include "shm/compiler.h"
+#include "shm/base/compiler.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes);

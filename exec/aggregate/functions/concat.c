@@ -6,8 +6,8 @@
  * stay together share a Piece.
  */
 #include "exec/aggregate/functions/states.h"
+#include "storage/column/packed.h"
 #include "storage/rows/row_layout.h"
-#include "storage/table/packed.h"
 
 /* Not aligned in the list. */
 typedef struct Piece {

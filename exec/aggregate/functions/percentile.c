@@ -7,7 +7,7 @@
  */
 #include "exec/aggregate/functions/states.h"
 
-#include "storage/table/packed.h"
+#include "storage/column/packed.h"
 #include "storage/vector/hash.h"
 
 /* By how much the fraction may differ from row to row. */

@@ -8,7 +8,7 @@
  */
 #pragma once
 
-#include "storage/table/bitmask.h"
+#include "storage/util/bitmask.h"
 
 #if HAVE_AVX2
 #include <immintrin.h>

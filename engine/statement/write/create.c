@@ -1,0 +1,176 @@
+/* CREATE TABLE, VIEW and INDEX. As in SQLite, a view's query is not checked until it is read. */
+#include "engine/statement/schema.h"
+#include "engine/statement/write/target.h"
+#include "storage/util/text_buffer.h"
+
+#define SEQUENCE_SQL "CREATE TABLE " SEQUENCE_TABLE "(name,seq)"
+
+static bool
+is_already_there(const Catalog *catalog, const AstCreate *create, bool temporary)
+{
+    const CatalogEntry *entry = catalog_find(catalog, schema_of(temporary), create->name.text);
+
+    return create->if_not_exists && entry != NULL &&
+           (entry->definition->kind == OBJECT_INDEX) == (create->kind == OBJECT_INDEX);
+}
+
+/* An index is in the schema of its table. */
+bool
+create_is_needless(const AstCreate *create, const Catalog *catalog)
+{
+    if (create->kind != OBJECT_INDEX)
+        return is_already_there(catalog, create, create->name.schema == AST_SCHEMA_TEMP);
+    const CatalogEntry *table =
+        catalog_find(catalog, create->name.schema, create->index.table.text);
+
+    return table != NULL && table->definition->kind == OBJECT_TABLE &&
+           is_already_there(catalog, create, table->definition->temporary);
+}
+
+Status
+create_compile(Statement *statement, const Catalog *catalog, Error *err)
+{
+    const AstCreate *create = &statement->syntax->create;
+
+    if (create->kind != OBJECT_TABLE || create->select == NULL ||
+        create_is_needless(create, catalog))
+        return STATUS_OK;
+    return statement_plan_query(statement, catalog, create->select, true, err);
+}
+
+/* Each column gets the shortest type name that keeps its affinity. */
+static Status
+declare_query_columns(const char *name, const PlannedSelect *select, MemoryContext *memory,
+                      const char **sql)
+{
+    static const char TYPES[][6] = {[AFFINITY_TEXT] = " TEXT",
+                                    [AFFINITY_NUMERIC] = " NUM",
+                                    [AFFINITY_INTEGER] = " INT",
+                                    [AFFINITY_REAL] = " REAL"};
+    TextBuffer text = {.memory = memory};
+
+    TRY_ALLOC(name, schema_quote(memory, name, false));
+    buffer_add(&text, "CREATE TABLE ");
+    buffer_add(&text, name);
+    for (uint32_t i = 0; i < select->ncolumns; i++) {
+        TRY_ALLOC(name, schema_quote(memory, select->columns[i].table_name, false));
+        buffer_add(&text, i == 0 ? "(" : ",");
+        buffer_add(&text, name);
+        buffer_add(&text, TYPES[select->columns[i].affinity]);
+    }
+    buffer_add(&text, ")");
+    *sql = text.bytes;
+    return text.failed ? STATUS_NO_MEMORY : STATUS_OK;
+}
+
+static Status
+create_from_query(Statement *statement, DefinitionSource *source, Error *err)
+{
+    Run *run = &statement->run;
+    CatalogEntry *entry;
+    Target *target;
+
+    TRY(declare_query_columns(statement->syntax->create.name.text, &statement->compiled.select,
+                              run->query.memory, &source->sql));
+    TRY(schema_add(statement, source, &entry, err));
+    TRY(target_create(run->query.memory, run->changed, entry, &target));
+    TRY(target_assign_list(target, (AstNames){0}, err));
+    for (uint32_t i = 0; i < target->table->ncolumns; i++)
+        target->is_converted[i] = statement->compiled.select.columns[i].keeps_numbers;
+    return bulk_load(statement, target, err);
+}
+
+/* The stored text starts as SQLite's does: without TEMP, IF NOT EXISTS or a schema. */
+static Status
+create_as_typed(Statement *statement, DefinitionSource *source, CatalogEntry **entry, Error *err)
+{
+    static const char HEADS[][14] = {"CREATE TABLE ", "CREATE VIEW ", "CREATE INDEX "};
+    const AstCreate *create = &statement->syntax->create;
+    const char *head = create->index.unique ? "CREATE UNIQUE INDEX " : HEADS[create->kind];
+
+    TRY_ALLOC(source->sql,
+              context_printf(statement->run.query.memory, "%s%s", head, create->source));
+    Status status = schema_add(statement, source, entry, err);
+
+    if (err->offset != NO_OFFSET)
+        err->offset += create->name.offset - (int32_t)strlen(head);
+    return status;
+}
+
+/* `before` is the snapshot's version, whose bytes stay put while an index is built. */
+static Status
+check_unique(const Query *query, const Table *before, CatalogEntry *table, const KeyDef *key,
+             Error *err)
+{
+    TableKey columns = table_key_of(key);
+    TablePins *pins;
+    Value *row;
+
+    TRY(table_pins_create(table_column_count(before), query->memory, &pins));
+    TRY_NEW_ARRAY(row, table_column_count(before), query->memory);
+    for (uint64_t position = 0; position < table_end(before); position++) {
+        uint64_t other;
+
+        if (position % ROWS_BETWEEN_CHECKS == 0)
+            TRY(query_check(query, err));
+        if (!table_has_row(before, position))
+            continue;
+        for (uint32_t i = 0; i < key->ncolumns; i++)
+            TRY(table_fetch(before, pins, position, key->columns[i], &row[key->columns[i]]));
+        TRY(table_find(&table->data, &columns, row, position, &other, query_cancel(query), err));
+        if (other != NO_POSITION)
+            return fail_unique(table->definition, key, err);
+    }
+    return STATUS_OK;
+}
+
+static Status
+create_index(Statement *statement, const AstCreate *create, Error *err)
+{
+    AstObjectName table_name = {create->index.table.text, create->index.table.offset,
+                                create->name.schema};
+    AstName name = {create->name.text, create->name.offset};
+    Run *run = &statement->run;
+    const CatalogEntry *table;
+    CatalogEntry *index;
+
+    TRY(schema_find_table(statement, run->snapshot, table_name, "index", &table, err));
+    DefinitionSource source = {.temporary = table->definition->temporary,
+                               .table = table->definition};
+
+    if (schema_name_is_reserved(table_name.text))
+        return FAIL_AT(err, table_name.offset, "table %s may not be indexed", table_name.text);
+    if (is_already_there(run->changed, create, source.temporary))
+        return STATUS_OK;
+    TRY(schema_check_new_name(run->changed, name, source.temporary, err));
+    TRY(create_as_typed(statement, &source, &index, err));
+    if (!create->index.unique)
+        return STATUS_OK;
+    return check_unique(&run->query, table->data,
+                        &run->changed->entries[catalog_position(run->snapshot, table)],
+                        index->definition->keys, err);
+}
+
+Status
+create_run(Statement *statement, Error *err)
+{
+    const AstCreate *create = &statement->syntax->create;
+    DefinitionSource source = {.temporary = create->name.schema == AST_SCHEMA_TEMP};
+    AstName name = {create->name.text, create->name.offset};
+    CatalogEntry *entry;
+
+    if (create->kind == OBJECT_INDEX)
+        return create_index(statement, create, err);
+    if (is_already_there(statement->run.changed, create, source.temporary))
+        return STATUS_OK;
+    /* A dump asks for this table, whether or not one with AUTOINCREMENT is left. */
+    if (create->if_not_exists && name_equal(name.text, SEQUENCE_TABLE))
+        return schema_ensure_table(statement, SEQUENCE_TABLE, SEQUENCE_SQL, source.temporary, err);
+    TRY(schema_check_new_name(statement->run.changed, name, source.temporary, err));
+    if (statement->compiled.select.root != NULL)
+        return create_from_query(statement, &source, err);
+    TRY(create_as_typed(statement, &source, &entry, err));
+    if (!entry->definition->autoincrement)
+        return STATUS_OK;
+    return schema_ensure_table(statement, SEQUENCE_TABLE, SEQUENCE_SQL, source.temporary, err);
+}

@@ -1,0 +1,267 @@
+/* Cutting a stream of rows into groups. */
+#include "storage/column/build/row_group_builder.h"
+
+#include "storage/column/paging.h"
+
+/* Enough for a full group of some sixty columns. */
+#define MAX_ALLOWANCE_BYTES (48 * MIB)
+
+/* A file's segments and dictionaries are read whole, perhaps under a far lower memory_limit. */
+#define MAX_STORED_SEGMENT_BYTES (4 * MIB)
+#define MIN_STEP_ROWS 8
+
+static Vector
+group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows, VectorBuffer *buffer)
+{
+    ColumnSegmentView view =
+        column_segment_view(&((const RowGroup *)group)->segments[column], first);
+
+    return column_segment_read(&view, NULL, nrows, buffer);
+}
+
+size_t
+row_group_builder_allowance(const Dsm *dsm, uint32_t nbuilders)
+{
+    /* Arrays that double, and the dictionaries, can take three times what is staged. */
+    return MIN(MAX_ALLOWANCE_BYTES, dsm_available_bytes(dsm) / 16 / nbuilders);
+}
+
+static void
+release_groups(void *argument)
+{
+    RowGroupBuilder *builder = argument;
+
+    for (uint32_t i = 0; i < builder->ngroups; i++)
+        block_release(builder->groups[i]);
+    for (uint32_t i = 0; i < builder->ncolumns; i++)
+        block_release(builder->columns[i].sealed);
+}
+
+Status
+row_group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbuilders, Store *store,
+                         RowGroupBuilder **created)
+{
+    size_t allowance_bytes = row_group_builder_allowance(context_dsm(parent), nbuilders);
+    MemoryContext *memory, *dictionaries;
+    RowGroupBuilder *builder;
+
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "group builder"));
+    TRY_ALLOC(dictionaries, context_create(memory, CONTEXT_ASET, "dictionaries"));
+    TRY_NEW(builder, memory);
+    builder->memory = memory;
+    builder->allowance_bytes = allowance_bytes;
+    builder->ncolumns = ncolumns;
+    builder->store = store;
+    builder->step_rows = store != NULL ? MIN_STEP_ROWS : BUILDER_STEP_ROWS;
+    builder->unstored_limit_bytes = dsm_available_bytes(context_dsm(parent)) / 8 / nbuilders;
+    for (size_t i = 0; i < LENGTH_OF(builder->buffers); i++)
+        TRY(vector_buffer_init(&builder->buffers[i], BUILDER_STEP_ROWS, memory));
+    TRY_NEW_ARRAY(builder->columns, ncolumns, memory);
+    for (uint32_t i = 0; i < ncolumns; i++)
+        builder->columns[i] = (ColumnBuilder){.memory = memory,
+                                              .scratch = &builder->buffers[1],
+                                              .dictionary.memory = dictionaries,
+                                              .dictionary_limit_bytes = allowance_bytes};
+    *created = builder;
+    return context_defer(memory, release_groups, builder);
+}
+
+Status
+row_group_builder_store(RowGroupBuilder *builder)
+{
+    builder->unstored_bytes = 0;
+    for (; builder->store != NULL && builder->nstored < builder->ngroups; builder->nstored++)
+        TRY(row_group_write(builder->groups[builder->nstored], builder->store));
+    return STATUS_OK;
+}
+
+static Status
+renumber_segments(RowGroupBuilder *builder, uint32_t column, Dictionary *dictionary,
+                  const uint32_t *renumbering)
+{
+    builder->columns[column].nunsealed = 0;
+    for (uint32_t i = builder->nstored; i < builder->ngroups; i++) {
+        ColumnSegment *segment = &builder->groups[i]->segments[column];
+
+        if (segment->coded)
+            TRY(column_segment_renumber(context_dsm(builder->memory), segment, dictionary,
+                                        renumbering));
+    }
+    return STATUS_OK;
+}
+
+static Status
+make_dictionary(ColumnBuilder *column, MemoryContext *scratch)
+{
+    DictionaryBuilder *entries = &column->dictionary;
+    uint32_t nbefore = column->sealed != NULL ? column->sealed->entries.nentries : 0, *renumbering;
+
+    block_release(column->sealed);
+    column->sealed = NULL;
+    context_free(entries->memory, column->renumbering, nbefore * sizeof *renumbering);
+    TRY(dictionary_finish(&entries, 1, scratch, &renumbering, &column->sealed));
+    TRY_ALLOC(column->renumbering,
+              context_copy(entries->memory, renumbering, entries->nentries * sizeof *renumbering));
+
+    /* A dictionary is read whole for any of its segments, so it has to be small. */
+    column->gave_up_coding |= entries->nentries > column->nunsealed / 16;
+    return STATUS_OK;
+}
+
+/* Seal and store the groups so far, without waiting for other builders. */
+static Status
+store_early(RowGroupBuilder *builder)
+{
+    MemoryContext *scratch;
+
+    TRY_ALLOC(scratch, context_create(builder->memory, CONTEXT_BUMP, "dictionary merge"));
+    for (uint32_t i = 0; i < builder->ncolumns; i++) {
+        ColumnBuilder *column = &builder->columns[i];
+
+        if (column->nunsealed == 0)
+            continue;
+        if (column->sealed == NULL ||
+            column->sealed->entries.nentries < column->dictionary.nentries)
+            TRY(make_dictionary(column, scratch));
+        TRY(renumber_segments(builder, i, column->sealed, column->renumbering));
+        context_reset(scratch);
+    }
+    context_delete(scratch);
+    return row_group_builder_store(builder);
+}
+
+Status
+row_group_builder_flush(RowGroupBuilder *builder, bool is_last)
+{
+    RowGroup **group;
+
+    if (builder->nstaged == 0)
+        return STATUS_OK;
+    TRY_APPEND(builder->groups, builder->ngroups, NULL, builder->memory);
+    group = &builder->groups[builder->ngroups - 1];
+    TRY(row_group_create(context_dsm(builder->memory), builder->nrows - builder->nstaged,
+                         builder->nstaged, builder->ncolumns, group));
+    for (uint32_t i = 0; i < builder->ncolumns; i++)
+        TRY(column_builder_flush(&builder->columns[i], is_last, &(*group)->segments[i]));
+    builder->nstaged = 0;
+    builder->unstored_bytes += row_group_size_bytes(*group);
+    if (builder->store != NULL && builder->unstored_bytes > builder->unstored_limit_bytes)
+        return store_early(builder);
+    return STATUS_OK;
+}
+
+/* For a file: whether a column has grown too large. Long strings also shorten the next step. */
+static bool
+pace_for_store(RowGroupBuilder *builder)
+{
+    uint32_t longest = 1;
+    bool is_full = false;
+
+    for (ColumnBuilder *column = builder->columns; column < builder->columns + builder->ncolumns;
+         column++) {
+        const MemoryContext *entries = column->staged.coded ? column->dictionary.bytes : NULL;
+        bool has_full_dictionary =
+            entries != NULL && context_bytes(entries) > MAX_STORED_SEGMENT_BYTES;
+
+        column->gave_up_coding |= has_full_dictionary;
+        is_full |= has_full_dictionary || column->staged.nbytes > MAX_STORED_SEGMENT_BYTES;
+        longest = MAX(longest, column->domain.max_length);
+    }
+    builder->step_rows = (uint32_t)MAX(
+        MIN_STEP_ROWS, MIN(BUILDER_STEP_ROWS, MAX_STORED_SEGMENT_BYTES / 8 / longest));
+    return is_full && builder->allowance_bytes != SIZE_MAX;
+}
+
+Status
+row_group_builder_add(RowGroupBuilder *builder, ColumnReader read, const void *source,
+                      uint32_t first, uint32_t nrows)
+{
+    while (nrows > 0) {
+        uint32_t count = MIN(MIN(nrows, builder->step_rows), ROW_GROUP_ROWS - builder->nstaged);
+        size_t staged_bytes = 0;
+
+        for (uint32_t i = 0; i < builder->ncolumns; i++) {
+            Vector vector = read(source, i, first, count, &builder->buffers[0]);
+
+            TRY(column_builder_add(&builder->columns[i], &vector, count));
+            staged_bytes += column_builder_staged_bytes(&builder->columns[i]);
+        }
+        builder->nrows += count;
+        builder->nstaged += count;
+        first += count;
+        nrows -= count;
+        if ((builder->store != NULL && pace_for_store(builder)) ||
+            builder->nstaged == ROW_GROUP_ROWS || staged_bytes > builder->allowance_bytes)
+            TRY(row_group_builder_flush(builder, false));
+    }
+    return STATUS_OK;
+}
+
+Status
+row_group_builder_copy(RowGroupBuilder *builder, const RowGroup *group, uint32_t first,
+                       uint32_t nrows)
+{
+    RowGroup *pinned;
+    Status status;
+
+    TRY(row_group_pin(context_dsm(builder->memory), group, &pinned));
+    status = row_group_builder_add(builder, group_read, pinned, first, nrows);
+    block_release(pinned);
+    return status;
+}
+
+/* Seal the first builder, and all the others that coded the column in the same layout. */
+static Status
+seal_alike(RowGroupBuilder *const *builders, uint32_t nbuilders, uint32_t column,
+           MemoryContext *memory)
+{
+    RowGroupBuilder **alike;
+    DictionaryBuilder **entries;
+    uint32_t **renumbering, nalike = 0;
+    Dictionary *dictionary = NULL;
+    Status status;
+
+    TRY_NEW_ARRAY(alike, nbuilders, memory);
+    TRY_NEW_ARRAY(entries, nbuilders, memory);
+    TRY_NEW_ARRAY(renumbering, nbuilders, memory);
+    for (uint32_t i = 0; i < nbuilders; i++) {
+        ColumnBuilder *candidate = &builders[i]->columns[column];
+
+        if (candidate->nunsealed > 0 &&
+            candidate->dictionary.layout == builders[0]->columns[column].dictionary.layout) {
+            alike[nalike] = builders[i];
+            entries[nalike++] = &candidate->dictionary;
+        }
+    }
+    status = dictionary_finish(entries, nalike, memory, renumbering, &dictionary);
+    for (uint32_t i = 0; i < nalike && status == STATUS_OK; i++)
+        status = renumber_segments(alike[i], column, dictionary, renumbering[i]);
+    block_release(dictionary);
+    return status;
+}
+
+Status
+row_group_builders_seal(RowGroupBuilder *const *builders, uint32_t nbuilders, uint32_t column)
+{
+    for (uint32_t i = 0; i < nbuilders; i++) {
+        MemoryContext *memory;
+        Status status;
+
+        if (builders[i]->columns[column].nunsealed == 0)
+            continue;
+        TRY_ALLOC(memory, context_create(builders[i]->memory, CONTEXT_BUMP, "dictionary merge"));
+        status = seal_alike(builders + i, nbuilders - i, column, memory);
+        context_delete(memory);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+Status
+row_group_builder_finish(RowGroupBuilder *builder)
+{
+    TRY(row_group_builder_flush(builder, true));
+    for (uint32_t column = 0; column < builder->ncolumns; column++)
+        TRY(row_group_builders_seal(&builder, 1, column));
+    return STATUS_OK;
+}

@@ -1,0 +1,160 @@
+/*
+ * The buffer cache: the life of a Stored, and the decoded contents that are kept for it in memory.
+ *
+ * The cache holds one reference to those contents and each reader another, so evicting is only
+ * letting go: what is in use lives on until its reader is done. The least recently used go first.
+ * The cache keeps to a share of memory_limit, and gives way further when queries have taken nearly
+ * all the rest.
+ */
+#include "storage/disk/disk.h"
+
+#define CACHE_SHARE_UNDER_PRESSURE 16
+#define RESIDENT_SHARE 8
+
+static void
+link_add(Link *list, Link *link)
+{
+    *link = (Link){list->next, list};
+    list->next->previous = link;
+    list->next = link;
+}
+
+static void
+link_remove(Link *link)
+{
+    link->next->previous = link->previous;
+    link->previous->next = link->next;
+}
+
+Status
+stored_create(Store *store, Extent extent, Stored **created)
+{
+    Stored *stored;
+
+    pthread_mutex_lock(&store->lock);
+    stored = context_alloc_zero(store->memory, sizeof *stored);
+    if (stored != NULL) {
+        if (extent.offset == 0) {
+            assert(store->is_current);
+            extent.offset = space_take(store, extent.stored_bytes);
+        }
+        *stored =
+            (Stored){.store = store, .references = 1, .epoch = store->epoch, .extent = extent};
+        link_add(&store->all, &stored->all);
+        store->nlive++;
+    }
+    pthread_mutex_unlock(&store->lock);
+    *created = stored;
+    return stored != NULL ? STATUS_OK : STATUS_NO_MEMORY;
+}
+
+Stored *
+stored_retain(Stored *stored)
+{
+    if (stored != NULL)
+        atomic_fetch_add_explicit(&stored->references, 1, memory_order_relaxed);
+    return stored;
+}
+
+/* Under the lock. */
+static void
+evict(Stored *stored)
+{
+    if (stored->cached == NULL)
+        return;
+    link_remove(&stored->recent);
+    stored->store->cached_bytes -= stored->cached_bytes;
+    block_release(stored->cached);
+    stored->cached = NULL;
+}
+
+void
+stored_release(Stored *stored)
+{
+    Store *store;
+
+    if (stored == NULL ||
+        atomic_fetch_sub_explicit(&stored->references, 1, memory_order_acq_rel) > 1)
+        return;
+    store = stored->store;
+    pthread_mutex_lock(&store->lock);
+    evict(stored);
+    link_remove(&stored->all);
+    store->nlive--;
+    store->resident_bytes -= stored->resident_bytes;
+    if (stored->epoch == store->epoch)
+        space_give(store, stored->extent);
+    else
+        store->nlive_earlier--;
+    context_free(store->memory, stored, sizeof *stored);
+    pthread_mutex_unlock(&store->lock);
+}
+
+static bool
+cache_is_too_large(const Store *store, size_t limit_bytes, size_t more_bytes)
+{
+    bool is_pressed = dsm_available_bytes(store->dsm) < limit_bytes / 8 + more_bytes;
+
+    return store->cached_bytes + more_bytes >
+           limit_bytes / (is_pressed ? CACHE_SHARE_UNDER_PRESSURE : CACHE_SHARE);
+}
+
+static void
+evict_until_fits(Store *store, size_t limit_bytes, size_t more_bytes)
+{
+    pthread_mutex_lock(&store->lock);
+    while (store->cached_bytes > 0 && cache_is_too_large(store, limit_bytes, more_bytes))
+        evict((Stored *)((char *)store->recent.previous - offsetof(Stored, recent)));
+    pthread_mutex_unlock(&store->lock);
+}
+
+void
+store_trim_cache(Store *store, size_t limit_bytes)
+{
+    evict_until_fits(store, limit_bytes, 0);
+}
+
+void
+cache_make_room(Store *store, size_t more_bytes)
+{
+    evict_until_fits(store, dsm_config(store->dsm).limit_bytes, more_bytes);
+}
+
+SharedBlock *
+cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes)
+{
+    Store *store = stored->store;
+    SharedBlock *payload;
+
+    pthread_mutex_lock(&store->lock);
+    if (stored->cached != NULL) {
+        link_remove(&stored->recent);
+    } else {
+        stored->cached = block_retain(offered);
+        stored->cached_bytes = offered_bytes;
+        store->cached_bytes += offered_bytes;
+    }
+    if (stored->cached != NULL)
+        link_add(&store->recent, &stored->recent);
+    payload = block_retain(stored->cached);
+    pthread_mutex_unlock(&store->lock);
+    return payload;
+}
+
+bool
+cache_claim_residence(Stored *stored, size_t extra_bytes)
+{
+    Store *store = stored->store;
+    size_t room_bytes = dsm_config(store->dsm).limit_bytes / RESIDENT_SHARE, size_bytes;
+    bool is_resident;
+
+    pthread_mutex_lock(&store->lock);
+    size_bytes = stored->extent.size_bytes + extra_bytes;
+    if (stored->resident_bytes == 0 && store->resident_bytes + size_bytes <= room_bytes) {
+        stored->resident_bytes = size_bytes;
+        store->resident_bytes += size_bytes;
+    }
+    is_resident = stored->resident_bytes > 0;
+    pthread_mutex_unlock(&store->lock);
+    return is_resident;
+}

@@ -1,0 +1,160 @@
+/* Reading and writing the file: its faults, and blocks with their compression and checksums. */
+#include "storage/disk/disk.h"
+
+#include "storage/io/file.h"
+#include "storage/vector/hash.h"
+
+#include <errno.h>
+#include <lz4.h>
+#include <unistd.h>
+
+Status
+disk_note(Store *store, Status status, const Error *fault, const Stored *at)
+{
+    pthread_mutex_lock(&store->lock);
+    store->fault = *fault;
+    store->fault_at = at;
+    pthread_mutex_unlock(&store->lock);
+    return status;
+}
+
+Status
+disk_note_damage(Store *store, const Stored *at)
+{
+    Error fault;
+
+    error_format(&fault, NO_OFFSET, "%.300s is damaged", store->path);
+    return disk_note(store, STATUS_CORRUPT, &fault, at);
+}
+
+static Status
+note_errno(Store *store, int number, const char *verb)
+{
+    Error fault;
+    Status status = error_from_errno(&fault, number, "cannot %s %.300s", verb, store->path);
+
+    return disk_note(store, status == STATUS_DISK_FULL ? status : STATUS_IO_ERROR, &fault, NULL);
+}
+
+Status
+store_report(Store *store, Status status, Error *err)
+{
+    if (status == STATUS_OK || status == STATUS_NO_MEMORY || status == STATUS_INTERRUPTED)
+        return status;
+    pthread_mutex_lock(&store->lock);
+    *err = store->fault;
+    pthread_mutex_unlock(&store->lock);
+    return status;
+}
+
+Status
+disk_write(Store *store, const void *bytes, size_t size_bytes, uint64_t offset)
+{
+    return file_write_at(store->fd, bytes, size_bytes, offset) ? STATUS_OK
+                                                               : note_errno(store, errno, "write");
+}
+
+Status
+disk_read(Store *store, void *bytes, size_t size_bytes, uint64_t offset, size_t *nread)
+{
+    ssize_t count = file_read_at(store->fd, bytes, size_bytes, offset);
+
+    if (count < 0)
+        return note_errno(store, errno, "read");
+    *nread = (size_t)count;
+    return STATUS_OK;
+}
+
+/* It is never tried again: after a failure the kernel may have dropped the pages and say "done". */
+Status
+disk_sync(Store *store)
+{
+    return fdatasync(store->fd) == 0 ? STATUS_OK : note_errno(store, errno, "sync");
+}
+
+Status
+stored_write(Store *store, const void *bytes, size_t size_bytes, MemoryContext *scratch,
+             Stored **stored)
+{
+    /* Compression that saves less than this is not worth undoing at every read. */
+    size_t room_bytes = size_bytes - size_bytes / 16;
+    Extent extent = {.stored_bytes = size_bytes, .size_bytes = size_bytes};
+    Status status;
+
+    if (size_bytes >= 16 && size_bytes <= LZ4_MAX_INPUT_SIZE) {
+        char *packed;
+        int npacked;
+
+        TRY_NEW_DIRTY(packed, room_bytes, scratch);
+        npacked = LZ4_compress_default(bytes, packed, (int)size_bytes, (int)room_bytes);
+        if (npacked > 0) {
+            bytes = packed;
+            extent.stored_bytes = (uint64_t)npacked;
+        }
+    }
+    extent.checksum = hash_bytes(bytes, extent.stored_bytes, 0);
+    TRY(stored_create(store, extent, stored));
+    status = disk_write(store, bytes, extent.stored_bytes, (*stored)->extent.offset);
+    if (status != STATUS_OK) {
+        stored_release(*stored);
+        *stored = NULL;
+    }
+    return status;
+}
+
+static Extent
+current_extent(Stored *stored)
+{
+    Extent extent;
+
+    pthread_mutex_lock(&stored->store->lock);
+    extent = stored->extent;
+    pthread_mutex_unlock(&stored->store->lock);
+    return extent;
+}
+
+static Status
+read_verified(Stored *stored, Extent extent, uint8_t *bytes)
+{
+    for (;;) {
+        uint64_t offset = extent.offset;
+        size_t nread;
+        Status status = disk_read(stored->store, bytes, extent.stored_bytes, offset, &nread);
+
+        if (status != STATUS_OK) {
+            Error fault;
+
+            return disk_note(stored->store, store_report(stored->store, status, &fault), &fault,
+                             stored);
+        }
+        if (nread == extent.stored_bytes && hash_bytes(bytes, nread, 0) == extent.checksum)
+            return STATUS_OK;
+
+        /* VACUUM may have moved the block while we read. */
+        extent = current_extent(stored);
+        if (extent.offset == offset)
+            return disk_note_damage(stored->store, stored);
+    }
+}
+
+Status
+stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size_t *size_bytes)
+{
+    Extent extent = current_extent(stored);
+    uint8_t *packed;
+
+    TRY_NEW_DIRTY(packed, extent.stored_bytes + STORED_PADDING_BYTES, scratch);
+    TRY(read_verified(stored, extent, packed));
+    *bytes = packed;
+    *size_bytes = extent.size_bytes;
+    if (extent.stored_bytes == extent.size_bytes)
+        return STATUS_OK;
+    if (extent.size_bytes > LZ4_MAX_INPUT_SIZE)
+        return disk_note_damage(stored->store, stored);
+    TRY_NEW_DIRTY(*bytes, extent.size_bytes + STORED_PADDING_BYTES, scratch);
+    if (LZ4_decompress_safe((char *)packed, (char *)*bytes, (int)extent.stored_bytes,
+                            (int)extent.size_bytes) != (int)extent.size_bytes)
+        return disk_note_damage(stored->store, stored);
+    context_free(scratch, packed, extent.stored_bytes + STORED_PADDING_BYTES);
+    return STATUS_OK;
+}

@@ -1,0 +1,96 @@
+/*
+ * Checking the tables of a file, naming the column in which a fault was met, and reading a table
+ * ahead of its use.
+ */
+#include "storage/column/paging.h"
+#include "storage/file/metadata.h"
+#include "storage/table/version.h"
+
+#include <stdio.h>
+
+static bool
+find_column(const Table *table, const Stored *stored, uint32_t *column)
+{
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+        for (*column = 0; *column < table->ncolumns; ++*column) {
+            const ColumnSegment *segment = &table_row_group(table, i)->segments[*column];
+
+            if (segment->stored == stored ||
+                (segment->coded && segment->dictionary->stored == stored))
+                return true;
+        }
+    }
+    return false;
+}
+
+Status
+store_check_table(const Table *table)
+{
+    Store *store = table->store;
+    const char *name = "?";
+    Error fault;
+
+    if (!table->is_damaged)
+        return STATUS_OK;
+    pthread_mutex_lock(&store->lock);
+    for (uint32_t i = 0; store->root != NULL && i < store->root->contents.nentries; i++) {
+        if (store->root->contents.entries[i].table == table)
+            name = store->root->contents.entries[i].name;
+    }
+    error_format(&fault, NO_OFFSET, "%.300s is damaged in the description of table %.128s",
+                 store->path, name);
+    pthread_mutex_unlock(&store->lock);
+    return disk_note(store, STATUS_CORRUPT, &fault, NULL);
+}
+
+void
+store_take_fault(Store *store, StoreFault *fault)
+{
+    pthread_mutex_lock(&store->lock);
+    *fault = (StoreFault){.error = store->fault};
+    for (uint32_t i = 0;
+         store->root != NULL && store->fault_at != NULL && i < store->root->contents.nentries;
+         i++) {
+        const StoreEntry *entry = &store->root->contents.entries[i];
+
+        if (entry->table != NULL && find_column(entry->table, store->fault_at, &fault->column)) {
+            snprintf(fault->table, sizeof fault->table, "%s", entry->name);
+            break;
+        }
+    }
+    pthread_mutex_unlock(&store->lock);
+}
+
+Status
+store_check_column(const Table *table, uint32_t column)
+{
+    const Dictionary *checked = NULL;
+
+    TRY(store_check_table(table));
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+        const ColumnSegment *segment = &table_row_group(table, i)->segments[column];
+
+        if (segment->stored == NULL)
+            continue;
+        TRY(column_segment_verify(segment, segment->coded && segment->dictionary != checked));
+        checked = segment->dictionary;
+    }
+    return STATUS_OK;
+}
+
+Status
+store_prewarm(const Table *table)
+{
+    size_t room_bytes = dsm_config(table->dsm).limit_bytes / CACHE_SHARE;
+
+    for (uint32_t i = 0; table->store != NULL && i < block_list_count(table->groups); i++) {
+        RowGroup *pinned;
+
+        if (row_group_size_bytes(table_row_group(table, i)) > room_bytes)
+            break;
+        room_bytes -= row_group_size_bytes(table_row_group(table, i));
+        TRY(row_group_pin(table->dsm, table_row_group(table, i), &pinned));
+        block_release(pinned);
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,61 @@
+/*
+ * Changing a table, by copy-on-write.
+ *
+ * Each function replaces the caller's reference with one to the changed version; if nobody else
+ * holds the old one, it is changed in place. One thread at a time may change the versions of a
+ * table. After a failure the reference is good only for releasing, so keep one to the version to go
+ * back to.
+ */
+#pragma once
+
+#include "storage/table/table.h"
+
+/* In amortised constant time. */
+Status table_append_row(Table **table, const Value *row);
+
+/* The row must exist. */
+Status table_delete(Table **table, uint64_t position);
+
+/* Set the listed columns of a row to values[0], values[1]... */
+Status table_update(Table **table, uint64_t position, const uint32_t *columns, uint32_t ncolumns,
+                    const Value *values);
+
+/*
+ * End a series of deletes and updates, before the version is scanned or shared. Positions after the
+ * last row become free again, as rowids do in SQLite.
+ */
+Status table_settle(Table **table);
+
+/* Move the rows of `added`, which has no tail and no deleted row, and is good only for releasing.
+ */
+Status table_append_table(Table **table, Table *added);
+
+/* Add a column before column `at`, holding `fill` in every row. */
+Status table_add_column(Table **table, uint32_t at, Value fill);
+
+/* Add a last column that numbers the positions from `first` on. */
+Status table_add_numbers(Table **table, int64_t first);
+Status table_drop_column(Table **table, uint32_t column);
+
+/* Close the gaps that deletes left, which changes positions, and merge small groups. */
+Status table_compact(Table **table, Cancel cancel, Error *err);
+
+/* Whether the deletes that made the settled `table` of `before` leave room worth reclaiming. */
+bool table_should_reclaim(const Table *table, const Table *before);
+
+/* Drop the groups that are wholly deleted, and rewrite those mostly so. This changes positions. */
+Status table_reclaim(Table **table, Cancel cancel, Error *err);
+
+typedef struct TableKey {
+    uint32_t ncolumns;
+    const uint32_t *columns;
+    const Collation *collations;
+} TableKey;
+
+/*
+ * Find a row, other than that at `ignored`, whose key equals that of `row`, which has a value for
+ * every column of the table. A key with a NULL equals none. The index behind this is built when it
+ * is first needed, and follows the table from then on.
+ */
+Status table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
+                  uint64_t *position, Cancel cancel, Error *err);
