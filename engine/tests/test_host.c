@@ -51,7 +51,9 @@ threads_come_when_needed_and_no_handler_ever(void **state)
 
     /* The other database's idle workers are not this one's. */
     expect(db, WITH_WORKERS "SELECT count(*) FROM generate_series(1, 500000)", "500000;");
-    assert_int_equal(count_threads(), nthreads + 3);
+
+    /* A worker that is done before the next is launched is used again, so there may be fewer. */
+    assert_in_range(count_threads(), nthreads + 1, nthreads + 3);
     for (int number = 1; number < (int)LENGTH_OF(before); number++) {
         sigaction(number, NULL, &after);
         assert_true(after.sa_handler == before[number].sa_handler);

@@ -1,4 +1,4 @@
--- @twice
+-- @large
 -- An aggregate that passes under the least memory_limit passes under every larger one.
 CREATE VIEW source AS
 SELECT value * 2654435761 % 1000000007 AS k, value AS v, printf('%040d', value * 7 % 10007) AS t

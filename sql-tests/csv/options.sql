@@ -1,5 +1,5 @@
 -- Options that overrule what is guessed of a file, and options that are wrong.
--- @twice
+-- @large
 -- @file latin.csv name\ncaf\xe9\n
 -- @file wide.csv \x00n\x00\n\x00\xe9\x00\n
 -- @row café

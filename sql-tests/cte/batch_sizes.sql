@@ -1,5 +1,5 @@
 -- A CTE keeps within the limit whether its rows come one at a time or are huge.
--- @twice
+-- @large
 SET memory_limit = '4MB';
 -- @row 100000|5000050000
 WITH RECURSIVE n(x) AS MATERIALIZED (SELECT 1 UNION ALL SELECT x + 1 FROM n WHERE x < 100000)

@@ -1,5 +1,5 @@
 -- EXPLAIN's names, expressions and figures.
--- @twice
+-- @large
 CREATE TABLE t AS SELECT value AS a, value % 10 AS b, 'row ' || value AS c FROM generate_series(1, 5000);
 
 -- @contains Seq Scan on t u

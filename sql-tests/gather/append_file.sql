@@ -1,4 +1,4 @@
--- @twice
+-- @large
 -- A file's morsels are not counted beforehand, and those of later inputs still come after them.
 COPY (SELECT value AS id FROM generate_series(1, 60000)) TO '$SCRATCH/ids.csv' (HEADER);
 -- @with morsel_size=100, max_parallel_workers_per_gather=3, parallel_setup_cost=0

@@ -1,5 +1,5 @@
 -- A join lists its spilled blocks in memory, so they must be few when the input dwarfs the limit.
--- @twice
+-- @large
 CREATE VIEW source AS
 SELECT value AS v, value * 2654435761 % 4294967291 AS k FROM generate_series(1, 600000);
 

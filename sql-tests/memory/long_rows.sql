@@ -1,5 +1,5 @@
 -- Batches shrink to keep within the limit when rows are long, or have many columns.
--- @twice
+-- @large
 CREATE VIEW texts AS
 SELECT value AS v, value * 79 % 1009 AS k, printf('%0*d', 8000 + value, value) || '.' AS t
 FROM generate_series(1, 700);

@@ -1,6 +1,6 @@
 -- The conditions of a scan are measured on a sample of the table's rows. The sample is taken in
 -- clusters of four neighbours, so a share that repeats every four rows is measured exactly.
--- @twice
+-- @large
 CREATE TABLE t AS SELECT value AS id, value % 4 AS q, nullif(value % 2, 0) AS odd,
     'a text that is too long to lie inline ' || (value % 4) AS s FROM generate_series(1, 32768);
 

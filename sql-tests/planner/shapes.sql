@@ -1,5 +1,5 @@
 -- The plans that the optimiser chooses, each beside its answer.
--- @twice
+-- @large
 CREATE TABLE fact AS SELECT value AS id, value % 1000 AS d, value % 7 AS e, value % 100 AS v
     FROM generate_series(1, 30000);
 CREATE TABLE dim AS SELECT value AS d, value % 10 AS kind, 'name ' || value AS name FROM generate_series(0, 899);

@@ -11,7 +11,8 @@
 
 const Config CONFIGS[NCONFIGS] = {
     /* The defaults, but for the one that depends on the machine. */
-    [CONFIG_BASE] = {"base", "max_parallel_workers_per_gather=1", REGION_ANY, .spills = false},
+    [CONFIG_BASE] = {"base", "max_parallel_workers_per_gather=1", REGION_ANY,
+                     .takes_large_scripts = true},
     {"serial", WORKERS(0) "vector_size=3, morsel_size=7, " MAIN_REGION("256MB"), REGION_AMPLE,
      .spills = false},
     {"pair",
@@ -25,10 +26,9 @@ const Config CONFIGS[NCONFIGS] = {
     {"general",
      WORKERS(1) "enable_fast_paths=off, morsel_size=1000, sort_tuple_context=aset, "
                 "dynamic_shared_memory_type=malloc, " MAIN_REGION("0"),
-     REGION_OFF, .spills = false},
-    [CONFIG_SPILL] = {"spill",
-                      WORKERS(0) "work_mem=64kB, temp_file_compression=off, " MAIN_REGION("auto"),
-                      REGION_ANY, .spills = true},
+     REGION_OFF, .takes_large_scripts = true},
+    {"spill", WORKERS(0) "work_mem=64kB, temp_file_compression=off, " MAIN_REGION("auto"),
+     REGION_ANY, .spills = true, .takes_large_scripts = true},
     {"tiny-spill",
      WORKERS(7) "work_mem=64kB, vector_size=17, morsel_size=40, " MAIN_REGION("256MB"),
      REGION_AMPLE, .spills = true},

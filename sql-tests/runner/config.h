@@ -14,11 +14,11 @@ typedef struct Config {
     RegionUse region;
     bool spills;
     bool is_on_file;
+    bool takes_large_scripts; /* tiny vectors or morsels would make those slow */
 } Config;
 
 #define NCONFIGS 8
 #define CONFIG_BASE 0
-#define CONFIG_SPILL 5
 
 extern const Config CONFIGS[NCONFIGS];
 

@@ -115,10 +115,10 @@ read_directive(Script *script, const char *line)
         next->is_unchecked = true;
     } else if (lexeme_is(name, "file")) {
         write_scratch_file(script, text);
-    } else if (!lexeme_is(name, "twice")) {
+    } else if (!lexeme_is(name, "large twice")) {
         fail_script(script, "unknown directive");
     }
-    script->has_directives |= !lexeme_is(name, "file twice");
+    script->has_directives |= !lexeme_is(name, "file large twice");
 }
 
 /* Run the statement under the settings of its @with, and put the old ones back. */
@@ -287,16 +287,23 @@ run_pieces(Script *script, const char *text)
     buffer_free(&expanded);
 }
 
+static bool
+is_marked_large(const char *text)
+{
+    return strstr(text, DIRECTIVE_MARK "large") != NULL ||
+           strstr(text, DIRECTIVE_MARK "twice") != NULL;
+}
+
 /* False, with `error` empty, if the script has no configuration to run in. */
 static bool
-script_open(Script *script, bool runs_twice, Buffer *error)
+script_open(Script *script, bool is_large, Buffer *error)
 {
     const char *temporary = getenv("TMPDIR");
 
     script->first = -1;
     for (int config = 0; config < NCONFIGS; config++) {
         if (!script->job->choices->configs[config] ||
-            (runs_twice && config != CONFIG_BASE && config != CONFIG_SPILL))
+            (is_large && !CONFIGS[config].takes_large_scripts))
             continue;
         job_note(script->job, 0, CONFIGS[config].name, "");
         script->dbs[config] = config_open(&CONFIGS[config], error);
@@ -346,7 +353,7 @@ script_run(ScriptJob *job)
     Buffer text = {0}, error = {0};
 
     if (job_read_file(job, &text)) {
-        if (script_open(&script, strstr(text.bytes, DIRECTIVE_MARK "twice") != NULL, &error))
+        if (script_open(&script, is_marked_large(text.bytes), &error))
             run_pieces(&script, text.bytes);
         else if (error.length > 0)
             fail_script(&script, error.bytes);

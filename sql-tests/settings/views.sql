@@ -1,5 +1,5 @@
 -- The views on memory agree with themselves and with the settings.
--- @twice
+-- @large
 CREATE TABLE t AS SELECT value AS a FROM generate_series(1, 20000);
 
 -- @empty
@@ -9,6 +9,7 @@ WHERE c.level <> coalesce(p.level + 1, 0) OR c.own_bytes > c.total_bytes OR c.to
 -- @row query
 SELECT DISTINCT lifetime FROM sheaf_memory_contexts ORDER BY 1;
 
+-- @with dynamic_shared_memory_main_size=auto
 -- @row lasting
 -- @row main
 SELECT DISTINCT source FROM sheaf_dsm_segments ORDER BY 1;

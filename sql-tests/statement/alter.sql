@@ -43,7 +43,7 @@ ALTER TABLE things ADD c;
 
 -- @error cannot drop PRIMARY KEY
 ALTER TABLE things DROP "the key";
--- @error
+-- @error cannot drop UNIQUE column
 ALTER TABLE things DROP b;
 CREATE VIEW needs_c AS SELECT c FROM things;
 -- @error error in view needs_c after drop column

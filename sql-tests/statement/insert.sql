@@ -26,7 +26,7 @@ CREATE TABLE defaults(k, a DEFAULT -1.5, b DEFAULT TRUE, c DEFAULT word, d DEFAU
     e TEXT DEFAULT (2 * 3), f DEFAULT x'01', g DEFAULT +4, h DEFAULT (abs(-2)), i DEFAULT NULL);
 INSERT INTO defaults(k) VALUES (1), (2);
 INSERT INTO defaults(k) SELECT value FROM generate_series(3, 9);
--- @error
+-- @error no such column: a
 CREATE TABLE bad(a, b DEFAULT (a));
 
 CREATE TABLE copied AS SELECT i, r, x, n, b, i + 1, CAST(i AS TEXT) AS "odd ""name""", i, 1 AS "select" FROM t;

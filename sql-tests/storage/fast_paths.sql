@@ -1,4 +1,4 @@
--- @twice
+-- @large
 -- What only a table of several full groups reaches.
 -- @with max_parallel_workers_per_gather=0
 CREATE TABLE t AS

@@ -1,4 +1,4 @@
--- @twice
+-- @large
 -- Whole groups are skipped by their bounds, and rows by the keys of a join.
 -- @with max_parallel_workers_per_gather=0
 CREATE TABLE t AS

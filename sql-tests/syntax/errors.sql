@@ -1,5 +1,5 @@
 -- Statements that are wrong, each with the message that says why.
--- @twice
+-- @large
 CREATE TABLE t(a UNIQUE, b);
 CREATE VIEW v AS SELECT a FROM t;
 -- @error DISTINCT aggregates must have exactly one argument

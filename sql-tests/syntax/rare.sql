@@ -1,5 +1,5 @@
 -- Forms that SQLite accepts and few people write.
--- @twice
+-- @large
 CREATE TABLE parent(id INTEGER PRIMARY KEY);
 CREATE TABLE t(a CONSTRAINT named NOT NULL,
                b REFERENCES parent MATCH simple ON DELETE NO ACTION DEFERRABLE INITIALLY IMMEDIATE,

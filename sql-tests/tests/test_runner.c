@@ -85,15 +85,17 @@ a_run_without_spills_proves_nothing(void **state)
 }
 
 static void
-a_script_that_runs_twice_still_spills(void **state)
+a_large_script_still_spills_and_runs_without_fast_paths(void **state)
 {
     (void)state;
-    write_file("twice.sql", "-- @twice\nSELECT n FROM generate_series(1, 20000) n ORDER BY -n;");
+    write_file("large.sql", "-- @large\nSELECT n FROM generate_series(1, 20000) n ORDER BY -n;");
 
-    Finished run = run_program("", ARGV("sql-test", "--prove", "--config", "spill", "twice.sql"));
+    Finished run = run_program("", ARGV("sql-test", "--prove", "--config", "spill", "large.sql"));
 
     assert_contains(run.out, "2 passed, 0 failed");
-    run = run_program("", ARGV("sql-test", "--config", "tiny", "twice.sql"));
+    run = run_program("", ARGV("sql-test", "--config", "general", "large.sql"));
+    assert_contains(run.out, "1 passed, 0 failed");
+    run = run_program("", ARGV("sql-test", "--config", "tiny", "large.sql"));
     assert_contains(run.out, "0 passed, 0 failed");
 }
 
@@ -153,7 +155,7 @@ main(void)
         cmocka_unit_test(every_directive_can_fail),
         cmocka_unit_test(a_hang_is_reported_with_its_statement),
         cmocka_unit_test(a_run_without_spills_proves_nothing),
-        cmocka_unit_test(a_script_that_runs_twice_still_spills),
+        cmocka_unit_test(a_large_script_still_spills_and_runs_without_fast_paths),
         cmocka_unit_test(logic_tests_are_read_by_their_rules),
         cmocka_unit_test(shrinking_keeps_only_what_fails),
     };

@@ -7,7 +7,15 @@ insert into t select x * 7919 % 1009, x, x, x, x, x, x, x, x, x, x, x, x, x, x, 
     x, x, x, x, x, x, x, x, x, x from generate_series(1, 1000) x;
 set work_mem = '32MB';
 select * from t order by a offset 100000;
+
+-- The threshold matters only if the sort's memory comes from malloc, and the thread's offset skips
+-- every row. So the sort runs again on malloc segments, with rows left to compare.
+set dynamic_shared_memory_main_size = 0;
+set dynamic_shared_memory_type = malloc;
+select * from t order by a offset 990;
 set glibc_malloc_max_trim_threshold = '64MB';
-select * from t order by a offset 100000;
-select * from t order by a offset 998;
+select * from t order by a offset 990;
+-- @contains From Main Region: 0kB
+-- @lacks From Fallback: 0kB
+explain analyze select * from t order by a offset 990;
 select * from generate_series(1, 10000);

@@ -1,5 +1,5 @@
 -- Windows that need no sort: aggregates over whole partitions of many rows, and row_number() OVER ().
--- @twice
+-- @large
 CREATE TABLE t (id INTEGER, k, name TEXT COLLATE NOCASE, v);
 INSERT INTO t SELECT value, CASE value % 5 WHEN 0 THEN NULL WHEN 1 THEN value % 7 * 1.0 ELSE value % 7 END,
                      CASE value % 2 WHEN 0 THEN 'Name ' ELSE 'NAME ' END || (value % 11),
@@ -51,9 +51,11 @@ SELECT id, row_number() OVER () FROM t WHERE id = 0 UNION ALL SELECT id, row_num
 SELECT id, (SELECT max(n) FROM (SELECT row_number() OVER () AS n FROM t b WHERE b.id < a.id)) FROM t a WHERE id < 4;
 
 -- It streams, so a LIMIT ends it.
+-- @with enable_fast_paths=on
 -- @row 1|1
 -- @row 2|2
 SELECT value, row_number() OVER () FROM generate_series(1, 1000000000000) LIMIT 2;
+-- @with enable_fast_paths=on
 -- @row 2
 SELECT count(*) FROM (SELECT row_number() OVER () AS n FROM generate_series(1, 1000000000000)) WHERE n < 3;
 SELECT id, n FROM (SELECT id, row_number() OVER () AS n FROM t WHERE v > 50) WHERE n = 3000;
