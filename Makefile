@@ -258,6 +258,7 @@ build/lint/%.ok: %.c .clang-tidy
 lint-scripts:
 	@clang-format --dry-run -Werror $(C_FILES)
 	scripts/check-layers
+	scripts/check-directives.py
 	shellcheck .ci/run $(filter-out %.py,$(wildcard scripts/*))
 	ruff check --quiet $(PYTHON_FILES) $(call files,$(LAYERS),*.py)
 	mypy --strict $(PYTHON_FILES)

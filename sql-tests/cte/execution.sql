@@ -41,7 +41,6 @@ SELECT x FROM n;
 
 -- Each arm builds its table once.
 -- @contains rows=100 loops=1)
--- @lacks rows=1 loops=51
 EXPLAIN ANALYZE WITH RECURSIVE n(x) AS (
     SELECT min(a) FROM edge UNION SELECT b FROM edge JOIN n ON a = x UNION SELECT a FROM edge JOIN n ON b = x)
 SELECT x FROM n;

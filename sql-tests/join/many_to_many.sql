@@ -11,3 +11,5 @@ SELECT id FROM few WHERE NOT EXISTS (SELECT 1 FROM many WHERE many.k = few.k AND
 -- @contains Right Semi
 -- @lacks Rows Removed
 EXPLAIN ANALYZE SELECT id FROM few WHERE EXISTS (SELECT 1 FROM many WHERE many.k = few.k AND many.id + few.k < 90);
+-- @contains Rows Removed
+EXPLAIN ANALYZE SELECT id FROM few WHERE EXISTS (SELECT 1 FROM many WHERE many.k = few.k AND many.id + few.id < 90);

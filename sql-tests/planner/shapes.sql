@@ -5,6 +5,9 @@ CREATE TABLE fact AS SELECT value AS id, value % 1000 AS d, value % 7 AS e, valu
 CREATE TABLE dim AS SELECT value AS d, value % 10 AS kind, 'name ' || value AS name FROM generate_series(0, 899);
 CREATE TABLE tag AS SELECT value AS kind, 'tag ' || value AS label FROM generate_series(0, 9);
 
+-- @contains Nested Loop
+EXPLAIN SELECT count(*) FROM tag, dim;
+
 -- No order of FROM leads to a product, and the big table is never built.
 -- @lacks Nested Loop
 -- @contains Hash Cond: (fact.d = dim.d)
@@ -23,6 +26,8 @@ EXPLAIN SELECT * FROM (SELECT d AS k FROM fact GROUP BY d UNION ALL SELECT d + 1
 EXPLAIN SELECT count(*) FROM fact, dim WHERE (fact.d = dim.d AND kind = 1 AND e = 1) OR (fact.d = dim.d AND kind = 2 AND e = 3);
 
 -- Outer joins that need not be.
+-- @contains Left Join
+EXPLAIN SELECT count(kind) FROM fact LEFT JOIN dim USING (d);
 -- @lacks Left Join
 EXPLAIN SELECT count(*) FROM fact LEFT JOIN dim USING (d) WHERE kind > 2;
 -- @contains Hash Anti Join

@@ -8,6 +8,9 @@ CREATE VIEW o AS SELECT * FROM t WHERE id <= 40 UNION ALL SELECT 0, 99, 1, 'z' U
 SELECT id, (SELECT max(n) FROM (SELECT count(*) AS n FROM t WHERE t.g = o.g GROUP BY v)) FROM o;
 -- @lacks SubPlan
 EXPLAIN SELECT id, (SELECT max(n) FROM (SELECT count(*) AS n FROM t WHERE t.g = o.g GROUP BY v)) FROM o;
+-- @with enable_fast_paths=off
+-- @contains SubPlan
+EXPLAIN SELECT id, (SELECT max(n) FROM (SELECT count(*) AS n FROM t WHERE t.g = o.g GROUP BY v)) FROM o;
 SELECT id, (SELECT count(*) FROM (SELECT DISTINCT v FROM t WHERE t.s = o.s AND o.id % 3)) FROM o;
 SELECT id FROM o WHERE EXISTS (SELECT 1 FROM t WHERE t.g = o.g GROUP BY v % 3 HAVING count(*) > o.v);
 SELECT id FROM o WHERE NOT EXISTS (SELECT 1 FROM t WHERE t.g IS o.g GROUP BY v HAVING sum(id) > 150);

@@ -7,6 +7,9 @@ INSERT INTO t SELECT value, nullif(value % 40, 7),
 SELECT id, (SELECT count(*) FROM t AS u WHERE u.g = t.g AND u.id < t.id) FROM t;
 -- @lacks SubPlan
 EXPLAIN SELECT id, (SELECT count(*) FROM t AS u WHERE u.g = t.g AND u.id < t.id) FROM t;
+-- @with enable_fast_paths=off
+-- @contains SubPlan
+EXPLAIN SELECT id, (SELECT count(*) FROM t AS u WHERE u.g = t.g AND u.id < t.id) FROM t;
 SELECT id, (SELECT u.id FROM t AS u WHERE u.g = t.g AND u.id < t.id ORDER BY u.id DESC LIMIT 1) FROM t;
 SELECT id, (SELECT max(u.id) + t.id FROM t AS u WHERE u.g = t.g AND (u.v > t.v OR t.v IS NULL)) FROM t;
 SELECT id, (SELECT count(*) FROM t AS u WHERE u.s = t.s AND u.s || '' <> t.s || '') FROM t WHERE id % 3 = 0;

@@ -64,6 +64,9 @@ SELECT (SELECT k, v FROM i);
 -- A subquery in ON is joined to the side that it names.
 -- @lacks SubPlan
 EXPLAIN SELECT id, s FROM o LEFT JOIN i ON i.k = o.k AND i.v = (SELECT max(v) FROM i AS j WHERE j.k = o.k);
+-- @with enable_fast_paths=off
+-- @contains SubPlan
+EXPLAIN SELECT id, s FROM o LEFT JOIN i ON i.k = o.k AND i.v = (SELECT max(v) FROM i AS j WHERE j.k = o.k);
 SELECT id, s FROM o FULL JOIN i ON i.k = o.k AND NOT EXISTS (SELECT 1 FROM i AS j WHERE j.k = i.k AND j.v > i.v);
 SELECT id, s FROM o LEFT JOIN i ON EXISTS (SELECT 1 FROM i AS j WHERE j.k = o.k AND j.v = i.v);
 SELECT id, sum((SELECT count(*) FROM i WHERE i.k = o.k)) OVER (ORDER BY id) FROM o;

@@ -7,6 +7,8 @@ insert into t select x * 7919 % 1009, x, x, x, x, x, x, x, x, x, x, x, x, x, x, 
     x, x, x, x, x, x, x, x, x, x from generate_series(1, 1000) x;
 set work_mem = '32MB';
 select * from t order by a offset 100000;
+-- @contains From Fallback: 0kB
+explain analyze select * from t order by a offset 100000;
 
 -- The threshold matters only if the sort's memory comes from malloc, and the thread's offset skips
 -- every row. So the sort runs again on malloc segments, with rows left to compare.

@@ -8,6 +8,10 @@ FROM generate_series(1, 5000);
 -- @lacks Rows Removed by Filter: 4920
 -- @with vector_size=64
 EXPLAIN ANALYZE SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM t) WHERE n <= 2;
+-- @with vector_size=64
+-- @with enable_fast_paths=off
+-- @contains Rows Removed by Filter: 4920
+EXPLAIN ANALYZE SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM t) WHERE n <= 2;
 
 SELECT * FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY k DESC, id) AS n FROM t) WHERE n <= 2;
 SELECT * FROM (SELECT id, rank() OVER (PARTITION BY g ORDER BY k) AS n FROM t) WHERE n < 4;

@@ -41,6 +41,9 @@ EXPLAIN SELECT sum(v) OVER (ORDER BY k) FROM t;
 -- @contains WindowAgg
 -- @lacks Sort Method
 EXPLAIN ANALYZE SELECT row_number() OVER () FROM t;
+-- @with enable_fast_paths=off
+-- @contains Sort Method
+EXPLAIN ANALYZE SELECT row_number() OVER () FROM t;
 SET parallel_setup_cost = 0;
 SET parallel_tuple_cost = 0;
 SET morsel_size = 500;
