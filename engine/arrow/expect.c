@@ -159,7 +159,7 @@ add_call(Walk *walk, const WindowFunction *function, const AggregateCall *argume
          const uint32_t *columns, uint32_t *output)
 {
     WindowCall plan = {function, .call = *arguments};
-    Call call = {.plan = &plan};
+    PreparedCall call = {.plan = &plan};
     uint32_t types[MAX_WINDOW_ARGS] = {0};
 
     TRY(add_exprs(walk, arguments->args, MIN(arguments->nargs, MAX_WINDOW_ARGS), columns, types));

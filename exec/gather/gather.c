@@ -1,11 +1,24 @@
 /*
  * Gather and Gather Merge: bring the batches of a parallel pipeline to one thread, in order.
  *
- * Each worker packs its batches into a ring of its own. The leader, which is the thread that asks
- * for rows, runs the pipeline too and emits its own batches without copying them. Every sender's
- * morsels rise, so the leader restores the serial order by always reading from the sender whose
- * last known morsel is lowest. A parallel sort emits disjoint key ranges as its morsels, so the
- * same comparison, one a batch, is all the merging that Gather Merge needs.
+ * The leader is the thread that asks for rows, in the end the caller of sheaf_step(). Each worker
+ * runs the pipeline and packs its batches into a ring of its own (sender.c, shm/ring.h), announcing
+ * each morsel as it begins it. The leader runs the pipeline too, and emits its own batches without
+ * copying them. Every thread's morsels rise, so the leader restores the serial order by always
+ * reading from the one whose last known morsel is lowest.
+ *
+ * A parallel sort emits key ranges that do not overlap as its morsels, so the same comparison, one
+ * a batch, is all the merging that Gather Merge needs. To go on with the example in
+ * exec/sort/sort.c, where the leader is worker 0:
+ *
+ *      the leader's own batch    morsel 1: Eve, Ann, Cy
+ *      the ring of worker 1      "morsel 0", a batch of Bob, Dee, Fay, and then it is closed
+ *
+ * Worker 1 has the lower morsel, so its batch is emitted first, as vectors that point into the
+ * ring. The next call gives that room back, finds the ring closed, and emits the leader's batch.
+ *
+ * Where sending rows would cost more than making them, the planner asks for no rings. The leader
+ * then runs the last pipeline alone, and the workers serve only the sorts and joins beneath it.
  *
  * Nobody waits for ever. The leader waits only for the sender with the lowest morsel, and only
  * while that ring is empty; so that sender is not waiting for room, and it publishes at the start
@@ -15,11 +28,11 @@
 #include "storage/vector/packed_batch.h"
 
 /* Where the leader stands with one sender; channel 0 is its own executor. */
-typedef struct Channel {
+typedef struct GatherChannel {
     RingReceiver receiver;
     uint64_t morsel; /* nothing earlier will come from it */
     bool is_open;
-} Channel;
+} GatherChannel;
 
 typedef struct Gather {
     Operator op;
@@ -29,14 +42,14 @@ typedef struct Gather {
 
     Exchange exchange;
     uint32_t max_senders;
-    Channel *channels;
+    GatherChannel *channels;
 
     /* The round in progress. */
     bool is_running;
     Job job;
     PipelineExecutor *executor;
     const Batch *own_batch; /* from the executor, and not yet emitted */
-    Channel *held;          /* whose message the last output lies in */
+    GatherChannel *held;    /* whose message the last output lies in */
     DsmSegment *attached;   /* or which segment, if it came by reference */
     Vector *columns;
 } Gather;
@@ -69,7 +82,8 @@ begin_round(Gather *gather, Error *err)
 {
     bool leader_works = gather->op.query->settings.leader_participation;
     uint64_t nmorsels = pipeline_morsels(gather->input);
-    uint32_t nsenders = (uint32_t)MIN(gather->max_senders, nmorsels - (leader_works && nmorsels));
+    uint64_t nleft_to_workers = leader_works && nmorsels > 0 ? nmorsels - 1 : nmorsels;
+    uint32_t nsenders = (uint32_t)MIN(gather->max_senders, nleft_to_workers);
     uint64_t first_morsel = pipeline_first_morsel(gather->input);
 
     for (uint32_t i = 1; i <= nsenders; i++)
@@ -87,6 +101,7 @@ begin_round(Gather *gather, Error *err)
     return STATUS_OK;
 }
 
+/* The last output has been used, so the sender may have its room back. */
 static void
 release_message(Gather *gather)
 {
@@ -115,13 +130,13 @@ end_round(Gather *gather)
     exchange_collect(&gather->exchange, gather->job.nlaunched, &gather->op.report.gather);
 }
 
-static Channel *
+static GatherChannel *
 earliest_channel(Gather *gather)
 {
-    Channel *earliest = NULL;
+    GatherChannel *earliest = NULL;
 
     for (uint32_t i = 0; i <= gather->job.nlaunched; i++) {
-        Channel *channel = &gather->channels[i];
+        GatherChannel *channel = &gather->channels[i];
 
         if (channel->is_open && (earliest == NULL || channel->morsel < earliest->morsel))
             earliest = channel;
@@ -130,9 +145,9 @@ earliest_channel(Gather *gather)
 }
 
 static Status
-advance_own_executor(Gather *gather, Error *err)
+make_own_batch(Gather *gather, Error *err)
 {
-    Channel *own = &gather->channels[0];
+    GatherChannel *own = &gather->channels[0];
     const Batch *batch;
 
     TRY(executor_next(gather->executor, &batch, err));
@@ -146,10 +161,10 @@ advance_own_executor(Gather *gather, Error *err)
 
 /* Act on the channel's next message; false if there is none yet. */
 static bool
-receive(Gather *gather, Channel *channel, Batch *output)
+receive(Gather *gather, GatherChannel *channel, Batch *output)
 {
     size_t size;
-    Message *message = (Message *)ring_peek(&channel->receiver, &size);
+    GatherMessage *message = (GatherMessage *)ring_peek(&channel->receiver, &size);
 
     if (message == NULL)
         return false;
@@ -171,27 +186,36 @@ receive(Gather *gather, Channel *channel, Batch *output)
 static Status
 gather_step(Gather *gather, Batch *output, Error *err)
 {
-    Channel *own = &gather->channels[0];
-    Channel *channel = earliest_channel(gather);
+    GatherChannel *own = &gather->channels[0];
+    GatherChannel *channel = earliest_channel(gather);
     bool has_round;
 
     if (channel == NULL) {
         end_round(gather);
         TRY(pipeline_next_round(gather->input, &has_round, err));
         gather->has_ended = !has_round;
-    } else if (channel == own && gather->own_batch != NULL) {
+        return STATUS_OK;
+    }
+    if (channel == own) {
+        if (gather->own_batch == NULL)
+            return make_own_batch(gather, err);
         output->columns = gather->own_batch->columns;
         output->nrows = gather->own_batch->nrows;
         gather->own_batch = NULL;
-    } else if (channel != own && ring_finished(&channel->receiver)) {
+        return STATUS_OK;
+    }
+    if (ring_finished(&channel->receiver)) {
         channel->is_open = false;
         return exchange_outcome(&gather->exchange, (uint32_t)(channel - own), err);
-    } else if (channel == own || !receive(gather, channel, output)) {
-        if (own->is_open && gather->own_batch == NULL)
-            return advance_own_executor(gather, err);
-        gather->op.report.gather.nreceiver_waits++;
-        latch_wait(gather->exchange.leader_latch);
     }
+    if (receive(gather, channel, output))
+        return STATUS_OK;
+
+    /* That ring is empty. The leader makes a batch of its own meanwhile, if it has none waiting. */
+    if (own->is_open && gather->own_batch == NULL)
+        return make_own_batch(gather, err);
+    gather->op.report.gather.nreceiver_waits++;
+    latch_wait(gather->exchange.leader_latch);
     return STATUS_OK;
 }
 
@@ -229,6 +253,9 @@ gather_stop(Operator *op)
 }
 
 const OperatorMethods gather_methods = {
-    sizeof(Gather),      sizeof(Cursor), .start = gather_start, .produce = gather_produce,
+    .operator_bytes = sizeof(Gather),
+    .cursor_bytes = sizeof(Cursor),
+    .start = gather_start,
+    .produce = gather_produce,
     .stop = gather_stop,
 };

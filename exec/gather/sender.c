@@ -1,4 +1,10 @@
-/* The workers' side of a Gather: see gather.c for the protocol. */
+/*
+ * The workers' side of a Gather: see gather.c for the protocol.
+ *
+ * A message becomes visible to the leader only when the ring is published. The ring does that by
+ * itself every few kilobytes, and the sender whenever the leader might otherwise wait in vain. A
+ * batch that is too large for the ring is packed into a DSM segment, and only its handle is sent.
+ */
 #include "exec/gather/sender.h"
 
 #include "storage/vector/packed_batch.h"
@@ -8,6 +14,9 @@
 
 /* A sender has at most this many batches out by reference: one being read, and the next. */
 #define MAX_SEGMENTS_OUT 2
+
+/* The rings together take no more than the free memory divided by this. */
+#define RINGS_MEMORY_DIVISOR 32
 
 struct Sender {
     Latch latch;
@@ -32,7 +41,7 @@ exchange_sender(const Exchange *exchange, uint32_t worker)
 Status
 exchange_create(Exchange *exchange, Operator *input, uint32_t nsenders, MemoryContext *memory)
 {
-    size_t affordable = dsm_available_bytes(context_dsm(memory)) / 32 / nsenders;
+    size_t affordable = dsm_available_bytes(context_dsm(memory)) / RINGS_MEMORY_DIVISOR / nsenders;
     size_t wanted = MIN(input->query->settings.tuple_queue_bytes, affordable);
     size_t capacity = MAX(RING_MIN_CAPACITY_BYTES, next_power_of_two(wanted + 1) / 2);
     size_t sender_bytes = sizeof(Sender) + ring_size(capacity);
@@ -41,7 +50,11 @@ exchange_create(Exchange *exchange, Operator *input, uint32_t nsenders, MemoryCo
     /* From 1 kB a chunk is aligned to a cache line, and at any usual ring size it is a segment. */
     TRY_NEW_DIRTY(shared, MAX(KIB, sizeof(Latch) + nsenders * sender_bytes), memory);
     memset(shared, 0, sizeof(Latch));
-    *exchange = (Exchange){input, (Latch *)shared, shared + sizeof(Latch), sender_bytes, capacity};
+    *exchange = (Exchange){.input = input,
+                           .leader_latch = (Latch *)shared,
+                           .senders = shared + sizeof(Latch),
+                           .sender_bytes = sender_bytes,
+                           .ring_capacity_bytes = capacity};
     return STATUS_OK;
 }
 
@@ -69,9 +82,9 @@ wait_for_leader(Sender *sender, Error *err)
 
 /* `batch`, if there is one, follows the message and brings it to `size` bytes. */
 static Status
-send_message(Sender *sender, Message message, const Batch *batch, size_t size, Error *err)
+send_message(Sender *sender, GatherMessage message, const Batch *batch, size_t size, Error *err)
 {
-    Message *room;
+    GatherMessage *room;
 
     while ((room = ring_reserve(&sender->ring, size)) == NULL)
         TRY(wait_for_leader(sender, err));
@@ -86,7 +99,7 @@ static Status
 send_by_reference(Sender *sender, const Batch *batch, size_t size, Error *err)
 {
     DsmSegment **segment = &sender->segments[sender->nby_reference % MAX_SEGMENTS_OUT];
-    Message message = {.kind = MESSAGE_SEGMENT};
+    GatherMessage message = {.kind = MESSAGE_SEGMENT};
 
     while (sender->nby_reference - atomic_load(&sender->nreleased) >= MAX_SEGMENTS_OUT)
         TRY(wait_for_leader(sender, err));
@@ -106,16 +119,16 @@ send_batch(Sender *sender, const Batch *batch, Error *err)
 {
     size_t size = batch_packed_size(batch);
 
-    if (sizeof(Message) + size > ring_max_message_bytes(sender->ring.ring))
+    if (sizeof(GatherMessage) + size > ring_max_message_bytes(sender->ring.ring))
         return send_by_reference(sender, batch, size, err);
-    return send_message(sender, (Message){.kind = MESSAGE_BATCH}, batch, sizeof(Message) + size,
-                        err);
+    return send_message(sender, (GatherMessage){.kind = MESSAGE_BATCH}, batch,
+                        sizeof(GatherMessage) + size, err);
 }
 
 static Status
-send_lane(Sender *sender, PipelineExecutor *executor, Error *err)
+send_batches(Sender *sender, PipelineExecutor *executor, Error *err)
 {
-    Message mark = {MESSAGE_MORSEL, .morsel = UINT64_MAX};
+    GatherMessage mark = {MESSAGE_MORSEL, .morsel = UINT64_MAX};
     uint32_t nidle = 0;
 
     for (;;) {
@@ -147,7 +160,7 @@ sender_run(void *argument, uint32_t worker, Error *err)
     error_clear(&sender->error);
     sender->status = executor_open(exchange->input, worker, &executor, &sender->error);
     if (sender->status == STATUS_OK)
-        sender->status = send_lane(sender, executor, &sender->error);
+        sender->status = send_batches(sender, executor, &sender->error);
     executor_close(executor);
     ring_close(&sender->ring);
     return STATUS_OK;

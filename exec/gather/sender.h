@@ -4,19 +4,19 @@
 #include "exec/pipeline.h"
 #include "shm/ring.h"
 
-typedef enum MessageKind {
+typedef enum GatherMessageKind {
     MESSAGE_MORSEL,  /* the sender has moved on to `morsel` */
     MESSAGE_BATCH,   /* a packed batch follows */
     MESSAGE_SEGMENT, /* a packed batch that is too large for the ring lies in `segment` */
-} MessageKind;
+} GatherMessageKind;
 
-typedef struct Message {
-    MessageKind kind;
+typedef struct GatherMessage {
+    GatherMessageKind kind;
     union {
         uint64_t morsel;
         DsmHandle segment;
     };
-} Message;
+} GatherMessage;
 
 typedef struct Sender Sender;
 
@@ -25,7 +25,7 @@ typedef struct Exchange {
     Operator *input;
     Latch *leader_latch;
     uint8_t *senders;
-    size_t sender_bytes;
+    size_t sender_bytes; /* of a Sender and the ring that follows it */
     size_t ring_capacity_bytes;
 } Exchange;
 

@@ -10,11 +10,16 @@ distance_if(const FrameBound *bound, FrameEdgeKind kind)
     return bound->kind == kind ? (uint64_t)bound->distance.integer : 0;
 }
 
-/* `keeps_state`: rows that have joined a frame which never loses any are not read again. */
-static Reach
+/*
+ * Where a frame's reach is not easily bounded, it is the whole partition. `keeps_state` is for an
+ * aggregate, which does not read again the rows of a frame that only grows.
+ */
+static CallReach
 frame_reach(const FrameRule *rule, bool keeps_state)
 {
-    Reach reach = {UNBOUNDED_ROWS, UNBOUNDED_ROWS, .marks_peers = frame_needs_peers(rule)};
+    CallReach reach = {.nbehind = UNBOUNDED_ROWS,
+                       .nahead = UNBOUNDED_ROWS,
+                       .needs_peers = frame_needs_peers(rule)};
     bool from_first = rule->start.kind == EDGE_UNBOUNDED_PRECEDING;
 
     if (rule->exclusion != EXCLUDE_NO_OTHERS || rule->end.kind == EDGE_UNBOUNDED_FOLLOWING ||
@@ -27,29 +32,30 @@ frame_reach(const FrameRule *rule, bool keeps_state)
             MAX(distance_if(&rule->start, EDGE_FOLLOWING), distance_if(&rule->end, EDGE_FOLLOWING));
     } else if (from_first && rule->end.kind == EDGE_CURRENT_ROW) {
         reach.nbehind = reach.nahead = 0;
-        reach.takes_peers = true;
+        reach.ends_with_peers = true;
     }
     return reach;
 }
 
-static Reach
-neighbour_reach(const Call *call, bool is_lag)
+/* Of lag or lead. A negative offset looks against the function's own direction. */
+static CallReach
+neighbour_reach(const PreparedCall *call, bool is_lag)
 {
     Domain offsets = call->plan->call.nargs > 1 ? call->domains[1] : domain_of_integers(1, 1);
     uint64_t along, against;
 
     if (!domain_within(offsets, MAY_BE_INTEGER) || !(offsets.types & MAY_BE_INTEGER))
-        return (Reach){.nbehind = UNBOUNDED_ROWS, .nahead = UNBOUNDED_ROWS};
+        return (CallReach){.nbehind = UNBOUNDED_ROWS, .nahead = UNBOUNDED_ROWS};
     along = (uint64_t)MAX(offsets.max, 0);
     against = -(uint64_t)MIN(offsets.min, 0);
-    return (Reach){.nbehind = is_lag ? along : against, .nahead = is_lag ? against : along};
+    return (CallReach){.nbehind = is_lag ? along : against, .nahead = is_lag ? against : along};
 }
 
-Reach
-call_reach(const Call *call)
+CallReach
+call_reach(const PreparedCall *call)
 {
     if (call->plan->function == NULL) {
-        Reach reach = frame_reach(&call->frame, true);
+        CallReach reach = frame_reach(&call->frame, true);
 
         if (frame_aggregate_needs_partition(call))
             reach.nahead = UNBOUNDED_ROWS;
@@ -57,15 +63,15 @@ call_reach(const Call *call)
     }
     switch (window_function_kind(call->plan->function)) {
     case WINDOW_ROW_NUMBER:
-        return (Reach){0};
+        return (CallReach){0};
     case WINDOW_RANK:
     case WINDOW_DENSE_RANK:
-        return (Reach){.marks_peers = true};
+        return (CallReach){.needs_peers = true};
     case WINDOW_PERCENT_RANK:
     case WINDOW_CUME_DIST:
-        return (Reach){.nahead = UNBOUNDED_ROWS, .marks_peers = true};
+        return (CallReach){.nahead = UNBOUNDED_ROWS, .needs_peers = true};
     case WINDOW_NTILE:
-        return (Reach){.nahead = UNBOUNDED_ROWS};
+        return (CallReach){.nahead = UNBOUNDED_ROWS};
     case WINDOW_LAG:
         return neighbour_reach(call, true);
     case WINDOW_LEAD:
@@ -76,7 +82,7 @@ call_reach(const Call *call)
 }
 
 Domain
-call_domain(const Call *call, uint64_t max_rows)
+call_domain(const PreparedCall *call, uint64_t max_rows)
 {
     const AggregateCall *plan = &call->plan->call;
     Domain null = domain_of_value(value_null());
@@ -99,27 +105,31 @@ call_domain(const Call *call, uint64_t max_rows)
 }
 
 Status
-call_open(CallState *state, const Call *call, MemoryContext *memory)
+call_open(WindowCallState *state, const PreparedCall *call, MemoryContext *memory)
 {
-    *state = (CallState){.call = call};
+    *state = (WindowCallState){.call = call};
     if (call->plan->function != NULL)
         return STATUS_OK;
     return frame_aggregate_open(call, memory, &state->aggregate);
 }
 
 static void
-evaluate_ranks(CallState *state, WindowKind kind, const Partition *partition, Span rows,
-               Value *results)
+evaluate_ranks(WindowCallState *state, WindowKind kind, const WindowPartition *partition,
+               RowSpan rows, Value *results)
 {
     uint64_t nrows = partition->end - partition->start;
     uint64_t rank = rows.start == partition->start ? 0 : state->rank;
 
     for (uint64_t index = rows.start; index < rows.end; index++) {
-        if (kind == WINDOW_ROW_NUMBER || partition_mark(partition, index) != MARK_PEER)
-            rank = kind == WINDOW_DENSE_RANK ? rank + 1
-                   : kind == WINDOW_CUME_DIST
-                       ? partition_group_end(partition, index) - partition->start
-                       : index - partition->start + 1;
+        /* Peers share a rank. That of cume_dist counts the rows up to the last of them. */
+        if (kind == WINDOW_ROW_NUMBER || partition_mark(partition, index) != MARK_PEER) {
+            if (kind == WINDOW_DENSE_RANK)
+                rank++;
+            else if (kind == WINDOW_CUME_DIST)
+                rank = partition_group_end(partition, index) - partition->start;
+            else
+                rank = index - partition->start + 1;
+        }
         if (kind == WINDOW_PERCENT_RANK)
             *results++ = value_real((double)(rank - 1) / (double)MAX(nrows - 1, 1));
         else if (kind == WINDOW_CUME_DIST)
@@ -132,7 +142,8 @@ evaluate_ranks(CallState *state, WindowKind kind, const Partition *partition, Sp
 
 /* The first row says how many tiles there are, and the first tiles take the odd rows. */
 static Status
-evaluate_tiles(const Call *call, const Partition *partition, Span rows, Value *results, Error *err)
+evaluate_tiles(const PreparedCall *call, const WindowPartition *partition, RowSpan rows,
+               Value *results, Error *err)
 {
     int64_t ntiles = value_to_integer(partition_value(partition, call->args[0], partition->start));
     uint64_t nrows = partition->end - partition->start, size, nlarge;
@@ -161,8 +172,8 @@ read_offset(Value value, int64_t *offset)
 }
 
 static void
-evaluate_neighbours(const Call *call, bool is_lag, const Partition *partition, Span rows,
-                    Value *results)
+evaluate_neighbours(const PreparedCall *call, bool is_lag, const WindowPartition *partition,
+                    RowSpan rows, Value *results)
 {
     uint32_t nargs = call->plan->call.nargs;
 
@@ -180,11 +191,10 @@ evaluate_neighbours(const Call *call, bool is_lag, const Partition *partition, S
     }
 }
 
-/* How many rows of the frame come before the one that first_value, last_value or nth_value wants.
- */
+/* How many rows of the frame precede the one that first_value, last_value or nth_value wants. */
 static Status
-count_skipped(const CallState *state, WindowKind kind, const Partition *partition, uint64_t index,
-              uint64_t *nskipped, Error *err)
+count_skipped(const WindowCallState *state, WindowKind kind, const WindowPartition *partition,
+              uint64_t index, uint64_t *nskipped, Error *err)
 {
     NumberText room;
     Value n;
@@ -206,19 +216,21 @@ count_skipped(const CallState *state, WindowKind kind, const Partition *partitio
 }
 
 static Status
-evaluate_frame_values(CallState *state, WindowKind kind, const Partition *partition, Span rows,
-                      Value *results, Error *err)
+evaluate_frame_values(WindowCallState *state, WindowKind kind, const WindowPartition *partition,
+                      RowSpan rows, Value *results, Error *err)
 {
-    const Call *call = state->call;
+    const PreparedCall *call = state->call;
 
     if (rows.start == partition->start)
         frame_restart(&state->walker, partition);
-    for (uint64_t index = rows.start, nskipped; index < rows.end; index++, results++) {
+    for (uint64_t index = rows.start; index < rows.end; index++, results++) {
+        uint64_t nskipped;
+
         frame_advance(&state->walker, &call->frame, partition, index);
         TRY(count_skipped(state, kind, partition, index, &nskipped, err));
         *results = value_null();
         for (uint32_t i = 0; i < frame_span_count(&call->frame); i++) {
-            Span span = state->walker.spans[i];
+            RowSpan span = state->walker.spans[i];
 
             if (nskipped < span.end - span.start) {
                 *results = partition_value(partition, call->args[0], span.start + nskipped);
@@ -231,8 +243,8 @@ evaluate_frame_values(CallState *state, WindowKind kind, const Partition *partit
 }
 
 Status
-call_evaluate(CallState *state, const Partition *partition, Span rows, Value *results,
-              MemoryContext *strings, Error *err)
+call_evaluate(WindowCallState *state, const WindowPartition *partition, RowSpan rows,
+              Value *results, MemoryContext *strings, Error *err)
 {
     WindowKind kind;
 

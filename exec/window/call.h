@@ -7,39 +7,39 @@
 #define UNBOUNDED_ROWS UINT64_MAX
 
 /* What threads share. Arguments are evaluated before the sort, so they are cells of the rows. */
-typedef struct Call {
+typedef struct PreparedCall {
     const WindowCall *plan;
     const Query *query;
     const Cell *args[MAX_WINDOW_ARGS];
     Domain domains[MAX_WINDOW_ARGS];
     const Cell *filter; /* or NULL */
     FrameRule frame;
-} Call;
+} PreparedCall;
 
 /* How far from a row its result may look, within its partition. */
-typedef struct Reach {
+typedef struct CallReach {
     uint64_t nbehind, nahead;
-    bool marks_peers; /* it tells peers from other rows */
-    bool takes_peers; /* `nahead` counts from the row's last peer */
-} Reach;
+    bool needs_peers;     /* the queue must mark where groups of peers begin */
+    bool ends_with_peers; /* it also looks ahead to the row's last peer */
+} CallReach;
 
 /* One thread's progress through a partition. */
-typedef struct CallState {
-    const Call *call;
+typedef struct WindowCallState {
+    const PreparedCall *call;
     FrameWalker walker;
     uint64_t rank; /* of the last row */
     struct FrameAggregate *aggregate;
-} CallState;
+} WindowCallState;
 
-/* Once the frame is known. */
-Reach call_reach(const Call *call);
-Domain call_domain(const Call *call, uint64_t max_rows);
+/* call_reach() needs `call->frame`, and call_domain() does not. */
+CallReach call_reach(const PreparedCall *call);
+Domain call_domain(const PreparedCall *call, uint64_t max_rows);
 
-Status call_open(CallState *state, const Call *call, MemoryContext *memory);
+Status call_open(WindowCallState *state, const PreparedCall *call, MemoryContext *memory);
 
 /*
  * The results for `rows`, which start the partition or follow those of the last time. Their bytes
  * lie in the queue's rows or in `strings`.
  */
-Status call_evaluate(CallState *state, const Partition *partition, Span rows, Value *results,
-                     MemoryContext *strings, Error *err);
+Status call_evaluate(WindowCallState *state, const WindowPartition *partition, RowSpan rows,
+                     Value *results, MemoryContext *strings, Error *err);

@@ -9,6 +9,7 @@ bound_init(FrameBound *bound, FrameEdge edge, FrameUnit unit, const char *name, 
 {
     NumberText room;
     Value value, number;
+    bool is_valid;
 
     *bound = (FrameBound){edge.kind, value_integer(0)};
     if (edge.kind != EDGE_PRECEDING && edge.kind != EDGE_FOLLOWING)
@@ -19,9 +20,11 @@ bound_init(FrameBound *bound, FrameEdge edge, FrameUnit unit, const char *name, 
         value = value_apply_affinity(value, AFFINITY_NUMERIC, &room);
     else if (value.type == TYPE_TEXT && number_parse(value.bytes, value.length, &number))
         value = number;
-    if (value.type == TYPE_INTEGER
-            ? value.integer < 0
-            : unit != FRAME_RANGE || value.type != TYPE_REAL || value.real < 0)
+    if (value.type == TYPE_INTEGER)
+        is_valid = value.integer >= 0;
+    else
+        is_valid = unit == FRAME_RANGE && value.type == TYPE_REAL && value.real >= 0;
+    if (!is_valid)
         return FAIL(err, STATUS_ERROR, "frame %s offset must be a non-negative %s", name,
                     unit == FRAME_RANGE ? "number" : "integer");
     bound->distance = value;
@@ -38,11 +41,11 @@ frame_rule_init(FrameRule *rule, const WindowCall *call, const Scope *scope, Mem
 }
 
 void
-frame_restart(FrameWalker *walker, const Partition *partition)
+frame_restart(FrameWalker *walker, const WindowPartition *partition)
 {
-    walker->peers = (Span){partition->start, partition->start};
+    walker->peers = (RowSpan){partition->start, partition->start};
     walker->ngroups = 0;
-    walker->start = walker->end = (GroupPlace){partition->start, 0};
+    walker->start = walker->end = (PeerGroupPlace){partition->start, 0};
 }
 
 /* `place` moved by the bound's distance, but not below 0. */
@@ -73,8 +76,8 @@ shift_value(const FrameRule *rule, Value value, Value distance)
  * PRECEDING is not let past the current row's peers, and an end that is FOLLOWING starts from them.
  */
 static void
-seek_value(GroupPlace *place, const FrameRule *rule, const FrameBound *bound, bool is_end,
-           const Partition *partition, Span peers)
+seek_value(PeerGroupPlace *place, const FrameRule *rule, const FrameBound *bound, bool is_end,
+           const WindowPartition *partition, RowSpan peers)
 {
     Value current = partition_value(partition, rule->key.cell, peers.start);
     uint64_t limit = is_end ? peers.end : peers.start;
@@ -100,11 +103,11 @@ seek_value(GroupPlace *place, const FrameRule *rule, const FrameBound *bound, bo
 
 /* The first row of the frame, or the one after its last. */
 static ALWAYS_INLINE uint64_t
-find_edge(FrameWalker *walker, const FrameRule *rule, bool is_end, const Partition *partition,
+find_edge(FrameWalker *walker, const FrameRule *rule, bool is_end, const WindowPartition *partition,
           uint64_t index)
 {
     const FrameBound *bound = is_end ? &rule->end : &rule->start;
-    GroupPlace *place = is_end ? &walker->end : &walker->start;
+    PeerGroupPlace *place = is_end ? &walker->end : &walker->start;
 
     if (bound->kind == EDGE_UNBOUNDED_PRECEDING)
         return partition->start;
@@ -127,19 +130,19 @@ find_edge(FrameWalker *walker, const FrameRule *rule, bool is_end, const Partiti
 }
 
 static uint64_t
-clamp(uint64_t index, Span span)
+clamp(uint64_t index, RowSpan span)
 {
     return MIN(MAX(index, span.start), span.end);
 }
 
-Span
-frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *partition,
+RowSpan
+frame_advance(FrameWalker *walker, const FrameRule *rule, const WindowPartition *partition,
               uint64_t index)
 {
-    Span whole, excluded = {index, index + 1};
+    RowSpan whole, excluded = {index, index + 1};
 
     if (index == walker->peers.end && frame_needs_peers(rule)) {
-        walker->peers = (Span){index, partition_group_end(partition, index)};
+        walker->peers = (RowSpan){index, partition_group_end(partition, index)};
         walker->ngroups++;
     }
     whole.start = find_edge(walker, rule, false, partition, index);
@@ -148,11 +151,14 @@ frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *parti
     walker->spans[0] = whole;
     if (rule->exclusion == EXCLUDE_NO_OTHERS)
         return whole;
+
+    /* The spans are the rows before the excluded ones, the current row if it stays, and the rest.
+     */
     if (rule->exclusion != EXCLUDE_CURRENT_ROW)
         excluded = walker->peers;
     walker->spans[0].end = clamp(excluded.start, whole);
     walker->spans[1].start = clamp(index, whole);
     walker->spans[1].end = clamp(index + (rule->exclusion == EXCLUDE_TIES), whole);
-    walker->spans[2] = (Span){clamp(excluded.end, whole), whole.end};
+    walker->spans[2] = (RowSpan){clamp(excluded.end, whole), whole.end};
     return whole;
 }

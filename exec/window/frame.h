@@ -12,9 +12,9 @@
 
 #define MAX_FRAME_SPANS 3
 
-typedef struct Span {
+typedef struct RowSpan {
     uint64_t start, end;
-} Span;
+} RowSpan;
 
 typedef struct FrameBound {
     FrameEdgeKind kind;
@@ -45,19 +45,19 @@ frame_needs_peers(const FrameRule *rule)
 }
 
 /* The start of a group of peers, and how many groups come before it. */
-typedef struct GroupPlace {
+typedef struct PeerGroupPlace {
     uint64_t index, number;
-} GroupPlace;
+} PeerGroupPlace;
 
 typedef struct FrameWalker {
-    Span peers;
+    RowSpan peers;
     uint64_t ngroups; /* up to and with `peers` */
-    GroupPlace start, end;
-    Span spans[MAX_FRAME_SPANS]; /* the frame, in order; any may be empty */
+    PeerGroupPlace start, end;
+    RowSpan spans[MAX_FRAME_SPANS]; /* the frame, in order; any may be empty */
 } FrameWalker;
 
-void frame_restart(FrameWalker *walker, const Partition *partition);
+void frame_restart(FrameWalker *walker, const WindowPartition *partition);
 
 /* Move to the frame of this row, and return it whole. Every group of peers is visited, in order. */
-Span frame_advance(FrameWalker *walker, const FrameRule *rule, const Partition *partition,
-                   uint64_t index);
+RowSpan frame_advance(FrameWalker *walker, const FrameRule *rule, const WindowPartition *partition,
+                      uint64_t index);

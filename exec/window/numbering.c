@@ -1,5 +1,10 @@
 /*
- * A window whose calls are all row_number() OVER (), which needs no row but the present one.
+ * The fast path streamed_row_number: a window whose calls are all row_number() OVER ().
+ *
+ * It serves that one shape, and is kept for more than its speed. The Window operator reads all its
+ * input before it emits a row, whereas this needs no row but the present one. So a LIMIT above it
+ * ends the query even if the source is endless, as a recursive CTE can be, just as in SQLite.
+ *
  * Counting is serial, so like Limit this is the source of one morsel, and reads a stream.
  */
 #include "exec/pipeline.h"

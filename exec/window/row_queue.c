@@ -40,7 +40,10 @@ copy_rows(RowQueue *queue, uint8_t **rows, size_t count)
     return STATUS_OK;
 }
 
-/* Mark each row but the first by where it first differs from the one before. */
+/*
+ * Mark each row but the first. A RowMark counts the ways in which a row differs from the one before
+ * it: in the whole key, and in the partition's part of it.
+ */
 static void
 mark_block(const RowQueue *queue, Rows rows, uint8_t *marks)
 {
@@ -89,7 +92,10 @@ row_queue_add(RowQueue *queue, Rows rows)
     return STATUS_OK;
 }
 
-/* Rows move only when that frees as many, so each moves about once. The last one marks the next. */
+/*
+ * Rows move to the front only when that frees as many, so each moves about once. The last row
+ * always stays, since the next one is marked by comparing with it.
+ */
 Status
 row_queue_release(RowQueue *queue, uint64_t index)
 {

@@ -15,10 +15,10 @@ typedef enum RowMark { MARK_PEER, MARK_NEW_GROUP, MARK_NEW_PARTITION } RowMark;
 typedef struct RowQueue {
     /* Set by the owner, with the rest zeroed. */
     const RowLayout *layout;
-    NormalisedKey key; /* peers agree in it */
-    uint64_t partition_bits;
-    MemoryContext *memory; /* an aset */
-    bool copies_rows;      /* those that it is given do not stay */
+    NormalisedKey key;       /* peers agree in it */
+    uint64_t partition_bits; /* and the rows of a partition in these first bits of it */
+    MemoryContext *memory;   /* an aset */
+    bool copies_rows;        /* those that it is given are soon overwritten */
 
     uint64_t start, end; /* the indexes that it holds */
     uint8_t **rows;
@@ -29,20 +29,21 @@ typedef struct RowQueue {
 } RowQueue;
 
 /* The rows of one partition, as far as they are known. */
-typedef struct Partition {
+typedef struct WindowPartition {
     const RowQueue *queue;
     uint64_t start, end;
-} Partition;
+} WindowPartition;
 
 static inline uint8_t *
-partition_row(const Partition *partition, uint64_t index)
+partition_row(const WindowPartition *partition, uint64_t index)
 {
     assert(index >= partition->queue->start && index < partition->end);
     return partition->queue->rows[index - partition->queue->start];
 }
 
+/* As cell_value(), with the commonest cells inlined. */
 static inline Value
-partition_value(const Partition *partition, const Cell *cell, uint64_t index)
+partition_value(const WindowPartition *partition, const Cell *cell, uint64_t index)
 {
     const uint8_t *row = partition_row(partition, index);
 
@@ -60,14 +61,14 @@ partition_value(const Partition *partition, const Cell *cell, uint64_t index)
 }
 
 static inline RowMark
-partition_mark(const Partition *partition, uint64_t index)
+partition_mark(const WindowPartition *partition, uint64_t index)
 {
     return partition->queue->marks[index - partition->queue->start];
 }
 
 /* Where the group of peers that holds this row ends. */
 static inline uint64_t
-partition_group_end(const Partition *partition, uint64_t index)
+partition_group_end(const WindowPartition *partition, uint64_t index)
 {
     do
         index++;

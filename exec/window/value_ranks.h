@@ -11,7 +11,7 @@ typedef struct ValueRanks {
     double *values; /* by slot */
     size_t *ranks;  /* by slot */
     double *sorted; /* by rank */
-    size_t *tree;   /* node i, from 1, counts the lowest set bit of i ranks that end at i - 1 */
+    size_t *tree;   /* node i, from 1, counts the present among the i & -i ranks below i */
     size_t npresent;
 } ValueRanks;
 

@@ -1,7 +1,31 @@
 /*
- * The Window operator. It sorts its input by partition and order, with whole partitions in each
- * morsel. A thread then feeds a morsel's rows through a queue, and emits each row, beside the
- * results of the calls, as soon as the queue holds all that those can look at.
+ * The Window operator.
+ *
+ * It sorts its input by PARTITION BY and then ORDER BY (exec/sort/sort.c), and asks that no morsel
+ * split a partition, so that threads work on morsels without hearing from each other. The calls'
+ * arguments are evaluated before the sort, and travel in its tuples.
+ *
+ * A thread feeds its morsel's tuples through a queue (row_queue.h), which marks where partitions
+ * and groups of peers begin; peers are rows that tie in ORDER BY. Each call has a reach (call.h):
+ * how far behind and ahead of a row its result may look. A row is ready, and is emitted beside its
+ * results, once the queue holds all that is within reach of it. It leaves the queue when no later
+ * row can reach it. Take lag(v) and lead(v) OVER (PARTITION BY g ORDER BY v), which reach one row
+ * each way, when five tuples have been read:
+ *
+ *      g  v     lag   lead
+ *      a  1     NULL  4      ready, since a later partition has begun
+ *      a  4     1     NULL   ready
+ *      b  2     NULL  3      ready, since the row after it is there
+ *      b  3     2     7      ready, and then kept for the lag of the next
+ *      b  7                  waits for another tuple, or for the end of the morsel
+ *
+ * So a partition that was spilled is held in memory only if a call, such as ntile(), needs all of
+ * it at once. call.c has the window functions, frame.c finds frames, and frame_aggregate.c keeps
+ * aggregates over them.
+ *
+ * Two kinds of window are planned without this operator (engine/planner/lower/lower_window.c):
+ * aggregates over whole partitions become a GROUP BY and a join, and row_number() OVER () just
+ * counts (numbering.c).
  */
 #include "exec/sort/sort.h"
 #include "exec/window/frame_aggregate.h"
@@ -10,32 +34,34 @@
 #define MAX_BATCH_STRING_BYTES (256 * KIB)
 #define ROWS_PER_STRING_CHECK 16
 
-typedef struct Window {
+/* A queue that holds more batches than this is to blame if memory runs out. */
+#define USUAL_QUEUE_BATCHES 4
+
+typedef struct WindowOperator {
     Operator base;
     Sorter *sorter;
     uint32_t ninput_columns;
-    Call *calls;
-    Reach reach;        /* of all the calls together */
+    PreparedCall *calls;
+    CallReach reach;    /* of all the calls together */
     bool makes_strings; /* some aggregate may yield TEXT or BLOBs */
-} Window;
+} WindowOperator;
 
 typedef struct WindowCursor {
     Cursor base;
     SortReader *reader; /* NULL if there are no rows */
     uint32_t capacity;  /* of a batch */
     RowQueue queue;
-    Partition partition;
+    WindowPartition partition;
     uint64_t next, ready; /* the rows from `next` to below `ready` can be emitted */
     bool is_reading;      /* the morsel may have more rows */
-    CallState *states;
+    WindowCallState *states;
     VectorBuffer *buffers;
     MemoryContext *strings;
 } WindowCursor;
 
-/* The keys are the partition's and then the order's; the values each call's arguments and filter.
- */
+/* Sort by the partition's keys and then the order's, and carry each call's arguments and filter. */
 static Status
-make_request(const Window *window, SortRequest *request)
+make_request(const WindowOperator *window, SortRequest *request)
 {
     const WindowPlan *plan = (const WindowPlan *)window->base.plan;
     MemoryContext *memory = window->base.memory;
@@ -73,18 +99,18 @@ make_request(const Window *window, SortRequest *request)
     return STATUS_OK;
 }
 
-/* `expr` is the sorter's number for the call's first argument, and then for the next call's. */
+/* `expr` is the number of the call's first argument among the sort's, and moves past its last. */
 static Status
-prepare_call(Window *window, uint32_t index, uint32_t *expr, Error *err)
+prepare_call(WindowOperator *window, uint32_t index, uint32_t *expr, Error *err)
 {
     Operator *op = &window->base;
     const WindowPlan *plan = (const WindowPlan *)op->plan;
     const TupleFormat *format = sorter_format(window->sorter);
     Domain *domain = &op->domains[window->ninput_columns + index];
-    Call *call = &window->calls[index];
-    Reach reach;
+    PreparedCall *call = &window->calls[index];
+    CallReach reach;
 
-    *call = (Call){.plan = &plan->calls[index], .query = op->query};
+    *call = (PreparedCall){.plan = &plan->calls[index], .query = op->query};
     for (uint32_t i = 0; i < call->plan->call.nargs; i++, (*expr)++) {
         call->args[i] = tuple_format_cell(format, *expr);
         call->domains[i] = format->exprs.domains[*expr];
@@ -102,8 +128,8 @@ prepare_call(Window *window, uint32_t index, uint32_t *expr, Error *err)
     reach = call_reach(call);
     window->reach.nbehind = MAX(window->reach.nbehind, reach.nbehind);
     window->reach.nahead = MAX(window->reach.nahead, reach.nahead);
-    window->reach.marks_peers |= reach.marks_peers;
-    window->reach.takes_peers |= reach.takes_peers;
+    window->reach.needs_peers |= reach.needs_peers;
+    window->reach.ends_with_peers |= reach.ends_with_peers;
     window->makes_strings |= call->plan->function == NULL && (domain->types & MAY_BE_STRING);
     return STATUS_OK;
 }
@@ -111,7 +137,7 @@ prepare_call(Window *window, uint32_t index, uint32_t *expr, Error *err)
 static Status
 window_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
-    Window *window = (Window *)op;
+    WindowOperator *window = (WindowOperator *)op;
     const WindowPlan *plan = (const WindowPlan *)op->plan;
     uint32_t expr = plan->npartition + plan->norder;
     SortRequest request;
@@ -123,6 +149,8 @@ window_start(Operator *op, const RuntimeFilter *filters, Error *err)
     TRY_NEW_DIRTY(window->calls, plan->ncalls, op->memory);
     for (uint32_t i = 0; i < plan->ncalls; i++)
         TRY(prepare_call(window, i, &expr, err));
+
+    /* After a spill the queues copy their rows, so the rest of the allowance may be needed. */
     if (!sorter_is_external(window->sorter))
         operator_keep_memory(op, sorter_needed_bytes(window->sorter));
     return STATUS_OK;
@@ -132,10 +160,10 @@ static Status
 window_open(Cursor *base, Error *err)
 {
     WindowCursor *cursor = (WindowCursor *)base;
-    const Window *window = (const Window *)base->op;
+    const WindowOperator *window = (const WindowOperator *)base->op;
     const WindowPlan *plan = (const WindowPlan *)base->op->plan;
     const TupleFormat *format = sorter_format(window->sorter);
-    uint32_t nmarked = plan->npartition + (window->reach.marks_peers ? plan->norder : 0);
+    uint32_t nmarked = plan->npartition + (window->reach.needs_peers ? plan->norder : 0);
     MemoryContext *memory;
 
     (void)err;
@@ -164,13 +192,14 @@ window_open(Cursor *base, Error *err)
 static Status
 read_rows(WindowCursor *cursor, Error *err)
 {
-    const Reach *reach = &((const Window *)cursor->base.op)->reach;
+    const CallReach *reach = &((const WindowOperator *)cursor->base.op)->reach;
     RowQueue *queue = &cursor->queue;
-    uint64_t next = cursor->next, known;
+    uint64_t first_reached = cursor->next - MIN(reach->nbehind, cursor->next);
+    uint64_t ready;
     Rows rows;
 
     TRY(query_check(cursor->base.op->query, err));
-    TRY(row_queue_release(queue, MAX(queue->last_partition, next - MIN(reach->nbehind, next))));
+    TRY(row_queue_release(queue, MAX(queue->last_partition, first_reached)));
     TRY(sort_reader_next(cursor->reader, &rows, err));
     cursor->is_reading = rows.count > 0;
     if (!cursor->is_reading) {
@@ -178,14 +207,19 @@ read_rows(WindowCursor *cursor, Error *err)
         return STATUS_OK;
     }
     TRY(row_queue_add(queue, rows));
-    known = queue->end - MIN(reach->nahead, queue->end);
-    cursor->ready =
-        MAX(queue->last_partition, reach->takes_peers ? MIN(known, queue->last_group) : known);
+
+    /* The last group of peers may yet grow, but every partition before the last is whole. */
+    ready = queue->end - MIN(reach->nahead, queue->end);
+    if (reach->ends_with_peers)
+        ready = MIN(ready, queue->last_group);
+    cursor->ready = MAX(ready, queue->last_partition);
+
+    /* The current partition was known only as far as the queue went. */
     cursor->partition.end = row_queue_next_partition(queue, MAX(cursor->partition.end, 1));
     return STATUS_OK;
 }
 
-/* Leaves no row ready only if no morsel is left. */
+/* Read, and claim further morsels, until some row is ready or no morsel is left. */
 static Status
 await_rows(WindowCursor *cursor, Error *err)
 {
@@ -208,15 +242,15 @@ await_rows(WindowCursor *cursor, Error *err)
 static Status
 evaluate_calls(WindowCursor *cursor, Error *err)
 {
-    const Window *window = (const Window *)cursor->base.op;
+    const WindowOperator *window = (const WindowOperator *)cursor->base.op;
     uint32_t ncalls = ((const WindowPlan *)window->base.plan)->ncalls;
     VectorBuffer *buffers = cursor->buffers + window->ninput_columns;
-    Partition *partition = &cursor->partition;
+    WindowPartition *partition = &cursor->partition;
     uint64_t first = cursor->next, end = MIN(cursor->ready, first + cursor->capacity);
 
     context_reset(cursor->strings);
     while (cursor->next < end) {
-        Span rows = {.start = cursor->next};
+        RowSpan rows = {.start = cursor->next};
 
         if (rows.start == partition->end) {
             partition->start = rows.start;
@@ -238,7 +272,7 @@ evaluate_calls(WindowCursor *cursor, Error *err)
 static Status
 emit_rows(WindowCursor *cursor, Error *err)
 {
-    const Window *window = (const Window *)cursor->base.op;
+    const WindowOperator *window = (const WindowOperator *)cursor->base.op;
     const RowQueue *queue = &cursor->queue;
     Batch *output = &cursor->base.output;
     uint64_t first;
@@ -269,7 +303,7 @@ window_produce(Cursor *base, Flow *flow, Error *err)
     uint64_t nheld = cursor->queue.end - cursor->queue.start;
 
     *flow = base->output.nrows > 0 ? FLOW_HAVE_MORE : FLOW_DONE;
-    if (status == STATUS_NO_MEMORY && nheld > (uint64_t)4 * cursor->capacity)
+    if (status == STATUS_NO_MEMORY && nheld > (uint64_t)USUAL_QUEUE_BATCHES * cursor->capacity)
         return FAIL(err, status,
                     "out of memory: a window function needs %llu or more rows of one partition at "
                     "once; raise memory_limit",
@@ -280,11 +314,11 @@ window_produce(Cursor *base, Flow *flow, Error *err)
 static void
 window_stop(Operator *op)
 {
-    sorter_report(((Window *)op)->sorter);
+    sorter_report(((WindowOperator *)op)->sorter);
 }
 
 const OperatorMethods window_methods = {
-    .operator_bytes = sizeof(Window),
+    .operator_bytes = sizeof(WindowOperator),
     .cursor_bytes = sizeof(WindowCursor),
     .start = window_start,
     .open = window_open,

@@ -20,6 +20,7 @@ SELECT id FROM t ORDER BY substr(url, 1, 30), k % 2, k * 0.5 DESC;
 -- @contains Sort Method: presorted
 -- @with morsel_size=100, parallel_setup_cost=0
 EXPLAIN ANALYZE SELECT * FROM t ORDER BY id / 7, id * 1.5;
+-- @contains Sort Method: radix sort
 -- @lacks presorted
 -- @with enable_fast_paths=off
 EXPLAIN ANALYZE SELECT * FROM t ORDER BY id;
@@ -30,6 +31,10 @@ SELECT id FROM t ORDER BY id DESC;
 SELECT id FROM t ORDER BY CASE id WHEN 4999 THEN 0 ELSE id END;
 SELECT id FROM t ORDER BY (id - 1) % 100, id;
 SELECT id FROM t ORDER BY (id - 1) % 2048, id;
+
+-- The check for order goes in blocks of 256 rows and tasks of 65,536, and must look across both.
+SELECT id FROM t ORDER BY id - (id > 256) * 2, id;
+SELECT value FROM generate_series(1, 66000) ORDER BY value - (value > 65536) * 2 LIMIT 5 OFFSET 65533;
 
 -- Each word of these keys parts only a few rows from the rest.
 CREATE TABLE stairs AS

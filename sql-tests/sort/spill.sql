@@ -7,6 +7,7 @@ FROM generate_series(1, 20000);
 -- @contains Sort Method: external merge
 -- @with work_mem=64kB
 EXPLAIN ANALYZE SELECT * FROM t ORDER BY k;
+-- @contains Sort Method: radix sort
 -- @lacks external merge
 -- @with work_mem=8MB
 EXPLAIN ANALYZE SELECT * FROM t ORDER BY k;

@@ -5,6 +5,10 @@ SELECT value AS id, nullif(value % 40, 7) AS g, 'group ' || (value % 37) AS name
        'a shared prefix ' || (value * 7919 % 5003) AS s
 FROM generate_series(1, 5000);
 
+-- @contains Rows Removed by Filter: 4920
+-- @with enable_fast_paths=off
+EXPLAIN ANALYZE SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM t) WHERE n <= 2;
+-- @contains WindowAgg
 -- @lacks Rows Removed by Filter: 4920
 -- @with vector_size=64
 EXPLAIN ANALYZE SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY g ORDER BY id) AS n FROM t) WHERE n <= 2;

@@ -38,6 +38,8 @@ EXPLAIN SELECT sum(v) OVER (RANGE CURRENT ROW EXCLUDE CURRENT ROW) FROM t;
 -- @contains WindowAgg
 EXPLAIN SELECT sum(v) OVER (ORDER BY k) FROM t;
 
+-- @contains Sort Method
+EXPLAIN ANALYZE SELECT row_number() OVER (ORDER BY k) FROM t;
 -- @contains WindowAgg
 -- @lacks Sort Method
 EXPLAIN ANALYZE SELECT row_number() OVER () FROM t;
