@@ -19,6 +19,7 @@
 #define MAX_CLIENTS 16
 #define BALANCES 977
 #define SQLITE_NAME "file:/accounts?vfs=memdb"
+#define SHEAF_FLAGS (SHEAF_OPEN_READWRITE | SHEAF_OPEN_CREATE | SHEAF_OPEN_NOMUTEX)
 #define SQLITE_FLAGS \
     (SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX)
 
@@ -130,7 +131,8 @@ main(int argc, char **argv)
 
     require(nrows > 0, "usage: point-reads [ROWS]");
     snprintf(load, sizeof load, LOAD, nrows, BALANCES);
-    require(sheaf_open(NULL, &db) == SHEAF_OK && sheaf_exec(db, load, NULL, NULL, NULL) == SHEAF_OK,
+    require(sheaf_open_v2(NULL, &db, SHEAF_FLAGS, NULL) == SHEAF_OK &&
+                sheaf_exec(db, load, NULL, NULL, NULL) == SHEAF_OK,
             "sheaf cannot load the table");
     require(sqlite3_open_v2(SQLITE_NAME, &peer, SQLITE_FLAGS, NULL) == SQLITE_OK &&
                 sqlite3_exec(peer, load, NULL, NULL, NULL) == SQLITE_OK,

@@ -78,8 +78,9 @@ run(Shell *shell, const Invocation *invocation)
     /* Without SA_RESTART, so that Ctrl-C also ends a wait for input or for a full pipe. */
     struct sigaction action = {.sa_handler = on_interrupt};
     bool has_script = has_stage(invocation, STAGE_SCRIPTS);
+    int flags = invocation->open_flags | SHEAF_OPEN_NOMUTEX;
 
-    if (sheaf_open_v2(invocation->database, &shell->db, invocation->open_flags, NULL) != SHEAF_OK) {
+    if (sheaf_open_v2(invocation->database, &shell->db, flags, NULL) != SHEAF_OK) {
         shell_error(shell, "%s", shell->db ? sheaf_errmsg(shell->db) : "out of memory");
         return EXIT_FAILURE;
     }

@@ -22,7 +22,7 @@ sheaf_data_count(sheaf_stmt *stmt)
     return sheaf_stmt_busy(stmt) ? sheaf_column_count(stmt) : 0;
 }
 
-static bool
+static ALWAYS_INLINE bool
 has_column(const Statement *statement, int column)
 {
     return statement_is_valid(statement) && (uint32_t)column < statement->compiled.ncolumns;

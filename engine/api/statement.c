@@ -65,17 +65,40 @@ step(Statement *statement, bool *has_row, Error *err)
     return statement->last_failure;
 }
 
+/* Most steps only move on in the batch at hand, and need none of the work of step(). */
+static bool
+step_within_batch(Statement *statement)
+{
+    Run *run = &statement->run;
+
+    if (run->batch == NULL || run->next == run->batch->nrows || statement->is_stepping)
+        return false;
+    if (statement->last_failure != STATUS_OK || statement->connection->status != STATUS_OK ||
+        atomic_load_explicit(run->query.interrupted, memory_order_relaxed))
+        return false;
+    run->next++;
+    run->row_number++;
+    return true;
+}
+
 int
 sheaf_step(sheaf_stmt *stmt)
 {
-    bool has_row = false;
-
     if (!statement_is_valid(stmt))
         return SHEAF_MISUSE;
     Connection *connection = stmt->connection;
-    int code = connection_leave(connection, step(stmt, &has_row, connection_enter(connection)));
+    int code = SHEAF_ROW;
 
-    return code != SHEAF_OK ? code : has_row ? SHEAF_ROW : SHEAF_DONE;
+    connection_lock(connection);
+    if (!step_within_batch(stmt)) {
+        bool has_row = false;
+
+        code = connection_leave(connection, step(stmt, &has_row, connection_enter(connection)));
+        if (code == SHEAF_OK)
+            code = has_row ? SHEAF_ROW : SHEAF_DONE;
+    }
+    connection_unlock(connection);
+    return code;
 }
 
 /* With the lock held. The failure of the last step becomes the connection's last error again. */
