@@ -166,7 +166,8 @@ find_or_add(Connection *connection, const char *name, int nargs, UserFunction **
     TRY(context_defer(connection->memory, destroy_at_close, function));
     function->connection = connection;
     function->host = (HostFunction){
-        .scalar = {name, .result_types = MAY_BE_ANY, .call = call_scalar, .takes_null = true},
+        .scalar = {name, .result_types = MAY_BE_ANY, .call = call_scalar, .is_from_host = true,
+                   .takes_null = true},
         .aggregate = {host_aggregate_function(name), run_aggregate},
         .older = connection->callbacks.functions,
         .nargs = nargs,

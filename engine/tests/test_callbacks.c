@@ -131,6 +131,13 @@ a_function_runs_within_a_step_on_its_thread(void **state)
     expect_no_call_between_steps(*state, &witness, "f(value)");
     expect(*state, "SELECT sum(f(value)) FROM generate_series(1, 400000)", "80000200000;");
     assert_int_equal(witness.nelsewhere, 0);
+
+    /* A join has the planner try its conditions on a sample of the rows. */
+    run(*state, "CREATE TABLE t AS SELECT value AS k FROM generate_series(1, 20000)");
+    witness.ncalls = 0;
+    assert_ok(
+        sheaf_finalize(prepare(*state, "SELECT 1 FROM t JOIN t u USING (k) WHERE f(t.k) > 5")));
+    assert_int_equal(witness.ncalls, 0);
 }
 
 static void

@@ -42,6 +42,7 @@ struct ScalarFunction {
     Status (*call)(FunctionCall *call, Value *result);
 
     bool is_volatile;    /* equal arguments can give different results */
+    bool is_from_host;   /* only a running query may call it, and not the planner */
     bool uses_collation; /* of its first argument that has one */
     bool takes_null;     /* otherwise a NULL argument gives NULL, without a call */
     uint8_t text_args;   /* bit i: a number as argument i arrives as its text */

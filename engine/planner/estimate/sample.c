@@ -77,6 +77,8 @@ refer_to_batch(void *state, const Expr *expr, const Expr **replacement)
     TableSample *sample = state;
     Expr *reference;
 
+    if (expr->kind == EXPR_FUNCTION && expr->call.function->is_from_host)
+        return STATUS_ERROR; /* so the condition keeps its guess */
     if (expr->kind != EXPR_COLUMN)
         return STATUS_OK;
     if (exprs_find(sample->references, expr) == NO_COLUMN)
