@@ -49,6 +49,13 @@ apply_setting(Shell *shell, const char *assignment)
     buffer_free(&error);
 }
 
+static void
+bail_everywhere(Shell *shell, const char *unused)
+{
+    (void)unused;
+    shell->bails = shell->bails_at_prompt = true;
+}
+
 /* Unlike --csv, sqlite3's -csv has no header unless it is asked for. */
 static void
 use_csv_without_header(Shell *shell, const char *format)
@@ -83,7 +90,7 @@ static const ShellOption OPTIONS[] = {
     {"markdown", STAGE_MODES, command_format, "markdown"},
     {"no-header", STAGE_MODES, command_header, "off"},
     {"set", STAGE_SETTINGS, apply_setting, NULL},
-    {"bail", STAGE_PARSE, command_bail, "on"},
+    {"bail", STAGE_PARSE, bail_everywhere, ""},
     {"echo", STAGE_PARSE, command_echo, "on"},
     {"check-sqlite", STAGE_PARSE, NULL, ""},
     {"readonly", STAGE_PARSE, NULL, ""},

@@ -43,12 +43,12 @@ void mode_set_separator(Shell *shell, const char *text);
 /* files.c */
 void command_include(Shell *shell, const char *arguments);
 void command_output(Shell *shell, const char *arguments);
+void command_dot_output(Shell *shell, const char *arguments);
 void command_copy(Shell *shell, const char *arguments);
 void command_edit(Shell *shell, const char *arguments);
 
 /* import.c */
 void command_import(Shell *shell, const char *arguments);
-void command_import_guessing(Shell *shell, const char *arguments);
 
 /* schema.c */
 void command_describe(Shell *shell, const char *arguments);

@@ -7,45 +7,22 @@
 
 #include "repl/commands/commands.h"
 
-/* Whether some word is like --bom or -x. */
-static bool
-has_option(const char *words)
-{
-    for (; *words; words += strspn(words, " \t")) {
-        size_t length = strcspn(words, " \t");
-
-        if (*words == '-' && length > 1 && !memchr(words, '.', length))
-            return true;
-        words += length;
-    }
-    return false;
-}
-
 /*
- * A file's name may have spaces without quotes, and a leading ~/ is the home directory. What
- * sqlite3 would take for a pipe or an option is refused, lest it become the name of a file.
+ * A file's name may have spaces without quotes, and a leading ~/ is the home directory. Returns the
+ * part of the arguments that is outside quotes.
  */
-static bool
-read_path(Shell *shell, const char *arguments, Buffer *path)
+static const char *
+read_path(const char *arguments, Buffer *path)
 {
     const char *home = getenv("HOME");
-    bool has_more;
 
-    if (*arguments == '\'' || *arguments == '"') {
+    if (*arguments == '\'' || *arguments == '"')
         command_take_word(&arguments, path);
-        has_more = *arguments;
-    } else {
-        if (home && starts_with(arguments, "~/"))
-            buffer_printf(path, "%s%s", home, arguments + 1);
-        else
-            buffer_put(path, arguments);
-        has_more = has_option(arguments);
-    }
-    if (!has_more && *buffer_text(path) != '|')
-        return true;
-    shell_error(shell, "expected only the name of a file; options and pipes are not supported");
-    buffer_free(path);
-    return false;
+    else if (home && starts_with(arguments, "~/"))
+        buffer_printf(path, "%s%s", home, arguments + 1);
+    else
+        buffer_put(path, arguments);
+    return arguments;
 }
 
 void
@@ -53,8 +30,7 @@ command_include(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
 
-    if (!read_path(shell, arguments, &path))
-        return;
+    read_path(arguments, &path);
     if (path.length > 0)
         script_run_file(shell, path.bytes);
     else
@@ -78,33 +54,62 @@ is_database(const char *path)
     return has_magic;
 }
 
-/* NULL, with the error reported, if it cannot be had. The words are those of sqlite3. */
-static FILE *
-open_output(Shell *shell, const char *path)
+static void
+redirect_to_path(Shell *shell, const char *path)
 {
     FILE *out = NULL;
 
     if (!*path || strcmp(path, "stdout") == 0)
-        return stdout;
-    if (strcmp(path, "stderr") == 0)
-        return stderr;
-    if (strcmp(path, "memory") == 0)
-        shell_error(shell, "output to memory is not supported; for a file, write ./memory");
+        out = stdout;
+    else if (*path == '|')
+        shell_error(shell, "output to a pipe is not supported");
     else if (is_database(path))
         shell_error(shell, "%s is a sheaf database, and is left as it is", path);
-    else if (!(out = fopen(strcmp(path, "off") == 0 ? "/dev/null" : path, "we")))
+    else if (!(out = fopen(path, "we")))
         shell_error(shell, "cannot open %s: %s", path, strerror(errno));
-    return out;
+    if (out)
+        shell_redirect(shell, out);
 }
 
 void
 command_output(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
-    FILE *out = read_path(shell, arguments, &path) ? open_output(shell, buffer_text(&path)) : NULL;
 
-    if (out)
-        shell_redirect(shell, out);
+    read_path(arguments, &path);
+    redirect_to_path(shell, buffer_text(&path));
+    buffer_free(&path);
+}
+
+/* Whether some word is like --bom or -x. */
+static bool
+has_option(const char *words)
+{
+    for (; *words; words += strspn(words, " \t")) {
+        size_t length = strcspn(words, " \t");
+
+        if (*words == '-' && length > 1 && !memchr(words, '.', length))
+            return true;
+        words += length;
+    }
+    return false;
+}
+
+/* What has a meaning of its own in sqlite3 must not become the name of a file. */
+void
+command_dot_output(Shell *shell, const char *arguments)
+{
+    Buffer path = {0};
+    const char *unquoted = read_path(arguments, &path);
+    const char *name = buffer_text(&path);
+
+    if (has_option(unquoted) || strcmp(name, "memory") == 0)
+        shell_error(shell,
+                    "expected only the name of a file; options and memory are not supported");
+    else if (strcmp(name, "stderr") == 0)
+        shell_redirect(shell, stderr);
+    else
+        redirect_to_path(shell, strcmp(name, "off") == 0 ? "/dev/null" : name);
     buffer_free(&path);
 }
 
@@ -163,8 +168,7 @@ command_edit(Shell *shell, const char *arguments)
     const char *temporary = getenv("TMPDIR");
     Buffer path = {0};
 
-    if (!read_path(shell, arguments, &path))
-        return;
+    read_path(arguments, &path);
     if (path.length > 0) {
         edit_and_run(shell, path.bytes, false);
         buffer_free(&path);

@@ -1,26 +1,25 @@
 /* \import and .import, which write the statement that loads a CSV file. */
 #include "repl/commands/commands.h"
 
-static bool
-table_exists(sheaf *db, const Buffer *quoted_name)
+#define NO_SKIP (-1)
+
+/* A query of all the table's columns; NULL if there is no such table. */
+static sheaf_stmt *
+prepare_columns(sheaf *db, const Buffer *quoted_name)
 {
     Buffer sql = {0};
     sheaf_stmt *stmt;
 
     buffer_printf(&sql, "SELECT * FROM %s", quoted_name->bytes);
-
-    bool exists = sheaf_prepare(db, sql.bytes, -1, &stmt, NULL) == SHEAF_OK;
-
-    sheaf_finalize(stmt);
+    sheaf_prepare(db, sql.bytes, -1, &stmt, NULL);
     buffer_free(&sql);
-    return exists;
+    return stmt;
 }
 
 typedef struct ImportRequest {
     Buffer file, table; /* quoted for SQL */
     Buffer delimiter;   /* likewise; empty if it is to be found */
-    long nskipped;
-    bool has_options;
+    long nskipped;      /* or NO_SKIP */
 } ImportRequest;
 
 static void
@@ -46,7 +45,6 @@ import_take_argument(ImportRequest *import, Buffer *word, const char **arguments
                      word->length);
         return true;
     }
-    import->has_options = true;
     if (command_is_option(text, "csv")) {
         import_set_delimiter(import, ",");
         return true;
@@ -67,56 +65,78 @@ import_append_options(const ImportRequest *import, bool is_new, Buffer *sql)
 {
     const char *arrow = is_new ? "=> " : "";
 
+    buffer_put(sql, is_new ? ", " : " (");
     buffer_printf(sql, "header %s%s, skip %s%ld", arrow, is_new ? "true" : "false", arrow,
-                  import->nskipped);
+                  import->nskipped == NO_SKIP ? 0 : import->nskipped);
     if (import->delimiter.length > 0)
         buffer_printf(sql, ", delimiter %s%s", arrow, import->delimiter.bytes);
     buffer_put(sql, ")");
 }
 
+/* The columns of a file without a header are named column1, column2 and so on. */
 static void
-import_file(Shell *shell, const char *arguments, bool may_guess)
+import_report_header(Shell *shell, const ImportRequest *import)
 {
-    ImportRequest import = {0};
-    Buffer word = {0}, sql = {0};
-    bool is_understood = true;
+    sheaf_stmt *columns = prepare_columns(shell->db, &import->table);
 
-    if (shell->style.separator.bytes || shell->style.format == &FORMAT_TABS)
-        import_set_delimiter(&import,
-                             shell->style.separator.bytes ? shell->style.separator.bytes : "\t");
-    while (is_understood && command_take_word(&arguments, &word))
-        is_understood = import_take_argument(&import, &word, &arguments);
-    if (is_understood && import.table.length > 0) {
-        bool is_new = !table_exists(shell->db, &import.table);
+    for (int i = 0; i < sheaf_column_count(columns); i++) {
+        const char *name = sheaf_column_name(columns, i);
+        char unnamed[sizeof "column2147483647"];
 
-        buffer_printf(&sql,
-                      is_new ? "CREATE TABLE %s AS SELECT * FROM read_csv(%s" : "COPY %s FROM %s",
-                      import.table.bytes, import.file.bytes);
-        if (may_guess && !import.has_options) {
-            buffer_put(&sql, is_new ? ")" : "");
-        } else {
-            buffer_put(&sql, is_new ? ", " : " (");
-            import_append_options(&import, is_new, &sql);
+        snprintf(unnamed, sizeof unnamed, "column%d", i + 1);
+        if (strcmp(name, unnamed) != 0) {
+            shell_notice(shell, "the line with \"%s\" is taken for a header, and names the columns",
+                         name);
+            break;
         }
-        statement_run(shell, sql.bytes);
-    } else {
-        shell_error(shell, "expected [--csv] [--colsep CHARACTER] [--skip N] FILE TABLE");
     }
-    buffer_free(&word);
+    sheaf_finalize(columns);
+}
+
+/* Without a delimiter sheaf finds out how the file is laid out, and --skip 1 means a header. */
+static void
+import_run(Shell *shell, const ImportRequest *import)
+{
+    bool follows_sqlite =
+        import->delimiter.length > 0 || (import->nskipped != NO_SKIP && import->nskipped != 1);
+    sheaf_stmt *columns = prepare_columns(shell->db, &import->table);
+    bool is_new = columns == NULL;
+    Buffer sql = {0};
+
+    sheaf_finalize(columns);
+    buffer_printf(&sql, is_new ? "CREATE TABLE %s AS SELECT * FROM read_csv(%s" : "COPY %s FROM %s",
+                  import->table.bytes, import->file.bytes);
+    if (follows_sqlite)
+        import_append_options(import, is_new, &sql);
+    else if (is_new)
+        buffer_put(&sql, ")");
+    else if (import->nskipped == 1)
+        buffer_put(&sql, " (HEADER)");
+    statement_run(shell, sql.bytes);
+    if (is_new && !follows_sqlite)
+        import_report_header(shell, import);
     buffer_free(&sql);
-    buffer_free(&import.file);
-    buffer_free(&import.table);
-    buffer_free(&import.delimiter);
 }
 
 void
 command_import(Shell *shell, const char *arguments)
 {
-    import_file(shell, arguments, false);
-}
+    ImportRequest import = {.nskipped = NO_SKIP};
+    Buffer word = {0};
+    bool is_understood = true;
 
-void
-command_import_guessing(Shell *shell, const char *arguments)
-{
-    import_file(shell, arguments, true);
+    if (shell->style.separator.bytes)
+        import_set_delimiter(&import, shell->style.separator.bytes);
+    else if (shell->style.format == &FORMAT_TABS)
+        import_set_delimiter(&import, "\t");
+    while (is_understood && command_take_word(&arguments, &word))
+        is_understood = import_take_argument(&import, &word, &arguments);
+    if (is_understood && import.table.length > 0)
+        import_run(shell, &import);
+    else
+        shell_error(shell, "expected [--csv] [--colsep CHARACTER] [--skip N] FILE TABLE");
+    buffer_free(&word);
+    buffer_free(&import.file);
+    buffer_free(&import.table);
+    buffer_free(&import.delimiter);
 }

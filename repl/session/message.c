@@ -100,6 +100,7 @@ shell_error_in(Shell *shell, const char *message, const char *sql, int offset)
     send_message(shell, &text);
     shell->nerrors++;
     shell->drops_input |= shell->bails;
+    shell->must_quit |= shell->bails && shell->bails_at_prompt;
 }
 
 void

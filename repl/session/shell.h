@@ -30,6 +30,7 @@ typedef struct Shell {
     bool shows_timing;
     bool echoes;
     bool bails;
+    bool bails_at_prompt; /* by --bail: a terminal may be fed by a script too */
     bool has_chosen_format;
     bool has_chosen_header;      /* else the format decides whether there is one */
     bool csv_lacks_header;       /* as in sqlite3, if the shell was called in sqlite3's way */

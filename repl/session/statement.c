@@ -1,7 +1,9 @@
 /* Runs one statement: prints its rows as they come, times it, and has it checked if asked to. */
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "repl/base/clock.h"
 #include "repl/base/display.h"
@@ -94,6 +96,17 @@ remember_query(Shell *shell, const char *sql)
     }
 }
 
+/* The library keeps SIGPIPE from its host, but `COPY t TO STDOUT` should end quietly at `| head`.
+ */
+static void
+end_if_reader_has_left(void)
+{
+    struct pollfd output = {.fd = STDOUT_FILENO};
+
+    if (poll(&output, 1, 0) > 0 && (output.revents & POLLERR))
+        raise(SIGPIPE);
+}
+
 static void
 execute(Shell *shell, const char *sql, Answer *answer)
 {
@@ -105,6 +118,8 @@ execute(Shell *shell, const char *sql, Answer *answer)
         if (shell_interrupted)
             shell_error(shell, "%s", answer->error);
     } else if (code != SHEAF_OK && code != SHEAF_DONE) {
+        if (code == SHEAF_IOERR)
+            end_if_reader_has_left();
         answer_fail(answer, code, sheaf_errmsg(shell->db));
         shell_error_in(shell, answer->error, sql, sheaf_error_offset(shell->db));
     }

@@ -143,14 +143,25 @@ a_dump_leaves_out_temporary_tables(void **state)
 }
 
 static void
-csv_files_are_imported(void **state)
+an_import_finds_a_header_and_says_so(void **state)
 {
     (void)state;
     write_file("it's.csv", "a,b\n1,x\n2,y\n");
-    assert_string_equal(
-        output_of(".import \"it's.csv\" t\n.import --csv --skip 1 \"it's.csv\" t\n"
-                  "\\copy t FROM 'it''s.csv' (HEADER)\nSELECT sum(a), max(b) FROM t;"),
-        "9,y\n");
+    write_file("swapped.csv", "b,a\nz,3\n");
+    write_file("bare.csv", "1,2\n3,4\n");
+
+    Finished run = run_shell(".import \"it's.csv\" t\n.import \"it's.csv\" t\n"
+                             "\\import --skip 1 swapped.csv t\n\\copy t FROM 'it''s.csv' (HEADER)\n"
+                             ".import --skip 1 \"it's.csv\" u\n.import bare.csv v\n"
+                             "SELECT count(*), sum(a), max(b) FROM t; SELECT sum(a) FROM u;"
+                             "SELECT sum(column1) FROM v;",
+                             "--csv", "--no-header");
+
+    assert_string_equal(run.out, "7,12,z\n3\n4\n");
+    assert_contains(run.err, "<stdin>:1: NOTICE: the line with \"a\" is taken for a header");
+    assert_contains(run.err, "<stdin>:2: NOTICE");
+    assert_contains(run.err, "<stdin>:5: NOTICE: the line with \"a\" is taken for a header");
+    assert_lacks(run.err, "column1\" is taken");
 }
 
 static void
@@ -167,10 +178,11 @@ an_import_follows_its_options(void **state)
     assert_string_equal(
         output_of("CREATE TABLE t(a, b);\n.separator ;\n.import parted.csv t\nSELECT b FROM t;"),
         "b\ny\n");
-    assert_string_equal(
-        output_of(
-            "\\import parted.csv t\n.import --colsep ; --skip 1 parted.csv t\nSELECT b FROM t;"),
-        "y\ny\n");
+    assert_string_equal(output_of(".import --colsep ; parted.csv t\n"
+                                  ".import --colsep ; --skip 1 parted.csv t\nSELECT b FROM t;"),
+                        "y\ny\n");
+    write_file("twice.csv", "a,b\nc,d\n1,2\n");
+    assert_string_equal(output_of(".import --csv --skip 1 twice.csv t\nSELECT d FROM t;"), "2\n");
 }
 
 #define THREE_TABLES                                                \
@@ -193,6 +205,9 @@ the_arguments_of_sqlite3s_commands_are_followed(void **state)
                         "a\tb;1\t?;");
     assert_string_equal(output_of(".output off\nSELECT 1;\n.output\nSELECT 2;"), "2\n");
     assert_int_equal(access("off", F_OK), -1);
+    assert_string_equal(output_of("\\o off\nSELECT 1;\n\\o the -x\nSELECT 2;"), "");
+    assert_string_equal(read_file("off"), "1\n");
+    assert_string_equal(read_file("the -x"), "2\n");
     assert_lacks(output_of(".help dump"), "sweep");
     assert_int_equal(run_shell(".exit 3\n.exit 4", "--csv").status, 3);
 }
@@ -375,7 +390,7 @@ main(void)
         cmocka_unit_test(a_dump_loads_into_sqlite),
         cmocka_unit_test(a_dump_and_a_check_keep_what_autoincrement_remembers),
         cmocka_unit_test(a_dump_leaves_out_temporary_tables),
-        cmocka_unit_test(csv_files_are_imported),
+        cmocka_unit_test(an_import_finds_a_header_and_says_so),
         cmocka_unit_test(an_import_follows_its_options),
         cmocka_unit_test(the_arguments_of_sqlite3s_commands_are_followed),
         cmocka_unit_test(what_sqlite3s_commands_do_beyond_that_is_refused),

@@ -56,7 +56,7 @@ enter(Terminal *terminal, const char *line)
 }
 
 static Terminal
-terminal_open(unsigned short ncolumns)
+terminal_start(const char *const *argv, unsigned short ncolumns)
 {
     Terminal terminal = {.master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)};
     struct winsize size = {.ws_row = 24, .ws_col = ncolumns};
@@ -66,10 +66,16 @@ terminal_open(unsigned short ncolumns)
 
     int slave = open(ptsname(terminal.master), O_RDWR | O_NOCTTY | O_CLOEXEC);
 
-    terminal.shell = spawn(ARGV("sheaf"), slave, slave, slave);
+    terminal.shell = spawn(argv, slave, slave, slave);
     close(slave);
     await(&terminal, PROMPT);
     return terminal;
+}
+
+static Terminal
+terminal_open(unsigned short ncolumns)
+{
+    return terminal_start(ARGV("sheaf"), ncolumns);
 }
 
 static int
@@ -148,6 +154,15 @@ the_prompt_lives_on_after_an_error(void **state)
     assert_lacks(enter(&terminal, "SELECT nope; SELECT 70 + 7;"), "77");
     assert_lacks(enter(&terminal, "SELECT 20 + 3;"), "77");
     assert_int_equal(terminal_close(&terminal, "exit\r"), 1);
+}
+
+static void
+the_option_to_bail_ends_the_prompt_too(void **state)
+{
+    Terminal terminal = terminal_start(ARGV("sheaf", "--bail"), 80);
+
+    (void)state;
+    assert_int_equal(terminal_close(&terminal, "SELECT nope;\r.exit 7\r"), 1);
 }
 
 static void
@@ -262,6 +277,7 @@ main(void)
         cmocka_unit_test(the_history_keeps_every_line_of_a_string),
         cmocka_unit_test(a_narrow_table_cuts_no_number),
         cmocka_unit_test(the_prompt_lives_on_after_an_error),
+        cmocka_unit_test(the_option_to_bail_ends_the_prompt_too),
         cmocka_unit_test(ctrl_c_clears_a_half_typed_statement),
         cmocka_unit_test(a_long_query_shows_progress_until_ctrl_c_cancels_the_line),
         cmocka_unit_test(a_pasted_script_runs),

@@ -161,27 +161,36 @@ each_answer_is_flushed_before_more_input_comes(void **state)
 }
 
 static void
+expect_quiet_end_with_reader(const char *format, const char *sql)
+{
+    int output[2], errors[2];
+    char byte;
+
+    assert_int_equal(pipe2(output, O_CLOEXEC) | pipe2(errors, O_CLOEXEC), 0);
+
+    /* The shell inherits this, whatever the tests were started with. */
+    void (*handler)(int) = signal(SIGPIPE, SIG_DFL);
+    pid_t child = spawn(ARGV("sheaf", format, "-c", sql), -1, output[1], errors[1]);
+
+    signal(SIGPIPE, handler);
+    close(output[1]);
+    close(errors[1]);
+    assert_int_equal(read(output[0], &byte, 1), 1);
+    close(output[0]);
+    assert_int_equal(await_exit(child), 128 + SIGPIPE);
+    assert_int_equal(read(errors[0], &byte, 1), 0);
+    close(errors[0]);
+}
+
+static void
 every_format_streams_and_ends_with_its_reader(void **state)
 {
     static const char *const FORMATS[] = {"--csv", "--json", "--markdown", "--no-header"};
 
     (void)state;
-    for (size_t i = 0; i < LENGTH_OF(FORMATS); i++) {
-        int output[2];
-        char byte;
-
-        assert_int_equal(pipe2(output, O_CLOEXEC), 0);
-
-        pid_t child = spawn(ARGV("sheaf", FORMATS[i], "-c", ENDLESS), -1, output[1], -1);
-
-        close(output[1]);
-        assert_int_equal(read(output[0], &byte, 1), 1);
-        close(output[0]);
-
-        int status = await_exit(child);
-
-        assert_true(status == 128 + SIGPIPE || status == 1); /* 1 where SIGPIPE is ignored */
-    }
+    for (size_t i = 0; i < LENGTH_OF(FORMATS); i++)
+        expect_quiet_end_with_reader(FORMATS[i], ENDLESS);
+    expect_quiet_end_with_reader("--csv", "COPY (" ENDLESS ") TO STDOUT");
 }
 
 static void
