@@ -208,7 +208,7 @@ savepoint_create(Connection *connection, const char *name)
 
     TRY_ALLOC(savepoint, context_alloc(connection->memory, sizeof *savepoint + name_bytes));
     memcpy(savepoint->name, name, name_bytes);
-    savepoint->catalog = transaction->catalog != NULL ? catalog_retain(transaction->catalog) : NULL;
+    savepoint->catalog = catalog_retain(transaction->catalog);
     savepoint->began_transaction = !transaction->is_open;
     transaction->is_open = true;
     savepoint->previous = transaction->savepoints;

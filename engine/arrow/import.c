@@ -5,7 +5,7 @@
 #include "engine/api/handle.h"
 #include "engine/arrow/reader.h"
 #include "engine/statement/schema.h"
-#include "storage/util/text_buffer.h"
+#include "storage/util/byte_buffer.h"
 
 #define SAVEPOINT_NAME "sheaf_arrow_import"
 #define ROWS_BETWEEN_CHECKS 1024
@@ -62,7 +62,7 @@ typedef enum Listing { LIST_NAMES, LIST_DECLARATIONS, LIST_PARAMETERS } Listing;
 static Status
 list_columns(const Import *import, Listing listing, char **list)
 {
-    TextBuffer text = {.memory = import->memory};
+    ByteBuffer text = {.memory = import->memory};
 
     for (uint32_t i = 0; i < import->ncolumns; i++) {
         const char *item = "?";

@@ -12,19 +12,34 @@ share_entries(Catalog *root, const Catalog *from, bool temporary)
         if (entry.definition->temporary != temporary)
             continue;
         atomic_fetch_add_explicit(&entry.definition->references, 1, memory_order_relaxed);
-        catalog_add(root, entry.definition, entry.data != NULL ? table_retain(entry.data) : NULL);
+        catalog_add(root, entry.definition, table_retain(entry.data));
     }
+}
+
+static void
+entry_release(CatalogEntry entry)
+{
+    definition_release(entry.definition);
+    table_release(entry.data);
+}
+
+static void
+finish_catalog(void *block)
+{
+    const Catalog *catalog = block;
+
+    for (uint32_t i = 0; i < catalog->nentries; i++)
+        entry_release(catalog->entries[i]);
 }
 
 Status
 catalog_create(Dsm *dsm, uint32_t capacity, Catalog **catalog)
 {
     size_t entries_bytes = ((size_t)capacity + CATALOG_SPARE_ENTRIES) * sizeof(CatalogEntry);
-    DsmSegment *segment;
 
-    TRY_ALLOC(segment, dsm_create(dsm, DSM_LASTING, sizeof(Catalog) + entries_bytes));
-    *catalog = dsm_address(segment);
-    **catalog = (Catalog){.references = 1, .segment = segment, .entries = (void *)(*catalog + 1)};
+    TRY_ALLOC(*catalog,
+              block_create(dsm, sizeof(Catalog) + entries_bytes, sizeof(Catalog), finish_catalog));
+    (*catalog)->entries = (CatalogEntry *)(*catalog + 1);
     return STATUS_OK;
 }
 
@@ -69,25 +84,13 @@ catalog_has_temporaries(const Catalog *catalog)
 Catalog *
 catalog_retain(Catalog *catalog)
 {
-    atomic_fetch_add_explicit(&catalog->references, 1, memory_order_relaxed);
-    return catalog;
-}
-
-static void
-entry_release(CatalogEntry entry)
-{
-    definition_release(entry.definition);
-    table_release(entry.data);
+    return block_retain(catalog);
 }
 
 void
 catalog_release(Catalog *catalog)
 {
-    if (catalog == NULL || atomic_fetch_sub(&catalog->references, 1) != 1)
-        return;
-    for (uint32_t i = 0; i < catalog->nentries; i++)
-        entry_release(catalog->entries[i]);
-    dsm_detach(catalog->segment);
+    block_release(catalog);
 }
 
 CatalogEntry *
@@ -95,7 +98,7 @@ catalog_add(Catalog *catalog, Definition *definition, Table *data)
 {
     CatalogEntry *entry = &catalog->entries[catalog->nentries++];
 
-    assert((size_t)((char *)(entry + 1) - (char *)catalog) <= dsm_size(catalog->segment));
+    assert((size_t)((char *)(entry + 1) - (char *)catalog) <= block_size_bytes(catalog));
     for (; !definition->temporary && entry > catalog->entries && entry[-1].definition->temporary;
          entry--)
         *entry = entry[-1];

@@ -16,6 +16,7 @@
 
 #include "engine/parser/ast.h"
 #include "shm/context.h"
+#include "storage/util/shared_block.h"
 
 typedef struct Table Table;
 
@@ -85,8 +86,7 @@ typedef struct SchemaVersion {
 } SchemaVersion;
 
 typedef struct Catalog {
-    _Atomic uint32_t references;
-    DsmSegment *segment;  /* holds the root and its entries */
+    SharedBlock block;    /* holds the root and its entries */
     int32_t user_version; /* for the PRAGMA of that name */
     SchemaVersion schema_version;
     uint32_t nentries;
@@ -106,8 +106,9 @@ Status catalog_combine(Dsm *dsm, const Catalog *main, const Catalog *temporary, 
 bool catalog_is_same(const Catalog *a, const Catalog *b);
 bool catalog_has_temporaries(const Catalog *catalog);
 
+/* Both allow NULL. */
 Catalog *catalog_retain(Catalog *catalog);
-void catalog_release(Catalog *catalog); /* NULL is allowed */
+void catalog_release(Catalog *catalog);
 
 /* These take over the caller's references. The caller gives the root a new schema version. */
 CatalogEntry *catalog_add(Catalog *catalog, Definition *definition, Table *data);

@@ -13,7 +13,7 @@ load_entry(Catalog *root, MemoryContext *definitions, const StoreEntry *entry, E
     Definition *definition;
 
     TRY(definition_create(definitions, &source, &definition, err));
-    catalog_add(root, definition, data != NULL ? table_retain(data) : NULL);
+    catalog_add(root, definition, table_retain(data));
     if ((entry->flags & ~ENTRY_HAS_HIDDEN_ROWID) != 0 ||
         (data != NULL) != (definition->kind == OBJECT_TABLE) ||
         (data != NULL && !table_is_damaged(data) &&

@@ -19,7 +19,7 @@ expr_text_is_full(const ExprPrinter *printer)
 }
 
 static void
-add_constant(TextBuffer *out, Value value)
+add_constant(ByteBuffer *out, Value value)
 {
     NumberText room;
 

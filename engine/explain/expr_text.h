@@ -4,7 +4,7 @@
 #include "engine/explain/writer.h"
 
 typedef struct ExprPrinter {
-    TextBuffer *out;
+    ByteBuffer *out;
     const uint32_t *subplan_numbers; /* by the Plan.id of a subquery's root */
     const struct LetScope *lets;
 } ExprPrinter;

@@ -189,7 +189,7 @@ write_json(Rendering *rendering, const OutlineNode *node, const Heading *heading
 }
 
 static void
-add_title(TextBuffer *line, const OutlineNode *node, const Heading *heading)
+add_title(ByteBuffer *line, const OutlineNode *node, const Heading *heading)
 {
     const JoinPlan *join = (const JoinPlan *)node->plan;
 
@@ -210,7 +210,7 @@ add_title(TextBuffer *line, const OutlineNode *node, const Heading *heading)
 }
 
 static void
-add_actuals(TextBuffer *line, Actuals actuals, bool timing)
+add_actuals(ByteBuffer *line, Actuals actuals, bool timing)
 {
     if (actuals.nloops == 0) {
         buffer_add(line, " (never executed)");
@@ -230,7 +230,7 @@ heading_write(Rendering *rendering, const OutlineNode *node, bool is_root)
 {
     const Explain *explain = rendering->explain;
     Heading heading = heading_of(explain, node);
-    TextBuffer *line = &rendering->scratch;
+    ByteBuffer *line = &rendering->scratch;
 
     if (explain->json) {
         write_json(rendering, node, &heading);

@@ -2,7 +2,7 @@
 #include "engine/explain/hint.h"
 
 static void
-add_set(TextBuffer *out, const char *name, size_t size_bytes)
+add_set(ByteBuffer *out, const char *name, size_t size_bytes)
 {
     /* Up to three significant bits, for a round figure. */
     size_t step = MAX(next_power_of_two(size_bytes) / 8, 64 * KIB);
@@ -11,7 +11,7 @@ add_set(TextBuffer *out, const char *name, size_t size_bytes)
 }
 
 static void
-add_spill_hint(const Explain *explain, TextBuffer *out)
+add_spill_hint(const Explain *explain, ByteBuffer *out)
 {
     const Query *query = explain->query;
     Dsm *dsm = context_dsm(query->memory);
@@ -39,7 +39,7 @@ add_spill_hint(const Explain *explain, TextBuffer *out)
 }
 
 void
-hint_add(const Explain *explain, TextBuffer *out)
+hint_add(const Explain *explain, ByteBuffer *out)
 {
     const Query *query = explain->query;
 

@@ -4,4 +4,4 @@
 #include "engine/explain/writer.h"
 
 /* Adds a sentence that ends in SET statements, or nothing if all went well. */
-void hint_add(const Explain *explain, TextBuffer *out);
+void hint_add(const Explain *explain, ByteBuffer *out);

@@ -8,7 +8,7 @@ typedef struct Rendering {
     const Explain *explain;
     const NodeStats *stats; /* by Plan.id; NULL without ANALYZE */
     Writer writer;
-    TextBuffer scratch;
+    ByteBuffer scratch;
     ExprPrinter printer; /* into `scratch` */
 
     /*

@@ -169,7 +169,7 @@ writer_item(Writer *writer, const char *text)
 Status
 writer_finish(Writer *writer, ExplainLines *result)
 {
-    TextBuffer *out = &writer->out;
+    ByteBuffer *out = &writer->out;
 
     writer_end_line(writer);
     *result = (ExplainLines){0};

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "engine/explain/explain.h"
-#include "storage/util/text_buffer.h"
+#include "storage/util/byte_buffer.h"
 
 /* A duration for printf(), whose own decimal point would follow the locale. */
 #define MILLISECONDS_FORMAT "%llu.%03llu"
@@ -17,7 +17,7 @@
     (unsigned long long)((ns) / 1000000), (unsigned long long)((ns) / 1000 % 1000)
 
 typedef struct Writer {
-    TextBuffer out;
+    ByteBuffer out;
     bool json;
     uint32_t indent;
     bool has_facts; /* on this line of text, or in this JSON object or array */

@@ -56,11 +56,7 @@ is_choice(SqlText sql, Token token, const char *choice, size_t length)
         return *choice == '_' || token.kind == (*choice == '#' ? TOKEN_NUMBER : TOKEN_STRING);
     if (*choice == ':') /* the second colon is part of the next token */
         return room == 1 && *text == ':' && token.end < sql.limit && text[1] == ':';
-    if (room != length)
-        return false;
-    while (length > 0 && ascii_lower(text[length - 1]) == choice[length - 1])
-        length--;
-    return length == 0;
+    return room == length && ascii_equal_nocase(text, choice, length);
 }
 
 /* Whether the habit starts at `token` and reaches to `offset`, or to the token before that. */

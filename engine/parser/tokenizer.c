@@ -271,12 +271,8 @@ token_next(SqlText sql, int32_t from)
 bool
 token_is_word(SqlText sql, Token token, const char *word)
 {
-    if (token.kind != TOKEN_WORD)
-        return false;
-    for (int32_t at = token.start; at < token.end; at++, word++)
-        if (ascii_lower(sql.bytes[at]) != ascii_lower(*word))
-            return false;
-    return *word == '\0';
+    return token.kind == TOKEN_WORD &&
+           ascii_is_word(sql.bytes + token.start, (size_t)(token.end - token.start), word);
 }
 
 uint32_t

@@ -123,10 +123,12 @@ shown_type(const char *declared)
 {
     static const char STANDARD[][8] = {"ANY", "BLOB", "INT", "INTEGER", "REAL", "TEXT"};
 
-    for (size_t i = 0; declared != NULL && i < LENGTH_OF(STANDARD); i++)
+    if (declared == NULL)
+        return value_from_string("");
+    for (size_t i = 0; i < LENGTH_OF(STANDARD); i++)
         if (name_equal(declared, STANDARD[i]))
             return value_from_string(STANDARD[i]);
-    return value_from_string(declared != NULL ? declared : "");
+    return value_from_string(declared);
 }
 
 static Status
@@ -236,9 +238,10 @@ journal_mode(Connection *connection, const char *wanted)
     static const char MODES[][9] = {"memory", "off", "delete", "persist", "truncate", "wal"};
     bool is_file = connection->database->store != NULL;
 
-    for (size_t i = 0; wanted != NULL && i < (is_file ? LENGTH_OF(MODES) : 2); i++)
-        if (name_equal(wanted, MODES[i]))
-            connection->journal_mode = MODES[i];
+    if (wanted != NULL)
+        for (size_t i = 0; i < (is_file ? LENGTH_OF(MODES) : 2); i++)
+            if (name_equal(wanted, MODES[i]))
+                connection->journal_mode = MODES[i];
     if (connection->journal_mode == NULL)
         return is_file ? "delete" : "memory";
     return connection->journal_mode;

@@ -87,6 +87,13 @@ next_power_of_two(uint64_t at_least)
     return at_least <= 1 ? 1 : (uint64_t)1 << bit_width(at_least - 1);
 }
 
+/* The fewest of 0, 1, 2, 4 or 8 bytes that hold every value from 0 to `max`. */
+static inline uint32_t
+byte_width(uint64_t max)
+{
+    return max == 0 ? 0 : (uint32_t)next_power_of_two((bit_width(max) + 7) / 8);
+}
+
 /* Read an unaligned little-endian integer of 0 to 8 bytes; a constant width makes it one load. */
 static ALWAYS_INLINE uint64_t
 load_unsigned(const void *from, size_t width_bytes)

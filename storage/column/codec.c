@@ -68,13 +68,13 @@ difference(int64_t a, int64_t b)
 }
 
 static ALWAYS_INLINE Packing
-measure(const int64_t *words, uint32_t count, bool as_differences)
+measure(const int64_t *words, uint32_t count, bool as_deltas)
 {
-    int64_t min = as_differences ? 0 : words[0], max = min;
+    int64_t min = as_deltas ? 0 : words[0], max = min;
     uint32_t nbits;
 
     for (uint32_t i = 1; i < count; i++) {
-        int64_t word = as_differences ? difference(words[i], words[i - 1]) : words[i];
+        int64_t word = as_deltas ? difference(words[i], words[i - 1]) : words[i];
 
         min = MIN(min, word);
         max = MAX(max, word);
@@ -100,11 +100,11 @@ pack_bits(uint8_t *to, const int64_t *words, uint32_t count, Packing packing)
 }
 
 static Status
-encode_words(const ColumnSegment *segment, ByteWriter *writer)
+encode_words(const ColumnSegment *segment, ByteBuffer *writer)
 {
     const void *from = (const uint8_t *)segment->payload + SEGMENT_WORDS_AT;
     uint32_t count = column_segment_word_count(segment), scale = NOT_DECIMAL;
-    Packing plain, stepwise;
+    Packing plain, deltas;
     int64_t *words;
     uint8_t *to;
 
@@ -114,19 +114,19 @@ encode_words(const ColumnSegment *segment, ByteWriter *writer)
     else
         packed_load(words, from, segment->width, 0, NULL, count);
     plain = measure(words, count, false);
-    stepwise = measure(words, count, true);
-    bytes_put_unsigned(writer, scale);
-    bytes_put_unsigned(writer, stepwise.nbits < plain.nbits);
-    if (stepwise.nbits < plain.nbits) {
-        bytes_put_signed(writer, words[0]);
+    deltas = measure(words, count, true);
+    buffer_add_varint(writer, scale);
+    buffer_add_varint(writer, deltas.nbits < plain.nbits);
+    if (deltas.nbits < plain.nbits) {
+        buffer_add_zigzag(writer, words[0]);
         for (uint32_t i = count - 1; i > 0; i--)
             words[i] = difference(words[i], words[i - 1]);
         words[0] = 0;
-        plain = stepwise;
+        plain = deltas;
     }
-    bytes_put_signed(writer, plain.reference);
-    bytes_put_unsigned(writer, plain.nbits);
-    TRY_ALLOC(to, bytes_extend(writer, divide_up((uint64_t)count * plain.nbits, 8)));
+    buffer_add_zigzag(writer, plain.reference);
+    buffer_add_varint(writer, plain.nbits);
+    TRY_ALLOC(to, buffer_extend(writer, divide_up((uint64_t)count * plain.nbits, 8)));
     pack_bits(to, words, count, plain);
     context_free(writer->memory, words, count * sizeof *words);
     return STATUS_OK;
@@ -140,22 +140,22 @@ rest_at(const ColumnSegment *segment)
 }
 
 Status
-column_segment_encode(const ColumnSegment *segment, ByteWriter *writer)
+column_segment_encode(const ColumnSegment *segment, ByteBuffer *writer)
 {
     TRY(encode_words(segment, writer));
-    bytes_put(writer, (const uint8_t *)segment->payload + rest_at(segment),
-              segment->size_bytes - rest_at(segment));
+    buffer_add_bytes(writer, (const uint8_t *)segment->payload + rest_at(segment),
+                     segment->size_bytes - rest_at(segment));
     return STATUS_OK;
 }
 
 static bool
 decode_words(ByteReader *reader, int64_t *words, uint32_t count)
 {
-    uint32_t scale = (uint32_t)bytes_take_unsigned(reader, MAX_PLACES + 1);
-    bool is_stepwise = bytes_take_unsigned(reader, 1);
-    uint64_t sum = is_stepwise ? (uint64_t)bytes_take_signed(reader) : 0;
-    uint64_t reference = (uint64_t)bytes_take_signed(reader);
-    size_t nbits = bytes_take_unsigned(reader, 64);
+    uint32_t scale = (uint32_t)bytes_take_varint(reader, MAX_PLACES + 1);
+    bool is_delta = bytes_take_varint(reader, 1);
+    uint64_t sum = is_delta ? (uint64_t)bytes_take_zigzag(reader) : 0;
+    uint64_t reference = (uint64_t)bytes_take_zigzag(reader);
+    size_t nbits = bytes_take_varint(reader, 64);
     const uint8_t *from = bytes_take(reader, divide_up(count * nbits, 8));
     uint64_t mask = bitmask_below(nbits);
 
@@ -163,10 +163,12 @@ decode_words(ByteReader *reader, int64_t *words, uint32_t count)
         return false;
     for (size_t i = 0, bit = 0; i < count; i++, bit += nbits)
         words[i] = (int64_t)((load_unsigned(from + bit / 8, 8) >> bit % 8 & mask) + reference);
-    for (uint32_t i = 0; is_stepwise && i < count; i++)
-        words[i] = (int64_t)(sum += (uint64_t)words[i]);
-    for (uint32_t i = 0; scale != NOT_DECIMAL && i < count; i++)
-        words[i] = bits_of_decimal(words[i], scale - 1);
+    if (is_delta)
+        for (uint32_t i = 0; i < count; i++)
+            words[i] = (int64_t)(sum += (uint64_t)words[i]);
+    if (scale != NOT_DECIMAL)
+        for (uint32_t i = 0; i < count; i++)
+            words[i] = bits_of_decimal(words[i], scale - 1);
     return true;
 }
 
@@ -182,7 +184,7 @@ words_are_in_bounds(const ColumnSegment *segment, const int64_t *words, const ui
         for (uint32_t i = 0; i < segment->nrows; i++)
             is_sound &= offsets[i] < segment->dictionary->entries.nentries;
     } else if (layout_is_string(segment->layout)) {
-        is_sound = offsets[segment->nrows] == nbytes && packed_width(nbytes) == segment->width;
+        is_sound = offsets[segment->nrows] == nbytes && byte_width(nbytes) == segment->width;
         for (uint32_t i = 0; i < segment->nrows; i++)
             is_sound &= offsets[i] <= offsets[i + 1] &&
                         offsets[i + 1] - offsets[i] <= segment->domain.max_length;
@@ -238,13 +240,15 @@ values_are_in_domain(const ColumnSegment *segment, const int64_t *words, SharedB
     if (segment->layout == LAYOUT_INTEGER)
         return is_sound && integers_are_in_domain(segment, words, view.nulls);
 
-    for (uint32_t i = 0; segment->layout == LAYOUT_REAL && i < segment->nrows; i++)
-        is_sound &= !isnan(((const double *)view.words)[i]) || (view.nulls && view.nulls[i]);
+    if (segment->layout == LAYOUT_REAL)
+        for (uint32_t i = 0; i < segment->nrows; i++)
+            is_sound &= !isnan(((const double *)view.words)[i]) || (view.nulls && view.nulls[i]);
 
     /* Without flags every value has the layout's type, and lengths have been checked. */
-    for (uint32_t i = 0; view.flags != NULL && i < segment->nrows; i++)
-        if (view.flags[i] != 0)
-            is_sound &= value_is_in(segment->domain, column_segment_get(&view, i));
+    if (view.flags != NULL)
+        for (uint32_t i = 0; i < segment->nrows; i++)
+            if (view.flags[i] != 0)
+                is_sound &= value_is_in(segment->domain, column_segment_get(&view, i));
     return is_sound;
 }
 
@@ -287,17 +291,17 @@ column_segment_decode(const ColumnSegment *segment, ByteReader *reader, MemoryCo
 }
 
 void
-dictionary_encode_entries(const Dictionary *dictionary, ByteWriter *writer)
+dictionary_encode_entries(const Dictionary *dictionary, ByteBuffer *writer)
 {
     for (uint32_t i = 0; i < dictionary->entries.nentries; i++) {
         Value value = vector_entry_value(&dictionary->entries, i);
 
-        bytes_put_unsigned(writer, value.type);
+        buffer_add_varint(writer, value.type);
         if (value_has_bytes(value)) {
-            bytes_put_unsigned(writer, value.length);
-            bytes_put(writer, value.bytes, value.length);
+            buffer_add_varint(writer, value.length);
+            buffer_add_bytes(writer, value.bytes, value.length);
         } else if (value.type != TYPE_NULL) {
-            bytes_put_signed(writer, value.integer);
+            buffer_add_zigzag(writer, value.integer);
         }
     }
 }
@@ -309,12 +313,12 @@ dictionary_decode_entries(Dictionary *dictionary, ByteReader *reader, MemoryCont
 
     TRY_NEW_ARRAY(values, dictionary->entries.nentries, scratch);
     for (Value *value = values; value < values + dictionary->entries.nentries; value++) {
-        value->type = (ValueType)bytes_take_unsigned(reader, TYPE_NULL);
+        value->type = (ValueType)bytes_take_varint(reader, TYPE_NULL);
         if (value_has_bytes(*value)) {
-            value->length = (uint32_t)bytes_take_unsigned(reader, VALUE_MAX_BYTES);
+            value->length = (uint32_t)bytes_take_varint(reader, VALUE_MAX_BYTES);
             value->bytes = (const char *)bytes_take(reader, value->length);
         } else if (value->type != TYPE_NULL) {
-            value->integer = bytes_take_signed(reader);
+            value->integer = bytes_take_zigzag(reader);
         }
         reader->has_failed |= !value_is_in(dictionary->domain, *value);
     }

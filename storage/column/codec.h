@@ -5,14 +5,14 @@
 #pragma once
 
 #include "storage/column/column_segment.h"
-#include "storage/util/bytes.h"
+#include "storage/util/byte_buffer.h"
 
-Status column_segment_encode(const ColumnSegment *segment, ByteWriter *writer);
+Status column_segment_encode(const ColumnSegment *segment, ByteBuffer *writer);
 
 /* `block` has the segment's size. */
 Status column_segment_decode(const ColumnSegment *segment, ByteReader *reader,
                              MemoryContext *scratch, SharedBlock *block);
 
-void dictionary_encode_entries(const Dictionary *dictionary, ByteWriter *writer);
+void dictionary_encode_entries(const Dictionary *dictionary, ByteBuffer *writer);
 Status dictionary_decode_entries(Dictionary *dictionary, ByteReader *reader,
                                  MemoryContext *scratch);

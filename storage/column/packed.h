@@ -8,13 +8,6 @@
 
 #include "shm/base/compiler.h"
 
-/* The narrowest width that holds 0 to `max`. */
-static inline uint32_t
-packed_width(uint64_t max)
-{
-    return max == 0 ? 0 : (uint32_t)next_power_of_two((bit_width(max) + 7) / 8);
-}
-
 static ALWAYS_INLINE uint64_t
 packed_get(const void *words, uint32_t width, size_t index)
 {

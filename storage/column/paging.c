@@ -148,11 +148,11 @@ dictionary_pin(Dictionary *dictionary, Dictionary **filled)
 static Status
 write_dictionary(Store *store, Dictionary *dictionary, MemoryContext *scratch)
 {
-    ByteWriter writer = {.memory = scratch};
+    ByteBuffer writer = {.memory = scratch};
 
     if (dictionary->stored == NULL) {
         dictionary_encode_entries(dictionary, &writer);
-        if (writer.has_failed)
+        if (writer.failed)
             return STATUS_NO_MEMORY;
         TRY(stored_write(store, writer.bytes, writer.length, scratch, &dictionary->stored));
     }
@@ -185,10 +185,10 @@ store_dictionary(Store *store, ColumnSegment *segment, MemoryContext *scratch)
 static Status
 write_segment(Store *store, ColumnSegment *segment, MemoryContext *scratch)
 {
-    ByteWriter writer = {.memory = scratch};
+    ByteBuffer writer = {.memory = scratch};
 
     TRY(column_segment_encode(segment, &writer));
-    if (writer.has_failed)
+    if (writer.failed)
         return STATUS_NO_MEMORY;
     if (segment->coded)
         TRY(store_dictionary(store, segment, scratch));

@@ -83,7 +83,8 @@ column_segment_find_range(const ColumnSegment *segment, const ValueRange *range)
 
     if (segment->layout == LAYOUT_INTEGER && is_closed_on_integers(range))
         return column_segment_find_integers(segment, range->low.integer, range->high.integer);
-    if (segment->coded ? !dictionary_is_filled(segment->dictionary) : segment->layout > LAYOUT_REAL)
+    if (segment->coded ? !dictionary_is_filled(segment->dictionary)
+                       : !layout_is_number(segment->layout))
         return (WordRange){.overlap = OVERLAP_UNKNOWN};
     if (!segment->coded && segment->layout == LAYOUT_REAL) {
         /* A NULL row may hold a NaN. */

@@ -7,6 +7,7 @@
 
 #include "shm/context.h"
 #include "storage/disk/stored.h"
+#include "storage/util/gaps.h"
 #include "storage/util/shared_block.h"
 
 #include <pthread.h>
@@ -45,17 +46,12 @@ typedef struct Header {
     Extent root;         /* zero before the first */
 } Header;
 
-typedef struct Gap {
-    uint64_t offset, end;
-} Gap;
-
 /* The free space of the file. */
 typedef struct Space {
     bool is_known;  /* else it is worked out afresh before the next write */
     bool may_reuse; /* no other process can still need what lies in a gap */
     uint64_t end;
-    Gap *gaps; /* in order, and never touching */
-    uint32_t ngaps, capacity;
+    GapList gaps;
 } Space;
 
 struct Store {

@@ -6,52 +6,39 @@
 #include "storage/util/merge_sort.h"
 
 static bool
-block_before(const void *blocks, uint32_t a, uint32_t b)
+block_precedes(const void *unused, const void *a, const void *b)
 {
-    return ((Stored *const *)blocks)[a]->extent.offset <
-           ((Stored *const *)blocks)[b]->extent.offset;
+    (void)unused;
+    return (*(Stored *const *)a)->extent.offset < (*(Stored *const *)b)->extent.offset;
 }
 
 Status
 space_list_blocks(Store *store, MemoryContext *memory, Stored ***blocks, uint32_t *count)
 {
-    Stored **found;
-    uint32_t *order;
-
     *count = 0;
-    TRY_NEW_DIRTY(found, store->nlive, memory);
-    TRY_NEW_DIRTY(*blocks, store->nlive, memory);
+    TRY_NEW_DIRTY(*blocks, store->nlive + store->nlive / 2, memory); /* with room for the sort */
     for (Link *link = store->all.next; link != &store->all; link = link->next) {
         if (((Stored *)link)->epoch == store->epoch)
-            found[(*count)++] = (Stored *)link;
+            (*blocks)[(*count)++] = (Stored *)link;
     }
-    TRY(order_items(found, *count, block_before, memory, &order));
-    for (uint32_t i = 0; i < *count; i++)
-        (*blocks)[i] = found[order[i]];
+    merge_sort(*blocks, *count, sizeof **blocks, block_precedes, NULL, *blocks + *count);
     return STATUS_OK;
 }
 
 static Status
-insert_gap(Space *space, uint32_t index, Gap gap, MemoryContext *memory)
+add_gap(Store *store, Gap gap)
 {
-    if (space->ngaps == space->capacity) {
-        uint32_t capacity = MAX(2 * space->capacity, 16);
-        Gap *gaps;
+    GapList *gaps = &store->space.gaps;
 
-        TRY_ALLOC(gaps, context_resize(memory, space->gaps, space->capacity * sizeof gap,
-                                       capacity * sizeof gap));
-        space->gaps = gaps;
-        space->capacity = capacity;
+    while (!gaps_add(gaps, gap)) {
+        uint32_t capacity = MAX(2 * gaps->capacity, 16);
+        Gap *items;
+
+        TRY_ALLOC(items, context_resize(store->memory, gaps->items, gaps->capacity * sizeof gap,
+                                        capacity * sizeof gap));
+        *gaps = (GapList){items, gaps->count, capacity};
     }
-    memmove(&space->gaps[index + 1], &space->gaps[index], (space->ngaps++ - index) * sizeof gap);
-    space->gaps[index] = gap;
     return STATUS_OK;
-}
-
-static void
-remove_gap(Space *space, uint32_t index)
-{
-    memmove(&space->gaps[index], &space->gaps[index + 1], (--space->ngaps - index) * sizeof(Gap));
 }
 
 static Status
@@ -62,7 +49,7 @@ find_gaps(Store *store, uint64_t file_bytes, MemoryContext *scratch)
     uint32_t count;
 
     TRY(space_list_blocks(store, scratch, &blocks, &count));
-    space->ngaps = 0;
+    space->gaps.count = 0;
     space->end = DATA_AT;
     for (uint32_t i = 0; i < count; i++) {
         Extent extent = blocks[i]->extent;
@@ -70,12 +57,12 @@ find_gaps(Store *store, uint64_t file_bytes, MemoryContext *scratch)
         if (extent.offset < space->end)
             return STATUS_CORRUPT;
         if (extent.offset > space->end)
-            TRY(insert_gap(space, space->ngaps, (Gap){space->end, extent.offset}, store->memory));
+            TRY(add_gap(store, (Gap){space->end, extent.offset}));
         space->end = extent_end(extent);
     }
     file_bytes = align_up(file_bytes, BLOCK_ALIGNMENT);
     if (file_bytes > space->end)
-        TRY(insert_gap(space, space->ngaps, (Gap){space->end, file_bytes}, store->memory));
+        TRY(add_gap(store, (Gap){space->end, file_bytes}));
     space->end = MAX(space->end, file_bytes);
     return STATUS_OK;
 }
@@ -99,16 +86,18 @@ space_gaps_are_free(const Store *store)
     return store->nlive_earlier == 0 && !store->has_damaged_table;
 }
 
-/* A gap at the end of the file is as large as need be. */
+/* The gap that a block should go in, or the number of gaps. One at the end of the file can grow. */
 static uint32_t
-first_fit(const Store *store, uint64_t size_bytes)
+choose_gap(const Store *store, uint64_t size_bytes)
 {
-    const Space *space = &store->space;
-    uint32_t index = space->may_reuse && space_gaps_are_free(store) ? 0 : space->ngaps;
+    const GapList *gaps = &store->space.gaps;
 
-    while (index < space->ngaps && space->gaps[index].end < space->end &&
-           space->gaps[index].end - space->gaps[index].offset < size_bytes)
-        index++;
+    if (!store->space.may_reuse || !space_gaps_are_free(store))
+        return gaps->count;
+    uint32_t index = gaps_first_fit(gaps, size_bytes);
+
+    if (index == gaps->count && index > 0 && gaps->items[index - 1].end == store->space.end)
+        return index - 1;
     return index;
 }
 
@@ -116,50 +105,28 @@ uint64_t
 space_find(const Store *store, uint64_t size_bytes)
 {
     const Space *space = &store->space;
-    uint32_t index = first_fit(store, size_bytes);
+    uint32_t index = choose_gap(store, size_bytes);
 
-    return index < space->ngaps ? space->gaps[index].offset : space->end;
+    return index < space->gaps.count ? space->gaps.items[index].offset : space->end;
 }
 
 uint64_t
 space_take(Store *store, uint64_t size_bytes)
 {
     Space *space = &store->space;
-    uint32_t index = first_fit(store, size_bytes);
-    uint64_t offset = index < space->ngaps ? space->gaps[index].offset : space->end;
-    uint64_t end = align_up(offset + size_bytes, BLOCK_ALIGNMENT);
+    uint32_t index = choose_gap(store, size_bytes);
+    uint64_t taken_bytes = align_up(size_bytes, BLOCK_ALIGNMENT);
+    uint64_t offset =
+        index < space->gaps.count ? gaps_take(&space->gaps, index, taken_bytes) : space->end;
 
-    if (index < space->ngaps && end < space->gaps[index].end)
-        space->gaps[index].offset = end;
-    else if (index < space->ngaps)
-        remove_gap(space, index);
-    space->end = MAX(space->end, end);
+    space->end = MAX(space->end, offset + taken_bytes);
     return offset;
 }
 
 void
 space_give(Store *store, Extent extent)
 {
-    Space *space = &store->space;
-    Gap gap = {extent.offset, extent_end(extent)};
-    uint32_t index = 0;
-
-    if (!space->is_known)
-        return;
-    for (uint32_t end = space->ngaps; index < end;) {
-        uint32_t middle = (index + end) / 2;
-
-        if (space->gaps[middle].offset < gap.offset)
-            index = middle + 1;
-        else
-            end = middle;
-    }
-    if (index < space->ngaps && space->gaps[index].offset == gap.end) {
-        gap.end = space->gaps[index].end;
-        remove_gap(space, index);
-    }
-    if (index > 0 && space->gaps[index - 1].end == gap.offset)
-        space->gaps[index - 1].end = gap.end;
-    else if (insert_gap(space, index, gap, store->memory) != STATUS_OK)
-        space->is_known = false;
+    if (store->space.is_known)
+        store->space.is_known =
+            add_gap(store, (Gap){extent.offset, extent_end(extent)}) == STATUS_OK;
 }

@@ -8,6 +8,13 @@
 
 #include <stdio.h>
 
+/* Under the lock. */
+static StoreContents
+last_commit(const Store *store)
+{
+    return store->root != NULL ? store->root->contents : (StoreContents){0};
+}
+
 static bool
 find_column(const Table *table, const Stored *stored, uint32_t *column)
 {
@@ -33,9 +40,11 @@ store_check_table(const Table *table)
     if (!table->is_damaged)
         return STATUS_OK;
     pthread_mutex_lock(&store->lock);
-    for (uint32_t i = 0; store->root != NULL && i < store->root->contents.nentries; i++) {
-        if (store->root->contents.entries[i].table == table)
-            name = store->root->contents.entries[i].name;
+    StoreContents contents = last_commit(store);
+
+    for (uint32_t i = 0; i < contents.nentries; i++) {
+        if (contents.entries[i].table == table)
+            name = contents.entries[i].name;
     }
     error_format(&fault, NO_OFFSET, "%.300s is damaged in the description of table %.128s",
                  store->path, name);
@@ -48,12 +57,13 @@ store_take_fault(Store *store, StoreFault *fault)
 {
     pthread_mutex_lock(&store->lock);
     *fault = (StoreFault){.error = store->fault};
-    for (uint32_t i = 0;
-         store->root != NULL && store->fault_at != NULL && i < store->root->contents.nentries;
-         i++) {
-        const StoreEntry *entry = &store->root->contents.entries[i];
+    StoreContents contents = last_commit(store);
 
-        if (entry->table != NULL && find_column(entry->table, store->fault_at, &fault->column)) {
+    for (uint32_t i = 0; i < contents.nentries; i++) {
+        const StoreEntry *entry = &contents.entries[i];
+
+        if (store->fault_at != NULL && entry->table != NULL &&
+            find_column(entry->table, store->fault_at, &fault->column)) {
             snprintf(fault->table, sizeof fault->table, "%s", entry->name);
             break;
         }
@@ -83,7 +93,9 @@ store_prewarm(const Table *table)
 {
     size_t room_bytes = dsm_config(table->dsm).limit_bytes / CACHE_SHARE;
 
-    for (uint32_t i = 0; table->store != NULL && i < block_list_count(table->groups); i++) {
+    if (table->store == NULL)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
         RowGroup *pinned;
 
         if (row_group_size_bytes(table_row_group(table, i)) > room_bytes)

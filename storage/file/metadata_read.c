@@ -2,7 +2,7 @@
 #include "storage/column/packed.h"
 #include "storage/file/metadata.h"
 #include "storage/table/write/owned.h"
-#include "storage/util/bytes.h"
+#include "storage/util/byte_buffer.h"
 
 #define MAX_FILE_BYTES ((uint64_t)1 << 56)
 #define MAX_COLUMNS 32767
@@ -17,13 +17,13 @@ typedef struct MetadataReader {
 static Extent
 take_extent(ByteReader *reader)
 {
-    Extent extent = {.offset = bytes_take_unsigned(reader, MAX_FILE_BYTES)};
+    Extent extent = {.offset = bytes_take_varint(reader, MAX_FILE_BYTES)};
     const uint8_t *checksum;
 
     if (extent.offset == 0)
         return extent;
-    extent.stored_bytes = bytes_take_unsigned(reader, MAX_FILE_BYTES);
-    extent.size_bytes = bytes_take_unsigned(reader, MAX_FILE_BYTES);
+    extent.stored_bytes = bytes_take_varint(reader, MAX_FILE_BYTES);
+    extent.size_bytes = bytes_take_varint(reader, MAX_FILE_BYTES);
     checksum = bytes_take(reader, sizeof extent.checksum);
     extent.checksum = checksum != NULL ? load_unsigned(checksum, sizeof extent.checksum) : 0;
     return extent;
@@ -56,19 +56,19 @@ open_block(const MetadataReader *outer, Extent extent, Stored **stored, Metadata
 static uint32_t
 take_count(ByteReader *reader)
 {
-    return (uint32_t)bytes_take_unsigned(reader,
-                                         MIN(UINT32_MAX, (uint64_t)(reader->end - reader->at)));
+    return (uint32_t)bytes_take_varint(reader,
+                                       MIN(UINT32_MAX, (uint64_t)(reader->end - reader->at)));
 }
 
 static Domain
 take_domain(ByteReader *reader)
 {
-    Domain domain = {.types = (uint32_t)bytes_take_unsigned(reader, MAY_BE_ANY)};
+    Domain domain = {.types = (uint32_t)bytes_take_varint(reader, MAY_BE_ANY)};
 
-    domain.max_length = (uint32_t)bytes_take_unsigned(reader, VALUE_MAX_BYTES);
+    domain.max_length = (uint32_t)bytes_take_varint(reader, VALUE_MAX_BYTES);
     if (domain.types & MAY_BE_INTEGER) {
-        domain.min = bytes_take_signed(reader);
-        domain.max = bytes_take_signed(reader);
+        domain.min = bytes_take_zigzag(reader);
+        domain.max = bytes_take_zigzag(reader);
     }
     reader->has_failed |= domain.min > domain.max || (domain.types & ~MAY_BE_ANY) != 0;
     return domain;
@@ -78,11 +78,11 @@ take_domain(ByteReader *reader)
 static Status
 take_dictionary(MetadataReader *loader, const Table *table, uint32_t column, ColumnSegment *segment)
 {
-    uint32_t nentries = (uint32_t)bytes_take_unsigned(&loader->reader, UINT32_MAX);
+    uint32_t nentries = (uint32_t)bytes_take_varint(&loader->reader, UINT32_MAX);
     Extent extent = take_extent(&loader->reader);
 
     if (segment->min < 0 || segment->max >= nentries || nentries > extent.size_bytes ||
-        segment->width != packed_width(nentries - 1))
+        segment->width != byte_width(nentries - 1))
         return STATUS_CORRUPT;
     for (uint32_t i = table->groups->count - 1; i-- > 0;) {
         Dictionary *earlier = table_row_group(table, i)->segments[column].dictionary;
@@ -111,7 +111,7 @@ is_possible(const ColumnSegment *segment)
     if (segment->layout == LAYOUT_TAGGED)
         return segment->width == 8 && segment->flags_at != 0;
     if (segment->layout == LAYOUT_INTEGER)
-        return segment->width == packed_width((uint64_t)segment->max - (uint64_t)segment->min);
+        return segment->width == byte_width((uint64_t)segment->max - (uint64_t)segment->min);
     return segment->layout != LAYOUT_REAL || segment->width == 8;
 }
 
@@ -119,17 +119,17 @@ static Status
 take_segment(MetadataReader *loader, const Table *table, uint32_t column, ColumnSegment *segment)
 {
     ByteReader *reader = &loader->reader;
-    uint64_t kind = bytes_take_unsigned(reader, (LAYOUT_TAGGED + 1) * SEGMENT_LAYOUT_UNIT - 1);
+    uint64_t kind = bytes_take_varint(reader, (LAYOUT_TAGGED + 1) * SEGMENT_LAYOUT_UNIT - 1);
     uint64_t nbytes;
 
     segment->layout = (Layout)(kind / SEGMENT_LAYOUT_UNIT);
     segment->coded = kind & SEGMENT_IS_CODED;
     segment->is_ascending = kind & SEGMENT_IS_ASCENDING;
-    segment->width = (uint8_t)bytes_take_unsigned(reader, 8);
-    segment->nrows = (uint32_t)bytes_take_unsigned(reader, ROW_GROUP_ROWS);
-    nbytes = bytes_take_unsigned(reader, MAX_FILE_BYTES);
-    segment->min = bytes_take_signed(reader);
-    segment->max = bytes_take_signed(reader);
+    segment->width = (uint8_t)bytes_take_varint(reader, 8);
+    segment->nrows = (uint32_t)bytes_take_varint(reader, ROW_GROUP_ROWS);
+    nbytes = bytes_take_varint(reader, MAX_FILE_BYTES);
+    segment->min = bytes_take_zigzag(reader);
+    segment->max = bytes_take_zigzag(reader);
     segment->domain = take_domain(reader);
     column_segment_lay_out(segment, kind & SEGMENT_HAS_NULLS, kind & SEGMENT_HAS_FLAGS, nbytes);
     if (!is_possible(segment))
@@ -150,7 +150,7 @@ take_group(MetadataReader *outer, Table *table)
     block_list_set(table->groups, index, group);
     TRY(open_block(outer, take_extent(&outer->reader), &group->stored, &loader));
     group->stored->is_metadata = true;
-    group->nrows = (uint32_t)bytes_take_unsigned(&loader.reader, ROW_GROUP_ROWS);
+    group->nrows = (uint32_t)bytes_take_varint(&loader.reader, ROW_GROUP_ROWS);
     table->ngrouped += group->nrows;
     for (uint32_t i = 0; i < table->ncolumns; i++) {
         TRY(take_segment(&loader, table, i, &group->segments[i]));
@@ -191,7 +191,7 @@ take_table_parts(MetadataReader *loader, Table *table)
 {
     uint32_t count;
 
-    table->domains_are_loose = bytes_take_unsigned(&loader->reader, 1);
+    table->domains_are_loose = bytes_take_varint(&loader->reader, 1);
     for (count = take_count(&loader->reader); count > 0; count--)
         TRY(take_group(loader, table));
     count = take_count(&loader->reader);
@@ -211,7 +211,7 @@ take_table(const MetadataReader *outer, Extent extent, Table **table)
 
     if (status == STATUS_OK)
         status = table_create(outer->store->dsm,
-                              (uint32_t)bytes_take_unsigned(&loader.reader, MAX_COLUMNS), table);
+                              (uint32_t)bytes_take_varint(&loader.reader, MAX_COLUMNS), table);
     if (status != STATUS_OK) {
         stored_release(stored);
         return status;
@@ -256,7 +256,7 @@ take_root(MetadataReader *outer, Extent extent, Root *root)
 
     TRY(open_block(outer, extent, &root->stored, &loader));
     root->stored->is_metadata = true;
-    contents->user_version = (int32_t)bytes_take_signed(&loader.reader);
+    contents->user_version = (int32_t)bytes_take_zigzag(&loader.reader);
     for (uint32_t count = take_count(&loader.reader); count > 0; count--) {
         StoreEntry *entry;
         Status status;
@@ -265,7 +265,7 @@ take_root(MetadataReader *outer, Extent extent, Root *root)
         entry = &contents->entries[contents->nentries - 1];
         TRY(take_text(&loader.reader, root->memory, &entry->name));
         TRY(take_text(&loader.reader, root->memory, &entry->sql));
-        entry->flags = (uint32_t)bytes_take_unsigned(&loader.reader, UINT32_MAX);
+        entry->flags = (uint32_t)bytes_take_varint(&loader.reader, UINT32_MAX);
         extent = take_extent(&loader.reader);
         status = extent.offset != 0 ? take_table(&loader, extent, &entry->table) : STATUS_OK;
         root->has_damaged_table |= status == STATUS_CORRUPT;

@@ -4,7 +4,7 @@
  */
 #include "storage/file/metadata.h"
 #include "storage/table/write/owned.h"
-#include "storage/util/bytes.h"
+#include "storage/util/byte_buffer.h"
 
 static void
 release_root(void *argument)
@@ -42,54 +42,53 @@ root_delete(Root *root)
 
 /* Only the writer moves blocks, so it reads their extents without the lock. */
 static void
-put_reference(ByteWriter *writer, const Stored *stored)
+put_reference(ByteBuffer *writer, const Stored *stored)
 {
-    bytes_put_unsigned(writer, stored != NULL ? stored->extent.offset : 0);
+    buffer_add_varint(writer, stored != NULL ? stored->extent.offset : 0);
     if (stored == NULL)
         return;
-    bytes_put_unsigned(writer, stored->extent.stored_bytes);
-    bytes_put_unsigned(writer, stored->extent.size_bytes);
-    bytes_put(writer, &stored->extent.checksum, sizeof stored->extent.checksum);
+    buffer_add_varint(writer, stored->extent.stored_bytes);
+    buffer_add_varint(writer, stored->extent.size_bytes);
+    buffer_add_bytes(writer, &stored->extent.checksum, sizeof stored->extent.checksum);
 }
 
 static void
-put_domain(ByteWriter *writer, Domain domain)
+put_domain(ByteBuffer *writer, Domain domain)
 {
-    bytes_put_unsigned(writer, domain.types);
-    bytes_put_unsigned(writer, domain.max_length);
+    buffer_add_varint(writer, domain.types);
+    buffer_add_varint(writer, domain.max_length);
     if (domain.types & MAY_BE_INTEGER) {
-        bytes_put_signed(writer, domain.min);
-        bytes_put_signed(writer, domain.max);
+        buffer_add_zigzag(writer, domain.min);
+        buffer_add_zigzag(writer, domain.max);
     }
 }
 
 static void
-put_segment(ByteWriter *writer, const ColumnSegment *segment)
+put_segment(ByteBuffer *writer, const ColumnSegment *segment)
 {
-    bytes_put_unsigned(writer, segment->layout * SEGMENT_LAYOUT_UNIT +
-                                   (segment->coded ? SEGMENT_IS_CODED : 0) +
-                                   (segment->is_ascending ? SEGMENT_IS_ASCENDING : 0) +
-                                   (segment->nulls_at != 0 ? SEGMENT_HAS_NULLS : 0) +
-                                   (segment->flags_at != 0 ? SEGMENT_HAS_FLAGS : 0));
-    bytes_put_unsigned(writer, segment->width);
-    bytes_put_unsigned(writer, segment->nrows);
-    bytes_put_unsigned(writer,
-                       segment->bytes_at != 0 ? segment->size_bytes - segment->bytes_at : 0);
-    bytes_put_signed(writer, segment->min);
-    bytes_put_signed(writer, segment->max);
+    buffer_add_varint(writer, segment->layout * SEGMENT_LAYOUT_UNIT +
+                                  (segment->coded ? SEGMENT_IS_CODED : 0) +
+                                  (segment->is_ascending ? SEGMENT_IS_ASCENDING : 0) +
+                                  (segment->nulls_at != 0 ? SEGMENT_HAS_NULLS : 0) +
+                                  (segment->flags_at != 0 ? SEGMENT_HAS_FLAGS : 0));
+    buffer_add_varint(writer, segment->width);
+    buffer_add_varint(writer, segment->nrows);
+    buffer_add_varint(writer, segment->bytes_at != 0 ? segment->size_bytes - segment->bytes_at : 0);
+    buffer_add_zigzag(writer, segment->min);
+    buffer_add_zigzag(writer, segment->max);
     put_domain(writer, segment->domain);
     put_reference(writer, segment->stored);
     if (segment->coded) {
-        bytes_put_unsigned(writer, segment->dictionary->entries.nentries);
+        buffer_add_varint(writer, segment->dictionary->entries.nentries);
         put_reference(writer, segment->dictionary->stored);
     }
 }
 
 /* Write the bytes as the block that describes something, in place of any it had. */
 static Status
-write_description(Store *store, const ByteWriter *writer, Stored **stored)
+write_description(Store *store, const ByteBuffer *writer, Stored **stored)
 {
-    if (writer->has_failed)
+    if (writer->failed)
         return STATUS_NO_MEMORY;
     TRY(store_retire(store, stored));
     TRY(stored_write(store, writer->bytes, writer->length, writer->memory, stored));
@@ -111,7 +110,7 @@ static Status
 describe_group(Store *store, Table *table, uint32_t index, MemoryContext *scratch)
 {
     RowGroup *group = table_row_group(table, index);
-    ByteWriter writer = {.memory = scratch};
+    ByteBuffer writer = {.memory = scratch};
 
     if (group->stored != NULL && !store->metadata_is_void)
         return STATUS_OK;
@@ -119,7 +118,7 @@ describe_group(Store *store, Table *table, uint32_t index, MemoryContext *scratc
         TRY(table_own_row_group(table, index, 0, &group));
         TRY(row_group_write(group, store));
     }
-    bytes_put_unsigned(&writer, group->nrows);
+    buffer_add_varint(&writer, group->nrows);
     for (uint32_t i = 0; i < group->ncolumns; i++)
         put_segment(&writer, &group->segments[i]);
     TRY(write_description(store, &writer, &group->stored));
@@ -145,7 +144,7 @@ write_parts(Store *store, Table *table, MemoryContext *scratch)
 static Status
 write_table(Store *store, Table **version, MemoryContext *scratch)
 {
-    ByteWriter writer = {.memory = scratch};
+    ByteBuffer writer = {.memory = scratch};
     Table *table = *version;
 
     assert(table->patches == NULL && (table->store == NULL || table->store == store));
@@ -158,12 +157,12 @@ write_table(Store *store, Table **version, MemoryContext *scratch)
         TRY(table_seal_tail(table));
     }
     TRY(write_parts(store, table, scratch));
-    bytes_put_unsigned(&writer, table->ncolumns);
-    bytes_put_unsigned(&writer, table->domains_are_loose);
-    bytes_put_unsigned(&writer, block_list_count(table->groups));
+    buffer_add_varint(&writer, table->ncolumns);
+    buffer_add_varint(&writer, table->domains_are_loose);
+    buffer_add_varint(&writer, block_list_count(table->groups));
     for (uint32_t i = 0; i < block_list_count(table->groups); i++)
         put_reference(&writer, table_row_group(table, i)->stored);
-    bytes_put_unsigned(&writer, block_list_count(table->deletions));
+    buffer_add_varint(&writer, block_list_count(table->deletions));
     for (uint32_t i = 0; i < block_list_count(table->deletions); i++) {
         const Deletions *page = table->deletions->items[i];
 
@@ -173,10 +172,10 @@ write_table(Store *store, Table **version, MemoryContext *scratch)
 }
 
 static Status
-put_text(ByteWriter *writer, const char *text, Root *root, const char **kept)
+put_text(ByteBuffer *writer, const char *text, Root *root, const char **kept)
 {
-    bytes_put_unsigned(writer, strlen(text));
-    bytes_put(writer, text, strlen(text));
+    buffer_add_varint(writer, strlen(text));
+    buffer_add_bytes(writer, text, strlen(text));
     TRY_ALLOC(*kept, context_copy_text(root->memory, text, strlen(text)));
     return STATUS_OK;
 }
@@ -184,15 +183,15 @@ put_text(ByteWriter *writer, const char *text, Root *root, const char **kept)
 static Status
 write_root(Store *store, StoreContents *contents, Root *root, MemoryContext *scratch)
 {
-    ByteWriter writer = {.memory = scratch};
+    ByteBuffer writer = {.memory = scratch};
 
     for (uint32_t i = 0; i < contents->nentries; i++) {
         if (contents->entries[i].table != NULL)
             TRY(write_table(store, &contents->entries[i].table, scratch));
     }
     root->contents.user_version = contents->user_version;
-    bytes_put_signed(&writer, contents->user_version);
-    bytes_put_unsigned(&writer, contents->nentries);
+    buffer_add_zigzag(&writer, contents->user_version);
+    buffer_add_varint(&writer, contents->nentries);
     for (uint32_t i = 0; i < contents->nentries; i++) {
         const StoreEntry *entry = &contents->entries[i];
         StoreEntry *kept = &root->contents.entries[root->contents.nentries++];
@@ -201,7 +200,7 @@ write_root(Store *store, StoreContents *contents, Root *root, MemoryContext *scr
         root->has_damaged_table |= entry->table != NULL && entry->table->is_damaged;
         TRY(put_text(&writer, entry->name, root, &kept->name));
         TRY(put_text(&writer, entry->sql, root, &kept->sql));
-        bytes_put_unsigned(&writer, entry->flags);
+        buffer_add_varint(&writer, entry->flags);
         put_reference(&writer, entry->table != NULL ? entry->table->stored : NULL);
     }
     return write_description(store, &writer, &root->stored);

@@ -338,13 +338,13 @@ store_shorten(Store *store, uint64_t min_bytes)
     const Gap *last;
 
     pthread_mutex_lock(&store->lock);
-    last = space->ngaps > 0 ? &space->gaps[space->ngaps - 1] : NULL;
+    last = space->gaps.count > 0 ? &space->gaps.items[space->gaps.count - 1] : NULL;
     if (store->is_current && !store->is_in_doubt && space_gaps_are_free(store) && last != NULL &&
         last->end == space->end && last->end - last->offset >= min_bytes &&
         !others_read_before(store, store->header.generation) &&
         ftruncate(store->fd, (off_t)last->offset) == 0) {
         space->end = last->offset;
-        space->ngaps--;
+        space->gaps.count--;
     }
     pthread_mutex_unlock(&store->lock);
 }

@@ -131,8 +131,8 @@ has_room_to_gain(Store *store)
     bool has_room;
 
     pthread_mutex_lock(&store->lock);
-    for (uint32_t i = 0; i < store->space.ngaps; i++)
-        free_bytes += store->space.gaps[i].end - store->space.gaps[i].offset;
+    for (uint32_t i = 0; i < store->space.gaps.count; i++)
+        free_bytes += store->space.gaps.items[i].end - store->space.gaps.items[i].offset;
     has_room = space_find(store, 1) < store->space.end && free_bytes > store->space.end / 32;
     pthread_mutex_unlock(&store->lock);
     return has_room;

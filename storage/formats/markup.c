@@ -5,14 +5,6 @@
 #include "storage/value/value.h"
 
 static const char *
-skip_spaces(const char *at, const char *end)
-{
-    while (at < end && ascii_is_space(*at))
-        at++;
-    return at;
-}
-
-static const char *
 skip_string(const char *at, const char *end)
 {
     for (at++; at < end && *at != '"'; at++) {
@@ -42,7 +34,7 @@ skip_word(const char *at, const char *end)
 bool
 text_is_json(const char *text, size_t length)
 {
-    const char *end = text + length, *at = skip_spaces(text, end);
+    const char *end = text + length, *at = ascii_skip_spaces(text, end);
     size_t depth = 0;
 
     if (at == end)
@@ -64,7 +56,7 @@ text_is_json(const char *text, size_t length)
         /* A tab between two values is a delimiter. */
         if (at == NULL || (depth == 0 && at < end && *at == '\t'))
             return false;
-        at = skip_spaces(at, end);
+        at = ascii_skip_spaces(at, end);
     }
     return true;
 }
@@ -73,7 +65,7 @@ bool
 text_is_xml(const char *text, size_t length)
 {
     static const char STARTS[][11] = {"<?xml ", "<!doctype ", "<html>", "<html "};
-    const char *at = skip_spaces(text, text + length);
+    const char *at = ascii_skip_spaces(text, text + length);
 
     for (size_t i = 0; i < LENGTH_OF(STARTS); i++) {
         size_t nstart = strlen(STARTS[i]);

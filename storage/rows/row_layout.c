@@ -6,11 +6,8 @@
 static uint32_t
 cell_width(Domain domain, Layout layout)
 {
-    if (layout == LAYOUT_INTEGER) {
-        uint32_t nbytes = (uint32_t)divide_up(bit_width(domain_span(domain)), 8);
-
-        return nbytes == 0 ? 0 : (uint32_t)next_power_of_two(nbytes);
-    }
+    if (layout == LAYOUT_INTEGER)
+        return byte_width(domain_span(domain));
     return layout == LAYOUT_REAL || !(domain.types & MAY_BE_STRING) ? 8 : sizeof(String);
 }
 

@@ -34,25 +34,26 @@ measure_block(const RowSpiller *spiller, Rows *rows)
     return size;
 }
 
+/* The rows' pointers to their strings are cleared, because zeroes compress and addresses do not. */
 static void
 fill_block(const RowLayout *layout, Rows rows, uint8_t *block)
 {
     uint8_t *heap = block + (size_t)rows.count * layout->row_bytes;
-    uint32_t ncells = layout->has_long_cells ? layout->ncells : 0;
     String string;
 
     for (uint32_t i = 0; i < rows.count; i++, block += layout->row_bytes) {
         const uint8_t *ahead = rows_get(&rows, MIN(i + PREFETCH_STRINGS, rows.count - 1));
 
         row_copy(block, rows_get(&rows, i), layout->row_bytes);
-        for (uint32_t c = 0; c < ncells; c++) {
+        if (!layout->has_long_cells)
+            continue;
+        for (uint32_t c = 0; c < layout->ncells; c++) {
             if (cell_long_string(&layout->cells[c], ahead, &string))
                 string_prefetch(&string);
             if (cell_long_string(&layout->cells[c], block, &string)) {
                 memcpy(heap, string.bytes, string.length);
                 heap += string.length;
-                cell_repoint(&layout->cells[c], block,
-                             NULL); /* zeroes compress; addresses do not */
+                cell_repoint(&layout->cells[c], block, NULL);
             }
         }
     }
@@ -65,6 +66,7 @@ write_block(const RowSpiller *spiller, Rows rows, size_t size, SpillBlock *place
     uint8_t *block;
     Status status;
 
+    /* Adjacent rows without long strings are a block as they lie. */
     if (rows.pointers == NULL && rows.stride == layout->row_bytes &&
         size == rows.count * rows.stride)
         return spill_write(spiller->file, rows.first, size, spiller->memory, place, err);

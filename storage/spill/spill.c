@@ -14,6 +14,7 @@
 
 #include "shm/base/process.h"
 #include "storage/io/file.h"
+#include "storage/util/gaps.h"
 #include "storage/vector/hash.h"
 
 #include <errno.h>
@@ -28,12 +29,7 @@
 #define LZ4_ACCELERATION 12
 
 /* Extents that are discarded while the list is full are lost until the file is closed. */
-#define MAX_HOLES 120
-
-typedef struct SpillExtent {
-    uint64_t offset;
-    uint64_t size_bytes;
-} SpillExtent;
+#define MAX_GAPS 120
 
 struct SpillFile {
     SpillSpace *space;
@@ -44,8 +40,8 @@ struct SpillFile {
     pthread_mutex_t lock;
     int fd; /* -1 until the first write, and fixed from then on */
     uint64_t length_bytes;
-    uint32_t nholes;
-    SpillExtent holes[MAX_HOLES]; /* in the order of the file; no two touch */
+    GapList gaps;
+    Gap gap_array[MAX_GAPS];
 };
 
 static void
@@ -66,18 +62,12 @@ Status
 spill_create(SpillSpace *space, MemoryContext *owner, SpillFile **file)
 {
     TRY_NEW_DIRTY(*file, 1, owner);
-    memset(*file, 0, offsetof(SpillFile, holes));
+    memset(*file, 0, offsetof(SpillFile, gap_array));
+    (*file)->gaps = (GapList){.items = (*file)->gap_array, .capacity = MAX_GAPS};
     (*file)->space = space;
     (*file)->fd = -1;
     pthread_mutex_init(&(*file)->lock, NULL);
     return context_defer(owner, spill_close, *file);
-}
-
-static void
-remove_hole(SpillFile *file, uint32_t at)
-{
-    file->nholes--;
-    memmove(&file->holes[at], &file->holes[at + 1], (file->nholes - at) * sizeof(SpillExtent));
 }
 
 /* The caller holds the lock. */
@@ -85,21 +75,15 @@ static Status
 claim_extent(SpillFile *file, uint64_t size_bytes, uint64_t *offset, Error *err)
 {
     SpillSpace *space = file->space;
+    uint32_t gap = gaps_first_fit(&file->gaps, size_bytes);
 
     if (file->fd < 0)
         file->fd = file_create_nameless(space->settings.directory);
     if (file->fd < 0)
         return error_from_errno(err, errno, "cannot make a spill file in temp_directory \"%s\"",
                                 space->settings.directory);
-    for (uint32_t at = 0; at < file->nholes; at++) {
-        SpillExtent *hole = &file->holes[at];
-
-        if (hole->size_bytes < size_bytes)
-            continue;
-        *offset = hole->offset;
-        *hole = (SpillExtent){hole->offset + size_bytes, hole->size_bytes - size_bytes};
-        if (hole->size_bytes == 0)
-            remove_hole(file, at);
+    if (gap < file->gaps.count) {
+        *offset = gaps_take(&file->gaps, gap, size_bytes);
         return STATUS_OK;
     }
     if (atomic_fetch_add(&space->used_bytes, size_bytes) + size_bytes >
@@ -215,37 +199,14 @@ spill_read(SpillFile *file, const SpillBlock *block, void *bytes, MemoryContext 
     return status;
 }
 
-/* The caller holds the lock. */
-static void
-add_hole(SpillFile *file, SpillExtent hole)
-{
-    SpillExtent *holes = file->holes;
-    uint32_t at = 0;
-
-    while (at < file->nholes && holes[at].offset < hole.offset)
-        at++;
-    assert(at == file->nholes || holes[at].offset >= hole.offset + hole.size_bytes);
-    assert(at == 0 || holes[at - 1].offset + holes[at - 1].size_bytes <= hole.offset);
-    if (at < file->nholes && holes[at].offset == hole.offset + hole.size_bytes) {
-        hole.size_bytes += holes[at].size_bytes;
-        remove_hole(file, at);
-    }
-    if (at > 0 && holes[at - 1].offset + holes[at - 1].size_bytes == hole.offset) {
-        holes[at - 1].size_bytes += hole.size_bytes;
-    } else if (file->nholes < MAX_HOLES) {
-        memmove(&holes[at + 1], &holes[at], (file->nholes - at) * sizeof(SpillExtent));
-        holes[at] = hole;
-        file->nholes++;
-    }
-}
-
 void
 spill_discard(SpillFile *file, const SpillBlock *block)
 {
     if (block->size_bytes == 0)
         return;
     pthread_mutex_lock(&file->lock);
-    add_hole(file, (SpillExtent){block->offset, align_up(block->stored_bytes, DISK_BLOCK_BYTES)});
+    gaps_add(&file->gaps,
+             (Gap){block->offset, block->offset + align_up(block->stored_bytes, DISK_BLOCK_BYTES)});
     pthread_mutex_unlock(&file->lock);
 }
 

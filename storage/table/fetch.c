@@ -70,7 +70,10 @@ peek_get(Peek *peek, uint64_t position, uint32_t column)
 Status
 peek_end(Peek *peek)
 {
-    for (size_t i = 0; peek->table->store != NULL && i < LENGTH_OF(peek->pins); i++)
-        column_segment_release(&peek->pins[i]);
+    /* Only the segments of a file are ever pinned. */
+    if (peek->table->store != NULL) {
+        for (size_t i = 0; i < LENGTH_OF(peek->pins); i++)
+            column_segment_release(&peek->pins[i]);
+    }
     return peek->status;
 }

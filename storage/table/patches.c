@@ -67,9 +67,7 @@ patches_add(Patches *patches, Patch patch)
 {
     uint32_t *slot = find_slot(patches, patch.cell);
 
-    if (value_has_bytes(patch.value))
-        TRY_ALLOC(patch.value.bytes,
-                  context_copy(patches->bytes, patch.value.bytes, patch.value.length));
+    TRY(value_keep(&patch.value, patches->bytes));
     if (*slot != 0) {
         patches->items[*slot - 1] = patch;
         return STATUS_OK;

@@ -30,8 +30,9 @@ void table_attach(Table *table, Store *store);
 Store *table_store(const Table *table);    /* or NULL */
 bool table_is_damaged(const Table *table); /* see store_check_table() */
 
+/* Both allow NULL. */
 Table *table_retain(Table *table);
-void table_release(Table *table); /* NULL is allowed */
+void table_release(Table *table);
 
 uint32_t table_column_count(const Table *table);
 uint64_t table_row_count(const Table *table);

@@ -17,7 +17,7 @@ round_trip(Dsm *dsm, ColumnSegment segment, const void *words, const uint8_t *ma
 {
     MemoryContext *memory = context_create_root(dsm, DSM_QUERY, CONTEXT_BUMP, "test");
     Payload written = {0}, read = {0};
-    ByteWriter writer = {.memory = memory};
+    ByteBuffer writer = {.memory = memory};
     size_t words_bytes = (size_t)NROWS * segment.width;
     bool has_flags = segment.layout == LAYOUT_REAL;
 
@@ -28,7 +28,7 @@ round_trip(Dsm *dsm, ColumnSegment segment, const void *words, const uint8_t *ma
     memcpy(written.bytes + SEGMENT_WORDS_AT, words, words_bytes);
     memcpy(written.bytes + SEGMENT_WORDS_AT + words_bytes, marks, NROWS);
     assert_ok(column_segment_encode(&segment, &writer));
-    ByteReader reader = {writer.bytes, writer.bytes + writer.length, false};
+    ByteReader reader = {(uint8_t *)writer.bytes, (uint8_t *)writer.bytes + writer.length, false};
     Status status = column_segment_decode(&segment, &reader, memory, &read.block);
 
     for (size_t i = 0; i < NROWS; i++)

@@ -57,3 +57,11 @@ ascii_is_word(const char *text, size_t length, const char *word)
 {
     return strlen(word) == length && ascii_equal_nocase(text, word, length);
 }
+
+static inline const char *
+ascii_skip_spaces(const char *at, const char *end)
+{
+    while (at < end && ascii_is_space(*at))
+        at++;
+    return at;
+}

@@ -113,8 +113,7 @@ text_to_integer(const char *at, const char *end)
     int64_t negated = 0;
     bool negative = false;
 
-    while (at < end && ascii_is_space(*at))
-        at++;
+    at = ascii_skip_spaces(at, end);
     if (at < end && (*at == '-' || *at == '+'))
         negative = *at++ == '-';
     for (; at < end && ascii_is_digit(*at); at++)

@@ -11,14 +11,6 @@
 #define REAL_DIGITS 17
 
 static const char *
-skip_spaces(const char *at, const char *end)
-{
-    while (at < end && ascii_is_space(*at))
-        at++;
-    return at;
-}
-
-static const char *
 read_sign(const char *at, const char *end, bool *negative)
 {
     *negative = at < end && *at == '-';
@@ -49,7 +41,7 @@ number_parse_prefix(const char *text, size_t length, Value *number)
 {
     const char *end = text + length;
     bool negative;
-    const char *start = read_sign(skip_spaces(text, end), end, &negative);
+    const char *start = read_sign(ascii_skip_spaces(text, end), end, &negative);
     const char *at = start, *integer_end;
     uint64_t significand = 0;
     int32_t exponent = 0;
@@ -81,7 +73,7 @@ number_parse_prefix(const char *text, size_t length, Value *number)
 
         *number = (Value){.type = TYPE_REAL, .real = negative ? -magnitude : magnitude};
     }
-    return (size_t)(skip_spaces(at, end) - text);
+    return (size_t)(ascii_skip_spaces(at, end) - text);
 }
 
 bool

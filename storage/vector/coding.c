@@ -23,9 +23,10 @@ coding_encode(const Vector *dictionary, const Vector *vector, uint32_t nrows, ui
 {
     if (vector->shape == SHAPE_DICTIONARY && vector->dictionary_id == dictionary->dictionary_id)
         return vector->codes;
-    for (uint32_t i = 0; i < nrows; i++)
-        room[i] = i > 0 && vector->shape == SHAPE_CONSTANT
-                      ? room[0]
-                      : coding_find(dictionary, vector_value(vector, i));
+    for (uint32_t i = 0; i < nrows; i++) {
+        bool repeats_first = i > 0 && vector->shape == SHAPE_CONSTANT;
+
+        room[i] = repeats_first ? room[0] : coding_find(dictionary, vector_value(vector, i));
+    }
     return room;
 }

@@ -62,7 +62,7 @@ describe(const Vector *vector)
 static bool
 has_heap(const PackedColumn *column)
 {
-    return column->layout > LAYOUT_REAL && !column->strings_last;
+    return !layout_is_number(column->layout) && !column->strings_last;
 }
 
 /* The pointer of an entry whose bytes lie outside it, and their length; else NULL. */
@@ -90,12 +90,12 @@ batch_packed_size(const Batch *batch)
     for (uint32_t c = 0; c < batch->ncolumns; c++) {
         const Vector *vector = &batch->columns[c];
         PackedColumn column = describe(vector);
-        uint32_t nentries = has_heap(&column) ? count_entries(&column, batch->nrows) : 0;
         uint32_t length;
 
-        for (uint32_t i = 0; i < nentries; i++) {
-            if (outside_bytes(vector->layout, vector->data, vector_entry(vector, i), &length))
-                size += length;
+        if (has_heap(&column)) {
+            for (uint32_t i = 0; i < count_entries(&column, batch->nrows); i++)
+                if (outside_bytes(vector->layout, vector->data, vector_entry(vector, i), &length))
+                    size += length;
         }
         size = align_up(size + array_bytes(&column, batch->nrows), 8);
     }

@@ -125,10 +125,16 @@ layout_of_types(uint32_t types, bool integers_are_exact)
     }
 }
 
+static inline bool
+layout_is_number(Layout layout)
+{
+    return layout == LAYOUT_INTEGER || layout == LAYOUT_REAL;
+}
+
 static inline size_t
 layout_entry_bytes(Layout layout)
 {
-    return layout <= LAYOUT_REAL ? 8 : 16;
+    return layout_is_number(layout) ? 8 : 16;
 }
 
 static inline bool

@@ -1,7 +1,7 @@
 /* CREATE TABLE, VIEW and INDEX. As in SQLite, a view's query is not checked until it is read. */
 #include "engine/statement/schema.h"
 #include "engine/statement/write/target.h"
-#include "storage/util/text_buffer.h"
+#include "storage/util/byte_buffer.h"
 
 #define SEQUENCE_SQL "CREATE TABLE " SEQUENCE_TABLE "(name,seq)"
 
@@ -47,7 +47,7 @@ declare_query_columns(const char *name, const PlannedSelect *select, MemoryConte
                                     [AFFINITY_NUMERIC] = " NUM",
                                     [AFFINITY_INTEGER] = " INT",
                                     [AFFINITY_REAL] = " REAL"};
-    TextBuffer text = {.memory = memory};
+    ByteBuffer text = {.memory = memory};
 
     TRY_ALLOC(name, schema_quote(memory, name, false));
     buffer_add(&text, "CREATE TABLE ");

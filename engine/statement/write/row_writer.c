@@ -169,9 +169,10 @@ test_types(const RowWriter *writer, bool only_assigned, Error *err)
 {
     const Target *target = writer->target;
 
-    for (uint32_t i = 0; target->table->syntax->table.strict && i < target->table->ncolumns; i++)
-        if (!only_assigned || target->sources[i] != NO_COLUMN)
-            TRY(check_strict_type(target->table, i, writer->row[i], err));
+    if (target->table->syntax->table.strict)
+        for (uint32_t i = 0; i < target->table->ncolumns; i++)
+            if (!only_assigned || target->sources[i] != NO_COLUMN)
+                TRY(check_strict_type(target->table, i, writer->row[i], err));
     return STATUS_OK;
 }
 

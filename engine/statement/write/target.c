@@ -58,8 +58,9 @@ target_assign_list(Target *target, AstNames names, Error *err)
 {
     for (uint32_t i = 0; i < names.count; i++)
         TRY(target_assign(target, names.items[i], i, false, err));
-    for (uint32_t i = 0; names.count == 0 && i < target->table->ncolumns; i++)
-        target->sources[i] = i;
+    if (names.count == 0)
+        for (uint32_t i = 0; i < target->table->ncolumns; i++)
+            target->sources[i] = i;
     return STATUS_OK;
 }
 

@@ -121,8 +121,9 @@ update_compile(Statement *statement, const Catalog *catalog, Error *err)
         TRY(order_as_sqlite(target->table, memory, select));
     TRY(statement_plan_query(statement, catalog, select, false, err));
     /* With a FROM, SQLite too computes every value before it changes a row. */
-    for (uint32_t i = 0; update->from.count == 0 && i < update->nassignments; i++)
-        TRY(update_refuse_self_read(statement, catalog, update->assignments[i].value, err));
+    if (update->from.count == 0)
+        for (uint32_t i = 0; i < update->nassignments; i++)
+            TRY(update_refuse_self_read(statement, catalog, update->assignments[i].value, err));
     return STATUS_OK;
 }
 

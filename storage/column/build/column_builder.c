@@ -32,22 +32,6 @@ reserve_rows(Staging *staged, uint32_t nmore, MemoryContext *memory)
     return STATUS_OK;
 }
 
-/* Leaves room for a short string to be copied as a whole. */
-static Status
-reserve_bytes(Staging *staged, size_t nmore, MemoryContext *memory)
-{
-    size_t needed = staged->nbytes + nmore + sizeof(String);
-
-    if (needed > staged->bytes_capacity) {
-        size_t capacity = MAX(needed, 2 * staged->bytes_capacity);
-
-        TRY_ALLOC(staged->bytes,
-                  context_resize(memory, staged->bytes, staged->bytes_capacity, capacity));
-        staged->bytes_capacity = capacity;
-    }
-    return STATUS_OK;
-}
-
 static void
 stage_marks(uint8_t *staged, bool *has_any, uint32_t nstaged, const uint8_t *marks, uint32_t nrows)
 {
@@ -84,18 +68,17 @@ copy_string(char *to, const String *string)
 }
 
 static Status
-stage_strings(Staging *staged, const String *strings, uint32_t nrows, MemoryContext *memory)
+stage_strings(Staging *staged, const String *strings, uint32_t nrows)
 {
     int64_t *ends = staged->words + staged->nrows + 1;
-    size_t end = staged->nbytes;
+    size_t end = staged->strings.length;
     char *bytes;
 
     for (uint32_t i = 0; i < nrows; i++) {
         end += strings[i].length;
         ends[i] = (int64_t)end;
     }
-    TRY(reserve_bytes(staged, end - staged->nbytes, memory));
-    bytes = staged->bytes + staged->nbytes;
+    TRY_ALLOC(bytes, buffer_extend(&staged->strings, end - staged->strings.length));
     for (uint32_t i = 0; i < nrows; i++) {
         /* After a sort or a join the bytes lie anywhere. */
         const String *ahead = &strings[MIN(i + PREFETCH_STRINGS, nrows - 1)];
@@ -105,12 +88,11 @@ stage_strings(Staging *staged, const String *strings, uint32_t nrows, MemoryCont
         copy_string(bytes, &strings[i]);
         bytes += strings[i].length;
     }
-    staged->nbytes = end;
     return STATUS_OK;
 }
 
 static Status
-stage_tagged(Staging *staged, const Value *values, uint32_t nrows, MemoryContext *memory)
+stage_tagged(Staging *staged, const Value *values, uint32_t nrows)
 {
     staged->has_flags = true;
     for (uint32_t i = 0; i < nrows; i++) {
@@ -118,27 +100,25 @@ stage_tagged(Staging *staged, const Value *values, uint32_t nrows, MemoryContext
         uint64_t word = value.type == TYPE_NULL ? 0 : (uint64_t)value.integer;
 
         if (value_has_bytes(value)) {
-            if (staged->nbytes >> (64 - TAGGED_LENGTH_BITS) != 0)
+            if (staged->strings.length >> (64 - TAGGED_LENGTH_BITS) != 0)
                 return STATUS_NO_MEMORY;
-            TRY(reserve_bytes(staged, value.length, memory));
-            memcpy(staged->bytes + staged->nbytes, value.bytes, value.length);
-            word = staged->nbytes << TAGGED_LENGTH_BITS | value.length;
-            staged->nbytes += value.length;
+            word = staged->strings.length << TAGGED_LENGTH_BITS | value.length;
+            buffer_add_bytes(&staged->strings, value.bytes, value.length);
         }
         staged->words[staged->nrows + i] = (int64_t)word;
         staged->flags[staged->nrows + i] = (uint8_t)value.type;
     }
-    return STATUS_OK;
+    return staged->strings.failed ? STATUS_NO_MEMORY : STATUS_OK;
 }
 
 static Status
-stage_plain(Staging *staged, const Vector *flat, uint32_t nrows, MemoryContext *memory)
+stage_plain(Staging *staged, const Vector *flat, uint32_t nrows)
 {
     if (flat->layout == LAYOUT_TAGGED)
-        return stage_tagged(staged, flat->values, nrows, memory);
+        return stage_tagged(staged, flat->values, nrows);
     stage_marks(staged->nulls, &staged->has_nulls, staged->nrows, flat->nulls, nrows);
     if (layout_is_string(flat->layout))
-        return stage_strings(staged, flat->strings, nrows, memory);
+        return stage_strings(staged, flat->strings, nrows);
     if (flat->layout == LAYOUT_REAL)
         stage_marks(staged->flags, &staged->has_flags, staged->nrows, flat->is_integer, nrows);
     memcpy(staged->words + staged->nrows, flat->data, nrows * sizeof *staged->words);
@@ -160,7 +140,7 @@ stage(ColumnBuilder *builder, const Vector *vector, uint32_t nrows)
                               (uint32_t *)staged->words + staged->nrows));
         builder->domain = domain_union(builder->domain, builder->dictionary.domain);
     } else {
-        TRY(stage_plain(staged, &rows, nrows, builder->memory));
+        TRY(stage_plain(staged, &rows, nrows));
     }
     staged->nrows += nrows;
     return STATUS_OK;
@@ -189,7 +169,7 @@ read_staged(ColumnBuilder *builder, const Staging *staged, uint32_t first, uint3
                               .words = (const uint8_t *)staged->words,
                               .nulls = staged->has_nulls ? staged->nulls : NULL,
                               .flags = staged->has_flags ? staged->flags : NULL,
-                              .bytes = staged->bytes};
+                              .bytes = staged->strings.bytes};
 
     if (!staged->coded) {
         view = column_segment_view_skip(view, first);
@@ -207,7 +187,7 @@ restage(ColumnBuilder *builder, Layout layout)
 {
     Staging old = builder->staged;
 
-    builder->staged = (Staging){0};
+    builder->staged = (Staging){.strings.memory = builder->memory};
     choose_encoding(builder, layout);
     for (uint32_t done = 0; done < old.nrows; done += BUILDER_STEP_ROWS) {
         uint32_t nrows = MIN(BUILDER_STEP_ROWS, old.nrows - done);
@@ -216,7 +196,7 @@ restage(ColumnBuilder *builder, Layout layout)
         TRY(stage(builder, &rows, nrows));
     }
     context_free(builder->memory, old.words, arrays_bytes(old.capacity));
-    context_free(builder->memory, old.bytes, old.bytes_capacity);
+    context_free(builder->memory, old.strings.bytes, old.strings.capacity);
     return STATUS_OK;
 }
 
@@ -272,7 +252,7 @@ column_builder_staged_bytes(const ColumnBuilder *builder)
 {
     bool has_outgrown_dictionary = builder->staged.coded && builder->gave_up_coding;
 
-    return arrays_bytes(builder->staged.nrows) + builder->staged.nbytes +
+    return arrays_bytes(builder->staged.nrows) + builder->staged.strings.length +
            (has_outgrown_dictionary ? context_bytes(builder->dictionary.memory) : 0);
 }
 
@@ -323,9 +303,9 @@ describe_words(const ColumnBuilder *builder)
                              .domain = builder->domain};
 
     if (staged->coded) {
-        segment.width = packed_width(builder->dictionary.nentries - 1);
+        segment.width = byte_width(builder->dictionary.nentries - 1);
     } else if (layout_is_string(staged->layout)) {
-        segment.width = packed_width(staged->nbytes);
+        segment.width = byte_width(staged->strings.length);
     } else if (staged->layout == LAYOUT_REAL) {
         find_rank_bounds(staged->words, staged->nrows, &segment);
     } else if (staged->layout == LAYOUT_INTEGER) {
@@ -333,10 +313,10 @@ describe_words(const ColumnBuilder *builder)
             segment.min = builder->domain.min;
             segment.max = builder->domain.max;
         }
-        segment.width = packed_width(domain_span(builder->domain));
+        segment.width = byte_width(domain_span(builder->domain));
         segment.is_ascending = !staged->has_nulls && ascends(staged->words, staged->nrows);
     }
-    column_segment_lay_out(&segment, staged->has_nulls, staged->has_flags, staged->nbytes);
+    column_segment_lay_out(&segment, staged->has_nulls, staged->has_flags, staged->strings.length);
     return segment;
 }
 
@@ -361,7 +341,7 @@ pack_segment(const ColumnBuilder *builder, ColumnSegment *packed)
     if (segment.flags_at != 0)
         memcpy(payload + segment.flags_at, staged->flags, staged->nrows);
     if (segment.bytes_at != 0)
-        memcpy(payload + segment.bytes_at, staged->bytes, staged->nbytes);
+        memcpy(payload + segment.bytes_at, staged->strings.bytes, staged->strings.length);
     *packed = segment;
     return STATUS_OK;
 }
@@ -379,7 +359,7 @@ column_builder_flush(ColumnBuilder *builder, bool is_last, ColumnSegment *segmen
     builder->nunsealed += staged->coded ? staged->nrows : 0;
     builder->domain = (Domain){0};
     staged->nrows = 0;
-    staged->nbytes = 0;
+    staged->strings.length = 0;
     staged->has_nulls = staged->has_flags = false;
     return STATUS_OK;
 }
@@ -388,7 +368,7 @@ Status
 column_segment_renumber(Dsm *dsm, ColumnSegment *segment, Dictionary *dictionary,
                         const uint32_t *renumbering)
 {
-    uint32_t width = packed_width(dictionary->entries.nentries - 1), min = UINT32_MAX, max = 0;
+    uint32_t width = byte_width(dictionary->entries.nentries - 1), min = UINT32_MAX, max = 0;
     uint8_t *from = (uint8_t *)segment->payload, *to = from;
     uint32_t nrows = segment->nrows;
 

@@ -7,6 +7,7 @@
 
 #include "storage/column/build/dictionary_builder.h"
 #include "storage/column/column_segment.h"
+#include "storage/util/byte_buffer.h"
 
 /* The most rows that are added at once, and the capacity of the buffers for them. */
 #define BUILDER_STEP_ROWS 1024
@@ -19,8 +20,7 @@ typedef struct Staging {
     uint32_t nrows, capacity;
     int64_t *words; /* one more than `capacity` */
     uint8_t *nulls, *flags;
-    char *bytes;
-    size_t nbytes, bytes_capacity;
+    ByteBuffer strings;
 } Staging;
 
 typedef struct ColumnBuilder {

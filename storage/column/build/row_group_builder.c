@@ -1,4 +1,8 @@
-/* Cutting a stream of rows into groups. */
+/*
+ * A builder's row groups stay in memory until it is finished, unless it has a store and they
+ * outgrow their share of the budget. They are then sealed with the dictionary so far, and written
+ * early.
+ */
 #include "storage/column/build/row_group_builder.h"
 
 #include "storage/column/paging.h"
@@ -60,6 +64,7 @@ row_group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbui
     for (uint32_t i = 0; i < ncolumns; i++)
         builder->columns[i] = (ColumnBuilder){.memory = memory,
                                               .scratch = &builder->buffers[1],
+                                              .staged.strings.memory = memory,
                                               .dictionary.memory = dictionaries,
                                               .dictionary_limit_bytes = allowance_bytes};
     *created = builder;
@@ -70,7 +75,9 @@ Status
 row_group_builder_store(RowGroupBuilder *builder)
 {
     builder->unstored_bytes = 0;
-    for (; builder->store != NULL && builder->nstored < builder->ngroups; builder->nstored++)
+    if (builder->store == NULL)
+        return STATUS_OK;
+    for (; builder->nstored < builder->ngroups; builder->nstored++)
         TRY(row_group_write(builder->groups[builder->nstored], builder->store));
     return STATUS_OK;
 }
@@ -150,21 +157,21 @@ row_group_builder_flush(RowGroupBuilder *builder, bool is_last)
     return STATUS_OK;
 }
 
-/* For a file: whether a column has grown too large. Long strings also shorten the next step. */
+/* Whether a column is as large as a file should get. Long strings also shorten the next step. */
 static bool
-pace_for_store(RowGroupBuilder *builder)
+is_too_large_to_store(RowGroupBuilder *builder)
 {
     uint32_t longest = 1;
     bool is_full = false;
 
-    for (ColumnBuilder *column = builder->columns; column < builder->columns + builder->ncolumns;
-         column++) {
+    for (uint32_t i = 0; i < builder->ncolumns; i++) {
+        ColumnBuilder *column = &builder->columns[i];
         const MemoryContext *entries = column->staged.coded ? column->dictionary.bytes : NULL;
         bool has_full_dictionary =
             entries != NULL && context_bytes(entries) > MAX_STORED_SEGMENT_BYTES;
 
         column->gave_up_coding |= has_full_dictionary;
-        is_full |= has_full_dictionary || column->staged.nbytes > MAX_STORED_SEGMENT_BYTES;
+        is_full |= has_full_dictionary || column->staged.strings.length > MAX_STORED_SEGMENT_BYTES;
         longest = MAX(longest, column->domain.max_length);
     }
     builder->step_rows = (uint32_t)MAX(
@@ -190,7 +197,7 @@ row_group_builder_add(RowGroupBuilder *builder, ColumnReader read, const void *s
         builder->nstaged += count;
         first += count;
         nrows -= count;
-        if ((builder->store != NULL && pace_for_store(builder)) ||
+        if ((builder->store != NULL && is_too_large_to_store(builder)) ||
             builder->nstaged == ROW_GROUP_ROWS || staged_bytes > builder->allowance_bytes)
             TRY(row_group_builder_flush(builder, false));
     }

@@ -78,7 +78,7 @@ number_rows(Dsm *dsm, int64_t first, uint32_t nrows, const ColumnSegment *longes
     int64_t last = first + (nrows - 1);
 
     *segment = (ColumnSegment){LAYOUT_INTEGER,
-                               (uint8_t)packed_width(nrows - 1),
+                               (uint8_t)byte_width(nrows - 1),
                                .is_ascending = true,
                                .nrows = nrows,
                                .min = first,

@@ -264,11 +264,12 @@ table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignore
 
     Peek peek = {.table = *table};
 
-    if (index != NULL)
+    if (index != NULL) {
         *position = search_index(index, &peek, row, ignored);
-    for (uint64_t i = 0; index == NULL && i < table_end(*table); i++) {
-        if (i != ignored && row_has_key(&peek, i, key, row))
-            *position = i;
+    } else {
+        for (uint64_t i = 0; i < table_end(*table); i++)
+            if (i != ignored && row_has_key(&peek, i, key, row))
+                *position = i;
     }
     return peek_end(&peek);
 }

@@ -4,7 +4,7 @@
 #include "storage/table/write/owned.h"
 #include "storage/util/merge_sort.h"
 
-/* A shorter run shares its group with the worker's next ones: a segment takes at least a page. */
+/* A shorter run workers its group with the worker's next ones: a segment takes at least a page. */
 #define MIN_OWN_GROUP_ROWS 256
 
 /* A smaller group is merged with its small neighbours, by one thread. */
@@ -15,16 +15,15 @@ typedef struct OrderedRun {
     uint64_t first, end; /* among its worker's rows */
 } OrderedRun;
 
-typedef struct WorkerRows {
-    RowGroupBuilder *builder;
+typedef struct WorkerRuns {
     OrderedRun *runs;
     uint32_t nruns;
-} WorkerRows;
+} WorkerRuns;
 
 struct TableWriter {
     MemoryContext *memory;
     uint32_t ncolumns, nworkers;
-    WorkerRows *shares;
+    WorkerRuns *workers;
     RowGroupBuilder **builders;
 };
 
@@ -46,13 +45,11 @@ table_writer_create(const Table *table, uint32_t nworkers, MemoryContext *parent
     TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "table writer"));
     TRY_NEW(writer, memory);
     *writer = (TableWriter){.memory = memory, .ncolumns = ncolumns, .nworkers = nworkers};
-    TRY_NEW_ARRAY(writer->shares, nworkers, memory);
+    TRY_NEW_ARRAY(writer->workers, nworkers, memory);
     TRY_NEW_ARRAY(writer->builders, nworkers, memory);
-    for (uint32_t i = 0; i < nworkers; i++) {
+    for (uint32_t i = 0; i < nworkers; i++)
         TRY(row_group_builder_create(memory, ncolumns, nworkers, table->store,
                                      &writer->builders[i]));
-        writer->shares[i].builder = writer->builders[i];
-    }
     *created = writer;
     return STATUS_OK;
 }
@@ -68,17 +65,16 @@ read_batch(const void *batch, uint32_t column, uint32_t first, uint32_t nrows, V
 Status
 table_writer_add(TableWriter *writer, uint32_t worker, const Batch *batch)
 {
-    WorkerRows *share = &writer->shares[worker];
-    RowGroupBuilder *builder = share->builder;
-    OrderedRun *run = share->nruns > 0 ? &share->runs[share->nruns - 1] : NULL;
+    WorkerRuns *own = &writer->workers[worker];
+    RowGroupBuilder *builder = writer->builders[worker];
+    OrderedRun *run = own->nruns > 0 ? &own->runs[own->nruns - 1] : NULL;
 
     assert(batch->ncolumns == writer->ncolumns && (run == NULL || run->morsel <= batch->morsel));
     if (run == NULL || (batch->morsel > run->morsel + 1 && writer->nworkers > 1)) {
         if (run != NULL && run->end - run->first >= MIN_OWN_GROUP_ROWS)
             TRY(row_group_builder_flush(builder, false));
-        TRY_APPEND(share->runs, share->nruns, (OrderedRun){.first = builder->nrows},
-                   builder->memory);
-        run = &share->runs[share->nruns - 1];
+        TRY_APPEND(own->runs, own->nruns, (OrderedRun){.first = builder->nrows}, builder->memory);
+        run = &own->runs[own->nruns - 1];
     }
     TRY(row_group_builder_add(builder, read_batch, batch, 0, batch->nrows));
     run->morsel = batch->morsel;
@@ -121,12 +117,13 @@ table_writer_store(TableWriter *writer, uint32_t worker, Cancel cancel, Error *e
 }
 
 static Status
-list_pieces(TableWriter *writer, const WorkerRows *share, RunPiece **pieces, uint32_t *npieces)
+list_pieces(TableWriter *writer, uint32_t worker, RunPiece **pieces, uint32_t *npieces)
 {
-    RowGroup **group = share->builder->groups;
+    const WorkerRuns *own = &writer->workers[worker];
+    RowGroup **group = writer->builders[worker]->groups;
 
-    for (uint32_t i = 0; i < share->nruns; i++) {
-        const OrderedRun *run = &share->runs[i];
+    for (uint32_t i = 0; i < own->nruns; i++) {
+        const OrderedRun *run = &own->runs[i];
 
         for (uint64_t row = run->first; row < run->end;) {
             uint64_t group_end = (*group)->first + (*group)->nrows, end = MIN(run->end, group_end);
@@ -207,7 +204,7 @@ assemble(TableWriter *writer, Assembly *assembly)
     bool merging = false;
 
     for (uint32_t i = 0; i < writer->nworkers; i++)
-        TRY(list_pieces(writer, &writer->shares[i], &pieces, &npieces));
+        TRY(list_pieces(writer, i, &pieces, &npieces));
     TRY(order_items(pieces, npieces, piece_before, writer->memory, &order));
     for (uint32_t i = 0; i < npieces; i++) {
         const RunPiece *piece = &pieces[order[i]];
