@@ -39,9 +39,9 @@
     X(PACKED_JOIN_KEYS, "packed_join_keys")             \
     X(BITMAP_JOIN, "bitmap_join")                       \
     X(CLUSTERED_PARTITIONING, "clustered_partitioning") \
-    X(PARTITIONED_PROBE, "partitioned_probe")           \
+    X(UNIQUE_JOIN_KEYS, "unique_join_keys")             \
     X(DICTIONARY_PROBE, "dictionary_probe")             \
-    X(DIRECT_MARKING, "direct_marking")                 \
+    X(PROBE_PASS_THROUGH, "probe_pass_through")         \
     X(RANGE_JOIN, "range_join")                         \
     X(COLUMNAR_NESTED_LOOP, "columnar_nested_loop")     \
     /* Aggregate */                                     \

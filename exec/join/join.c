@@ -1,261 +1,257 @@
-/* Starting a join and moving it from round to round: see join.h. */
-#include "exec/join/join.h"
-
 /*
- * Deferring the probe pays from a table of 16 morsels, a million rows by default, if the probe rows
- * are narrow and enough to touch most of it, but not so many that a LIMIT above would notice.
+ * The parallel hash join, of every kind. It has three phases, each in a file of its own.
+ *
+ *   Build (build.c)  The workers read the build input, which the planner expects to be the smaller,
+ *                    and make a table in which rows with equal keys lie side by side.
+ *   Probe (probe.c)  Each worker looks a batch of the other input up in the table. That gives each
+ *                    probe row a range of candidates, of which those with equal keys that also pass
+ *                    the rest of the condition, the residual, become pairs.
+ *   Emit (emit.c)    The pairs become output. The kinds of join differ only in what they emit
+ * beside the pairs or in their place: the rows of either side that matched, or did not.
+ *
+ * Take `orders FULL JOIN people ON person = id AND amount > 5`, with `people` as the build input:
+ *
+ *     table row  id  name        probe row  person  amount    candidates   pairs
+ *         0       1  Ann             0         2      30        row 1      (0, 1)
+ *         1       2  Bob             1         7      10        none
+ *         2       3  Cy              2         1       4        row 0      none: 4 > 5 is false
+ *                                    3         2      20        row 1      (3, 1)
+ *
+ * The batch comes out in the order of its rows, as (30, Bob), (10, NULL), (4, NULL) and (20, Bob),
+ * and table row 1 is marked as matched. Only when every worker has finished probing is it known
+ * that Ann and Cy have no match. So the join then asks for another round (see exec/operator.h), in
+ * which it is the source of its pipeline, and emits (NULL, Ann) and (NULL, Cy).
+ *
+ * All that is one pass, and most joins need no other. If the build rows do not fit in memory, the
+ * first pass emits nothing. It writes both inputs to disk in partitions, and later passes join the
+ * partitions in just the same way, one after another (spill.c).
+ *
+ * A join without keys, which EXPLAIN calls a Nested Loop, is the same with one key for all rows.
  */
-#define DEFER_MIN_MORSELS 16
-#define DEFER_MAX_ROW_BYTES 32
-#define DEFER_MAX_ROWS_PER_BUILD_ROW 16
+#include "exec/join/emit.h"
+#include "exec/join/runtime_filters.h"
+#include "exec/join/spill.h"
 
-static const JoinTraits traits_of[] = {
-    [JOIN_INNER] = {.pairs = true},
-    [JOIN_LEFT] = {.pairs = true, .unmatched_probe = true},
-    [JOIN_RIGHT] = {.pairs = true, .unmatched_build = true},
-    [JOIN_FULL] = {.pairs = true, .unmatched_probe = true, .unmatched_build = true},
-    [JOIN_SEMI] = {.matched_probe = true},
-    [JOIN_ANTI] = {.unmatched_probe = true},
-    [JOIN_RIGHT_SEMI] = {.matched_build = true},
-    [JOIN_RIGHT_ANTI] = {.unmatched_build = true},
-    [JOIN_MARK] = {.matched_probe = true, .unmatched_probe = true},
-};
+/* What the current round reads. */
+typedef enum JoinRound {
+    ROUND_PROBE_INPUT,
+    ROUND_SPILLED_PROBE_ROWS,
+    ROUND_BUILD_ROWS, /* the table, for the rows that matched or did not */
+} JoinRound;
 
-void
-join_mark_columns(const Expr *expr, bool *used)
-{
-    if (expr->kind == EXPR_COLUMN)
-        used[expr->column.index] = true;
-    for (uint32_t i = 0; i < expr->nargs; i++)
-        join_mark_columns(expr->args[i], used);
-}
+typedef struct Join {
+    Operator op;
+    JoinSpec spec;
+    JoinPass pass;
+    JoinStrategy strategy; /* how this pass probes its table */
+    JoinSpill spill;
+    JoinRound round;
+    _Atomic uint64_t next_morsel; /* of ROUND_BUILD_ROWS; any cursor adds to it */
+} Join;
 
-static Status
-choose_stored_columns(JoinSide *side, const bool *used, MemoryContext *memory)
-{
-    TRY_NEW_DIRTY(side->cells, side->ncolumns, memory);
-    TRY_NEW_DIRTY(side->columns, side->ncolumns, memory);
-    for (uint32_t i = 0; i < side->ncolumns; i++) {
-        side->cells[i] = used[i] ? side->nstored : NO_CELL;
-        if (used[i])
-            side->columns[side->nstored++] = i;
-    }
-    return STATUS_OK;
-}
-
-/* Build rows hold what is read after the lookup; spilled probe rows hold their keys' columns too.
- */
-static Status
-choose_columns(Join *join)
-{
-    const JoinPlan *plan = join->plan;
-    uint32_t ncolumns = join->probe.ncolumns + join->build.ncolumns;
-    MemoryContext *memory = join->op.memory;
-    bool *used;
-
-    TRY_NEW_ARRAY(used, ncolumns + 1, memory);
-    TRY_NEW_DIRTY(join->residual_columns, ncolumns, memory);
-    if (plan->residual != NULL)
-        join_mark_columns(plan->residual, used);
-    for (uint32_t i = 0; i < ncolumns; i++) {
-        if (used[i])
-            join->residual_columns[join->nresidual_columns++] = i;
-    }
-    for (uint32_t i = 0; i < plan->plan.ncolumns; i++)
-        used[plan->outputs[i]] = true;
-    for (uint32_t i = 0; i < plan->nkeys; i++)
-        join_mark_columns(plan->keys[i].probe, used);
-    TRY(choose_stored_columns(&join->probe, used, memory));
-    return choose_stored_columns(&join->build, used + join->probe.ncolumns, memory);
-}
+/* A cursor opens only the parts that its round needs. */
+typedef struct JoinCursor {
+    Cursor cursor;
+    JoinProber prober;
+    JoinEmitter emitter;
+    JoinSpillWriter writer;
+    JoinSpillReader reader;
+    bool is_in_batch;           /* the current probe batch has more output to come */
+    uint64_t next_row, end_row; /* the morsel of ROUND_BUILD_ROWS */
+} JoinCursor;
 
 static Status
-prepare_keys(Join *join, JoinSide *side, const Operator *input, Error *err)
-{
-    const JoinPlan *plan = join->plan;
-    const Expr **exprs, *bounds[MAX_JOIN_BOUNDS];
-
-    TRY_NEW_DIRTY(exprs, plan->nkeys, join->op.memory);
-    for (uint32_t i = 0; i < plan->nkeys; i++)
-        exprs[i] = side == &join->build ? plan->keys[i].build : plan->keys[i].probe;
-    for (uint32_t i = 0; i < plan->nbounds; i++)
-        bounds[i] = side == &join->build ? plan->bounds[i].build : plan->bounds[i].probe;
-    TRY(expr_list_prepare(join->op.scope, exprs, plan->nkeys, input->domains, join->op.memory,
-                          &side->keys, err));
-    return expr_list_prepare(join->op.scope, bounds, plan->nbounds, input->domains, join->op.memory,
-                             &side->bounds, err);
-}
-
-static Status
-lay_out_rows(Join *join, JoinSide *side, const Operator *input)
-{
-    uint32_t nkeys = side == &join->build && !join->codec.is_exact ? side->keys.count : 0;
-    uint32_t ncells = side->nstored;
-    Domain *domains;
-
-    TRY_NEW_DIRTY(domains, ncells + nkeys, join->op.memory);
-    for (uint32_t i = 0; i < ncells; i++)
-        domains[i] = input->domains[side->columns[i]];
-    if (nkeys > 0)
-        TRY_NEW_DIRTY(join->key_cells, nkeys, join->op.memory);
-    for (uint32_t i = 0; i < nkeys; i++) {
-        const Expr *key = side->keys.exprs[i];
-
-        join->key_cells[i] = key->kind == EXPR_COLUMN ? side->cells[key->column.index] : NO_CELL;
-        if (join->key_cells[i] == NO_CELL) {
-            join->key_cells[i] = ncells;
-            domains[ncells++] = key->domain;
-        }
-    }
-    return row_layout_init(&side->layout, domains, ncells, WORD_BYTES, 1, join->op.memory);
-}
-
-static uint64_t
-bound_rows(const Join *join, const Operator *probe, const Operator *build)
-{
-    const JoinTraits *traits = &join->traits;
-    uint64_t longest = join->pass.is_spilling ? build->max_rows : join->pass.table.longest;
-    uint64_t nrows = traits->matched_build || traits->unmatched_build ? build->max_rows : 0;
-
-    if (traits->pairs)
-        return rows_add(nrows, rows_multiply(probe->max_rows, MAX(longest, 1)));
-    return traits->matched_probe || traits->unmatched_probe ? probe->max_rows : nrows;
-}
-
-static Status
-describe_output(Join *join, const Operator *probe, const Operator *build, Error *err)
-{
-    const JoinPlan *plan = join->plan;
-    uint32_t nprobe = join->probe.ncolumns, nboth = nprobe + join->build.ncolumns;
-    Operator *op = &join->op;
-    Domain *domains;
-
-    TRY_NEW_DIRTY(domains, nboth + 1, op->memory);
-    for (uint32_t i = 0; i < nboth; i++)
-        domains[i] = i < nprobe ? probe->domains[i] : build->domains[i - nprobe];
-    domains[nboth] = domain_of_integers(0, 1);
-    if (plan->residual != NULL)
-        TRY(expr_prepare(op->scope, plan->residual, domains, op->memory, &join->residual, err));
-    for (uint32_t i = 0; i < plan->plan.ncolumns; i++) {
-        uint32_t column = plan->outputs[i];
-
-        op->domains[i] = domains[column];
-        if (column == nboth   ? plan->null_aware
-            : column < nprobe ? join->traits.unmatched_build
-                              : join->traits.unmatched_probe)
-            op->domains[i].types |= MAY_BE_NULL;
-    }
-    op->max_rows = bound_rows(join, probe, build);
-    op->may_have_rounds =
-        join->pass.is_spilling || join->pass.is_deferring || join->pass.table.matched != NULL;
-    return STATUS_OK;
-}
-
-static Status
-start_build_side(Join *join, const RuntimeFilter *filters, Operator **build, Error *err)
+run_build_side(Join *join, const RuntimeFilter *filters, Operator **input, Error *err)
 {
     Operator *op = &join->op;
-    const RuntimeFilter *forwarded = NULL;
+    const RuntimeFilter *build_filters = NULL;
 
-    TRY(join_forward_filters(join, filters, true, &forwarded));
-    TRY(operator_start_input(op, 1, forwarded, build, err));
-    TRY(prepare_keys(join, &join->build, *build, err));
-    TRY(key_codec_init(&join->codec, join->plan, join->build.keys.domains, op->query, op->memory));
-    TRY(lay_out_rows(join, &join->build, *build));
-    TRY(spill_create(&op->query->spill, op->memory, &join->file));
+    TRY(join_filters_for_build(&join->spec, filters, &build_filters));
+    TRY(operator_start_input(op, 1, build_filters, input, err));
+    TRY(join_spec_prepare_build(&join->spec, *input, err));
+    TRY(spill_create(&op->query->spill, op->memory, &join->spill.file));
     operator_claim_memory(op);
-    TRY(join_build_from_input(join, *build, err));
-    operator_stop(*build);
+    TRY(join_build(&join->pass, &join->spec, join->spill.file, *input, err));
+    operator_stop(*input);
     return STATUS_OK;
 }
 
-static bool
-may_defer(const Join *join)
-{
-    const JoinTable *table = &join->pass.table;
-
-    return !join->pass.is_spilling && join->codec.is_exact && !table->division.by_range &&
-           table->nrows / DEFER_MIN_MORSELS >= join->op.query->settings.morsel_size &&
-           join->op.plan->inputs[0]->estimated_rows * 2 >= table->nrows &&
-           query_takes_path(join->op.query, FAST_PARTITIONED_PROBE);
-}
-
-static void
-decide_on_deferring(Join *join)
-{
-    const RowLayout *layout = &join->probe.layout;
-    uint64_t nrows = join->op.input->max_rows;
-    size_t needed = context_bytes(join->op.memory);
-
-    if (nrows / DEFER_MAX_ROWS_PER_BUILD_ROW <= join->pass.table.nrows &&
-        layout->row_bytes <= DEFER_MAX_ROW_BYTES && !layout->has_long_cells) {
-        size_t more = nrows * layout->row_bytes / 2 * 3;
-
-        join->pass.is_deferring = !operator_should_spill(&join->op, needed, more);
-        needed += join->pass.is_deferring ? more : 0;
-    }
-    if (join->pass.is_deferring)
-        join->op.report.hash.method = "partitioned hash table";
-    operator_keep_memory(&join->op, needed);
-}
-
+/* The probe input starts only after the build, so that its scan can filter by the build's keys. */
 static Status
 join_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     Join *join = (Join *)op;
+    JoinSpec *spec = &join->spec;
+    JoinPass *pass = &join->pass;
     const RuntimeFilter *probe_filters = NULL;
     Operator *build;
 
-    join->plan = (const JoinPlan *)op->plan;
-    join->traits = traits_of[join->plan->kind];
-    join->probe.ncolumns = op->plan->inputs[0]->ncolumns;
-    join->build.ncolumns = op->plan->inputs[1]->ncolumns;
-    TRY(choose_columns(join));
-    TRY(start_build_side(join, filters, &build, err));
-    TRY(join_forward_filters(join, filters, false, &probe_filters));
-    if (!join->pass.is_spilling) {
-        TRY(join_make_filters(join, &probe_filters, err));
-        join_drop_partitions(join);
-        if (!may_defer(join))
-            operator_keep_memory(op, context_bytes(op->memory));
-        if (join->pass.table.nrows == 0 && !join->traits.unmatched_probe) {
+    TRY(join_spec_init(spec, op));
+    TRY(run_build_side(join, filters, &build, err));
+    TRY(join_filters_for_probe(spec, filters, &probe_filters));
+    if (!pass->is_spilling) {
+        TRY(join_filters_make(pass, &probe_filters, err));
+        join_pass_drop_partitions(pass);
+        TRY(join_strategy_choose(&join->strategy, pass, err));
+        operator_keep_memory(op, context_bytes(op->memory));
+
+        /* With nothing to match, the probe input need not run at all. */
+        if (pass->table.nrows == 0 && !spec->emits.unmatched_probe) {
             op->max_rows = 0;
             return STATUS_OK;
         }
     }
     TRY(operator_start_input(op, 0, probe_filters, &op->input, err));
-    TRY(prepare_keys(join, &join->probe, op->input, err));
-    if (join->pass.is_spilling || may_defer(join))
-        TRY(lay_out_rows(join, &join->probe, op->input));
-    if (may_defer(join))
-        decide_on_deferring(join);
-    return describe_output(join, op->input, build, err);
+    TRY(join_spec_prepare_probe(spec, op->input, err));
+    op->may_have_rounds = pass->is_spilling || pass->table.matched != NULL;
+    return join_spec_describe_output(
+        spec, op->input, build, pass->is_spilling ? build->max_rows : pass->table.max_repeats, err);
 }
 
+static Status
+join_open(Cursor *cursor, Error *err)
+{
+    JoinCursor *self = (JoinCursor *)cursor;
+    Join *join = (Join *)cursor->op;
+
+    (void)err;
+    if (join->round == ROUND_SPILLED_PROBE_ROWS)
+        TRY(join_spill_reader_open(&self->reader, &join->spill, &join->spec, cursor->memory));
+    if (join->pass.is_spilling)
+        return join_spill_writer_open(&self->writer, &join->pass, cursor->worker, cursor->memory);
+    if (join->round != ROUND_BUILD_ROWS)
+        TRY(join_prober_open(&self->prober, &join->pass, &join->strategy, cursor->memory));
+    return join_emitter_open(&self->emitter, &join->pass, &cursor->output, cursor->memory);
+}
+
+/* Emit at most one vector of the output of the probe batch, and note whether there is more. */
+static Status
+join_step(JoinCursor *self, const Join *join, Error *err)
+{
+    const JoinEmits *emits = &join->spec.emits;
+    JoinProber *prober = &self->prober;
+
+    /* If the build rows come in chunks, only the last can tell that a probe row has no match. */
+    bool emits_probe_rows = (emits->matched_probe || emits->unmatched_probe) &&
+                            !join_spill_has_more_chunks(&join->spill);
+
+    if (!self->emitter.has_pairs_left)
+        TRY(join_probe_next_pairs(prober, err));
+    self->is_in_batch = join_probe_has_candidates(prober);
+    if (emits->pairs && emits_probe_rows)
+        self->is_in_batch |= join_emit_pairs_and_unmatched(&self->emitter, prober);
+    else if (emits->pairs)
+        join_emit_pairs(&self->emitter, prober);
+    else if (emits_probe_rows && !self->is_in_batch)
+        join_emit_probe_rows(&self->emitter, prober);
+    return STATUS_OK;
+}
+
+/* The first pass is handed its probe rows by the pipeline. */
+static Status
+join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
+{
+    JoinCursor *self = (JoinCursor *)cursor;
+    const Join *join = (const Join *)cursor->op;
+
+    *flow = FLOW_NEED_INPUT;
+    if (join->pass.is_spilling)
+        return join_spill_write(&self->writer, input, err);
+    if (!self->is_in_batch)
+        TRY(join_probe_begin(&self->prober, input, err));
+    TRY(join_step(self, join, err));
+    if (self->is_in_batch)
+        *flow = FLOW_HAVE_MORE;
+    return STATUS_OK;
+}
+
+/* A later pass does the same with probe rows that it reads from disk. */
+static Status
+probe_with_spilled_rows(JoinCursor *self, const Join *join, Flow *flow, Error *err)
+{
+    const Batch *batch = &self->reader.batch;
+
+    if (!self->is_in_batch) {
+        TRY(join_spill_read(&self->reader, err));
+        if (batch->nrows == 0) {
+            *flow = FLOW_DONE;
+            return STATUS_OK;
+        }
+        self->cursor.output.morsel = batch->morsel;
+        if (join->pass.is_spilling)
+            return join_spill_write(&self->writer, batch, err);
+        TRY(join_probe_begin(&self->prober, batch, err));
+        join_spill_recall_matches(&self->reader, self->prober.matched);
+    }
+    TRY(join_step(self, join, err));
+    if (!self->is_in_batch)
+        join_spill_remember_matches(&self->reader, self->prober.matched);
+    return STATUS_OK;
+}
+
+static Flow
+scan_build_rows(JoinCursor *self, Join *join)
+{
+    const ExecSettings *settings = &join->op.query->settings;
+    uint32_t count;
+
+    if (self->next_row == self->end_row) {
+        uint64_t morsel = atomic_fetch_add(&join->next_morsel, 1);
+
+        if (morsel >= join->op.nmorsels)
+            return FLOW_DONE;
+        self->cursor.output.morsel = morsel;
+        self->next_row = morsel * settings->morsel_size;
+        self->end_row = MIN(self->next_row + settings->morsel_size, join->pass.table.nrows);
+    }
+    count = (uint32_t)MIN(self->end_row - self->next_row, settings->vector_size);
+    join_emit_build_rows(&self->emitter, (uint32_t)self->next_row, count);
+    self->next_row += count;
+    return FLOW_HAVE_MORE;
+}
+
+static Status
+join_produce(Cursor *cursor, Flow *flow, Error *err)
+{
+    JoinCursor *self = (JoinCursor *)cursor;
+    Join *join = (Join *)cursor->op;
+
+    *flow = FLOW_HAVE_MORE;
+    if (join->round == ROUND_SPILLED_PROBE_ROWS)
+        return probe_with_spilled_rows(self, join, flow, err);
+    *flow = scan_build_rows(self, join);
+    return STATUS_OK;
+}
+
+static void
+join_close(Cursor *cursor)
+{
+    cursor->op->report.nrows_removed += ((JoinCursor *)cursor)->prober.nremoved;
+}
+
+/* A pass's probe rows are followed by its build rows, if any are wanted, and then by the next pass.
+ */
 static Status
 join_next_round(Operator *op, bool *has_round, Error *err)
 {
     Join *join = (Join *)op;
-    const JoinTable *table = &join->pass.table;
+    JoinPass *pass = &join->pass;
 
-    /* What streamed into us may hold tables of its own, and later passes can use the room. */
+    /* The probe input may hold tables of its own, and later passes can use the room. */
     operator_stop(op->input);
-    atomic_store(&join->next_morsel, 0);
-    *has_round = true;
-    if (join->pass.is_deferring) {
-        for (uint32_t i = 0; i < op->scope->max_participants; i++)
-            partitioner_settle(&join->pass.probers[i]);
-        join->pass.is_deferring = false;
-        join->round = ROUND_DEFERRED;
-        op->nmorsels = table->division.npartitions + 1;
-    } else if (join->round != ROUND_BUILD_ROWS && table->matched != NULL) {
+    if (join->round != ROUND_BUILD_ROWS && pass->table.matched != NULL) {
         join->round = ROUND_BUILD_ROWS;
-        op->nmorsels = divide_up(table->nrows, op->query->settings.morsel_size);
-    } else {
-        join->round = ROUND_SPILLED;
-        return join_next_pass(join, has_round, err);
+        join->next_morsel = 0;
+        op->nmorsels = divide_up(pass->table.nrows, op->query->settings.morsel_size);
+        *has_round = true;
+        return STATUS_OK;
     }
-    return STATUS_OK;
+    join->round = ROUND_SPILLED_PROBE_ROWS;
+    TRY(join_spill_next_pass(&join->spill, pass, has_round, err));
+    if (!*has_round)
+        return STATUS_OK;
+    op->nmorsels = join->spill.nmorsels;
+    return pass->is_spilling ? STATUS_OK : join_strategy_choose(&join->strategy, pass, err);
 }
 
 static void
@@ -263,13 +259,13 @@ join_stop(Operator *op)
 {
     const Join *join = (const Join *)op;
 
-    if (join->file != NULL)
-        op->report.spilled = spill_totals(join->file);
+    if (join->spill.file != NULL)
+        op->report.spilled = spill_totals(join->spill.file);
 }
 
 const OperatorMethods join_methods = {
-    sizeof(Join),
-    sizeof(JoinCursor),
+    .operator_bytes = sizeof(Join),
+    .cursor_bytes = sizeof(JoinCursor),
     .start = join_start,
     .open = join_open,
     .produce = join_produce,

@@ -1,47 +1,41 @@
-/*
- * A join without keys that must try each probe row on many build rows. Listing all those pairs
- * would cost more than the residual does. Instead that sees one probe row as constants, beside a
- * stretch of the build side's columns, and only the pairs that match are listed.
- */
-#include "exec/join/join.h"
+/* Applying the residual to one probe row and a slice of the build side's columns. */
+#include "exec/join/nested_loop.h"
 
 /* With fewer, a call of the residual for each probe row costs more than the lists. */
 #define MIN_BUILD_ROWS 128
 
 static size_t
-columns_bytes(const Join *join, uint32_t nrows)
+columns_bytes(const JoinSpec *spec, uint32_t nrows)
 {
     size_t count = 0;
 
-    for (uint32_t i = 0; i < join->nresidual_columns; i++)
-        count += join->residual_columns[i] >= join->probe.ncolumns;
+    for (uint32_t i = 0; i < spec->nresidual_columns; i++)
+        count += spec->residual_columns[i] >= spec->probe.ncolumns;
     return count * vector_buffer_bytes(nrows);
 }
 
 Status
-nested_loop_prepare(Join *join)
+nested_loop_make_columns(const JoinSpec *spec, const JoinTable *table, MemoryContext *memory,
+                         Vector **columns)
 {
-    const JoinSide *side = &join->build;
-    Pass *pass = &join->pass;
-    Rows rows = {
-        .first = pass->table.rows, .stride = pass->table.stride, .count = pass->table.nrows};
-    VectorBuffer buffer;
+    const Operator *op = spec->op;
+    const JoinSide *side = &spec->build;
+    Rows rows = {.first = table->rows, .stride = table->stride, .count = table->nrows};
 
-    if (join->plan->residual == NULL || !join->traits.pairs || pass->table.skips != NULL ||
-        rows.count < MIN_BUILD_ROWS ||
-        operator_should_spill(&join->op, context_bytes(join->op.memory),
-                              columns_bytes(join, rows.count)) ||
-        !query_takes_path(join->op.query, FAST_COLUMNAR_NESTED_LOOP))
+    if (spec->plan->residual == NULL || !spec->emits.pairs || rows.count < MIN_BUILD_ROWS ||
+        operator_should_spill(op, context_bytes(op->memory), columns_bytes(spec, rows.count)) ||
+        !query_takes_path(op->query, FAST_COLUMNAR_NESTED_LOOP))
         return STATUS_OK;
-    TRY_NEW_DIRTY(pass->columns, join->nresidual_columns, pass->memory);
-    for (uint32_t i = 0, nprobe = join->probe.ncolumns; i < join->nresidual_columns; i++) {
-        uint32_t column = join->residual_columns[i];
+    TRY_NEW_DIRTY(*columns, spec->nresidual_columns, memory);
+    for (uint32_t i = 0; i < spec->nresidual_columns; i++) {
+        uint32_t column = spec->residual_columns[i];
+        VectorBuffer buffer;
 
-        if (column < nprobe)
+        if (column < spec->probe.ncolumns)
             continue;
-        TRY(vector_buffer_init(&buffer, rows.count, pass->memory));
-        pass->columns[i] =
-            cell_gather(&side->layout.cells[side->cells[column - nprobe]], rows, &buffer);
+        column -= spec->probe.ncolumns;
+        TRY(vector_buffer_init(&buffer, rows.count, memory));
+        (*columns)[i] = cell_gather(&side->layout.cells[side->cells[column]], rows, &buffer);
     }
     return STATUS_OK;
 }
@@ -57,28 +51,25 @@ repeat_row(const Vector *vector, uint32_t row)
 }
 
 Status
-nested_loop_match(JoinCursor *self, const Batch *probe, Error *err)
+nested_loop_match(const JoinSpec *spec, const Vector *columns, const Batch *probe,
+                  Evaluator *residual, Batch *both, JoinCandidates *candidates, JoinPairs *pairs,
+                  Error *err)
 {
-    const Join *join = (const Join *)self->cursor.op;
-    Candidates *candidates = &self->candidates;
-    Batch *both = &self->residual_input;
-    Pairs *pairs = &self->pairs;
     uint32_t at = candidates->first, row = candidates->probe[at], first = candidates->next[at];
 
     both->nrows = MIN(candidates->end[at] - first, pairs->capacity);
-    for (uint32_t i = 0; i < join->nresidual_columns; i++) {
-        uint32_t column = join->residual_columns[i];
+    for (uint32_t i = 0; i < spec->nresidual_columns; i++) {
+        uint32_t column = spec->residual_columns[i];
 
-        both->columns[column] = column < join->probe.ncolumns
+        both->columns[column] = column < spec->probe.ncolumns
                                     ? repeat_row(&probe->columns[column], row)
-                                    : vector_slice(&join->pass.columns[i], first);
+                                    : vector_slice(&columns[i], first);
     }
-    TRY(evaluator_select(self->residual, both, pairs->build, &pairs->count, err));
+    TRY(evaluator_select(residual, both, pairs->build, &pairs->count, err));
     for (uint32_t i = 0; i < pairs->count; i++) {
         pairs->probe[i] = row;
         pairs->build[i] += first;
     }
-    self->nremoved += both->nrows - pairs->count;
     candidates->next[at] += both->nrows;
     candidates->first += candidates->next[at] == candidates->end[at];
     return STATUS_OK;

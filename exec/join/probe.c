@@ -1,406 +1,210 @@
-/*
- * The probe phase of a pass, and the join's output.
- *
- * A batch is looked up at once. Its pairs then come a vector at a time: equal words, then equal
- * keys, then the residual. Output keeps the order of the probe rows.
- */
-#include "exec/join/join.h"
+/* The probe phase: choosing a strategy, looking batches up, and testing the pairs. */
+#include "exec/join/probe.h"
 
-static Status
-open_residual(JoinCursor *self, const Join *join, uint32_t capacity)
+static void
+report_method(const JoinStrategy *strategy, const JoinPass *pass)
 {
-    MemoryContext *memory = self->cursor.memory;
-    Batch *input = &self->residual_input;
+    HashStats *stats = &pass->spec->op->report.hash;
+    const JoinTable *table = &pass->table;
+    bool is_bitmap = table->bitmap != NULL;
 
-    input->ncolumns = join->probe.ncolumns + join->build.ncolumns;
-    TRY_NEW_ARRAY(input->columns, input->ncolumns, memory);
-    TRY(evaluator_open(join->op.scope, join->residual, memory, &self->residual));
-    return vector_buffers_create(&self->residual_buffers, join->nresidual_columns, capacity,
+    if (pass->spec->plan->nkeys > 0) {
+        stats->method = is_bitmap ? "ranked bitmap" : "hash table";
+        stats->nbuckets =
+            MAX(stats->nbuckets, is_bitmap ? table->partitioning.span + 1 : table->nslots);
+    } else if (strategy->lookup == LOOKUP_BY_RANGE) {
+        stats->method = "range index";
+    } else if (stats->method == NULL) {
+        stats->method = strategy->pairing == PAIR_ALL_BY_COLUMNS ? "column array" : "row array";
+    }
+}
+
+Status
+join_strategy_choose(JoinStrategy *strategy, JoinPass *pass, Error *err)
+{
+    const JoinSpec *spec = pass->spec;
+
+    *strategy = (JoinStrategy){.lookup = LOOKUP_BY_KEY, .pairing = PAIR_ALL};
+    if (spec->plan->nkeys == 0) {
+        TRY(range_index_build(&strategy->ranges, spec, &pass->table, pass->memory, err));
+
+        /* A second bound leaves scattered rows to try, which are not slices of columns. */
+        if (strategy->ranges.nbounds < MAX_JOIN_BOUNDS)
+            TRY(nested_loop_make_columns(spec, &pass->table, pass->memory, &strategy->columns));
+    }
+    if (strategy->ranges.nbounds > 0)
+        strategy->lookup = LOOKUP_BY_RANGE;
+    else if (dictionary_probe_suits(spec, &pass->table))
+        strategy->lookup = LOOKUP_BY_DICTIONARY;
+
+    if (strategy->columns != NULL)
+        strategy->pairing = PAIR_ALL_BY_COLUMNS;
+    else if (!spec->emits.pairs && pass->table.matched == NULL)
+        strategy->pairing = PAIR_UNMATCHED_PROBE_ROWS;
+    else if (!spec->emits.pairs && pass->table.max_repeats > FEW_ROWS)
+        strategy->pairing = PAIR_UNMATCHED_BUILD_ROWS;
+    report_method(strategy, pass);
+    return STATUS_OK;
+}
+
+Status
+join_prober_open(JoinProber *self, const JoinPass *pass, const JoinStrategy *strategy,
+                 MemoryContext *memory)
+{
+    const JoinSpec *spec = pass->spec;
+    const Scope *scope = spec->op->scope;
+    uint32_t capacity = scope->query->settings.vector_size;
+
+    self->pass = pass;
+    self->strategy = strategy;
+    self->dictionary.memory = memory;
+    TRY(key_words_open(&self->keys, scope, &spec->probe.keys, memory));
+    TRY(join_candidates_init(&self->candidates, &pass->table, capacity, memory));
+    TRY(join_pairs_init(&self->pairs, capacity, memory));
+    TRY_NEW_DIRTY(self->matched, capacity, memory);
+    TRY_NEW_DIRTY(self->keys_equal, capacity, memory);
+    TRY_NEW_DIRTY(self->kept, capacity, memory);
+    if (strategy->lookup == LOOKUP_BY_RANGE)
+        TRY(range_search_open(&self->range_search, spec, memory));
+    if (spec->residual == NULL)
+        return STATUS_OK;
+    self->residual_input.ncolumns = spec->probe.ncolumns + spec->build.ncolumns;
+    TRY_NEW_ARRAY(self->residual_input.columns, self->residual_input.ncolumns, memory);
+    TRY(evaluator_open(scope, spec->residual, memory, &self->residual));
+    return vector_buffers_create(&self->residual_buffers, spec->nresidual_columns, capacity,
                                  memory);
 }
 
 Status
-join_open(Cursor *cursor, Error *err)
+join_probe_begin(JoinProber *self, const Batch *batch, Error *err)
 {
-    JoinCursor *self = (JoinCursor *)cursor;
-    const Join *join = (const Join *)cursor->op;
-    uint32_t capacity = join->op.query->settings.vector_size;
-    uint32_t **lists[] = {&self->candidates.probe, &self->candidates.next, &self->candidates.end,
-                          &self->pairs.probe,      &self->pairs.build,     &self->selection};
-    MemoryContext *memory = cursor->memory;
-    uint32_t *numbers;
+    const JoinSpec *spec = self->pass->spec;
+    const JoinTable *table = &self->pass->table;
+    JoinWords *keys = &self->keys;
+    bool is_found = false;
 
-    (void)err;
-    TRY_NEW_DIRTY(numbers, LENGTH_OF(lists) * capacity, memory);
-    for (size_t i = 0; i < LENGTH_OF(lists); i++)
-        *lists[i] = numbers + i * capacity;
-    self->pairs.capacity = capacity;
-    TRY_NEW_DIRTY(self->rows, capacity, memory);
-    TRY_NEW_DIRTY(self->matched, capacity, memory);
-    TRY_NEW_DIRTY(self->flags, capacity, memory);
-    TRY_NEW_ARRAY(self->blank_row, join->build.layout.row_bytes, memory);
-    TRY(key_words_open(&self->words, join->op.scope, &join->probe.keys, memory));
-    TRY(evaluator_list_open(join->op.scope, &join->probe.bounds, memory, &self->bounds));
-    self->candidates.hashes = self->words.scratch.data;
-    TRY(vector_buffers_create(&self->buffers, cursor->output.ncolumns, capacity, memory));
-    if (join->residual != NULL)
-        TRY(open_residual(self, join, capacity));
-    return join->round == ROUND_DEFERRED || join->round == ROUND_SPILLED ? join_open_replay(self)
-                                                                         : STATUS_OK;
-}
-
-void
-join_close(Cursor *cursor)
-{
-    cursor->op->report.nrows_removed += ((JoinCursor *)cursor)->nremoved;
-}
-
-static Vector
-build_column(const Join *join, uint32_t column, Rows rows, VectorBuffer *buffer)
-{
-    const JoinSide *side = &join->build;
-    Vector vector = cell_gather(&side->layout.cells[side->cells[column]], rows, buffer);
-
-    vector.strings_last |= layout_is_string(vector.layout) && join->reading.part == NULL &&
-                           !join->build_copied_strings;
-    return vector;
+    self->batch = batch;
+    self->must_compare_keys = false;
+    memset(self->matched, 0, batch->nrows);
+    if (self->strategy->lookup == LOOKUP_BY_RANGE)
+        return range_index_find(&self->strategy->ranges, &self->range_search, batch,
+                                &self->candidates, err);
+    TRY(evaluator_list_run(&keys->values, batch, err));
+    if (self->strategy->lookup == LOOKUP_BY_DICTIONARY)
+        TRY(dictionary_probe_find(&self->dictionary, spec, table, keys, batch->nrows,
+                                  &self->candidates, &is_found));
+    if (is_found)
+        return STATUS_OK;
+    key_words_encode(keys, &spec->codec, keys->values.results, batch->nrows);
+    join_table_find(table, keys, batch->nrows, &self->candidates);
+    self->must_compare_keys = !spec->codec.is_exact;
+    return STATUS_OK;
 }
 
 static void
-point_at_rows(JoinCursor *self, const JoinTable *table)
+keep_pairs(JoinPairs *pairs, const uint32_t *kept, uint32_t nkept)
 {
-    uint8_t **restrict rows = self->rows;
-    const uint32_t *build = self->pairs.build;
-    uint8_t *first = table->rows;
-    size_t stride = table->stride;
-
-    for (uint32_t i = 0, count = stride > 0 ? self->pairs.count : 0; i < count; i++)
-        rows[i] = first + build[i] * stride;
-    for (uint32_t i = 0, count = stride > 0 ? 0 : self->pairs.count; i < count; i++)
-        rows[i] = first;
-}
-
-static void
-keep_pairs(JoinCursor *self, const uint32_t *kept, uint32_t nkept)
-{
-    Pairs *pairs = &self->pairs;
-
-    for (uint32_t i = 0; i < nkept && nkept < pairs->count; i++) {
+    if (nkept == pairs->count)
+        return;
+    for (uint32_t i = 0; i < nkept; i++) {
         pairs->probe[i] = pairs->probe[kept[i]];
         pairs->build[i] = pairs->build[kept[i]];
-        self->rows[i] = self->rows[kept[i]];
+        pairs->rows[i] = pairs->rows[kept[i]];
     }
     pairs->count = nkept;
 }
 
 static void
-compare_keys(JoinCursor *self, const Join *join)
+keep_equal_keys(JoinProber *self)
 {
-    uint32_t count = self->pairs.count, nkept = 0;
+    const JoinSpec *spec = self->pass->spec;
+    JoinPairs *pairs = &self->pairs;
+    uint32_t count = pairs->count, nkept = 0;
 
-    memset(self->flags, 1, count);
-    for (uint32_t i = 0; i < join->plan->nkeys; i++)
-        cell_match(&join->build.layout.cells[join->key_cells[i]], &self->words.keys.results[i],
-                   self->pairs.probe, self->rows, count, self->flags);
+    memset(self->keys_equal, 1, count);
+    for (uint32_t i = 0; i < spec->plan->nkeys; i++)
+        cell_match(&spec->build.layout.cells[spec->key_cells[i]], &self->keys.values.results[i],
+                   pairs->probe, pairs->rows, count, self->keys_equal);
     for (uint32_t i = 0; i < count; i++) {
-        self->selection[nkept] = i;
-        nkept += self->flags[i];
+        self->kept[nkept] = i;
+        nkept += self->keys_equal[i];
     }
-    keep_pairs(self, self->selection, nkept);
+    keep_pairs(pairs, self->kept, nkept);
 }
 
+/* The residual sees a batch with a row for each pair, in which only its own columns are filled. */
 static Status
-apply_residual(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
+apply_residual(JoinProber *self, Error *err)
 {
+    const JoinSpec *spec = self->pass->spec;
+    JoinPairs *pairs = &self->pairs;
     Batch *both = &self->residual_input;
-    uint32_t nprobe = join->probe.ncolumns, nkept;
+    uint32_t nprobe = spec->probe.ncolumns, nkept;
 
-    both->nrows = self->pairs.count;
-    for (uint32_t i = 0; i < join->nresidual_columns; i++) {
-        uint32_t column = join->residual_columns[i];
+    both->nrows = pairs->count;
+    for (uint32_t i = 0; i < spec->nresidual_columns; i++) {
+        uint32_t column = spec->residual_columns[i];
         VectorBuffer *buffer = &self->residual_buffers[i];
 
-        both->columns[column] =
-            column < nprobe
-                ? vector_take(&probe->columns[column], self->pairs.probe, both->nrows, buffer)
-                : build_column(join, column - nprobe, rows_at(self->rows, both->nrows), buffer);
-    }
-    TRY(evaluator_select(self->residual, both, self->selection, &nkept, err));
-    self->nremoved += both->nrows - nkept;
-    keep_pairs(self, self->selection, nkept);
-    return STATUS_OK;
-}
-
-static Status
-match_listed_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
-{
-    const JoinTable *table = &join->pass.table;
-    const JoinTraits *traits = &join->traits;
-    Pairs *pairs = &self->pairs;
-
-    if (traits->pairs || (table->matched != NULL && table->longest <= FEW_ROWS))
-        join_table_pair(table, self->words.words, &self->candidates, pairs);
-    else if (table->matched != NULL)
-        join_table_pair_unmatched(table, self->words.words, &self->candidates, pairs);
-    else
-        join_table_pair_some(table, self->words.words, self->matched, &self->candidates, pairs);
-    if (join->build.layout.ncells > 0 || join->residual != NULL || traits->unmatched_probe)
-        point_at_rows(self, table);
-    if (!self->keys_are_equal)
-        compare_keys(self, join);
-    if (join->residual != NULL && pairs->count > 0)
-        TRY(apply_residual(self, join, probe, err));
-    return STATUS_OK;
-}
-
-/* Find the next pairs that really match, and note their rows as matched. */
-static Status
-match_pairs(JoinCursor *self, const Join *join, const Batch *probe, Error *err)
-{
-    const JoinTable *table = &join->pass.table;
-    const JoinTraits *traits = &join->traits;
-    const Pairs *pairs = &self->pairs;
-
-    if (join->pass.columns != NULL) {
-        TRY(nested_loop_match(self, probe, err));
-        point_at_rows(self, table);
-    } else {
-        TRY(match_listed_pairs(self, join, probe, err));
-    }
-    for (uint32_t i = 0; i < pairs->count && (traits->matched_probe || traits->unmatched_probe);
-         i++)
-        self->matched[pairs->probe[i]] = 1;
-    for (uint32_t i = 0; i < pairs->count && table->matched != NULL; i++) {
-        _Atomic uint8_t *matched = &table->matched[pairs->build[i]];
-
-        if (!atomic_load_explicit(matched, memory_order_relaxed))
-            atomic_store_explicit(matched, 1, memory_order_relaxed);
-    }
-    self->next_pair = 0;
-    return STATUS_OK;
-}
-
-static bool
-has_candidates(const JoinCursor *self)
-{
-    return self->candidates.first < self->candidates.count;
-}
-
-static Vector
-with_nulls(Vector vector, const uint8_t *blank, uint32_t nrows, VectorBuffer *buffer)
-{
-    if (vector.shape == SHAPE_DICTIONARY) {
-        /* A blank row is zeroes, which is NULL's code if it has one. */
-        if (vector.nulls != NULL)
-            return vector;
-        vector = vector_flatten(&vector, nrows, buffer);
-        for (uint32_t i = 0; i < nrows; i++)
-            buffer->strings[i] = blank[i] ? (String){0} : buffer->strings[i];
-    }
-    if (vector.layout == LAYOUT_TAGGED) {
-        for (uint32_t i = 0; i < nrows; i++)
-            buffer->values[i] = blank[i] ? value_null() : buffer->values[i];
-        return vector;
-    }
-    for (uint32_t i = 0; i < nrows; i++)
-        buffer->nulls[i] = blank[i] | (vector.nulls != NULL && vector.nulls[i]);
-    vector.nulls = buffer->nulls;
-    return vector;
-}
-
-/* IN is NULL, not false, if either side's NULL could have been the missing match. */
-static Vector
-mark_column(const JoinCursor *self, const Join *join, uint32_t nrows, VectorBuffer *buffer)
-{
-    Vector mark = {LAYOUT_INTEGER, .integers = buffer->integers};
-
-    for (uint32_t i = 0; i < nrows; i++)
-        buffer->integers[i] = self->matched[i];
-    if (!join->plan->null_aware || join->build_is_empty)
-        return mark;
-    for (uint32_t i = 0; i < nrows; i++)
-        buffer->nulls[i] =
-            !self->matched[i] && (join->build_has_null ||
-                                  vector_value(&self->words.keys.results[0], i).type == TYPE_NULL);
-    mark.nulls = buffer->nulls;
-    return mark;
-}
-
-static bool
-lists_every_row(const uint32_t *rows, uint32_t count, const Batch *batch)
-{
-    uint32_t differing = 0;
-
-    for (uint32_t i = 0; i < count && count == batch->nrows; i++)
-        differing |= rows[i] ^ i;
-    return count == batch->nrows && differing == 0;
-}
-
-/* Emit `rows.count` rows. Without `probe` its columns are NULL, as are the build's where `blank`.
- */
-static void
-emit(JoinCursor *self, const Join *join, const Batch *probe, const uint32_t *probe_rows, Rows rows,
-     const uint8_t *blank)
-{
-    Batch *output = &self->cursor.output;
-    uint32_t nprobe = join->probe.ncolumns;
-    bool is_whole = probe != NULL && lists_every_row(probe_rows, rows.count, probe);
-
-    output->nrows = rows.count;
-    for (uint32_t i = 0; i < output->ncolumns && rows.count > 0; i++) {
-        uint32_t column = join->plan->outputs[i];
-        VectorBuffer *buffer = &self->buffers[i];
-        Vector *vector = &output->columns[i];
-
-        if (column == nprobe + join->build.ncolumns)
-            *vector = mark_column(self, join, rows.count, buffer);
-        else if (column >= nprobe)
-            *vector = build_column(join, column - nprobe, rows, buffer);
-        else if (probe == NULL)
-            *vector = vector_all_null();
+        if (column < nprobe)
+            both->columns[column] =
+                vector_take(&self->batch->columns[column], pairs->probe, pairs->count, buffer);
         else
-            *vector = is_whole
-                          ? probe->columns[column]
-                          : vector_take(&probe->columns[column], probe_rows, rows.count, buffer);
-        if (column >= nprobe && blank != NULL)
-            *vector = with_nulls(*vector, blank, rows.count, buffer);
+            both->columns[column] = join_pass_column(self->pass, column - nprobe,
+                                                     rows_at(pairs->rows, pairs->count), buffer);
     }
-}
-
-/* Merge the pairs with the probe rows that have none; false once both are used up. */
-static bool
-emit_outer(JoinCursor *self, const Join *join, const Batch *probe)
-{
-    const Pairs pairs = self->pairs;
-    uint32_t nsettled =
-        has_candidates(self) ? self->candidates.probe[self->candidates.first] : probe->nrows;
-    uint8_t **rows = self->words.scratch.data;
-    uint32_t pair = self->next_pair, row = self->next_probe, count = 0;
-    bool has_blank = false;
-
-    while (count < pairs.capacity) {
-        if (pair < pairs.count && pairs.probe[pair] <= row) {
-            self->selection[count] = pairs.probe[pair];
-            self->flags[count] = 0;
-            rows[count++] = self->rows[pair++];
-        } else if (row >= nsettled) {
-            break;
-        } else if (!self->matched[row++]) {
-            self->selection[count] = row - 1;
-            self->flags[count] = has_blank = true;
-            rows[count++] = self->blank_row;
-        }
-    }
-    self->next_pair = pair;
-    self->next_probe = row;
-    emit(self, join, probe, self->selection, rows_at(rows, count), has_blank ? self->flags : NULL);
-    return has_candidates(self) || pair < pairs.count || row < probe->nrows;
-}
-
-static void
-emit_probe_rows(JoinCursor *self, const Join *join, const Batch *probe)
-{
-    const bool wanted[2] = {join->traits.unmatched_probe, join->traits.matched_probe};
-    uint32_t count = 0;
-
-    for (uint32_t i = 0; i < probe->nrows; i++) {
-        self->selection[count] = i;
-        count += wanted[self->matched[i]];
-    }
-    emit(self, join, probe, self->selection, (Rows){.count = count}, NULL);
+    TRY(evaluator_select(self->residual, both, self->kept, &nkept, err));
+    self->nremoved += pairs->count - nkept;
+    keep_pairs(pairs, self->kept, nkept);
+    return STATUS_OK;
 }
 
 static Status
-set_probe_rows_aside(JoinCursor *self, Join *join, const Batch *probe, Error *err)
+match_listed_pairs(JoinProber *self, Error *err)
 {
-    const JoinSide *side = &join->probe;
-    Partitioner *partitioner;
-    Rows rows;
+    const JoinSpec *spec = self->pass->spec;
+    const JoinTable *table = &self->pass->table;
 
-    TRY(join_partitioner(join, side, self->cursor.worker, &partitioner));
-    TRY(partitioner_place(partitioner, self->words.words, self->words.can_match, probe->nrows,
-                          join->traits.unmatched_probe, &rows));
-    for (uint32_t i = 0; i < side->nstored; i++)
-        TRY(cell_scatter(&side->layout.cells[i], &probe->columns[side->columns[i]], rows,
-                         partitioner->heap, &self->words.scratch));
-    if (join->pass.is_spilling && partitioner_held_bytes(partitioner) > join->pass.share_bytes / 2)
-        return partitioner_spill(partitioner, err);
+    if (self->strategy->pairing == PAIR_UNMATCHED_PROBE_ROWS)
+        join_pair_unmatched_probe_rows(table, &self->candidates, self->matched, &self->pairs);
+    else if (self->strategy->pairing == PAIR_UNMATCHED_BUILD_ROWS)
+        join_pair_unmatched_build_rows(table, &self->candidates, &self->pairs);
+    else
+        join_pair_all(table, &self->candidates, &self->pairs);
+
+    /* A join that reads nothing of the build rows, as under count(*), needs no pointers to them. */
+    if (spec->build.layout.ncells > 0 || spec->residual != NULL || spec->emits.unmatched_probe)
+        join_pairs_point_at_rows(&self->pairs, table);
+    if (self->must_compare_keys)
+        keep_equal_keys(self);
+    if (spec->residual != NULL && self->pairs.count > 0)
+        TRY(apply_residual(self, err));
     return STATUS_OK;
 }
 
 Status
-join_look_up(JoinCursor *self, const Batch *probe, Error *err)
+join_probe_next_pairs(JoinProber *self, Error *err)
 {
-    Join *join = (Join *)self->cursor.op;
-    const JoinTable *table = &join->pass.table;
-    bool found_by_code = false;
+    const JoinSpec *spec = self->pass->spec;
+    const JoinTable *table = &self->pass->table;
+    JoinPairs *pairs = &self->pairs;
 
-    self->candidates.first = self->candidates.count = 0;
-    self->pairs.count = self->next_pair = self->next_probe = 0;
-    self->keys_are_equal = true;
-    if (join->pass.ranges.nbounds > 0)
-        return range_index_find(self, probe, err);
-    TRY(evaluator_list_run(&self->words.keys, probe, err));
-    if (!join->pass.is_spilling)
-        TRY(entry_rows_find(self, probe->nrows, &found_by_code));
-    if (found_by_code)
+    pairs->count = 0;
+    if (!join_probe_has_candidates(self))
         return STATUS_OK;
-    self->keys_are_equal = join->codec.is_exact;
-    key_words_encode(&self->words, &join->codec, self->words.keys.results, probe->nrows);
-    if (join->pass.is_spilling || join->pass.is_deferring)
-        return set_probe_rows_aside(self, join, probe, err);
-    join_table_find(table, self->words.words, self->words.can_match, probe->nrows,
-                    &self->candidates);
-    if (table->matched != NULL && !join->traits.pairs && join->codec.is_exact &&
-        join->residual == NULL && query_takes_path(join->op.query, FAST_DIRECT_MARKING))
-        join_table_mark(table, self->words.words, &self->candidates);
-    return STATUS_OK;
-}
-
-/* One vector's worth of work on the batch. Only the last chunk knows who has no match at all. */
-Status
-join_probe_step(JoinCursor *self, const Batch *probe, bool *has_more, Error *err)
-{
-    const Join *join = (const Join *)self->cursor.op;
-    const JoinTraits *traits = &join->traits;
-    bool is_last_chunk = !join_has_more_chunks(join);
-
-    *has_more = false;
-    if (join->pass.is_spilling || join->pass.is_deferring)
-        return STATUS_OK;
-    if (traits->pairs && traits->unmatched_probe && is_last_chunk) {
-        if (self->next_pair == self->pairs.count && has_candidates(self))
-            TRY(match_pairs(self, join, probe, err));
-        *has_more = emit_outer(self, join, probe);
-        return STATUS_OK;
+    if (self->strategy->pairing == PAIR_ALL_BY_COLUMNS) {
+        TRY(nested_loop_match(spec, self->strategy->columns, self->batch, self->residual,
+                              &self->residual_input, &self->candidates, pairs, err));
+        self->nremoved += self->residual_input.nrows - pairs->count;
+        join_pairs_point_at_rows(pairs, table);
+    } else {
+        TRY(match_listed_pairs(self, err));
     }
-    if (has_candidates(self))
-        TRY(match_pairs(self, join, probe, err));
-    *has_more = has_candidates(self);
-    if (traits->pairs)
-        emit(self, join, probe, self->pairs.probe, rows_at(self->rows, self->pairs.count), NULL);
-    else if (!*has_more && is_last_chunk && (traits->matched_probe || traits->unmatched_probe))
-        emit_probe_rows(self, join, probe);
-    return STATUS_OK;
-}
-
-Status
-join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
-{
-    JoinCursor *self = (JoinCursor *)cursor;
-    bool has_more;
-
-    if (!cursor->resuming) {
-        memset(self->matched, 0, input->nrows);
-        TRY(join_look_up(self, input, err));
+    if (spec->emits.matched_probe || spec->emits.unmatched_probe) {
+        for (uint32_t i = 0; i < pairs->count; i++)
+            self->matched[pairs->probe[i]] = 1;
     }
-    TRY(join_probe_step(self, input, &has_more, err));
-    *flow = has_more ? FLOW_HAVE_MORE : FLOW_NEED_INPUT;
+    if (table->matched != NULL)
+        join_pairs_mark_build_rows(pairs, table);
     return STATUS_OK;
-}
-
-void
-join_emit_build_rows(JoinCursor *self, uint32_t count)
-{
-    emit(self, (const Join *)self->cursor.op, NULL, NULL, rows_at(self->rows, count), NULL);
 }

@@ -1,8 +1,11 @@
 /* Sorting a table's rows by the bounds, and searching them. */
-#include "exec/join/join.h"
+#include "exec/join/range_index.h"
 
 #include "exec/expr/scalar.h"
 #include "exec/sort/in_memory/sample_sort.h"
+
+/* What indexing takes for each row, beside a second copy of it. */
+#define INDEX_BYTES_PER_ROW 192
 
 /* With fewer rows on either side, or fewer pairs than a morsel has rows, trying all is as fast. */
 #define MIN_SIDE_ROWS 8
@@ -18,7 +21,8 @@ enum { VALUE_CELL, NUMBER_CELL, NCELLS };
 
 /* The sorting of one bound. Its rows hold the bound's value, and the number of the table's row. */
 typedef struct BoundSort {
-    Join *join;
+    const JoinSpec *spec;
+    JoinTable *table;
     uint32_t bound;
     MemoryContext *scratch;
     MemoryContext *strings; /* of the values; NULL if those are the table's own */
@@ -26,6 +30,12 @@ typedef struct BoundSort {
     RowLayout layout;
     Rows rows;
 } BoundSort;
+
+size_t
+range_index_bytes(const RowLayout *layout, uint64_t nrows)
+{
+    return nrows * (layout->row_bytes + INDEX_BYTES_PER_ROW);
+}
 
 static bool
 prefers_less(Comparison comparison)
@@ -37,10 +47,10 @@ prefers_less(Comparison comparison)
 static Status
 evaluate_bound(BoundSort *sort, Error *err)
 {
-    const Join *join = sort->join;
-    const JoinSide *side = &join->build;
-    const JoinTable *table = &join->pass.table;
-    uint32_t capacity = join->op.query->settings.vector_size;
+    const Operator *op = sort->spec->op;
+    const JoinSide *side = &sort->spec->build;
+    const JoinTable *table = sort->table;
+    uint32_t capacity = op->query->settings.vector_size;
     Batch batch = {.ncolumns = side->ncolumns};
     VectorBuffer *buffers;
     Evaluator *evaluator;
@@ -50,7 +60,7 @@ evaluate_bound(BoundSort *sort, Error *err)
     join_mark_columns(side->bounds.exprs[sort->bound], used);
     TRY_NEW_ARRAY(batch.columns, side->ncolumns, sort->scratch);
     TRY(vector_buffers_create(&buffers, side->nstored + 1, capacity, sort->scratch));
-    TRY(evaluator_open(join->op.scope, side->bounds.exprs[sort->bound], sort->scratch, &evaluator));
+    TRY(evaluator_open(op->scope, side->bounds.exprs[sort->bound], sort->scratch, &evaluator));
     for (uint32_t first = 0; first < sort->rows.count; first += batch.nrows) {
         Rows from = {.first = join_table_row(table, first), .stride = table->stride};
         Vector values;
@@ -60,7 +70,7 @@ evaluate_bound(BoundSort *sort, Error *err)
             if (used[side->columns[i]])
                 batch.columns[side->columns[i]] =
                     cell_gather(&side->layout.cells[i], from, &buffers[i]);
-        TRY(query_check(join->op.query, err));
+        TRY(query_check(op->query, err));
         TRY(evaluator_run(evaluator, &batch, &values, err));
         TRY(cell_scatter(&sort->layout.cells[VALUE_CELL], &values,
                          rows_slice(sort->rows, first, batch.nrows), sort->strings,
@@ -80,10 +90,10 @@ evaluate_bound(BoundSort *sort, Error *err)
 static Status
 order_rows(BoundSort *sort, Error *err)
 {
-    Operator *op = &sort->join->op;
+    Operator *op = sort->spec->op;
     KeyColumn keys[NCELLS] = {
         {&sort->layout.cells[VALUE_CELL], sort->domains[VALUE_CELL], .nulls_first = true,
-         .descending = prefers_less(sort->join->plan->bounds[sort->bound].comparison)},
+         .descending = prefers_less(sort->spec->plan->bounds[sort->bound].comparison)},
         {&sort->layout.cells[NUMBER_CELL], sort->domains[NUMBER_CELL],
          .descending = sort->bound > 0},
     };
@@ -115,18 +125,20 @@ rearrange_table(const BoundSort *sort, JoinTable *table)
 }
 
 static Status
-link_rows(const BoundSort *sort, JoinTable *table, MemoryContext *memory)
+link_rows(const BoundSort *sort, RangeIndex *index, MemoryContext *memory)
 {
-    TRY_NEW_DIRTY(table->places, table->nrows, memory);
-    TRY_NEW_DIRTY(table->skips, table->nrows, memory);
-    for (uint32_t i = 0; i < table->nrows; i++)
-        table->places[table_row_at(sort, i)] = i;
-    for (uint32_t row = table->nrows; row-- > 0;) {
+    uint32_t nrows = sort->table->nrows;
+
+    TRY_NEW_DIRTY(index->places, nrows, memory);
+    TRY_NEW_DIRTY(index->skips, nrows, memory);
+    for (uint32_t i = 0; i < nrows; i++)
+        index->places[table_row_at(sort, i)] = i;
+    for (uint32_t row = nrows; row-- > 0;) {
         uint32_t next = row + 1;
 
-        while (next < table->nrows && table->places[next] < table->places[row])
-            next = table->skips[next];
-        table->skips[row] = next;
+        while (next < nrows && index->places[next] < index->places[row])
+            next = index->skips[next];
+        index->skips[row] = next;
     }
     return STATUS_OK;
 }
@@ -149,15 +161,14 @@ keep_values(const BoundSort *sort, SortedBound *sorted, MemoryContext *memory)
 }
 
 static Status
-index_bound(BoundSort *sort, Error *err)
+index_bound(BoundSort *sort, RangeIndex *index, MemoryContext *memory, Error *err)
 {
-    Pass *pass = &sort->join->pass;
-    const Expr *expr = sort->join->build.bounds.exprs[sort->bound];
-    uint32_t nrows = pass->table.nrows;
+    const Expr *expr = sort->spec->build.bounds.exprs[sort->bound];
+    uint32_t nrows = sort->table->nrows;
     uint8_t *first;
 
     if (expr->kind != EXPR_COLUMN)
-        TRY_ALLOC(sort->strings, context_create(pass->memory, CONTEXT_BUMP, "join bounds"));
+        TRY_ALLOC(sort->strings, context_create(memory, CONTEXT_BUMP, "join bounds"));
     sort->domains[VALUE_CELL] = domain_uncoded(expr->domain);
     sort->domains[NUMBER_CELL] = domain_of_integers(0, nrows - 1);
     TRY(row_layout_init(&sort->layout, sort->domains, NCELLS, 0, 1, sort->scratch));
@@ -169,28 +180,32 @@ index_bound(BoundSort *sort, Error *err)
         return STATUS_OK;
     }
     TRY(order_rows(sort, err));
-    TRY(keep_values(sort, &pass->ranges.bounds[sort->bound], pass->memory));
-    pass->ranges.nbounds++;
-    return sort->bound == 0 ? rearrange_table(sort, &pass->table)
-                            : link_rows(sort, &pass->table, pass->memory);
+    TRY(keep_values(sort, &index->bounds[sort->bound], memory));
+    index->nbounds++;
+    return sort->bound == 0 ? rearrange_table(sort, sort->table) : link_rows(sort, index, memory);
 }
 
 Status
-range_index_build(Join *join, Error *err)
+range_index_build(RangeIndex *index, const JoinSpec *spec, JoinTable *table, MemoryContext *memory,
+                  Error *err)
 {
-    Pass *pass = &join->pass;
-    double nrows = pass->table.nrows, nprobe_rows = join->op.plan->inputs[0]->estimated_rows;
+    double nrows = table->nrows, nprobe_rows = spec->op->plan->inputs[0]->estimated_rows;
 
+    assert(table->partitioning.by_range && table->nindexed == table->nrows);
+    *index = (RangeIndex){.plan = spec->plan, .nrows = table->nrows};
     if (MIN(nrows, nprobe_rows) < MIN_SIDE_ROWS ||
-        nrows * nprobe_rows < (double)join->op.query->settings.morsel_size)
+        nrows * nprobe_rows < (double)spec->op->query->settings.morsel_size)
         return STATUS_OK;
-    for (uint32_t i = 0; i < join->build.bounds.count && i == pass->ranges.nbounds; i++) {
-        BoundSort sort = {.join = join, .bound = i};
+    for (uint32_t i = 0; i < spec->build.bounds.count; i++) {
+        BoundSort sort = {.spec = spec, .table = table, .bound = i};
 
-        assert(pass->table.division.by_range && pass->table.nindexed == pass->table.nrows);
-        TRY_ALLOC(sort.scratch, context_create(pass->memory, CONTEXT_ASET, "join sort"));
-        TRY(index_bound(&sort, err));
+        TRY_ALLOC(sort.scratch, context_create(memory, CONTEXT_ASET, "join sort"));
+        TRY(index_bound(&sort, index, memory, err));
         context_delete(sort.scratch);
+
+        /* Without the first bound's order, the second is of no use. */
+        if (index->nbounds == i)
+            break;
     }
     return STATUS_OK;
 }
@@ -216,16 +231,17 @@ search_loop(Vector sorted, uint32_t nleft, Comparison comparison, Vector sought,
     int sign = prefers_less(comparison) ? -1 : 1;
     int least = comparison == COMPARE_LESS || comparison == COMPARE_GREATER;
 
-    for (uint32_t step; nleft > 0; nleft -= step) {
-        step = MAX(nleft / 2, 1);
+    while (nleft > 0) {
+        uint32_t step = MAX(nleft / 2, 1);
+
+        nleft -= step;
         for (uint32_t i = 0; i < nsought; i++) {
             int order = compare_entries(&sorted, nfailing[i] + step - 1, &sought, i, layout);
 
             nfailing[i] += step & -(uint32_t)(sign * order < least);
-            if (nleft - step > 1 && step < MAX_PREFETCHED_STEP)
+            if (nleft > 1 && step < MAX_PREFETCHED_STEP)
                 __builtin_prefetch((const char *)sorted.data +
-                                   (nfailing[i] + (nleft - step) / 2 - 1) *
-                                       layout_entry_bytes(layout));
+                                   (nfailing[i] + nleft / 2 - 1) * layout_entry_bytes(layout));
         }
     }
 }
@@ -254,28 +270,36 @@ count_failing(const SortedBound *bound, uint32_t nrows, Comparison comparison, V
 }
 
 Status
-range_index_find(JoinCursor *self, const Batch *probe, Error *err)
+range_search_open(RangeSearch *search, const JoinSpec *spec, MemoryContext *memory)
 {
-    const Join *join = (const Join *)self->cursor.op;
-    const RangeIndex *index = &join->pass.ranges;
-    uint32_t nrows = join->pass.table.nrows;
-    uint32_t *nfailing[MAX_JOIN_BOUNDS] = {self->candidates.next, self->selection};
-    Candidates to = self->candidates;
+    uint32_t capacity = spec->op->query->settings.vector_size;
 
-    TRY(evaluator_list_run(&self->bounds, probe, err));
-    for (uint32_t i = 0; i < MIN(index->nbounds, MAX_JOIN_BOUNDS); i++)
-        count_failing(&index->bounds[i], nrows, join->plan->bounds[i].comparison,
-                      vector_flatten(&self->bounds.results[i], probe->nrows, &self->words.scratch),
-                      probe->nrows, nfailing[i]);
+    TRY(evaluator_list_open(spec->op->scope, &spec->probe.bounds, memory, &search->bounds));
+    for (uint32_t i = 0; i < MAX_JOIN_BOUNDS; i++)
+        TRY_NEW_ARRAY(search->nfailing[i], capacity, memory);
+    return vector_buffer_init(&search->flat, capacity, memory);
+}
+
+Status
+range_index_find(const RangeIndex *index, RangeSearch *search, const Batch *probe,
+                 JoinCandidates *candidates, Error *err)
+{
+    uint32_t count = 0;
+
+    TRY(evaluator_list_run(&search->bounds, probe, err));
+    for (uint32_t i = 0; i < index->nbounds; i++)
+        count_failing(&index->bounds[i], index->nrows, index->plan->bounds[i].comparison,
+                      vector_flatten(&search->bounds.results[i], probe->nrows, &search->flat),
+                      probe->nrows, search->nfailing[i]);
     for (uint32_t i = 0; i < probe->nrows; i++) {
-        uint32_t first = nfailing[0][i], least_place = index->nbounds > 1 ? nfailing[1][i] : 0;
-
-        self->words.words[i] = least_place;
-        to.probe[to.count] = i;
-        to.next[to.count] = first;
-        to.end[to.count] = nrows;
-        to.count += MAX(first, least_place) < nrows;
+        candidates->probe[count] = i;
+        candidates->next[count] = search->nfailing[0][i];
+        candidates->end[count] = index->nrows;
+        count += MAX(search->nfailing[0][i], search->nfailing[1][i]) < index->nrows;
     }
-    self->candidates = to;
+    candidates->first = 0;
+    candidates->count = count;
+    candidates->bound = (JoinSecondBound){
+        .places = index->places, .skips = index->skips, .least_places = search->nfailing[1]};
     return STATUS_OK;
 }

@@ -6,17 +6,15 @@
  * probe row's value says how many fail. The table is put in the first bound's order, where the
  * candidates are then its last rows. For the second bound each row knows its place in that order,
  * and the next row with a higher place, so that a run of failing rows is passed in one step.
+ *
+ * For `x BETWEEN lo AND hi`, the rows (lo, hi) lie as (8, 9), (4, 5), (2, 3), (1, 7), by falling
+ * lo. Their places by rising hi are 3, 1, 0, 2. For x = 6, one row fails `lo <= x`, and two fail
+ * `hi >= x`. So the search starts at (4, 5), whose place is below 2, and skips to (1, 7).
  */
 #pragma once
 
-#include "exec/plan.h"
-#include "exec/query.h"
-
-/* Beside a second copy of the row, while it is built. */
-#define RANGE_INDEX_BYTES_PER_ROW 192
-
-typedef struct Join Join;
-typedef struct JoinCursor JoinCursor;
+#include "exec/join/spec.h"
+#include "exec/join/table/pairs.h"
 
 typedef struct SortedBound {
     Vector values; /* flat; NULLs come first */
@@ -24,12 +22,26 @@ typedef struct SortedBound {
 } SortedBound;
 
 typedef struct RangeIndex {
+    const JoinPlan *plan;
+    uint32_t nrows;
     uint32_t nbounds; /* 0 if there is no index */
     SortedBound bounds[MAX_JOIN_BOUNDS];
+    uint32_t *places, *skips; /* as in JoinSecondBound; NULL with one bound */
 } RangeIndex;
 
-/* Index the table of the current pass, if that is worth it. */
-Status range_index_build(Join *join, Error *err);
+/* One thread's state. */
+typedef struct RangeSearch {
+    EvaluatorList bounds;
+    VectorBuffer flat;
+    uint32_t *nfailing[MAX_JOIN_BOUNDS]; /* by probe row: the build rows that fail each bound */
+} RangeSearch;
 
-/* Set the cursor's candidates, and as their words the least place that meets the second bound. */
-Status range_index_find(JoinCursor *self, const Batch *probe, Error *err);
+size_t range_index_bytes(const RowLayout *layout, uint64_t nrows);
+
+/* Index a table without keys, and reorder its rows, if that is worth it. */
+Status range_index_build(RangeIndex *index, const JoinSpec *spec, JoinTable *table,
+                         MemoryContext *memory, Error *err);
+
+Status range_search_open(RangeSearch *search, const JoinSpec *spec, MemoryContext *memory);
+Status range_index_find(const RangeIndex *index, RangeSearch *search, const Batch *probe,
+                        JoinCandidates *candidates, Error *err);

@@ -17,9 +17,6 @@ SELECT count(*) FROM a JOIN b USING (dense);
 
 -- @contains hash table
 EXPLAIN ANALYZE SELECT count(*) FROM a JOIN b USING (sparse);
--- @with morsel_size=50
--- @contains partitioned hash table
-EXPLAIN ANALYZE SELECT count(*) FROM a JOIN b USING (sparse);
 SELECT a.id, b.id FROM a FULL JOIN b ON a.sparse + a.dense * 0 = b.sparse AND a.id < b.id;
 SELECT id FROM a WHERE sparse + dense * 0 NOT IN (SELECT sparse FROM b WHERE id > 600);
 SELECT a.id, b.id, sparse FROM a JOIN b USING (sparse);

@@ -1,21 +1,22 @@
 /* Turning the keys of a batch into words. */
-#include "exec/join/key_word.h"
+#include "exec/join/table/key_word.h"
 
 #include "storage/vector/hash.h"
 
 Status
-key_codec_init(KeyCodec *codec, const JoinPlan *plan, const Domain *build_keys, const Query *query,
-               MemoryContext *memory)
+key_codec_init(JoinKeyCodec *codec, const JoinPlan *plan, const Domain *build_keys,
+               const Query *query, MemoryContext *memory)
 {
     uint32_t nbits = 0;
 
-    *codec = (KeyCodec){.nparts = plan->nkeys, .is_exact = true, .seed = query->hash_seed};
+    *codec = (JoinKeyCodec){.nparts = plan->nkeys, .is_exact = true, .seed = query->hash_seed};
     TRY_NEW_ARRAY(codec->parts, plan->nkeys, memory);
     for (uint32_t i = 0; i < plan->nkeys; i++) {
         Domain domain = build_keys[i];
-        KeyPart *part = &codec->parts[i];
+        JoinKeyPart *part = &codec->parts[i];
 
-        *part = (KeyPart){domain.min, domain_span(domain), nbits % 64, plan->keys[i].nulls_equal};
+        *part =
+            (JoinKeyPart){domain.min, domain_span(domain), nbits % 64, plan->keys[i].nulls_equal};
         nbits += bit_width(part->span);
         codec->max_word |= part->span << part->shift;
         codec->is_exact &= nbits <= 64 && domain_within(domain, MAY_BE_INTEGER) &&
@@ -29,18 +30,18 @@ key_codec_init(KeyCodec *codec, const JoinPlan *plan, const Domain *build_keys, 
 }
 
 Status
-key_words_open(KeyWords *words, const Scope *scope, const ExprList *keys, MemoryContext *memory)
+key_words_open(JoinWords *words, const Scope *scope, const ExprList *keys, MemoryContext *memory)
 {
     uint32_t capacity = scope->query->settings.vector_size;
 
-    TRY(evaluator_list_open(scope, keys, memory, &words->keys));
+    TRY(evaluator_list_open(scope, keys, memory, &words->values));
     TRY_NEW_DIRTY(words->words, capacity, memory);
     TRY_NEW_DIRTY(words->can_match, capacity, memory);
     return vector_buffer_init(&words->scratch, capacity, memory);
 }
 
 static ALWAYS_INLINE void
-pack_loop(KeyPart part, const int64_t *keys, uint32_t nrows, bool is_first,
+pack_loop(JoinKeyPart part, const int64_t *keys, uint32_t nrows, bool is_first,
           uint64_t *restrict words, uint8_t *restrict can_match)
 {
     for (uint32_t i = 0; i < nrows; i++) {
@@ -52,13 +53,13 @@ pack_loop(KeyPart part, const int64_t *keys, uint32_t nrows, bool is_first,
 }
 
 SIMD_KERNEL(void, pack_integers,
-            (KeyPart part, const int64_t *keys, uint32_t nrows, bool is_first, KeyWords *out),
+            (JoinKeyPart part, const int64_t *keys, uint32_t nrows, bool is_first, JoinWords *out),
             (part, keys, nrows, is_first, out),
             pack_loop(part, keys, nrows, is_first, out->words, out->can_match))
 
 /* The probe side may hold anything. A REAL matches the integer that it equals. */
 static const int64_t *
-integers_of(const Vector *key, uint32_t nrows, KeyWords *words)
+integers_of(const Vector *key, uint32_t nrows, JoinWords *words)
 {
     int64_t *integers = words->scratch.integers;
 
@@ -88,7 +89,7 @@ reject_nulls(Vector key, uint32_t nrows, uint8_t *restrict can_match)
 }
 
 void
-key_words_encode(KeyWords *words, const KeyCodec *codec, const Vector *keys, uint32_t nrows)
+key_words_encode(JoinWords *words, const JoinKeyCodec *codec, const Vector *keys, uint32_t nrows)
 {
     memset(words->can_match, 1, nrows);
     for (uint32_t i = 0; i < codec->nparts; i++) {

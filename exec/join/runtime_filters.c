@@ -1,0 +1,162 @@
+/* Handing run-time filters on to a join's inputs, and making the join's own. */
+#include "exec/join/runtime_filters.h"
+
+#include "exec/pool.h"
+
+/* Making a filter takes a pass over the build rows, which this many probe rows each repay. */
+#define MIN_PROBE_ROWS_PER_KEY 4
+#define BLOOM_BITS_PER_KEY 16
+
+/* An exact bitmap is better than a Bloom filter unless it is this much larger, and not small. */
+#define MAX_BITMAP_TO_BLOOM 4
+#define SMALL_BITMAP_WORDS 256
+
+/* Where a filtered column is a key, the build rows that the filter rejects are useless too. */
+static Status
+forward_across_keys(const JoinSpec *spec, const RuntimeFilter *filter, uint32_t probe_column,
+                    const RuntimeFilter **forwarded)
+{
+    for (uint32_t i = 0; i < spec->plan->nkeys; i++) {
+        const Expr *probe = spec->plan->keys[i].probe, *build = spec->plan->keys[i].build;
+
+        if (probe->kind == EXPR_COLUMN && probe->column.index == probe_column &&
+            build->kind == EXPR_COLUMN)
+            TRY(runtime_filter_forward(filter, build->column.index, forwarded, spec->op->memory));
+    }
+    return STATUS_OK;
+}
+
+Status
+join_filters_for_build(const JoinSpec *spec, const RuntimeFilter *filters,
+                       const RuntimeFilter **forwarded)
+{
+    uint32_t nprobe = spec->probe.ncolumns;
+
+    if (spec->emits.unmatched_probe)
+        return STATUS_OK;
+    for (const RuntimeFilter *filter = filters; filter != NULL; filter = filter->next) {
+        uint32_t column = spec->plan->outputs[filter->column];
+
+        if (column >= nprobe)
+            TRY(runtime_filter_forward(filter, column - nprobe, forwarded, spec->op->memory));
+        else if (!spec->emits.unmatched_build && filter->live == NULL)
+            TRY(forward_across_keys(spec, filter, column, forwarded));
+    }
+    return STATUS_OK;
+}
+
+Status
+join_filters_for_probe(const JoinSpec *spec, const RuntimeFilter *filters,
+                       const RuntimeFilter **forwarded)
+{
+    if (spec->emits.unmatched_build)
+        return STATUS_OK;
+    for (const RuntimeFilter *filter = filters; filter != NULL; filter = filter->next) {
+        uint32_t column = spec->plan->outputs[filter->column];
+
+        if (column < spec->probe.ncolumns)
+            TRY(runtime_filter_forward(filter, column, forwarded, spec->op->memory));
+    }
+    return STATUS_OK;
+}
+
+typedef struct JoinFilterFill {
+    const JoinPass *pass;
+    const JoinKeyPart *part;
+    const RuntimeFilter *filter;
+    _Atomic uint64_t *bits;
+} JoinFilterFill;
+
+static void
+add_key(const JoinFilterFill *fill, uint64_t distance)
+{
+    const RuntimeFilter *filter = fill->filter;
+    uint64_t hash = hash_word((uint64_t)filter->min + distance, filter->seed);
+    uint64_t bits = filter->bitmap != NULL ? (uint64_t)1 << distance % 64 : bloom_bits(hash);
+    _Atomic uint64_t *word =
+        &fill->bits[filter->bitmap != NULL ? distance / 64 : hash >> filter->bloom_shift];
+
+    if ((~atomic_load_explicit(word, memory_order_relaxed) & bits) != 0)
+        atomic_fetch_or_explicit(word, bits, memory_order_relaxed);
+}
+
+static Status
+fill_task(void *argument, uint32_t worker, uint64_t partition, Error *err)
+{
+    const JoinFilterFill *fill = argument;
+    JoinPageWalk walk = {.partitioners = fill->pass->build_rows,
+                         .npartitioners = fill->pass->spec->op->scope->max_participants,
+                         .partition = (uint32_t)partition};
+
+    (void)worker, (void)err;
+    while (join_page_walk_next(&walk)) {
+        for (const uint8_t *row = walk.first; row < walk.end; row += walk.row_bytes)
+            add_key(fill, key_part_of(fill->part, row_word(row)));
+    }
+    return STATUS_OK;
+}
+
+static Status
+fill_filter(const JoinPass *pass, const JoinKeyPart *part, RuntimeFilter *filter, Error *err)
+{
+    const JoinTable *table = &pass->table;
+    Operator *op = pass->spec->op;
+    uint64_t nwords =
+        next_power_of_two(MAX(2, (uint64_t)table->nindexed * BLOOM_BITS_PER_KEY / 64));
+    bool is_exact = part->span / 64 < MAX(MAX_BITMAP_TO_BLOOM * nwords, SMALL_BITMAP_WORDS);
+    JoinFilterFill fill = {.pass = pass, .part = part, .filter = filter};
+    uint64_t *bits;
+
+    if (is_exact)
+        nwords = part->span / 64 + 1;
+    TRY_NEW_ARRAY(bits, nwords, op->memory);
+    fill.bits = (_Atomic uint64_t *)bits;
+    *(is_exact ? &filter->bitmap : &filter->bloom) = bits;
+    filter->bloom_shift = 65 - bit_width(nwords);
+    return parallel_for(op->query, operator_participants(op, table->partitioning.count),
+                        table->partitioning.count, fill_task, &fill, err);
+}
+
+/* Use the table's own bitmap, less its empty ends, so that a scan can skip whole row groups. */
+static void
+borrow_bitmap(const JoinTable *table, RuntimeFilter *filter)
+{
+    uint64_t first = 0, last = table->partitioning.span / 64;
+
+    while (table->bitmap[first] == 0)
+        first++;
+    while (table->bitmap[last] == 0)
+        last--;
+    filter->max = filter->min + (int64_t)(last * 64 + bit_width(table->bitmap[last]) - 1);
+    filter->min += (int64_t)(first * 64);
+    if (!join_table_has_every_word_once(table))
+        filter->bitmap = table->bitmap + first;
+}
+
+Status
+join_filters_make(const JoinPass *pass, const RuntimeFilter **filters, Error *err)
+{
+    const JoinSpec *spec = pass->spec;
+    const JoinTable *table = &pass->table;
+    const Operator *op = spec->op;
+    double nprobe_rows = op->plan->inputs[0]->estimated_rows;
+
+    if (!spec->codec.is_exact || spec->emits.unmatched_probe || table->nindexed == 0)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < spec->plan->nkeys; i++) {
+        const JoinKeyPart *part = &spec->codec.parts[i];
+        const Expr *key = spec->plan->keys[i].probe;
+        RuntimeFilter filter = {.min = part->min,
+                                .max = (int64_t)((uint64_t)part->min + part->span),
+                                .seed = op->query->hash_seed};
+
+        if (key->kind != EXPR_COLUMN)
+            continue;
+        if (table->partitioning.by_range && spec->plan->nkeys == 1)
+            borrow_bitmap(table, &filter);
+        else if ((double)table->nindexed * MIN_PROBE_ROWS_PER_KEY <= nprobe_rows)
+            TRY(fill_filter(pass, part, &filter, err));
+        TRY(runtime_filter_forward(&filter, key->column.index, filters, op->memory));
+    }
+    return STATUS_OK;
+}
