@@ -1,4 +1,7 @@
-/* A block's priority is at least that of every block below it. */
+/*
+ * A treap is a binary search tree by its keys, here addresses, and a heap by random priorities: a
+ * block's priority is at least that of every block below it. That keeps it balanced on average.
+ */
 #include "shm/block_tree.h"
 
 static uint64_t
@@ -24,7 +27,7 @@ block_tree_add(DsmSegment **tree, DsmSegment *block)
     while (*tree != NULL && priority(*tree) > priority(block))
         tree = link_toward(*tree, block->address);
 
-    /* What stood here is dealt out to the two sides of the new block. */
+    /* The subtree that stood here is split by address into the two children of the new block. */
     for (DsmSegment *rest = *tree; rest != NULL;) {
         if ((uintptr_t)rest->address < (uintptr_t)block->address) {
             *lower = rest;
@@ -76,8 +79,6 @@ block_tree_pop(DsmSegment **tree)
 {
     DsmSegment *top = *tree;
 
-    if (top == NULL)
-        return NULL;
     while (top->lower != NULL) {
         DsmSegment *raised = top->lower;
 

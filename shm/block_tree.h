@@ -15,5 +15,5 @@ void block_tree_remove(DsmSegment **tree, DsmSegment *block);
 /* The block that holds `address`, or NULL. */
 DsmSegment *block_tree_find(DsmSegment *tree, const void *address);
 
-/* Take out some block, or return NULL; emptying a tree this way is linear. Nothing may be added. */
+/* Take some block out of a tree that has one. This spoils the balance, so take them all. */
 DsmSegment *block_tree_pop(DsmSegment **tree);

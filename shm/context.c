@@ -1,11 +1,24 @@
 /*
- * All three kinds of context cut chunks from the front of their current block. They differ in what
- * a free does: aset lists the chunk for its size class, generation counts down its block, and bump
- * does nothing.
+ * The three kinds of memory context, which have the names and the purposes of PostgreSQL's.
  *
- * A context lives at the start of its first block, its "home", which is one page. Later blocks
- * double up to 32 kB and then grow with an eighth of the context, so that little of what is charged
- * lies unused, whether work_mem is 64 kB or a gigabyte.
+ * All three allocate alike: they cut the next chunk from the front of their current block, and get
+ * a new block, which is a DSM segment, when that one is used up. They differ in what a free does.
+ *
+ * An aset (allocation set) rounds each chunk up to a power of two, and keeps a list of freed chunks
+ * for each size. It suits memory that is freed in any order, and wastes a quarter on average.
+ *
+ * A bump context rounds nothing and frees nothing until it is reset.
+ *
+ * A generation context rounds nothing either, and only counts the live chunks of each block. When
+ * the count reaches zero, the whole block goes back. That suits chunks that die in about the order
+ * of their birth, as a sort's tuples do. Take tuples of 72 bytes and a block of 8 kB: an aset
+ * spends 128 bytes on each and fits 64, while a generation context fits 113. Freeing the first 112
+ * only counts down, and freeing the last returns the block. A chunk has no header to name its
+ * block, so a free looks the block up by address (block_tree.h).
+ *
+ * A context itself lives at the start of its first block, the "keeper", which is one page and stays
+ * until the context is deleted. Later blocks double up to 32 kB and then grow with an eighth of the
+ * context, so that little of what is charged lies unused, whether work_mem is 64 kB or a gigabyte.
  */
 #include "shm/context.h"
 
@@ -38,7 +51,7 @@ struct MemoryContext {
     char *cursor; /* the unused part of `current` */
     char *end;
     DsmSegment *current;
-    DsmSegment *blocks; /* all but the home */
+    DsmSegment *blocks; /* all but the keeper */
     size_t small_bytes; /* of the blocks that small chunks are cut from */
     Cleanup *cleanups;
     FreeChunk *free_chunks[NCLASSES];
@@ -46,7 +59,7 @@ struct MemoryContext {
     /* Fixed. */
     ContextKind kind;
     Dsm *dsm;
-    DsmSegment *home;
+    DsmSegment *keeper;
     MemoryContext *parent;
     const char *name;
 
@@ -66,7 +79,7 @@ siblings_of(const MemoryContext *context)
     return context->parent != NULL ? &context->parent->first_child : &context->dsm->first_root;
 }
 
-/* The caller holds the tree lock. The changes wrap around to subtract. */
+/* Add to a context's size and its ancestors', under the tree lock. A negated change subtracts. */
 static void
 account(MemoryContext *context, size_t change_blocks, size_t change_bytes)
 {
@@ -94,7 +107,7 @@ static void
 start_block(MemoryContext *context, DsmSegment *block)
 {
     context->current = block;
-    context->cursor = block == context->home ? (char *)(context + 1) : block->address;
+    context->cursor = block == context->keeper ? (char *)(context + 1) : block->address;
     context->end = block->address + block->size_bytes;
     block->nchunks = 0;
     poison_freed(context->cursor, (size_t)(context->end - context->cursor));
@@ -110,20 +123,20 @@ forget_free_chunks(MemoryContext *context)
 static MemoryContext *
 create(Dsm *dsm, DsmUse use, MemoryContext *parent, ContextKind kind, const char *name)
 {
-    DsmSegment *home = dsm_create_for(dsm, use, PAGE_BYTES, name);
+    DsmSegment *keeper = dsm_create_for(dsm, use, PAGE_BYTES, name);
 
-    if (home == NULL)
+    if (keeper == NULL)
         return NULL;
 
-    MemoryContext *context = (MemoryContext *)home->address;
+    MemoryContext *context = (MemoryContext *)keeper->address;
 
-    /* Field by field: clearing the whole struct was a fifth of a short life. */
+    /* Zeroing the whole struct instead cost a fifth of the time to create and delete a context. */
     context->blocks = NULL;
     context->small_bytes = 0;
     context->cleanups = NULL;
     context->kind = kind;
     context->dsm = dsm;
-    context->home = home;
+    context->keeper = keeper;
     context->parent = parent;
     context->name = name;
     context->first_child = NULL;
@@ -133,7 +146,7 @@ create(Dsm *dsm, DsmUse use, MemoryContext *parent, ContextKind kind, const char
     atomic_init(&context->total_bytes, 0);
     atomic_init(&context->peak_bytes, 0);
     forget_free_chunks(context);
-    start_block(context, home);
+    start_block(context, keeper);
     pthread_mutex_lock(&dsm->tree_lock);
     context->next = *siblings_of(context);
     if (context->next != NULL)
@@ -153,13 +166,14 @@ context_create_root(Dsm *dsm, DsmUse use, ContextKind kind, const char *name)
 MemoryContext *
 context_create(MemoryContext *parent, ContextKind kind, const char *name)
 {
-    return create(parent->dsm, parent->home->use, parent, kind, name);
+    return create(parent->dsm, parent->keeper->use, parent, kind, name);
 }
 
 static NO_INLINE DsmSegment *
 add_block(MemoryContext *context, size_t size_bytes)
 {
-    DsmSegment *block = dsm_create_for(context->dsm, context->home->use, size_bytes, context->name);
+    DsmSegment *block =
+        dsm_create_for(context->dsm, context->keeper->use, size_bytes, context->name);
 
     if (block != NULL) {
         block_tree_add(&context->blocks, block);
@@ -226,6 +240,7 @@ padding_bytes(const MemoryContext *context, const char *at, size_t taken_bytes)
 void *
 context_alloc(MemoryContext *context, size_t size_bytes)
 {
+    /* A large chunk is a block of its own. */
     if (UNLIKELY(size_bytes > MAX_SMALL_BYTES)) {
         DsmSegment *block = add_block(context, size_bytes);
 
@@ -258,19 +273,20 @@ context_alloc(MemoryContext *context, size_t size_bytes)
     return chunk;
 }
 
+/* The current block starts afresh when it is empty; any other but the keeper goes back. */
 static void
 generation_free(MemoryContext *context, const void *chunk)
 {
     DsmSegment *block = block_tree_find(context->blocks, chunk);
 
     if (block == NULL)
-        block = context->home;
+        block = context->keeper;
     assert(block->nchunks > 0);
     if (--block->nchunks > 0)
         return;
     if (block == context->current) {
         start_block(context, block);
-    } else if (block != context->home) {
+    } else if (block != context->keeper) {
         context->small_bytes -= block->size_bytes;
         drop_block(context, block);
     }
@@ -408,7 +424,7 @@ context_defer(MemoryContext *context, void (*cleanup)(void *), void *argument)
 }
 
 static void
-release_dependants(MemoryContext *context)
+run_cleanups_and_delete_children(MemoryContext *context)
 {
     while (context->cleanups != NULL) {
         Cleanup *entry = context->cleanups;
@@ -426,8 +442,10 @@ context_reset(MemoryContext *context)
     size_t nfreed = 0;
     size_t freed_bytes = 0;
 
-    release_dependants(context);
-    for (DsmSegment *block; (block = block_tree_pop(&context->blocks)) != NULL;) {
+    run_cleanups_and_delete_children(context);
+    while (context->blocks != NULL) {
+        DsmSegment *block = block_tree_pop(&context->blocks);
+
         if (block == context->current)
             continue;
         nfreed++;
@@ -436,7 +454,7 @@ context_reset(MemoryContext *context)
     }
     if (nfreed > 0)
         lock_and_account(context, -nfreed, -freed_bytes);
-    if (context->current != context->home) {
+    if (context->current != context->keeper) {
         block_tree_add(&context->blocks, context->current);
         context->small_bytes = context->current->size_bytes;
         poison_freed(context + 1, PAGE_BYTES - sizeof *context);
@@ -450,16 +468,19 @@ context_delete(MemoryContext *context)
 {
     if (context == NULL)
         return;
-    release_dependants(context);
+    run_cleanups_and_delete_children(context);
     pthread_mutex_lock(&context->dsm->tree_lock);
     account(context, -context->nblocks, -context->own_bytes);
     if (context->next != NULL)
         context->next->previous = context->previous;
-    *(context->previous != NULL ? &context->previous->next : siblings_of(context)) = context->next;
+    if (context->previous != NULL)
+        context->previous->next = context->next;
+    else
+        *siblings_of(context) = context->next;
     pthread_mutex_unlock(&context->dsm->tree_lock);
-    for (DsmSegment *block; (block = block_tree_pop(&context->blocks)) != NULL;)
-        dsm_detach(block);
-    dsm_detach(context->home);
+    while (context->blocks != NULL)
+        dsm_detach(block_tree_pop(&context->blocks));
+    dsm_detach(context->keeper);
 }
 
 Dsm *
@@ -494,7 +515,7 @@ list_siblings(const MemoryContext *context, uint32_t depth, ContextInfo *infos, 
             *info = (ContextInfo){
                 .depth = depth,
                 .kind = context->kind,
-                .use = context->home->use,
+                .use = context->keeper->use,
                 .nblocks = context->nblocks,
                 .own_bytes = context->own_bytes,
                 .total_bytes = context_bytes(context),

@@ -132,7 +132,7 @@ ring_receiver(Ring *ring)
 }
 
 static void
-hand_back(RingReceiver *receiver)
+publish_read(RingReceiver *receiver)
 {
     if (receiver->published == receiver->read)
         return;
@@ -150,7 +150,7 @@ ring_peek(RingReceiver *receiver, size_t *size_bytes)
         if (receiver->read == receiver->written_seen) {
             receiver->written_seen = atomic_load_explicit(&ring->written, memory_order_acquire);
             if (receiver->read == receiver->written_seen) {
-                hand_back(receiver);
+                publish_read(receiver);
                 return NULL;
             }
         }
@@ -170,7 +170,7 @@ ring_consume(RingReceiver *receiver)
     assert(receiver->read < receiver->written_seen);
     receiver->read += framed_bytes(*header_at(receiver->ring, receiver->read));
     if (receiver->read - receiver->published >= receiver->ring->capacity_bytes / 4)
-        hand_back(receiver);
+        publish_read(receiver);
 }
 
 bool

@@ -1,12 +1,19 @@
 /*
- * A queue of messages from one sender to one receiver, laid out in memory that both can reach.
+ * A ring buffer: a queue of messages from one sender to one receiver, without locks, in memory that
+ * both can reach. It is the counterpart of PostgreSQL's shm_mq. Gather has one for each worker.
  *
- * Each side keeps its position in a private handle and publishes it in batches, so the shared
- * cache lines change hands once in `min_send_bytes` and not once a message. Messages are written
- * and read in place, are contiguous, and are aligned to 8 bytes.
+ * Two shared counters say how many bytes have ever been written and how many read. Each store to
+ * one moves its cache line to the other core, and may wake a thread. So each side keeps its true
+ * position in a private handle and publishes it in batches: the sender once `min_send_bytes` are
+ * waiting, the receiver once it has read a quarter of the ring. Messages are written and read in
+ * place, are contiguous, and are aligned to 8 bytes.
  *
- * No call blocks. A side that is turned away has already published all it holds; it waits on its
- * latch, which the other side sets whenever it publishes or closes.
+ *   sender:    ring_reserve(), write the message, ring_commit(), ..., ring_close()
+ *   receiver:  ring_peek(), read the message, ring_consume(), ..., until ring_finished()
+ *
+ * No call blocks. A side that finds the ring full or empty has already published all it holds, so
+ * the two cannot both wait for the other. It sleeps on its latch, which the other side sets
+ * whenever it publishes or closes.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* A file of /proc or /sys that is missing or odd is never an error: it sets no limit. */
+/*
+ * Mapping memory, and reading the machine's limits from /proc and /sys. A file there that is
+ * missing or odd is never an error: it sets no limit.
+ */
 #include "shm/base/system.h"
 
 #include <errno.h>

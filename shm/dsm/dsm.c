@@ -1,7 +1,11 @@
 /*
- * Segments: their slots and handles, their references, and the budget that they are charged to.
- * supply.c finds their memory in a region, and fallback.c outside one. The system calls for a
- * fallback segment are made without the lock.
+ * Segments: their descriptors and handles, their references, and the budget that they are charged
+ * to.
+ *
+ * Descriptors lie in numbered slots, in slabs that never move. A handle is the slot's number and
+ * its generation, which goes up whenever the slot is freed, so a stale handle finds nothing. One
+ * lock guards all this. It is taken once for a block, never for a chunk, and is let go around the
+ * system calls for a fallback segment.
  */
 #include "shm/base/poison.h"
 #include "shm/base/system.h"
@@ -52,6 +56,7 @@ dsm_close(Dsm *dsm)
     free(dsm);
 }
 
+/* Slab 0 has the first FIRST_SLAB_NSLOTS slots, and each later one twice as many as the last. */
 static uint32_t
 slab_of(uint32_t slot)
 {
@@ -107,12 +112,12 @@ release_slot(Dsm *dsm, DsmSegment *segment)
 }
 
 static DsmSegment *
-refuse(Dsm *dsm, size_t size_bytes, int number)
+refuse(Dsm *dsm, size_t size_bytes, int errno_value)
 {
     dsm->refused_bytes = size_bytes;
     dsm->refused_used_bytes = dsm->used_bytes;
     dsm->refused_lasting_bytes = dsm->lasting_bytes;
-    dsm->refused_errno = number;
+    dsm->refused_errno = errno_value;
     return NULL;
 }
 
@@ -124,7 +129,7 @@ budget_allows(const Dsm *dsm, size_t size_bytes)
     return size_bytes <= most && dsm->used_bytes + align_up(size_bytes, PAGE_BYTES) <= most;
 }
 
-/* Sets the address, or leaves it NULL and sets errno. It lets go of the lock meanwhile. */
+/* Get memory from the system, letting go of the lock meanwhile. A failure leaves `address` NULL. */
 static NO_INLINE void
 fall_back(Dsm *dsm, DsmSegment *segment)
 {
@@ -141,13 +146,13 @@ fall_back(Dsm *dsm, DsmSegment *segment)
     pthread_mutex_unlock(&dsm->lock);
 
     void *memory = fallback_map(segment->type, size_bytes, wants_huge_pages);
-    int number = errno;
+    int errno_value = errno;
 
     pthread_mutex_lock(&dsm->lock);
     segment->address = memory;
     if (memory == NULL)
         dsm->resident_bytes -= size_bytes;
-    errno = number;
+    errno = errno_value;
 }
 
 static void
@@ -225,7 +230,7 @@ dsm_attach(Dsm *dsm, DsmHandle handle)
     return segment;
 }
 
-/* It lets go of the lock meanwhile; the memory stays charged until it is really gone. */
+/* This lets go of the lock to unmap the memory, which stays charged until it is really gone. */
 static NO_INLINE void
 release_fallback(Dsm *dsm, const DsmSegment *segment)
 {
@@ -355,7 +360,10 @@ dsm_list_segments(Dsm *dsm, DsmSegmentInfo *infos, size_t capacity)
     for (uint32_t slot = 0; slot < dsm->nslots; slot++) {
         const DsmSegment *segment = slot_at(dsm, slot);
 
-        if (segment->nreferences == 0 || count++ >= capacity)
+        if (segment->nreferences == 0)
+            continue;
+        count++;
+        if (count > capacity)
             continue;
 
         DsmSegmentInfo *info = &infos[count - 1];

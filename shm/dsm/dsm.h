@@ -1,12 +1,24 @@
 /*
- * Dynamic shared memory: the one way in for every byte that a database uses.
+ * Dynamic shared memory (DSM): the one way in for every byte that a database uses.
  *
- * A Dsm belongs to one database and holds its budget. It hands out segments, which any thread may
- * create, attach to by handle and detach from; the last detach frees the memory. Segments are
- * dirty: whoever needs zeroes writes them.
+ * A Dsm belongs to one database and holds its budget, memory_limit. It hands out segments, which
+ * are runs of whole pages. As in PostgreSQL, any thread may create a segment, attach to it by its
+ * handle and detach from it, and the last detach frees it. Unlike there, the workers are threads,
+ * so a segment has the same address for all of them. Its memory is dirty: whoever needs zeroes
+ * writes them.
  *
- * The budget bounds the resident set, not only what is in use: freed memory is kept warm, but goes
- * back to the kernel as soon as keeping it would pass the limit.
+ * Most code asks a memory context for small chunks, and a request then goes down this far:
+ *
+ *   context_alloc()   ../context.c   cuts a chunk from a block; a new block is a new segment
+ *   dsm_create()      dsm.c          charges the budget, and gives the segment a handle
+ *   supply_take()     supply.c       picks the region, which for a query is the main region
+ *   region_take()     region.c       makes the pages writable, and counts them as resident
+ *   pages_take()      pages.c        finds a free run of pages
+ *
+ * Only if the main region is full or turned off does a segment cost a system call of its own
+ * (fallback.c). Freed pages stay resident, or "warm", so that the next query takes no page faults.
+ * The budget counts them too, and they go back to the kernel as soon as keeping them would pass the
+ * limit.
  */
 #pragma once
 

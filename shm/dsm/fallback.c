@@ -89,7 +89,10 @@ spares_keep(Spares *spares, void *memory, size_t size_bytes)
 void
 spares_release(Spares *spares)
 {
-    for (size_t size_bytes = PAGE_BYTES; spares->total_bytes > 0; size_bytes += PAGE_BYTES)
-        for (void *memory; (memory = spares_take(spares, size_bytes)) != NULL;)
-            fallback_unmap(DSM_TYPE_MMAP, memory, size_bytes);
+    for (size_t npages = 1; npages <= SPARE_MAX_PAGES; npages++) {
+        size_t size_bytes = npages * PAGE_BYTES;
+
+        while (spares->by_npages[npages] != NULL)
+            fallback_unmap(DSM_TYPE_MMAP, spares_take(spares, size_bytes), size_bytes);
+    }
 }

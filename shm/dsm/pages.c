@@ -1,9 +1,13 @@
-/* No two free runs are adjacent, and each is in the list of bin_of() its length. */
+/*
+ * Free runs of pages stand in doubly linked lists, or bins, by their length. A run that is given
+ * back merges with its free neighbours at once, so no two free runs are adjacent.
+ */
 #include "shm/dsm/pages.h"
 
 /* How many runs of nearly the right length to try before splitting a longer one. */
 #define NEAR_FITS 8
 
+/* Each length below 8 has a bin of its own. From there on, each doubling spans four bins. */
 static uint32_t
 bin_of(uint32_t npages)
 {
@@ -78,6 +82,8 @@ uint32_t
 pages_take(PageAllocator *pages, uint32_t npages)
 {
     assert(npages > 0);
+
+    /* A run in the same bin may be too short, while any in a higher bin is long enough. */
     uint32_t first = find_in_bin(pages, npages, NEAR_FITS);
 
     if (first == NO_PAGE)

@@ -1,4 +1,8 @@
-/* Every page in use has its `resident` bit, and in a huge frame all the bits are alike. */
+/*
+ * A region's pages come from the page allocator (pages.h). This file adds what the kernel must be
+ * told: which pages are writable, which frames are huge, and which pages it may take back. Every
+ * page in use has its `resident` bit, and in a huge frame all the bits are alike.
+ */
 #include "shm/dsm/region.h"
 
 #include "shm/base/poison.h"
@@ -29,12 +33,18 @@ word_mask(uint32_t page, uint32_t end)
     return end / 64 == page / 64 ? mask & ~(UINT64_MAX << (end % 64)) : mask;
 }
 
+static uint32_t
+next_word_start(uint32_t page)
+{
+    return (page / 64 + 1) * 64;
+}
+
 static bool
 any_page_is(const Region *region, uint32_t first, uint32_t end, bool resident)
 {
     uint64_t flip = resident ? 0 : UINT64_MAX;
 
-    for (uint32_t page = first; page < end; page = (page | 63) + 1)
+    for (uint32_t page = first; page < end; page = next_word_start(page))
         if (((region->resident[page / 64] ^ flip) & word_mask(page, end)) != 0)
             return true;
     return false;
@@ -43,7 +53,7 @@ any_page_is(const Region *region, uint32_t first, uint32_t end, bool resident)
 static void
 mark_pages(Region *region, uint32_t first, uint32_t end, bool resident)
 {
-    for (uint32_t page = first; page < end; page = (page | 63) + 1) {
+    for (uint32_t page = first; page < end; page = next_word_start(page)) {
         uint64_t *word = &region->resident[page / 64];
         uint64_t changed = (resident ? ~*word : *word) & word_mask(page, end);
         size_t changed_bytes = (size_t)__builtin_popcountll(changed) * PAGE_BYTES;
@@ -160,6 +170,7 @@ commit_up_to(Region *region, uint32_t end)
     return true;
 }
 
+/* Make pages usable, and count them as resident with all that a touch of them would bring in. */
 static NO_INLINE bool
 admit_cold_pages(Region *region, uint32_t first, uint32_t end)
 {
@@ -198,7 +209,7 @@ region_take(Region *region, size_t size_bytes)
     return page_address(region, first);
 }
 
-/* The pages are free, and lie in one frame. */
+/* Give free pages of one frame back to the kernel, splitting the frame if need be. */
 static void
 release_pages(Region *region, uint32_t first, uint32_t end)
 {
@@ -220,7 +231,7 @@ release_pages(Region *region, uint32_t first, uint32_t end)
 
 /* Let the split frames between `first` and `end`, which are wholly free, be huge again. */
 static NO_INLINE void
-mend_frames(Region *region, uint32_t first, uint32_t end)
+unsplit_frames(Region *region, uint32_t first, uint32_t end)
 {
     for (uint32_t page = first; page < end; page += region->frame_npages) {
         if (!region->split[page / region->frame_npages])
@@ -240,9 +251,9 @@ region_give(Region *region, void *memory, size_t size_bytes)
     PageRun hole = pages_give(&region->pages, run);
 
     if (UNLIKELY(region->nsplit > 0))
-        mend_frames(region, MAX(frame_start(region, run.first), frame_end(region, hole.first)),
-                    MIN(frame_end(region, run.first + run.npages),
-                        frame_start(region, hole.first + hole.npages)));
+        unsplit_frames(region, MAX(frame_start(region, run.first), frame_end(region, hole.first)),
+                       MIN(frame_end(region, run.first + run.npages),
+                           frame_start(region, hole.first + hole.npages)));
 }
 
 size_t

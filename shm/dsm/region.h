@@ -1,18 +1,19 @@
 /*
- * A region is one large private mapping that segments are carved from: the main region, or an
- * extent of lasting memory. It is touched lazily, and freed pages stay resident ("warm"), so the
- * next query pays for no page fault.
+ * A region is one large private mapping that segments are carved from: the main region, which
+ * serves queries, or an extent, which holds tables. It is touched lazily, and freed pages stay
+ * resident ("warm"), so the next query pays for no page fault.
  *
- * So that the budget can bound the resident set, a region knows which pages may be resident. It is
- * cut into frames, each the size of a huge page. One touch makes the whole of a huge frame
- * resident, so it is counted whole. A small frame is counted by the page: the first one is small,
- * which keeps a tiny database tiny, and so is any that was split to give part of it back, until it
- * is wholly free again.
+ * So that the budget can bound the resident set, a region has a bit for each page that may be
+ * resident. Huge pages complicate this, because one touch makes 2 MB resident. The region is
+ * therefore cut into frames, each the size of a huge page, and a frame is either huge, and counted
+ * whole, or small, and counted by the page. The first frame is small, which keeps a tiny database
+ * tiny. A huge frame is split into a small one when part of it must go back to the kernel, and
+ * becomes huge again once it is wholly free.
  *
  * Strict overcommit and `ulimit -d` charge for every writable page, touched or not. So a region
  * starts as addresses alone, and is made writable ("committed") from the front as it fills.
  *
- * The caller locks.
+ * The caller holds the Dsm's lock.
  */
 #pragma once
 

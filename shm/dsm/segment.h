@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-/* Kept apart from the memory it describes, so that a segment of 64 kB takes just that. */
+/* A segment's descriptor. It lies apart from the memory, so a segment of 64 kB takes just that. */
 struct DsmSegment {
     /* Written under the Dsm's lock, and fixed while there is a reference. */
     Dsm *dsm;

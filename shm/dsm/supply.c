@@ -118,7 +118,7 @@ install_main(Dsm *dsm, Region *region)
         add_region(dsm, region);
 }
 
-/* The pool may not hold two regions. If no new one can be had, the old is mapped again. */
+/* The kernel's pool of huge pages may not hold two regions, so an idle one is unmapped first. */
 static void
 vacate_pool(Dsm *dsm)
 {
@@ -251,7 +251,7 @@ supply_give(Dsm *dsm, Region *region, void *memory, size_t size_bytes)
         drop_region(dsm, region);
 }
 
-/* The main region's warmth is worth most, so it goes last. */
+/* The main region's warm pages are the likeliest to be used again, so they go last. */
 static void
 trim_regions(Dsm *dsm, bool may_split)
 {

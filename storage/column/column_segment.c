@@ -1,4 +1,7 @@
-/* Decoding segments. column_builder.c writes them. */
+/*
+ * Decoding column segments into vectors, which point straight into the payload where it needs no
+ * decoding. build/column_builder.c writes the segments.
+ */
 #include "storage/column/column_segment.h"
 
 #include "storage/column/packed.h"

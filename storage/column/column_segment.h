@@ -1,18 +1,21 @@
 /*
- * A segment: one column of a group of rows, encoded, and never changed once others can see it.
+ * A column segment: one column of a row group, encoded, and never changed once others can see it.
  *
- * Each row has a word (see packed.h), which by the segment's layout is:
+ * Its payload has an unsigned word for each row, as narrow as the values allow (packed.h). By the
+ * segment's layout, the word is:
  *
- *   INTEGER       the value less `base`
+ *   INTEGER       the value less `base` (frame of reference)
  *   REAL          the double; `flags` marks those that are INTEGERs
  *   TEXT, BLOB    where the value starts in `bytes`; one more word ends the last
  *   TAGGED        the number, or the offset and length of the bytes; `flags` holds the ValueType
  *
- * or, if the segment is coded, the number of an entry of its dictionary.
+ * In a coded segment the word is instead the number of an entry of its dictionary. So the years
+ * 1998, 1992, 1995 are the bytes 6, 0, 3 over a base of 1992, and 'tan', 'red', 'tan' are the bytes
+ * 1, 0, 1 with the dictionary 'red', 'tan'.
  *
  * The payload holds no address. Once a segment is in a database file, its payload comes and goes
- * with the cache, and it is read through a pin. All that is needed to skip a segment lies outside
- * the payload.
+ * with the cache, and it is read through a pin (paging.h). All that is needed to skip a segment,
+ * such as its minimum and maximum (a zone map), lies outside the payload.
  */
 #pragma once
 

@@ -16,7 +16,7 @@ value_of_word(const ColumnSegment *segment, int64_t word)
     if (segment->layout == LAYOUT_INTEGER)
         return value_integer(word);
 
-    /* Ranking is its own inverse. */
+    /* Ranking is its own inverse, so this turns a rank back into the bits of its REAL. */
     return (Value){.type = TYPE_REAL, .integer = real_rank_of_bits(word)};
 }
 
@@ -68,7 +68,7 @@ column_segment_find_integers(const ColumnSegment *segment, int64_t min, int64_t 
     return words;
 }
 
-/* As = and BETWEEN mostly are. A point read is short enough for the search to show. */
+/* Most ranges of = and BETWEEN are. They need no search, whose cost would show in a point read. */
 static bool
 is_closed_on_integers(const ValueRange *range)
 {

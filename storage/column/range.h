@@ -1,6 +1,10 @@
 /*
- * Ranges of values, turned into ranges of a segment's words so that it can be skipped or filtered
- * without being decoded.
+ * Filtering a column segment without decoding it.
+ *
+ * A filter's range of values is first turned into a range of the segment's words. Comparing that
+ * with the segment's minimum and maximum often answers for every row at once; otherwise the words
+ * are compared as they lie. In a segment of years from 1992 to 1998, `year >= 2000` has no overlap,
+ * `year >= 1990` has all rows, and `year >= 1995` keeps the rows whose byte is from 3 to 6.
  */
 #pragma once
 

@@ -1,4 +1,7 @@
-/* Laying rows out, and moving values between cells and vectors. */
+/*
+ * Laying rows out, and moving values between cells and vectors. Each loop is written once and
+ * inlined for every width of cell, so that it copies with single loads and stores.
+ */
 #include "storage/rows/row_layout.h"
 
 #include "storage/vector/coding.h"
@@ -46,6 +49,7 @@ row_layout_init(RowLayout *layout, const Domain *domains, uint32_t ncolumns, uin
     return STATUS_OK;
 }
 
+/* The first four layouts are in the order of the types that they hold. */
 static ValueType
 type_of_layout(Layout layout)
 {
@@ -116,7 +120,7 @@ cell_store(const Cell *cell, uint8_t *row, Value value)
         row[cell->tag_offset] = (uint8_t)value.type;
 }
 
-/* Words of `width` bytes, less `base`, or with a width of 16 whole Strings. */
+/* Store each word less `base` in `width` bytes. A width of 16 copies whole Strings instead. */
 static ALWAYS_INLINE void
 scatter_loop(Rows rows, size_t offset, const void *data, uint64_t base, size_t width)
 {
@@ -188,7 +192,7 @@ scatter_tags(size_t tag_offset, Vector flat, Rows rows)
 static Status
 cell_copy_strings(const Cell *cell, Rows rows, MemoryContext *heap)
 {
-    /* Small enough to share a block, so that copying wastes no rounding to pages. */
+    /* Strings are copied a few at a time, since a large chunk would be rounded up to pages. */
     const size_t piece_bytes = 2 * KIB;
     String string;
 

@@ -1,13 +1,18 @@
 /*
- * The one row format of join, aggregate, sort and window.
+ * The one row format of join, aggregate, sort and window. Vectors suit computing, but an operator
+ * that keeps rows and reaches them at random wants each row in one place, for one cache miss.
  *
  * A row has a fixed width: a header that belongs to the operator (a hash, a sort key, aggregate
- * states), then a cell for each column, as narrow as the column's domain allows and not aligned.
- * A column that can be NULL or of several types also has a tag byte, which holds the ValueType.
- * Long strings lie outside the row, in a heap or in the table they came from.
+ * states), then a cell for each column, as narrow as the column's domain allows and not aligned. A
+ * column that can be NULL or of several types also has a tag byte, which holds the ValueType. Long
+ * strings lie outside the row, in a heap or in the table they came from. With a hash for its
+ * header, a row of a year from 1990 to 2030, a price that may be NULL, and a name takes 34 bytes:
  *
- * Rows move to and from vectors a column at a time, either through an array of pointers or, which
- * is faster, as a run of adjacent rows.
+ *   | hash: 8 | year - 1990: 1 | price: 8 | its tag: 1 | name, as a String: 16 |
+ *
+ * Rows move a column at a time: cell_scatter() writes a vector into one cell of many rows, and
+ * cell_gather() reads it back. The rows are named by an array of pointers or, which is faster, are
+ * adjacent. row_list.h keeps rows in memory, and row_run.h in a spill file.
  */
 #pragma once
 
@@ -22,7 +27,7 @@ typedef struct Cell {
      * are all it has if the domain has no strings.
      */
     Layout layout;
-    const Vector *dictionary; /* if so, it holds a code in 0, 1, 2 or 4 bytes, and has no tag */
+    const Vector *dictionary; /* unless NULL, the cell is a code of 0 to 4 bytes, with no tag */
     uint32_t width_bytes;
     uint32_t offset;
     uint32_t tag_offset; /* or NO_TAG */

@@ -1,19 +1,31 @@
-/* The pages of a row list. */
+/*
+ * Sizing the pages of a row list. A new page has room for as many rows as the list already has, up
+ * to the pager's largest size.
+ */
 #include "storage/rows/row_list.h"
 
 #include "storage/vector/hash.h"
 
 #define MIN_PAGE_BYTES 256
 #define MIN_STAGGERED_BYTES (8 * KIB)
+#define MIN_STAGGERED_ROWS 64
 #define PAGE_OVERHEAD_BYTES (sizeof(RowPage) + 16)
 
-/* A power of two where it can be, which no kind of context rounds up. */
+/* A page is a power of two in size where it can be, since no kind of context rounds that up. */
 static size_t
 page_bytes(uint32_t capacity, const RowPager *pager)
 {
     size_t needed = PAGE_OVERHEAD_BYTES + (size_t)capacity * pager->row_bytes;
 
     return MAX(needed, MIN(next_power_of_two(needed), pager->max_page_bytes));
+}
+
+/* Cutting short a list's first few large pages shifts the rows of all its later ones too. */
+static bool
+should_stagger(const RowList *list, size_t size_bytes, uint32_t capacity)
+{
+    return size_bytes >= MIN_STAGGERED_BYTES && capacity > MIN_STAGGERED_ROWS &&
+           list->nrows < 2 * (uint64_t)capacity;
 }
 
 Status
@@ -27,14 +39,18 @@ row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted)
     RowPage *page;
 
     size = page_bytes(capacity, pager);
-    if (pager->staggers && size >= MIN_STAGGERED_BYTES && list->nrows < 2 * (uint64_t)capacity &&
-        capacity > 64) {
-        capacity -= (uint32_t)(hash_word((uintptr_t)list % (64 * KIB), 0) >> 32) % (capacity / 2);
+    if (pager->staggers && should_stagger(list, size, capacity)) {
+        uint32_t own_number = (uint32_t)(hash_word((uintptr_t)list % (64 * KIB), 0) >> 32);
+
+        capacity -= own_number % (capacity / 2);
         size = PAGE_OVERHEAD_BYTES + (size_t)capacity * pager->row_bytes;
     }
     TRY_ALLOC(page, context_alloc(pager->memory, size));
     *page = (RowPage){.capacity = capacity};
-    *(list->last != NULL ? &list->last->next : &list->first) = page;
+    if (list->last != NULL)
+        list->last->next = page;
+    else
+        list->first = page;
     list->last = page;
     return STATUS_OK;
 }

@@ -1,6 +1,9 @@
 /*
  * A growing list of rows in pages, filled by one thread. Rows never move. Pages start small and
  * double, so that a partition with three rows costs little.
+ *
+ * To partition rows, the join and the aggregate keep a list for each partition, and beside the
+ * lists an array of RowRooms, through which they add one row at a time.
  */
 #pragma once
 
@@ -51,9 +54,9 @@ typedef struct RowPager {
 } RowPager;
 
 /*
- * The unused part of a list's last page, for adding rows one at a time to many lists. Rooms can lie
- * side by side, whereas the pages' own headers compete for a few sets of the cache. Zeroed memory
- * is a room that is used up.
+ * A write cursor: the unused part of a list's last page. The cursors of many lists lie side by side
+ * in an array, whereas the pages' own headers would compete for a few sets of the cache. Zeroed
+ * memory is a cursor with no room left.
  */
 typedef struct RowRoom {
     uint8_t *next, *end;

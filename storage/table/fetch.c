@@ -57,23 +57,23 @@ table_fetch(const Table *table, TablePins *pins, uint64_t position, uint32_t col
 }
 
 Value
-peek_get(Peek *peek, uint64_t position, uint32_t column)
+fetcher_get(ValueFetcher *fetcher, uint64_t position, uint32_t column)
 {
     Value value = value_null();
 
-    if (peek->status == STATUS_OK)
-        peek->status = fetch(peek->table, &peek->pins[column % LENGTH_OF(peek->pins)], position,
-                             column, &value);
+    if (fetcher->status == STATUS_OK)
+        fetcher->status = fetch(fetcher->table, &fetcher->pins[column % LENGTH_OF(fetcher->pins)],
+                                position, column, &value);
     return value;
 }
 
 Status
-peek_end(Peek *peek)
+fetcher_end(ValueFetcher *fetcher)
 {
     /* Only the segments of a file are ever pinned. */
-    if (peek->table->store != NULL) {
-        for (size_t i = 0; i < LENGTH_OF(peek->pins); i++)
-            column_segment_release(&peek->pins[i]);
+    if (fetcher->table->store != NULL) {
+        for (size_t i = 0; i < LENGTH_OF(fetcher->pins); i++)
+            column_segment_release(&fetcher->pins[i]);
     }
-    return peek->status;
+    return fetcher->status;
 }

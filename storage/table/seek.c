@@ -1,6 +1,12 @@
-/* Binary search in a column that is sorted, as keys and times that only rise leave it. */
+/*
+ * Binary search in a sorted column, such as a key or a time that only rises. It narrows a scan to
+ * the positions that can match: first among the row groups, and then within one segment.
+ */
 #include "storage/column/packed.h"
 #include "storage/table/version.h"
+
+/* The first two probes of a segment lie this many rows to either side of the guess. */
+#define GUESS_MARGIN 4
 
 static ALWAYS_INLINE bool
 is_before(int64_t value, int64_t bound, bool or_equal)
@@ -36,7 +42,7 @@ count_in_segment(const ColumnSegment *segment, uint32_t nrows, int64_t bound, bo
                                 ((double)span + 1) * (segment->nrows - 1));
 
     for (uint32_t nprobes = 0; low < high; nprobes++) {
-        uint32_t middle = nprobes == 0 ? guess - MIN(guess, 4) : guess + 4;
+        uint32_t middle = nprobes == 0 ? guess - MIN(guess, GUESS_MARGIN) : guess + GUESS_MARGIN;
         uint64_t word;
 
         if (nprobes >= 2 || middle < low || middle >= high)

@@ -22,7 +22,7 @@ take_sample(const Table *table, uint32_t column)
     uint64_t end = table_end(table);
     Sample sample = {.nrows = (uint32_t)MIN(end, SAMPLE_ROWS)};
     uint32_t nslots = (uint32_t)next_power_of_two(2 * (uint64_t)sample.nrows);
-    Peek peek = {.table = table};
+    ValueFetcher fetcher = {.table = table};
     uint32_t seen[2 * SAMPLE_ROWS]; /* bits of a hash, above a count that stops at two */
 
     memset(seen, 0, nslots * sizeof *seen);
@@ -30,8 +30,9 @@ take_sample(const Table *table, uint32_t column)
         /* A row from each of equal stretches, at a random place lest a period mislead us. */
         uint64_t first = i * end / sample.nrows, length = (i + 1) * end / sample.nrows - first;
         uint64_t position = first + (hash_word(i, 1) >> 32) % length;
-        uint64_t before = position > 0 ? hash_value(peek_get(&peek, position - 1, column), 1) : 0;
-        uint64_t hash = hash_value(peek_get(&peek, position, column), 1);
+        uint64_t before =
+            position > 0 ? hash_value(fetcher_get(&fetcher, position - 1, column), 1) : 0;
+        uint64_t hash = hash_value(fetcher_get(&fetcher, position, column), 1);
         uint32_t tag = (uint32_t)hash & ~3U, slot = (uint32_t)(hash >> 32) & (nslots - 1);
 
         while (seen[slot] != 0 && (seen[slot] & ~3U) != tag)
@@ -43,7 +44,7 @@ take_sample(const Table *table, uint32_t column)
     }
 
     /* A row that cannot be read spoils only an estimate: the query that needs it will fail. */
-    (void)peek_end(&peek);
+    (void)fetcher_end(&fetcher);
     return sample;
 }
 
@@ -123,7 +124,7 @@ table_find_max(const Table *table, uint32_t column, Value *max)
         return STATUS_OK;
     }
 
-    Peek peek = {.table = table};
+    ValueFetcher fetcher = {.table = table};
 
     /* Backwards, since keys mostly rise: the first row then rules out the rest. */
     while (end > 0 && may_exceed(whole, *max)) {
@@ -132,13 +133,13 @@ table_find_max(const Table *table, uint32_t column, Value *max)
         uint64_t first = group != NULL ? group->first : table->ngrouped;
 
         for (; end > first && may_exceed(bound, *max); end--) {
-            Value value =
-                table_has_row(table, end - 1) ? peek_get(&peek, end - 1, column) : value_null();
+            Value value = table_has_row(table, end - 1) ? fetcher_get(&fetcher, end - 1, column)
+                                                        : value_null();
 
             if (may_exceed(domain_of_value(value), *max))
                 *max = value;
         }
         end = first;
     }
-    return peek_end(&peek);
+    return fetcher_end(&fetcher);
 }

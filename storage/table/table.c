@@ -1,4 +1,7 @@
-/* Versions of a table: their life, and reading them. */
+/*
+ * Creating a version of a table, and reading it: its size, its row groups and tail, and which rows
+ * are deleted.
+ */
 #include "storage/table/version.h"
 
 static void

@@ -1,9 +1,21 @@
 /*
  * A table's rows, as one immutable version.
  *
- * Rows lie in groups of encoded column segments, followed by a tail that takes single rows. A
- * change makes a new version that shares what did not change, so a reader that holds a reference
- * has a snapshot, and undoing a change is releasing its version.
+ * Storage is by column. The rows are cut into row groups of up to 65,536, and a row group has one
+ * encoded segment for each column (storage/column/). Single rows first go to a tail, which becomes
+ * a row group when it is full. A deleted row stays where it is, with a bit set for it.
+ *
+ *   Table --> RowGroup 0:  segment of id | segment of name | ...     positions 0 to 65,535
+ *         --> RowGroup 1:  segment of id | segment of name | ...     positions 65,536 to 99,999
+ *         --> Tail:        rows of Values                            positions from 100,000
+ *         --> Deletions:   a bit for each position
+ *
+ * A change (write/change.h) makes a new version that shares what did not change. So a reader that
+ * holds a reference has a snapshot, and undoing a change is releasing its version.
+ *
+ * A scan asks table_slice() in version.h for the row group at a position. It skips the row group if
+ * the segments' bounds rule out its filter, or else filters the encoded words (column/range.h), and
+ * only then has slice_read() decode the rows that are left into vectors.
  *
  * A row has a position, counted from 0 in the order of arrival, which it keeps until the table is
  * compacted or its room is reclaimed. TABLE_COLUMN_ROWID is the position plus one, so a table whose

@@ -78,23 +78,25 @@ typedef struct TableSlice {
 /* The rows from `position` to the end of their group or of the tail. */
 TableSlice table_slice(const Table *table, uint64_t position);
 
-/* As column_segment_read(). The column may be TABLE_COLUMN_ROWID. Deletes and patches do not show,
- * and a stored segment must have been replaced by its pin. */
+/*
+ * Decode rows of one column, as column_segment_read() does. The column may be TABLE_COLUMN_ROWID.
+ * Deletes and patches do not show, and a stored segment must have been replaced by its pin.
+ */
 Vector slice_read(const TableSlice *slice, uint32_t column, const uint32_t *rows, uint32_t nrows,
                   VectorBuffer *buffer);
 
-/* A few pins, for fetching values without looking at each Status. After a failure they are NULL. */
-typedef struct Peek {
+/* Fetches single values, with a few pins of its own. After a failure every value is NULL. */
+typedef struct ValueFetcher {
     const Table *table; /* set by the caller, who zeroes the rest */
     Status status;
     ColumnSegment pins[4];
-} Peek;
+} ValueFetcher;
 
 /* The bytes last until the next call. */
-Value peek_get(Peek *peek, uint64_t position, uint32_t column);
+Value fetcher_get(ValueFetcher *fetcher, uint64_t position, uint32_t column);
 
 /* Release the pins, and return the first failure. */
-Status peek_end(Peek *peek);
+Status fetcher_end(ValueFetcher *fetcher);
 
 /* A bit for each of the 64 positions from this one on, set if the row is deleted. */
 uint64_t table_deleted_bits(const Table *table, uint64_t position);

@@ -1,6 +1,7 @@
 /*
- * Blocks: the reference-counted pieces that versions of a table share. Each is a lasting DSM
- * segment, so whichever thread drops the last reference can free it.
+ * Shared blocks: the reference-counted pieces of the catalogue and of tables, which their versions
+ * have in common. Each is a lasting DSM segment, so whichever thread drops the last reference can
+ * free it.
  */
 #pragma once
 

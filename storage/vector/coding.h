@@ -1,8 +1,9 @@
 /*
- * Standing for strings by their codes in a domain's dictionary.
+ * Dictionary encoding during a query: an operator may keep a string's code in place of the string.
  *
- * Codes are equal and ordered as their strings are, so sorts, groups and join tables hold one to
- * four bytes in place of sixteen, and hand on dictionary vectors. NULL has a code too, the first.
+ * A domain's dictionary is sorted, so codes compare as their strings do. Sorts, aggregates and join
+ * tables therefore hold one to four bytes in place of sixteen, and hand on dictionary vectors. NULL
+ * has a code too, the first.
  */
 #pragma once
 

@@ -58,7 +58,7 @@ range_loop(const int64_t *integers, uint32_t count)
 SIMD_KERNEL(Domain, range_of, (const int64_t *integers, uint32_t count), (integers, count),
             range_loop(integers, count))
 
-/* Of at least one row, not tagged, without making a Value of each. */
+/* The vector has a row at least, and is not tagged. This avoids making a Value of each row. */
 static Domain
 domain_of_flat(const Vector *flat, uint32_t nrows)
 {

@@ -77,7 +77,7 @@ hash_loop(Vector vector, Layout layout, uint32_t nrows, uint64_t seed, bool is_f
     }
 }
 
-/* Without a branch on NULL, which would be guessed wrong. */
+/* A mask picks NULL_WORD for the NULLs, because a branch on them would be mispredicted. */
 static NO_INLINE void
 hash_nullable_integers(const Vector *column, uint32_t nrows, uint64_t seed, bool is_first,
                        uint64_t *restrict hashes)

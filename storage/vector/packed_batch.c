@@ -15,7 +15,7 @@ typedef struct PackedColumn {
 } PackedColumn;
 
 typedef struct PackedHeader {
-    uint8_t *home;
+    uint8_t *packed_at;
     uint64_t morsel;
     uint64_t nrows;
     PackedColumn columns[];
@@ -36,6 +36,7 @@ array_bytes(const PackedColumn *column, uint32_t nrows)
            (column->has_nulls + column->has_is_integer) * align_up(nentries, 8);
 }
 
+/* Where the entries and the masks of a column lie, if it starts at `at`. */
 static VectorBuffer
 place_arrays(const PackedColumn *column, uint32_t nrows, uint8_t *at)
 {
@@ -139,7 +140,7 @@ batch_pack(const Batch *batch, void *packed)
     PackedHeader *header = packed;
     uint8_t *at = (uint8_t *)&header->columns[batch->ncolumns];
 
-    *header = (PackedHeader){.home = packed, .morsel = batch->morsel, .nrows = batch->nrows};
+    *header = (PackedHeader){.packed_at = packed, .morsel = batch->morsel, .nrows = batch->nrows};
     for (uint32_t c = 0; c < batch->ncolumns; c++) {
         PackedColumn column = describe(&batch->columns[c]);
         VectorBuffer arrays = place_arrays(&column, batch->nrows, at);
@@ -173,7 +174,7 @@ batch_unpack(void *packed, Batch *batch)
 {
     PackedHeader *header = packed;
     uint8_t *at = (uint8_t *)&header->columns[batch->ncolumns];
-    bool has_moved = header->home != packed;
+    bool has_moved = header->packed_at != packed;
 
     batch->morsel = header->morsel;
     batch->nrows = (uint32_t)header->nrows;
@@ -194,5 +195,5 @@ batch_unpack(void *packed, Batch *batch)
                                      .strings_last = column->strings_last};
     }
     if (has_moved)
-        header->home = packed;
+        header->packed_at = packed;
 }

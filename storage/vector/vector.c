@@ -98,7 +98,7 @@ put_value(Vector *vector, VectorBuffer *buffer, uint32_t row, Value value)
     if (is_null)
         vector->nulls = buffer->nulls;
 
-    /* memcpy, because vector_from_values() may be overwriting Values that it has yet to read. */
+    /* The stores are bytewise because vector_from_values() may write over its own input. */
     if (vector->layout == LAYOUT_INTEGER) {
         store_unsigned(&buffer->integers[row], is_null ? 0 : (uint64_t)value.integer, 8);
     } else if (vector->layout == LAYOUT_REAL) {
@@ -217,7 +217,7 @@ vector_flatten(const Vector *vector, uint32_t nrows, VectorBuffer *buffer)
                         buffer);
 }
 
-/* A segment of a DECIMAL column that happens to hold only whole numbers. */
+/* This is common, since part of a DECIMAL column may happen to hold only whole numbers. */
 static Vector
 integers_as_reals(const Vector *vector, uint32_t nrows, VectorBuffer *buffer)
 {

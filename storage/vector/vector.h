@@ -1,12 +1,23 @@
 /*
- * Vectors: one column of a batch of rows.
+ * Vectors and batches, the form in which rows flow between operators.
  *
- * In SQLite a value's type can differ from row to row, so a vector says what it really holds (its
- * layout) and how rows map to its entries (its shape), and kernels dispatch on that once a vector.
- * A producer may choose any layout that can hold the values: integers can arrive tagged.
+ * A batch is up to a few thousand rows, as one vector for each column. An operator loops over a
+ * whole vector at a time, so the cost of interpreting the plan is paid once a batch and not once a
+ * row (Boncz, Zukowski and Nes, "MonetDB/X100", CIDR 2005).
  *
- * A Vector is a view, passed by value, and owns nothing. Its arrays lie in a table's segment or in
- * the VectorBuffer of whoever made it, and nobody else writes to them.
+ * In SQLite a value's type can differ from row to row, so a vector says what its entries really are
+ * (its layout) and how rows map to entries (its shape). Kernels dispatch on the two once a vector.
+ *
+ *   rows                  layout    shape        entries        also
+ *   7, NULL, 9            INTEGER   FLAT         7, any, 9      nulls 0, 1, 0
+ *   17, 17.25             REAL      FLAT         17.0, 17.25    is_integer 1, 0
+ *   'red', 'red', 'tan'   TEXT      DICTIONARY   'red', 'tan'   codes 0, 0, 1
+ *   5, 5, 5               INTEGER   CONSTANT     5
+ *   1, 'one'              TAGGED    FLAT         two Values
+ *
+ * A producer may choose any layout that can hold the values, so even integers can arrive tagged. A
+ * Vector is a view, passed by value, and owns nothing. Its arrays lie in a table's column segment
+ * or in the VectorBuffer of whoever made it, and nobody else writes to them.
  */
 #pragma once
 
@@ -61,7 +72,7 @@ typedef struct Vector {
 
     /*
      * Unless it is 0, dictionaries with this id have the same entries throughout the statement, so
-     * work on an entry can be remembered. A table uses the address of the segment's descriptor;
+     * work on an entry can be remembered. A table uses the address of its Dictionary;
      * others ask query_new_dictionary_id().
      */
     uint64_t dictionary_id;

@@ -1,4 +1,7 @@
-/* Coding values by a hash table of entries, and turning the entries into a sorted Dictionary. */
+/*
+ * A hash table with linear probing finds a value's code. Finishing sorts the entries of all
+ * builders together, and drops the repeats.
+ */
 #include "storage/column/build/dictionary_builder.h"
 
 #include "storage/util/merge_sort.h"
@@ -17,7 +20,7 @@
 #define NUMBER_BYTES (sizeof(double) + 1)
 #define HASHED_AHEAD 128
 
-/* Where the builder lies is not known to whoever chose the values. */
+/* The seed is the builder's address, which whoever chose the values cannot know. */
 static ALWAYS_INLINE uint64_t
 hash_entry(const DictionaryBuilder *builder, const String *entry)
 {

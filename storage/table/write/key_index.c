@@ -50,12 +50,13 @@ hash_collated(Value value, Collation collation, uint64_t seed)
 
 /* The key of `row`, or of the table's row at `position` if that is NULL. False if it has a NULL. */
 static bool
-hash_key(const KeyIndex *index, Peek *peek, uint64_t position, const Value *row, uint64_t *hash)
+hash_key(const KeyIndex *index, ValueFetcher *fetcher, uint64_t position, const Value *row,
+         uint64_t *hash)
 {
     *hash = 0;
     for (uint32_t i = 0; i < index->key.ncolumns; i++) {
         uint32_t column = index->key.columns[i];
-        Value value = row != NULL ? row[column] : peek_get(peek, position, column);
+        Value value = row != NULL ? row[column] : fetcher_get(fetcher, position, column);
 
         if (value.type == TYPE_NULL)
             return false;
@@ -88,7 +89,7 @@ static Status
 add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end, Cancel cancel,
          Error *err)
 {
-    Peek peek = {.table = table};
+    ValueFetcher fetcher = {.table = table};
     Status status = STATUS_OK;
 
     for (uint32_t nsteps = 1; position < end && status == STATUS_OK; nsteps++) {
@@ -97,7 +98,7 @@ add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end, C
 
         for (; position < end && count < LENGTH_OF(hashes); position++) {
             if (table_has_row(table, position) &&
-                hash_key(index, &peek, position, NULL, &hashes[count])) {
+                hash_key(index, &fetcher, position, NULL, &hashes[count])) {
                 __builtin_prefetch(&index->slots[hashes[count] >> index->shift]);
                 positions[count++] = position;
             }
@@ -107,7 +108,7 @@ add_rows(KeyIndex *index, const Table *table, uint64_t position, uint64_t end, C
         if (nsteps % STEPS_BETWEEN_CHECKS == 0)
             status = cancel_check(cancel, err);
     }
-    TRY(peek_end(&peek));
+    TRY(fetcher_end(&fetcher));
     return status;
 }
 
@@ -201,14 +202,15 @@ ready_index(Table *table, const TableKey *key, KeyIndex **index, Cancel cancel, 
 }
 
 static bool
-row_has_key(Peek *peek, uint64_t position, const TableKey *key, const Value *row)
+row_has_key(ValueFetcher *fetcher, uint64_t position, const TableKey *key, const Value *row)
 {
-    if (!table_has_row(peek->table, position))
+    if (!table_has_row(fetcher->table, position))
         return false;
     for (uint32_t i = 0; i < key->ncolumns; i++) {
         uint32_t column = key->columns[i];
 
-        if (value_compare(peek_get(peek, position, column), row[column], key->collations[i]) != 0)
+        if (value_compare(fetcher_get(fetcher, position, column), row[column],
+                          key->collations[i]) != 0)
             return false;
     }
     return true;
@@ -231,17 +233,17 @@ key_cannot_occur(const Table *table, const TableKey *key, const Value *row)
 }
 
 static uint64_t
-search_index(KeyIndex *index, Peek *peek, const Value *row, uint64_t ignored)
+search_index(KeyIndex *index, ValueFetcher *fetcher, const Value *row, uint64_t ignored)
 {
     uint64_t hash, held;
 
-    hash_key(index, peek, 0, row, &hash);
+    hash_key(index, fetcher, 0, row, &hash);
     for (uint64_t slot = hash >> index->shift; (held = load_slot(index, slot)) != 0; slot++) {
         uint64_t position = (held & POSITION_MASK) - 1;
 
         if ((held ^ hash << 40) > POSITION_MASK || position == ignored)
             continue;
-        if (row_has_key(peek, position, &index->key, row))
+        if (row_has_key(fetcher, position, &index->key, row))
             return position;
         index->nwasted++;
     }
@@ -262,14 +264,14 @@ table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignore
         TRY(ready_index(*table, key, &index, cancel, err));
     }
 
-    Peek peek = {.table = *table};
+    ValueFetcher fetcher = {.table = *table};
 
     if (index != NULL) {
-        *position = search_index(index, &peek, row, ignored);
+        *position = search_index(index, &fetcher, row, ignored);
     } else {
         for (uint64_t i = 0; i < table_end(*table); i++)
-            if (i != ignored && row_has_key(&peek, i, key, row))
+            if (i != ignored && row_has_key(&fetcher, i, key, row))
                 *position = i;
     }
-    return peek_end(&peek);
+    return fetcher_end(&fetcher);
 }

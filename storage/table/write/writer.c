@@ -1,4 +1,7 @@
-/* The parallel, order-keeping writer. */
+/*
+ * Each worker fills a builder of its own. At the end their runs are cut where row groups end, and
+ * the pieces are sorted by morsel.
+ */
 #include "storage/table/write/writer.h"
 
 #include "storage/table/write/owned.h"
