@@ -26,7 +26,6 @@ typedef struct Walk {
     uint32_t *parameters;
     uint32_t pass;
     bool needs_another_pass;
-    bool is_volatile;
 } Walk;
 
 static Status walk_plan(Walk *walk, const Plan *plan);
@@ -96,7 +95,6 @@ expect_operation(Walk *walk, const Expr *expr, const uint32_t *operand_types, ui
         all_types |= operand_types[i];
     }
     if (expr->kind == EXPR_FUNCTION) {
-        walk->is_volatile |= expr->call.function->is_volatile;
         if (expr->call.function->bound == BOUND_NONE) /* its arguments' types say nothing */
             all_types = 0;
         if (expr->call.function == function_lookup("nullif")) /* it only compares the second */
@@ -144,15 +142,6 @@ add_exprs(Walk *walk, const Expr *const *exprs, uint32_t count, const uint32_t *
     return STATUS_OK;
 }
 
-/* For an expression that gives no column, such as a filter. */
-static Status
-look_for_volatile(Walk *walk, const Expr *expr, const uint32_t *columns)
-{
-    uint32_t ignored;
-
-    return expect_expr(walk, expr, columns, &ignored);
-}
-
 /* An aggregate is a window call without a function of its own. */
 static NO_INLINE Status
 add_call(Walk *walk, const WindowFunction *function, const AggregateCall *arguments,
@@ -166,7 +155,7 @@ add_call(Walk *walk, const WindowFunction *function, const AggregateCall *argume
     for (uint32_t i = 0; i < MAX_WINDOW_ARGS; i++)
         call.domains[i] = domain_of_expected(types[i]);
     *output |= expected_of_domain(call_domain(&call, 1), types[0] | types[2]);
-    return look_for_volatile(walk, arguments->filter, columns);
+    return STATUS_OK;
 }
 
 /* What the whole column holds, or its declaration if that is only NULL. */
@@ -265,7 +254,9 @@ add_outputs(Walk *walk, const Plan *plan, const uint32_t *columns, uint32_t *out
 {
     switch (plan->kind) {
     case PLAN_SCAN:
-        TRY(look_for_volatile(walk, ((const ScanPlan *)plan)->filter, columns));
+    case PLAN_FILTER:
+    case PLAN_LIMIT:
+    case PLAN_GATHER:
         return add_columns(plan, columns, NULL, outputs);
     case PLAN_CSV_SCAN:
         for (uint32_t i = 0; i < plan->ncolumns; i++)
@@ -281,27 +272,18 @@ add_outputs(Walk *walk, const Plan *plan, const uint32_t *columns, uint32_t *out
             TRY(add_exprs(walk, ((const ValuesPlan *)plan)->cells + row * plan->ncolumns,
                           plan->ncolumns, columns, outputs));
         return STATUS_OK;
-    case PLAN_FILTER:
-        TRY(look_for_volatile(walk, ((const FilterPlan *)plan)->predicate, columns));
-        return add_columns(plan, columns, NULL, outputs);
     case PLAN_PROJECT:
         return add_exprs(walk, ((const ProjectPlan *)plan)->columns, plan->ncolumns, columns,
                          outputs);
     case PLAN_JOIN:
-        TRY(look_for_volatile(walk, ((const JoinPlan *)plan)->residual, columns));
         return add_columns(plan, columns, ((const JoinPlan *)plan)->outputs, outputs);
     case PLAN_AGGREGATE:
         return add_aggregate(walk, (const AggregatePlan *)plan, columns, outputs);
     case PLAN_SORT:
-        for (uint32_t i = 0; i < ((const SortPlan *)plan)->nkeys; i++)
-            TRY(look_for_volatile(walk, ((const SortPlan *)plan)->keys[i].expr, columns));
         return add_columns(plan, columns, ((const SortPlan *)plan)->outputs, outputs);
     case PLAN_WINDOW:
     case PLAN_NUMBERING:
         return add_window(walk, (const WindowPlan *)plan, columns, outputs);
-    case PLAN_LIMIT:
-    case PLAN_GATHER:
-        return add_columns(plan, columns, NULL, outputs);
     case PLAN_APPEND:
     case PLAN_RECURSION:
         return add_union(walk, plan, columns, outputs);
@@ -333,7 +315,7 @@ walk_plan(Walk *walk, const Plan *plan)
 
 Status
 expect_column_types(const Statement *statement, const Catalog *catalog, MemoryContext *memory,
-                    Expectation *expectation)
+                    const uint32_t **types)
 {
     const PlannedSelect *select = &statement->compiled.select;
     Walk walk = {.memory = memory, .tables = select->tables, .catalog = catalog};
@@ -347,6 +329,6 @@ expect_column_types(const Statement *statement, const Catalog *catalog, MemoryCo
         walk.needs_another_pass = false;
         TRY(walk_plan(&walk, select->root));
     } while (walk.needs_another_pass);
-    *expectation = (Expectation){walk.nodes[select->root->id].columns, !walk.is_volatile};
+    *types = walk.nodes[select->root->id].columns;
     return STATUS_OK;
 }

@@ -16,14 +16,12 @@
  */
 #define MAY_TURN_REAL (1U << 31)
 
-typedef struct Expectation {
-    const uint32_t *types; /* a TypeSet without NULL for each column; 0 if nothing is known */
-    bool may_run_twice;    /* it calls no volatile function, which could have side effects */
-} Expectation;
-
-/* For a SELECT whose plan was made for this catalogue's schema. */
+/*
+ * Sets a TypeSet without NULL for each column, 0 where nothing is known. The statement is a SELECT
+ * whose plan was made for this catalogue's schema.
+ */
 Status expect_column_types(const Statement *statement, const Catalog *catalog,
-                           MemoryContext *memory, Expectation *expectation);
+                           MemoryContext *memory, const uint32_t **types);
 
 /* What a column usually holds if it is declared so; 0 for an empty declaration. */
 uint32_t expect_declared_types(const char *declared_type);

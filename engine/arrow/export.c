@@ -143,7 +143,7 @@ look_ahead(Export *export, Evidence *evidence, Error *err)
 
 /* A run without rows has let go of its snapshot, and the schema may have changed since. */
 static Status
-find_expectation(Statement *statement, MemoryContext *memory, Expectation *expectation, Error *err)
+find_expected_types(Statement *statement, MemoryContext *memory, const uint32_t **types, Error *err)
 {
     SchemaVersion planned = statement->compiled.schema_version;
     Catalog *catalog = statement->run.snapshot;
@@ -152,11 +152,11 @@ find_expectation(Statement *statement, MemoryContext *memory, Expectation *expec
     if (statement->syntax->kind != AST_SELECT || statement->explain != NULL)
         return STATUS_OK;
     if (catalog != NULL)
-        return expect_column_types(statement, catalog, memory, expectation);
+        return expect_column_types(statement, catalog, memory, types);
     TRY(transaction_peek(statement->connection, &catalog, err));
     if (planned.main == catalog->schema_version.main &&
         planned.temporary == catalog->schema_version.temporary)
-        status = expect_column_types(statement, catalog, memory, expectation);
+        status = expect_column_types(statement, catalog, memory, types);
     catalog_release(catalog);
     transaction_rest(statement->connection);
     return status;
@@ -166,16 +166,20 @@ static Status
 choose_types(Export *export, Error *err)
 {
     Statement *statement = export->statement;
-    Expectation expectation = {0};
+    const uint32_t *expected = NULL;
     MemoryContext *memory;
     Evidence *evidence;
 
     TRY_ALLOC(memory, context_create(statement->memory, CONTEXT_BUMP, "Arrow types"));
     TRY_NEW_ARRAY(evidence, export->ncolumns, memory);
-    TRY(find_expectation(statement, memory, &expectation, err));
-    for (uint32_t i = 0; expectation.types != NULL && i < export->ncolumns; i++)
-        evidence[i].expected = expectation.types[i];
-    if (export->has_row && observe_rows_at_hand(export, evidence) && expectation.may_run_twice)
+    TRY(find_expected_types(statement, memory, &expected, err));
+    for (uint32_t i = 0; expected != NULL && i < export->ncolumns; i++)
+        evidence[i].expected = expected[i];
+
+    /* A volatile function could have side effects. */
+    bool may_run_twice = expected != NULL && !statement->compiled.select.is_volatile;
+
+    if (export->has_row && observe_rows_at_hand(export, evidence) && may_run_twice)
         TRY(look_ahead(export, evidence, err));
     for (uint32_t i = 0; i < export->ncolumns; i++)
         export->types[i] = choose_type(evidence[i], statement->compiled.columns[i].declared_type);

@@ -57,6 +57,7 @@ typedef struct PlannedSelect {
     uint32_t ntables;
     const TableSlot *tables;
     bool reads_files;   /* its columns are those that the files had when it was made */
+    bool is_volatile;   /* it calls a volatile function, or an aggregate of the host's */
     const char *notice; /* doubts about such a file that the user should hear of; or NULL */
 
     /* For Query. */

@@ -41,6 +41,7 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     *planned = (PlannedSelect){.ntables = binder.ntables,
                                .tables = binder.tables,
                                .reads_files = binder.files != NULL,
+                               .is_volatile = binder.nvolatile > 0,
                                .notice = binder.notice,
                                .nparameters = request->nparameters};
     if (request->host->needs_calling_thread)

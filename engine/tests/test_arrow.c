@@ -224,6 +224,9 @@ a_function_with_side_effects_is_called_once_a_row(void **state)
     assert_formats(*state, "SELECT (value || '') + 0 FROM generate_series(1, 10) WHERE next()",
                    "l");
     assert_int_equal(ncalls, 20);
+    assert_formats(*state, "SELECT (value || '') + 0 FROM generate_series(1, 10) LIMIT next()",
+                   "l");
+    assert_int_equal(ncalls, 21);
 }
 
 /* A stream of the host's: `nbatches` batches of one row, with the same number in each field. */
