@@ -69,8 +69,8 @@ all: $(OUT)/sheaf $(OUT)/libsheaf.a $(OUT)/libsheaf.so
 # Nothing unwinds through the library, and a debugger finds its frames in the debug information.
 ifneq ($(filter release measure,$(MODE)),)
 COLD_OBJECTS := $(call objects_under,engine)
-COLD_OBJECTS += $(patsubst %,$(OUT)/obj/exec/aggregate/%.o,aggregate grouper group_reader \
-	functions/aggregate_function)
+COLD_OBJECTS += $(patsubst %,$(OUT)/obj/exec/aggregate/%.o,aggregate_inputs bare_columns group_memory \
+	group_spill hash_aggregation functions/aggregate_function)
 $(COLD_OBJECTS): COMPILE += -Os
 $(filter-out $(COLD_OBJECTS),$(call objects_under,exec storage)): COMPILE += -O3
 $(LIBRARY_OBJECTS): COMPILE += -fno-asynchronous-unwind-tables -fno-unwind-tables

@@ -50,12 +50,9 @@
     X(KEY_RUNS, "key_runs")                             \
     X(PREAGGREGATION_BYPASS, "preaggregation_bypass")   \
     X(TYPED_ACCUMULATORS, "typed_accumulators")         \
-    X(SORTED_SUMS, "sorted_sums")                       \
+    X(SEGMENTED_REDUCTION, "segmented_reduction")       \
     X(FUSED_SUMS, "fused_sums")                         \
     X(VECTOR_STEPS, "vector_steps")                     \
-    X(EXTREME_SKIPPING, "extreme_skipping")             \
-    X(CONCAT_RUNS, "concat_runs")                       \
-    X(CONCAT_RANKS, "concat_ranks")                     \
     /* Sort and Gather */                               \
     X(PRESORTED_INPUT, "presorted_input")               \
     X(MOVED_ROWS, "moved_rows")                         \

@@ -1,116 +1,146 @@
-/* Listing the expressions that an aggregate evaluates. */
+/* Listing and evaluating the expressions of an aggregate: see aggregate_inputs.h. */
 #include "exec/aggregate/aggregate_inputs.h"
 
-#include "exec/aggregate/functions/host.h"
-#include "exec/aggregate/row_contest.h"
-
-typedef struct ExprArray {
-    const Expr **items;
-    uint32_t count;
+typedef struct InputLists {
+    const Expr **exprs, **filters;
+    uint32_t nexprs, nfilters;
+    uint32_t ninput_columns;
     MemoryContext *memory;
-} ExprArray;
+} InputLists;
 
 static const Expr null_expr = {.kind = EXPR_CONSTANT, .constant = {.type = TYPE_NULL}};
 static const Expr one_expr = {.kind = EXPR_CONSTANT,
                               .constant = {.type = TYPE_INTEGER, .integer = 1}};
 
 static Status
-exprs_add(ExprArray *exprs, const Expr *expr)
+add_expr(InputLists *lists, const Expr *expr)
 {
-    TRY_APPEND(exprs->items, exprs->count, expr, exprs->memory);
+    TRY_APPEND(lists->exprs, lists->nexprs, expr, lists->memory);
     return STATUS_OK;
 }
 
 static Status
-expr_wrap(Expr outer, const Expr *const *args, MemoryContext *memory, const Expr **expr)
+make_expr(Expr outer, const Expr *const *args, MemoryContext *memory, const Expr **expr)
 {
     TRY_ALLOC(outer.args, context_copy(memory, (const void *)args, outer.nargs * sizeof *args));
     TRY_ALLOC(*expr, context_copy(memory, &outer, sizeof outer));
     return STATUS_OK;
 }
 
+/* CASE WHEN condition THEN value END */
 static Status
-expr_filtered(const AggregateCall *call, const Expr *value, MemoryContext *memory,
-              const Expr **expr)
+make_case(const Expr *condition, const Expr *value, MemoryContext *memory, const Expr **expr)
 {
-    return expr_wrap((Expr){.kind = EXPR_CASE, .nargs = 3},
-                     (const Expr *[]){call->filter, value, &null_expr}, memory, expr);
+    return make_expr((Expr){.kind = EXPR_CASE, .nargs = 3},
+                     (const Expr *[]){condition, value, &null_expr}, memory, expr);
 }
 
-/* The call's argument or ORDER BY key `index`, which is evaluated only where the filter passes. */
+/* List the filter, and set *passes to the column that will hold its result. */
 static Status
-call_value(const AggregateCall *call, uint32_t index, MemoryContext *memory, const Expr **expr)
+add_filter(InputLists *lists, const Expr *filter, const Expr **passes)
 {
-    if (call->nargs == 0)
-        *expr = &one_expr;
-    else
-        *expr = index < call->nargs ? call->args[index] : call->order[index - call->nargs].expr;
-    if (call->filter == NULL || (index > 0 && (*expr)->kind == EXPR_CONSTANT))
-        return STATUS_OK;
-    if (index == 0 && call->function->takes_null)
-        TRY(expr_wrap((Expr){.kind = EXPR_FUNCTION,
-                             .nargs = MIN(call->nargs, 1),
-                             .call.function = &host_escape_function},
-                      expr, memory, expr));
-    return expr_filtered(call, *expr, memory, expr);
-}
+    Expr column = {.kind = EXPR_COLUMN, .column.index = lists->ninput_columns + lists->nfilters};
 
-static bool
-exprs_are_same(const Expr *a, const Expr *b)
-{
-    return a == b ||
-           (a->kind == EXPR_COLUMN && b->kind == EXPR_COLUMN && a->column.index == b->column.index);
-}
-
-static Status
-exprs_add_call(ExprArray *exprs, const AggregateCall *call, uint32_t *first)
-{
-    uint32_t nvalues = MAX(call_value_count(call), call->filter != NULL);
-
-    *first = nvalues > 0 ? exprs->count : NO_COLUMN;
-    for (uint32_t v = 0; v < nvalues; v++) {
-        const Expr *value, *key;
-
-        TRY(call_value(call, v, exprs->memory, &value));
-        if (v == 0 && call_is_distinct(call) && call->collation != COLLATE_BINARY) {
-            TRY(expr_wrap(
-                (Expr){.kind = EXPR_COLLATION_KEY, .nargs = 1, .collation = call->collation},
-                &value, exprs->memory, &key));
-            TRY(exprs_add(exprs, key));
-            ++*first;
-        } else if (nvalues == 1) {
-            for (*first = 0; *first < exprs->count; ++*first) {
-                if (exprs_are_same(exprs->items[*first], value))
-                    return STATUS_OK;
-            }
-        }
-        TRY(exprs_add(exprs, value));
-    }
+    TRY(make_case(filter, &one_expr, lists->memory, &filter));
+    TRY_APPEND(lists->filters, lists->nfilters, filter, lists->memory);
+    TRY_ALLOC(*passes, context_copy(lists->memory, &column, sizeof column));
     return STATUS_OK;
 }
 
+/* Where the expression is listed already, or else where it would be added. */
+static uint32_t
+find_expr(const InputLists *lists, const Expr *sought)
+{
+    for (uint32_t i = 0; i < lists->nexprs; i++) {
+        const Expr *expr = lists->exprs[i];
+
+        if (expr == sought || (expr->kind == EXPR_COLUMN && sought->kind == EXPR_COLUMN &&
+                               expr->column.index == sought->column.index))
+            return i;
+    }
+    return lists->nexprs;
+}
+
+static Status
+add_call(InputLists *lists, const AggregateCall *call, CallColumns *columns)
+{
+    uint32_t nvalues = call_value_count(call);
+    const Expr *passes = NULL, *key;
+
+    *columns = (CallColumns){NO_COLUMN, NO_COLUMN, NO_COLUMN};
+    if (call->filter != NULL) {
+        columns->filter = lists->nexprs;
+        TRY(add_filter(lists, call->filter, &passes));
+        TRY(add_expr(lists, passes));
+    }
+    for (uint32_t v = 0; v < nvalues; v++) {
+        const Expr *value = v < call->nargs ? call->args[v] : call->order[v - call->nargs].expr;
+
+        if (passes != NULL && (v == 0 || value->kind != EXPR_CONSTANT))
+            TRY(make_case(passes, value, lists->memory, &value));
+        if (v == 0)
+            columns->first = nvalues == 1 ? find_expr(lists, value) : lists->nexprs;
+        if (columns->first + v == lists->nexprs)
+            TRY(add_expr(lists, value));
+    }
+    if (!call_is_distinct(call) || call->collation == COLLATE_BINARY)
+        return STATUS_OK;
+    columns->collation_key = lists->nexprs;
+    TRY(make_expr((Expr){.kind = EXPR_COLLATION_KEY, .nargs = 1, .collation = call->collation},
+                  &lists->exprs[columns->first], lists->memory, &key));
+    return add_expr(lists, key);
+}
+
 Status
-aggregate_inputs_prepare(const Operator *op, const Domain *columns, ExprList *list,
-                         uint32_t *firsts, Error *err)
+aggregate_inputs_prepare(AggregateInputs *inputs, const Operator *op, const Operator *input,
+                         Error *err)
 {
     const AggregatePlan *plan = (const AggregatePlan *)op->plan;
-    ExprArray exprs = {.memory = op->memory};
+    uint32_t ncolumns = input->plan->ncolumns;
+    InputLists lists = {.ninput_columns = ncolumns, .memory = op->memory};
+    Domain *domains;
 
+    inputs->ninput_columns = ncolumns;
+    TRY_NEW_DIRTY(inputs->calls, plan->ncalls, op->memory);
     for (uint32_t k = 0; k < plan->nkeys; k++)
-        TRY(exprs_add(&exprs, plan->keys[k]));
+        TRY(add_expr(&lists, plan->keys[k]));
     for (uint32_t b = 0; b < plan->nbare; b++)
-        TRY(exprs_add(&exprs, plan->bare[b]));
-    for (uint32_t c = 0; c < plan->ncalls; c++) {
-        const AggregateCall *call = &plan->calls[c];
-        const Expr *passes;
+        TRY(add_expr(&lists, plan->bare[b]));
+    for (uint32_t c = 0; c < plan->ncalls; c++)
+        TRY(add_call(&lists, &plan->calls[c], &inputs->calls[c]));
 
-        TRY(exprs_add_call(&exprs, call, &firsts[c]));
-        if (plan->nbare > 0 && call_is_extreme(call) && call->filter != NULL) {
-            TRY(expr_filtered(call, &one_expr, op->memory, &passes));
-            TRY(exprs_add(&exprs, passes));
-        }
+    TRY(expr_list_prepare(op->scope, lists.filters, lists.nfilters, input->domains, op->memory,
+                          &inputs->filters, err));
+    TRY_NEW_DIRTY(domains, ncolumns + lists.nfilters, op->memory);
+    for (uint32_t c = 0; c < ncolumns + lists.nfilters; c++)
+        domains[c] = c < ncolumns ? input->domains[c] : inputs->filters.domains[c - ncolumns];
+    return expr_list_prepare(op->scope, lists.exprs, lists.nexprs, domains, op->memory,
+                             &inputs->exprs, err);
+}
+
+Status
+input_evaluator_open(InputEvaluator *evaluator, const AggregateInputs *inputs, const Scope *scope,
+                     MemoryContext *memory)
+{
+    evaluator->inputs = inputs;
+    TRY_NEW_DIRTY(evaluator->columns, inputs->ninput_columns + inputs->filters.count, memory);
+    TRY(evaluator_list_open(scope, &inputs->filters, memory, &evaluator->filters));
+    return evaluator_list_open(scope, &inputs->exprs, memory, &evaluator->exprs);
+}
+
+Status
+input_evaluator_run(InputEvaluator *evaluator, const Batch *batch, Error *err)
+{
+    uint32_t ncolumns = evaluator->inputs->ninput_columns;
+    Batch extended = *batch;
+
+    if (evaluator->filters.count > 0) {
+        TRY(evaluator_list_run(&evaluator->filters, batch, err));
+        extended.columns = evaluator->columns;
+        extended.ncolumns = ncolumns + evaluator->filters.count;
+        for (uint32_t c = 0; c < extended.ncolumns; c++)
+            extended.columns[c] =
+                c < ncolumns ? batch->columns[c] : evaluator->filters.results[c - ncolumns];
     }
-    if (row_contest_is_needed(plan))
-        TRY(exprs_add(&exprs, &one_expr)); /* a place for the contest's column */
-    return expr_list_prepare(op->scope, exprs.items, exprs.count, columns, op->memory, list, err);
+    return evaluator_list_run(&evaluator->exprs, &extended, err);
 }

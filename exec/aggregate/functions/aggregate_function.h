@@ -21,7 +21,11 @@ typedef struct ListSpill {
     size_t max_list_bytes;
 } ListSpill;
 
-/* In a GROUP BY, a row's position is its morsel, shifted by this, plus its place in the morsel. */
+/*
+ * In a GROUP BY, a row's position is its morsel, shifted by this, plus its place in the morsel.
+ * Unless a call has DISTINCT, a state gets the rows of one morsel in order, and misses none
+ * between.
+ */
 #define MORSEL_SHIFT 31
 
 typedef struct AggregateContext {
@@ -29,8 +33,23 @@ typedef struct AggregateContext {
     MemoryContext *memory;     /* for what a state holds outside itself; an aset reuses it */
     Error *err;
     const ListSpill *spill; /* or NULL */
-    bool morsels_are_runs;  /* no row of the group comes between two steps from one morsel */
 } AggregateContext;
+
+/* A batch of rows, each for a state of its own. */
+typedef struct StepRows {
+    uint8_t *states;
+    const uint32_t *groups;
+    uint32_t row_mask; /* 0 if all rows belong to groups[0], and otherwise all ones */
+    uint32_t count;
+    const Vector *args;
+    const uint64_t *positions;
+} StepRows;
+
+static ALWAYS_INLINE void *
+step_state(const StepRows *rows, uint32_t row)
+{
+    return rows->states + rows->groups[row & rows->row_mask];
+}
 
 typedef struct AggregateMethods {
     uint32_t state_bytes; /* a multiple of 8 */
@@ -48,12 +67,9 @@ typedef struct AggregateMethods {
     /* Optional: take out a row that step() has added, as a window's frame does when it moves. */
     void (*inverse)(const AggregateContext *context, void *state, const Value *args);
 
-    /*
-     * Optional: step() for rows whose arguments are vectors of numbers. The state of row i lies at
-     * `states + groups[i & row_mask]`.
-     */
-    void (*step_numbers)(uint8_t *states, const uint32_t *groups, uint32_t row_mask,
-                         const Vector *args, uint32_t nrows);
+    /* Optional: a fast path that does step() for a whole batch, if its arguments suit. */
+    bool (*suits_vectors)(const AggregateCall *call, const Vector *args);
+    Status (*step_vectors)(const AggregateContext *context, const StepRows *rows);
 
     /* `from` is only read, and nothing of it is kept. */
     Status (*merge)(const AggregateContext *context, void *state, const void *from);
@@ -86,6 +102,7 @@ struct AggregateFunction {
     Domain (*domain)(Domain argument, uint64_t max_rows);
 
     const Value *empty_result; /* the result over no rows, if that is not NULL */
+    bool hides_empty_result;   /* only running it can tell that result */
     bool order_matters;        /* the result depends on the order of the rows */
     bool takes_null;           /* otherwise a row whose first argument is NULL changes no result */
     Reduction reduction;

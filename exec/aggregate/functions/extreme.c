@@ -52,7 +52,7 @@ extreme_is_beaten(const ExtremeState *extreme, const AggregateCall *call, Value 
     return (order > 0) == (call->function->reduction == REDUCE_GREATEST);
 }
 
-static Status
+static NO_INLINE Status
 extreme_step(const AggregateContext *context, void *state, const Value *args, uint64_t position)
 {
     ExtremeState *extreme = state;
@@ -61,6 +61,68 @@ extreme_step(const AggregateContext *context, void *state, const Value *args, ui
         return STATUS_OK;
     extreme->position = position;
     return held_replace(&extreme->best, args[0], context->memory);
+}
+
+/* Whether min or max is sure to keep its value. Rows come in order, so a tie changes nothing. */
+static ALWAYS_INLINE bool
+extreme_stays(const HeldValue *best, const Vector *column, uint32_t entry, bool is_max,
+              Layout layout)
+{
+    double held;
+    int order;
+
+    if (layout == LAYOUT_INTEGER)
+        return best->type == TYPE_INTEGER && (is_max ? column->integers[entry] <= best->integer
+                                                     : column->integers[entry] >= best->integer);
+    if (layout == LAYOUT_TEXT) {
+        if (best->type != TYPE_TEXT)
+            return false;
+        order = string_compare(&column->strings[entry], &best->string);
+        return is_max ? order <= 0 : order >= 0;
+    }
+    if (best->type == TYPE_REAL)
+        held = best->real;
+    else if (best->type == TYPE_INTEGER && best->integer == (int32_t)best->integer)
+        held = (double)best->integer;
+    else
+        return false;
+    return is_max ? column->reals[entry] <= held : column->reals[entry] >= held;
+}
+
+/* After its first few rows an extreme seldom changes, so most rows need only one comparison. */
+static ALWAYS_INLINE Status
+skipping_loop(const AggregateContext *context, StepRows rows, Layout layout)
+{
+    bool is_max = context->call->function->reduction == REDUCE_GREATEST;
+
+    for (uint32_t i = 0; i < rows.count; i++) {
+        ExtremeState *extreme = step_state(&rows, i);
+
+        if (LIKELY(extreme_stays(&extreme->best, rows.args, vector_entry(rows.args, i), is_max,
+                                 layout)))
+            continue;
+        Value value = vector_value(rows.args, i);
+
+        TRY(extreme_step(context, extreme, &value, rows.positions[i]));
+    }
+    return STATUS_OK;
+}
+
+static bool
+extreme_suits_vectors(const AggregateCall *call, const Vector *args)
+{
+    return args->layout == LAYOUT_INTEGER || args->layout == LAYOUT_REAL ||
+           (args->layout == LAYOUT_TEXT && call->collation == COLLATE_BINARY);
+}
+
+static Status
+extreme_step_vectors(const AggregateContext *context, const StepRows *rows)
+{
+    if (rows->args->layout == LAYOUT_INTEGER)
+        return skipping_loop(context, *rows, LAYOUT_INTEGER);
+    if (rows->args->layout == LAYOUT_REAL)
+        return skipping_loop(context, *rows, LAYOUT_REAL);
+    return skipping_loop(context, *rows, LAYOUT_TEXT);
 }
 
 static Status
@@ -93,6 +155,8 @@ static const AggregateMethods extreme_methods = {
     .state_bytes = sizeof(ExtremeState),
     .holds_value = true,
     .step = extreme_step,
+    .suits_vectors = extreme_suits_vectors,
+    .step_vectors = extreme_step_vectors,
     .merge = extreme_merge,
     .final = extreme_final,
 };

@@ -20,9 +20,3 @@ AggregateFunction host_aggregate_function(const char *name);
 
 /* The next row's arguments, which are valid until the next call. `args` has room for the most. */
 Status host_rows_next(HostRows *rows, Value *args, uint32_t *nargs, bool *has_row);
-
-/*
- * A FILTER rejects a row by making its first argument NULL, but the host's aggregates take NULLs.
- * So under a FILTER that argument, or the lack of one, passes through this, which is never NULL.
- */
-extern const ScalarFunction host_escape_function;

@@ -118,8 +118,7 @@ read_number(const Vector *numbers, uint32_t row, double *real)
     return numbers->nulls == NULL || !numbers->nulls[entry];
 }
 
-/* One variable of a block of rows. Its terms are worked out for all rows at once, which vectorises.
- */
+/* One variable of a block of rows. Working out its terms for all rows at once vectorises. */
 typedef struct Terms {
     double values[BLOCK_ROWS], origins[BLOCK_ROWS];
     double deviations[BLOCK_ROWS], deviation_errors[BLOCK_ROWS];
@@ -153,26 +152,25 @@ terms_compute(Terms *terms, uint32_t count)
 }
 
 /* The rows that are not NULL are listed first, since a test for each would be mispredicted. */
-static ALWAYS_INLINE void
-numbers_loop(uint8_t *states, const uint32_t *groups, uint32_t row_mask, const Vector *args,
-             uint32_t nrows, bool has_two)
+static ALWAYS_INLINE Status
+numbers_loop(StepRows rows, bool has_two)
 {
-    const Vector first = args[0], second = args[has_two];
-    uint32_t offsets[BLOCK_ROWS];
+    const Vector first = rows.args[0], second = rows.args[has_two];
+    VarianceState *states[BLOCK_ROWS];
     Terms x, y;
 
-    for (uint32_t row = 0; row < nrows;) {
+    for (uint32_t row = 0; row < rows.count;) {
         uint32_t count = 0;
 
-        for (uint32_t end = MIN(row + BLOCK_ROWS, nrows); row < end; row++) {
+        for (uint32_t end = MIN(row + BLOCK_ROWS, rows.count); row < end; row++) {
             bool has_x = read_number(&first, row, &x.values[count]);
             bool has_y = !has_two || read_number(&second, row, &y.values[count]);
 
-            offsets[count] = groups[row & row_mask];
+            states[count] = step_state(&rows, row);
             count += has_x & has_y;
         }
         for (uint32_t i = 0; i < count; i++) {
-            VarianceState *state = (VarianceState *)(states + offsets[i]);
+            VarianceState *state = states[i];
             bool is_first = state->count++ == 0;
 
             x.origins[i] = moments_origin(&state->x, is_first, x.values[i]);
@@ -183,7 +181,7 @@ numbers_loop(uint8_t *states, const uint32_t *groups, uint32_t row_mask, const V
         terms_compute(&x, count);
         terms_compute(&y, has_two ? count : 0);
         for (uint32_t i = 0; i < count; i++) {
-            VarianceState *state = (VarianceState *)(states + offsets[i]);
+            VarianceState *state = states[i];
             CorrelationState *both = (CorrelationState *)state;
 
             moments_accumulate(&state->x, deviation_at(&x, i), square_at(&x, i));
@@ -194,19 +192,27 @@ numbers_loop(uint8_t *states, const uint32_t *groups, uint32_t row_mask, const V
             }
         }
     }
+    return STATUS_OK;
 }
 
-SIMD_KERNEL(void, variance_step_numbers,
-            (uint8_t * states, const uint32_t *groups, uint32_t row_mask, const Vector *args,
-             uint32_t nrows),
-            (states, groups, row_mask, args, nrows),
-            numbers_loop(states, groups, row_mask, args, nrows, false))
+SIMD_KERNEL(Status, step_numbers, (const StepRows *rows, bool has_two), (rows, has_two),
+            has_two ? numbers_loop(*rows, true) : numbers_loop(*rows, false))
 
-SIMD_KERNEL(void, correlation_step_numbers,
-            (uint8_t * states, const uint32_t *groups, uint32_t row_mask, const Vector *args,
-             uint32_t nrows),
-            (states, groups, row_mask, args, nrows),
-            numbers_loop(states, groups, row_mask, args, nrows, true))
+static bool
+moments_suit_vectors(const AggregateCall *call, const Vector *args)
+{
+    for (uint32_t i = 0; i < call->nargs; i++) {
+        if (args[i].layout != LAYOUT_INTEGER && args[i].layout != LAYOUT_REAL)
+            return false;
+    }
+    return true;
+}
+
+static Status
+moments_step_vectors(const AggregateContext *context, const StepRows *rows)
+{
+    return step_numbers(rows, context->call->nargs == 2);
+}
 
 /* The sum of (x + dx)(y + dy), from that of xy. */
 static RealSum
@@ -297,7 +303,8 @@ variance_final(const AggregateContext *context, void *state, Value *result)
 static const AggregateMethods variance_methods = {
     .state_bytes = sizeof(VarianceState),
     .step = variance_step,
-    .step_numbers = variance_step_numbers,
+    .suits_vectors = moments_suit_vectors,
+    .step_vectors = moments_step_vectors,
     .merge = variance_merge,
     .final = variance_final,
 };
@@ -361,7 +368,8 @@ correlation_final(const AggregateContext *context, void *state, Value *result)
 static const AggregateMethods correlation_methods = {
     .state_bytes = sizeof(CorrelationState),
     .step = correlation_step,
-    .step_numbers = correlation_step_numbers,
+    .suits_vectors = moments_suit_vectors,
+    .step_vectors = moments_step_vectors,
     .merge = correlation_merge,
     .final = correlation_final,
 };

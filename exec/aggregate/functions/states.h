@@ -1,9 +1,10 @@
-/* The states of the aggregate functions, as far as the kernels and the operator must know them. */
+/*
+ * What the families of aggregates share with each other, with the typed accumulators and with
+ * window frames: exact sums, the states behind each Reduction, and lists of rows.
+ */
 #pragma once
 
 #include "exec/aggregate/functions/aggregate_function.h"
-
-extern const AggregateMethods concat_methods;
 
 /*
  * A sum of doubles and the sum of its rounding errors (Ogita, Rump and Oishi, "Accurate Sum and Dot
@@ -67,13 +68,6 @@ double percentile_fraction(const AggregateFunction *function, const Value *args)
 
 /* Whether a fraction that falls between two values gives a point between them, or the lower. */
 bool percentile_interpolates(const AggregateFunction *function);
-
-/* Of group_concat. */
-typedef struct ConcatState {
-    HeldValue list;
-    uint32_t last_piece; /* its offset */
-    bool last_is_open;   /* a step made it */
-} ConcatState;
 
 /*
  * The states that grow keep their rows as one BLOB, which is empty or too long to lie inline. This

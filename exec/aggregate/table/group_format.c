@@ -1,13 +1,18 @@
 /* Laying out a group's row, and moving keys and bare columns between vectors and rows. */
-#include "exec/aggregate/group_format.h"
+#include "exec/aggregate/table/group_format.h"
 
 #include "storage/vector/coding.h"
-
 #include "storage/vector/hash.h"
 
+/* The head of a packed string has its length, and the bytes that a String keeps beside the length.
+ */
 #define LENGTH_BITS 4
+#define HEAD_BYTES 4
 
-/* In the first word with room. `used` counts the bits taken in each word. */
+/* A key has up to a head, a rest and a bit for NULL, and at worst each starts a word. */
+#define MAX_WORDS_PER_KEY 3
+
+/* Place a field in the first word that has space. `used` counts the bits taken in each word. */
 static BitField
 place_bits(GroupFormat *format, uint8_t *used, uint32_t nbits)
 {
@@ -47,8 +52,8 @@ place_key(GroupFormat *format, KeyField *key, uint8_t *used)
     } else if (key->layout == LAYOUT_REAL) {
         key->head = place_bits(format, used, 64);
     } else {
-        key->head = place_bits(format, used, LENGTH_BITS + 8 * MIN(length, 4));
-        key->rest = place_bits(format, used, 8 * (length - MIN(length, 4)));
+        key->head = place_bits(format, used, LENGTH_BITS + 8 * MIN(length, HEAD_BYTES));
+        key->rest = place_bits(format, used, 8 * (length - MIN(length, HEAD_BYTES)));
     }
     key->is_null = place_bits(format, used, (key->domain.types & MAY_BE_NULL) != 0);
 }
@@ -63,8 +68,9 @@ list_strings(GroupFormat *format, MemoryContext *memory)
     *strings = (RowLayout){.row_bytes = format->row_bytes};
     for (uint32_t i = 0; i < format->tail.ncells; i++)
         TRY_APPEND(strings->cells, strings->ncells, format->tail.cells[i], memory);
-    for (uint32_t i = 0; i < set->count; i++) {
-        uint32_t offset = format->states_offset + set->items[i].offset;
+    for (uint32_t i = 0; i < set->ncalls; i++) {
+        const AggregateMethods *methods = set->calls[i].call->function->methods;
+        uint32_t offset = format->states_offset + set->calls[i].offset;
         Cell cell = {.layout = LAYOUT_TAGGED,
                      .width_bytes = sizeof(String),
                      .offset = offset,
@@ -72,11 +78,10 @@ list_strings(GroupFormat *format, MemoryContext *memory)
                      .may_be_null = true,
                      .may_be_long = true};
 
-        if (set->items[i].kind == ACCUMULATE_CALL &&
-            set->items[i].call->function->methods->holds_value) {
+        if (set->calls[i].typed == NULL && methods->holds_value) {
             TRY_APPEND(strings->cells, strings->ncells, cell, memory);
             format->holds_values = true;
-            format->holds_lists |= set->items[i].call->function->methods->grows;
+            format->holds_lists |= methods->grows;
         }
     }
     strings->has_long_cells = format->tail.has_long_cells || format->holds_values;
@@ -84,41 +89,44 @@ list_strings(GroupFormat *format, MemoryContext *memory)
 }
 
 Status
-group_format_init(GroupFormat *format, const Domain *domains, const FastPaths *fast_paths,
-                  MemoryContext *memory)
+group_format_init(GroupFormat *format, const Domain *domains, MemoryContext *memory)
 {
     uint32_t ncells = 0, header_bytes;
     Domain *cells;
     uint8_t *used;
 
     TRY_NEW_ARRAY(format->keys, format->nkeys, memory);
-    TRY_NEW_ARRAY(used, 3 * format->nkeys, memory);
+    TRY_NEW_ARRAY(used, MAX_WORDS_PER_KEY * format->nkeys, memory);
     TRY_NEW_DIRTY(cells, format->nkeys + format->nbare, memory);
     for (uint32_t k = 0; k < format->nkeys; k++) {
         KeyField *key = &format->keys[k];
 
         *key = (KeyField){domain_layout(domains[k]), domains[k], .cell = NO_COLUMN};
-        key->is_loose =
-            !key_can_be_packed(domains[k]) || !fast_path_take(fast_paths, FAST_PACKED_GROUP_KEYS);
-        format->has_position |= domain_has_twins(domains[k]);
-        if (key->is_loose)
-            cells[key->cell = ncells++] = domains[k];
-        else
+        key->is_unpacked = !key_can_be_packed(domains[k]) ||
+                           !fast_path_take(format->accumulators.fast_paths, FAST_PACKED_GROUP_KEYS);
+        format->has_representative |= domain_mixes_numbers(domains[k]);
+        if (key->is_unpacked) {
+            key->cell = ncells;
+            cells[ncells++] = domains[k];
+        } else {
             place_key(format, key, used);
+        }
     }
-    format->nloose = ncells;
+    format->nunpacked = ncells;
     for (uint32_t k = 0; k < format->nkeys; k++) {
-        if (!format->keys[k].is_loose && domain_has_twins(domains[k]))
-            cells[format->keys[k].cell = ncells++] = domains[k];
+        if (!format->keys[k].is_unpacked && domain_mixes_numbers(domains[k])) {
+            format->keys[k].cell = ncells;
+            cells[ncells++] = domains[k];
+        }
     }
     for (uint32_t b = 0; b < format->nbare; b++)
         cells[ncells++] = domains[format->nkeys + b];
 
-    format->has_position |= format->nbare > 0;
-    format->nwords = MAX(format->nwords + (format->nloose > 0), 1);
+    format->has_representative |= format->nbare > 0;
+    format->nwords = MAX(format->nwords + (format->nunpacked > 0), 1);
     format->states_offset = format->nwords * sizeof(uint64_t);
     format->tail_offset = format->states_offset + format->accumulators.state_bytes;
-    header_bytes = format->tail_offset + (format->has_position ? sizeof(uint64_t) : 0);
+    header_bytes = format->tail_offset + (format->has_representative ? sizeof(uint64_t) : 0);
     TRY(row_layout_init(&format->tail, cells, ncells, header_bytes, sizeof(uint64_t), memory));
     format->row_bytes = format->tail.row_bytes;
     return list_strings(format, memory);
@@ -178,7 +186,9 @@ pack_strings(const KeyField *key, const String *strings, Rows rows)
 
     for (size_t i = 0; i < rows.count; i++)
         field_write(head, &rows, i, strings[i].length | strings[i].words[0] >> 32 << LENGTH_BITS);
-    for (size_t i = 0; rest.nbits > 0 && i < rows.count; i++)
+    if (rest.nbits == 0)
+        return;
+    for (size_t i = 0; i < rows.count; i++)
         field_write(rest, &rows, i, strings[i].words[1]);
 }
 
@@ -188,7 +198,9 @@ pack_codes(const KeyField *key, const Vector *column, Rows rows, VectorBuffer *b
     const uint32_t *codes = coding_encode(key->dictionary, column, rows.count, buffer->codes);
     const BitField head = key->head;
 
-    for (size_t i = 0; head.nbits > 0 && i < rows.count; i++)
+    if (head.nbits == 0)
+        return;
+    for (size_t i = 0; i < rows.count; i++)
         field_write(head, &rows, i, codes[i]);
 }
 
@@ -202,69 +214,80 @@ pack_key(const KeyField *key, const Vector *column, Rows rows, VectorBuffer *buf
         pack_strings(key, values.strings, rows);
     else if (key->head.nbits > 0)
         pack_numbers(key, &values, rows);
+
+    /* Without NULLs the bit is 0 already, unless it is the field that clears its word. */
     if (is_null.nbits == 0 || (values.nulls == NULL && is_null.shift > 0))
         return;
     for (size_t i = 0; i < rows.count; i++)
         field_write(is_null, &rows, i, values.nulls != NULL && values.nulls[i]);
 }
 
-Status
-group_rows_stage(const GroupFormat *format, const Vector *keys, uint64_t seed, Rows rows,
-                 KeyScratch *scratch, bool *strings_last)
+static size_t
+key_row_bytes(const GroupFormat *format)
 {
+    return format->nunpacked > 0 ? format->row_bytes : format->states_offset;
+}
+
+Status
+key_scratch_init(KeyScratch *scratch, const GroupFormat *format, uint32_t capacity,
+                 MemoryContext *memory)
+{
+    TRY_NEW_DIRTY(scratch->rows, capacity * key_row_bytes(format), memory);
+    if (format->nunpacked > 0) {
+        TRY_NEW_DIRTY(scratch->unpacked, format->nunpacked, memory);
+        TRY_NEW_DIRTY(scratch->hashes, capacity, memory);
+    }
+    return vector_buffer_init(&scratch->buffer, capacity, memory);
+}
+
+Status
+group_keys_write(const GroupFormat *format, const Vector *keys, uint32_t nrows, uint64_t seed,
+                 KeyScratch *scratch, Rows *written, bool *strings_last)
+{
+    const Rows rows = {.first = scratch->rows, .stride = key_row_bytes(format), .count = nrows};
     const BitField last_word = {format->nwords - 1, 0, 64};
     bool has_bits = false;
 
+    *written = rows;
     *strings_last = true;
-    if (format->nloose > 0 && format->has_position)
+
+    /* A new group copies the whole tail, in which it must find no representative. */
+    if (format->nunpacked > 0 && format->has_representative)
         memset(rows.first, 0, rows.count * rows.stride);
     for (uint32_t k = 0; k < format->nkeys; k++) {
         const KeyField *key = &format->keys[k];
 
-        if (key->is_loose) {
+        if (key->is_unpacked) {
             const Cell *cell = &format->tail.cells[key->cell];
 
-            scratch->loose[key->cell] = keys[k];
+            scratch->unpacked[key->cell] = keys[k];
             *strings_last &= !cell->may_be_long || keys[k].strings_last;
             TRY(cell_scatter(cell, &keys[k], rows, NULL, &scratch->buffer));
         } else {
-            (key->dictionary != NULL ? pack_codes : pack_key)(key, &keys[k], rows,
-                                                              &scratch->buffer);
+            if (key->dictionary != NULL)
+                pack_codes(key, &keys[k], rows, &scratch->buffer);
+            else
+                pack_key(key, &keys[k], rows, &scratch->buffer);
             has_bits |= key->head.nbits + key->is_null.nbits > 0;
         }
     }
-    if (format->nloose > 0 || !has_bits) {
-        hash_vectors(scratch->loose, format->nloose, rows.count, seed, scratch->hashes);
+    if (format->nunpacked > 0) {
+        hash_vectors(scratch->unpacked, format->nunpacked, rows.count, seed, scratch->hashes);
         for (size_t i = 0; i < rows.count; i++)
             field_write(last_word, &rows, i, scratch->hashes[i]);
+    } else if (!has_bits) { /* every key has one possible value, and nothing wrote the word */
+        memset(rows.first, 0, rows.count * rows.stride);
     }
     return STATUS_OK;
 }
 
-/* The cell of a key or a bare column, or NULL. */
-static const Cell *
-column_cell(const GroupFormat *format, uint32_t column)
+const Cell *
+group_column_cell(const GroupFormat *format, uint32_t column)
 {
     if (column >= format->nkeys)
         return &format->tail.cells[format->tail.ncells - format->nbare + column - format->nkeys];
     return format->keys[column].cell != NO_COLUMN ? &format->tail.cells[format->keys[column].cell]
                                                   : NULL;
-}
-
-Status
-group_rows_show(const GroupFormat *format, const GroupInput *input, const uint32_t *listed,
-                Rows groups, MemoryContext *heap, KeyScratch *scratch)
-{
-    for (uint32_t c = 0; c < format->nkeys + format->nbare; c++) {
-        Vector column = input->columns[c];
-
-        if (c < format->nkeys && !domain_has_twins(format->keys[c].domain))
-            continue;
-        if (groups.count < input->nrows)
-            column = vector_take(&column, listed, groups.count, &scratch->taken);
-        TRY(cell_scatter(column_cell(format, c), &column, groups, heap, &scratch->buffer));
-    }
-    return STATUS_OK;
 }
 
 static Vector
@@ -293,7 +316,9 @@ unpack_key(const KeyField *key, Rows rows, VectorBuffer *buffer)
         for (size_t i = 0; i < rows.count; i++)
             store_unsigned(&words[i], field_read(head, &rows, i) + base, 8);
     }
-    for (size_t i = 0; is_null.nbits > 0 && i < rows.count; i++) {
+    if (is_null.nbits == 0)
+        return column;
+    for (size_t i = 0; i < rows.count; i++) {
         buffer->nulls[i] = (uint8_t)field_read(is_null, &rows, i);
         any_null |= buffer->nulls[i];
     }
@@ -304,16 +329,16 @@ unpack_key(const KeyField *key, Rows rows, VectorBuffer *buffer)
 Vector
 group_rows_column(const GroupFormat *format, uint32_t column, Rows rows, VectorBuffer *buffer)
 {
-    const Cell *cell = column_cell(format, column);
+    const Cell *cell = group_column_cell(format, column);
 
     return cell != NULL ? cell_gather(cell, rows, buffer)
                         : unpack_key(&format->keys[column], rows, buffer);
 }
 
 void
-group_loose_keys_prefetch(const GroupFormat *format, const uint8_t *a, const uint8_t *b)
+group_unpacked_keys_prefetch(const GroupFormat *format, const uint8_t *a, const uint8_t *b)
 {
-    for (uint32_t i = 0; i < format->nloose; i++) {
+    for (uint32_t i = 0; i < format->nunpacked; i++) {
         const Cell *cell = &format->tail.cells[i];
         String a_string, b_string;
 
@@ -326,9 +351,9 @@ group_loose_keys_prefetch(const GroupFormat *format, const uint8_t *a, const uin
 }
 
 bool
-group_loose_keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b)
+group_unpacked_keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b)
 {
-    for (uint32_t i = 0; i < format->nloose; i++) {
+    for (uint32_t i = 0; i < format->nunpacked; i++) {
         const Cell *cell = &format->tail.cells[i];
         String a_string, b_string;
 

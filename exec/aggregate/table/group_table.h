@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "exec/aggregate/group_format.h"
+#include "exec/aggregate/table/group_format.h"
 
 /* A slot has 24 bits for the row, and a row is named by a 32-bit offset. */
 #define GROUP_TABLE_MAX_GROUPS ((uint32_t)1 << 23)
@@ -18,7 +18,7 @@ typedef struct GroupTable {
     MemoryContext *memory;
     uint64_t seed; /* may change while the table is empty */
 
-    uint8_t *rows; /* the first is not a group: see accumulator.h */
+    uint8_t *rows; /* the first is not a group: see accumulators.h */
     uint32_t ngroups, capacity;
     uint32_t *slots;
     uint32_t nslots;
@@ -46,7 +46,7 @@ Status group_table_reserve(GroupTable *table, uint32_t nmore);
 
 /*
  * Set groups[i] to the offset of the group with the key of row i. A new group is zeroed but for its
- * key; with loose keys it gets the row's whole tail, and shares its long strings. `hashes` is
+ * key; with unpacked keys it gets the row's whole tail, and shares its long strings. `hashes` is
  * overwritten.
  */
 void group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *groups);
@@ -59,6 +59,9 @@ void group_table_add(GroupTable *table, Rows keys, uint32_t *groups);
 
 /* The top bits are independent of those that the table itself uses. */
 void group_table_hash(const GroupTable *table, Rows rows, uint64_t *hashes);
+
+/* Put the groups in the order of their keys. Afterwards they can be read, but not looked up. */
+Status group_table_sort(GroupTable *table);
 
 void group_table_clear(GroupTable *table);
 void group_table_free(GroupTable *table);

@@ -1,17 +1,21 @@
 /* Growing the table of groups, and finding keys in it. */
-#include "exec/aggregate/group_table.h"
+#include "exec/aggregate/table/group_table.h"
 
+#include "storage/util/merge_sort.h"
 #include "storage/vector/hash.h"
 
 #define ROW_BITS 24
 #define ROW_MASK (((uint32_t)1 << ROW_BITS) - 1)
 
-/* Below this size the table is in the second-level cache, and prefetching only costs. */
-#define PREFETCH_FROM_BYTES (256 * KIB)
 #define PREFETCH_DISTANCE 12
 
 #define REHASH_ROWS 256
 
+/* Up to this capacity a table has four slots for each group, and beyond it two. */
+#define MAX_SPARSE_CAPACITY 32768
+
+/* Of a hash, the top 11 bits may choose a partition, the next 25 a slot, and the next 8 are its
+ * tag. */
 static ALWAYS_INLINE uint32_t
 hash_slot(uint64_t hash, uint32_t mask)
 {
@@ -19,7 +23,7 @@ hash_slot(uint64_t hash, uint32_t mask)
 }
 
 static ALWAYS_INLINE uint32_t
-hash_salt(uint64_t hash)
+hash_tag(uint64_t hash)
 {
     return (uint32_t)(hash >> 20) << ROW_BITS;
 }
@@ -56,7 +60,7 @@ capacity_after(const GroupTable *table, uint32_t nmore)
 static uint32_t
 slots_for(uint32_t capacity)
 {
-    return capacity * (capacity <= 32768 ? 4 : 2);
+    return capacity * (capacity <= MAX_SPARSE_CAPACITY ? 4 : 2);
 }
 
 size_t
@@ -85,7 +89,7 @@ table_rehash(GroupTable *table)
 
             while (table->slots[at] != 0)
                 at = (at + 1) & mask;
-            table->slots[at] = hash_salt(hashes[i]) | (first + i + 1);
+            table->slots[at] = hash_tag(hashes[i]) | (first + i + 1);
         }
     }
 }
@@ -121,32 +125,32 @@ group_table_reserve(GroupTable *table, uint32_t nmore)
 
 static ALWAYS_INLINE bool
 keys_equal(const GroupFormat *format, const uint8_t *a, const uint8_t *b, uint32_t nwords,
-           bool compares_loose)
+           bool compares_unpacked)
 {
     for (uint32_t w = 0; w < nwords; w++) {
         if (((const uint64_t *)a)[w] != ((const uint64_t *)b)[w])
             return false;
     }
-    return !compares_loose || group_loose_keys_equal(format, a, b);
+    return !compares_unpacked || group_unpacked_keys_equal(format, a, b);
 }
 
 /* Slots are fetched two distances ahead, and the rows that they point to one. */
 static ALWAYS_INLINE void
 find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restrict groups,
-          uint32_t nwords, bool has_loose, bool compares_loose)
+          uint32_t nwords, bool has_unpacked, bool compares_unpacked)
 {
     const GroupFormat *format = table->format;
     const uint32_t mask = table->nslots - 1, row_bytes = format->row_bytes;
     uint32_t *restrict slots = table->slots;
     uint8_t *rows = table->rows;
     uint32_t ngroups = table->ngroups;
-    bool is_large = (size_t)ngroups * (row_bytes + 16) > PREFETCH_FROM_BYTES ||
-                    table->nslots * sizeof *slots > PREFETCH_FROM_BYTES;
+    bool is_large = (size_t)ngroups * (row_bytes + 4 * sizeof *slots) > CACHED_TABLE_BYTES ||
+                    table->nslots * sizeof *slots > CACHED_TABLE_BYTES;
     size_t nprefetched = is_large ? keys.count - MIN(keys.count, 2 * PREFETCH_DISTANCE) : 0;
 
     for (size_t i = 0; i < keys.count; i++) {
         const uint8_t *key = keys.first + i * keys.stride;
-        uint32_t at = hash_slot(hashes[i], mask), salt = hash_salt(hashes[i]), group;
+        uint32_t at = hash_slot(hashes[i], mask), tag = hash_tag(hashes[i]), group;
 
         if (i < nprefetched) {
             uint32_t ahead = slots[hash_slot(hashes[i + PREFETCH_DISTANCE], mask)] & ROW_MASK;
@@ -156,17 +160,17 @@ find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restri
         }
         for (;; at = (at + 1) & mask) {
             if (slots[at] == 0) {
-                slots[at] = salt | ++ngroups;
+                slots[at] = tag | ++ngroups;
                 group = ngroups * row_bytes;
                 copy_words(rows + group, key, nwords * sizeof(uint64_t));
-                if (has_loose)
+                if (has_unpacked)
                     copy_words(rows + group + format->tail_offset, key + format->tail_offset,
                                row_bytes - format->tail_offset);
                 break;
             }
-            if ((slots[at] ^ salt) <= ROW_MASK) {
-                group = (slots[at] ^ salt) * row_bytes;
-                if (LIKELY(keys_equal(format, rows + group, key, nwords, compares_loose)))
+            if ((slots[at] ^ tag) <= ROW_MASK) { /* the tags are equal, and cancel */
+                group = (slots[at] ^ tag) * row_bytes;
+                if (LIKELY(keys_equal(format, rows + group, key, nwords, compares_unpacked)))
                     break;
             }
         }
@@ -176,11 +180,11 @@ find_loop(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *restri
 }
 
 /*
- * Loose keys are first found by their hash alone, and compared in a pass of their own, which can
+ * Unpacked keys are first found by their hash alone, and compared in a pass of their own, which can
  * fetch the strings ahead. The rare row that differs, as 'a' does from x'61', is looked up again.
  */
 static void
-find_loose(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *groups)
+find_unpacked(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *groups)
 {
     const GroupFormat *format = table->format;
 
@@ -190,9 +194,9 @@ find_loose(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *group
         Rows key = {.first = keys.first + i * keys.stride, .count = 1};
 
         if (ahead < keys.count)
-            group_loose_keys_prefetch(format, table->rows + groups[ahead],
-                                      keys.first + ahead * keys.stride);
-        if (UNLIKELY(!group_loose_keys_equal(format, table->rows + groups[i], key.first)))
+            group_unpacked_keys_prefetch(format, table->rows + groups[ahead],
+                                         keys.first + ahead * keys.stride);
+        if (UNLIKELY(!group_unpacked_keys_equal(format, table->rows + groups[i], key.first)))
             find_loop(table, key, hashes + i, groups + i, format->nwords, true, true);
     }
 }
@@ -203,7 +207,7 @@ clear_new_groups(const GroupTable *table, uint32_t first)
 {
     const GroupFormat *format = table->format;
     Rows added = group_table_rows(table, first, table->ngroups - first);
-    size_t end = format->nloose > 0 ? format->tail_offset : format->row_bytes;
+    size_t end = format->nunpacked > 0 ? format->tail_offset : format->row_bytes;
 
     for (size_t at = format->states_offset; at < end; at += 8) {
         for (size_t i = 0; i < added.count; i++)
@@ -219,8 +223,8 @@ group_table_find(GroupTable *table, Rows keys, uint64_t *hashes, uint32_t *group
 
     assert(table->ngroups + keys.count < table->capacity);
     group_table_hash(table, keys, hashes);
-    if (format->nloose > 0)
-        find_loose(table, keys, hashes, groups);
+    if (format->nunpacked > 0)
+        find_unpacked(table, keys, hashes, groups);
     else if (format->nwords == 1)
         find_loop(table, keys, hashes, groups, 1, false, false);
     else if (format->nwords == 2)
@@ -248,12 +252,46 @@ group_table_add(GroupTable *table, Rows keys, uint32_t *groups)
 
     assert(table->ngroups + keys.count < table->capacity);
     copy_columns(added, keys, 0, format->states_offset);
-    if (format->nloose > 0)
+    if (format->nunpacked > 0)
         copy_columns(added, keys, format->tail_offset, row_bytes);
     for (uint32_t i = 0; i < keys.count; i++)
         groups[i] = (nbefore + i + 1) * row_bytes;
     table->ngroups += keys.count;
     clear_new_groups(table, nbefore);
+}
+
+static bool
+keys_precede(const void *batch, uint32_t a, uint32_t b)
+{
+    const Batch *keys = batch;
+    int order = 0;
+
+    for (uint32_t k = 0; k < keys->ncolumns && order == 0; k++)
+        order = value_compare(vector_value(&keys->columns[k], a),
+                              vector_value(&keys->columns[k], b), COLLATE_BINARY);
+    return order < 0;
+}
+
+Status
+group_table_sort(GroupTable *table)
+{
+    const GroupFormat *format = table->format;
+    Rows rows = group_table_rows(table, 0, table->ngroups);
+    VectorBuffer *buffers;
+    uint32_t *order;
+    Vector *keys;
+    uint8_t *copy;
+
+    TRY(vector_buffers_create(&buffers, format->nkeys, rows.count, table->memory));
+    TRY_NEW_DIRTY(keys, format->nkeys, table->memory);
+    TRY_ALLOC(copy, context_copy(table->memory, rows.first, rows.count * rows.stride));
+    for (uint32_t k = 0; k < format->nkeys; k++)
+        keys[k] = group_rows_column(format, k, rows, &buffers[k]);
+    TRY(order_items(&(Batch){.columns = keys, .ncolumns = format->nkeys}, rows.count, keys_precede,
+                    table->memory, &order));
+    for (uint32_t i = 0; i < rows.count; i++)
+        memcpy(rows.first + i * rows.stride, copy + order[i] * rows.stride, rows.stride);
+    return STATUS_OK;
 }
 
 void

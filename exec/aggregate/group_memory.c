@@ -1,0 +1,195 @@
+/* Dividing the allowance, and deciding when to spill: see group_memory.h. */
+#include "exec/aggregate/group_memory.h"
+
+#include "exec/aggregate/group_spill.h"
+#include "exec/pool.h"
+
+/* However many workers share the least work_mem, each can get something done. */
+#define MIN_SHARE_BYTES (32 * KIB)
+#define MIN_CAPACITY 32
+
+/* A worker's buffers and its table may each take a quarter of its share, and a reader's table half.
+ */
+#define BUFFER_FRACTION 4
+#define WORKER_TABLE_FRACTION 4
+#define READER_TABLE_FRACTION 2
+
+/* A spill that would free under an eighth of a share is not worth its writes. */
+#define MIN_SPILL_FRACTION 8
+
+/* Merging a partition takes up to this many times its size, since tables and lists double. */
+#define MERGE_GROWTH 4
+
+/* About what a row of a batch takes in buffers: for each column, and beside those. */
+#define COLUMN_SCRATCH_BYTES 24
+#define ROW_SCRATCH_BYTES 96
+
+/* A worker's table stays within about this much of the last-level cache. */
+#define MAX_TABLE_BYTES (20 * MIB)
+
+/* Past 256 partitions, writing to all of them at once misses the cache more and more. */
+#define MIN_PARTITION_BITS 3
+#define USUAL_PARTITION_BITS 8
+#define MAX_PARTITION_BITS 11
+
+#define MIN_BLOCK_BYTES (8 * KIB)
+#define USUAL_BLOCK_BYTES (64 * KIB)
+
+/* Only groups whose key words are equal stay together this long; they are merged regardless. */
+#define MAX_DEPTH 16
+
+/* Two groups' states can take a few pages, and parting those would never end in a fit. */
+#define MIN_READER_SPILL_BYTES (48 * KIB)
+
+void
+group_memory_divide(HashAggregation *aggregation)
+{
+    const Operator *op = aggregation->op;
+    uint64_t nrows = MIN(op->query->settings.vector_size, MAX(aggregation->max_rows, 1));
+    size_t share_bytes = MAX(aggregation->allowance_bytes / aggregation->nworkers, MIN_SHARE_BYTES);
+    size_t scratch_bytes = 2 * aggregation->format.row_bytes + ROW_SCRATCH_BYTES +
+                           aggregation->max_columns * COLUMN_SCRATCH_BYTES;
+    uint64_t estimated_rows = (uint64_t)MIN(op->plan->inputs[0]->estimated_rows, (double)INT64_MAX);
+
+    if (aggregation->format.nkeys > 0)
+        nrows = MIN(nrows, MAX(share_bytes / BUFFER_FRACTION / scratch_bytes, MIN_CAPACITY));
+    aggregation->share_bytes = share_bytes;
+    aggregation->capacity = (uint32_t)nrows;
+    aggregation->partition_bits =
+        group_memory_partition_bits(aggregation, MIN(aggregation->max_rows, estimated_rows));
+    aggregation->npartitions = 1U << aggregation->partition_bits;
+}
+
+/*
+ * A spill writes a block for each partition, so more partitions mean smaller blocks. That is still
+ * better than a partition whose table outgrows the share, and which is written a second time.
+ */
+uint32_t
+group_memory_partition_bits(const HashAggregation *aggregation, uint64_t expected_rows)
+{
+    size_t share_bytes = aggregation->share_bytes;
+    size_t group_bytes = aggregation->format.row_bytes + 2 * sizeof(uint32_t); /* with its slots */
+    uint32_t usual = MIN(bit_width(share_bytes / 2 / USUAL_BLOCK_BYTES), USUAL_PARTITION_BITS);
+    uint32_t most = MIN(bit_width(share_bytes / 2 / MIN_BLOCK_BYTES), MAX_PARTITION_BITS);
+    uint32_t needed = bit_width(expected_rows / (share_bytes / MERGE_GROWTH / group_bytes + 1));
+
+    return MAX(MIN(MAX(usual, needed), most), MIN_PARTITION_BITS);
+}
+
+size_t
+group_memory_for_table(const HashAggregation *aggregation)
+{
+    return MIN(aggregation->share_bytes / WORKER_TABLE_FRACTION, MAX_TABLE_BYTES);
+}
+
+/* Publish what the worker holds, and return what all of them do. */
+static size_t
+worker_account(HashAggregation *aggregation, GroupWorker *worker)
+{
+    size_t held_bytes = group_store_bytes(&worker->store);
+
+    if (held_bytes != worker->held_bytes)
+        atomic_fetch_add_explicit(&aggregation->held_bytes, held_bytes - worker->held_bytes,
+                                  memory_order_relaxed);
+    worker->held_bytes = held_bytes;
+    return atomic_load_explicit(&aggregation->held_bytes, memory_order_relaxed);
+}
+
+/*
+ * A worker that holds little does not spill for the sake of one that holds much and has run out of
+ * input. The same fraction of the allowance is kept back to cover that.
+ */
+bool
+group_memory_worker_must_spill(HashAggregation *aggregation, GroupWorker *worker)
+{
+    const GroupStore *store = &worker->store;
+    size_t allowance_bytes = aggregation->share_bytes * aggregation->nworkers;
+    size_t total_bytes = worker_account(aggregation, worker);
+    size_t freed_bytes = group_store_spillable_bytes(store);
+    bool has_one_group = store->table.ngroups <= 1 && store->partitions == NULL;
+
+    if (has_one_group || freed_bytes < aggregation->share_bytes / MIN_SPILL_FRACTION)
+        return false;
+    return total_bytes > allowance_bytes - allowance_bytes / MIN_SPILL_FRACTION ||
+           operator_should_spill(aggregation->op, freed_bytes, 0);
+}
+
+WorkerSurvey
+group_memory_survey(HashAggregation *aggregation)
+{
+    WorkerSurvey survey = {0};
+    bool any_bypassed = false, any_array = false;
+
+    aggregation->nrows = aggregation->max_groups = aggregation->total_bytes = 0;
+    for (uint32_t w = 0; w < aggregation->nworkers; w++) {
+        GroupWorker *worker = aggregation->workers[w];
+
+        if (worker == NULL)
+            continue;
+        const GroupStore *store = &worker->store;
+
+        (void)worker_account(aggregation, worker);
+        aggregation->nrows += worker->nrows;
+        aggregation->max_groups += group_store_count(store);
+        aggregation->nslots = MAX(aggregation->nslots, store->table.nslots);
+        aggregation->total_bytes += group_table_bytes(&store->table) +
+                                    group_store_spillable_bytes(store) + store->spilled_bytes;
+        survey.nactive++;
+        survey.any_evicted |= store->partitions != NULL;
+        any_bypassed |= worker->bypass.was_taken;
+        any_array |= worker->array.entries != NULL;
+    }
+    if (any_bypassed)
+        aggregation->method = "partitioned hash table";
+    else
+        aggregation->method = any_array ? "direct array" : "hash table";
+    return survey;
+}
+
+static Status
+spill_task(void *argument, uint32_t thread, uint64_t task, Error *err)
+{
+    HashAggregation *aggregation = argument;
+    GroupWorker *worker = aggregation->workers[task];
+
+    (void)thread;
+    return worker != NULL ? group_spill_store(&worker->store, aggregation->file, err) : STATUS_OK;
+}
+
+Status
+group_memory_prepare_readers(HashAggregation *aggregation, Error *err)
+{
+    uint32_t nworkers = aggregation->nworkers;
+    uint32_t nreaders = operator_participants(aggregation->op, aggregation->npartitions);
+    size_t allowance_bytes = aggregation->share_bytes * nworkers, needed_bytes;
+
+    (void)group_memory_survey(aggregation);
+    needed_bytes = aggregation->total_bytes / aggregation->npartitions * MERGE_GROWTH * nreaders;
+    if (aggregation->held_bytes + needed_bytes > allowance_bytes) {
+        TRY(parallel_for(aggregation->op->query, nworkers, nworkers, spill_task, aggregation, err));
+        (void)group_memory_survey(aggregation);
+    }
+    allowance_bytes -= MIN(allowance_bytes, aggregation->held_bytes);
+    aggregation->share_bytes = MAX(allowance_bytes / nreaders, MIN_SHARE_BYTES);
+    return STATUS_OK;
+}
+
+Status
+group_memory_reader_make_room(GroupReader *reader, uint32_t nrows, Error *err)
+{
+    GroupStore *store = &reader->store;
+    size_t share_bytes = reader->aggregation->share_bytes;
+    size_t least_bytes = MAX(share_bytes / MIN_SPILL_FRACTION, MIN_READER_SPILL_BYTES);
+
+    if (reader->depth >= MAX_DEPTH)
+        return STATUS_OK;
+    if (group_store_is_full(store, nrows, share_bytes / READER_TABLE_FRACTION))
+        TRY(group_store_evict(store));
+
+    /* A single group cannot be split, however much it holds. */
+    if (store->table.ngroups <= 1 && store->pager.memory == NULL)
+        return STATUS_OK;
+    if (group_store_bytes(store) > share_bytes && group_store_spillable_bytes(store) > least_bytes)
+        TRY(group_spill_store(store, reader->aggregation->file, err));
+    return STATUS_OK;
+}

@@ -1,0 +1,36 @@
+/*
+ * How a hash aggregation keeps to its allowance of memory.
+ *
+ * The allowance is divided into equal shares: first among the workers, and when they have finished,
+ * what they leave of it among the readers. A share sets the size of a thread's buffers and table
+ * and the number of its partitions. Workers spill when they pass the allowance together, and a
+ * reader when it passes its own share. Both decide between batches, never inside the allocator.
+ */
+#pragma once
+
+#include "exec/aggregate/hash_aggregation.h"
+
+/* Set the workers' share, the capacity of their buffers, and the number of partitions. */
+void group_memory_divide(HashAggregation *aggregation);
+
+/* For a thread with one share that expects this many partial groups. */
+uint32_t group_memory_partition_bits(const HashAggregation *aggregation, uint64_t expected_rows);
+
+/* The size at which a worker's table is full. */
+size_t group_memory_for_table(const HashAggregation *aggregation);
+
+bool group_memory_worker_must_spill(HashAggregation *aggregation, GroupWorker *worker);
+
+typedef struct WorkerSurvey {
+    uint32_t nactive; /* the workers that had any input */
+    bool any_evicted;
+} WorkerSurvey;
+
+/* When the workers have stopped, add up their rows, groups and bytes in the aggregation. */
+WorkerSurvey group_memory_survey(HashAggregation *aggregation);
+
+/* Set the readers' share. The workers' partitions stay in memory, unless readers need the room. */
+Status group_memory_prepare_readers(HashAggregation *aggregation, Error *err);
+
+/* Before a reader merges `nrows` more: evict its table, and spill, if its share is used up. */
+Status group_memory_reader_make_room(GroupReader *reader, uint32_t nrows, Error *err);

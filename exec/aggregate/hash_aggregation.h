@@ -1,0 +1,94 @@
+/*
+ * Putting rows into groups, in parallel and within an allowance of memory. hash_aggregation.c tells
+ * how. The calls come in this order:
+ *
+ *   hash_aggregation_start()    on one thread
+ *   hash_aggregation_consume()  on each worker, for each of its batches
+ *   hash_aggregation_finish()   on one thread, when the workers have stopped
+ *   group_reader_next()         on any threads, each with a reader of its own, until it gives no
+ * rows
+ */
+#pragma once
+
+#include "exec/aggregate/fast/bypass.h"
+#include "exec/aggregate/fast/direct_array.h"
+#include "exec/aggregate/fast/key_runs.h"
+#include "exec/aggregate/table/representative.h"
+#include "exec/operator.h"
+
+/* One thread's part in reading the input. Only that thread touches it until the finish. */
+typedef struct GroupWorker {
+    GroupStore store;
+    uint64_t nrows;
+    size_t held_bytes; /* its part of the aggregation's */
+
+    Vector *columns; /* of a slice of a batch */
+    KeyScratch keys;
+    AccumulatorScratch accumulators;
+    RepresentativeScratch representatives;
+
+    DirectArray array;
+    KeyRuns runs;
+    Bypass bypass;
+} GroupWorker;
+
+typedef struct HashAggregation {
+    /* Set by the caller, in zeroed memory. */
+    Operator *op;
+    MemoryContext *memory;
+    GroupFormat format;
+    uint32_t max_columns; /* of any stream */
+    uint32_t nworkers;
+    uint64_t max_rows;
+    size_t allowance_bytes;
+    SpillFile *file;
+    bool sorts_few; /* a few groups come in the order of their keys, unless they have spilled */
+
+    GroupWorker **workers; /* each is made by its thread, with its first batch */
+    uint32_t capacity;     /* rows that are handled at a time */
+    size_t share_bytes;    /* of a worker or, after the finish, of a reader */
+    uint32_t partition_bits, npartitions;
+    _Atomic size_t held_bytes; /* each worker adds its own changes, relaxed */
+
+    /* Set by the finish. */
+    const GroupTable *merged; /* holds every group; or NULL if they lie in partitions */
+    uint64_t nmorsels;
+    uint64_t nrows, max_groups;
+    uint64_t total_bytes; /* in memory and on disk */
+    uint64_t nslots;      /* of the largest table */
+    const char *method;   /* for EXPLAIN */
+
+    /* Readers add to these, relaxed. */
+    _Atomic uint64_t next_morsel;
+    _Atomic uint32_t nbatches; /* partitions that were read from disk */
+} HashAggregation;
+
+Status hash_aggregation_start(HashAggregation *aggregation);
+
+Status hash_aggregation_consume(HashAggregation *aggregation, uint32_t worker_index,
+                                const GroupInput *input, Error *err);
+
+/* Without keys there is one group afterwards, even if `nrows` is 0. */
+Status hash_aggregation_finish(HashAggregation *aggregation, Error *err);
+
+typedef struct PendingPartition PendingPartition;
+
+/* One thread's. Set `aggregation` and `parent` in zeroed memory; it lasts as long as `parent`. */
+typedef struct GroupReader {
+    HashAggregation *aggregation;
+    MemoryContext *parent;
+    uint64_t morsel; /* of the rows last returned */
+
+    const GroupTable *table;
+    uint32_t next, end; /* the groups of that table that are still to be returned */
+
+    GroupStore store;          /* in which it merges a partition */
+    uint32_t depth;            /* how many times that partition's rows have been partitioned */
+    PendingPartition *pending; /* parts of its morsel that did not fit, and wait on disk */
+} GroupReader;
+
+/* Up to `capacity` finished groups, valid until the next call; none when no morsel is left. */
+Status group_reader_next(GroupReader *reader, Rows *rows, Error *err);
+
+/* For group_spill.c: merge adjacent partial groups into the reader's table. */
+Status group_reader_merge(GroupReader *reader, Rows partial, bool strings_last, Error *err);
