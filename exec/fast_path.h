@@ -55,6 +55,7 @@
     X(VECTOR_STEPS, "vector_steps")                     \
     /* Sort and Gather */                               \
     X(PRESORTED_INPUT, "presorted_input")               \
+    X(COUNTING_SORT, "counting_sort")                   \
     X(MOVED_ROWS, "moved_rows")                         \
     X(SHARED_CUTOFF, "shared_cutoff")                   \
     X(TOP_N_PER_GROUP, "top_n_per_group")

@@ -94,6 +94,7 @@ group_top_n_pays(const GroupTopN *top)
     return top->nseen < TRIAL_FILLS * rows_per_fill || top->nkept < top->nseen / 4 * 3;
 }
 
+/* Put the word in its place among the best, and let the worst of them all fall off the end. */
 static void
 insert_best(uint64_t *best, uint32_t count, uint64_t inverted)
 {
@@ -125,9 +126,19 @@ select_loop(GroupTopN top, uint32_t nwords, Rows rows, uint32_t first, uint32_t 
         for (uint32_t k = 0; k < nwords; k++)
             hash = has_slot_for_each ? groups[k][i] : hash_word(groups[k][i], hash);
         slots[i] = top.slots + (hash >> (WORD_BITS - top.slot_bits)) * top.slot_words;
-        __builtin_prefetch(slots[i]);
     }
+
+    /* The whole block is judged before any of it is entered, which spares a branch for each row. */
     for (uint32_t i = 0; i < rows.count; i++) {
+        bool stays = ~words[i] >= slots[i][top.slot_words - 1];
+
+        for (uint32_t k = 0; k < nwords; k++)
+            stays |= slots[i][k] != groups[k][i];
+        selection[nkept] = first + i;
+        nkept += stays;
+    }
+    for (uint32_t kept = 0; kept < nkept; kept++) {
+        uint32_t i = selection[kept] - first;
         uint64_t *best = slots[i] + nwords;
 
         for (uint32_t k = 0; k < nwords; k++) {
@@ -136,10 +147,7 @@ select_loop(GroupTopN top, uint32_t nwords, Rows rows, uint32_t first, uint32_t 
                 memset(best, 0, top.max_rank * sizeof *best);
             }
         }
-        if (~words[i] >= best[top.max_rank - 1]) {
-            selection[nkept++] = first + i;
-            insert_best(best, top.max_rank, ~words[i]);
-        }
+        insert_best(best, top.max_rank, ~words[i]);
     }
     return nkept;
 }

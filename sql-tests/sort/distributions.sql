@@ -16,6 +16,10 @@ SELECT id, url FROM t ORDER BY url;
 SELECT id FROM t ORDER BY url DESC NULLS FIRST;
 SELECT id FROM t ORDER BY substr(url, 1, 30), k % 2, k * 0.5 DESC;
 
+-- A key of a few bits is sorted by counting.
+-- @with morsel_size=100
+SELECT id FROM t ORDER BY nullif(k % 12, 3) DESC, id > 2500;
+
 -- Sorted input is only checked.
 -- @contains Sort Method: presorted
 -- @with morsel_size=100, parallel_setup_cost=0

@@ -177,7 +177,7 @@ add_bucket(SampleSort *sort, SortBucket bucket, uint32_t depth, Error *err)
     TRY_ALLOC(scratch, context_create(memory, CONTEXT_BUMP, "Sort scratch"));
     if (depth > 0)
         TRY(copy_bucket(sort, bucket, scratch, &tuples, err));
-    TRY(splitters_choose(&splitters, &sort->key, bucket.common_bits, &tuples,
+    TRY(splitters_choose(&splitters, sort->query, &sort->key, bucket.common_bits, &tuples,
                          divide_up(nrows, bucket_rows(sort)), memory));
     TRY_NEW_DIRTY(starts, splitters.nbuckets + 1, memory);
     TRY(distribute_tuples(sort, &splitters, &tuples, bucket.start, scratch, starts, err));

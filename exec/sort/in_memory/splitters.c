@@ -6,6 +6,9 @@
 /* Writing to more buckets than this at once thrashes the cache. */
 #define MAX_WANTED_BUCKETS 2048
 
+/* A counting sort may make this many times the buckets that are wanted. */
+#define COUNTED_PER_WANTED_BUCKET 8
+
 /* Buckets then differ in size by about a quarter. */
 #define SAMPLES_PER_BUCKET 16
 
@@ -85,14 +88,22 @@ build_directory(Splitters *splitters, MemoryContext *memory)
 }
 
 Status
-splitters_choose(Splitters *splitters, const NormalisedKey *key, uint64_t common_bits,
-                 const TupleSequence *tuples, uint64_t nwanted, MemoryContext *memory)
+splitters_choose(Splitters *splitters, const Query *query, const NormalisedKey *key,
+                 uint64_t common_bits, const TupleSequence *tuples, uint64_t nwanted,
+                 MemoryContext *memory)
 {
     uint32_t nbuckets = (uint32_t)MIN(nwanted, MAX_WANTED_BUCKETS);
+    uint32_t max_counted = MIN(nbuckets * COUNTED_PER_WANTED_BUCKET, MAX_WANTED_BUCKETS);
     uint32_t count = nbuckets * SAMPLES_PER_BUCKET;
     SortEntry *sample;
 
     *splitters = (Splitters){.key = key, .common_bits = common_bits, .position = common_bits};
+    if (key->nbits - common_bits < bit_width(max_counted) &&
+        query_takes_path(query, FAST_COUNTING_SORT)) {
+        splitters->counted_bits = (uint32_t)(key->nbits - common_bits);
+        splitters->nbuckets = 1U << splitters->counted_bits;
+        return STATUS_OK;
+    }
     TRY_NEW_DIRTY(sample, 2 * count, memory);
     TRY_NEW_DIRTY(splitters->bounds, 2 * nbuckets, memory);
     draw_sample(tuples, sample, count);
@@ -165,6 +176,11 @@ splitters_classify(const Splitters *splitters, Rows rows, uint16_t *buckets)
 
     key_prefetch(splitters->key, splitters->position, rows);
     key_words(splitters->key, splitters->position, rows, words);
+    if (splitters->counted_bits > 0) {
+        for (uint32_t i = 0; i < rows.count; i++)
+            buckets[i] = (uint16_t)(words[i] >> (WORD_BITS - splitters->counted_bits));
+        return;
+    }
     classify_words(*splitters, words, rows.count, buckets);
     if (surely_share_prefix(splitters, &prefix, rows))
         return;
@@ -182,6 +198,8 @@ splitters_common_bits(const Splitters *splitters, uint32_t bucket)
 {
     uint64_t last_word;
 
+    if (splitters->counted_bits > 0)
+        return splitters->key->nbits;
     if (bucket == 0 || bucket == splitters->nbuckets - 1)
         return splitters->common_bits;
     last_word = bucket == splitters->nbounds ? UINT64_MAX : splitters->bounds[bucket] - 1;
