@@ -98,11 +98,15 @@ frontier_pop(Frontier *queue)
     }
     least = heap[0];
     last = heap[--queue->nheaped];
-    for (size_t child; (child = 2 * at + 1) < queue->nheaped; at = child) {
-        child += child + 1 < queue->nheaped && comes_before(queue, heap[child + 1], heap[child]);
+    while (2 * at + 1 < queue->nheaped) {
+        size_t child = 2 * at + 1;
+
+        if (child + 1 < queue->nheaped && comes_before(queue, heap[child + 1], heap[child]))
+            child++;
         if (!comes_before(queue, heap[child], last))
             break;
         heap[at] = heap[child];
+        at = child;
     }
     heap[at] = last;
     return least;

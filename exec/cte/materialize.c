@@ -29,7 +29,7 @@ typedef struct StoredRows {
 } StoredRows;
 
 /* What one worker has stored. */
-typedef struct Shelf {
+typedef struct MaterializeWorker {
     MemoryContext *kept, *scratch;
     StoredBatch *batches;
     uint64_t nbatches, nrows, size_bytes;
@@ -40,15 +40,15 @@ typedef struct Shelf {
     VectorBuffer *buffers;
     MemoryContext *strings;
     size_t string_bytes;
-} Shelf;
+} MaterializeWorker;
 
-typedef struct Filling {
+typedef struct MaterializeSink {
     Operator *op;
     StoredRows *store;
     MemoryContext *memory, *scratch;
-    Shelf *shelves;
-    uint32_t nshelves;
-} Filling;
+    MaterializeWorker *workers;
+    uint32_t nworkers;
+} MaterializeSink;
 
 typedef struct Materialize {
     Operator op;
@@ -65,51 +65,52 @@ typedef struct MaterializeCursor {
 } MaterializeCursor;
 
 static Status
-store_batch(Filling *filling, Shelf *shelf, const Batch *batch, size_t size, Error *err)
+store_batch(MaterializeSink *sink, MaterializeWorker *own, const Batch *batch, size_t size,
+            Error *err)
 {
-    bool spills = operator_should_spill(filling->op, context_bytes(filling->memory), size);
+    bool spills = operator_should_spill(sink->op, context_bytes(sink->memory), size);
     StoredBatch stored = {.morsel = batch->morsel};
 
-    TRY_ALLOC(stored.packed, context_alloc(spills ? shelf->scratch : shelf->kept, size));
+    TRY_ALLOC(stored.packed, context_alloc(spills ? own->scratch : own->kept, size));
     batch_pack(batch, stored.packed);
     if (spills) {
-        TRY(spill_write(filling->store->file, stored.packed, size, shelf->scratch, &stored.place,
-                        err));
-        context_free(shelf->scratch, stored.packed, size);
+        TRY(spill_write(sink->store->file, stored.packed, size, own->scratch, &stored.place, err));
+        context_free(own->scratch, stored.packed, size);
         stored.packed = NULL;
     }
-    TRY_APPEND(shelf->batches, shelf->nbatches, stored, shelf->scratch);
-    shelf->nrows += batch->nrows;
-    shelf->size_bytes += size;
+    TRY_APPEND(own->batches, own->nbatches, stored, own->scratch);
+    own->nrows += batch->nrows;
+    own->size_bytes += size;
     return STATUS_OK;
 }
 
 static Status
-store_collected(Filling *filling, Shelf *shelf, Error *err)
+store_collected(MaterializeSink *sink, MaterializeWorker *own, Error *err)
 {
-    Batch *batch = &shelf->collected;
+    Batch *batch = &own->collected;
 
     if (batch->nrows == 0)
         return STATUS_OK;
     for (uint32_t i = 0; i < batch->ncolumns; i++)
         batch->columns[i] =
-            vector_from_values(shelf->buffers[i].values, batch->nrows, &shelf->buffers[i]);
-    TRY(store_batch(filling, shelf, batch, batch_packed_size(batch), err));
-    context_reset(shelf->strings);
-    shelf->string_bytes = batch->nrows = 0;
+            vector_from_values(own->buffers[i].values, batch->nrows, &own->buffers[i]);
+    TRY(store_batch(sink, own, batch, batch_packed_size(batch), err));
+    context_reset(own->strings);
+    own->string_bytes = batch->nrows = 0;
     return STATUS_OK;
 }
 
 static Status
-collect_rows(Filling *filling, Shelf *shelf, const Batch *batch, uint32_t capacity, Error *err)
+collect_rows(MaterializeSink *sink, MaterializeWorker *own, const Batch *batch, uint32_t capacity,
+             Error *err)
 {
-    Batch *collected = &shelf->collected;
+    Batch *collected = &own->collected;
 
-    if (shelf->strings == NULL) {
+    if (own->strings == NULL) {
         collected->ncolumns = batch->ncolumns;
-        TRY_NEW_DIRTY(collected->columns, batch->ncolumns, shelf->scratch);
-        TRY(vector_buffers_create(&shelf->buffers, batch->ncolumns, capacity, shelf->scratch));
-        TRY_ALLOC(shelf->strings, context_create(shelf->scratch, CONTEXT_BUMP, "collected rows"));
+        TRY_NEW_DIRTY(collected->columns, batch->ncolumns, own->scratch);
+        TRY(vector_buffers_create(&own->buffers, batch->ncolumns, capacity, own->scratch));
+        TRY_ALLOC(own->strings, context_create(own->scratch, CONTEXT_BUMP, "collected rows"));
     }
     collected->morsel = batch->morsel;
     for (uint32_t row = 0; row < batch->nrows; row++) {
@@ -117,66 +118,68 @@ collect_rows(Filling *filling, Shelf *shelf, const Batch *batch, uint32_t capaci
             Value value = vector_value(&batch->columns[i], row);
 
             if (value_has_bytes(value) && value.length > 0) {
-                TRY_ALLOC(value.bytes, context_copy(shelf->strings, value.bytes, value.length));
-                shelf->string_bytes += value.length;
+                TRY_ALLOC(value.bytes, context_copy(own->strings, value.bytes, value.length));
+                own->string_bytes += value.length;
             }
-            shelf->buffers[i].values[collected->nrows] = value;
+            own->buffers[i].values[collected->nrows] = value;
         }
-        if (++collected->nrows == capacity || shelf->string_bytes >= COLLECTED_STRING_BYTES)
-            TRY(store_collected(filling, shelf, err));
+        if (++collected->nrows == capacity || own->string_bytes >= COLLECTED_STRING_BYTES)
+            TRY(store_collected(sink, own, err));
     }
     return STATUS_OK;
 }
 
 static Status
-consume_batch(void *sink, uint32_t worker, const Batch *batch, Error *err)
+consume_batch(void *argument, uint32_t worker, const Batch *batch, Error *err)
 {
-    Filling *filling = sink;
-    Shelf *shelf = &filling->shelves[worker];
-    uint32_t capacity = MIN(filling->op->query->settings.vector_size, COLLECTED_ROWS);
+    MaterializeSink *sink = argument;
+    MaterializeWorker *own = &sink->workers[worker];
+    uint32_t capacity = MIN(sink->op->query->settings.vector_size, COLLECTED_ROWS);
     size_t size = batch_packed_size(batch);
-    size_t most_bytes = MIN(filling->op->allowance_bytes / filling->nshelves, MAX_BATCH_BYTES);
+    size_t most_bytes = MIN(sink->op->allowance_bytes / sink->nworkers, MAX_BATCH_BYTES);
     bool is_handy = batch->nrows >= capacity / 8 && size <= most_bytes;
 
-    if (shelf->kept == NULL) {
-        TRY_ALLOC(shelf->kept, context_create(filling->memory, CONTEXT_BUMP, "stored rows"));
-        TRY_ALLOC(shelf->scratch, context_create(filling->scratch, CONTEXT_ASET, "stored rows"));
+    if (own->kept == NULL) {
+        TRY_ALLOC(own->kept, context_create(sink->memory, CONTEXT_BUMP, "stored rows"));
+        TRY_ALLOC(own->scratch, context_create(sink->scratch, CONTEXT_ASET, "stored rows"));
     }
-    if (is_handy || batch->morsel != shelf->collected.morsel)
-        TRY(store_collected(filling, shelf, err));
-    return is_handy ? store_batch(filling, shelf, batch, size, err)
-                    : collect_rows(filling, shelf, batch, capacity, err);
+    if (is_handy || batch->morsel != own->collected.morsel)
+        TRY(store_collected(sink, own, err));
+    return is_handy ? store_batch(sink, own, batch, size, err)
+                    : collect_rows(sink, own, batch, capacity, err);
 }
 
 static const StoredBatch *
-take_earliest(Filling *filling)
+take_earliest(MaterializeSink *sink)
 {
-    Shelf *earliest = NULL;
+    MaterializeWorker *earliest = NULL;
 
-    for (Shelf *shelf = filling->shelves; shelf < filling->shelves + filling->nshelves; shelf++) {
-        if (shelf->nmerged < shelf->nbatches &&
+    for (uint32_t i = 0; i < sink->nworkers; i++) {
+        MaterializeWorker *own = &sink->workers[i];
+
+        if (own->nmerged < own->nbatches &&
             (earliest == NULL ||
-             shelf->batches[shelf->nmerged].morsel < earliest->batches[earliest->nmerged].morsel))
-            earliest = shelf;
+             own->batches[own->nmerged].morsel < earliest->batches[earliest->nmerged].morsel))
+            earliest = own;
     }
     return earliest != NULL ? &earliest->batches[earliest->nmerged++] : NULL;
 }
 
 static Status
-merge_shelves(Filling *filling)
+merge_workers(MaterializeSink *sink)
 {
-    OperatorReport *report = &filling->op->report;
-    StoredRows *store = filling->store;
+    OperatorReport *report = &sink->op->report;
+    StoredRows *store = sink->store;
     const StoredBatch *batch;
     uint64_t nbatches = 0, size_bytes = 0;
 
-    for (uint32_t i = 0; i < filling->nshelves; i++) {
-        nbatches += filling->shelves[i].nbatches;
-        store->nrows += filling->shelves[i].nrows;
-        size_bytes += filling->shelves[i].size_bytes;
+    for (uint32_t i = 0; i < sink->nworkers; i++) {
+        nbatches += sink->workers[i].nbatches;
+        store->nrows += sink->workers[i].nrows;
+        size_bytes += sink->workers[i].size_bytes;
     }
-    TRY_NEW_DIRTY(store->batches, nbatches, filling->memory);
-    while ((batch = take_earliest(filling)) != NULL)
+    TRY_NEW_DIRTY(store->batches, nbatches, sink->memory);
+    while ((batch = take_earliest(sink)) != NULL)
         store->batches[store->nbatches++] = *batch;
     report->spilled = spill_totals(store->file);
     report->wanted_bytes = report->spilled.size_bytes > 0 ? size_bytes / 2 * 3 + MIB : 0;
@@ -184,45 +187,45 @@ merge_shelves(Filling *filling)
 }
 
 static Status
-fill_store(Filling *filling, Error *err)
+fill_store(MaterializeSink *sink, Error *err)
 {
-    Operator *op = filling->op, *input;
+    Operator *op = sink->op, *input;
     StoredRows *store;
 
     TRY(operator_start_input(op, 0, NULL, &input, err));
-    TRY_NEW(store, filling->memory);
-    TRY_ALLOC(store->domains, context_copy(filling->memory, input->domains,
-                                           input->plan->ncolumns * sizeof(Domain)));
-    TRY(spill_create(&op->query->spill, filling->memory, &store->file));
-    filling->store = store;
-    filling->nshelves = pipeline_participants(input);
-    TRY_ALLOC(filling->scratch, context_create(op->memory, CONTEXT_BUMP, "storing"));
-    TRY_NEW_ARRAY(filling->shelves, filling->nshelves, filling->scratch);
+    TRY_NEW(store, sink->memory);
+    TRY_ALLOC(store->domains,
+              context_copy(sink->memory, input->domains, input->plan->ncolumns * sizeof(Domain)));
+    TRY(spill_create(&op->query->spill, sink->memory, &store->file));
+    sink->store = store;
+    sink->nworkers = pipeline_participants(input);
+    TRY_ALLOC(sink->scratch, context_create(op->memory, CONTEXT_BUMP, "storing"));
+    TRY_NEW_ARRAY(sink->workers, sink->nworkers, sink->scratch);
     operator_claim_memory(op);
-    TRY(pipeline_run(input, filling->nshelves, consume_batch, filling, err));
+    TRY(pipeline_run(input, sink->nworkers, consume_batch, sink, err));
     operator_stop(input);
-    for (uint32_t i = 0; i < filling->nshelves; i++)
-        TRY(store_collected(filling, &filling->shelves[i], err));
-    TRY(merge_shelves(filling));
-    context_delete(filling->scratch);
-    operator_hand_over_memory(op, context_bytes(filling->memory));
+    for (uint32_t i = 0; i < sink->nworkers; i++)
+        TRY(store_collected(sink, &sink->workers[i], err));
+    TRY(merge_workers(sink));
+    context_delete(sink->scratch);
+    operator_hand_over_memory(op, context_bytes(sink->memory));
     return STATUS_OK;
 }
 
 static Status
 compute_once(Operator *op, SharedResult *shared, Error *err)
 {
-    Filling filling = {.op = op};
+    MaterializeSink sink = {.op = op};
     Status status;
 
     if (shared->result != NULL)
         return STATUS_OK;
-    TRY_ALLOC(filling.memory, context_create(op->query->memory, CONTEXT_BUMP, "Materialize"));
-    status = fill_store(&filling, err);
+    TRY_ALLOC(sink.memory, context_create(op->query->memory, CONTEXT_BUMP, "Materialize"));
+    status = fill_store(&sink, err);
     if (status == STATUS_OK)
-        shared->result = filling.store;
+        shared->result = sink.store;
     else
-        context_delete(filling.memory);
+        context_delete(sink.memory);
     return status;
 }
 
@@ -301,6 +304,9 @@ materialize_produce(Cursor *cursor, Flow *flow, Error *err)
 }
 
 const OperatorMethods materialize_methods = {
-    sizeof(Materialize),      sizeof(MaterializeCursor),      .start = materialize_start,
-    .open = materialize_open, .produce = materialize_produce,
+    .operator_bytes = sizeof(Materialize),
+    .cursor_bytes = sizeof(MaterializeCursor),
+    .start = materialize_start,
+    .open = materialize_open,
+    .produce = materialize_produce,
 };

@@ -21,13 +21,12 @@ typedef struct WorkTable {
     uint64_t generation; /* from 1; rises whenever `rows` changes */
 } WorkTable;
 
-typedef struct Arm {
+typedef struct RecursiveArm {
     const Plan *plan;
     MemoryContext *memory;
     bool stays_open;
-    PipelineExecutor
-        *executor; /* if it stays open, unless it joins with nothing and so never has a row */
-} Arm;
+    PipelineExecutor *executor; /* if it stays open and can have rows */
+} RecursiveArm;
 
 typedef struct Recursion {
     Operator op;
@@ -43,7 +42,7 @@ typedef struct Recursion {
     uint32_t ntaken;
     VectorBuffer *buffers;
 
-    Arm *arms;
+    RecursiveArm *arms;
     uint32_t narms;
     bool takes_one_row, queues_batches;
     uint64_t nstep_rows;
@@ -128,7 +127,7 @@ create_arms(Recursion *self)
     self->narms = narms;
     self->takes_one_row = plan->norder > 0;
     for (uint32_t i = 0; i < narms; i++) {
-        Arm *arm = &self->arms[i];
+        RecursiveArm *arm = &self->arms[i];
 
         arm->plan = step->kind == PLAN_APPEND ? step->inputs[i] : step;
         self->takes_one_row |= mixes_rows(arm->plan, plan->distinct != NULL);
@@ -174,7 +173,7 @@ recursion_start(Operator *op, const RuntimeFilter *filters, Error *err)
 }
 
 static Status
-run_arm(Recursion *self, Arm *arm, Error *err)
+run_arm(Recursion *self, RecursiveArm *arm, Error *err)
 {
     const Batch *batch;
     Operator *top;
@@ -234,9 +233,13 @@ take_rows(Recursion *self)
     Batch *current = &self->current;
     uint32_t capacity = rows_to_take(self);
 
-    while (self->ntaken < capacity && !batch_is_next(&self->queue) &&
-           (self->taken[self->ntaken] = frontier_pop(&self->queue)) != NULL)
-        self->ntaken++;
+    while (self->ntaken < capacity && !batch_is_next(&self->queue)) {
+        QueuedRow *row = frontier_pop(&self->queue);
+
+        if (row == NULL)
+            break;
+        self->taken[self->ntaken++] = row;
+    }
     current->nrows = self->ntaken;
     for (uint32_t column = 0; column < current->ncolumns; column++) {
         VectorBuffer *buffer = &self->buffers[column];
@@ -297,7 +300,10 @@ recursion_stop(Operator *op)
 }
 
 const OperatorMethods recursion_methods = {
-    sizeof(Recursion),      sizeof(Cursor), .start = recursion_start, .produce = recursion_produce,
+    .operator_bytes = sizeof(Recursion),
+    .cursor_bytes = sizeof(Cursor),
+    .start = recursion_start,
+    .produce = recursion_produce,
     .stop = recursion_stop,
 };
 
@@ -334,8 +340,8 @@ work_table_produce(Cursor *cursor, Flow *flow, Error *err)
 }
 
 const OperatorMethods work_table_methods = {
-    sizeof(Operator),
-    sizeof(WorkTableCursor),
+    .operator_bytes = sizeof(Operator),
+    .cursor_bytes = sizeof(WorkTableCursor),
     .start = work_table_start,
     .produce = work_table_produce,
 };

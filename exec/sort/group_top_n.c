@@ -18,7 +18,8 @@
 struct GroupTopN {
     const TupleFormat *format;
     NormalisedKey group;
-    uint32_t ngroup_words, max_rank;
+    uint32_t ngroup_words; /* 0 if each possible group has a slot, which then need not name it */
+    uint32_t max_rank;
 
     /* A slot has a group's words, then its best words, best first. Those are inverted: 0 is none.
      */
@@ -70,12 +71,16 @@ group_top_n_open(const SortRequest *request, const TupleFormat *format, double e
     TRY_NEW(top, memory);
     top->format = format;
     top->group = format->prefixes[request->ngroup_keys];
-    top->ngroup_words = count_words(&top->group);
     top->max_rank = (uint32_t)request->max_rank;
-    top->slot_words = top->ngroup_words + top->max_rank;
-    top->slot_bits = 1;
-    while (top->slot_bits < top->group.nbits && 2 * group_top_n_bytes(top) <= max_bytes)
-        top->slot_bits++;
+    top->slot_words = top->max_rank;
+    top->slot_bits = (uint32_t)MAX(top->group.nbits, 1);
+    if (top->group.nbits > bit_width(max_bytes) || group_top_n_bytes(top) > max_bytes) {
+        top->ngroup_words = count_words(&top->group);
+        top->slot_words += top->ngroup_words;
+        top->slot_bits = 1;
+        while (2 * group_top_n_bytes(top) <= max_bytes)
+            top->slot_bits++;
+    }
     TRY_ALLOC(top->slots, context_alloc_zero(memory, group_top_n_bytes(top)));
     TRY_NEW_DIRTY(top->tuples, tuple_bytes + ROW_PADDING_BYTES, memory);
     *opened = top;
@@ -106,25 +111,24 @@ insert_best(uint64_t *best, uint32_t count, uint64_t inverted)
     }
 }
 
-/* List the tuples that stay, numbered from `first`. `nwords` is the number of a group's words. */
+/* List the tuples that stay, numbered from `first`. `nwords` is `top.ngroup_words`. */
 static ALWAYS_INLINE uint32_t
 select_loop(GroupTopN top, uint32_t nwords, Rows rows, uint32_t first, uint32_t *selection)
 {
     uint64_t groups[MAX_GROUP_WORDS][KEY_BLOCK_ROWS], words[KEY_BLOCK_ROWS];
     uint64_t *slots[KEY_BLOCK_ROWS], position = 0;
-    bool has_slot_for_each = top.group.nbits <= top.slot_bits;
     uint32_t nkept = 0;
 
-    for (uint32_t k = 0; k < nwords; k++) {
+    for (uint32_t k = 0; k < MAX(nwords, 1); k++) {
         key_words(&top.group, position, rows, groups[k]);
         position = key_advance(&top.group, position);
     }
     key_words(&top.format->key, top.group.nbits, rows, words);
     for (uint32_t i = 0; i < rows.count; i++) {
-        uint64_t hash = 0;
+        uint64_t hash = nwords == 0 ? groups[0][i] : 0;
 
         for (uint32_t k = 0; k < nwords; k++)
-            hash = has_slot_for_each ? groups[k][i] : hash_word(groups[k][i], hash);
+            hash = hash_word(groups[k][i], hash);
         slots[i] = top.slots + (hash >> (WORD_BITS - top.slot_bits)) * top.slot_words;
     }
 
@@ -167,8 +171,8 @@ group_top_n_select(GroupTopN *top, const Vector *keys, VectorBuffer *scratch, ui
 
             TRY(cell_scatter(format->columns[i].cell, &key, rows, NULL, scratch));
         }
-        if (top->ngroup_words == 1)
-            nkept += select_loop(*top, 1, rows, first, selection + nkept);
+        if (top->ngroup_words == 0)
+            nkept += select_loop(*top, 0, rows, first, selection + nkept);
         else
             nkept += select_loop(*top, top->ngroup_words, rows, first, selection + nkept);
     }
