@@ -13,7 +13,7 @@
  *    sorting (a radix sort of each bucket, or a merge of its part of each run), and turns the
  *    tuples back into vectors while they are in its cache.
  *
- * Take SELECT name FROM people ORDER BY age, with two workers and tiny morsels:
+ * Take SELECT name FROM people ORDER BY age, with two workers, as if morsels and buckets were tiny:
  *
  *    collect      worker 0, morsels 0 and 2:   41 Ann, 17 Bob          35 Eve, 29 Fay
  *                 worker 1, morsel 1:                   58 Cy, 17 Dee

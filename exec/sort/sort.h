@@ -16,9 +16,9 @@ typedef struct SortReader SortReader;
 
 /*
  * Start input 0 of `op`, read it and stop it. Sets the operator's `nmorsels`, its `max_rows` and
- * the first `request->ncolumns` of its domains. `*sorter` is set even if this fails.
+ * the first `request->ncolumns` of its domains. `*created` is set even if this fails.
  */
-Status sorter_run(Operator *op, const SortRequest *request, Sorter **sorter, Error *err);
+Status sorter_run(Operator *op, const SortRequest *request, Sorter **created, Error *err);
 
 const TupleFormat *sorter_format(const Sorter *sorter);
 

@@ -287,7 +287,7 @@ slide_deque(FrameAggregate *aggregate, RowSpan frame, Value *result)
 {
     RowSpan *held = &aggregate->spans[0].rows, *places = &aggregate->deque.places;
     uint64_t start = frame.start, end = frame.end;
-    Value args[MAX_WINDOW_ARGS];
+    Value args[MAX_WINDOW_ARGS] = {0};
 
     while (places->start < places->end && *deque_at(aggregate, places->start) < start)
         places->start++;
