@@ -1,5 +1,4 @@
-/* UTF-8 as the standard has it: JSON and Arrow allow nothing else, and a CSV file is known by it.
- */
+/* UTF-8 as the standard has it: JSON and Arrow allow nothing else, and it marks a CSV file. */
 #pragma once
 
 #include "shm/base/compiler.h"

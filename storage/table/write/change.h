@@ -26,8 +26,7 @@ Status table_update(Table **table, uint64_t position, const uint32_t *columns, u
  */
 Status table_settle(Table **table);
 
-/* Move the rows of `added`, which has no tail and no deleted row, and is good only for releasing.
- */
+/* Move the rows of `added`, which has no tail and no deleted row, and is then spent. */
 Status table_append_table(Table **table, Table *added);
 
 /* Add a column before column `at`, holding `fill` in every row. */

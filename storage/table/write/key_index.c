@@ -15,9 +15,6 @@
 
 #define POSITION_MASK (((uint64_t)1 << 40) - 1)
 
-/* Up to this many rows are simply looked through. */
-#define MAX_UNINDEXED_ROWS 16
-
 #define STEPS_BETWEEN_CHECKS 256
 
 typedef struct KeyIndex {
@@ -257,21 +254,13 @@ table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignore
     KeyIndex *index = NULL;
 
     *position = NO_POSITION;
-    if (key_cannot_occur(*table, key, row))
+    if (table_end(*table) == 0 || key_cannot_occur(*table, key, row))
         return STATUS_OK;
-    if (table_end(*table) > MAX_UNINDEXED_ROWS) {
-        TRY(table_own(table, 0));
-        TRY(ready_index(*table, key, &index, cancel, err));
-    }
+    TRY(table_own(table, 0));
+    TRY(ready_index(*table, key, &index, cancel, err));
 
     ValueFetcher fetcher = {.table = *table};
 
-    if (index != NULL) {
-        *position = search_index(index, &fetcher, row, ignored);
-    } else {
-        for (uint64_t i = 0; i < table_end(*table); i++)
-            if (i != ignored && row_has_key(&fetcher, i, key, row))
-                *position = i;
-    }
+    *position = search_index(index, &fetcher, row, ignored);
     return fetcher_end(&fetcher);
 }
