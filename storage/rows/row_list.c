@@ -56,27 +56,27 @@ row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted)
 }
 
 Status
-row_list_take_room(RowList *list, const RowPager *pager, uint32_t nwanted, RowRoom *room)
+row_cursor_renew(RowCursor *cursor, RowList *list, const RowPager *pager, uint32_t nwanted)
 {
     Rows rest;
 
     if (list->last == NULL || list->last->nrows == list->last->capacity)
         TRY(row_list_add_page(list, pager, nwanted));
     TRY(row_list_extend(list, pager, UINT32_MAX, &rest));
-    *room = (RowRoom){rest.first, rest.first + rest.count * rest.stride};
+    *cursor = (RowCursor){rest.first, rest.first + rest.count * rest.stride};
     return STATUS_OK;
 }
 
 void
-row_list_return_room(RowList *list, const RowPager *pager, RowRoom *room)
+row_cursor_close(RowCursor *cursor, RowList *list, const RowPager *pager)
 {
-    if (room->next != room->end) {
-        uint32_t nunused = (uint32_t)((size_t)(room->end - room->next) / pager->row_bytes);
+    if (cursor->next != cursor->end) {
+        uint32_t nunused = (uint32_t)((size_t)(cursor->end - cursor->next) / pager->row_bytes);
 
         list->last->nrows -= nunused;
         list->nrows -= nunused;
     }
-    *room = (RowRoom){0};
+    *cursor = (RowCursor){0};
 }
 
 Rows

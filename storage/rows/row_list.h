@@ -3,7 +3,7 @@
  * double, so that a partition with three rows costs little.
  *
  * To partition rows, the join and the aggregate keep a list for each partition, and beside the
- * lists an array of RowRooms, through which they add one row at a time.
+ * lists an array of RowCursors, through which they add one row at a time.
  */
 #pragma once
 
@@ -58,9 +58,9 @@ typedef struct RowPager {
  * in an array, whereas the pages' own headers would compete for a few sets of the cache. Zeroed
  * memory is a cursor with no room left.
  */
-typedef struct RowRoom {
+typedef struct RowCursor {
     uint8_t *next, *end;
-} RowRoom;
+} RowCursor;
 
 Status row_list_add_page(RowList *list, const RowPager *pager, uint32_t nwanted);
 
@@ -82,9 +82,21 @@ row_list_extend(RowList *list, const RowPager *pager, uint32_t nwanted, Rows *ad
     return STATUS_OK;
 }
 
-/* Renew a room that is used up. Until it is returned, the list counts all of it as rows. */
-Status row_list_take_room(RowList *list, const RowPager *pager, uint32_t nwanted, RowRoom *room);
-void row_list_return_room(RowList *list, const RowPager *pager, RowRoom *room);
+/* Give a cursor the rest of a page. The list counts all that as rows until the cursor is closed. */
+Status row_cursor_renew(RowCursor *cursor, RowList *list, const RowPager *pager, uint32_t nwanted);
+void row_cursor_close(RowCursor *cursor, RowList *list, const RowPager *pager);
+
+/* Add one dirty row. `row_bytes` is the pager's, passed apart so that it can be a constant. */
+static ALWAYS_INLINE Status
+row_cursor_add(RowCursor *cursor, RowList *list, const RowPager *pager, size_t row_bytes,
+               uint8_t **row)
+{
+    if (UNLIKELY(cursor->next == cursor->end))
+        TRY(row_cursor_renew(cursor, list, pager, 1));
+    *row = cursor->next;
+    cursor->next += row_bytes;
+    return STATUS_OK;
+}
 
 /*
  * Remove adjacent rows from the front of a list that has some: a large page where it lies, or small

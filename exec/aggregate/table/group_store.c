@@ -149,18 +149,15 @@ static ALWAYS_INLINE Status
 scatter_loop(GroupStore *store, Rows rows, size_t row_bytes)
 {
     const uint64_t *hashes = store->hashes;
-    RowRoom *page_ends = store->page_ends;
+    RowCursor *cursors = store->cursors;
     uint32_t shift = 64 - store->partition_bits;
 
     for (size_t i = 0; i < rows.count; i++) {
-        RowRoom *page_end = &page_ends[hashes[i] >> shift];
+        size_t p = hashes[i] >> shift;
         uint8_t *row;
 
-        if (UNLIKELY(page_end->next == page_end->end))
-            TRY(row_list_take_room(&store->partitions[page_end - page_ends].rows, &store->pager, 1,
-                                   page_end));
-        row = page_end->next;
-        page_end->next = row + row_bytes;
+        TRY(row_cursor_add(&cursors[p], &store->partitions[p].rows, &store->pager, row_bytes,
+                           &row));
         __builtin_prefetch(row + 2 * CACHE_LINE_BYTES, 1);
         copy_words(row, rows.first + i * row_bytes, row_bytes);
     }
@@ -172,8 +169,8 @@ group_store_scatter(GroupStore *store, Rows rows)
 {
     if (store->partitions == NULL)
         TRY_NEW_ARRAY(store->partitions, store->npartitions, store->memory);
-    if (store->page_ends == NULL)
-        TRY_NEW_ARRAY(store->page_ends, store->npartitions, store->memory);
+    if (store->cursors == NULL)
+        TRY_NEW_ARRAY(store->cursors, store->npartitions, store->memory);
     if (store->pager.memory == NULL)
         TRY_ALLOC(store->pager.memory,
                   context_create(store->memory, CONTEXT_BUMP, "group partitions"));
@@ -199,7 +196,7 @@ group_store_evict(GroupStore *store)
     if (store->partitions == NULL)
         return STATUS_OK;
     for (uint32_t p = 0; p < store->npartitions; p++)
-        row_list_return_room(&store->partitions[p].rows, &store->pager, &store->page_ends[p]);
+        row_cursor_close(&store->cursors[p], &store->partitions[p].rows, &store->pager);
     return STATUS_OK;
 }
 

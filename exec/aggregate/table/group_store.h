@@ -24,7 +24,7 @@ typedef struct GroupStore {
     RowPager pager;
     RowSpiller spiller;
     GroupPartition *partitions; /* NULL until the first eviction */
-    RowRoom *page_ends; /* by partition: the unused end of its last page, during an eviction */
+    RowCursor *cursors; /* by partition: the unused end of its last page, during an eviction */
     uint32_t partition_bits, npartitions;
     uint64_t spilled_bytes;
 

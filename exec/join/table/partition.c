@@ -54,7 +54,7 @@ partitioner_init(JoinPartitioner *partitioner, const JoinPartitioning *partition
     if (layout->has_long_cells)
         TRY_ALLOC(partitioner->heap, context_create(parent, CONTEXT_BUMP, "join strings"));
     TRY_NEW_ARRAY(partitioner->partitions, partitioning->count + 1, memory);
-    TRY_NEW_ARRAY(partitioner->rooms, partitioning->count + 1, memory);
+    TRY_NEW_ARRAY(partitioner->cursors, partitioning->count + 1, memory);
     TRY_NEW_DIRTY(partitioner->pointers, query->settings.vector_size, memory);
     TRY_NEW_ARRAY(partitioner->discarded, layout->row_bytes, memory);
     return STATUS_OK;
@@ -92,17 +92,12 @@ share_a_partition(JoinPartitioning partitioning, const uint64_t *words, const ui
 }
 
 static ALWAYS_INLINE Status
-add_row(JoinPartitioner *partitioner, RowRoom *rooms, uint32_t partition, size_t row_bytes,
+add_row(JoinPartitioner *partitioner, RowCursor *cursors, uint32_t partition, size_t row_bytes,
         uint8_t **row)
 {
-    RowRoom *room = &rooms[partition];
-
-    if (UNLIKELY(room->next == room->end))
-        TRY(row_list_take_room(&partitioner->partitions[partition].rows, &partitioner->pager, 1,
-                               room));
-    *row = room->next;
-    room->next += row_bytes;
-    __builtin_prefetch(room->next + CACHE_LINE_BYTES, 1);
+    TRY(row_cursor_add(&cursors[partition], &partitioner->partitions[partition].rows,
+                       &partitioner->pager, row_bytes, row));
+    __builtin_prefetch(*row + row_bytes + CACHE_LINE_BYTES, 1);
     return STATUS_OK;
 }
 
@@ -112,18 +107,18 @@ place_together(JoinPartitioner *partitioner, const uint64_t *words, uint32_t nro
 {
     uint32_t partition = partition_of(partitioner->partitioning, words[0]);
     size_t row_bytes = partitioner->pager.row_bytes;
-    RowRoom *room = &partitioner->rooms[partition];
+    RowCursor *cursor = &partitioner->cursors[partition];
 
     for (uint32_t done = 0; done < nrows;) {
         uint8_t *first;
         uint32_t count;
 
-        if (room->next == room->end)
-            TRY(row_list_take_room(&partitioner->partitions[partition].rows, &partitioner->pager,
-                                   nrows - done, room));
-        first = room->next;
-        count = (uint32_t)MIN(nrows - done, (size_t)(room->end - first) / row_bytes);
-        room->next += count * row_bytes;
+        if (cursor->next == cursor->end)
+            TRY(row_cursor_renew(cursor, &partitioner->partitions[partition].rows,
+                                 &partitioner->pager, nrows - done));
+        first = cursor->next;
+        count = (uint32_t)MIN(nrows - done, (size_t)(cursor->end - first) / row_bytes);
+        cursor->next += count * row_bytes;
         for (uint32_t i = 0; i < count; i++)
             store_unsigned(first + i * row_bytes, words[done + i], WORD_BYTES);
         if (count == nrows) {
@@ -145,7 +140,7 @@ partitioner_place(JoinPartitioner *partitioner, const JoinWords *keys, uint32_t 
     const uint8_t *can_match = keys->can_match;
     const JoinPartitioning partitioning = *partitioner->partitioning;
     size_t row_bytes = partitioner->pager.row_bytes;
-    RowRoom *rooms = partitioner->rooms;
+    RowCursor *cursors = partitioner->cursors;
     uint8_t **pointers = partitioner->pointers;
     uint32_t nkept = 0;
 
@@ -159,7 +154,7 @@ partitioner_place(JoinPartitioner *partitioner, const JoinWords *keys, uint32_t 
         uint8_t *row = partitioner->discarded;
 
         if (partition < partitioning.count || keep_unmatchable) {
-            TRY(add_row(partitioner, rooms, partition, row_bytes, &row));
+            TRY(add_row(partitioner, cursors, partition, row_bytes, &row));
             nkept++;
         }
         store_unsigned(row, words[i], WORD_BYTES);
@@ -181,8 +176,8 @@ partitioner_add_rows(JoinPartitioner *partitioner, Rows rows)
         for (uint32_t i = 0; i < count; i++) {
             const uint8_t *row = rows.first + i * rows.stride;
 
-            TRY(add_row(partitioner, partitioner->rooms, partition_of(&partitioning, row_word(row)),
-                        rows.stride, &pointers[i]));
+            TRY(add_row(partitioner, partitioner->cursors,
+                        partition_of(&partitioning, row_word(row)), rows.stride, &pointers[i]));
             row_copy(pointers[i], row, rows.stride);
         }
         TRY(rows_copy_strings(partitioner->spiller.layout, rows_at(pointers, count),
@@ -199,8 +194,8 @@ partitioner_finish(JoinPartitioner *partitioner)
     if (partitioner->partitions == NULL)
         return;
     for (uint32_t p = 0; p <= partitioner->partitioning->count; p++)
-        row_list_return_room(&partitioner->partitions[p].rows, &partitioner->pager,
-                             &partitioner->rooms[p]);
+        row_cursor_close(&partitioner->cursors[p], &partitioner->partitions[p].rows,
+                         &partitioner->pager);
 }
 
 size_t

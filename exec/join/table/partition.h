@@ -38,7 +38,7 @@ typedef struct JoinPartitioner {
     const Query *query;
     const JoinPartitioning *partitioning;
     JoinPartition *partitions;
-    RowRoom *rooms; /* by partition: the free end of its last page */
+    RowCursor *cursors; /* by partition: the free end of its last page */
     RowPager pager;
     MemoryContext *heap; /* for long strings; NULL if the rows have none */
     RowSpiller spiller;
