@@ -18,8 +18,8 @@ static const struct {
     const char *name;
 } operator_kinds[] = {
     [PLAN_SCAN] = {&scan_methods, "Seq Scan"},
-    [PLAN_CSV_SCAN] = {&csv_scan_methods, "CSV Scan"},
-    [PLAN_SERIES] = {&series_methods, "Function Scan"},
+    [PLAN_SOURCE] = {&source_scan_methods, "Source Scan"},
+    [PLAN_LATERAL] = {&lateral_methods, "Lateral Join"},
     [PLAN_VALUES] = {&values_methods, "Values Scan"},
     [PLAN_FILTER] = {&filter_methods, "Filter"},
     [PLAN_PROJECT] = {&project_methods, "Result"},

@@ -49,14 +49,6 @@ typedef struct OperatorMethods {
     void (*stop)(Operator *op);
 } OperatorMethods;
 
-#define UNKNOWN_ROWS UINT64_MAX
-
-/*
- * For a source that cannot count its morsels, or could have any number. Those of a compound's 500
- * terms add up, and the sum must fit in the 33 bits that an aggregate's positions have for it.
- */
-#define MANY_MORSELS ((uint64_t)1 << 24)
-
 struct Operator {
     /* Set before start(). */
     const Plan *plan;
@@ -164,7 +156,7 @@ void operator_hand_over_memory(Operator *op, size_t kept_bytes);
 /* Whether holding `held_bytes` and taking `more_bytes` would break the allowance or the budget. */
 bool operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes);
 
-extern const OperatorMethods scan_methods, csv_scan_methods, series_methods, values_methods,
+extern const OperatorMethods scan_methods, source_scan_methods, lateral_methods, values_methods,
     filter_methods, project_methods, join_methods, aggregate_methods, sort_methods, window_methods,
     numbering_methods, limit_methods, append_methods, gather_methods, materialize_methods,
     recursion_methods, work_table_methods;

@@ -196,7 +196,7 @@ cursor_step(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
     return STATUS_OK;
 }
 
-/* A source of few morsels says little, and a CSV scan does not know how many it has. */
+/* A source of few morsels says little, and one that cannot count them speaks for itself. */
 static void
 note_progress(PipelineExecutor *executor)
 {
@@ -204,8 +204,8 @@ note_progress(PipelineExecutor *executor)
     uint64_t morsel = executor->cursors[0]->output.morsel;
 
     if (morsel != executor->noted_morsel && source->nmorsels >= MIN_PROGRESS_MORSELS &&
-        source->plan->kind != PLAN_CSV_SCAN)
-        query_note_progress(source->query, morsel, source->nmorsels);
+        source->nmorsels < MANY_MORSELS)
+        query_note_progress(source->query, (float)morsel / (float)source->nmorsels);
     executor->noted_morsel = morsel;
 }
 

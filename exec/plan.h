@@ -10,15 +10,15 @@
 #pragma once
 
 #include "exec/expr.h"
+#include "storage/source/source.h"
 
 typedef struct AggregateFunction AggregateFunction;
 typedef struct WindowFunction WindowFunction;
-typedef struct CsvSource CsvSource;
 
 typedef enum PlanKind {
     PLAN_SCAN,
-    PLAN_CSV_SCAN,
-    PLAN_SERIES,
+    PLAN_SOURCE,
+    PLAN_LATERAL,
     PLAN_VALUES,
     PLAN_FILTER,
     PLAN_PROJECT,
@@ -64,17 +64,26 @@ typedef struct ScanPlan {
     const Expr *filter;   /* or NULL */
 } ScanPlan;
 
-typedef struct CsvScanPlan {
+/*
+ * PLAN_SOURCE reads `nread` columns of a source, filters on them, and emits the first `ncolumns`.
+ * Its arguments name no column.
+ *
+ * PLAN_LATERAL scans the source for each row of its input, which the arguments are over. `filter`
+ * is then the join's condition. It and `outputs` number the input's columns, then those read.
+ */
+typedef struct SourcePlan {
     Plan plan;
-    const CsvSource *source;
-} CsvScanPlan;
+    const Source *source;
+    const char *alias; /* or NULL */
+    uint32_t nargs, nread;
+    const Expr **args;
+    const uint32_t *read; /* columns of the source */
+    const Expr *filter;   /* or NULL */
 
-/* generate_series, with one column. The bounds name no column; `step` may be NULL. */
-typedef struct SeriesPlan {
-    Plan plan;
-    const Expr *start, *stop, *step;
-    const char *alias;
-} SeriesPlan;
+    /* For PLAN_LATERAL. */
+    const uint32_t *outputs;
+    bool keeps_unmatched; /* it is a LEFT JOIN */
+} SourcePlan;
 
 /* Rows of expressions that name no column. A SELECT without FROM reads one row of none. */
 typedef struct ValuesPlan {

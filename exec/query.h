@@ -111,10 +111,10 @@ void query_add_notice(Query *query, const char *notice);
 
 /* Tell sheaf_progress() how far the running pipeline is through its source. */
 static inline void
-query_note_progress(const Query *query, uint64_t done, uint64_t total)
+query_note_progress(const Query *query, float share)
 {
     if (query->progress != NULL)
-        atomic_store_explicit(query->progress, (float)done / (float)total, memory_order_relaxed);
+        atomic_store_explicit(query->progress, share, memory_order_relaxed);
 }
 
 /* Odd, so never the address of a segment. */

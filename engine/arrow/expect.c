@@ -162,12 +162,11 @@ add_call(Walk *walk, const WindowFunction *function, const AggregateCall *argume
 static uint32_t
 expect_table_column(const Walk *walk, TableSlot slot, uint32_t column)
 {
-    Domain held = {0};
+    Domain held;
 
     if (column >= slot.definition->ncolumns) /* the rowid */
         return MAY_BE_INTEGER;
-    if (slot.position != SLOT_SYSTEM_VIEW)
-        held = table_column_domain(walk->catalog->entries[slot.position].data, column);
+    held = table_column_domain(walk->catalog->entries[slot.position].data, column);
     if (domain_within(held, 0)) {
         uint32_t declared = expect_declared_types(slot.definition->columns[column].declared_type);
 
@@ -177,7 +176,19 @@ expect_table_column(const Walk *walk, TableSlot slot, uint32_t column)
     return expected_of_domain(held, domain_layout(held) == LAYOUT_TAGGED ? 0 : held.types);
 }
 
-/* The columns that a node's expressions see: those that it reads, or its inputs' side by side. */
+static uint32_t
+expect_source_column(const SourceColumn *column)
+{
+    uint32_t declared =
+        column->declared_type != NULL ? expect_declared_types(column->declared_type) : 0;
+
+    if (declared != 0)
+        return declared;
+    return __builtin_popcount(column->types & ~MAY_BE_NULL) == 1 ? column->types & ~MAY_BE_NULL
+                                                                 : UNKNOWN_TYPES;
+}
+
+/* The columns that a node's expressions see: its inputs' side by side, and those that it reads. */
 static NO_INLINE Status
 list_visible_columns(Walk *walk, const Plan *plan, uint32_t **columns)
 {
@@ -198,6 +209,15 @@ list_visible_columns(Walk *walk, const Plan *plan, uint32_t **columns)
 
         for (uint32_t i = 0; i < plan->inputs[input]->ncolumns; i++)
             TRY_APPEND(*columns, count, types[i], walk->memory);
+    }
+    if (plan->kind == PLAN_SOURCE || plan->kind == PLAN_LATERAL) {
+        const SourcePlan *scan = (const SourcePlan *)plan;
+
+        for (uint32_t i = 0; i < scan->nread; i++) {
+            uint32_t types = expect_source_column(&scan->source->columns[scan->read[i]]);
+
+            TRY_APPEND(*columns, count, types, walk->memory);
+        }
     }
     TRY_APPEND(*columns, count, MAY_BE_INTEGER, walk->memory); /* a join's mark */
     return STATUS_OK;
@@ -258,15 +278,10 @@ add_outputs(Walk *walk, const Plan *plan, const uint32_t *columns, uint32_t *out
     case PLAN_LIMIT:
     case PLAN_GATHER:
         return add_columns(plan, columns, NULL, outputs);
-    case PLAN_CSV_SCAN:
-        for (uint32_t i = 0; i < plan->ncolumns; i++)
-            outputs[i] =
-                expect_declared_types(((const CsvScanPlan *)plan)->source->columns[i].type_name);
-        return STATUS_OK;
-    case PLAN_SERIES:
-        if (plan->ncolumns > 0)
-            outputs[0] = MAY_BE_INTEGER;
-        return STATUS_OK;
+    case PLAN_SOURCE:
+    case PLAN_LATERAL:
+        TRY(look_for_volatile(walk, ((const SourcePlan *)plan)->filter, columns));
+        return add_columns(plan, columns, ((const SourcePlan *)plan)->outputs, outputs);
     case PLAN_VALUES:
         for (size_t row = 0; row < ((const ValuesPlan *)plan)->nrows; row++)
             TRY(add_exprs(walk, ((const ValuesPlan *)plan)->cells + row * plan->ncolumns,

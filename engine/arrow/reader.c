@@ -113,6 +113,14 @@ arrow_reader_init(ArrowReader *reader, const ArrowSchema *column, Error *err)
     return STATUS_OK;
 }
 
+ValueType
+arrow_reader_type(const ArrowReader *reader)
+{
+    bool is_whole_decimal = reader->format->kind == ARROW_DECIMAL && reader->scale == 0;
+
+    return is_whole_decimal ? TYPE_INTEGER : reader->format->type;
+}
+
 const char *
 arrow_reader_sql_type(const ArrowReader *reader)
 {
@@ -122,9 +130,7 @@ arrow_reader_sql_type(const ArrowReader *reader)
                                     [TYPE_BLOB] = "BLOB",
                                     [TYPE_NULL] = ""};
 
-    return names[reader->format->kind == ARROW_DECIMAL && reader->scale == 0
-                     ? TYPE_INTEGER
-                     : reader->format->type];
+    return names[arrow_reader_type(reader)];
 }
 
 static bool

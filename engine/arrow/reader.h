@@ -19,6 +19,9 @@ typedef struct ArrowReader {
 /* Fails for a type that has no counterpart here, such as a list. */
 Status arrow_reader_init(ArrowReader *reader, const ArrowSchema *column, Error *err);
 
+/* Of its values that are not NULL. */
+ValueType arrow_reader_type(const ArrowReader *reader);
+
 /* For CREATE TABLE. */
 const char *arrow_reader_sql_type(const ArrowReader *reader);
 

@@ -158,9 +158,9 @@ fail_unknown_function(QueryBlock *block, const AstExpr *syntax)
 
     if (name_starts_with(name, "json"))
         return BIND_FAIL(block, syntax->offset, "JSON functions are not supported: %s", name);
-    if (name_equal(name, "generate_series"))
+    if (is_single_column_function(name))
         return BIND_FAIL(block, syntax->offset,
-                         "generate_series() must stand in FROM, or alone in a SELECT without FROM");
+                         "%s() must stand in FROM, or alone in a SELECT without FROM", name);
     offer_names(&suggestion, function_name_at);
     offer_names(&suggestion, aggregate_function_name_at);
     offer_names(&suggestion, window_function_name_at);

@@ -12,7 +12,7 @@ find_shared_field(QueryBlock *block, uint32_t from, uint32_t to, const char *nam
     for (LookupScan scan = {.hash = name_hash(name)}; lookup_next(&block->fields_by_name, &scan);) {
         FromField *field = &block->fields[scan.item];
 
-        if (scan.item >= from && scan.item < to && !field->is_rowid && !field->is_merged &&
+        if (scan.item >= from && scan.item < to && !field->is_hidden && !field->is_merged &&
             name_equal(field->name, name))
             return field;
     }
@@ -57,7 +57,7 @@ bind_using(QueryBlock *block, const AstSource *source, uint32_t first, Exprs *co
             FromField *right = &block->fields[i],
                       *left = find_shared_field(block, 0, first, right->name);
 
-            if (left != NULL && !right->is_rowid && !right->is_merged)
+            if (left != NULL && !right->is_hidden && !right->is_merged)
                 TRY(merge_fields(memory, source->join, left, right, conditions));
         }
     }
@@ -80,12 +80,10 @@ bind_using(QueryBlock *block, const AstSource *source, uint32_t first, Exprs *co
     return STATUS_OK;
 }
 
-/*
- * Bind every source and every USING, so that the block has its fields. ON is left for
- * bind_join_conditions(), because it may name the aliases of the result list.
- */
-Status
-bind_from(QueryBlock *block, AstSources sources, LogicalNode **root)
+/* Join `node` to all that stands before it in FROM, which is *root. */
+static Status
+join_source(QueryBlock *block, const AstSource *source, LogicalNode *node, Exprs conditions,
+            LogicalNode **root)
 {
     static const JoinKind kinds[] = {
         [AST_JOIN_INNER] = JOIN_INNER,
@@ -93,7 +91,31 @@ bind_from(QueryBlock *block, AstSources sources, LogicalNode **root)
         [AST_JOIN_RIGHT] = JOIN_RIGHT,
         [AST_JOIN_FULL] = JOIN_FULL,
     };
+    MemoryContext *memory = block->binder->memory;
 
+    if (source->kind != AST_SOURCE_FUNCTION || !node_is_lateral(node)) {
+        TRY_ALLOC(*root, node_join(memory, kinds[source->join], *root, node, conditions));
+        return STATUS_OK;
+    }
+    if (keeps_right_rows(source->join))
+        return BIND_FAIL(
+            block, source->offset,
+            "a RIGHT or FULL JOIN to %s() over the columns to its left is not supported",
+            source->name.text);
+    node->read.keeps_unmatched = source->join == AST_JOIN_LEFT;
+    node->conditions = conditions;
+    TRY(node_add_input(memory, node, *root));
+    *root = node;
+    return STATUS_OK;
+}
+
+/*
+ * Bind every source and every USING, so that the block has its fields. ON is left for
+ * bind_join_conditions(), because it may name the aliases of the result list.
+ */
+Status
+bind_from(QueryBlock *block, AstSources sources, LogicalNode **root)
+{
     if (sources.count > MAX_JOINED)
         return BIND_FAIL(block, sources.items[MAX_JOINED].offset, "at most %d tables in a join",
                          MAX_JOINED);
@@ -104,12 +126,12 @@ bind_from(QueryBlock *block, AstSources sources, LogicalNode **root)
         LogicalNode *node;
 
         TRY(bind_source(block, source, i, &node));
-        if (i > 0) {
-            TRY(bind_using(block, source, first, &conditions));
-            TRY_ALLOC(node, node_join(block->binder->memory, kinds[source->join], *root, node,
-                                      conditions));
+        if (i == 0) {
+            *root = node;
+            continue;
         }
-        *root = node;
+        TRY(bind_using(block, source, first, &conditions));
+        TRY(join_source(block, source, node, conditions, root));
     }
     return STATUS_OK;
 }

@@ -55,7 +55,7 @@ block_add_table(QueryBlock *block, const Definition *table, const char *alias, u
     if (!table->has_rowid)
         return STATUS_OK;
     field.name = "rowid";
-    field.is_rowid = true;
+    field.is_rowid = field.is_hidden = true;
     if (table->rowid_column != NO_COLUMN)
         column = (*scan)->columns.items[table->rowid_column];
     return block_add_column(block, column, &rowid, field);
@@ -82,8 +82,7 @@ bind_table(QueryBlock *block, const AstSource *source, TableSlot slot, uint32_t 
 
     TRY(block_add_table(block, slot.definition, source_alias(source), position, scan));
     TRY(binder_need_table(binder, slot, &(*scan)->scan.slot));
-    if (slot.position != SLOT_SYSTEM_VIEW)
-        (*scan)->scan.data = binder->request->catalog->entries[slot.position].data;
+    (*scan)->scan.data = binder->request->catalog->entries[slot.position].data;
     if (position == 0)
         block->first_scan = *scan;
     return STATUS_OK;
@@ -171,7 +170,6 @@ bind_named(QueryBlock *block, const AstSource *source, uint32_t position, Logica
     const PlanRequest *request = binder->request;
     AstObjectName name = source->name;
     const CatalogEntry *entry;
-    const Definition *system = NULL;
     BoundRelation relation;
     bool is_cte;
 
@@ -181,11 +179,11 @@ bind_named(QueryBlock *block, const AstSource *source, uint32_t position, Logica
     if (name.schema == AST_SCHEMA_ANY)
         name.schema = binder->schema;
     entry = catalog_find(request->catalog, name.schema, name.text);
-    if (entry == NULL && request->find_system_view != NULL)
-        system = request->find_system_view(request->find_argument, name);
-    if (system != NULL)
-        return bind_table(block, source, (TableSlot){system, .position = SLOT_SYSTEM_VIEW},
-                          position, root);
+    if (entry == NULL && request->bind_system_view != NULL) {
+        TRY(bind_system_view(block, source, name, position, root));
+        if (*root != NULL)
+            return STATUS_OK;
+    }
     if (entry == NULL && source->may_be_file)
         return bind_file(block, source, position, root);
     TRY(catalog_find_relation(request->catalog, name, &entry, binder->err));
@@ -266,8 +264,7 @@ bind_source_kind(QueryBlock *block, const AstSource *source, uint32_t position, 
     case AST_SOURCE_TABLE:
         return bind_named(block, source, position, root);
     case AST_SOURCE_FUNCTION:
-        return (name_equal(source->name.text, "read_csv") ? bind_file : bind_series)(
-            block, source, position, root);
+        return bind_table_function(block, source, position, root);
     case AST_SOURCE_JOIN:
         return bind_parenthesised(block, source, position, root);
     default:
@@ -287,7 +284,7 @@ bind_source(QueryBlock *block, const AstSource *source, uint32_t position, Logic
     for (uint32_t i = 0; i < source->column_aliases.count; i++, at++) {
         AstName alias = source->column_aliases.items[i];
 
-        if (at == block->nfields || block->fields[at].is_rowid)
+        if (at == block->nfields || block->fields[at].is_hidden)
             return BIND_FAIL(block, alias.offset, "%s has only %u columns", source->alias, i);
         block->fields[at].name = block->fields[at].title = alias.text;
     }

@@ -28,7 +28,7 @@ bind_star(QueryBlock *block, const AstResultColumn *star)
     for (const FromField *field = block->fields; field < block->fields + block->nfields; field++) {
         BoundOutput output = {field->unqualified, field->title, field->name, .alias = field->name};
 
-        if (field->is_rowid ||
+        if (field->is_hidden ||
             (star->star_table == NULL ? field->is_merged
                                       : !field_is_of_table(field, star->star_table)))
             continue;
@@ -58,7 +58,7 @@ bind_result_column(QueryBlock *block, const AstResultColumn *column)
     else
         TRY(bind_expr(block, column->expr, &output.operand));
     if (field != NULL)
-        output.name = field->is_series ? output.seen_as : field->title;
+        output.name = field->is_single_column ? output.seen_as : field->title;
     if (column->alias != NULL)
         output.name = output.seen_as = column->alias;
     return block_add_output(block, output, column->offset);
@@ -193,8 +193,8 @@ bind_clauses(QueryBlock *block, const AstTerm *term, AstOrder order, LogicalNode
         TRY(exprs_add(block->binder->memory, &clauses->results, block->outputs[i].operand.expr));
     block->allowed = ALLOW_ALIASES;
     TRY(bind_join_conditions(block, term->from, from, &clauses->where));
-    if (block->has_series && where != NULL)
-        TRY(series_read_bounds(block, term->from, &where));
+    if (block->has_single_column && where != NULL)
+        TRY(read_bounds_as_numbers(block, term->from, &where));
     TRY(bind_into(block, where, &clauses->where));
     for (uint32_t i = 0; i < term->group_by.count; i++)
         TRY(bind_group_key(block, term->group_by.items[i], i));
@@ -337,7 +337,7 @@ bind_term(QueryBlock *block, AstOrder order, BoundRelation *relation)
 
     if (term->values.nrows > 0)
         return bind_values(block, &term->values, relation);
-    TRY(series_move_to_from(memory, &term));
+    TRY(move_function_to_from(memory, &term));
     if (term->from.count > 0) {
         TRY(bind_from(block, term->from, &relation->root));
     } else {

@@ -59,6 +59,8 @@ typedef struct Binder {
 
     TableSlot *tables;
     uint32_t ntables;
+    const Source **listed_sources; /* those with a begin() or a notice */
+    uint32_t nlisted_sources;
     KnownFile *files;
     const char *notice;
     uint32_t nsources, nsubqueries, nvolatile, nlets;
@@ -78,12 +80,13 @@ typedef struct FromField {
     const char *group_alias; /* of the parentheses around its table, or NULL */
     AstSchema schema;        /* of its table or view; AST_SCHEMA_ANY if it is in none */
     Operand qualified;
-    Operand unqualified; /* differs after a RIGHT or FULL JOIN with USING */
-    uint32_t source;     /* its place in FROM */
-    uint32_t merged_by;  /* the first source whose USING made it stand for both sides; or 0 */
-    bool is_merged;      /* into an earlier field by USING, so it needs its table's name */
-    bool is_rowid;       /* hidden, and found only if no column is */
-    bool is_series;      /* answers to its table's name too */
+    Operand unqualified;   /* differs after a RIGHT or FULL JOIN with USING */
+    uint32_t source;       /* its place in FROM */
+    uint32_t merged_by;    /* the first source whose USING made it stand for both sides; or 0 */
+    bool is_merged;        /* into an earlier field by USING, so it needs its table's name */
+    bool is_hidden;        /* from * and from NATURAL, and found only if no other column is */
+    bool is_rowid;         /* hidden, and found by any name of a rowid */
+    bool is_single_column; /* of its table function, so it answers to the table's name too */
 } FromField;
 
 /* A subquery while it is being bound, and the outer values that it has asked for so far. */
@@ -120,7 +123,7 @@ typedef struct QueryBlock {
     FromField *fields;
     uint32_t nfields;
     Lookup fields_by_name;
-    bool has_series;
+    bool has_single_column;
     LogicalNode *first_scan;
 
     BoundOutput *outputs; /* over the fields, before any grouping */
@@ -203,14 +206,17 @@ Status block_add_table(QueryBlock *block, const Definition *table, const char *a
 Status block_add_column(QueryBlock *block, LogicalColumn *column, const ColumnDef *definition,
                         FromField field);
 
-/* bind_series.c */
-Status bind_series(QueryBlock *block, const AstSource *source, uint32_t position,
-                   LogicalNode **root);
-Status series_move_to_from(MemoryContext *memory, const AstTerm **term);
-Status series_read_bounds(QueryBlock *block, AstSources from, const AstExpr **where);
+/* bind_table_function.c */
+Status bind_table_function(QueryBlock *block, const AstSource *syntax, uint32_t position,
+                           LogicalNode **root);
+Status bind_file(QueryBlock *block, const AstSource *syntax, uint32_t position, LogicalNode **root);
+Status bind_system_view(QueryBlock *block, const AstSource *syntax, AstObjectName name,
+                        uint32_t position, LogicalNode **root);
 
-/* bind_file.c */
-Status bind_file(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root);
+/* single_column.c */
+bool is_single_column_function(const char *name);
+Status move_function_to_from(MemoryContext *memory, const AstTerm **term);
+Status read_bounds_as_numbers(QueryBlock *block, AstSources from, const AstExpr **where);
 
 /* bind_cte.c */
 Status cte_scope_open(Binder *binder, AstWith with, Surroundings *around);

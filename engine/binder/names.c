@@ -1,8 +1,9 @@
 /*
  * What a name in an expression means.
  *
- * In each block from the innermost outwards, SQLite tries the columns of FROM, then a rowid, then
- * the aliases of the result list. Only when all have failed is TRUE or FALSE a constant.
+ * In each block from the innermost outwards, SQLite tries the columns of FROM, then hidden ones and
+ * a rowid, then the aliases of the result list. Only when all have failed is TRUE or FALSE a
+ * constant.
  */
 #include "engine/binder/binder.h"
 
@@ -17,7 +18,7 @@ Status
 block_add_field(QueryBlock *block, FromField field)
 {
     field.unqualified = field.unqualified.expr != NULL ? field.unqualified : field.qualified;
-    block->has_series |= field.is_series;
+    block->has_single_column |= field.is_single_column;
     TRY_APPEND(block->fields, block->nfields, field, block->binder->memory);
     return STATUS_OK;
 }
@@ -97,7 +98,7 @@ match_add(NameMatch *match, const FromField *field)
 static void
 match_column(NameMatch *match, const FromField *field, const AstColumnName *name)
 {
-    if (field->is_rowid || !name_equal(field->name, name->name) || !fits_qualifier(field, name))
+    if (field->is_hidden || !name_equal(field->name, name->name) || !fits_qualifier(field, name))
         return;
     /* A subquery's columns are unique, so only USING can hide one behind another. */
     if (field->is_merged && (name->table == NULL || match->count > 0))
@@ -115,6 +116,22 @@ match_columns(NameMatch *match, const AstColumnName *name)
         match_column(match, &block->fields[scan.item], name);
 }
 
+/* In SQLite a hidden column makes another of its name ambiguous. Here the other one is meant. */
+static void
+match_hidden(NameMatch *match, const AstColumnName *name)
+{
+    const QueryBlock *block = match->block;
+
+    for (LookupScan scan = {.hash = name_hash(name->name)};
+         lookup_next(&block->fields_by_name, &scan);) {
+        const FromField *field = &block->fields[scan.item];
+
+        if (field->is_hidden && !field->is_rowid && name_equal(field->name, name->name) &&
+            fits_qualifier(field, name) && !field_is_of_table(field, name->name))
+            match_add(match, field);
+    }
+}
+
 static void
 match_fallbacks(NameMatch *match, const AstColumnName *name)
 {
@@ -122,6 +139,7 @@ match_fallbacks(NameMatch *match, const AstColumnName *name)
     const FromField *end = block->fields + block->nfields;
     uint32_t alias = NO_COLUMN;
 
+    match_hidden(match, name);
     if (name_is_rowid(name->name))
         for (const FromField *field = block->fields; field < end; field++)
             if (field->is_rowid && fits_qualifier(field, name))
@@ -134,10 +152,10 @@ match_fallbacks(NameMatch *match, const AstColumnName *name)
         *match = (NameMatch){match->block, .alias = &block->outputs[alias], .count = 1};
         return;
     }
-    if (!block->has_series)
+    if (!block->has_single_column)
         return;
     for (const FromField *field = block->fields; field < end; field++)
-        if (field->is_series && field_is_of_table(field, name->name) &&
+        if (field->is_single_column && field_is_of_table(field, name->name) &&
             (name->table == NULL || name_equal(name->table, name->name)))
             match_add(match, field);
 }
@@ -193,7 +211,7 @@ fail_unknown_name(QueryBlock *block, const AstExpr *syntax)
 
             if (name->table == NULL || field_is_of_table(field, name->table)) {
                 has_table = true;
-                if (!field->is_rowid)
+                if (!field->is_hidden)
                     suggestion_offer(&column, field->name);
             } else if (field->table != NULL) {
                 suggestion_offer(&table, field->table);

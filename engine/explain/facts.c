@@ -3,7 +3,6 @@
 
 #include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/window/window_function.h"
-#include "storage/formats/csv/csv.h"
 
 #include <inttypes.h>
 
@@ -100,7 +99,7 @@ static void
 write_filter(Rendering *rendering, const Plan *plan, const Expr *predicate)
 {
     const NodeStats *stats = stats_of(rendering, plan);
-    bool is_join = plan->kind == PLAN_JOIN;
+    bool is_join = plan->kind == PLAN_JOIN || plan->kind == PLAN_LATERAL;
 
     write_expr(rendering, is_join ? "Join Filter" : "Filter", predicate);
     if (stats != NULL && predicate != NULL)
@@ -124,6 +123,18 @@ write_join(Rendering *rendering, const JoinPlan *join)
 }
 
 static void
+write_source(Rendering *rendering, const SourcePlan *plan)
+{
+    if (plan->source->detail != NULL) {
+        buffer_add(&rendering->scratch, plan->source->detail);
+        write_scratch_line(rendering, plan->source->detail_name);
+    }
+    if (plan->plan.kind == PLAN_LATERAL)
+        write_list(rendering, "Arguments", plan->args, plan->nargs, print_expr);
+    write_filter(rendering, &plan->plan, plan->filter);
+}
+
+static void
 write_bounds(Rendering *rendering, const Expr *limit, const Expr *offset)
 {
     if (limit != NULL) {
@@ -144,11 +155,8 @@ write_orders(Rendering *rendering, const Plan *plan)
 
     if (plan->kind == PLAN_SCAN) {
         write_filter(rendering, plan, ((const ScanPlan *)plan)->filter);
-    } else if (plan->kind == PLAN_CSV_SCAN) {
-        const char *guesses = ((const CsvScanPlan *)plan)->source->guesses;
-
-        buffer_add(&rendering->scratch, guesses != NULL ? guesses : "");
-        write_scratch_line(rendering, "Dialect");
+    } else if (plan->kind == PLAN_SOURCE || plan->kind == PLAN_LATERAL) {
+        write_source(rendering, (const SourcePlan *)plan);
     } else if (plan->kind == PLAN_FILTER) {
         write_filter(rendering, plan, ((const FilterPlan *)plan)->predicate);
     } else if (plan->kind == PLAN_JOIN) {

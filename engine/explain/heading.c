@@ -5,8 +5,6 @@
  */
 #include "engine/explain/node_text.h"
 
-#include "storage/formats/csv/csv.h"
-
 #include <inttypes.h>
 
 /* The keys of the JSON form; a part that is NULL is left out. */
@@ -41,10 +39,25 @@ join_heading(const JoinPlan *join)
 }
 
 static Heading
-source_heading(const char *type, const char *key, const char *source, const char *alias)
+scan_heading(const char *type, const char *key, const char *source, const char *alias)
 {
     return (Heading){
         .type = type, .source_key = key, .source = source, .alias = alias, .is_shared = true};
+}
+
+static Heading
+source_heading(const SourcePlan *plan)
+{
+    const char *label = plan->source->methods->label;
+    Heading heading = scan_heading(label != NULL ? label : "Function Scan",
+                                   label != NULL ? "Relation Name|" : "Function Name|",
+                                   plan->source->name, plan->alias);
+
+    if (plan->plan.kind == PLAN_LATERAL) {
+        heading.type = plan->keeps_unmatched ? "Lateral Left Join" : "Lateral Join";
+        heading.is_shared = false;
+    }
+    return heading;
 }
 
 static Heading
@@ -55,15 +68,12 @@ plan_heading(const Plan *plan)
 
     switch (plan->kind) {
     case PLAN_SCAN:
-        return source_heading("Seq Scan", "Relation Name|", scan->table_name, scan->alias);
-    case PLAN_CSV_SCAN:
-        return source_heading("Foreign Scan", "Relation Name|",
-                              ((const CsvScanPlan *)plan)->source->files.paths[0], NULL);
-    case PLAN_SERIES:
-        return source_heading("Function Scan", "Function Name|", "generate_series",
-                              ((const SeriesPlan *)plan)->alias);
+        return scan_heading("Seq Scan", "Relation Name|", scan->table_name, scan->alias);
+    case PLAN_SOURCE:
+    case PLAN_LATERAL:
+        return source_heading((const SourcePlan *)plan);
     case PLAN_MATERIALIZE:
-        return source_heading("CTE Scan", "CTE Name|", ((const MaterializePlan *)plan)->name, NULL);
+        return scan_heading("CTE Scan", "CTE Name|", ((const MaterializePlan *)plan)->name, NULL);
     case PLAN_VALUES:
         return (Heading){.type = ((const ValuesPlan *)plan)->nrows > 1 ? "Values Scan" : "Result"};
     case PLAN_JOIN:

@@ -45,6 +45,8 @@ can_show_filter(const Plan *plan)
         plan = plan->inputs[0];
     if (plan->kind == PLAN_SCAN)
         return ((const ScanPlan *)plan)->filter == NULL;
+    if (plan->kind == PLAN_SOURCE)
+        return ((const SourcePlan *)plan)->filter == NULL;
     return plan->kind != PLAN_FILTER && plan->kind != PLAN_SORT && plan->kind != PLAN_LIMIT &&
            plan->kind != PLAN_GATHER;
 }

@@ -142,8 +142,8 @@ node_expr_list(const LogicalNode *node, uint32_t index)
         return node->conditions;
     is_first = index == node->columns.count + FIRST_LIST_OF_KIND;
     switch (node->kind) {
-    case NODE_SERIES:
-        return is_first ? node->series.arguments : (Exprs){0};
+    case NODE_SOURCE:
+        return is_first ? node->read.arguments : (Exprs){0};
     case NODE_WINDOW:
         return is_first ? node->window.partition : node->window.order.keys;
     case NODE_SORT:

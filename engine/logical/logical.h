@@ -95,10 +95,9 @@ typedef struct StoredResult {
 
 typedef enum NodeKind {
     NODE_SCAN,
-    NODE_FILE,
-    NODE_SERIES,
-    NODE_VALUES,     /* each column has one input for each row */
-    NODE_STORED,     /* reads a StoredResult */
+    NODE_SOURCE, /* reads a Source; if it has an input, once for each row, to which it is joined */
+    NODE_VALUES, /* each column has one input for each row */
+    NODE_STORED, /* reads a StoredResult */
     NODE_WORK_TABLE, /* reads the rows that a recursion is working on */
     NODE_FILTER,
     NODE_MAP,  /* adds computed columns to its input's */
@@ -130,10 +129,12 @@ struct LogicalNode {
             const Definition *definition;
             const Table *data; /* NULL for a system view */
         } scan;
-        const struct CsvInference *file;
         struct {
-            Exprs arguments; /* of generate_series(), two or three */
-        } series;
+            const Source *source;
+            Exprs arguments;
+            bool is_lateral;      /* the arguments name columns of its input */
+            bool keeps_unmatched; /* it is a LEFT JOIN, and `conditions` are its ON */
+        } read;
         struct {
             uint32_t nrows;
         } values;
@@ -178,6 +179,25 @@ marks_reserve(Marks *marks, uint32_t count)
 {
     marks->last += count;
     return marks->last - count + 1;
+}
+
+/* Whether it is a leaf that filters its own rows: the scan of a table or of a source. */
+static inline bool
+node_is_scan(const LogicalNode *node)
+{
+    return node->kind == NODE_SCAN || (node->kind == NODE_SOURCE && !node->read.is_lateral);
+}
+
+static inline bool
+node_is_lateral(const LogicalNode *node)
+{
+    return node->kind == NODE_SOURCE && node->read.is_lateral;
+}
+
+static inline bool
+node_reads_source(const LogicalNode *node, SourceTraits trait)
+{
+    return node->kind == NODE_SOURCE && source_is(node->read.source, trait);
 }
 
 static inline LogicalColumn *

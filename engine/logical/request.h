@@ -5,7 +5,6 @@
 #include "engine/logical/host_function.h"
 #include "exec/fast_path.h"
 #include "exec/plan.h"
-#include "storage/formats/csv/csv.h"
 
 typedef struct PlannerSettings {
     uint32_t max_workers; /* beside the caller; 0 plans serially */
@@ -21,9 +20,10 @@ typedef struct PlanRequest {
     uint32_t nparameters; /* that the statement binds */
     bool feeds_insert;    /* the root may be parallel, with no Gather on top */
 
-    /* Asked for a name that the catalogue lacks; returns NULL if it does too. May be NULL. */
-    const Definition *(*find_system_view)(void *argument, AstObjectName name);
-    void *find_argument;
+    /* Asked for a name that the catalogue lacks. *source is NULL if no system view has it. */
+    Status (*bind_system_view)(void *argument, AstObjectName name, MemoryContext *memory,
+                               const Source **source, AstSchema *schema);
+    void *view_argument;
 
     HostFunctions *host;
 
@@ -33,6 +33,9 @@ typedef struct PlanRequest {
     Cancel cancel;
 } PlanRequest;
 
+/* Add a statement's options to the request for a source, and what any source may need. */
+Status source_request_init(SourceRequest *source, const PlanRequest *request, AstOptions options);
+
 typedef struct ResultColumn {
     const char *name;          /* as sqlite3_column_name(); may repeat */
     const char *table_name;    /* as CREATE TABLE AS names it; unique among the columns */
@@ -41,12 +44,10 @@ typedef struct ResultColumn {
     bool keeps_numbers; /* CREATE TABLE AS does not convert them to the affinity */
 } ResultColumn;
 
-#define SLOT_SYSTEM_VIEW UINT32_MAX
-
 /* What the engine must put at one index of Query.tables. */
 typedef struct TableSlot {
     const Definition *definition;
-    uint32_t position; /* in the catalogue, or SLOT_SYSTEM_VIEW */
+    uint32_t position; /* in the catalogue */
     bool prewarm;      /* pg_prewarm() asks for all of it to be in memory */
 } TableSlot;
 
@@ -56,6 +57,9 @@ typedef struct PlannedSelect {
     const ResultColumn *columns;
     uint32_t ntables;
     const TableSlot *tables;
+    uint32_t nsources;
+    const Source *const *sources; /* among them all that have a begin() */
+
     bool reads_files;   /* its columns are those that the files had when it was made */
     bool is_volatile;   /* it calls a volatile function, or an aggregate of the host's */
     const char *notice; /* doubts about such a file that the user should hear of; or NULL */

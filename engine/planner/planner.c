@@ -40,6 +40,8 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     TRY(bind_select(&binder, (Surroundings){0}, select, &relation));
     *planned = (PlannedSelect){.ntables = binder.ntables,
                                .tables = binder.tables,
+                               .nsources = binder.nlisted_sources,
+                               .sources = binder.listed_sources,
                                .reads_files = binder.files != NULL,
                                .is_volatile = binder.nvolatile > 0,
                                .notice = binder.notice,
@@ -54,6 +56,35 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     TRY(optimise(&optimiser, &relation.root, false));
     TRY(lower_root(&lowering, relation.root, wanted, request->feeds_insert, &lowered));
     planned->root = lowered.plan;
+    return STATUS_OK;
+}
+
+Status
+plan_whole_source(MemoryContext *memory, const Source *source, bool is_parallel,
+                  PlannedSelect *planned)
+{
+    uint32_t ncolumns = source->ncolumns, *read;
+    const Source **sources;
+    ResultColumn *columns;
+    SourcePlan *plan;
+
+    TRY_NEW_DIRTY(read, ncolumns, memory);
+    TRY_NEW_DIRTY(columns, ncolumns, memory);
+    for (uint32_t i = 0; i < ncolumns; i++) {
+        const SourceColumn *column = &source->columns[i];
+
+        read[i] = i;
+        columns[i] = (ResultColumn){column->name, column->name, column->declared_type,
+                                    .affinity = column->affinity};
+    }
+    TRY_NEW(plan, memory);
+    *plan = (SourcePlan){{PLAN_SOURCE, .ncolumns = ncolumns, .parallel = is_parallel},
+                         .source = source,
+                         .nread = ncolumns,
+                         .read = read};
+    TRY_ALLOC(sources, context_copy(memory, &source, sizeof(const Source *)));
+    *planned = (PlannedSelect){&plan->plan,   ncolumns,           columns,
+                               .nsources = 1, .sources = sources, .nnodes = 1};
     return STATUS_OK;
 }
 

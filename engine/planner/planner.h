@@ -19,6 +19,10 @@
 Status plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *planned,
                    Error *err);
 
+/* Every row and column of a source that has no arguments, for an insert to read. */
+Status plan_whole_source(MemoryContext *memory, const Source *source, bool is_parallel,
+                         PlannedSelect *planned);
+
 /*
  * An expression over one row of `table`, or over no row if that is NULL, as CHECK and DEFAULT are.
  * LogicalColumn i of its input is column i of the data. Subqueries, aggregates and windows are

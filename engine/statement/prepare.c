@@ -9,6 +9,9 @@ statement_plan_query(Statement *statement, const Catalog *catalog, const AstSele
 {
     PlanRequest request = statement_plan_request(statement, catalog, statement->compiled.memory);
 
+    if (statement->input != NULL)
+        return plan_whole_source(request.memory, statement->input, false,
+                                 &statement->compiled.select);
     request.feeds_insert = feeds_insert;
     return plan_select(&request, select, &statement->compiled.select, err);
 }
@@ -89,7 +92,7 @@ unwrap_explain(Statement *statement, const AstExplain *syntax, Error *err)
 
 static Status
 prepare_in(Connection *connection, MemoryContext *memory, SqlText sql, const AstStatement *syntax,
-           Statement **prepared, Error *err)
+           const Source *input, Statement **prepared, Error *err)
 {
     Statement *statement;
     Catalog *catalog;
@@ -99,6 +102,7 @@ prepare_in(Connection *connection, MemoryContext *memory, SqlText sql, const Ast
     statement->memory = memory;
     TRY_ALLOC(statement->sql, context_copy_text(memory, sql.bytes, (size_t)sql.limit));
     statement->syntax = syntax;
+    statement->input = input;
     statement->nparameters = syntax->nparameters;
     statement->parameter_names = syntax->parameter_names;
     TRY_NEW_ARRAY(statement->bindings, syntax->nparameters, memory);
@@ -134,10 +138,18 @@ statement_prepare(Connection *connection, SqlText sql, Statement **statement, in
     Status status = parse_sql(memory, sql, &syntax, end, err);
 
     if (status == STATUS_OK && syntax != NULL)
-        status = prepare_in(connection, memory, (SqlText){sql.bytes, *end}, syntax, statement, err);
+        status = prepare_in(connection, memory, (SqlText){sql.bytes, *end}, syntax, NULL, statement,
+                            err);
     if (status == STATUS_ERROR)
         advice_add(sql, err);
     if (*statement == NULL)
         context_delete(memory);
     return status;
+}
+
+Status
+statement_prepare_load(Connection *connection, MemoryContext *memory, const AstStatement *syntax,
+                       const Source *input, Statement **statement, Error *err)
+{
+    return prepare_in(connection, memory, (SqlText){"", 0}, syntax, input, statement, err);
 }

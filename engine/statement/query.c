@@ -66,8 +66,8 @@ statement_plan_request(Statement *statement, const Catalog *catalog, MemoryConte
         .catalog = catalog,
         .settings = statement->connection->settings.planner,
         .nparameters = statement->nparameters,
-        .find_system_view = system_view_find,
-        .find_argument = statement->connection,
+        .bind_system_view = system_view_bind,
+        .view_argument = statement->connection,
         .host = &statement->compiled.host,
         .may_read_files = !statement->connection->database->is_restricted,
         .temp_directory = statement->connection->settings.temp_directory,
@@ -98,11 +98,7 @@ supply_tables(Statement *statement, Query *query)
     for (uint32_t i = 0; i < select->ntables; i++) {
         TableSlot slot = select->tables[i];
 
-        if (slot.position == SLOT_SYSTEM_VIEW)
-            TRY(system_view_fill(statement->connection, statement->run.snapshot, slot.definition,
-                                 query->memory, &tables[i]));
-        else
-            tables[i] = statement->run.snapshot->entries[slot.position].data;
+        tables[i] = statement->run.snapshot->entries[slot.position].data;
         if (slot.prewarm && table_store(tables[i]) != NULL &&
             (statement->explain == NULL || statement->explain->analyze))
             TRY(store_prewarm(tables[i]));
@@ -161,6 +157,12 @@ run_begin_query(Statement *statement, Error *err)
     TRY(context_defer(query->memory, pass_on_notice, statement));
     TRY(supply_parameters(statement, query));
     TRY(supply_tables(statement, query));
+    for (uint32_t i = 0; i < select->nsources; i++) {
+        const Source *source = select->sources[i];
+
+        if (source->methods->begin != NULL)
+            TRY(source->methods->begin(source, statement->run.snapshot, query->memory, err));
+    }
     if (statement->explain != NULL && statement->explain->analyze)
         TRY_NEW_ARRAY(query->stats, select->nnodes, query->memory);
     return query_begin(query, &statement->run.scope);

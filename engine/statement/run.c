@@ -54,9 +54,8 @@ run_explained(Statement *statement, Error *err)
     explain->root = statement->compiled.select.root;
     explain->nnodes = statement->compiled.select.nnodes;
     explain->operation = statement_kind(statement)->operation;
-    explain->target = statement->compiled.csv_target != NULL
-                          ? statement->syntax->copy.path.text
-                          : statement_written_object(statement).text;
+    explain->target = statement->compiled.writer != NULL ? statement->syntax->copy.path.text
+                                                         : statement_written_object(statement).text;
     explain->nworkers = statement->connection->settings.exec.max_workers;
     explain->planning_ns = statement->compiled.planning_ns;
     TRY(explain_render(explain, run->query.memory, &result));
@@ -156,7 +155,8 @@ find_if_needless(const Statement *statement, bool *is_needless, Error *err)
     return STATUS_OK;
 }
 
-/* OR FAIL is the one way for a statement that fails to keep what it had done. */
+/* OR FAIL is the one way for a statement that fails to keep what it had done; an import never does.
+ */
 static Status
 run_write(Statement *statement, Error *err)
 {
@@ -173,8 +173,8 @@ run_write(Statement *statement, Error *err)
     Status status = run_on_snapshot(statement, true, err);
 
     connection->is_in_write = false;
-    bool keep = status == STATUS_OK ||
-                (primary_code(status) == SHEAF_CONSTRAINT && run->failure == CONFLICT_FAIL);
+    bool keep = status == STATUS_OK || (primary_code(status) == SHEAF_CONSTRAINT &&
+                                        run->failure == CONFLICT_FAIL && statement->input == NULL);
 
     Status finished = finish_write(statement, keep, err);
 

@@ -43,7 +43,8 @@ typedef struct Compiled {
     HostFunctions host;
     PlannedSelect select; /* whose root is NULL if the statement has no query */
     struct Target *target;
-    struct CsvTarget *csv_target;
+    const struct FileWriterMethods *writer; /* of COPY TO, with what its bind() made */
+    void *writer_target;
     uint32_t ncolumns;
     OutputColumn *columns; /* they point into no definition, so they outlast a DROP */
 } Compiled;
@@ -85,7 +86,8 @@ struct sheaf_stmt {
     MemoryContext *memory;
     const char *sql;
     const AstStatement *syntax; /* without its EXPLAIN */
-    Explain *explain;           /* or NULL */
+    const Source *input; /* or NULL; an INSERT or CREATE TABLE loads it in place of a query */
+    Explain *explain;    /* or NULL */
     uint32_t nparameters;
     const char **parameter_names;
     Binding *bindings;
@@ -129,6 +131,11 @@ AstObjectName statement_written_object(const Statement *statement);
 /* *statement is NULL if the text has none. */
 Status statement_prepare(Connection *connection, SqlText sql, Statement **statement, int32_t *end,
                          Error *err);
+
+/* A statement without text that loads `input`. It goes with `memory`, and is not finalized. */
+Status statement_prepare_load(Connection *connection, MemoryContext *memory,
+                              const AstStatement *syntax, const Source *input,
+                              Statement **statement, Error *err);
 
 /* Plan again, as after a change that the running statement itself made to the schema. */
 Status statement_compile(Statement *statement, const Catalog *catalog, Error *err);

@@ -3,7 +3,7 @@
 
 /* SQLite lists the index behind each key, and scripts that count indexes expect them. */
 static Status
-list_key_indexes(const Definition *table, MemoryContext *memory, Table **rows)
+list_key_indexes(ViewRequest *request, const Definition *table)
 {
     uint32_t number = 0;
 
@@ -12,19 +12,22 @@ list_key_indexes(const Definition *table, MemoryContext *memory, Table **rows)
 
         if (definition_key_is_rowid(table, &table->keys[i]))
             continue;
-        TRY_ALLOC(name, context_printf(memory, "sqlite_autoindex_%s_%u", table->name, ++number));
+        TRY_ALLOC(name, context_printf(request->scratch, "sqlite_autoindex_%s_%u", table->name,
+                                       ++number));
         Value row[] = {value_from_string("index"), value_from_string(name),
                        value_from_string(table->name), value_integer(0), value_null()};
 
         if (table->has_rowid || !table->keys[i].primary)
-            TRY(table_append_row(rows, row));
+            TRY(view_add_row(request, row));
     }
     return STATUS_OK;
 }
 
 static Status
-list_schema(const Catalog *catalog, bool temporary, MemoryContext *memory, Table **rows)
+list_schema(ViewRequest *request, bool temporary)
 {
+    const Catalog *catalog = request->snapshot;
+
     for (uint32_t i = 0; i < catalog->nentries; i++) {
         const Definition *object = catalog->entries[i].definition;
         const Definition *table = object;
@@ -37,27 +40,27 @@ list_schema(const Catalog *catalog, bool temporary, MemoryContext *memory, Table
                        value_from_string(object->name), value_from_string(table->name),
                        value_integer(0), value_from_string(object->sql)};
 
-        TRY(table_append_row(rows, row));
+        TRY(view_add_row(request, row));
         if (object->kind == OBJECT_TABLE)
-            TRY(list_key_indexes(object, memory, rows));
+            TRY(list_key_indexes(request, object));
     }
     return STATUS_OK;
 }
 
 Status
-view_main_schema(const ViewRequest *request)
+view_main_schema(ViewRequest *request)
 {
-    return list_schema(request->snapshot, false, request->scratch, request->rows);
+    return list_schema(request, false);
 }
 
 Status
-view_temp_schema(const ViewRequest *request)
+view_temp_schema(ViewRequest *request)
 {
-    return list_schema(request->snapshot, true, request->scratch, request->rows);
+    return list_schema(request, true);
 }
 
 Status
-view_tables(const ViewRequest *request)
+view_tables(ViewRequest *request)
 {
     const Catalog *catalog = request->snapshot;
 
@@ -73,7 +76,7 @@ view_tables(const ViewRequest *request)
             table_is_damaged(data) ? value_null() : value_integer((int64_t)table_row_count(data)),
             value_integer((int64_t)table_size_bytes(data))};
 
-        TRY(table_append_row(request->rows, row));
+        TRY(view_add_row(request, row));
     }
     return STATUS_OK;
 }

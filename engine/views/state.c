@@ -16,7 +16,7 @@ count_of(uint64_t count)
 }
 
 Status
-view_settings(const ViewRequest *request)
+view_settings(ViewRequest *request)
 {
     for (uint32_t id = 0; id < NSETTINGS; id++) {
         SettingText text;
@@ -31,13 +31,13 @@ view_settings(const ViewRequest *request)
                        value_from_string(text.scope),
                        value_from_string(text.description)};
 
-        TRY(table_append_row(request->rows, row));
+        TRY(view_add_row(request, row));
     }
     return STATUS_OK;
 }
 
 Status
-view_contexts(const ViewRequest *request)
+view_contexts(ViewRequest *request)
 {
     static const char kinds[][12] = {
         [CONTEXT_ASET] = "aset", [CONTEXT_GENERATION] = "generation", [CONTEXT_BUMP] = "bump"};
@@ -65,13 +65,13 @@ view_contexts(const ViewRequest *request)
                        count_of(info->peak_bytes)};
 
         last_at_depth[info->depth] = i + 1;
-        TRY(table_append_row(request->rows, row));
+        TRY(view_add_row(request, row));
     }
     return STATUS_OK;
 }
 
 Status
-view_segments(const ViewRequest *request)
+view_segments(ViewRequest *request)
 {
     Dsm *dsm = request->connection->database->dsm;
     size_t capacity = dsm_list_segments(dsm, NULL, 0) + SPARE_ENTRIES;
@@ -89,13 +89,13 @@ view_segments(const ViewRequest *request)
                        count_of(info->nreferences),
                        info->owner[0] != '\0' ? value_from_string(info->owner) : value_null()};
 
-        TRY(table_append_row(request->rows, row));
+        TRY(view_add_row(request, row));
     }
     return STATUS_OK;
 }
 
 Status
-view_counters(const ViewRequest *request)
+view_counters(ViewRequest *request)
 {
     const StatementCounters *counters = &request->connection->counters;
     DsmUsage usage = dsm_usage(request->connection->database->dsm);
@@ -117,5 +117,5 @@ view_counters(const ViewRequest *request)
         count_of(dsm_config(request->connection->database->dsm).limit_bytes),
     };
 
-    return table_append_row(request->rows, row);
+    return view_add_row(request, row);
 }

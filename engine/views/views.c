@@ -1,14 +1,15 @@
-/* The list of system views, and their life as tables. */
+/* The list of system views, and the Source through which they are read. */
 #include "engine/views/views.h"
 
 #include <stdio.h>
 
+#define GUESSED_VIEW_ROWS 1000
 #define SCHEMA_COLUMNS "(type TEXT, name TEXT, tbl_name TEXT, rootpage INT, sql TEXT)"
 
 static const struct SystemView {
     const char *name;
     const char *columns;
-    Status (*fill)(const ViewRequest *request);
+    Status (*fill)(ViewRequest *request);
 } VIEWS[] = {
     {"sqlite_schema", SCHEMA_COLUMNS, view_main_schema},
     {"sqlite_master", SCHEMA_COLUMNS, view_main_schema},
@@ -49,10 +50,8 @@ define_view(Connection *connection, const struct SystemView *view, Definition **
 }
 
 const Definition *
-system_view_find(void *argument, AstObjectName name)
+system_view_find(Connection *connection, AstObjectName name)
 {
-    Connection *connection = argument;
-
     for (size_t i = 0; i < LENGTH_OF(VIEWS); i++) {
         Definition **cached = &connection->system_views[i];
 
@@ -67,21 +66,118 @@ system_view_find(void *argument, AstObjectName name)
     return NULL;
 }
 
-static void
-release_rows(void *table)
+Status
+view_add_row(ViewRequest *request, const Value *row)
 {
-    table_release(*(Table **)table);
+    for (uint32_t i = 0; i < request->ncolumns; i++) {
+        Value cell = row[i];
+
+        TRY(value_keep(&cell, request->scratch));
+        TRY_APPEND(request->cells, request->ncells, cell, request->scratch);
+    }
+    return STATUS_OK;
 }
 
-Status
-system_view_fill(Connection *connection, const Catalog *snapshot, const Definition *view,
-                 MemoryContext *memory, Table **table)
-{
-    uint32_t index = 0;
+typedef struct BoundView {
+    const struct SystemView *view;
+    ViewRequest rows; /* of the run at hand */
+} BoundView;
 
-    while (connection->system_views[index] != view)
-        index++;
-    TRY(table_create(connection->database->dsm, view->ncolumns, table));
-    TRY(context_defer(memory, release_rows, table));
-    return VIEWS[index].fill(&(ViewRequest){connection, snapshot, memory, table});
+typedef struct ViewCursor {
+    SourceCursor cursor;
+    uint32_t next_row;
+} ViewCursor;
+
+static Status
+view_begin(const Source *source, const void *catalog, MemoryContext *memory, Error *err)
+{
+    BoundView *bound = source->state;
+
+    (void)err;
+    bound->rows =
+        (ViewRequest){bound->rows.connection, catalog, memory, .ncolumns = source->ncolumns - 1};
+    return bound->view->fill(&bound->rows);
+}
+
+static Status
+view_start(SourceScan *scan, Error *err)
+{
+    const ViewRequest *rows = &((const BoundView *)scan->source->state)->rows;
+
+    (void)err;
+    scan->max_rows = rows->ncells / rows->ncolumns;
+    return STATUS_OK;
+}
+
+/* The column after the declared ones is the rowid. */
+static Status
+view_next(SourceCursor *cursor, Batch *batch, Error *err)
+{
+    const SourceScan *scan = cursor->scan;
+    const ViewRequest *rows = &((const BoundView *)scan->source->state)->rows;
+    uint32_t first = ((ViewCursor *)cursor)->next_row;
+
+    (void)err;
+    batch->nrows = (uint32_t)MIN(scan->max_rows - first, scan->vector_size);
+    for (uint32_t column = 0; column < batch->ncolumns; column++) {
+        VectorBuffer *buffer = &cursor->buffers[column];
+
+        if (!scan->is_wanted[column])
+            continue;
+        for (uint32_t i = 0; i < batch->nrows; i++)
+            buffer->values[i] = column < rows->ncolumns
+                                    ? rows->cells[(size_t)(first + i) * rows->ncolumns + column]
+                                    : value_integer(first + i + 1);
+        batch->columns[column] = vector_from_values(buffer->values, batch->nrows, buffer);
+    }
+    ((ViewCursor *)cursor)->next_row += batch->nrows;
+    cursor->is_done = batch->nrows == 0;
+    return STATUS_OK;
+}
+
+static const SourceMethods VIEW_SOURCE = {
+    .label = "Seq Scan",
+    .traits = SOURCE_REPEATABLE | SOURCE_CHEAP_TO_REPEAT,
+    .cursor_bytes = sizeof(ViewCursor),
+    .begin = view_begin,
+    .start = view_start,
+    .next = view_next,
+};
+
+Status
+system_view_bind(void *argument, AstObjectName name, MemoryContext *memory, const Source **bound,
+                 AstSchema *schema)
+{
+    Connection *connection = argument;
+    const Definition *view = system_view_find(connection, name);
+    SourceColumn *columns;
+    BoundView *state;
+    Source *source;
+
+    *bound = NULL;
+    if (view == NULL)
+        return STATUS_OK;
+    TRY_NEW(state, memory);
+    state->rows.connection = connection;
+    for (size_t i = 0; i < LENGTH_OF(VIEWS); i++)
+        if (connection->system_views[i] == view)
+            state->view = &VIEWS[i];
+    TRY_NEW_DIRTY(columns, view->ncolumns + 1, memory);
+    for (uint32_t i = 0; i < view->ncolumns; i++) {
+        const ColumnDef *column = &view->columns[i];
+        uint32_t type = column->affinity == AFFINITY_TEXT ? MAY_BE_TEXT : MAY_BE_INTEGER;
+
+        columns[i] =
+            (SourceColumn){column->name, type | MAY_BE_NULL, .declared_type = column->declared_type,
+                           .affinity = column->affinity};
+    }
+    columns[view->ncolumns] = (SourceColumn){"rowid", MAY_BE_INTEGER, SOURCE_COLUMN_ROWID,
+                                             "INTEGER", .affinity = AFFINITY_INTEGER};
+    TRY_NEW(source, memory);
+    *source =
+        (Source){&VIEW_SOURCE,      state, view->ncolumns + 1, columns, .nrows = GUESSED_VIEW_ROWS,
+                 .name = view->name};
+    *bound = source;
+    *schema = schema_of(view->temporary);
+    return STATUS_OK;
 }

@@ -1,31 +1,35 @@
 /*
  * The views that nobody created: those of the schema (schema.c) and those of the engine's own state
- * (state.c). To the planner each is a table, which is filled when a statement that reads it starts.
+ * (state.c). Each is a Source, whose rows are listed when a statement that reads it starts.
  */
 #pragma once
 
 #include "engine/connection.h"
-#include "storage/table/write/change.h"
+#include "storage/source/source.h"
 
-/* For PlanRequest, with the connection as its argument. NULL if there is none of that name. */
-const Definition *system_view_find(void *argument, AstObjectName name);
+/* NULL if there is none of that name. */
+const Definition *system_view_find(Connection *connection, AstObjectName name);
 
-/* Its rows as they are now. The table goes with `memory`. */
-Status system_view_fill(Connection *connection, const Catalog *snapshot, const Definition *view,
-                        MemoryContext *memory, Table **table);
+/* For PlanRequest, with the connection as its argument. */
+Status system_view_bind(void *argument, AstObjectName name, MemoryContext *memory,
+                        const Source **bound, AstSchema *schema);
 
 typedef struct ViewRequest {
     const Connection *connection;
     const Catalog *snapshot;
     MemoryContext *scratch; /* what is taken from it is not freed */
-    Table **rows;
+    uint32_t ncolumns, ncells;
+    Value *cells; /* row by row */
 } ViewRequest;
 
+/* The row's bytes are copied. */
+Status view_add_row(ViewRequest *request, const Value *row);
+
 /* Each appends the rows of one view. views.c declares their columns. */
-Status view_main_schema(const ViewRequest *request);
-Status view_temp_schema(const ViewRequest *request);
-Status view_tables(const ViewRequest *request);
-Status view_settings(const ViewRequest *request);
-Status view_contexts(const ViewRequest *request);
-Status view_segments(const ViewRequest *request);
-Status view_counters(const ViewRequest *request);
+Status view_main_schema(ViewRequest *request);
+Status view_temp_schema(ViewRequest *request);
+Status view_tables(ViewRequest *request);
+Status view_settings(ViewRequest *request);
+Status view_contexts(ViewRequest *request);
+Status view_segments(ViewRequest *request);
+Status view_counters(ViewRequest *request);

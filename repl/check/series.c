@@ -185,8 +185,7 @@ series_define(Reference *reference, const char *name, const char *alias)
     Buffer *declaration = &definition->declaration;
 
     definition->reference = reference;
-    buffer_put(declaration, "CREATE TABLE x(value, [series start] HIDDEN, [series stop] HIDDEN, "
-                            "[series step] HIDDEN");
+    buffer_put(declaration, "CREATE TABLE x(value, start HIDDEN, stop HIDDEN, step HIDDEN");
     if (alias) {
         buffer_put(declaration, ", ");
         buffer_quote(declaration, '"', alias, strlen(alias));

@@ -1,4 +1,4 @@
-/* The table of formats. */
+/* The table of the formats that a file may turn out to have, so that an error can name them. */
 #include "storage/formats/signature.h"
 
 #include "storage/formats/markup.h"
@@ -8,6 +8,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define START_BYTES 32
 
 #define SAVE_IT "save it as CSV first"
 #define UNPACK_IT "decompress it first"
@@ -107,24 +109,41 @@ signature_may_start_with(const char *text, size_t length)
     return length > 0 && (text[0] == '[' || text[0] == '{' || text[0] == '<');
 }
 
+/* Only a regular file is looked into, since reading a pipe would take the bytes away. */
+static size_t
+read_start(const char *path, char *start)
+{
+    struct stat status;
+    ssize_t length;
+    int fd;
+
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return 0;
+    fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return 0;
+    length = file_read_at(fd, start, START_BYTES, 0);
+    close(fd);
+    return (size_t)MAX(length, 0);
+}
+
+bool
+signature_file_starts_with(const char *path, const char *magic)
+{
+    char start[START_BYTES];
+
+    return has_magic(&(FileSignature){.magic = magic}, start, read_start(path, start));
+}
+
 Status
 signature_check_target(const char *path, Error *err)
 {
-    const FileSignature *format;
-    struct stat status;
-    char start[32];
+    char start[START_BYTES];
+    const FileSignature *format = signature_of_bytes(start, read_start(path, start));
 
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode)) {
-        int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-        ssize_t length = fd >= 0 ? file_read_at(fd, start, sizeof start, 0) : 0;
-
-        if (fd >= 0)
-            close(fd);
-        format = signature_of_bytes(start, (size_t)MAX(length, 0));
-        if (format != NULL && format->is_database)
-            return FAIL(err, STATUS_ERROR, "%.300s is %s, which COPY will not replace", path,
-                        format->name);
-    }
+    if (format != NULL && format->is_database)
+        return FAIL(err, STATUS_ERROR, "%.300s is %s, which COPY will not replace", path,
+                    format->name);
     format = signature_of_name(path);
     if (format != NULL)
         return FAIL(err, STATUS_ERROR,

@@ -20,5 +20,7 @@ const FileSignature *signature_of_text(const char *utf8, size_t length);
 /* Whether a file that starts with this text might be taken for one of the formats. */
 bool signature_may_start_with(const char *text, size_t length);
 
+bool signature_file_starts_with(const char *path, const char *magic);
+
 /* An error if writing CSV to `path` would belie its name, or replace a database. */
 Status signature_check_target(const char *path, Error *err);

@@ -3,7 +3,6 @@
 
 #include "engine/logical/condition.h"
 #include "engine/planner/estimate/sample.h"
-#include "storage/formats/csv/infer/infer.h"
 #include "storage/table/table.h"
 
 #include <math.h>
@@ -11,6 +10,7 @@
 /* For what cannot be known before the statement runs. */
 #define GUESSED_ROWS 1000
 #define GUESSED_MANY_ROWS 1e6
+#define GUESSED_LATERAL_ROWS 10
 #define GUESSED_WORK_TABLE_ROWS 10
 #define GUESSED_RANGE_SHARE 0.3
 #define GUESSED_MATCH_SHARE 0.2
@@ -34,18 +34,13 @@ constant_number(const Expr *expr, double *number)
     return isfinite(*number);
 }
 
+/* Too high a guess costs little, and lets a long scan of unknown length run in parallel. */
 static double
-series_rows(const LogicalNode *node)
+rows_of_one_scan(const LogicalNode *node)
 {
-    double start, stop, step = 1;
-
-    /* Too high a guess costs little, and lets a long series with a computed end run in parallel. */
-    if (!constant_number(node->series.arguments.items[0], &start) ||
-        !constant_number(node->series.arguments.items[1], &stop) ||
-        (node->series.arguments.count > 2 &&
-         !constant_number(node->series.arguments.items[2], &step)))
-        return GUESSED_MANY_ROWS;
-    return fmin((stop - start) / (fabs(step) < 1 ? 1 : step) + 1, 0x1p64);
+    if (node->read.source->nrows > 0)
+        return node->read.source->nrows;
+    return node->read.is_lateral ? GUESSED_LATERAL_ROWS : GUESSED_MANY_ROWS;
 }
 
 double
@@ -85,11 +80,9 @@ unclamped_rows(const LogicalNode *node)
 
     switch (node->kind) {
     case NODE_SCAN:
-        return node->scan.data != NULL ? (double)table_row_count(node->scan.data) : GUESSED_ROWS;
-    case NODE_FILE:
-        return (double)node->file->nrows;
-    case NODE_SERIES:
-        return series_rows(node);
+        return (double)table_row_count(node->scan.data);
+    case NODE_SOURCE:
+        return rows_of_one_scan(node) * (node->read.is_lateral ? node->inputs[0]->rows : 1);
     case NODE_VALUES:
         return node->values.nrows;
     case NODE_STORED:
@@ -139,6 +132,8 @@ estimate_most_rows(const LogicalNode *node)
     if (node->ninputs == 0)
         return estimate_largest_source(node);
     rows = estimate_most_rows(node->inputs[0]);
+    if (node_is_lateral(node))
+        return rows * rows_of_one_scan(node);
     for (uint32_t i = 1; i < node->ninputs; i++)
         rows = node->kind == NODE_JOIN ? rows * estimate_most_rows(node->inputs[i])
                                        : rows + estimate_most_rows(node->inputs[i]);
@@ -147,7 +142,7 @@ estimate_most_rows(const LogicalNode *node)
                : rows;
 }
 
-/* Only a table's own columns have estimates this early. */
+/* Only a scan's own columns have estimates this early. */
 static double
 early_selectivity(Exprs conditions)
 {
@@ -159,7 +154,7 @@ early_selectivity(Exprs conditions)
 
         if (condition->kind == EXPR_AND)
             share *= early_selectivity((Exprs){condition->args, condition->nargs});
-        else if (subject != NULL && subject->source->kind == NODE_SCAN)
+        else if (subject != NULL && node_is_scan(subject->source))
             share *= estimate_selectivity(condition);
     }
     return share;
@@ -181,7 +176,7 @@ static bool
 is_table_column(const LogicalColumn *column)
 {
     return column->source != NULL && column->source->kind == NODE_SCAN &&
-           column->source->scan.data != NULL && column->index != TABLE_COLUMN_ROWID;
+           column->index != TABLE_COLUMN_ROWID;
 }
 
 static double
@@ -192,6 +187,11 @@ column_distinct(const LogicalColumn *column)
 
     if (is_table_column(column))
         return (double)table_column_distinct(source->scan.data, column->index);
+    if (source->kind == NODE_SOURCE) {
+        double ndistinct = source->read.source->columns[column->index].ndistinct;
+
+        return ndistinct > 0 ? ndistinct : rows_of_one_scan(source);
+    }
     if (source->kind == NODE_STORED)
         return estimate_distinct(&source->stored->outputs.items[column->index]->expr);
     if (source->ninputs == 0)
@@ -227,6 +227,25 @@ estimate_distinct(const Expr *expr)
     return most;
 }
 
+/* False unless it is a column of integers whose least and greatest value are known. */
+static bool
+find_integer_range(const LogicalColumn *column, double *min, double *max)
+{
+    Domain domain;
+
+    if (column->source->kind == NODE_SOURCE) {
+        *min = column->source->read.source->columns[column->index].min;
+        *max = column->source->read.source->columns[column->index].max;
+        return *min < *max;
+    }
+    if (!is_table_column(column))
+        return false;
+    domain = table_column_domain(column->source->scan.data, column->index);
+    *min = (double)domain.min;
+    *max = (double)domain.max;
+    return (domain.types & ~(uint32_t)MAY_BE_NULL) == MAY_BE_INTEGER;
+}
+
 /* Interpolate between the least and the greatest value of a column of integers. */
 static double
 range_selectivity(const Expr *inequality)
@@ -234,16 +253,12 @@ range_selectivity(const Expr *inequality)
     const LogicalColumn *column = condition_subject(inequality);
     OrientedComparison range =
         comparison_seen_from(inequality, inequality->args[0] != column_expr(column));
-    double bound, below;
-    Domain domain;
+    double bound, below, min, max;
 
-    if (column == NULL || !is_table_column(column) || !constant_number(range.other, &bound))
+    if (column == NULL || !constant_number(range.other, &bound) ||
+        !find_integer_range(column, &min, &max))
         return GUESSED_RANGE_SHARE;
-    domain = table_column_domain(column->source->scan.data, column->index);
-    if ((domain.types & ~(uint32_t)MAY_BE_NULL) != MAY_BE_INTEGER)
-        return GUESSED_RANGE_SHARE;
-    below =
-        fmin(1, fmax(0, (bound - (double)domain.min + 0.5) / ((double)domain_span(domain) + 1)));
+    below = fmin(1, fmax(0, (bound - min + 0.5) / (max - min + 1)));
     return range.comparison <= COMPARE_LESS_EQUAL ? below : 1 - below;
 }
 

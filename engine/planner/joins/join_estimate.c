@@ -19,7 +19,7 @@ unfiltered_rows(const LogicalNode *node)
 {
     while (node->kind == NODE_FILTER || node->kind == NODE_MAP)
         node = node->inputs[0];
-    return node->kind == NODE_SCAN ? estimate_rows(node) : node->rows;
+    return node_is_scan(node) ? estimate_rows(node) : node->rows;
 }
 
 /*

@@ -195,6 +195,8 @@ output_list(Plan *plan)
     switch (plan->kind) {
     case PLAN_JOIN:
         return &((JoinPlan *)plan)->outputs;
+    case PLAN_LATERAL:
+        return &((SourcePlan *)plan)->outputs;
     case PLAN_SORT:
         return &((SortPlan *)plan)->outputs;
     default:

@@ -240,12 +240,17 @@ Status
 lower_node(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
 {
     static Status (*const lower_kind[])(Lowering *, const LogicalNode *, Lowered *) = {
-        [NODE_SCAN] = lower_scan,     [NODE_FILE] = lower_file,
-        [NODE_SERIES] = lower_series, [NODE_VALUES] = lower_values,
-        [NODE_STORED] = lower_stored, [NODE_WORK_TABLE] = lower_work_table,
-        [NODE_FILTER] = lower_filter, [NODE_MAP] = lower_map,
-        [NODE_JOIN] = lower_join,     [NODE_AGGREGATE] = lower_aggregate,
-        [NODE_WINDOW] = lower_window, [NODE_SORT] = lower_sort,
+        [NODE_SCAN] = lower_scan,
+        [NODE_SOURCE] = lower_source,
+        [NODE_VALUES] = lower_values,
+        [NODE_STORED] = lower_stored,
+        [NODE_WORK_TABLE] = lower_work_table,
+        [NODE_FILTER] = lower_filter,
+        [NODE_MAP] = lower_map,
+        [NODE_JOIN] = lower_join,
+        [NODE_AGGREGATE] = lower_aggregate,
+        [NODE_WINDOW] = lower_window,
+        [NODE_SORT] = lower_sort,
         [NODE_APPEND] = lower_append,
     };
 

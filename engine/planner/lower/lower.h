@@ -49,8 +49,7 @@ Status lower_input(Lowering *lowering, const LogicalNode *node, Exprs exprs, Low
 
 /* lower_scan.c */
 Status lower_scan(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
-Status lower_file(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
-Status lower_series(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
+Status lower_source(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
 Status lower_values(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
 Status lower_stored(Lowering *lowering, const LogicalNode *node, Lowered *lowered);
 Status lower_work_table(Lowering *lowering, const LogicalNode *node, Lowered *lowered);

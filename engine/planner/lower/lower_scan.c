@@ -1,7 +1,5 @@
-/* Lowering the leaves of a tree. */
+/* Lowering the leaves of a tree, and a source that is joined laterally. */
 #include "engine/planner/lower/lower.h"
-
-#include "storage/formats/csv/infer/infer.h"
 
 static Status
 list_indexes(Lowering *lowering, Columns columns, const uint32_t **indexes)
@@ -11,29 +9,34 @@ list_indexes(Lowering *lowering, Columns columns, const uint32_t **indexes)
     return list_positions(lowering, columns, indexes);
 }
 
+/* A scan reads the columns that are in use, and after them those that only its conditions name. */
+static Status
+list_read_columns(Lowering *lowering, const LogicalNode *node, Columns *used, Columns *read)
+{
+    TRY(add_used(lowering, node->columns, read));
+    used->count = read->count;
+    count_uses(node->conditions, 1);
+    set_positions(node->columns, used->count);
+    set_positions(*read, 0);
+    for (uint32_t i = 0; i < node->columns.count; i++) {
+        LogicalColumn *column = node->columns.items[i];
+
+        if (column->uses > 0 && column->position >= used->count)
+            TRY(columns_add(lowering->memory, read, column));
+    }
+    count_uses(node->conditions, -1);
+    used->items = read->items;
+    return STATUS_OK;
+}
+
 Status
 lower_scan(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
 {
     Columns read = {0};
     ScanPlan *scan;
 
-    TRY(add_used(lowering, node->columns, &read));
-    lowered->columns = read;
+    TRY(list_read_columns(lowering, node, &lowered->columns, &read));
     TRY_ALLOC(scan, plan_new(lowering, PLAN_SCAN, sizeof *scan, node->rows, lowered));
-
-    /* The scan reads the columns that it emits, and after them those that only its filter names. */
-    count_uses(node->conditions, 1);
-    set_positions(node->columns, read.count);
-    set_positions(read, 0);
-    for (uint32_t i = 0; i < node->columns.count; i++) {
-        LogicalColumn *column = node->columns.items[i];
-
-        if (column->uses > 0 && column->position >= scan->plan.ncolumns)
-            TRY(columns_add(lowering->memory, &read, column));
-    }
-    count_uses(node->conditions, -1);
-    lowered->columns.items = read.items;
-
     scan->table = node->scan.slot;
     scan->table_name = node->scan.definition->name;
     scan->alias = name_equal(node->name, scan->table_name) ? NULL : node->name;
@@ -44,29 +47,40 @@ lower_scan(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
 }
 
 Status
-lower_file(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
+lower_source(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
 {
-    CsvScanPlan *scan;
+    const Source *source = node->read.source;
+    bool is_lateral = node->read.is_lateral;
+    Columns used = {0}, read = {0};
+    Lowered input = {0};
+    SourcePlan *plan;
 
-    lowered->columns = node->columns;
-    TRY_ALLOC(scan, plan_new(lowering, PLAN_CSV_SCAN, sizeof *scan, node->rows, lowered));
-    scan->source = &node->file->source;
-    return STATUS_OK;
-}
-
-Status
-lower_series(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
-{
-    SeriesPlan *series;
-
-    lowered->columns = node->columns;
-    TRY_ALLOC(series, plan_new(lowering, PLAN_SERIES, sizeof *series, node->rows, lowered));
-    series->alias = name_equal(node->name, "generate_series") ? NULL : node->name;
-    TRY(lower_expr(lowering, node->series.arguments.items[0], &series->start));
-    TRY(lower_expr(lowering, node->series.arguments.items[1], &series->stop));
-    return lower_expr(lowering,
-                      node->series.arguments.count > 2 ? node->series.arguments.items[2] : NULL,
-                      &series->step);
+    if (is_lateral) {
+        count_uses(node->conditions, 1);
+        TRY(lower_input(lowering, node, node->read.arguments, &input));
+        count_uses(node->conditions, -1);
+        TRY(add_used(lowering, input.columns, &lowered->columns));
+    }
+    TRY(add_used(lowering, node->columns, &lowered->columns));
+    TRY(list_read_columns(lowering, node, &used, &read));
+    TRY_ALLOC(plan, plan_new(lowering, is_lateral ? PLAN_LATERAL : PLAN_SOURCE, sizeof *plan,
+                             node->rows, lowered));
+    lowering->planned->max_columns =
+        MAX(lowering->planned->max_columns, input.columns.count + read.count);
+    plan->source = source;
+    if (!source_is(source, SOURCE_READS_FILES) && !name_equal(node->name, source->name))
+        plan->alias = node->name;
+    plan->nread = read.count;
+    TRY(list_indexes(lowering, read, &plan->read));
+    set_positions(read, input.columns.count);
+    if (is_lateral) {
+        plan->keeps_unmatched = node->read.keeps_unmatched;
+        TRY(list_positions(lowering, lowered->columns, &plan->outputs));
+        TRY(plan_add_input(lowering, &plan->plan, input.plan));
+    }
+    plan->nargs = node->read.arguments.count;
+    TRY(lower_exprs(lowering, node->read.arguments, &plan->args));
+    return lower_conditions(lowering, node->conditions, &plan->filter);
 }
 
 Status

@@ -149,7 +149,8 @@ is_cheap_to_repeat(const LogicalNode *node, double kept_rows)
         return false;
     if (node->kind == NODE_MAP || node->kind == NODE_FILTER)
         return is_cheap_to_repeat(node->inputs[0], kept_rows);
-    return (node->kind == NODE_SCAN || node->kind == NODE_SERIES || node->kind == NODE_STORED) &&
+    return (node->kind == NODE_SCAN || node->kind == NODE_STORED ||
+            (node_is_scan(node) && node_reads_source(node, SOURCE_CHEAP_TO_REPEAT))) &&
            kept_rows >= estimate_rows(node) * MIN_REREAD_SHARE;
 }
 

@@ -7,7 +7,6 @@
 
 #define ROW_COST 0.01
 #define OPERATOR_COST 0.0025
-#define FIELD_COST 0.2 /* of parsing one */
 #define HASH_COST 0.03
 #define SORT_COST 0.1
 
@@ -42,10 +41,14 @@ shareable_work(const LogicalNode *node)
     case NODE_STORED:
         return (SharedWork){.streaming =
                                 estimate_rows(node) * (ROW_COST + own_expression_cost(node))};
-    case NODE_FILE:
-        return (SharedWork){.streaming = node->rows * (1 + node->columns.count) * FIELD_COST};
-    case NODE_SERIES:
-        return (SharedWork){.streaming = node->rows * ROW_COST};
+    case NODE_SOURCE:
+        /* The scans of a lateral source are shared only if the rows of its input are. */
+        if (node->read.is_lateral)
+            work = shareable_work(node->inputs[0]);
+        if (!node->read.is_lateral || work.streaming > 0)
+            work.streaming += estimate_rows(node) * (ROW_COST * (1 + node->read.source->row_work) +
+                                                     own_expression_cost(node));
+        return work;
     case NODE_VALUES:
     case NODE_WORK_TABLE:
     case NODE_LIMIT:

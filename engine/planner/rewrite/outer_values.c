@@ -6,7 +6,7 @@
 static bool
 can_be_copied(const LogicalNode *node)
 {
-    bool is_plain = node->kind == NODE_SCAN || node->kind == NODE_SERIES ||
+    bool is_plain = node->kind == NODE_SCAN || node_reads_source(node, SOURCE_REPEATABLE) ||
                     node->kind == NODE_VALUES || node->kind == NODE_STORED ||
                     node->kind == NODE_FILTER || node->kind == NODE_MAP ||
                     node->kind == NODE_JOIN || node->kind == NODE_APPEND;
@@ -73,9 +73,9 @@ copy_tree(MemoryContext *memory, const LogicalNode *node, LogicalNode **result)
     }
     if (node->kind == NODE_STORED)
         TRY_APPEND(node->stored->readers, node->stored->nreaders, copy, memory);
-    if (node->kind == NODE_SERIES) {
-        copy->series.arguments = (Exprs){0};
-        TRY(copy_exprs(memory, node->series.arguments, &copy->series.arguments));
+    if (node->kind == NODE_SOURCE) {
+        copy->read.arguments = (Exprs){0};
+        TRY(copy_exprs(memory, node->read.arguments, &copy->read.arguments));
     }
     return copy_exprs(memory, node->conditions, &copy->conditions);
 }
@@ -87,8 +87,13 @@ may_mix_numbers(const Expr *expr)
     const LogicalColumn *column = expr_is_local_column(expr) ? column_of(expr) : NULL;
     const Definition *table;
 
+    if (column != NULL && column->source->kind == NODE_SOURCE) {
+        const SourceColumn *described = &column->source->read.source->columns[column->index];
+
+        return described->affinity <= AFFINITY_BLOB && (described->types & MAY_BE_REAL) != 0;
+    }
     if (column == NULL || column->source->kind != NODE_SCAN)
-        return column == NULL || column->source->kind != NODE_SERIES;
+        return true;
     table = column->source->scan.definition;
     return column->index < table->ncolumns &&
            table->columns[column->index].affinity == AFFINITY_BLOB;

@@ -51,6 +51,8 @@ restate_column(void *state, const Expr *expr, const Expr **replacement)
     column = column_of(expr);
     if (node->kind == NODE_WINDOW) {
         restatement->is_blocked |= exprs_find(node->window.partition, expr) == NO_COLUMN;
+    } else if (node->kind == NODE_SOURCE) {
+        restatement->is_blocked |= column->source == node;
     } else if (column->source == node && node->kind == NODE_AGGREGATE && !column->is_key) {
         restatement->is_blocked = true;
     } else if (column->source == node && !restatement->is_blocked) {
@@ -70,6 +72,7 @@ may_try_to_pass(const LogicalNode *node, const Expr *condition)
     uint32_t traits = expr_traits(condition);
 
     switch (node->kind) {
+    case NODE_SOURCE:
     case NODE_MAP:
     case NODE_SORT:
     case NODE_WINDOW:
@@ -188,7 +191,7 @@ add_filter(Optimiser *optimiser, LogicalNode **node, Exprs conditions)
     if (conditions.count == 0)
         return STATUS_OK;
     TRY(estimate_conditions(optimiser->memory, *node, conditions, &rows));
-    if ((*node)->kind == NODE_SCAN)
+    if (node_is_scan(*node))
         (*node)->conditions = conditions;
     else
         TRY_ALLOC(*node, node_filter(optimiser->memory, *node, conditions));
@@ -233,12 +236,56 @@ push_into_joins(Optimiser *optimiser, LogicalNode **slot, Exprs conditions)
     return graph_plan(&graph, slot);
 }
 
+static bool
+names_columns_of(Optimiser *optimiser, const LogicalNode *node, LogicalNode *tree)
+{
+    uint32_t mark = marks_reserve(optimiser->marks, 1);
+
+    node_mark(tree, mark);
+    for (uint32_t i = 0; i < node_count_expr_lists(node); i++) {
+        Exprs exprs = node_expr_list(node, i);
+
+        for (uint32_t j = 0; j < exprs.count; j++)
+            if (expr_sources(exprs.items[j], mark) & 1)
+                return true;
+    }
+    return false;
+}
+
+/*
+ * In FROM a, b, f(a.x) WHERE b.k = f.value the binder puts f above the product of a and b. Moved
+ * down to the side that it needs, it can be joined to the other by a key.
+ */
+static void
+sink_lateral_source(Optimiser *optimiser, LogicalNode **slot)
+{
+    LogicalNode *node = *slot, *join;
+
+    if (!node_is_lateral(node) || (node_traits(node) & HAS_VOLATILE) != 0)
+        return;
+    join = node->inputs[0];
+    if (join->kind != NODE_JOIN || join->join.kind != JOIN_INNER || join->conditions.count > 0)
+        return;
+    for (uint32_t side = 0; side < 2; side++) {
+        if (names_columns_of(optimiser, node, join->inputs[1 - side]))
+            continue;
+        node->inputs[0] = join->inputs[side];
+        join->inputs[side] = node;
+        *slot = join;
+        sink_lateral_source(optimiser, &join->inputs[side]);
+        return;
+    }
+}
+
 Status
 push_down(Optimiser *optimiser, LogicalNode **slot, Exprs conditions)
 {
-    LogicalNode *node = *slot;
-    Exprs staying = node->ninputs == 0 ? conditions : (Exprs){0};
+    LogicalNode *node;
+    Exprs staying;
 
+    sink_lateral_source(optimiser, slot);
+    node = *slot;
+    staying = node->ninputs == 0 ? conditions : (Exprs){0};
     if (node->kind == NODE_FILTER || node->kind == NODE_JOIN)
         return push_into_joins(optimiser, slot, conditions);
     if (node->kind == NODE_STORED && !node->stored->is_optimised) {

@@ -24,13 +24,18 @@ nodes_alike(const LogicalNode *a, const LogicalNode *b)
     switch (a->kind) {
     case NODE_SCAN:
         return a->scan.slot == b->scan.slot;
+    case NODE_SOURCE:
+        return node_reads_source(a, SOURCE_REPEATABLE) &&
+               a->read.source->methods == b->read.source->methods &&
+               a->read.source->state == b->read.source->state &&
+               a->read.keeps_unmatched == b->read.keeps_unmatched;
     case NODE_STORED:
         return a->stored == b->stored;
     case NODE_JOIN:
         return a->join.kind == b->join.kind && a->join.null_aware == b->join.null_aware;
     default:
-        return a->kind == NODE_SERIES || a->kind == NODE_FILTER || a->kind == NODE_MAP ||
-               a->kind == NODE_AGGREGATE || a->kind == NODE_APPEND;
+        return a->kind == NODE_FILTER || a->kind == NODE_MAP || a->kind == NODE_AGGREGATE ||
+               a->kind == NODE_APPEND;
     }
 }
 

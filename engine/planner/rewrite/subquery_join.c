@@ -42,8 +42,8 @@
 /* Indexing a row, or looking it up, costs about as much as this many of a subplan's scans of it. */
 #define MIN_INDEXED_OUTER_ROWS 64
 
-/* A series this long is meant to be left early. */
-#define ENDLESS_SERIES_ROWS 1e9
+/* A source this long is meant to be left early. */
+#define ENDLESS_ROWS 1e9
 
 #define NEITHER_SIDE (-1)
 
@@ -350,8 +350,8 @@ may_be_endless(const LogicalNode *node)
     for (uint32_t i = 0; i < node->ninputs; i++)
         if (may_be_endless(node->inputs[i]))
             return true;
-    if (node->kind == NODE_SERIES)
-        return estimate_rows(node) >= ENDLESS_SERIES_ROWS;
+    if (node_reads_source(node, SOURCE_MAY_BE_ENDLESS))
+        return node->read.source->nrows >= ENDLESS_ROWS;
     return (node->kind == NODE_STORED ? node->stored->root : node)->kind == NODE_RECURSION;
 }
 

@@ -1,32 +1,32 @@
-/* COPY FROM is an insert whose query is a CSV scan; COPY TO writes out the rows of a query. */
+/* COPY FROM is an insert from a file's source; COPY TO hands a query's rows to a file's writer. */
+#include "engine/planner/planner.h"
 #include "engine/statement/write/target.h"
-#include "storage/formats/csv/writer.h"
+#include "exec/source/registry.h"
 
 static Status
-read_options(AstOptions syntax, CsvOptions *options, Error *err)
+choose_format(Statement *statement, const Catalog *catalog, SourceRequest *request,
+              const FileFormat **format, Error *err)
 {
-    for (uint32_t i = 0; i < syntax.count; i++) {
-        const AstOption *option = &syntax.items[i];
-        Status status = csv_option_set(options, option->name.text, option->value, err);
+    const AstCopy *copy = &statement->syntax->copy;
+    PlanRequest planning = statement_plan_request(statement, catalog, statement->compiled.memory);
 
-        if (status != STATUS_OK) {
-            err->offset = option->name.offset;
-            return status;
-        }
-    }
-    return STATUS_OK;
+    *request = (SourceRequest){.path = copy->path.text};
+    TRY(source_request_init(request, &planning, copy->options));
+
+    /* Under `restricted` the run is refused, and until then no file may be looked into. */
+    return file_format_choose(request, copy->is_from && planning.may_read_files, format, err);
 }
 
-/* The scan tests NOT NULL itself, because only it can say on which line. */
+/* A column that may not be NULL says so, since only the source can tell on which line it is. */
 static Status
-describe_fields(const AstCopy *copy, const Target *target, MemoryContext *memory, CsvSource *source,
-                Error *err)
+declare_columns(const AstCopy *copy, const Target *target, SourceRequest *request, Error *err)
 {
     const Definition *table = target->table;
-    CsvColumn *fields;
+    SourceColumn *columns;
 
-    source->ncolumns = copy->columns.count > 0 ? copy->columns.count : table->ncolumns;
-    TRY_NEW_ARRAY(fields, source->ncolumns, memory);
+    request->is_column_order_fixed = copy->columns.count > 0;
+    request->ncolumns = copy->columns.count > 0 ? copy->columns.count : table->ncolumns;
+    TRY_NEW_ARRAY(columns, request->ncolumns, request->memory);
     for (uint32_t i = 0; i < table->ncolumns; i++) {
         const ColumnDef *column = &table->columns[i];
         bool not_null = column->not_null && i != table->rowid_column &&
@@ -34,15 +34,19 @@ describe_fields(const AstCopy *copy, const Target *target, MemoryContext *memory
 
         if (target->sources[i] == NO_COLUMN)
             continue;
-        fields[target->sources[i]] = csv_column_declared(
-            column->name, column->affinity == AFFINITY_BLOB ? "" : column->declared_type, not_null);
+        columns[target->sources[i]] = (SourceColumn){
+            .name = column->name,
+            .types = not_null ? MAY_BE_ANY & ~MAY_BE_NULL : MAY_BE_ANY,
+            .declared_type = column->affinity == AFFINITY_BLOB ? "" : column->declared_type,
+            .affinity = column->affinity,
+        };
     }
     for (uint32_t i = 0; i < copy->columns.count; i++)
-        if (fields[i].name == NULL)
+        if (columns[i].name == NULL)
             return FAIL_AT(err, copy->columns.items[i].offset,
                            "column %s is listed twice, or is not a declared column",
                            copy->columns.items[i].text);
-    source->columns = fields;
+    request->columns = columns;
     return STATUS_OK;
 }
 
@@ -50,8 +54,10 @@ static Status
 compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *copy, Error *err)
 {
     Compiled *compiled = &statement->compiled;
-    CsvSource *source;
-    CsvScanPlan *scan;
+    bool has_workers = statement->connection->settings.planner.max_workers > 0;
+    const FileFormat *format;
+    SourceRequest request;
+    Source *source;
 
     TRY(target_open(statement, catalog, copy->table, err));
     Target *target = compiled->target;
@@ -60,23 +66,18 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
     TRY(target_bind_rules(target, &statement->compiled.host, compiled->memory, catalog, false,
                           err));
     target->in_bulk = target_takes_batches(target);
+    TRY(choose_format(statement, catalog, &request, &format, err));
+    TRY(declare_columns(copy, target, &request, err));
+    TRY(source_bind(format->source, &request, &source, err));
+    if (source->ncolumns != request.ncolumns)
+        return FAIL_AT(err, copy->path.offset, "the file has %u columns, but %u are to be filled",
+                       source->ncolumns, request.ncolumns);
     for (uint32_t i = 0; i < target->width; i++)
-        target->is_converted[i] = target->sources[i] != NO_COLUMN; /* by the scan */
-    TRY_NEW(source, compiled->memory);
-    source->files = (InputFiles){&copy->path.text, .count = 1};
-    source->match_header = copy->columns.count == 0;
-    TRY(read_options(copy->options, &source->options, err));
-    source->may_have_titles = source->options.header == CSV_HEADER_YES;
-    TRY(describe_fields(copy, target, compiled->memory, source, err));
-    TRY_NEW(scan, compiled->memory);
-    scan->source = source;
-    scan->plan = (Plan){
-        .kind = PLAN_CSV_SCAN,
-        .ncolumns = source->ncolumns,
-        .parallel = target->in_bulk && statement->connection->settings.planner.max_workers > 0,
-    };
-    compiled->select = (PlannedSelect){.root = &scan->plan, .nnodes = 1};
-    return STATUS_OK;
+        if (target->sources[i] != NO_COLUMN)
+            target->is_converted[i] =
+                source->columns[target->sources[i]].affinity == target_affinity(target, i);
+    return plan_whole_source(compiled->memory, source, target->in_bulk && has_workers,
+                             &compiled->select);
 }
 
 /* SELECT columns FROM table. */
@@ -106,20 +107,29 @@ copy_compile(Statement *statement, const Catalog *catalog, Error *err)
     const AstCopy *copy = &statement->syntax->copy;
     Compiled *compiled = &statement->compiled;
     AstSelect *select = copy->select;
-    const char **names;
+    const FileFormat *format;
+    SourceRequest request;
+    SourceColumn *columns;
 
     if (copy->is_from)
         return compile_copy_from(statement, catalog, copy, err);
     if (select == NULL)
         TRY(build_query(copy, compiled->memory, &select));
     TRY(statement_plan_query(statement, catalog, select, false, err));
-    TRY_NEW_ARRAY(names, compiled->select.ncolumns, compiled->memory);
-    for (uint32_t i = 0; i < compiled->select.ncolumns; i++)
-        names[i] = compiled->select.columns[i].name;
-    TRY_NEW(compiled->csv_target, compiled->memory);
-    *compiled->csv_target =
-        (CsvTarget){.path = copy->path.text, .ncolumns = compiled->select.ncolumns, .names = names};
-    return read_options(copy->options, &compiled->csv_target->options, err);
+    TRY(choose_format(statement, catalog, &request, &format, err));
+    if (format->writer == NULL)
+        return FAIL_AT(err, copy->path.offset, "COPY TO cannot write the format %s", format->name);
+    request.ncolumns = compiled->select.ncolumns;
+    TRY_NEW_DIRTY(columns, request.ncolumns, compiled->memory);
+    for (uint32_t i = 0; i < request.ncolumns; i++) {
+        const ResultColumn *column = &compiled->select.columns[i];
+
+        columns[i] =
+            (SourceColumn){column->name, MAY_BE_ANY, .declared_type = column->declared_type};
+    }
+    request.columns = columns;
+    compiled->writer = format->writer;
+    return format->writer->bind(&request, &compiled->writer_target, err);
 }
 
 /* After a failure the query's memory takes the unfinished file with it, and the old one stays. */
@@ -128,24 +138,25 @@ run_copy_to(Statement *statement, Error *err)
 {
     Run *run = &statement->run;
     MemoryContext *memory;
-    CsvWriter *writer;
+    const FileWriterMethods *methods = statement->compiled.writer;
+    void *writer;
     int64_t nrows = 0;
 
     TRY_ALLOC(memory, context_create(run->query.memory, CONTEXT_ASET, "COPY TO"));
     TRY(stream_open(&run->scope, statement->compiled.select.root, run->query.memory, &run->stream,
                     err));
-    TRY(csv_writer_open(statement->compiled.csv_target, query_cancel(&run->query), memory, &writer,
-                        err));
+    TRY(methods->open(statement->compiled.writer_target, query_cancel(&run->query), memory, &writer,
+                      err));
     for (;;) {
         const Batch *batch;
 
         TRY(stream_next(run->stream, &batch, err));
         if (batch == NULL)
             break;
-        TRY(csv_writer_add(writer, batch, err));
+        TRY(methods->add(writer, batch, err));
         nrows += batch->nrows;
     }
-    TRY(csv_writer_commit(writer, err));
+    TRY(methods->commit(writer, err));
     context_delete(memory);
     stream_close(run->stream);
     run->stream = NULL;

@@ -32,16 +32,16 @@ create_compile(Statement *statement, const Catalog *catalog, Error *err)
 {
     const AstCreate *create = &statement->syntax->create;
 
-    if (create->kind != OBJECT_TABLE || create->select == NULL ||
+    if (create->kind != OBJECT_TABLE || (create->select == NULL && statement->input == NULL) ||
         create_is_needless(create, catalog))
         return STATUS_OK;
     return statement_plan_query(statement, catalog, create->select, true, err);
 }
 
-/* Each column gets the shortest type name that keeps its affinity. */
+/* Each column gets the shortest type name that keeps its affinity, unless it `keeps_types`. */
 static Status
-declare_query_columns(const char *name, const PlannedSelect *select, MemoryContext *memory,
-                      const char **sql)
+declare_query_columns(const char *name, const PlannedSelect *select, bool keeps_types,
+                      MemoryContext *memory, const char **sql)
 {
     static const char TYPES[][6] = {[AFFINITY_TEXT] = " TEXT",
                                     [AFFINITY_NUMERIC] = " NUM",
@@ -54,9 +54,12 @@ declare_query_columns(const char *name, const PlannedSelect *select, MemoryConte
     buffer_add(&text, name);
     for (uint32_t i = 0; i < select->ncolumns; i++) {
         TRY_ALLOC(name, schema_quote(memory, select->columns[i].table_name, false));
-        buffer_add(&text, i == 0 ? "(" : ",");
+        buffer_add(&text, i == 0 ? "(" : keeps_types ? ", " : ",");
         buffer_add(&text, name);
-        buffer_add(&text, TYPES[select->columns[i].affinity]);
+        if (!keeps_types)
+            buffer_add(&text, TYPES[select->columns[i].affinity]);
+        else if (select->columns[i].declared_type[0] != '\0')
+            buffer_printf(&text, " %s", select->columns[i].declared_type);
     }
     buffer_add(&text, ")");
     *sql = text.bytes;
@@ -71,7 +74,7 @@ create_from_query(Statement *statement, DefinitionSource *source, Error *err)
     Target *target;
 
     TRY(declare_query_columns(statement->syntax->create.name.text, &statement->compiled.select,
-                              run->query.memory, &source->sql));
+                              statement->input != NULL, run->query.memory, &source->sql));
     TRY(schema_add(statement, source, &entry, err));
     TRY(target_create(run->query.memory, run->changed, entry, &target));
     TRY(target_assign_list(target, (AstNames){0}, err));

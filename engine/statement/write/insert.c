@@ -44,10 +44,14 @@ insert_compile(Statement *statement, const Catalog *catalog, Error *err)
 
     target->conflict = insert->conflict;
     target->skip_duplicates = insert->skip_duplicates;
-    if (insert->select != NULL)
+    if (insert->select != NULL || statement->input != NULL)
         TRY(target_assign_list(target, insert->columns, err));
     TRY(target_bind_rules(target, &statement->compiled.host, compiled->memory, catalog, false,
                           err));
+    if (statement->input != NULL) {
+        target->in_bulk = target_takes_batches(target);
+        return statement_plan_query(statement, catalog, NULL, target->in_bulk, err);
+    }
     if (insert->select == NULL)
         return STATUS_OK;
     const AstValues *values = bare_values(insert->select);

@@ -273,3 +273,22 @@ csv_read_column(CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector)
     *vector = vector_from_values(buffer->values, reader->nrows, buffer);
     return CSV_FINE;
 }
+
+CsvFault
+csv_skip_column(CsvColumnReader *reader)
+{
+    for (uint32_t row = 0; row < reader->nrows; row++) {
+        CsvField field;
+        Status status;
+
+        if (LIKELY(reader->text[reader->starts[reader->firsts[row]]] != '"'))
+            continue;
+        field = field_of_row(reader, row);
+        status = csv_unquote(&field, reader->memory);
+        if (status != STATUS_OK) {
+            reader->nrows = row;
+            return status == STATUS_MISMATCH ? CSV_AFTER_QUOTE : CSV_NO_MEMORY;
+        }
+    }
+    return CSV_FINE;
+}

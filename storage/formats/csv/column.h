@@ -20,3 +20,6 @@ typedef struct CsvColumnReader {
 } CsvColumnReader;
 
 CsvFault csv_read_column(CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector);
+
+/* For a column that nobody wants. Its quotes are still checked: a stray one can swallow rows. */
+CsvFault csv_skip_column(CsvColumnReader *reader);

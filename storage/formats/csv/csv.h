@@ -5,7 +5,7 @@
  * a time, after dialect.c has looked at its start. Then each worker lists the fields of its chunk
  * (records.c), checks the shape of each record (reader.c), and converts a column at a time
  * (column.c, by the rules in field.c). Where no table declares the columns, infer/ first reads the
- * file in the same way to find them.
+ * file in the same way to find them. source/ offers all this to the engine as a FileFormat.
  */
 #pragma once
 
@@ -65,7 +65,7 @@ typedef struct CsvColumn {
 /* The column for one that was declared so in CREATE TABLE. */
 CsvColumn csv_column_declared(const char *name, const char *declared_type, bool not_null);
 
-/* What a PLAN_CSV_SCAN reads. It emits every column, with its affinity applied. */
+/* What a scan reads. It emits each column with its affinity applied. */
 typedef struct CsvSource {
     InputFiles files;
     CsvOptions options;

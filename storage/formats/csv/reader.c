@@ -350,7 +350,10 @@ csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
         reader.column = &source->columns[target];
         reader.starts = parser->records.starts + i;
         reader.is_last = i == source->ncolumns - 1;
-        fault = csv_read_column(&reader, &parser->buffers[target], &batch->columns[target]);
+        if (parser->is_wanted != NULL && !parser->is_wanted[target])
+            fault = csv_skip_column(&reader);
+        else
+            fault = csv_read_column(&reader, &parser->buffers[target], &batch->columns[target]);
         if (fault != CSV_FINE)
             found = (FieldFault){
                 fault, csv_field_at(reader.text, &reader.starts[reader.firsts[reader.nrows]], true),

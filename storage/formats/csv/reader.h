@@ -26,6 +26,7 @@ void csv_file_close(CsvFile *file);
 typedef struct CsvParser {
     const CsvFile *file; /* of the chunk */
     bool fast_paths;
+    const bool *is_wanted; /* for each column, whether to convert it; NULL for all */
     CsvChunk chunk;
     uint32_t offset; /* of the next record */
     CsvRecords records;

@@ -16,8 +16,8 @@ typedef struct CsvRequest {
 } CsvRequest;
 
 typedef struct CsvInference {
-    CsvSource source; /* for a CsvScanPlan; its columns have a name, an affinity and a type_name */
-    uint64_t nrows;   /* an estimate */
+    CsvSource source;   /* its columns have a name, an affinity and a type_name */
+    uint64_t nrows;     /* an estimate */
     const char *notice; /* of the guesses that may be wrong; or NULL */
 } CsvInference;
 

@@ -1,59 +1,33 @@
-/* Binding generate_series(): in FROM, alone in a select list, and its bounds in WHERE. */
+/*
+ * What is particular to a table function with the trait SOURCE_SINGLE_COLUMN, as generate_series()
+ * has. It gives numbers in one column, `value`. As in PostgreSQL, it may stand alone in a select
+ * list, and its column answers to the alias (names.c). As in SQLite, bounds on it are numbers.
+ */
 #include "engine/binder/binder.h"
 
-Status
-bind_series(QueryBlock *block, const AstSource *source, uint32_t position, LogicalNode **root)
-{
-    Binder *binder = block->binder;
-    FromField field = {"value",
-                       "value",
-                       source_alias(source),
-                       .schema = AST_SCHEMA_MAIN,
-                       .source = position,
-                       .is_series = true};
-    uint32_t clock = binder->clock;
-    LogicalColumn *column;
+#include "exec/source/registry.h"
 
-    if (name_starts_with(source->name.text, "json") ||
-        name_starts_with(source->name.text, "pragma_"))
-        return BIND_FAIL(block, source->offset, "the table function %s() is not supported",
-                         source->name.text);
-    if (!name_equal(source->name.text, "generate_series"))
-        return BIND_FAIL(block, source->offset, "no such table function: %s", source->name.text);
-    if (source->args.count < 1 || source->args.count > 3 || source->options.count > 0)
-        return BIND_FAIL(block, source->offset,
-                         "generate_series() takes a start, a stop and perhaps a step");
-    TRY_ALLOC(*root, node_leaf(binder->memory, NODE_SERIES));
-    (*root)->name = field.table;
-    for (uint32_t i = 0; i < source->args.count; i++)
-        TRY(bind_into(block, source->args.items[i], &(*root)->series.arguments));
-    if (source->args.count == 1)
-        TRY(exprs_add(binder->memory, &(*root)->series.arguments,
-                      expr_constant(binder->memory, value_integer(UINT32_MAX))));
-    if (block->last_use > clock)
-        return BIND_FAIL(
-            block, source->offset,
-            "generate_series() over the columns of another table in FROM is not supported");
-    TRY_ALLOC(column, column_new(binder->memory, *root, field.name));
-    column->table = field.table;
-    field.qualified = (Operand){&column->expr, AFFINITY_BLOB, .strength = COLLATION_OF_COLUMN,
-                                .types = MAY_BE_INTEGER};
-    return block_add_field(block, field);
+bool
+is_single_column_function(const char *name)
+{
+    const SourceMethods *methods = table_function_find(name);
+
+    return methods != NULL && (methods->traits & SOURCE_SINGLE_COLUMN) != 0;
 }
 
 static bool
-selects_series(const AstTerm *term)
+selects_function(const AstTerm *term)
 {
     const AstExpr *expr = term->columns.items[0].expr;
 
     return term->from.count == 0 && term->columns.count == 1 && expr != NULL &&
-           expr->kind == AST_CALL && name_equal(expr->call->name, "generate_series") &&
+           expr->kind == AST_CALL && is_single_column_function(expr->call->name) &&
            expr->call->over == NULL && expr->call->filter == NULL;
 }
 
 /* SELECT generate_series(1, 9) is SELECT value AS generate_series FROM generate_series(1, 9). */
 Status
-series_move_to_from(MemoryContext *memory, const AstTerm **term)
+move_function_to_from(MemoryContext *memory, const AstTerm **term)
 {
     struct {
         AstTerm term;
@@ -63,7 +37,7 @@ series_move_to_from(MemoryContext *memory, const AstTerm **term)
     } * moved;
     const AstExpr *call = (*term)->columns.items[0].expr;
 
-    if (!selects_series(*term))
+    if (!selects_function(*term))
         return STATUS_OK;
     TRY_NEW(moved, memory);
     moved->value = (AstExpr){AST_COLUMN, call->offset, .column.name = "value"};
@@ -73,7 +47,8 @@ series_move_to_from(MemoryContext *memory, const AstTerm **term)
                                 .args = {call->args, call->nargs}};
     moved->column = (*term)->columns.items[0];
     moved->column.expr = &moved->value;
-    moved->column.alias = moved->column.alias != NULL ? moved->column.alias : "generate_series";
+    if (moved->column.alias == NULL)
+        moved->column.alias = table_function_find(call->call->name)->name;
     moved->term = **term;
     moved->term.from = (AstSources){&moved->source, 1};
     moved->term.columns.items = &moved->column;
@@ -83,12 +58,13 @@ series_move_to_from(MemoryContext *memory, const AstTerm **term)
 
 /* Whether it is the bare column of a series whose rows no outer join pads with NULLs. */
 static bool
-is_series_column(QueryBlock *block, AstSources from, const AstExpr *syntax)
+is_function_column(QueryBlock *block, AstSources from, const AstExpr *syntax)
 {
     const FromField *field =
         syntax->kind == AST_COLUMN ? block_find_field(block, &syntax->column) : NULL;
 
-    if (field == NULL || !field->is_series || from.items[field->source].kind != AST_SOURCE_FUNCTION)
+    if (field == NULL || !field->is_single_column ||
+        from.items[field->source].kind != AST_SOURCE_FUNCTION)
         return false;
     for (uint32_t i = field->source + 1; i < from.count; i++)
         if (keeps_right_rows(from.items[i].join))
@@ -126,7 +102,7 @@ bounded_operand(QueryBlock *block, AstSources from, const AstExpr *condition)
     for (uint32_t i = 0; i < condition->nargs; i++)
         if ((int)i != at && !is_constant(condition->args[i]))
             return -1;
-    return is_series_column(block, from, condition->args[at]) ? at : -1;
+    return is_function_column(block, from, condition->args[at]) ? at : -1;
 }
 
 /*
@@ -134,7 +110,7 @@ bounded_operand(QueryBlock *block, AstSources from, const AstExpr *condition)
  * hands the bounds in WHERE to the series, which reads them as numbers.
  */
 Status
-series_read_bounds(QueryBlock *block, AstSources from, const AstExpr **where)
+read_bounds_as_numbers(QueryBlock *block, AstSources from, const AstExpr **where)
 {
     MemoryContext *memory = block->binder->memory;
     const AstExpr *condition = *where;
@@ -149,7 +125,7 @@ series_read_bounds(QueryBlock *block, AstSources from, const AstExpr **where)
         AstExpr *cast;
 
         if (condition->kind == AST_AND) {
-            TRY(series_read_bounds(block, from, &operand));
+            TRY(read_bounds_as_numbers(block, from, &operand));
         } else if ((int)i != column &&
                    (operand->kind != AST_LITERAL || value_has_bytes(operand->literal))) {
             TRY_ALLOC(cast, ast_new_expr(memory, AST_CAST, operand->offset, 1));

@@ -1,0 +1,18 @@
+/* An Arrow stream as a Source. It is read once, on the calling thread. */
+#pragma once
+
+#include "engine/arrow/reader.h"
+#include "storage/source/source.h"
+
+typedef struct ArrowInput {
+    Source source;
+    ArrowArrayStream *stream;
+    ArrowSchema schema;
+    ArrowReader *readers; /* one a column */
+    bool has_started;
+    int64_t nrows; /* read so far */
+} ArrowInput;
+
+/* The schema is released with `memory`. The stream stays the caller's to release. */
+Status arrow_input_open(ArrowArrayStream *stream, MemoryContext *memory, ArrowInput **opened,
+                        Error *err);

@@ -1,0 +1,217 @@
+/* Binding what FROM reads through a Source: a table function, a file or a system view. */
+#include "engine/binder/binder.h"
+
+#include "exec/source/registry.h"
+
+/* A file is examined once a statement, however often it is named; a pipe could not be twice. */
+struct KnownFile {
+    KnownFile *next;
+    const SourceMethods *methods;
+    const char *path;
+    AstOptions options;
+    const Source *source;
+};
+
+static Status
+add_source_field(QueryBlock *block, LogicalNode *node, uint32_t index, FromField field)
+{
+    const Source *source = node->read.source;
+    const SourceColumn *described = &source->columns[index];
+    bool is_declared = described->declared_type != NULL;
+    ColumnDef definition = {.declared_type = is_declared ? described->declared_type : "",
+                            .affinity = described->affinity};
+    LogicalColumn *column;
+
+    TRY_ALLOC(column, column_new(block->binder->memory, node, described->name));
+    column->table = field.table = node->name;
+    field.name = described->name;
+    field.is_rowid = described->role == SOURCE_COLUMN_ROWID;
+    field.is_hidden = described->role != SOURCE_COLUMN_VISIBLE;
+    field.is_single_column = !field.is_hidden && source_is(source, SOURCE_SINGLE_COLUMN);
+    TRY(block_add_column(block, column, &definition, field));
+    if (!is_declared) {
+        FromField *added = &block->fields[block->nfields - 1];
+
+        added->qualified.types = added->unqualified.types = described->types & ~MAY_BE_NULL;
+    }
+    return STATUS_OK;
+}
+
+/* List the source for the statement, once, and pass its notice on. */
+static Status
+binder_need_source(Binder *binder, const Source *source)
+{
+    const char *notice = source->notice;
+
+    if (source->methods->begin == NULL && notice == NULL)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < binder->nlisted_sources; i++)
+        if (binder->listed_sources[i] == source)
+            return STATUS_OK;
+    TRY_APPEND(binder->listed_sources, binder->nlisted_sources, source, binder->memory);
+    if (notice != NULL && binder->notice != NULL)
+        TRY_ALLOC(notice, context_printf(binder->memory, "%s\n%s", binder->notice, notice));
+    if (notice != NULL)
+        binder->notice = notice;
+    return STATUS_OK;
+}
+
+/* `field` has the table's name, its schema and its place in FROM. */
+static Status
+block_add_source(QueryBlock *block, const Source *source, FromField field, LogicalNode **root)
+{
+    TRY(binder_need_source(block->binder, source));
+    TRY_ALLOC(*root, node_leaf(block->binder->memory, NODE_SOURCE));
+    (*root)->name = field.table;
+    (*root)->read.source = source;
+    for (uint32_t i = 0; i < source->ncolumns; i++)
+        TRY(add_source_field(block, *root, i, field));
+    return STATUS_OK;
+}
+
+/* An error that the source gives no place for is at the call. */
+static Status
+bind_call_of(Binder *binder, const SourceMethods *methods, const AstSource *syntax,
+             SourceRequest *request, const Source **bound)
+{
+    Source *source;
+
+    TRY(source_request_init(request, binder->request, syntax->options));
+    binder->err->offset = syntax->offset;
+    TRY(source_bind(methods, request, &source, binder->err));
+    binder->err->offset = NO_OFFSET;
+    *bound = source;
+    return STATUS_OK;
+}
+
+/* Without an alias, data/weather.csv.gz answers to "weather". */
+static const char *
+file_stem(MemoryContext *memory, const char *path)
+{
+    const char *slash = strrchr(path, '/'), *name = slash != NULL ? slash + 1 : path;
+
+    return context_copy_text(memory, name, strcspn(name, "."));
+}
+
+static Status
+bind_path(QueryBlock *block, const AstSource *syntax, KnownFile named, uint32_t position,
+          LogicalNode **root)
+{
+    Binder *binder = block->binder;
+    FromField field = {.table = syntax->alias, .source = position};
+    KnownFile *file;
+
+    for (file = binder->files; file != NULL; file = file->next)
+        if (file->methods == named.methods && strcmp(file->path, named.path) == 0 &&
+            file->options.items == syntax->options.items)
+            break;
+    if (file == NULL) {
+        named.next = binder->files;
+        named.options = syntax->options;
+        TRY(bind_call_of(binder, named.methods, syntax, &(SourceRequest){.path = named.path},
+                         &named.source));
+        TRY_ALLOC(file, context_copy(binder->memory, &named, sizeof named));
+        binder->files = file;
+    }
+    if (field.table == NULL)
+        TRY_ALLOC(field.table, file_stem(binder->memory, named.path));
+    return block_add_source(block, file->source, field, root);
+}
+
+static Status
+check_may_read_files(QueryBlock *block, const AstSource *syntax)
+{
+    if (block->binder->request->may_read_files)
+        return STATUS_OK;
+    return BIND_FAIL(block, syntax->offset,
+                     "statements cannot touch files, because restricted is on");
+}
+
+/* FROM 'name'. */
+Status
+bind_file(QueryBlock *block, const AstSource *syntax, uint32_t position, LogicalNode **root)
+{
+    SourceRequest request = {block->binder->memory, .path = syntax->name.text};
+    const FileFormat *format;
+
+    TRY(check_may_read_files(block, syntax));
+    TRY(file_format_choose(&request, true, &format, block->binder->err));
+    return bind_path(block, syntax, (KnownFile){.methods = format->source, .path = request.path},
+                     position, root);
+}
+
+/* FROM read_x('name', option => value). */
+static Status
+bind_reader(QueryBlock *block, const AstSource *syntax, const SourceMethods *methods,
+            uint32_t position, LogicalNode **root)
+{
+    const AstExpr *argument = syntax->args.count == 1 ? syntax->args.items[0] : NULL;
+    KnownFile named = {.methods = methods};
+
+    TRY(check_may_read_files(block, syntax));
+    if (argument == NULL || argument->kind != AST_LITERAL || argument->literal.type != TYPE_TEXT)
+        return BIND_FAIL(block, syntax->offset,
+                         "%s() takes a file's name in quotes, then options such as header => false",
+                         methods->name);
+    TRY_ALLOC(named.path, context_copy_text(block->binder->memory, argument->literal.bytes,
+                                            argument->literal.length));
+    return bind_path(block, syntax, named, position, root);
+}
+
+/* The call is lateral if its arguments name an earlier item of FROM; bind_from() then joins it. */
+Status
+bind_table_function(QueryBlock *block, const AstSource *syntax, uint32_t position,
+                    LogicalNode **root)
+{
+    Binder *binder = block->binder;
+    const char *name = syntax->name.text;
+    const SourceMethods *methods = table_function_find(name);
+    FromField field = {
+        .table = source_alias(syntax), .schema = AST_SCHEMA_MAIN, .source = position};
+    uint32_t clock = binder->clock;
+    Exprs arguments = {0};
+    const Source *source;
+    Value *constants;
+
+    if (methods == NULL && (name_starts_with(name, "json") || name_starts_with(name, "pragma_")))
+        return BIND_FAIL(block, syntax->offset, "the table function %s() is not supported", name);
+    if (methods == NULL)
+        return BIND_FAIL(block, syntax->offset, "no such table function: %s", name);
+    if (methods->traits & SOURCE_READS_FILES)
+        return bind_reader(block, syntax, methods, position, root);
+    TRY_NEW_DIRTY(constants, syntax->args.count, binder->memory);
+    for (uint32_t i = 0; i < syntax->args.count; i++) {
+        TRY(bind_into(block, syntax->args.items[i], &arguments));
+        constants[i] =
+            arguments.items[i]->kind == EXPR_CONSTANT ? arguments.items[i]->constant : value_null();
+    }
+    TRY(bind_call_of(binder, methods, syntax,
+                     &(SourceRequest){.nargs = arguments.count, .args = constants}, &source));
+    TRY(block_add_source(block, source, field, root));
+    (*root)->read.arguments = arguments;
+    (*root)->read.is_lateral = block->last_use > clock;
+    return STATUS_OK;
+}
+
+/* *root stays NULL if there is no system view of this name. Each has one Source a statement. */
+Status
+bind_system_view(QueryBlock *block, const AstSource *syntax, AstObjectName name, uint32_t position,
+                 LogicalNode **root)
+{
+    Binder *binder = block->binder;
+    FromField field = {.table = source_alias(syntax), .source = position};
+    const Source *source;
+
+    *root = NULL;
+    TRY(binder->request->bind_system_view(binder->request->view_argument, name, binder->memory,
+                                          &source, &field.schema));
+    if (source == NULL)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < binder->nlisted_sources; i++) {
+        const Source *earlier = binder->listed_sources[i];
+
+        if (earlier->methods == source->methods && strcmp(earlier->name, source->name) == 0)
+            source = earlier;
+    }
+    return block_add_source(block, source, field, root);
+}

@@ -1,0 +1,145 @@
+/* Calling a source's methods, and answering what it asks of the query that it runs in. */
+#include "exec/source/calls.h"
+
+static void
+add_notice(const SourceScan *scan, const char *notice)
+{
+    query_add_notice(((const Operator *)scan->owner)->query, notice);
+}
+
+static void
+narrow_to_integers(ValueRange *range, int64_t min, int64_t max)
+{
+    if (range->low.type == TYPE_NULL ||
+        value_compare(value_integer(min), range->low, COLLATE_BINARY) > 0) {
+        range->low = value_integer(min);
+        range->low_is_open = false;
+    }
+    if (range->high.type == TYPE_NULL ||
+        value_compare(value_integer(max), range->high, COLLATE_BINARY) < 0) {
+        range->high = value_integer(max);
+        range->high_is_open = false;
+    }
+}
+
+static ValueRange
+find_range(const SourceScan *scan, uint32_t column)
+{
+    const SourceOperator *self = scan->owner;
+    const uint32_t *read = source_plan(&self->op)->read;
+    ValueRange range = {.low = value_null(), .high = value_null()};
+
+    for (uint32_t i = 0; i < self->conditions.count; i++) {
+        const Condition *condition = &self->conditions.items[i];
+
+        if (condition->kind == CONDITION_RANGE && read[condition->columns[0]] == column)
+            range = condition->range;
+    }
+
+    /* A run-time filter says nothing of values that are not integers. */
+    if (!domain_within(scan->domains[column], MAY_BE_INTEGER))
+        return range;
+    for (const RuntimeFilter *filter = self->runtime_filters; filter != NULL;
+         filter = filter->next) {
+        int64_t min, max;
+
+        if (read[filter->column] == column && runtime_filter_range(filter, &min, &max))
+            narrow_to_integers(&range, min, max);
+    }
+    return range;
+}
+
+Status
+source_operator_init(SourceOperator *self)
+{
+    const SourcePlan *plan = source_plan(&self->op);
+    const Source *source = plan->source;
+    const Query *query = self->op.query;
+    Domain *domains;
+    bool *is_wanted;
+
+    TRY_NEW_ARRAY(is_wanted, source->ncolumns, self->op.memory);
+    for (uint32_t i = 0; i < plan->nread; i++)
+        is_wanted[plan->read[i]] = true;
+    TRY_NEW_DIRTY(domains, source->ncolumns, self->op.memory);
+    for (uint32_t i = 0; i < source->ncolumns; i++)
+        domains[i] = domain_of_types(source->columns[i].types);
+    self->blank = (SourceScan){
+        .source = source,
+        .nargs = plan->nargs,
+        .is_wanted = is_wanted,
+        .vector_size = query->settings.vector_size,
+        .morsel_size = query->settings.morsel_size,
+        .max_threads = query->settings.max_workers + 1,
+        .use_kernels =
+            source_is(source, SOURCE_READS_FILES) && query_takes_path(query, FAST_CSV_KERNELS),
+        .cancel = query_cancel(query),
+        .domains = domains,
+        .max_rows = UNKNOWN_ROWS,
+        .nmorsels = 1,
+        .owner = self,
+        .add_notice = add_notice,
+        .find_range = find_range,
+    };
+    return STATUS_OK;
+}
+
+Status
+source_start(const SourceOperator *self, const Value *args, MemoryContext *memory,
+             SourceScan **scan, Error *err)
+{
+    const Source *source = self->blank.source;
+    const SourceMethods *methods = source->methods;
+
+    TRY_ALLOC(*scan, context_alloc_zero(memory, MAX(methods->scan_bytes, sizeof **scan)));
+    **scan = self->blank;
+    (*scan)->memory = memory;
+    (*scan)->args = args;
+    TRY_ALLOC((*scan)->domains,
+              context_copy(memory, self->blank.domains, source->ncolumns * sizeof(Domain)));
+    return methods->start != NULL ? methods->start(*scan, err) : STATUS_OK;
+}
+
+Status
+source_output_init(SourceOutput *output, const Operator *op, uint32_t max_rows,
+                   MemoryContext *memory)
+{
+    const SourcePlan *plan = source_plan(op);
+
+    output->batch.ncolumns = plan->source->ncolumns;
+    TRY_NEW_ARRAY(output->batch.columns, plan->source->ncolumns, memory);
+    if (plan->source->methods->open != NULL)
+        return STATUS_OK;
+    TRY_NEW_ARRAY(output->buffers, plan->source->ncolumns, memory);
+    for (uint32_t i = 0; i < plan->nread; i++)
+        TRY(vector_buffer_init(&output->buffers[plan->read[i]], max_rows, memory));
+    return STATUS_OK;
+}
+
+Status
+source_open(SourceScan *scan, const SourceOutput *output, MemoryContext *memory,
+            SourceCursor **cursor, Error *err)
+{
+    const SourceMethods *methods = scan->source->methods;
+
+    TRY_ALLOC(*cursor, context_alloc_zero(memory, MAX(methods->cursor_bytes, sizeof **cursor)));
+    **cursor = (SourceCursor){scan, memory, output->buffers, .is_done = scan->nmorsels == 0};
+    return methods->open != NULL ? methods->open(*cursor, err) : STATUS_OK;
+}
+
+Status
+source_next(SourceCursor *cursor, SourceOutput *output, Error *err)
+{
+    output->batch.nrows = 0;
+    if (cursor->is_done)
+        return STATUS_OK;
+    return cursor->scan->source->methods->next(cursor, &output->batch, err);
+}
+
+Status
+source_finish(SourceScan *scan, Error *err)
+{
+    const SourceMethods *methods = scan->source->methods;
+
+    return methods->finish != NULL ? methods->finish(scan, err) : STATUS_OK;
+}

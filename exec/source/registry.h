@@ -1,0 +1,14 @@
+/* The table functions and the file formats that there are, and how a statement picks among them. */
+#pragma once
+
+#include "storage/formats/format.h"
+
+/* By its name in any case, the read_x() of each format included; or NULL. */
+const SourceMethods *table_function_find(const char *name);
+
+/*
+ * The format of the request's file: the one that the option FORMAT names, or else the one that its
+ * first bytes or its name tell, or else CSV. What is about to be written is not looked into.
+ */
+Status file_format_choose(const SourceRequest *request, bool is_read, const FileFormat **format,
+                          Error *err);

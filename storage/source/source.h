@@ -1,0 +1,193 @@
+/*
+ * Sources: the one way in for rows that are not in a table. A file, a table function, a system view
+ * and an Arrow stream each supply a SourceMethods, and the planner and the executor know no more.
+ *
+ * The life of a source:
+ *
+ *   bind     When a statement is prepared. Checks the arguments, and describes the rows.
+ *   begin    On the calling thread, each time that the statement starts to run. Takes a snapshot.
+ *   start    Once a scan, with the values of the arguments. Says how many morsels there are.
+ *   open     On each thread that takes part in the scan.
+ *   next     On those threads, side by side, until it says that it is done.
+ *   finish   On one thread, when every cursor is done.
+ *
+ * One run may hold many scans: in FROM t, generate_series(1, t.n) there is one for each row of t.
+ * There is nothing to close, since a source gives its files and locks to context_defer().
+ *
+ * A source never has to filter. The operators in exec/source/ do that, and source_range() only
+ * tells it what it may skip. These types lie in storage/ so that a file format needs nothing above.
+ */
+#pragma once
+
+#include "storage/cancel.h"
+#include "storage/column/range.h"
+#include "storage/vector/domain.h"
+
+#define UNKNOWN_ROWS UINT64_MAX
+
+/*
+ * For a source that cannot count its morsels, or could have any number. Those of a compound's 500
+ * terms add up, and the sum must fit in the 33 bits that an aggregate's positions have for it.
+ */
+#define MANY_MORSELS ((uint64_t)1 << 24)
+
+typedef struct SourceMethods SourceMethods;
+
+/* ---- When planning ---- */
+
+typedef enum SourceColumnRole {
+    SOURCE_COLUMN_VISIBLE,
+    SOURCE_COLUMN_HIDDEN, /* left out of *, as the arguments of SQLite's table functions are */
+    SOURCE_COLUMN_ROWID,
+} SourceColumnRole;
+
+typedef struct SourceColumn {
+    const char *name;
+    uint32_t types; /* a TypeSet, which is a promise */
+    SourceColumnRole role;
+    const char *declared_type; /* or NULL */
+    Affinity affinity;         /* which the values have had applied */
+
+    /* Estimates, on which no answer depends. Each is 0 if it is not known. */
+    double ndistinct;
+    double min, max; /* of a column of integers */
+} SourceColumn;
+
+/* NAME => value in a call, or NAME value in COPY. A bare name has the value NULL. */
+typedef struct SourceOption {
+    const char *name;
+    Value value;
+    int32_t offset; /* in the SQL, for an error's */
+} SourceOption;
+
+typedef struct SourceRequest {
+    MemoryContext *memory; /* lasts as long as the Source */
+    uint32_t nargs;
+    const Value *args; /* one that is not a constant is NULL here */
+    uint32_t noptions;
+    const SourceOption *options;
+
+    /* For a file. */
+    const char *path; /* NULL is standard input, or standard output */
+    const char *temp_directory;
+    Cancel cancel;
+
+    /* The columns that COPY FROM must fill, or that COPY TO writes; none otherwise. */
+    uint32_t ncolumns;
+    const SourceColumn *columns;
+    bool is_column_order_fixed; /* the statement lists them, so the file's own names do not count */
+} SourceRequest;
+
+/* What bind() found out. It belongs to one prepared statement. */
+typedef struct Source {
+    const SourceMethods *methods;
+    void *state; /* the source's own; equal methods, state and arguments mean equal rows */
+    uint32_t ncolumns;
+    const SourceColumn *columns;
+    double nrows;       /* an estimate; 0 if there is none */
+    double row_work;    /* what a row costs beyond one from a table, in such rows */
+    const char *notice; /* doubts that the user should hear of; or NULL */
+
+    /* For EXPLAIN. */
+    const char *name;                 /* what is read; it starts as the methods' name */
+    const char *detail_name, *detail; /* a line beneath the heading; or NULL */
+} Source;
+
+/* ---- When running ---- */
+
+/* What the threads of a scan share. A source extends it by starting its own struct with it. */
+typedef struct SourceScan {
+    /* Set before start(). */
+    const Source *source;
+    MemoryContext *memory;
+    uint32_t nargs;
+    const Value *args;
+    const bool *is_wanted; /* for each column; next() need not fill the others */
+    uint32_t vector_size, morsel_size, max_threads;
+    bool use_kernels; /* fast paths are on, so a file's reader may use its own */
+    Cancel cancel;    /* for a long wait or loop; the driver looks between batches */
+
+    /* What start() may change. */
+    Domain *domains;   /* for each column; they start as wide as its types */
+    uint64_t max_rows; /* a promise; it starts as UNKNOWN_ROWS */
+    uint64_t nmorsels; /* it starts as 1, and then a single cursor is opened */
+
+    /* The operator's, for the two functions below. */
+    void *owner;
+    void (*add_notice)(const struct SourceScan *scan, const char *notice);
+    ValueRange (*find_range)(const struct SourceScan *scan, uint32_t column);
+} SourceScan;
+
+/* One thread's part of a scan, which a source extends in the same way. */
+typedef struct SourceCursor {
+    SourceScan *scan;
+    MemoryContext *memory;
+    VectorBuffer *buffers; /* room for each wanted column, unless the source has an open() */
+
+    /* Set by next(). */
+    bool is_done;   /* this batch, which may be empty, is the thread's last */
+    float progress; /* the share of the scan that is done, if MANY_MORSELS cannot tell it */
+} SourceCursor;
+
+/* Tell the user something when the statement ends. Any thread may call it. */
+static inline void
+source_add_notice(const SourceScan *scan, const char *notice)
+{
+    scan->add_notice(scan, notice);
+}
+
+/*
+ * The values of a column that the filter and the run-time filters can still pass. If the range has
+ * a bound, rows outside it may be skipped. It can shrink as the scan runs. Any thread may ask.
+ */
+static inline ValueRange
+source_range(const SourceScan *scan, uint32_t column)
+{
+    return scan->find_range(scan, column);
+}
+
+/* ---- The methods ---- */
+
+typedef enum SourceTraits {
+    SOURCE_REPEATABLE = 1 << 0,      /* a second scan in the same run gives the same rows */
+    SOURCE_CHEAP_TO_REPEAT = 1 << 1, /* and costs less than storing them would */
+    SOURCE_MAY_BE_ENDLESS = 1 << 2,  /* with very many rows, it is meant to be left early */
+    SOURCE_READS_FILES = 1 << 3,     /* it takes a path, and is bound again for each run */
+    SOURCE_SINGLE_COLUMN = 1 << 4,   /* see engine/binder/single_column.c */
+} SourceTraits;
+
+/* Only `next` is required, and of a table function `name` and `bind`. All structs begin zeroed. */
+struct SourceMethods {
+    const char *name;  /* of the table function */
+    const char *label; /* in EXPLAIN, if that is not "Function Scan" */
+    uint32_t traits;
+    size_t scan_bytes, cursor_bytes;
+
+    Status (*bind)(const SourceRequest *request, Source *source, Error *err);
+
+    /* `catalog` is the engine's snapshot, and `memory` lasts for the run. */
+    Status (*begin)(const Source *source, const void *catalog, MemoryContext *memory, Error *err);
+    Status (*start)(SourceScan *scan, Error *err);
+    Status (*open)(SourceCursor *cursor, Error *err);
+
+    /*
+     * Fill the wanted columns of `batch` with at most vector_size rows, which stay valid until the
+     * next call. Morsels are numbered in the order of a serial run, so a thread's never fall.
+     */
+    Status (*next)(SourceCursor *cursor, Batch *batch, Error *err);
+    Status (*finish)(SourceScan *scan, Error *err);
+};
+
+static inline Status
+source_bind(const SourceMethods *methods, const SourceRequest *request, Source **source, Error *err)
+{
+    TRY_NEW(*source, request->memory);
+    **source = (Source){.methods = methods, .name = methods->name};
+    return methods->bind(request, *source, err);
+}
+
+static inline bool
+source_is(const Source *source, SourceTraits trait)
+{
+    return (source->methods->traits & trait) != 0;
+}
