@@ -103,6 +103,20 @@ $(OUT)/sheaf: $(call objects_under,repl) $(OUT)/libsheaf.a
 $(OUT)/sql-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -o $@
 
+# The test runner, with the table function and the file format that CONTRIBUTING.md adds.
+$(OUT)/example-registry.c: exec/source/registry.c scripts/add-example-sources
+	@mkdir -p $(@D)
+	@scripts/add-example-sources > $@
+
+$(OUT)/obj/example-library.o: $(filter-out %/exec/source/registry.o,$(LIBRARY_OBJECTS)) \
+	$(call objects,$(OUT)/example-registry.c) $(call objects_under,docs/examples/sources)
+	@$(CC) -r -nostdlib $^ -o $@
+	@$(OBJCOPY) --localize-hidden $@
+
+$(OUT)/example-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) \
+	$(OUT)/obj/example-library.o
+	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -o $@
+
 $(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
 
@@ -193,11 +207,13 @@ export TSAN_OPTIONS := atexit_sleep_ms=0
 $(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS += detect_deadlocks=0
 endif
 
-run-tests: unit-tests $(OUT)/sheaf $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak
+run-tests: unit-tests $(OUT)/sheaf $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak \
+	$(OUT)/example-test
 	scripts/check-promises $(OUT)
 	CC="$(CC)" scripts/check-porting $(OUT)/libsheaf.a $(LINK) $(LIBS)
 	$(OUT)/sql-faults $(FAULTS)
 	$(OUT)/sql-soak 0
+	$(OUT)/example-test docs/examples/sources/check.sql
 	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)
 	$(OUT)/sql-test $(SCRIPT_OPTIONS) sql-tests
 

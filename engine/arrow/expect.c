@@ -280,7 +280,6 @@ add_outputs(Walk *walk, const Plan *plan, const uint32_t *columns, uint32_t *out
         return add_columns(plan, columns, NULL, outputs);
     case PLAN_SOURCE:
     case PLAN_LATERAL:
-        TRY(look_for_volatile(walk, ((const SourcePlan *)plan)->filter, columns));
         return add_columns(plan, columns, ((const SourcePlan *)plan)->outputs, outputs);
     case PLAN_VALUES:
         for (size_t row = 0; row < ((const ValuesPlan *)plan)->nrows; row++)

@@ -103,6 +103,38 @@ emit_link(Generator *gen, const RandomScope *left, const RandomScope *right)
     emit(gen, END);
 }
 
+/* A short series whose arguments come from the rows to its left. */
+static void
+emit_lateral_join(Generator *gen, RandomScope *scope)
+{
+    const Relation series = {.columns = {{"value", TYPE_NUMBER, NULL}}, .ncolumns = 1, .nrows = 7};
+    const char *kind = one_of(gen, " JOIN| LEFT JOIN| LEFT JOIN|,");
+    const char *alias = keep(gen, "r%d", gen->nnames++);
+    RandomScope left = *scope, right = {.work = scope->work};
+    const RandomColumn *start, *stop;
+
+    left.outer = NULL;
+    start = percent(gen, 30) ? expression_pick_column(gen, &left, TYPE_NUMBER) : NULL;
+    stop = expression_pick_column(gen, &left, TYPE_NUMBER);
+    emit(gen, OPTIONAL "%s generate_series(%s %% 3, %s %% 5%s) %s", kind, start ? start->text : "1",
+         stop ? stop->text : "2", percent(gen, 20) ? one_of(gen, ", 2|, -1") : "", alias);
+
+    /* Unary plus keeps bounds from being read as numbers, which the reference's series cannot do.
+     */
+    scope_add(scope, (RandomColumn){keep(gen, "(+%s.value)", alias), TYPE_NUMBER, NULL});
+    scope->unique_key = NULL;
+    scope_add_relation(gen, &right, &series, alias);
+    scope->work *= series.nrows;
+    if (*kind != ',' && percent(gen, 80)) {
+        emit(gen, " ON ");
+        if (percent(gen, 50))
+            emit_link(gen, &left, &right);
+        else
+            expression_emit(gen, scope, TYPE_TRUTH, between(gen, 0, 2));
+    }
+    emit(gen, END);
+}
+
 static void
 emit_join(Generator *gen, RandomScope *scope)
 {
@@ -154,8 +186,12 @@ from_and_where(Generator *gen, RandomScope *scope)
     scope_add_relation(gen, scope, &source, alias);
     scope->work *= source.nrows ? source.nrows : 1;
     for (int i = 0;
-         i < 4 && scope->work <= MAX_WORK && percent(gen, gen->query_depth > 1 ? 20 : 45); i++)
-        emit_join(gen, scope);
+         i < 4 && scope->work <= MAX_WORK && percent(gen, gen->query_depth > 1 ? 20 : 45); i++) {
+        if (scope->work <= MAX_WORK / 8 && percent(gen, 10))
+            emit_lateral_join(gen, scope);
+        else
+            emit_join(gen, scope);
+    }
     if (!is_correlated && percent(gen, 40))
         return take_since(gen, start);
     emit(gen, OPTIONAL " WHERE ");

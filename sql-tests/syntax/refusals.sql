@@ -36,8 +36,6 @@ INSERT INTO t VALUES (1, 2) ON CONFLICT (a) DO NOTHING;
 INSERT INTO t VALUES (1, 2) ON CONFLICT DO UPDATE SET b = 3;
 -- @refuse the table function json_each() is not supported
 SELECT * FROM json_each('[1]');
--- @refuse over the columns of another table
-SELECT * FROM t, generate_series(1, a);
 -- @refuse without an INTEGER PRIMARY KEY
 CREATE TABLE checked(a CHECK (rowid > 0));
 -- @refuse takes a table's name in quotes

@@ -19,8 +19,8 @@
  */
 #pragma once
 
-#include "storage/cancel.h"
 #include "storage/column/range.h"
+#include "storage/util/cancel.h"
 #include "storage/vector/domain.h"
 
 #define UNKNOWN_ROWS UINT64_MAX
