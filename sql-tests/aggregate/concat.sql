@@ -36,7 +36,7 @@ SELECT group_concat(id ORDER BY i DESC, word) =
        (SELECT group_concat(id) FROM (SELECT id FROM c ORDER BY i DESC, word, id))
 FROM c;
 
--- Keys of every type, and keys that differ only past their first 62 bits or a shared prefix.
+-- Keys of every type, and keys that differ only in their last bits or bytes.
 CREATE TABLE keyed(id INTEGER, g, k);
 INSERT INTO keyed
 SELECT value, value % 7,

@@ -22,16 +22,16 @@ SELECT min(column1), max(column1) FROM (VALUES (9223372036854775807));
 SELECT min(column1), max(column1) FROM (VALUES (1e999), (-1e999), (0.0));
 
 -- Of equal values the first is kept.
-CREATE TABLE twins AS
+CREATE TABLE mixed AS
 SELECT value AS id, value % 4 AS g, CASE WHEN value % 3 = 0 THEN 1 ELSE 1.0 END AS one,
        CASE WHEN value % 3 = 0 THEN 'word' ELSE 'WORD' END AS word
 FROM generate_series(1, 600);
 SELECT g, typeof(min(one)), typeof(max(one)), hex(min(word COLLATE NOCASE)),
        hex(max(word COLLATE NOCASE)), max(word)
-FROM twins GROUP BY g;
-SELECT typeof(one), count(*) FROM twins GROUP BY one;
-SELECT typeof(one), count(*) FROM twins WHERE id > 2 GROUP BY one;
-SELECT typeof(one), max(id) FROM twins GROUP BY one;
+FROM mixed GROUP BY g;
+SELECT typeof(one), count(*) FROM mixed GROUP BY one;
+SELECT typeof(one), count(*) FROM mixed WHERE id > 2 GROUP BY one;
+SELECT typeof(one), max(id) FROM mixed GROUP BY one;
 
 -- Bare columns come from the first row, or from the first with the extreme.
 SELECT id, long_text, count(*) FROM n;
@@ -68,3 +68,8 @@ SELECT g, id, max(holey) FILTER (WHERE id BETWEEN 100 AND 108) FROM n GROUP BY g
 -- An extreme in HAVING counts as later than one in ORDER BY.
 -- @row 1|x
 SELECT a > 0 AS k, b FROM few WHERE a > 0 GROUP BY k HAVING min(a) > 0 ORDER BY max(a);
+
+-- A NULL that passes the filter chooses the spelling of the key, as it would a bare column.
+CREATE TABLE spelt(k, v, passes);
+INSERT INTO spelt VALUES (1, NULL, 0), (1.0, NULL, 1), (2.0, NULL, 0), (2, NULL, 1);
+SELECT typeof(k), max(v) FILTER (WHERE passes) FROM spelt GROUP BY k;

@@ -27,7 +27,7 @@ SELECT sum(length(ids)) FROM (SELECT group_concat(id) AS ids FROM f GROUP BY id 
 
 -- A handful of groups, whose rows are sorted.
 SELECT three, sum(price), sum(discount), sum(holey), sum(quantity), sum(0.5), min(id), count(*),
-       count(holey)
+       count(holey), max(holey), avg(id * 400000000000), count(*) FILTER (WHERE id % 7 = 0)
 FROM f GROUP BY three;
 
 -- Runs of equal keys, of one word and of two.
