@@ -299,6 +299,18 @@ an_aggregate_gets_its_rows_in_the_order_of_group_concat(void **state)
     assert_int_equal(nopen, 0);
 }
 
+/* A left join would give NULL where there is no group, and the host's result over no rows is 0. */
+static void
+a_correlated_aggregate_of_no_rows_is_run(void **state)
+{
+    int nopen = 0;
+
+    define_digest(*state, &nopen);
+    run(*state, "CREATE TABLE t AS SELECT n FROM generate_series(1, 2000) n");
+    expect(*state, "SELECT sum((SELECT digest(n) FROM t WHERE n = o.n + 1500) IS 0) FROM t o",
+           "1500;");
+}
+
 static int64_t
 digest_of_series(int step)
 {
@@ -397,6 +409,7 @@ main(void)
         database_test(a_function_cannot_disturb_the_statement_that_calls_it),
         database_test(an_aggregate_gets_its_rows_in_the_order_of_group_concat),
         database_test(an_aggregate_spills_a_long_group),
+        database_test(a_correlated_aggregate_of_no_rows_is_run),
         database_test(an_interrupted_aggregate_is_finalised),
         database_test(an_aggregate_without_memory_is_finalised),
         database_test(the_progress_handler_can_interrupt),

@@ -18,7 +18,7 @@ distinct_init(DistinctCall *distinct, const Operator *op, const AggregateInputs 
     GroupFormat *format = &distinct->values.format;
     Domain *domains;
 
-    TRY_NEW_DIRTY(distinct->columns, nkeys + 2 + nvalues, op->memory);
+    TRY_NEW_DIRTY(distinct->columns, nkeys + 2 + nvalues, op->memory); /* at most */
     for (uint32_t k = 0; k < nkeys; k++)
         distinct->columns[count++] = k;
     if (accumulator->filter != NO_COLUMN) {

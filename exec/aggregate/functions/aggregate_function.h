@@ -102,7 +102,6 @@ struct AggregateFunction {
     Domain (*domain)(Domain argument, uint64_t max_rows);
 
     const Value *empty_result; /* the result over no rows, if that is not NULL */
-    bool hides_empty_result;   /* only running it can tell that result */
     bool order_matters;        /* the result depends on the order of the rows */
     bool takes_null;           /* otherwise a row whose first argument is NULL changes no result */
     Reduction reduction;

@@ -267,7 +267,6 @@ host_aggregate_function(const char *name)
     return (AggregateFunction){.name = name,
                                .methods = &host_methods,
                                .result_types = MAY_BE_ANY,
-                               .hides_empty_result = true,
                                .order_matters = true,
                                .takes_null = true};
 }
