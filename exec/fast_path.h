@@ -42,6 +42,7 @@
     X(UNIQUE_JOIN_KEYS, "unique_join_keys")             \
     X(DICTIONARY_PROBE, "dictionary_probe")             \
     X(PROBE_PASS_THROUGH, "probe_pass_through")         \
+    X(DIRECT_MARKING, "direct_marking")                 \
     X(RANGE_JOIN, "range_join")                         \
     X(COLUMNAR_NESTED_LOOP, "columnar_nested_loop")     \
     /* Aggregate */                                     \

@@ -19,12 +19,25 @@ report_method(const JoinStrategy *strategy, const JoinPass *pass)
     }
 }
 
+static JoinPairing
+choose_pairing(const JoinSpec *spec, const JoinTable *table)
+{
+    if (spec->emits.pairs)
+        return PAIR_ALL;
+    if (table->matched == NULL)
+        return PAIR_UNMATCHED_PROBE_ROWS;
+    if (spec->codec.is_exact && spec->plan->residual == NULL &&
+        query_takes_path(spec->op->query, FAST_DIRECT_MARKING))
+        return PAIR_NONE;
+    return table->max_repeats > FEW_ROWS ? PAIR_UNMATCHED_BUILD_ROWS : PAIR_ALL;
+}
+
 Status
 join_strategy_choose(JoinStrategy *strategy, JoinPass *pass, Error *err)
 {
     const JoinSpec *spec = pass->spec;
 
-    *strategy = (JoinStrategy){.lookup = LOOKUP_BY_KEY, .pairing = PAIR_ALL};
+    *strategy = (JoinStrategy){.lookup = LOOKUP_BY_KEY};
     if (spec->plan->nkeys == 0) {
         TRY(range_index_build(&strategy->ranges, spec, &pass->table, pass->memory, err));
 
@@ -37,12 +50,8 @@ join_strategy_choose(JoinStrategy *strategy, JoinPass *pass, Error *err)
     else if (dictionary_probe_suits(spec, &pass->table))
         strategy->lookup = LOOKUP_BY_DICTIONARY;
 
-    if (strategy->columns != NULL)
-        strategy->pairing = PAIR_ALL_BY_COLUMNS;
-    else if (!spec->emits.pairs && pass->table.matched == NULL)
-        strategy->pairing = PAIR_UNMATCHED_PROBE_ROWS;
-    else if (!spec->emits.pairs && pass->table.max_repeats > FEW_ROWS)
-        strategy->pairing = PAIR_UNMATCHED_BUILD_ROWS;
+    strategy->pairing =
+        strategy->columns != NULL ? PAIR_ALL_BY_COLUMNS : choose_pairing(spec, &pass->table);
     report_method(strategy, pass);
     return STATUS_OK;
 }
@@ -192,7 +201,9 @@ join_probe_next_pairs(JoinProber *self, Error *err)
     pairs->count = 0;
     if (!join_probe_has_candidates(self))
         return STATUS_OK;
-    if (self->strategy->pairing == PAIR_ALL_BY_COLUMNS) {
+    if (self->strategy->pairing == PAIR_NONE) {
+        join_mark_candidates(table, &self->candidates);
+    } else if (self->strategy->pairing == PAIR_ALL_BY_COLUMNS) {
         TRY(nested_loop_match(spec, self->strategy->columns, self->batch, self->residual,
                               &self->residual_input, &self->candidates, pairs, err));
         self->nremoved += self->residual_input.nrows - pairs->count;

@@ -38,7 +38,7 @@ EXPLAIN ANALYZE SELECT id FROM twice JOIN dims USING (dense) WHERE name LIKE '%7
 SELECT id FROM twice JOIN dims USING (dense) WHERE name LIKE '%77';
 SELECT id FROM (SELECT * FROM facts LIMIT 900) JOIN dims USING (dense) WHERE dims.name LIKE '%77';
 
--- Only the build rows with the same key are marked, though other keys share their slots.
+-- Build rows are marked without making pairs, though other keys share their slots.
 -- @contains Right Semi
 EXPLAIN ANALYZE SELECT dense FROM dims WHERE sparse IN (SELECT sparse FROM facts WHERE id % 4);
 SELECT dense FROM dims WHERE sparse IN (SELECT sparse FROM facts WHERE id % 4);

@@ -7,6 +7,10 @@ SELECT id FROM few WHERE EXISTS (SELECT 1 FROM many WHERE many.k = few.k AND man
 SELECT id FROM few WHERE EXISTS (SELECT 1 FROM many WHERE many.t = few.t AND many.id % 97 > few.id % 131);
 SELECT id FROM few WHERE NOT EXISTS (SELECT 1 FROM many WHERE many.k = few.k AND many.id % 97 > few.id % 131);
 
+-- A row that never matches is tried each time.
+-- @contains Rows Removed
+EXPLAIN ANALYZE SELECT id FROM few WHERE EXISTS (SELECT 1 FROM many WHERE many.k = few.k AND many.id + few.id < 590);
+
 -- The first rows of `many` match all that can be matched, so the rest never reach the filter.
 -- @contains Right Semi
 -- @lacks Rows Removed

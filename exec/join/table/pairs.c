@@ -36,6 +36,15 @@ must_compare_words(const JoinTable *table)
     return !table->partitioning.by_range && table->max_repeats > 1;
 }
 
+static ALWAYS_INLINE void
+prefetch_rows(const JoinTable *table, const JoinCandidates *candidates, uint32_t at)
+{
+    uint32_t ahead = MIN(at + PREFETCH_DISTANCE, candidates->count - 1);
+
+    __builtin_prefetch(join_table_row(table, candidates->next[ahead]));
+    __builtin_prefetch(join_table_row(table, candidates->end[ahead]) - 1);
+}
+
 static ALWAYS_INLINE bool
 pair_within_bound(const JoinTable *table, JoinCandidates *candidates, uint32_t at, uint32_t quota,
                   JoinPairs *pairs)
@@ -69,10 +78,7 @@ pair_candidate(const JoinTable *table, JoinCandidates *candidates, uint32_t at, 
     uint64_t word = 0;
 
     if (compares_words) {
-        uint32_t ahead = MIN(at + PREFETCH_DISTANCE, candidates->count - 1);
-
-        __builtin_prefetch(join_table_row(table, candidates->next[ahead]));
-        __builtin_prefetch(join_table_row(table, candidates->end[ahead]) - 1);
+        prefetch_rows(table, candidates, at);
         word = candidates->words[probe];
     } else if (candidates->bound.places != NULL) {
         return pair_within_bound(table, candidates, at, quota, pairs);
@@ -171,6 +177,28 @@ join_pair_unmatched_probe_rows(const JoinTable *table, JoinCandidates *candidate
     }
     candidates->count = nleft;
     pairs->count = to.count;
+}
+
+void
+join_mark_candidates(const JoinTable *table, JoinCandidates *candidates)
+{
+    bool compares_words = must_compare_words(table);
+
+    for (uint32_t at = 0; at < candidates->count; at++) {
+        uint64_t word = candidates->words[candidates->probe[at]];
+
+        prefetch_rows(table, candidates, at);
+        for (uint32_t row = candidates->next[at]; row < candidates->end[at]; row++) {
+            if (compares_words && row_word(join_table_row(table, row)) != word)
+                continue;
+
+            /* Whoever marked this row goes on to mark the rest of its key. */
+            if (atomic_load_explicit(&table->matched[row], memory_order_relaxed))
+                break;
+            atomic_store_explicit(&table->matched[row], 1, memory_order_relaxed);
+        }
+    }
+    candidates->first = candidates->count;
 }
 
 void

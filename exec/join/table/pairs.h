@@ -56,5 +56,8 @@ void join_pair_unmatched_probe_rows(const JoinTable *table, JoinCandidates *cand
 void join_pair_unmatched_build_rows(const JoinTable *table, JoinCandidates *candidates,
                                     JoinPairs *pairs);
 
+/* Set `matched` for every build row that has a candidate's word, and finish all candidates. */
+void join_mark_candidates(const JoinTable *table, JoinCandidates *candidates);
+
 void join_pairs_point_at_rows(JoinPairs *pairs, const JoinTable *table);
 void join_pairs_mark_build_rows(const JoinPairs *pairs, const JoinTable *table);
