@@ -8,8 +8,7 @@
 #define PARTITION_BYTES (384 * KIB)
 #define MAX_PARTITIONS 512
 
-/* Spilling wants enough partitions to make progress, and few enough that each fills large blocks.
- */
+/* Spilling wants enough partitions to make progress, and few enough to fill large blocks. */
 #define MIN_SPILL_PARTITIONS 4
 #define SPILL_PARTITIONS_PER_ALLOWANCE 4
 #define MIN_WORKER_BYTES_PER_PARTITION (128 * KIB)

@@ -7,7 +7,7 @@
  *                    probe row a range of candidates, of which those with equal keys that also pass
  *                    the rest of the condition, the residual, become pairs.
  *   Emit (emit.c)    The pairs become output. The kinds of join differ only in what they emit
- * beside the pairs or in their place: the rows of either side that matched, or did not.
+ *                    beside them or in their place: the rows that matched, or that did not.
  *
  * Take `orders FULL JOIN people ON person = id AND amount > 5`, with `people` as the build input:
  *
@@ -229,8 +229,7 @@ join_close(Cursor *cursor)
     cursor->op->report.nrows_removed += ((JoinCursor *)cursor)->prober.nremoved;
 }
 
-/* A pass's probe rows are followed by its build rows, if any are wanted, and then by the next pass.
- */
+/* After a pass's probe rows come its build rows, if any are wanted, and then the next pass. */
 static Status
 join_next_round(Operator *op, bool *has_round, Error *err)
 {

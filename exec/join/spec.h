@@ -18,8 +18,7 @@ typedef struct JoinEmits {
     bool matched_build, unmatched_build;
 } JoinEmits;
 
-/* One input. Its rows hold their key word and then cells. Probe rows are made only to be spilled.
- */
+/* One input. A row holds its key word and then cells. Probe rows are made only to be spilled. */
 typedef struct JoinSide {
     ExprList keys, bounds;
     uint32_t ncolumns;
