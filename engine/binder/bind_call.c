@@ -3,6 +3,7 @@
 
 #include "exec/aggregate/functions/aggregate_function.h"
 #include "exec/function/function.h"
+#include "exec/source/registry.h"
 #include "exec/window/window_function.h"
 
 /* A function that the binder expands itself, because it does not evaluate every argument. */
@@ -160,7 +161,8 @@ fail_unknown_function(QueryBlock *block, const AstExpr *syntax)
         return BIND_FAIL(block, syntax->offset, "JSON functions are not supported: %s", name);
     if (is_single_column_function(name))
         return BIND_FAIL(block, syntax->offset,
-                         "%s() must stand in FROM, or alone in a SELECT without FROM", name);
+                         "%s() must stand in FROM, or alone in a SELECT without FROM",
+                         table_function_find(name)->name);
     offer_names(&suggestion, function_name_at);
     offer_names(&suggestion, aggregate_function_name_at);
     offer_names(&suggestion, window_function_name_at);

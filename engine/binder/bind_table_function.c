@@ -69,19 +69,20 @@ block_add_source(QueryBlock *block, const Source *source, FromField field, Logic
     return STATUS_OK;
 }
 
-/* An error that the source gives no place for is at the call. */
+/* A function's error is marked at the call. That of a file names a place in the file instead. */
 static Status
 bind_call_of(Binder *binder, const SourceMethods *methods, const AstSource *syntax,
              SourceRequest *request, const Source **bound)
 {
-    Source *source;
+    Source *source = NULL;
+    Status status;
 
     TRY(source_request_init(request, binder->request, syntax->options));
-    binder->err->offset = syntax->offset;
-    TRY(source_bind(methods, request, &source, binder->err));
-    binder->err->offset = NO_OFFSET;
+    status = source_bind(methods, request, &source, binder->err);
+    if (status == STATUS_ERROR && request->path == NULL && binder->err->offset == NO_OFFSET)
+        binder->err->offset = syntax->offset;
     *bound = source;
-    return STATUS_OK;
+    return status;
 }
 
 /* Without an alias, data/weather.csv.gz answers to "weather". */
