@@ -65,6 +65,7 @@ static const char *const others[] = {
     "SELECT upper(s) || kind, CASE WHEN g > 9 THEN r ELSE mixed END + 1, printf('%5d', id), "
     "date('2024-01-01', g || ' days'), replace(s, 's', 'bb') FROM t WHERE id % 50 = 0",
     "SELECT * FROM (VALUES (1, 'a'), (2.5, x'00')), generate_series(1, 500) LIMIT 600 OFFSET 3",
+    "SELECT s, value FROM t LEFT JOIN generate_series(1, g % 4) ON value <> 2 WHERE id < 200",
     "SELECT count(*), sum(a.k + b.k) FROM t a JOIN t b USING (id)",
     "SELECT w.name, t.id FROM w LEFT JOIN t ON t.k < w.n * 1000000",
     "SELECT a.id, b.id FROM t a JOIN t b ON a.mixed BETWEEN b.mixed AND b.id + 1",
