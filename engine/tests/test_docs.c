@@ -1,8 +1,12 @@
-/* The manual against the engine: its SQL examples run, and its page of settings is complete. */
+/*
+ * The manual against the engine: its SQL examples run, the files and functions that it names exist,
+ * and its page of settings is complete.
+ */
 #include "engine/tests/answers.h"
 #include "engine/tests/scratch.h"
 
 #include <glob.h>
+#include <regex.h>
 
 #define PAGE_BYTES_MAX 65536
 
@@ -57,6 +61,75 @@ every_sql_example_runs(void **state)
         nexamples += run_examples(pages.gl_pathv[i]);
     globfree(&pages);
     assert_true(nexamples > 0);
+}
+
+static bool
+matches(const char *text, const char *pattern)
+{
+    regex_t compiled;
+
+    assert_int_equal(regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB | REG_NEWLINE), 0);
+    bool is_found = regexec(&compiled, text, 0, NULL, 0) == 0;
+
+    regfree(&compiled);
+    return is_found;
+}
+
+/* A definition starts its line with the name, and a declaration with the type that it returns. */
+static bool
+file_has_function(const char *path, const char *call)
+{
+    char source[PAGE_BYTES_MAX], pattern[256];
+
+    read_page(path, source);
+    snprintf(pattern, sizeof pattern, "^([A-Za-z].*[ *])?%.*s\\(", (int)strcspn(call, "("), call);
+    return matches(source, pattern);
+}
+
+/* A function must be in the file that its line names before it, if any. Returns the names checked.
+ */
+static int
+check_names_in_line(const char *page, char *line)
+{
+    const char *file = NULL;
+    int nnames = 0;
+
+    for (char *quoted; strsep(&line, "`") != NULL && (quoted = strsep(&line, "`")) != NULL;) {
+        if (matches(quoted,
+                    "^(shm|storage|exec|engine|repl|sql-tests|bench|scripts)/[a-z0-9_/.-]*$")) {
+            if (access(quoted, F_OK) != 0)
+                fail_msg("%s names %s, which does not exist", page, quoted);
+            file = matches(quoted, "\\.[ch]$") ? quoted : NULL;
+            nnames++;
+        } else if (file != NULL && strcmp(page, "docs/tour.md") == 0 &&
+                   matches(quoted, "^[a-z_]+\\(\\)$")) {
+            if (!file_has_function(file, quoted))
+                fail_msg("%s names %s, which is not in %s", page, quoted, file);
+            nnames++;
+        }
+    }
+    return nnames;
+}
+
+static void
+the_files_and_the_tours_functions_exist(void **state)
+{
+    char page[PAGE_BYTES_MAX];
+    int ntour_names = 0;
+    glob_t pages;
+
+    (void)state;
+    assert_int_equal(glob("{,docs/}*.md", GLOB_BRACE, NULL, &pages), 0);
+    for (size_t i = 0; i < pages.gl_pathc; i++) {
+        read_page(pages.gl_pathv[i], page);
+        for (char *rest = page, *line; (line = strsep(&rest, "\n")) != NULL;) {
+            int nnames = check_names_in_line(pages.gl_pathv[i], line);
+
+            ntour_names += strcmp(pages.gl_pathv[i], "docs/tour.md") == 0 ? nnames : 0;
+        }
+    }
+    globfree(&pages);
+    assert_true(ntour_names > 50);
 }
 
 /* A row of a table of settings is: | `name`, also `alias` | default | bare unit | meaning | */
@@ -116,6 +189,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_sql_example_runs),
+        cmocka_unit_test(the_files_and_the_tours_functions_exist),
         database_test(the_settings_page_agrees_with_sheaf_settings),
     };
 
