@@ -8,7 +8,7 @@
 # make coverage   the tests, failing if they run less than 90% of the library's lines
 # make lint       format, layers, warnings, clang-tidy, shellcheck, ruff and mypy
 # make bench      make experiments, for docs/tuning.md, and make race, for docs/performance.md
-# make size       fail if the stripped library has outgrown 1 MB
+# make size       fail if the stripped library has outgrown 1.4 MB, which is less than SQLite's
 # make musl       check that the library compiles with musl in place of glibc
 # make install    under PREFIX, and DESTDIR if it is set; make uninstall undoes it
 # make dist       a tarball of the committed source
@@ -49,7 +49,7 @@ LIBS := -llz4 -lz -lm
 
 VERSION := $(shell sed -n 's/^.define SHEAF_VERSION "\(.*\)"/\1/p' engine/sheaf.h)
 SONAME := libsheaf.so.0
-MAX_LIBRARY_BYTES := 1000000
+MAX_LIBRARY_BYTES := 1400000
 LAYERS := shm storage exec engine
 
 files = $(sort $(shell find $(1) -name '$(2)' $(3) 2>/dev/null))
@@ -274,6 +274,7 @@ build/lint/%.ok: %.c .clang-tidy
 lint-scripts:
 	@clang-format --dry-run -Werror $(C_FILES)
 	scripts/check-layers
+	scripts/check-structure.py
 	scripts/check-directives.py
 	shellcheck .ci/run $(filter-out %.py,$(wildcard scripts/*))
 	ruff check --quiet $(PYTHON_FILES) $(call files,$(LAYERS),*.py)

@@ -165,6 +165,14 @@ create temp table ans as select id, amount from events order by amount desc null
 select * from ans limit 3 offset 2000000;
 drop table ans;
 
+-- case: sort_few_keys
+create temp table ans as select id, kind from events order by kind nulls first;
+select count(*), sum(id) from ans;
+drop table ans;
+
+-- case: compound_subquery
+select count(*) from people p where id <= 20000 and exists (select tag from tags where item = p.age intersect select age from people where id < 2000);
+
 -- case: top_real
 select * from events order by amount desc nulls last, id limit 100;
 
