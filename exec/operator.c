@@ -10,7 +10,7 @@
 /* Below this an operator could not hold the buffers that spilling itself needs. */
 #define MIN_ALLOWANCE_BYTES (64 * KIB)
 
-/* A holder takes this share, or more if fewer follow: most hold little, and give the rest back. */
+/* A blocking operator takes a third, or more if fewer follow. Most give much of it back. */
 #define MAX_SHARERS 3
 
 static const struct {
@@ -194,8 +194,8 @@ operator_claim_memory(Operator *op)
 
     /* A subquery's operators claim again on every run, beside the same ones on other threads. */
     share = query->unclaimed_bytes /
-            (query->nholders_ahead > 0 ? MIN(query->nholders_ahead, MAX_SHARERS) : 2);
-    query->nholders_ahead -= query->nholders_ahead > 0;
+            (query->nblocking_ahead > 0 ? MIN(query->nblocking_ahead, MAX_SHARERS) : 2);
+    query->nblocking_ahead -= query->nblocking_ahead > 0;
     op->claimed_bytes = work_mem != 0 ? MIN(work_mem, share) : share;
     query->unclaimed_bytes -= op->claimed_bytes;
     pthread_mutex_unlock(&query->lock);

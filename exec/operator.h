@@ -150,7 +150,7 @@ uint32_t operator_participants(Operator *op, uint64_t ntasks);
 size_t operator_claim_memory(Operator *op);
 void operator_keep_memory(Operator *op, size_t needed_bytes);
 
-/* The same, for memory that outlives the operator and so never returns to the other holders. */
+/* The same, for memory that outlives the operator and so never returns to the other operators. */
 void operator_hand_over_memory(Operator *op, size_t kept_bytes);
 
 /* Whether holding `held_bytes` and taking `more_bytes` would break the allowance or the budget. */

@@ -43,7 +43,7 @@ query_begin(Query *query, Scope *scope)
 
     /* The last quarter is for what no operator can spill: vectors, rings and results. */
     query->unclaimed_bytes = available / 4 * 3;
-    query->nholders_ahead = query->nholders;
+    query->nblocking_ahead = query->nblocking;
     TRY_NEW_ARRAY(query->shared, query->nshared, query->memory);
     pthread_mutex_init(&query->lock, NULL);
     for (uint32_t i = 0; i < query->nshared; i++)

@@ -44,7 +44,7 @@ typedef struct Query {
     const Value *parameters; /* the bound ones, then room for correlated values */
     uint32_t nparameters;    /* both kinds */
     uint32_t nshared;        /* SharedResults that the plan numbers */
-    uint32_t nholders;       /* sorts, joins, aggregates and the like, which share the budget */
+    uint32_t nblocking;      /* operators that hold rows, such as sorts; they share the budget */
     uint32_t max_columns;    /* of any node */
     NodeStats *stats;        /* zeroed, by Plan.id; NULL unless under EXPLAIN ANALYZE */
     const _Atomic bool *interrupted;
@@ -59,9 +59,9 @@ typedef struct Query {
     size_t batch_bytes; /* of strings, in the rows that one thread has on their way */
     SpillSpace spill;
     SharedResult *shared;
-    pthread_mutex_t lock;    /* guards `stats` and the next two */
-    size_t unclaimed_bytes;  /* of the memory that the holders share */
-    uint32_t nholders_ahead; /* that have not claimed yet */
+    pthread_mutex_t lock;     /* guards `stats` and the next two */
+    size_t unclaimed_bytes;   /* of the memory that the blocking operators share */
+    uint32_t nblocking_ahead; /* that have not claimed yet */
     _Atomic uint64_t ndictionaries;
     _Atomic int64_t now_ms; /* the Unix time that 'now' means; 0 until somebody asks */
     Error notice; /* what operators have to tell the user, a line each; guarded by `lock` */

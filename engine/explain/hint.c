@@ -24,8 +24,8 @@ add_spill_hint(const Explain *explain, ByteBuffer *out)
     if (wanted_bytes == 0)
         return;
 
-    /* Each holder is sure only of its own share of what tables and streaming leave. */
-    size_t shares_bytes = wanted_bytes * MAX(query->nholders, 1);
+    /* Each operator is sure only of its own share of what tables and streaming leave. */
+    size_t shares_bytes = wanted_bytes * MAX(query->nblocking, 1);
     size_t limit_bytes = dsm_usage(dsm).lasting_bytes + shares_bytes + shares_bytes / 2 + 8 * MIB;
     bool needs_work_mem =
         query->settings.work_mem_bytes > 0 && query->settings.work_mem_bytes < wanted_bytes;

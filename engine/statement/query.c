@@ -142,7 +142,7 @@ run_begin_query(Statement *statement, Error *err)
     TRY_ALLOC(query->memory, context_create_root(database->dsm, DSM_QUERY, CONTEXT_BUMP, "query"));
     query->pool = database->pool;
     query->nshared = select->nshared;
-    query->nholders = select->nholders;
+    query->nblocking = select->nblocking;
     query->max_columns = select->max_columns;
     query->hash_seed = database->hash_seed;
     query->last_changes = connection->last_changes;

@@ -8,7 +8,7 @@ static const char *const NAMES[] = {FAST_PATH_LIST(PATH_NAME)};
 
 static const char TABLES[] =
     "CREATE TABLE t AS SELECT n AS id, n * 7919 % 20011 AS k, n % 5 AS few, n / 4 AS run,"
-    " n / 8.0 AS x, 'kind ' || n % 9 AS kind, n * 2654435761 AS sparse"
+    " n / 8.0 AS x, 'kind ' || (n % 9) AS kind, n * 2654435761 AS sparse"
     " FROM generate_series(1, 70000) n;"
     "CREATE TABLE d AS SELECT n AS k, 'kind ' || n AS kind, n * 2654435761 AS sparse"
     " FROM generate_series(1, 300) n;"

@@ -73,7 +73,7 @@ lower_sort(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
     sort->nkeys = node->sort.order.keys.count;
     TRY(lower_sort_keys(lowering, node->sort.order, &sort->keys));
     TRY(list_positions(lowering, lowered->columns, &sort->outputs));
-    lowering->planned->nholders++;
+    lowering->planned->nblocking++;
     return plan_add_input(lowering, &sort->plan, input.plan);
 }
 
@@ -130,7 +130,7 @@ lower_recursion(const Lowering *around, const LogicalNode *node, Lowered *lowere
     if (distinct.count > 0)
         TRY(lower_exprs(&lowering, distinct, &recursion->distinct));
     recursion->norder = node->recursion.order.keys.count;
-    lowering.planned->nholders++;
+    lowering.planned->nblocking++;
     return lower_sort_keys(&lowering, node->recursion.order, &recursion->order);
 }
 

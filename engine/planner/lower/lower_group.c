@@ -94,6 +94,6 @@ lower_aggregate(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
         TRY(lower_call(lowering, lowered->columns.items[counts.nkeys + i], &calls[i]));
         holds_rows |= call_holds_values(lowered->columns.items[counts.nkeys + i]->call);
     }
-    lowering->planned->nholders += holds_rows;
+    lowering->planned->nblocking += holds_rows;
     return plan_add_input(lowering, &aggregate->plan, input.plan);
 }

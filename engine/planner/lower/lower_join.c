@@ -104,7 +104,7 @@ lower_join(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
     set_positions(node->columns, probe.columns.count + build.columns.count);
     TRY(lower_conditions(lowering, found.residual, &join->residual));
     TRY(list_positions(lowering, lowered->columns, &join->outputs));
-    lowering->planned->nholders++;
+    lowering->planned->nblocking++;
     TRY(plan_add_input(lowering, &join->plan, probe.plan));
     return plan_add_input(lowering, &join->plan, build.plan);
 }

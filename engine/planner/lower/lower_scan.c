@@ -128,7 +128,7 @@ lower_stored_input(const Lowering *around, StoredResult *stored)
     TRY(lower_root(&lowering, stored->root, wanted, around->parallel, &input));
     stored->plan = input.plan;
     stored->shared = lowering.planned->nshared++;
-    lowering.planned->nholders++;
+    lowering.planned->nblocking++;
     return STATUS_OK;
 }
 

@@ -88,7 +88,7 @@ lower_needed_input(Lowering *lowering, const UsedWindow *window, Lowered *input)
     TRY(lower_node(lowering, window->node->inputs[0], input));
     TRY(add_used(lowering, input->columns, &needed));
     count_uses(window->exprs, -1);
-    lowering->planned->nholders++;
+    lowering->planned->nblocking++;
     return arrange(lowering, needed, input);
 }
 
@@ -258,7 +258,7 @@ lower_as_join(Lowering *lowering, const UsedWindow *window, Lowered *lowered)
     set_positions(window->calls, probe.columns.count + node->window.partition.count);
     TRY(match_partitions(lowering, node->window.partition, join));
     TRY(list_positions(lowering, lowered->columns, &join->outputs));
-    lowering->planned->nholders += 2;
+    lowering->planned->nblocking += 2;
     TRY(plan_add_input(lowering, &join->plan, probe.plan));
     return plan_add_input(lowering, &join->plan, grouping);
 }
