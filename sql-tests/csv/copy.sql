@@ -44,7 +44,7 @@ COPY t FROM '$SCRATCH/head.csv';
 -- @refuse cannot open
 COPY t FROM '$SCRATCH/missing.csv';
 -- @refuse unknown CSV option
-COPY t FROM '$SCRATCH/c.csv' (QUOTE '^');
+COPY t FROM '$SCRATCH/c.csv' (QUOTES '^');
 -- @refuse delimiter must be
 COPY t FROM '$SCRATCH/c.csv' (DELIMITER '"');
 -- @row 3

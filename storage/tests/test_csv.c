@@ -310,8 +310,9 @@ test_fast_loops_agree_with_the_definition(void **state)
             Value field = draw_text(test, PARTS, LENGTH_OF(PARTS), 4), value;
 
             memcpy(to, field.bytes, field.length);
-            if (csv_read_field((CsvField){to, field.length}, test->columns, (Value){0},
-                               test->memory, &value) != CSV_FINE)
+            if (csv_read_field((CsvField){to, field.length}, test->columns,
+                               csv_standard_syntax(','), (Value){0}, test->memory,
+                               &value) != CSV_FINE)
                 continue;
             test->wanted[nfields / NCOLUMNS][nfields % NCOLUMNS] = value;
             to += field.length;

@@ -105,12 +105,20 @@ field_of_row(const CsvColumnReader *reader, uint32_t row)
     return csv_field_at(reader->text, &reader->starts[reader->firsts[row]], reader->is_last);
 }
 
+CsvField
+csv_column_field(const CsvColumnReader *reader, uint32_t row)
+{
+    if (reader->widths != NULL && reader->widths[row] <= reader->index)
+        return (CsvField){reader->text + (reader->starts - reader->index)[reader->firsts[row]], 0};
+    return csv_field_at(reader->text, &reader->starts[reader->firsts[row]], true);
+}
+
 /* The general way, for a field that a loop cannot read. False for a fault too. */
 static NO_INLINE bool
 read_slowly(const CsvColumnReader *reader, uint32_t row, Value *value)
 {
-    return csv_read_field(field_of_row(reader, row), reader->column, reader->null, reader->memory,
-                          value) == CSV_FINE;
+    return csv_read_field(field_of_row(reader, row), reader->column, reader->syntax, reader->null,
+                          reader->memory, value) == CSV_FINE;
 }
 
 static void
@@ -222,7 +230,7 @@ read_texts(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
         CsvField field = field_of_row(&reader, row);
         Value value;
 
-        if (LIKELY(!csv_is_null(field, reader.null) && field.bytes[0] != '"' &&
+        if (LIKELY(!csv_is_null(field, reader.null) && field.bytes[0] != reader.syntax.quote &&
                    (is_text || is_plain_date(field) ||
                     (!is_date && ascii_is_letter(field.bytes[0]))))) {
             strings[row] = string_of_field(field);
@@ -259,11 +267,12 @@ read_quickly(const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector
 CsvFault
 csv_read_column(CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector)
 {
-    if (reader->fast_paths && read_quickly(reader, buffer, vector))
+    if (reader->fast_paths && reader->widths == NULL && read_quickly(reader, buffer, vector))
         return CSV_FINE;
     for (uint32_t row = 0; row < reader->nrows; row++) {
-        CsvFault fault = csv_read_field(field_of_row(reader, row), reader->column, reader->null,
-                                        reader->memory, &buffer->values[row]);
+        CsvFault fault =
+            csv_read_field(csv_column_field(reader, row), reader->column, reader->syntax,
+                           reader->null, reader->memory, &buffer->values[row]);
 
         if (fault != CSV_FINE) {
             reader->nrows = row;
@@ -281,10 +290,13 @@ csv_skip_column(CsvColumnReader *reader)
         CsvField field;
         Status status;
 
-        if (LIKELY(reader->text[reader->starts[reader->firsts[row]]] != '"'))
+        if (LIKELY(reader->widths == NULL && !reader->syntax.is_padded &&
+                   reader->text[reader->starts[reader->firsts[row]]] != reader->syntax.quote))
             continue;
-        field = field_of_row(reader, row);
-        status = csv_unquote(&field, reader->memory);
+        field = csv_column_field(reader, row);
+        if (reader->syntax.is_padded)
+            field = csv_trim(field);
+        status = csv_unquote(&field, reader->syntax, reader->memory);
         if (status != STATUS_OK) {
             reader->nrows = row;
             return status == STATUS_MISMATCH ? CSV_AFTER_QUOTE : CSV_NO_MEMORY;

@@ -6,6 +6,7 @@
 
 typedef struct CsvColumnReader {
     const CsvColumn *column;
+    CsvSyntax syntax;
     Value null;
     bool fast_paths;
     MemoryContext *memory; /* for strings that are not as they stand in the file */
@@ -15,9 +16,16 @@ typedef struct CsvColumnReader {
     const uint32_t *starts, *firsts;
     bool is_last;
 
+    /* Under null_padding, row i lacks this field unless widths[i] > index. NULL if none does. */
+    const uint32_t *widths;
+    uint32_t index;
+
     /* A fault lowers this to the number of its row. */
     uint32_t nrows;
 } CsvColumnReader;
+
+/* The field that a row lacks is an empty one, at the row's start. */
+CsvField csv_column_field(const CsvColumnReader *reader, uint32_t row);
 
 CsvFault csv_read_column(CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector);
 

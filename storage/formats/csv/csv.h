@@ -24,9 +24,29 @@ typedef enum CsvSpelling {
     CSV_MONTH_FIRST,
 } CsvSpelling;
 
+/* In place of a character that a file does without. No byte equals it. */
+#define CSV_NONE 256
+
+/* The characters that give a file its structure. Each is ASCII or, but for the first, CSV_NONE. */
+typedef struct CsvSyntax {
+    char delimiter;
+    int16_t quote;
+    int16_t escape;  /* between quotes, it makes a quote or itself plain text */
+    int16_t comment; /* outside quotes, it starts text that is ignored up to the end of the line */
+    bool is_padded;  /* a space follows every delimiter, so a quote may open after spaces */
+} CsvSyntax;
+
+static inline CsvSyntax
+csv_standard_syntax(char delimiter)
+{
+    return (CsvSyntax){delimiter, .quote = '"', .escape = CSV_NONE, .comment = CSV_NONE};
+}
+
 /* Zeroed memory has no option set. */
 typedef struct CsvOptions {
     char delimiter;
+    int16_t quote, escape, comment; /* as in CsvSyntax */
+    bool ignore_errors, null_padding;
     CsvHeader header;
     Charset encoding;
     bool has_skip;
@@ -50,6 +70,12 @@ Status csv_option_set(CsvOptions *options, const char *name, Value value, Error 
 /* An error if there is an option that only csv_infer() knows what to do with. */
 Status csv_options_check_copy(const CsvOptions *options, Error *err);
 
+/* An error if there is an option that only a reader can follow. */
+Status csv_options_check_write(const CsvOptions *options, Error *err);
+
+/* The syntax as far as the options give it, or an error if they give one character two jobs. */
+Status csv_options_syntax(const CsvOptions *options, CsvSyntax *syntax, Error *err);
+
 typedef struct CsvColumn {
     const char *name;
     Affinity affinity;
@@ -60,6 +86,7 @@ typedef struct CsvColumn {
     CsvSpelling spelling;
     bool is_padded;      /* spaces around unquoted text are no part of it */
     bool has_null_words; /* NA and the like are NULL */
+    bool is_declared; /* the user gave the type, so a field that does not fit is the file's fault */
 } CsvColumn;
 
 /* The column for one that was declared so in CREATE TABLE. */

@@ -17,7 +17,7 @@ static const char DELIMITERS[] = "\t;|,";
 /* The sample, as one delimiter would split it. */
 typedef struct DelimiterTrial {
     CsvRecords *records;
-    char delimiter;
+    CsvSyntax syntax;
     uint32_t nfields; /* the count that most records have */
     uint32_t nagreeing, nfilled;
     uint32_t nstray_quotes; /* fields that have a quote but do not start with one */
@@ -37,7 +37,9 @@ count_stray_quotes(const CsvRecords *records, uint32_t record)
     for (uint32_t i = 0; i < csv_field_count(records, record); i++) {
         CsvField field = csv_field(records, record, i);
 
-        count += memchr(field.bytes, '"', field.length) != NULL && field.bytes[0] != '"';
+        count += records->syntax.quote != CSV_NONE &&
+                 memchr(field.bytes, records->syntax.quote, field.length) != NULL &&
+                 field.bytes[0] != records->syntax.quote;
     }
     return count;
 }
@@ -48,7 +50,7 @@ try_delimiter(const CsvChunk *sample, DelimiterTrial *trial)
     const CsvRecords *records = trial->records;
     uint32_t offset = 0, counts[SAMPLE_RECORDS];
 
-    TRY(csv_records_find(trial->records, sample, trial->delimiter, &offset));
+    TRY(csv_records_find(trial->records, sample, trial->syntax, &offset));
     trial->nfields = trial->nagreeing = trial->nfilled = trial->nstray_quotes = 0;
     for (uint32_t i = 0; i < MAX(records->nrecords, offset < sample->length); i++) {
         if (!is_blank(records, i))
@@ -97,16 +99,16 @@ fits(const DelimiterTrial *trial, uint32_t ncolumns)
 static Status
 choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, DelimiterTrial *trial)
 {
-    DelimiterTrial best = {.delimiter = ','};
+    DelimiterTrial best = {.syntax.delimiter = ','};
 
     /* What sheaf itself wrote must come back as it was, so commas that fit are believed. */
-    trial->delimiter = ',';
+    trial->syntax.delimiter = ',';
     TRY(try_delimiter(sample, trial));
     if (ncolumns == 1 ||
         (ncolumns > 1 && trial->nfields == ncolumns && trial->nagreeing == trial->nfilled))
         return STATUS_OK;
     for (const char *delimiter = DELIMITERS; *delimiter != '\0'; delimiter++) {
-        trial->delimiter = *delimiter;
+        trial->syntax.delimiter = *delimiter;
         TRY(try_delimiter(sample, trial));
         if (trial->nfields <= 1 || (ncolumns > 0 && !fits(trial, ncolumns)))
             continue;
@@ -116,7 +118,7 @@ choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, DelimiterTrial *tria
             (trial->nagreeing == best.nagreeing && trial->nstray_quotes < best.nstray_quotes))
             best = *trial;
     }
-    trial->delimiter = best.delimiter;
+    trial->syntax.delimiter = best.syntax.delimiter;
     return STATUS_OK;
 }
 
@@ -126,7 +128,7 @@ bare_field(const CsvRecords *records, uint32_t record, uint32_t index)
 {
     CsvField field = csv_trim(csv_field(records, record, index));
 
-    return field.length >= 2 && field.bytes[0] == '"'
+    return field.length >= 2 && field.bytes[0] == records->syntax.quote
                ? (CsvField){field.bytes + 1, field.length - 2}
                : field;
 }
@@ -273,7 +275,7 @@ starts_with_one_name(const DelimiterTrial *trial, const CsvSource *source)
 
     while (first < records->nrecords && is_blank(records, first))
         first++;
-    if (trial->delimiter == ',' || first >= records->nrecords ||
+    if (trial->syntax.delimiter == ',' || first >= records->nrecords ||
         csv_field_count(records, first) > 1)
         return false;
     header = source->may_have_titles && !source->options.has_skip
@@ -287,14 +289,14 @@ static Status
 prefer_one_column(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory,
                   DelimiterTrial *trial, const char **notice)
 {
-    char guessed = trial->delimiter;
+    char guessed = trial->syntax.delimiter;
 
     if (!starts_with_one_name(trial, source))
         return STATUS_OK;
-    trial->delimiter = ',';
+    trial->syntax.delimiter = ',';
     TRY(try_delimiter(sample, trial));
     if (trial->nfields > 1 || trial->nagreeing < trial->nfilled) {
-        trial->delimiter = guessed;
+        trial->syntax.delimiter = guessed;
         return try_delimiter(sample, trial);
     }
     CsvExcerpt shown = csv_excerpt((CsvField){&guessed, 1});
@@ -309,8 +311,7 @@ prefer_one_column(const CsvChunk *sample, const CsvSource *source, MemoryContext
 
 /* Whether each row's fields, from field `first` on, are all empty, quoted or start with `start`. */
 static bool
-fields_start_with(const DelimiterTrial *trial, const CsvDialect *dialect, uint32_t first,
-                  char start)
+fields_start_with(const DelimiterTrial *trial, const CsvDialect *dialect, uint32_t first, int start)
 {
     const CsvRecords *records = trial->records;
 
@@ -318,7 +319,8 @@ fields_start_with(const DelimiterTrial *trial, const CsvDialect *dialect, uint32
         for (uint32_t j = first; j < MIN(dialect->ncolumns, csv_field_count(records, i)); j++) {
             CsvField field = csv_field(records, i, j);
 
-            if (field.length > 0 && field.bytes[0] != start && field.bytes[0] != '"')
+            if (field.length > 0 && field.bytes[0] != start &&
+                field.bytes[0] != records->syntax.quote)
                 return false;
         }
     }
@@ -326,30 +328,32 @@ fields_start_with(const DelimiterTrial *trial, const CsvDialect *dialect, uint32
 }
 
 static Status
-guess(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory, CsvDialect *dialect)
+guess(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory, CsvDialect *dialect,
+      Error *err)
 {
     const CsvOptions *options = &source->options;
     uint32_t ncolumns = source->ncolumns;
     CsvRecords records;
-    DelimiterTrial trial = {&records, .delimiter = options->delimiter};
+    DelimiterTrial trial = {.records = &records};
 
     *dialect = (CsvDialect){.ncolumns = ncolumns};
+    TRY(csv_options_syntax(options, &trial.syntax, err));
     TRY(csv_records_init(&records, SAMPLE_RECORDS, memory));
     if (options->delimiter == '\0')
         TRY(choose_delimiter(sample, ncolumns, &trial));
     TRY(try_delimiter(sample, &trial));
     if (options->delimiter == '\0' && ncolumns == 0)
         TRY(prefer_one_column(sample, source, memory, &trial, &dialect->notice));
-    dialect->delimiter = trial.delimiter;
+    dialect->syntax = trial.syntax;
     dialect->trailing_delimiter =
         (ncolumns == 0 || trial.nfields == ncolumns + 1) && last_field_is_empty(&trial);
     if (ncolumns == 0)
         dialect->ncolumns = trial.nfields - dialect->trailing_delimiter;
     if (source->may_have_titles && !options->has_skip)
         TRY(find_titles(&records, source, memory, dialect));
-    dialect->quotes_all = fields_start_with(&trial, dialect, 0, '"');
-    dialect->pads_fields =
-        !fields_start_with(&trial, dialect, 1, '"') && fields_start_with(&trial, dialect, 1, ' ');
+    dialect->quotes_all = fields_start_with(&trial, dialect, 0, trial.syntax.quote);
+    dialect->syntax.is_padded = !fields_start_with(&trial, dialect, 1, trial.syntax.quote) &&
+                                fields_start_with(&trial, dialect, 1, ' ');
     return STATUS_OK;
 }
 
@@ -358,8 +362,8 @@ peek_and_guess(CsvSplitter *splitter, const CsvSource *source, MemoryContext *me
                CsvDialect *dialect, Error *err)
 {
     TRY(csv_splitter_peek(splitter, CSV_SAMPLE_BYTES, err));
-    TRY(guess(&splitter->ahead, source, memory, dialect));
-    splitter->delimiter = dialect->delimiter;
+    TRY(guess(&splitter->ahead, source, memory, dialect, err));
+    splitter->syntax = dialect->syntax;
     return STATUS_OK;
 }
 

@@ -115,7 +115,8 @@ read_date(CsvField field, CsvSpelling spelling, MemoryContext *memory, Value *va
 }
 
 static CsvFault
-read_value(CsvField field, const CsvColumn *column, Value null, MemoryContext *memory, Value *value)
+read_value(CsvField field, const CsvColumn *column, CsvSyntax syntax, Value null,
+           MemoryContext *memory, Value *value)
 {
     bool is_quoted;
     NumberText room;
@@ -123,8 +124,8 @@ read_value(CsvField field, const CsvColumn *column, Value null, MemoryContext *m
 
     if (column->is_padded)
         field = csv_trim(field);
-    is_quoted = field.length > 0 && field.bytes[0] == '"';
-    status = csv_unquote(&field, memory);
+    is_quoted = field.length > 0 && field.bytes[0] == syntax.quote;
+    status = csv_unquote(&field, syntax, memory);
 
     if (status != STATUS_OK)
         return status == STATUS_NO_MEMORY ? CSV_NO_MEMORY : CSV_AFTER_QUOTE;
@@ -144,10 +145,10 @@ read_value(CsvField field, const CsvColumn *column, Value null, MemoryContext *m
 }
 
 CsvFault
-csv_read_field(CsvField field, const CsvColumn *column, Value null, MemoryContext *memory,
-               Value *value)
+csv_read_field(CsvField field, const CsvColumn *column, CsvSyntax syntax, Value null,
+               MemoryContext *memory, Value *value)
 {
-    CsvFault fault = read_value(field, column, null, memory, value);
+    CsvFault fault = read_value(field, column, syntax, null, memory, value);
 
     if (fault == CSV_FINE && value->type == TYPE_NULL && column->not_null)
         return CSV_NULL_FORBIDDEN;

@@ -24,8 +24,8 @@ csv_is_null(CsvField field, Value null)
 }
 
 /* The one definition of a field's value. Its bytes lie in the field or in `memory`. */
-CsvFault csv_read_field(CsvField field, const CsvColumn *column, Value null, MemoryContext *memory,
-                        Value *value);
+CsvFault csv_read_field(CsvField field, const CsvColumn *column, CsvSyntax syntax, Value null,
+                        MemoryContext *memory, Value *value);
 
 /* Room that is always enough for csv_write_field(). */
 size_t csv_field_room(Value value, const CsvOptions *options);

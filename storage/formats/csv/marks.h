@@ -5,9 +5,13 @@
  * Which bytes lie between quotes is the running parity of the quotes (Langdale and Lemire, "Parsing
  * Gigabytes of JSON per Second", 2019); a doubled quote closes and opens again. A quote that would
  * open anywhere but at the start of a field, as in `5" nail`, is plain text and is taken out first.
+ *
+ * Escapes, comments and spaces before a quote defeat that parity, so the rare file that has them is
+ * marked a byte at a time. A comment is marked as one more field, which records.h does not count.
  */
 #pragma once
 
+#include "storage/formats/csv/csv.h"
 #include "storage/util/bitmask.h"
 
 #if HAVE_AVX2
@@ -27,6 +31,7 @@ typedef struct CsvMarks {
 typedef struct CsvMarker {
     uint64_t inside;    /* all ones between quotes */
     uint64_t mid_field; /* 1 if a quote could not open here */
+    bool is_escaped, is_in_comment;
 } CsvMarker;
 
 #if HAVE_AVX2
@@ -82,15 +87,50 @@ running_parity(uint64_t bits)
     return bits;
 }
 
+static ALWAYS_INLINE CsvMarks
+csv_mark_bytewise(CsvMarker *marker, const char *bytes, CsvSyntax syntax)
+{
+    CsvMarks marks = {0};
+
+    for (uint64_t bit = 1; bit != 0; bit <<= 1, bytes++) {
+        bool ends_line = *bytes == '\n' || (*bytes == '\r' && bytes[1] != '\n');
+
+        marks.line_ends |= ends_line ? bit : 0;
+        if (marker->is_escaped) {
+            marker->is_escaped = false;
+        } else if (marker->inside) {
+            marker->is_escaped = *bytes == syntax.escape;
+            marker->inside = *bytes == syntax.quote ? 0 : UINT64_MAX;
+        } else if (ends_line) {
+            marks.record_ends |= bit;
+            *marker = (CsvMarker){0};
+        } else if (marker->is_in_comment) {
+            continue;
+        } else if (*bytes == syntax.delimiter || *bytes == syntax.comment) {
+            marks.field_ends |= bit;
+            *marker = (CsvMarker){.is_in_comment = *bytes == syntax.comment};
+        } else if (*bytes == syntax.quote && !marker->mid_field) {
+            marker->inside = UINT64_MAX;
+        } else if (*bytes != ' ' || !syntax.is_padded) {
+            marker->mid_field = 1;
+        }
+    }
+    marks.field_ends |= marks.record_ends;
+    return marks;
+}
+
 /* It looks at one byte more, to tell CR from CRLF. */
 static ALWAYS_INLINE CsvMarks
-csv_mark(CsvMarker *marker, const char *bytes, char delimiter, CsvFind find)
+csv_mark(CsvMarker *marker, const char *bytes, CsvSyntax syntax, CsvFind find)
 {
+    if (UNLIKELY(syntax.escape != CSV_NONE || syntax.comment != CSV_NONE || syntax.is_padded))
+        return csv_mark_bytewise(marker, bytes, syntax);
+
     uint64_t line_ends = find(bytes, '\n'), returns = find(bytes, '\r');
-    uint64_t quotes = find(bytes, '"'), inside, ends;
+    uint64_t quotes = syntax.quote != CSV_NONE ? find(bytes, (char)syntax.quote) : 0, inside, ends;
 
     line_ends |= returns & ~(line_ends >> 1 | (uint64_t)(bytes[64] == '\n') << 63);
-    ends = line_ends | find(bytes, delimiter);
+    ends = line_ends | find(bytes, syntax.delimiter);
     for (;;) {
         uint64_t may_open = (ends | quotes) << 1 | (marker->mid_field ^ 1), strays;
 

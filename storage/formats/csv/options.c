@@ -37,6 +37,27 @@ read_delimiter(Value value, char *delimiter, Error *err)
     return STATUS_OK;
 }
 
+/* The empty string says that the file has no such character. */
+static Status
+read_mark(const char *name, Value value, int16_t *mark, Error *err)
+{
+    uint8_t c = value.type == TYPE_TEXT && value.length == 1 ? (uint8_t)value.bytes[0] : 0;
+
+    if (is_word(value, "")) {
+        *mark = CSV_NONE;
+        return STATUS_OK;
+    }
+    if (c == 0 || c >= 0x80 || ascii_is_letter((char)c) || ascii_is_digit((char)c) ||
+        ascii_is_space((char)c) || strchr(".+-", c) != NULL)
+        return FAIL(
+            err, STATUS_ERROR,
+            "CSV option %s must be '' or one ASCII character that is not a letter, a digit, "
+            "a space or one of . + -",
+            name);
+    *mark = c;
+    return STATUS_OK;
+}
+
 static Status
 read_encoding(Value value, Charset *encoding, Error *err)
 {
@@ -84,8 +105,10 @@ set_type_option(CsvOptions *options, Value option, Value value, Error *err)
         options->types = value;
     } else {
         return FAIL(err, STATUS_ERROR,
-                    "unknown CSV option \"%s\": there are format, header, delimiter, null, "
-                    "encoding, skip, escape_formulas, decimal, date_order, all_text and types",
+                    "unknown CSV option \"%s\": there are format, header, delimiter, quote, "
+                    "escape, comment, null, "
+                    "encoding, skip, ignore_errors, null_padding, escape_formulas, decimal, "
+                    "date_order, all_text and types",
                     option.bytes);
     }
     return STATUS_OK;
@@ -100,6 +123,40 @@ csv_options_check_copy(const CsvOptions *options, Error *err)
 }
 
 Status
+csv_options_check_write(const CsvOptions *options, Error *err)
+{
+    CsvSyntax syntax;
+
+    TRY(csv_options_syntax(options, &syntax, err));
+    if (syntax.quote != '"' || syntax.escape != CSV_NONE || syntax.comment != CSV_NONE)
+        return FAIL(err, STATUS_ERROR, "COPY TO writes double quotes, no escapes and no comments");
+    if (options->ignore_errors || options->null_padding)
+        return FAIL(err, STATUS_ERROR,
+                    "the options ignore_errors and null_padding are for reading");
+    return STATUS_OK;
+}
+
+Status
+csv_options_syntax(const CsvOptions *options, CsvSyntax *syntax, Error *err)
+{
+    *syntax = csv_standard_syntax(options->delimiter);
+    if (options->quote != 0)
+        syntax->quote = options->quote;
+    if (options->comment != 0)
+        syntax->comment = options->comment;
+
+    /* A quote that escapes itself is a doubled quote, which is always understood. */
+    if (options->escape != 0 && options->escape != syntax->quote)
+        syntax->escape = options->escape;
+    if (syntax->delimiter == syntax->quote || syntax->delimiter == syntax->escape ||
+        syntax->delimiter == syntax->comment ||
+        (syntax->comment == syntax->quote && syntax->quote != CSV_NONE))
+        return FAIL(err, STATUS_ERROR,
+                    "the CSV options delimiter, quote, escape and comment must differ");
+    return STATUS_OK;
+}
+
+Status
 csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
 {
     Value option = value_text(name, (uint32_t)strlen(name));
@@ -107,6 +164,16 @@ csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
 
     if (is_word(option, "delimiter") || is_word(option, "delim") || is_word(option, "sep"))
         return read_delimiter(value, &options->delimiter, err);
+    if (is_word(option, "quote"))
+        return read_mark(name, value, &options->quote, err);
+    if (is_word(option, "escape"))
+        return read_mark(name, value, &options->escape, err);
+    if (is_word(option, "comment"))
+        return read_mark(name, value, &options->comment, err);
+    if (is_word(option, "ignore_errors"))
+        return read_boolean(name, value, &options->ignore_errors, err);
+    if (is_word(option, "null_padding"))
+        return read_boolean(name, value, &options->null_padding, err);
     if (is_word(option, "encoding"))
         return read_encoding(value, &options->encoding, err);
     if (is_word(option, "escape_formulas"))
@@ -148,5 +215,6 @@ csv_column_declared(const char *name, const char *declared_type, bool not_null)
 
     if (ascii_is_word(declared_type, length, "any"))
         affinity = AFFINITY_BLOB;
-    return (CsvColumn){name, affinity, numbers_only, not_null, declared_type, .heading = name};
+    return (CsvColumn){name,          affinity,        numbers_only,       not_null,
+                       declared_type, .heading = name, .is_declared = true};
 }

@@ -30,6 +30,26 @@ number_hint(const CsvChunk *chunk, CsvField field)
     return "";
 }
 
+static const char *
+quote_hint(const CsvFile *file, CsvField field)
+{
+    if (file->dialect.syntax.escape == CSV_NONE &&
+        memmem(field.bytes, field.length, "\\\"", 2) != NULL)
+        return "; if a backslash escapes a quote, give the option escape => '\\'";
+    return "; if quotes are plain text in this file, give the option quote => ''";
+}
+
+static const char *
+shape_hint(FieldFault found)
+{
+    if (found.field.bytes[0] == '#')
+        return "; if this is a comment, give the option comment => '#'";
+    if (found.fault == CSV_TOO_FEW_FIELDS)
+        return "; the option ignore_errors => true leaves such rows out, and null_padding => true "
+               "fills them";
+    return "; the option ignore_errors => true leaves such rows out";
+}
+
 static Status
 report(const CsvFile *file, const CsvChunk *chunk, FieldFault found, Error *err)
 {
@@ -38,6 +58,7 @@ report(const CsvFile *file, const CsvChunk *chunk, FieldFault found, Error *err)
         found.index < source->ncolumns ? source->columns[file->targets[found.index]].name : "";
     CsvExcerpt excerpt = csv_excerpt(found.field);
     const char *text = excerpt.text;
+    bool advises = !source->options.ignore_errors;
     char place[320];
 
     snprintf(place, sizeof place, "%s, line %" PRIu64 ", column %u%s%.64s%s", file->name,
@@ -45,9 +66,11 @@ report(const CsvFile *file, const CsvChunk *chunk, FieldFault found, Error *err)
              *name ? ")" : "");
     switch (found.fault) {
     case CSV_AFTER_QUOTE:
-        return FAIL(err, STATUS_ERROR, "%s: text follows the closing quote in '%s'", place, text);
+        return FAIL(err, STATUS_ERROR, "%s: text follows the closing quote in '%s'%s", place, text,
+                    quote_hint(file, found.field));
     case CSV_OPEN_QUOTE:
-        return FAIL(err, STATUS_ERROR, "%s: unclosed quote in '%s'", place, text);
+        return FAIL(err, STATUS_ERROR, "%s: unclosed quote in '%s'%s", place, text,
+                    quote_hint(file, found.field));
     case CSV_NOT_A_NUMBER:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is not a number%s", place, text,
                     number_hint(chunk, found.field));
@@ -58,8 +81,9 @@ report(const CsvFile *file, const CsvChunk *chunk, FieldFault found, Error *err)
                     text);
     case CSV_TOO_FEW_FIELDS:
     case CSV_TOO_MANY_FIELDS:
-        return FAIL(err, STATUS_ERROR, "%s: expected %u field%s but found %u in '%s'", place,
-                    source->ncolumns, source->ncolumns == 1 ? "" : "s", found.nfields, text);
+        return FAIL(err, STATUS_ERROR, "%s: expected %u field%s but found %u in '%s'%s", place,
+                    source->ncolumns, source->ncolumns == 1 ? "" : "s", found.nfields, text,
+                    advises ? shape_hint(found) : "");
     default:
         return STATUS_NO_MEMORY;
     }
@@ -71,8 +95,21 @@ is_passed_over(const CsvSource *source, const CsvRecords *records, uint32_t reco
 {
     if (source->is_inferred)
         return csv_count_filled(records, record) == 0;
-    return source->ncolumns > 1 && csv_field_count(records, record) == 1 &&
+    return (source->ncolumns > 1 || csv_has_comment(records, record)) &&
+           csv_field_count(records, record) == 1 &&
            csv_trim(csv_field(records, record, 0)).length == 0;
+}
+
+/* A header may end in a delimiter that the rows lack. */
+static bool
+may_end_in_delimiter(const CsvFile *file, const CsvRecords *records, uint32_t record)
+{
+    const CsvSource *source = file->source;
+
+    return file->dialect.trailing_delimiter ||
+           (record == 0 && (source->is_inferred || source->options.header != CSV_HEADER_NO) &&
+            records->chunk->line <= file->first_line &&
+            csv_line_of(records->chunk, csv_record_text(records, 0).bytes) == file->first_line);
 }
 
 /* Whether a record has a field for each column, and if not, what is wrong. */
@@ -84,15 +121,16 @@ check_shape(const CsvFile *file, const CsvRecords *records, uint32_t record, Mem
     if (records->nrecords == 0)
         return (FieldFault){CSV_OPEN_QUOTE, csv_field(records, 0, nfields - 1), nfields - 1,
                             nfields};
-    if (nfields == ncolumns || (nfields == ncolumns + 1 && file->dialect.trailing_delimiter &&
-                                csv_trim(csv_field(records, record, ncolumns)).length == 0))
+    if (nfields == ncolumns || (nfields < ncolumns && file->source->options.null_padding) ||
+        (nfields == ncolumns + 1 && may_end_in_delimiter(file, records, record) &&
+         csv_trim(csv_field(records, record, ncolumns)).length == 0))
         return (FieldFault){.fault = CSV_FINE};
 
     /* A quote that is left open takes in fields until the next one, and is the better report. */
     for (uint32_t i = 0; i < nfields; i++) {
         CsvField field = csv_field(records, record, i);
 
-        if (csv_unquote(&field, memory) == STATUS_MISMATCH)
+        if (csv_unquote(&field, records->syntax, memory) == STATUS_MISMATCH)
             return (FieldFault){CSV_AFTER_QUOTE, field, i, nfields};
     }
     return (FieldFault){nfields < ncolumns ? CSV_TOO_FEW_FIELDS : CSV_TOO_MANY_FIELDS,
@@ -111,8 +149,9 @@ match_names(const CsvSource *source, const CsvRecords *records, MemoryContext *m
     TRY_NEW_ARRAY(found, ncolumns, memory);
     TRY_NEW_ARRAY(is_taken, ncolumns, memory);
     for (uint32_t i = 0; i < ncolumns; i++) {
-        CsvField name = csv_trim(csv_field(records, 0, i));
-        Status status = csv_unquote(&name, memory);
+        CsvField name = i < csv_field_count(records, 0) ? csv_trim(csv_field(records, 0, i))
+                                                        : (CsvField){"", 0};
+        Status status = csv_unquote(&name, records->syntax, memory);
         uint32_t column = i, ntried = 0;
 
         if (status == STATUS_NO_MEMORY)
@@ -198,7 +237,7 @@ pass_over_header(CsvFile *file, MemoryContext *memory, Error *err)
         TRY(csv_splitter_cut(splitter, 1, CSV_SAMPLE_BYTES, &chunk, err));
         if (chunk.length == 0)
             return STATUS_OK;
-        TRY(csv_records_find(&records, &chunk, file->dialect.delimiter, &offset));
+        TRY(csv_records_find(&records, &chunk, file->dialect.syntax, &offset));
     } while (records.nrecords > 0 && is_passed_over(file->source, &records, 0));
     TRY(read_header(file, &records, memory, &is_header, err));
     return is_header ? STATUS_OK : csv_splitter_undo(splitter, &chunk);
@@ -230,7 +269,7 @@ adapt_columns(CsvFile *file, MemoryContext *memory)
             column->spelling = options->date_order;
         column->has_null_words = options->null.type != TYPE_TEXT &&
                                  (column->numbers_only || column->spelling != CSV_AS_IS);
-        column->is_padded = file->dialect.pads_fields;
+        column->is_padded = file->dialect.syntax.is_padded;
     }
     adapted->columns = columns;
     file->source = adapted;
@@ -255,6 +294,7 @@ csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryCon
     TRY(csv_splitter_open(&file->splitter, source, number, cancel, memory, err));
     file->name = input_name(file->splitter.text.input);
     TRY(csv_dialect_find(&file->splitter, source, memory, &file->dialect, err));
+    file->first_line = file->splitter.nlines + 1;
     if (!source->is_inferred)
         TRY(adapt_columns(file, parent));
     *opened = file;
@@ -279,6 +319,7 @@ csv_parser_init(CsvParser *parser, const CsvSource *source, uint32_t max_rows, b
     *parser = (CsvParser){.fast_paths = fast_paths, .chunk.memory = memory};
     TRY(csv_records_init(&parser->records, max_rows, memory));
     TRY_NEW_DIRTY(parser->firsts, max_rows, memory);
+    TRY_NEW_DIRTY(parser->widths, max_rows, memory);
     TRY_ALLOC(parser->strings, context_create(memory, CONTEXT_BUMP, "CSV strings"));
     return vector_buffers_create(&parser->buffers, source->ncolumns, max_rows, memory);
 }
@@ -292,35 +333,123 @@ csv_parser_refill(CsvParser *parser, CsvFile *file, uint32_t max_records, size_t
     return csv_splitter_cut(&file->splitter, max_records, max_bytes, &parser->chunk, err);
 }
 
-/* List the records that are rows, up to the first that has the wrong shape. */
+/*
+ * Under ignore_errors a row is judged by all its fields before any column is read, so that which
+ * rows are left out does not depend on the columns that a query names.
+ */
 static FieldFault
-list_rows(CsvParser *parser, uint32_t *nrows)
+check_row(const CsvParser *parser, uint32_t record)
+{
+    const CsvFile *file = parser->file;
+    const CsvSource *source = file->source;
+    const CsvRecords *records = &parser->records;
+    FieldFault found = check_shape(file, records, record, parser->strings);
+    uint32_t nfields = csv_field_count(records, record);
+
+    for (uint32_t i = 0; i < source->ncolumns && found.fault == CSV_FINE; i++) {
+        const CsvColumn *column = &source->columns[file->targets[i]];
+        CsvColumn text = {.affinity = AFFINITY_TEXT, .is_padded = column->is_padded};
+        CsvField field = i < nfields ? csv_field(records, record, i)
+                                     : (CsvField){csv_record_text(records, record).bytes, 0};
+        Value value;
+
+        found = (FieldFault){csv_read_field(field, column->is_declared ? column : &text,
+                                            records->syntax, source->options.null, parser->strings,
+                                            &value),
+                             field, i, nfields};
+    }
+    return found;
+}
+
+static void
+reject_row(CsvParser *parser, uint32_t record, FieldFault found)
+{
+    CsvField text = csv_record_text(&parser->records, record);
+    CsvChunk lines = {.bytes = (char *)text.bytes, .line = 1};
+    CsvRejects *rejects = &parser->rejects;
+
+    if (rejects->nrows++ == 0) {
+        error_clear(&rejects->first);
+        (void)report(parser->file, &parser->chunk, found, &rejects->first);
+    }
+    rejects->nlines += csv_line_of(&lines, text.bytes + text.length);
+
+    /* An unclosed quote takes in the rest of the chunk, with the line break at its end. */
+    if (found.fault == CSV_OPEN_QUOTE) {
+        rejects->nlines--;
+        parser->offset = (uint32_t)parser->chunk.length;
+    }
+}
+
+/* Whether a record has several lines, each of which would be a row if quotes were plain text. */
+static bool
+joins_whole_rows(const CsvRecords *records, uint32_t record)
+{
+    CsvField text = csv_record_text(records, record);
+    uint32_t nfields = 1, nwanted = csv_field_count(records, record);
+
+    if (nwanted == 1 || memchr(text.bytes, '\n', text.length) == NULL)
+        return false;
+    for (uint32_t i = 0; i < text.length; i++) {
+        if (text.bytes[i] == '\n' && nfields != nwanted)
+            return false;
+        nfields =
+            text.bytes[i] == '\n' ? 1 : nfields + (text.bytes[i] == records->syntax.delimiter);
+    }
+    return nfields == nwanted;
+}
+
+static void
+note_joined_rows(CsvParser *parser)
 {
     const CsvRecords *records = &parser->records;
-    uint32_t ncolumns = parser->file->source->ncolumns;
 
-    *nrows = 0;
-    if (records->nrecords == 0)
-        return check_shape(parser->file, records, 0, parser->strings);
-    for (uint32_t i = 0; i < records->nrecords; i++) {
+    for (uint32_t i = 0; i < records->nrecords && parser->joined_row_line == 0; i++) {
+        if (joins_whole_rows(records, i))
+            parser->joined_row_line =
+                csv_line_of(&parser->chunk, csv_record_text(records, i).bytes);
+    }
+}
+
+/* List the records that are rows, up to the first that has the wrong shape. */
+static FieldFault
+list_rows(CsvParser *parser, CsvColumnReader *reader)
+{
+    const CsvSource *source = parser->file->source;
+    const CsvRecords *records = &parser->records;
+
+    /* Without a whole record, record 0 has an unclosed quote. */
+    for (uint32_t i = 0; i < MAX(records->nrecords, 1); i++) {
         char first = parser->chunk.bytes[records->starts[records->firsts[i]]];
+        uint32_t nfields = csv_field_count(records, i);
 
         /* Most rows show by their first byte that they are not empty. */
-        if (!ascii_is_digit(first) && !ascii_is_letter(first) &&
-            is_passed_over(parser->file->source, records, i)) {
+        if (!ascii_is_digit(first) && !ascii_is_letter(first) && records->nrecords > 0 &&
+            is_passed_over(source, records, i)) {
             /* A blank line could be a row only where there is one column. */
-            if (parser->empty_row_line == 0 && csv_field_count(records, i) >= ncolumns)
+            if (parser->empty_row_line == 0 && nfields >= source->ncolumns &&
+                !csv_has_comment(records, i))
                 parser->empty_row_line =
                     csv_line_of(&parser->chunk, csv_record_text(records, i).bytes);
             continue;
         }
-        if (UNLIKELY(csv_field_count(records, i) != ncolumns)) {
-            FieldFault found = check_shape(parser->file, records, i, parser->strings);
+        if (UNLIKELY(nfields != source->ncolumns || records->nrecords == 0 ||
+                     source->options.ignore_errors)) {
+            FieldFault found = source->options.ignore_errors
+                                   ? check_row(parser, i)
+                                   : check_shape(parser->file, records, i, parser->strings);
 
-            if (found.fault != CSV_FINE)
-                return found;
+            if (found.fault != CSV_FINE) {
+                if (!source->options.ignore_errors || found.fault == CSV_NO_MEMORY)
+                    return found;
+                reject_row(parser, i, found);
+                continue;
+            }
+            if (nfields < source->ncolumns)
+                reader->widths = parser->widths;
         }
-        parser->firsts[(*nrows)++] = records->firsts[i];
+        parser->widths[reader->nrows] = nfields;
+        parser->firsts[reader->nrows++] = records->firsts[i];
     }
     return (FieldFault){.fault = CSV_FINE};
 }
@@ -330,7 +459,8 @@ csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
 {
     const CsvFile *file = parser->file;
     const CsvSource *source = file->source;
-    CsvColumnReader reader = {.null = source->options.null,
+    CsvColumnReader reader = {.syntax = file->dialect.syntax,
+                              .null = source->options.null,
                               .fast_paths = parser->fast_paths,
                               .memory = parser->strings,
                               .text = parser->chunk.bytes,
@@ -338,9 +468,10 @@ csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
     FieldFault found;
 
     context_reset(parser->strings);
-    TRY(csv_records_find(&parser->records, &parser->chunk, file->dialect.delimiter,
-                         &parser->offset));
-    found = list_rows(parser, &reader.nrows);
+    TRY(csv_records_find(&parser->records, &parser->chunk, reader.syntax, &parser->offset));
+    if (parser->records.may_span_lines && source->options.quote == 0)
+        note_joined_rows(parser);
+    found = list_rows(parser, &reader);
 
     /* After a fault only the rows above it are read, so the last fault found is the first. */
     for (uint32_t i = 0; i < source->ncolumns; i++) {
@@ -348,6 +479,7 @@ csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
         CsvFault fault;
 
         reader.column = &source->columns[target];
+        reader.index = i;
         reader.starts = parser->records.starts + i;
         reader.is_last = i == source->ncolumns - 1;
         if (parser->is_wanted != NULL && !parser->is_wanted[target])
@@ -355,9 +487,8 @@ csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
         else
             fault = csv_read_column(&reader, &parser->buffers[target], &batch->columns[target]);
         if (fault != CSV_FINE)
-            found = (FieldFault){
-                fault, csv_field_at(reader.text, &reader.starts[reader.firsts[reader.nrows]], true),
-                i, source->ncolumns};
+            found =
+                (FieldFault){fault, csv_column_field(&reader, reader.nrows), i, source->ncolumns};
     }
     if (found.fault != CSV_FINE)
         return report(file, &parser->chunk, found, err);

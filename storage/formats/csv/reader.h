@@ -12,8 +12,9 @@ typedef struct CsvFile {
     const char *name;     /* for messages */
     CsvSplitter splitter; /* past the header */
     CsvDialect dialect;
-    uint32_t *targets;  /* the source's column for each field */
-    const char *notice; /* of the lines at its start that a guess passes over; or NULL */
+    uint32_t *targets;   /* the source's column for each field */
+    uint64_t first_line; /* below the titles */
+    const char *notice;  /* of the lines at its start that a guess passes over; or NULL */
 } CsvFile;
 
 /* Open one of the source's files. It is closed with `parent`. */
@@ -23,6 +24,12 @@ Status csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, Me
 /* Give up the descriptor and the buffers early. Chunks that are out can still be parsed. */
 void csv_file_close(CsvFile *file);
 
+/* The rows that ignore_errors has left out. */
+typedef struct CsvRejects {
+    uint64_t nrows, nlines;
+    Error first; /* what was wrong with the first */
+} CsvRejects;
+
 typedef struct CsvParser {
     const CsvFile *file; /* of the chunk */
     bool fast_paths;
@@ -31,9 +38,14 @@ typedef struct CsvParser {
     uint32_t offset; /* of the next record */
     CsvRecords records;
     uint32_t *firsts; /* of the records that are rows */
+    uint32_t *widths; /* how many fields each of them has */
     VectorBuffer *buffers;
     MemoryContext *strings;
-    uint64_t empty_row_line; /* of the first row of empty fields that was passed over; or 0 */
+
+    /* What the user should hear of. The caller may take these, and zero them. */
+    uint64_t empty_row_line;  /* of the first row of empty fields that was passed over; or 0 */
+    uint64_t joined_row_line; /* of the first row whose lines could each be a row; or 0 */
+    CsvRejects rejects;
 } CsvParser;
 
 Status csv_parser_init(CsvParser *parser, const CsvSource *source, uint32_t max_rows,

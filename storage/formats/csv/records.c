@@ -22,18 +22,20 @@ csv_records_init(CsvRecords *records, uint32_t max_records, MemoryContext *memor
 
 /* False if the fields of one record did not fit. */
 static ALWAYS_INLINE bool
-find_loop(CsvRecords *records, char delimiter, uint32_t offset, CsvFind find)
+find_loop(CsvRecords *records, uint32_t offset, CsvFind find)
 {
     const char *bytes = records->chunk->bytes;
     uint32_t *starts = records->starts, *firsts = records->firsts;
     uint32_t length = (uint32_t)records->chunk->length, max_records = records->max_records;
     uint32_t max_fields = records->starts_capacity - BLOCK_SLACK, nfields = 0, nrecords = 0;
+    CsvSyntax syntax = records->syntax;
+    uint64_t inner_line_ends = 0;
     CsvMarker marker = {0};
 
     starts[0] = offset;
     firsts[0] = 0;
     for (; offset < length && nrecords < max_records && nfields <= max_fields; offset += 64) {
-        CsvMarks marks = csv_mark(&marker, bytes + offset, delimiter, find);
+        CsvMarks marks = csv_mark(&marker, bytes + offset, syntax, find);
         uint64_t ends = marks.record_ends;
 
         /* The first turn does no harm without a record end, and saves a misprediction. */
@@ -44,7 +46,9 @@ find_loop(CsvRecords *records, char delimiter, uint32_t offset, CsvFind find)
             ends &= ends - 1;
         } while (ends != 0);
         nfields += bitmask_list(marks.field_ends, offset + 1, starts + nfields + 1);
+        inner_line_ends |= marks.line_ends ^ marks.record_ends;
     }
+    records->may_span_lines = inner_line_ends != 0;
     records->nrecords = MIN(nrecords, max_records);
     if (nrecords > 0)
         return true;
@@ -53,14 +57,14 @@ find_loop(CsvRecords *records, char delimiter, uint32_t offset, CsvFind find)
     return offset >= length;
 }
 
-CSV_KERNEL(bool, find_fields, (CsvRecords * records, char delimiter, uint32_t offset), find_loop,
-           records, delimiter, offset)
+CSV_KERNEL(bool, find_fields, (CsvRecords * records, uint32_t offset), find_loop, records, offset)
 
 Status
-csv_records_find(CsvRecords *records, const CsvChunk *chunk, char delimiter, uint32_t *offset)
+csv_records_find(CsvRecords *records, const CsvChunk *chunk, CsvSyntax syntax, uint32_t *offset)
 {
     records->chunk = chunk;
-    while (!find_fields(records, delimiter, *offset)) {
+    records->syntax = syntax;
+    while (!find_fields(records, *offset)) {
         size_t size_bytes = records->starts_capacity * sizeof *records->starts;
 
         TRY_ALLOC(records->starts,
@@ -97,34 +101,43 @@ csv_count_filled(const CsvRecords *records, uint32_t record)
 
     for (uint32_t i = 0; i < csv_field_count(records, record); i++) {
         CsvField field = csv_trim(csv_field(records, record, i));
+        bool is_two_quotes = field.length == 2 && field.bytes[0] == records->syntax.quote &&
+                             field.bytes[1] == records->syntax.quote;
 
-        count += field.length > 0 && !(field.length == 2 && memcmp(field.bytes, "\"\"", 2) == 0);
+        count += field.length > 0 && !is_two_quotes;
     }
     return count;
 }
 
 Status
-csv_unquote(CsvField *field, MemoryContext *memory)
+csv_unquote(CsvField *field, CsvSyntax syntax, MemoryContext *memory)
 {
     CsvField inner = *field;
     uint32_t length = 0;
     char *copy;
 
-    if (field->length == 0 || field->bytes[0] != '"')
+    if (field->length == 0 || field->bytes[0] != syntax.quote)
         return STATUS_OK;
     inner = csv_trim(inner);
-    if (inner.length < 2 || inner.bytes[inner.length - 1] != '"')
+    if (inner.length < 2 || inner.bytes[inner.length - 1] != syntax.quote)
         return STATUS_MISMATCH;
     inner = (CsvField){inner.bytes + 1, inner.length - 2};
-    if (memchr(inner.bytes, '"', inner.length) == NULL) {
+    if (memchr(inner.bytes, syntax.quote, inner.length) == NULL &&
+        (syntax.escape == CSV_NONE || memchr(inner.bytes, syntax.escape, inner.length) == NULL)) {
         *field = inner;
         return STATUS_OK;
     }
     TRY_NEW_DIRTY(copy, inner.length, memory);
     for (uint32_t i = 0; i < inner.length; i++) {
-        copy[length++] = inner.bytes[i];
-        if (inner.bytes[i] == '"' && (++i == inner.length || inner.bytes[i] != '"'))
+        char c = inner.bytes[i], next = inner.bytes[i + 1]; /* at the end, the closing quote */
+
+        if (c == syntax.quote && next != syntax.quote)
             return STATUS_MISMATCH;
+        if (c == syntax.quote || (c == syntax.escape && (next == syntax.quote || next == c)))
+            i++;
+        if (i == inner.length)
+            return STATUS_MISMATCH;
+        copy[length++] = inner.bytes[i];
     }
     *field = (CsvField){copy, length};
     return STATUS_OK;

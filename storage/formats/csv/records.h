@@ -15,6 +15,8 @@ typedef struct CsvField {
 typedef struct CsvRecords {
     MemoryContext *memory;
     const CsvChunk *chunk;
+    CsvSyntax syntax;
+    bool may_span_lines; /* some record may have a line break between quotes */
     uint32_t max_records, nrecords;
     uint32_t *firsts; /* the number of each record's first field, and one more */
     uint32_t *starts; /* where each field starts in the chunk, and one more */
@@ -28,13 +30,22 @@ Status csv_records_init(CsvRecords *records, uint32_t max_records, MemoryContext
  * there is none, and *offset is not at the chunk's end, then the rest has a quote left open; its
  * fields so far are those of record 0.
  */
-Status csv_records_find(CsvRecords *records, const CsvChunk *chunk, char delimiter,
+Status csv_records_find(CsvRecords *records, const CsvChunk *chunk, CsvSyntax syntax,
                         uint32_t *offset);
+
+static inline bool
+csv_has_comment(const CsvRecords *records, uint32_t record)
+{
+    uint32_t last = records->firsts[record + 1] - 1;
+
+    return UNLIKELY(records->syntax.comment != CSV_NONE) && last > records->firsts[record] &&
+           records->chunk->bytes[records->starts[last] - 1] == records->syntax.comment;
+}
 
 static inline uint32_t
 csv_field_count(const CsvRecords *records, uint32_t record)
 {
-    return records->firsts[record + 1] - records->firsts[record];
+    return records->firsts[record + 1] - records->firsts[record] - csv_has_comment(records, record);
 }
 
 /* Only a record's last field can be followed by CRLF. */
@@ -66,9 +77,9 @@ CsvField csv_trim(CsvField field);
 
 /*
  * Take off a field's quotes, if it starts with one. A copy is made in `memory` only if it has
- * doubled ones. STATUS_MISMATCH, without a message, if text follows the closing quote.
+ * doubled or escaped ones. STATUS_MISMATCH, without a message, if text follows the closing quote.
  */
-Status csv_unquote(CsvField *field, MemoryContext *memory);
+Status csv_unquote(CsvField *field, CsvSyntax syntax, MemoryContext *memory);
 
 /* The line on which a byte of the chunk stands. */
 uint64_t csv_line_of(const CsvChunk *chunk, const char *byte);

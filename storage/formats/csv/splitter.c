@@ -11,7 +11,7 @@
 /* What has been learnt of the chunk that is being filled. */
 typedef struct CutSearch {
     CsvMarker marker;
-    char delimiter;
+    CsvSyntax syntax;
     uint32_t nrecords_left;
     size_t max_bytes;
     size_t scanned;
@@ -148,7 +148,7 @@ search_loop(CutSearch *result, const char *bytes, size_t end, CsvFind find)
     CutSearch search = *result;
 
     for (; search.scanned < end; search.scanned += 64) {
-        CsvMarks marks = csv_mark(&search.marker, bytes + search.scanned, search.delimiter, find);
+        CsvMarks marks = csv_mark(&search.marker, bytes + search.scanned, search.syntax, find);
 
         if (UNLIKELY(search.nrecords_left <= 64 || search.scanned + 64 >= search.max_bytes)) {
             *result = search;
@@ -223,7 +223,8 @@ check_record_length(const CsvSplitter *splitter, const CsvChunk *chunk, Error *e
         return STATUS_OK;
     return FAIL(err, STATUS_TOO_BIG,
                 "%s, line %" PRIu64 ": the row is longer than %s, which is too much for a row or "
-                "for memory_limit; is a quote left open?",
+                "for memory_limit; is a quote left open? If quotes are plain text, give the option "
+                "quote => ''",
                 input_name(splitter->text.input), chunk->line, size_text(chunk->length).text);
 }
 
@@ -232,7 +233,7 @@ csv_splitter_cut(CsvSplitter *splitter, uint32_t max_records, size_t max_bytes, 
                  Error *err)
 {
     CutSearch search = {
-        .delimiter = splitter->delimiter, .nrecords_left = max_records, .max_bytes = max_bytes};
+        .syntax = splitter->syntax, .nrecords_left = max_records, .max_bytes = max_bytes};
     size_t piece_bytes = MIN(MIN(max_bytes, PIECE_BYTES), 64 * (size_t)max_records);
     size_t likely_length =
         MIN(MIN(max_bytes, 256 * (size_t)max_records), input_size_bytes(splitter->text.input)) +

@@ -21,8 +21,8 @@ typedef struct CsvChunk {
 
 typedef struct CsvSplitter {
     TextDecoder text;
-    char delimiter; /* set before the first cut */
-    CsvChunk ahead; /* read but not handed out, from `ahead_at` on */
+    CsvSyntax syntax; /* set before the first cut */
+    CsvChunk ahead;   /* read but not handed out, from `ahead_at` on */
     size_t ahead_at;
     uint64_t nlines; /* handed out */
     bool has_ended;  /* the input, that is */

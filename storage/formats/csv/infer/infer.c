@@ -62,12 +62,12 @@ find_dialect(InferenceState *state, Error *err)
         return FAIL(err, STATUS_ERROR, "%s is empty", state->name);
     if (source->ncolumns > MAX_COLUMNS)
         return FAIL(err, STATUS_TOO_BIG, "%s has more than %d columns", state->name, MAX_COLUMNS);
-    source->options.delimiter = state->dialect.delimiter;
+    source->options.delimiter = state->dialect.syntax.delimiter;
     TRY_NEW_ARRAY(state->columns, source->ncolumns, state->memory);
     TRY_NEW_ARRAY(state->profiles, source->ncolumns, state->scratch);
     for (uint32_t i = 0; i < source->ncolumns; i++) {
-        state->columns[i] =
-            (CsvColumn){"", AFFINITY_TEXT, .heading = "", .is_padded = state->dialect.pads_fields};
+        state->columns[i] = (CsvColumn){"", AFFINITY_TEXT, .heading = "",
+                                        .is_padded = state->dialect.syntax.is_padded};
         state->profiles[i] = csv_profile_begin(&source->options);
     }
     source->columns = state->columns;
@@ -326,7 +326,7 @@ decide_types(InferenceState *state, Error *err)
     if (has_point != has_comma)
         mark = has_point ? '.' : ',';
     for (uint32_t i = 0; i < ncolumns; i++)
-        notices[i] = csv_profile_decide(&state->profiles[i], state->dialect.delimiter, mark,
+        notices[i] = csv_profile_decide(&state->profiles[i], state->dialect.syntax.delimiter, mark,
                                         &state->columns[i]);
     TRY(override_types(state, err));
     for (uint32_t i = 0; i < ncolumns; i++) {

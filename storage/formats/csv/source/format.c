@@ -114,7 +114,8 @@ bind_target(const SourceRequest *request, void **bound, Error *err)
     TRY_NEW(target, request->memory);
     *target = (CsvTarget){.path = request->path, .ncolumns = request->ncolumns, .names = names};
     *bound = target;
-    return read_options(request, &target->options, err);
+    TRY(read_options(request, &target->options, err));
+    return csv_options_check_write(&target->options, err);
 }
 
 static Status

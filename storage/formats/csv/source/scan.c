@@ -37,6 +37,23 @@ destroy_lock(void *lock)
     pthread_mutex_destroy(lock);
 }
 
+/* This waits for the scan's memory to go, since a scan that a LIMIT cuts short never finishes. */
+static void
+report_rejects(void *argument)
+{
+    const CsvScan *scan = argument;
+    const CsvRejects *rejects = &scan->rejects;
+    char lines[48] = "", notice[sizeof(Error) + 128];
+
+    if (rejects->nrows == 0)
+        return;
+    if (rejects->nlines > rejects->nrows)
+        snprintf(lines, sizeof lines, " (%" PRIu64 " lines)", rejects->nlines);
+    snprintf(notice, sizeof notice, "ignore_errors left out %" PRIu64 " row%s%s; the first is %s",
+             rejects->nrows, rejects->nrows == 1 ? "" : "s", lines, rejects->first.message);
+    source_add_notice(&scan->scan, notice);
+}
+
 Status
 csv_scan_start(SourceScan *shared, Error *err)
 {
@@ -48,6 +65,7 @@ csv_scan_start(SourceScan *shared, Error *err)
     scan->source = shared->source->state;
     pthread_mutex_init(&scan->lock, NULL);
     TRY(context_defer(shared->memory, destroy_lock, &scan->lock));
+    TRY(context_defer(shared->memory, report_rejects, scan));
     TRY_ALLOC(scan->files, context_create(shared->memory, CONTEXT_BUMP, "CSV files"));
     TRY(open_next_file(scan, err));
     scan->chunk_bytes = MAX(MIN_CHUNK_BYTES, MIN(share_bytes, MAX_CHUNK_BYTES));
@@ -143,6 +161,38 @@ report_empty_rows(CsvScan *scan, const CsvParser *parser)
     source_add_notice(&scan->scan, notice);
 }
 
+static void
+report_joined_rows(CsvScan *scan, const CsvParser *parser)
+{
+    char notice[400];
+
+    if (parser->joined_row_line == 0 || atomic_exchange(&scan->has_reported_joined_rows, true))
+        return;
+    snprintf(notice, sizeof notice,
+             "%s: a quote in line %" PRIu64 " joins lines that could each be a row; if quotes are "
+             "plain text in this file, give the option quote => '', and otherwise quote => '\"'",
+             parser->file->name, parser->joined_row_line);
+    source_add_notice(&scan->scan, notice);
+}
+
+static void
+collect_rejects(CsvScan *scan, CsvCursor *self)
+{
+    CsvRejects *own = &self->parser.rejects;
+
+    if (own->nrows == 0)
+        return;
+    pthread_mutex_lock(&scan->lock);
+    if (scan->rejects.nrows == 0 || self->chunk < scan->first_rejects_chunk) {
+        scan->rejects.first = own->first;
+        scan->first_rejects_chunk = self->chunk;
+    }
+    scan->rejects.nrows += own->nrows;
+    scan->rejects.nlines += own->nlines;
+    pthread_mutex_unlock(&scan->lock);
+    own->nrows = own->nlines = 0;
+}
+
 Status
 csv_scan_next(SourceCursor *cursor, Batch *batch, Error *err)
 {
@@ -158,6 +208,8 @@ csv_scan_next(SourceCursor *cursor, Batch *batch, Error *err)
     status = csv_parser_next(&self->parser, batch, &error);
     if (status == STATUS_OK) {
         report_empty_rows(scan, &self->parser);
+        report_joined_rows(scan, &self->parser);
+        collect_rejects(scan, self);
         batch->morsel = MIN(self->chunk, scan->scan.nmorsels - 1);
         cursor->is_done = false;
         return STATUS_OK;

@@ -10,13 +10,15 @@ typedef struct CsvScan {
     SourceScan scan;
     const CsvSource *source;
     size_t chunk_bytes;
-    _Atomic bool has_reported_empty_rows;
+    _Atomic bool has_reported_empty_rows, has_reported_joined_rows;
     pthread_mutex_t lock; /* guards all below */
     MemoryContext *files;
     CsvFile *file;
     uint32_t nfiles_opened;
     uint64_t nchunks;
     uint64_t cut_bytes; /* of the open file */
+    CsvRejects rejects;
+    uint64_t first_rejects_chunk;
     uint64_t failed_chunk;
     Status status;
     Error error;
