@@ -30,6 +30,12 @@ SELECT id, v IN (SELECT v FROM i WHERE i.k = o.k) FROM o;
 -- A group that the join does not find is one of no rows.
 SELECT id, (SELECT count(*) FROM i WHERE i.k = o.k), (SELECT total(v) + 1 FROM i WHERE i.k = o.k) FROM o;
 SELECT id FROM o WHERE (SELECT count(v) FROM i WHERE i.k = o.k) = 0;
+-- A group that it does find keeps its NULL, as total() gives over both infinities.
+CREATE TABLE infinities(k INT, x REAL);
+INSERT INTO infinities VALUES (1, 9e999), (1, -9e999), (2, 9e999), (3, NULL);
+SELECT id, (SELECT total(x) FROM infinities f WHERE f.k = o.k) FROM o;
+SELECT id, (SELECT total(DISTINCT x) IS NULL FROM infinities f WHERE f.k = o.k) FROM o;
+SELECT id, 0.0 IN (SELECT total(x) FROM infinities f WHERE f.k = o.k) FROM o;
 SELECT id FROM o WHERE v < (SELECT avg(v) FROM i WHERE i.k = o.k);
 SELECT id, (SELECT coalesce(max(v), -o.id) FROM i WHERE i.k = o.k AND o.id > 1) FROM o;
 SELECT id, (SELECT count(*) FROM i WHERE i.k = o.k HAVING count(*) > 1) FROM o;

@@ -42,7 +42,7 @@
 /* Indexing a row, or looking it up, costs about as much as this many of a subplan's scans of it. */
 #define MIN_INDEXED_OUTER_ROWS 64
 
-/* A source this long is meant to be left early. */
+/* A source of this many rows is not meant to be read to its end. */
 #define ENDLESS_ROWS 1e9
 
 #define NEITHER_SIDE (-1)
@@ -376,9 +376,13 @@ join_matches(OuterQuery *query, const Expr *expr, JoinKind kind, bool *joined)
 
     TRY(pull_up_keys(memory, core));
     TRY(find_correlation(memory, core, &found));
+    /* The equality of an IN is a key too, but that of NOT IN is not, since a NULL also fails it. */
     can_hash = found.has_key || (is_in && kind != JOIN_ANTI);
 
-    /* One bound leaves half of all pairs, which does no harm only if the first is a match. */
+    /*
+     * Without a key, inequalities must keep the pairs few. Two usually do. One leaves half of all
+     * pairs, and will do only if it is the whole condition, so that the first pair is a match.
+     */
     has_few_pairs = found.nbounds > 1 || (found.nbounds == 1 && found.count == 1 && !is_in);
     *joined = found.can_pull_up && (can_hash || (has_few_pairs && range_join_pays(query, *core)));
     if (!*joined)
@@ -419,15 +423,34 @@ group_by_outer_values(OuterQuery *query, const Expr *subquery, LogicalNode **bas
     return STATUS_OK;
 }
 
-/* Where the left join finds no group, count() must still be 0 and total() 0.0. */
+/*
+ * Where the left join finds no group, count() must still be 0 and total() 0.0. But total() is also
+ * NULL in a group that has both infinities, so there a count(*) tells whether a group was found.
+ */
 static Status
 restore_empty_results(void *memory, const Expr *expr, const Expr **replacement)
 {
+    static const AstCall syntax = {.name = "count"};
     const LogicalCall *call = expr->kind == EXPR_COLUMN ? column_of(expr)->call : NULL;
+    const Expr *empty;
+    LogicalColumn *nrows;
+    Expr *choice;
 
-    if (call != NULL && call->aggregate->empty_result != NULL)
-        TRY_ALLOC(*replacement, expr_binary(memory, EXPR_COALESCE, expr,
-                                            expr_constant(memory, *call->aggregate->empty_result)));
+    if (call == NULL || call->aggregate->empty_result == NULL)
+        return STATUS_OK;
+    TRY_ALLOC(empty, expr_constant(memory, *call->aggregate->empty_result));
+    if (call->aggregate->reduction == REDUCE_COUNT) {
+        TRY_ALLOC(*replacement, expr_binary(memory, EXPR_COALESCE, expr, empty));
+        return STATUS_OK;
+    }
+    TRY(add_plain_call(memory, column_of(expr)->source,
+                       (LogicalCall){aggregate_function_lookup(syntax.name), .syntax = &syntax},
+                       &nrows));
+    TRY_ALLOC(choice, expr_new(memory, EXPR_CASE, 3));
+    choice->args[0] = &nrows->expr;
+    choice->args[1] = expr;
+    choice->args[2] = empty;
+    *replacement = choice;
     return STATUS_OK;
 }
 
