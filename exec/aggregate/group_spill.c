@@ -9,14 +9,6 @@
 
 #define MAX_LISTED_BLOCKS 16
 
-static void
-run_free_list(RowRun *run, MemoryContext *memory)
-{
-    context_free(memory, run->blocks, next_power_of_two(run->nblocks) * sizeof *run->blocks);
-    run->blocks = NULL;
-    run->nblocks = 0;
-}
-
 static Status
 run_write(RowRun *run, const RowSpiller *spiller, Rows rows, Error *err)
 {
@@ -27,7 +19,7 @@ run_write(RowRun *run, const RowSpiller *spiller, Rows rows, Error *err)
         return STATUS_OK;
     TRY(spill_write(spiller->file, run->blocks, run->nblocks * sizeof *run->blocks, spiller->memory,
                     &link.place, err));
-    run_free_list(run, spiller->memory);
+    row_run_free_list(run, spiller->memory);
     TRY_APPEND(run->blocks, run->nblocks, link, spiller->memory);
     return STATUS_OK;
 }
@@ -60,14 +52,12 @@ static Status
 merge_block(GroupReader *reader, const RowBlock *block, Error *err)
 {
     GroupStore *store = &reader->store;
-    uint8_t *buffer;
+    LoadedBlock loaded = {0};
 
-    TRY_ALLOC(buffer, context_alloc(store->memory, block->place.size_bytes));
-    TRY(row_block_load(block, &store->spiller, buffer, err));
+    TRY(row_block_load(block, &store->spiller, &loaded, err));
     spill_discard(store->spiller.file, &block->place);
-    TRY(group_reader_merge(reader, rows_from(store->spiller.layout, buffer, block->nrows), false,
-                           err));
-    context_free(store->memory, buffer, block->place.size_bytes);
+    TRY(group_reader_merge(reader, loaded.rows, false, err));
+    row_block_unload(&loaded, store->memory);
     return STATUS_OK;
 }
 
@@ -125,7 +115,7 @@ group_spill_merge_pending(GroupReader *reader, Error *err)
     reader->pending = pending->next;
     atomic_fetch_add_explicit(&reader->aggregation->nbatches, 1, memory_order_relaxed);
     TRY(group_spill_merge(reader, &pending->run, err));
-    run_free_list(&pending->run, reader->store.memory);
+    row_run_free_list(&pending->run, reader->store.memory);
     context_free(reader->store.memory, pending, sizeof *pending);
     return STATUS_OK;
 }

@@ -88,6 +88,7 @@ worker_make_room(HashAggregation *aggregation, GroupWorker *worker, uint32_t nro
     GroupStore *store = &worker->store;
     bool is_full = group_store_is_full(store, nrows, group_memory_for_table(aggregation));
 
+    /* Lookups through the direct array are cheap, so then only a full table is judged. */
     if (is_full || !worker->array.is_valid)
         bypass_judge_table(&worker->bypass, store->table.ngroups, is_full,
                            &aggregation->op->query->settings.fast_paths);
@@ -283,9 +284,8 @@ Status
 group_reader_merge(GroupReader *reader, Rows partial, bool strings_last, Error *err)
 {
     while (partial.count > 0) {
-        Rows slice = partial;
+        Rows slice = rows_slice(partial, 0, MIN(partial.count, reader->store.capacity));
 
-        slice.count = MIN(partial.count, reader->store.capacity);
         TRY(group_memory_reader_make_room(reader, slice.count, err));
         TRY(group_store_merge(&reader->store, slice, strings_last, err));
         partial = rows_after(partial, slice.count);

@@ -14,8 +14,8 @@
 #define MIN_WORKER_BYTES_PER_PARTITION (128 * KIB)
 
 /*
- * At 96 bits a build row, a ranked bitmap is still no larger than twice a hash table's slots. A
- * long probe side repays a sparser one, which then filters its scan, and a tiny one always pays.
+ * At 96 bits for each build row, a bitmap is no larger than twice a hash table's slots. Many probe
+ * rows repay a sparser one, since it also filters their scan. A tiny one is always worth having.
  */
 #define BITMAP_BITS_PER_BUILD_ROW 96
 #define BITMAP_BITS_PER_PROBE_ROW 4
@@ -125,7 +125,7 @@ choose_partitioning(const JoinSpec *spec, const JoinForecast *forecast)
         (ranges_can_split || !must_split) && query_takes_path(op->query, FAST_BITMAP_JOIN))
         return partitioning_by_range(forecast->min_word, forecast->max_word, count);
 
-    /* Each pass has its own seed, or rows that once shared a partition would do so again. */
+    /* The seed is the pass's number, or rows that once shared a partition would do so again. */
     return (JoinPartitioning){.seed = hash_word(op->report.hash.nbatches, op->query->hash_seed),
                               .count = count};
 }
@@ -150,7 +150,7 @@ join_pass_begin(JoinPass *pass, const JoinSpec *spec, SpillFile *file, const Joi
         .worker_limit_bytes = limit_bytes,
         .file = file,
     };
-    op->report.hash.nbatches++;
+    op->report.hash.nbatches++; /* EXPLAIN calls passes Batches, as PostgreSQL does */
     TRY_ALLOC(pass->memory, context_create(op->memory, CONTEXT_BUMP, "join table"));
     TRY_NEW_ARRAY(pass->build_rows, op->scope->max_participants, pass->memory);
     TRY_NEW_ARRAY(pass->probe_rows, op->scope->max_participants, pass->memory);
@@ -234,6 +234,7 @@ join_pass_column(const JoinPass *pass, uint32_t column, Rows rows, VectorBuffer 
     const JoinSide *side = &pass->spec->build;
     Vector vector = cell_gather(&side->layout.cells[side->cells[column]], rows, buffer);
 
+    /* Strings that were not copied outlast the pass, so the operators above need not copy them. */
     vector.strings_last |= layout_is_string(vector.layout) && !pass->has_copied_strings;
     return vector;
 }
@@ -292,6 +293,7 @@ add_batch(void *argument, uint32_t worker_index, const Batch *batch, Error *err)
     for (uint32_t i = 0; i < side->nstored; i++)
         TRY(store_column(pass, i, &batch->columns[side->columns[i]], rows, partitioner->heap,
                          &keys->scratch));
+    /* Hashed keys are compared later, so those that are not stored columns have cells too. */
     for (uint32_t i = 0; i < side->keys.count; i++) {
         if (spec->key_cells != NULL && spec->key_cells[i] >= side->nstored)
             TRY(store_column(pass, spec->key_cells[i], &keys->values.results[i], rows,
@@ -318,7 +320,7 @@ join_build(JoinPass *pass, JoinSpec *spec, SpillFile *file, Operator *input, Err
         .max_word = spec->codec.max_word,
         .nrows = nrows,
         .size_bytes = nrows * layout->row_bytes * (layout->has_long_cells ? LONG_STRING_MARGIN : 1),
-        .nprobe_rows = estimated_rows(spec->op->plan->inputs[0]),
+        .nprobe_rows = estimated_rows(spec->op->plan->inputs[PROBE_INPUT]),
         .nworkers = pipeline_participants(input),
         .may_spill = true,
     };

@@ -16,9 +16,10 @@ typedef struct JoinPass {
     MemoryContext *memory; /* a bump context, which goes when the pass ends */
     JoinPartitioning partitioning;
     JoinPartitioner *build_rows; /* by worker; zeroed until that worker has a row */
+    size_t expected_bytes;       /* of the rows that each worker will hold */
     JoinTable table;
-    _Atomic bool has_copied_strings; /* so its long strings go with it; any builder may set it */
-    size_t expected_bytes;           /* of the rows that each worker will hold */
+    /* Some long strings lie in `memory`, and not in a table's storage. Any builder may set it. */
+    _Atomic bool has_copied_strings;
 
     _Atomic bool is_spilling;    /* any builder may set it */
     JoinPartitioner *probe_rows; /* as `build_rows`, and used only when spilling */

@@ -7,7 +7,8 @@
  *                    probe row a range of candidates, of which those with equal keys that also pass
  *                    the rest of the condition, the residual, become pairs.
  *   Emit (emit.c)    The pairs become output. The kinds of join differ only in what they emit
- *                    beside them or in their place: the rows that matched, or that did not.
+ *                    beside them or in their place: the rows that matched, or that did not. A
+ *                    mark join emits every probe row, with a column that says which it was.
  *
  * Take `orders FULL JOIN people ON person = id AND amount > 5`, with `people` as the build input:
  *
@@ -67,7 +68,7 @@ run_build_side(Join *join, const RuntimeFilter *filters, Operator **input, Error
     const RuntimeFilter *build_filters = NULL;
 
     TRY(join_filters_for_build(&join->spec, filters, &build_filters));
-    TRY(operator_start_input(op, 1, build_filters, input, err));
+    TRY(operator_start_input(op, BUILD_INPUT, build_filters, input, err));
     TRY(join_spec_prepare_build(&join->spec, *input, err));
     TRY(spill_create(&op->query->spill, op->memory, &join->spill.file));
     operator_claim_memory(op);
@@ -101,8 +102,9 @@ join_start(Operator *op, const RuntimeFilter *filters, Error *err)
             return STATUS_OK;
         }
     }
-    TRY(operator_start_input(op, 0, probe_filters, &op->input, err));
+    TRY(operator_start_input(op, PROBE_INPUT, probe_filters, &op->input, err));
     TRY(join_spec_prepare_probe(spec, op->input, err));
+    /* A table has `matched` flags only if build rows are to be emitted after the probing. */
     op->may_have_rounds = pass->is_spilling || pass->table.matched != NULL;
     return join_spec_describe_output(
         spec, op->input, build, pass->is_spilling ? build->max_rows : pass->table.max_repeats, err);
@@ -131,10 +133,11 @@ join_step(JoinCursor *self, const Join *join, Error *err)
     const JoinEmits *emits = &join->spec.emits;
     JoinProber *prober = &self->prober;
 
-    /* If the build rows come in chunks, only the last can tell that a probe row has no match. */
+    /* If the build rows come in chunks (spill.h), only the last knows the unmatched rows. */
     bool emits_probe_rows = (emits->matched_probe || emits->unmatched_probe) &&
                             !join_spill_has_more_chunks(&join->spill);
 
+    /* Unmatched rows take room in the output too, so the last step may have left some pairs. */
     if (!self->emitter.has_pairs_left)
         TRY(join_probe_next_pairs(prober, err));
     self->is_in_batch = join_probe_has_candidates(prober);

@@ -189,7 +189,7 @@ Status
 range_index_build(RangeIndex *index, const JoinSpec *spec, JoinTable *table, MemoryContext *memory,
                   Error *err)
 {
-    double nrows = table->nrows, nprobe_rows = spec->op->plan->inputs[0]->estimated_rows;
+    double nrows = table->nrows, nprobe_rows = spec->op->plan->inputs[PROBE_INPUT]->estimated_rows;
 
     assert(table->partitioning.by_range && table->nindexed == table->nrows);
     *index = (RangeIndex){.plan = spec->plan, .nrows = table->nrows};

@@ -139,7 +139,7 @@ join_filters_make(const JoinPass *pass, const RuntimeFilter **filters, Error *er
     const JoinSpec *spec = pass->spec;
     const JoinTable *table = &pass->table;
     const Operator *op = spec->op;
-    double nprobe_rows = op->plan->inputs[0]->estimated_rows;
+    double nprobe_rows = op->plan->inputs[PROBE_INPUT]->estimated_rows;
 
     if (!spec->codec.is_exact || spec->emits.unmatched_probe || table->nindexed == 0)
         return STATUS_OK;

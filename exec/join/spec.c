@@ -43,15 +43,16 @@ Status
 join_spec_init(JoinSpec *spec, Operator *op)
 {
     const JoinPlan *plan = (const JoinPlan *)op->plan;
-    uint32_t ncolumns = op->plan->inputs[0]->ncolumns + op->plan->inputs[1]->ncolumns;
+    uint32_t ncolumns;
     bool *used;
 
     spec->op = op;
     spec->plan = plan;
     spec->emits = emits_of_kind[plan->kind];
-    spec->probe.ncolumns = op->plan->inputs[0]->ncolumns;
-    spec->build.ncolumns = op->plan->inputs[1]->ncolumns;
-    TRY_NEW_ARRAY(used, ncolumns + 1, op->memory); /* the last is the mark */
+    spec->probe.ncolumns = op->plan->inputs[PROBE_INPUT]->ncolumns;
+    spec->build.ncolumns = op->plan->inputs[BUILD_INPUT]->ncolumns;
+    ncolumns = spec->probe.ncolumns + spec->build.ncolumns;
+    TRY_NEW_ARRAY(used, ncolumns + 1, op->memory); /* the last is a mark join's own column */
     TRY_NEW_DIRTY(spec->residual_columns, ncolumns, op->memory);
     if (plan->residual != NULL)
         join_mark_columns(plan->residual, used);

@@ -11,6 +11,9 @@
 
 #define NO_CELL UINT32_MAX
 
+/* The places of the two sides among the inputs of the plan. */
+enum { PROBE_INPUT, BUILD_INPUT };
+
 /* What a kind of join emits. A row that is emitted as matched or unmatched is emitted once. */
 typedef struct JoinEmits {
     bool pairs;
@@ -20,7 +23,8 @@ typedef struct JoinEmits {
 
 /* One input. A row holds its key word and then cells. Probe rows are made only to be spilled. */
 typedef struct JoinSide {
-    ExprList keys, bounds;
+    ExprList keys;   /* its operands of the equalities */
+    ExprList bounds; /* and of the inequalities of a join without keys: see range_index.h */
     uint32_t ncolumns;
     uint32_t *cells;   /* by column; NO_CELL for one that is not stored */
     uint32_t *columns; /* by cell, for the first `nstored`; the build side's keys may follow */

@@ -29,17 +29,10 @@ append_blocks(RowRun *run, const RowRun *more, MemoryContext *memory)
 }
 
 static void
-free_block_list(const RowRun *run, MemoryContext *memory)
-{
-    if (run->nblocks > 0)
-        context_free(memory, run->blocks, next_power_of_two(run->nblocks) * sizeof *run->blocks);
-}
-
-static void
 free_partition(JoinSpilledPartition *partition, MemoryContext *memory)
 {
-    free_block_list(&partition->build, memory);
-    free_block_list(&partition->probe, memory);
+    row_run_free_list(&partition->build, memory);
+    row_run_free_list(&partition->probe, memory);
     context_free(memory, partition, sizeof *partition);
 }
 
@@ -95,6 +88,7 @@ push_partitions(JoinSpill *spill, const JoinPass *pass, Error *err)
         TRY(collect_partition(pass, index, partition));
         size_bytes += partition->build.size_bytes;
         partition->is_unmatchable = index == partitioning->count;
+        /* Splitting cannot part equal words, and gains nothing if no row is to be looked up. */
         partition->is_indivisible =
             partition->min_word >= partition->max_word || partition->probe.nrows == 0 ||
             (was_hashed && partition->build.nrows > nrows - nrows / SKEW_DIVISOR);
@@ -118,7 +112,10 @@ fits(const JoinSpec *spec, uint64_t nrows, uint64_t size_bytes)
     return join_pass_bytes(spec, nrows, size_bytes) <= spec->op->allowance_bytes;
 }
 
-/* Rows that cannot match have meaningless words, so the two sides must never meet in a table. */
+/*
+ * The words of rows that cannot match mean nothing, and might be equal by chance. So this pass
+ * keeps only the probe rows of such a partition, and its build rows go back on the stack.
+ */
 static Status
 postpone_build_rows(JoinSpill *spill, JoinSpilledPartition *partition, MemoryContext *memory)
 {
@@ -221,46 +218,25 @@ allocate_match_bits(JoinSpill *spill, MemoryContext *parent)
     return STATUS_OK;
 }
 
-static Status
-load_block(SpillFile *file, const RowLayout *layout, const RowBlock *block, JoinBlockBuffer *buffer,
-           Rows *rows, Error *err)
-{
-    RowSpiller spiller = {.file = file, .layout = layout, .memory = buffer->memory};
-
-    if (block->place.size_bytes > buffer->capacity) {
-        context_free(buffer->memory, buffer->bytes, buffer->capacity);
-        *buffer = (JoinBlockBuffer){.memory = buffer->memory};
-        TRY_NEW_DIRTY(buffer->bytes, block->place.size_bytes, buffer->memory);
-        buffer->capacity = block->place.size_bytes;
-    }
-    *rows = rows_from(layout, buffer->bytes, block->nrows);
-    return row_block_load(block, &spiller, buffer->bytes, err);
-}
-
 /* The build phase of a later pass, in which each task loads one block. */
 typedef struct JoinReload {
     JoinPass *pass;
     const RowBlock *blocks;
-    MemoryContext *memory;
-    JoinBlockBuffer *buffers; /* by worker */
 } JoinReload;
 
 static Status
 reload_task(void *argument, uint32_t worker, uint64_t task, Error *err)
 {
-    JoinReload *reload = argument;
+    const JoinReload *reload = argument;
     JoinPass *pass = reload->pass;
-    const JoinSide *side = &pass->spec->build;
-    JoinBlockBuffer *buffer = &reload->buffers[worker];
     JoinPartitioner *partitioner;
-    Rows rows;
+    LoadedBlock loaded = {0};
 
-    if (buffer->memory == NULL)
-        TRY_ALLOC(buffer->memory, context_create(reload->memory, CONTEXT_ASET, "join block"));
-    TRY(load_block(pass->file, &side->layout, &reload->blocks[task], buffer, &rows, err));
+    TRY(join_pass_partitioner(pass, &pass->spec->build, worker, &partitioner));
+    TRY(row_block_load(&reload->blocks[task], &partitioner->spiller, &loaded, err));
     spill_discard(pass->file, &reload->blocks[task].place);
-    TRY(join_pass_partitioner(pass, side, worker, &partitioner));
-    TRY(partitioner_add_rows(partitioner, rows));
+    TRY(partitioner_add_rows(partitioner, loaded.rows));
+    row_block_unload(&loaded, partitioner->spiller.memory);
     return join_pass_spill_if_full(pass, partitioner, err);
 }
 
@@ -282,10 +258,8 @@ build_from_blocks(const JoinSpill *spill, JoinPass *pass, const RowRun *run, boo
     TRY(join_pass_begin(pass, spec, spill->file, &forecast));
     pass->is_spilling = repartitions;
     pass->has_copied_strings = true;
-    TRY_ALLOC(reload.memory, context_create(pass->memory, CONTEXT_BUMP, "join build"));
-    TRY_NEW_ARRAY(reload.buffers, forecast.nworkers, reload.memory);
+
     TRY(parallel_for(spec->op->query, forecast.nworkers, run->nblocks, reload_task, &reload, err));
-    context_delete(reload.memory);
     TRY(join_pass_end_build(pass, err));
     if (!repartitions)
         join_pass_drop_partitions(pass);
@@ -310,6 +284,7 @@ join_spill_next_pass(JoinSpill *spill, JoinPass *pass, bool *has_pass, Error *er
     if (!*has_pass)
         return STATUS_OK;
 
+    /* Rows that do not all fit are split again if they can be, and else built chunk by chunk. */
     run = next_chunk(spill, spec);
     repartitions = run.nblocks < spill->nblocks_left && !spill->current->is_indivisible;
     if (repartitions)
@@ -359,7 +334,8 @@ join_spill_reader_open(JoinSpillReader *self, JoinSpill *spill, const JoinSpec *
     TRY_NEW_DIRTY(self->batch.columns, self->batch.ncolumns, memory);
     for (uint32_t i = 0; i < self->batch.ncolumns; i++)
         self->batch.columns[i] = vector_all_null();
-    TRY_ALLOC(self->buffer.memory, context_create(memory, CONTEXT_ASET, "join block"));
+    self->spiller = (RowSpiller){.file = spill->file, .layout = &spec->probe.layout};
+    TRY_ALLOC(self->spiller.memory, context_create(memory, CONTEXT_ASET, "join block"));
     return vector_buffers_create(&self->column_buffers, spec->probe.nstored,
                                  spec->op->query->settings.vector_size, memory);
 }
@@ -372,7 +348,7 @@ read_next_block(JoinSpillReader *self, Error *err)
     const RowRun *run = &spill->current->probe;
     const RowBlock *block;
 
-    self->block.count = 0;
+    row_block_unload(&self->block, self->spiller.memory);
     self->first_row = 0;
     if (self->next_block == self->end_block) {
         self->batch.morsel = atomic_fetch_add(&spill->next_morsel, 1);
@@ -382,8 +358,8 @@ read_next_block(JoinSpillReader *self, Error *err)
         self->end_block = MIN(self->next_block + spill->blocks_per_morsel, run->nblocks);
     }
     block = &run->blocks[self->next_block++];
-    TRY(load_block(spill->file, &self->spec->probe.layout, block, &self->buffer, &self->block,
-                   err));
+    TRY(row_block_load(block, &self->spiller, &self->block, err));
+    /* Every chunk reads all the probe rows, so only the last gives their space back. */
     if (!join_spill_has_more_chunks(spill))
         spill_discard(spill->file, &block->place);
     return STATUS_OK;
@@ -396,14 +372,13 @@ join_spill_read(JoinSpillReader *self, Error *err)
     Rows rows;
 
     self->first_row += self->batch.nrows;
-    if (self->first_row == self->block.count)
+    if (self->first_row == self->block.rows.count)
         TRY(read_next_block(self, err));
     self->batch.nrows =
-        MIN(self->block.count - self->first_row, self->spec->op->query->settings.vector_size);
+        MIN(self->block.rows.count - self->first_row, self->spec->op->query->settings.vector_size);
     if (self->batch.nrows == 0)
         return STATUS_OK;
-    rows = rows_after(self->block, self->first_row);
-    rows.count = self->batch.nrows;
+    rows = rows_slice(self->block.rows, self->first_row, self->batch.nrows);
     for (uint32_t i = 0; i < side->nstored; i++)
         self->batch.columns[side->columns[i]] =
             cell_gather(&side->layout.cells[i], rows, &self->column_buffers[i]);

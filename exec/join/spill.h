@@ -25,10 +25,10 @@ typedef struct JoinSpilledPartition JoinSpilledPartition;
 /* Zeroed memory, with a file, has nothing waiting. */
 typedef struct JoinSpill {
     SpillFile *file;
-    JoinSpilledPartition *waiting;
+    JoinSpilledPartition *waiting; /* the top of the stack */
     JoinSpilledPartition *current; /* what this pass reads; NULL in the first */
     uint32_t nblocks_left;         /* of its build rows, for later chunks */
-    uint8_t **matched;             /* with chunks: by probe block, a bit for each row */
+    uint8_t **matched;             /* with chunks: by probe block, a bit for each row; else NULL */
     MemoryContext *matched_memory;
 
     /* The probe blocks of `current`, as morsels. */
@@ -57,21 +57,14 @@ Status join_spill_writer_open(JoinSpillWriter *self, JoinPass *pass, uint32_t wo
                               MemoryContext *memory);
 Status join_spill_write(JoinSpillWriter *self, const Batch *batch, Error *err);
 
-/* A buffer that blocks are loaded into, one after another. */
-typedef struct JoinBlockBuffer {
-    MemoryContext *memory; /* an aset */
-    uint8_t *bytes;
-    size_t capacity;
-} JoinBlockBuffer;
-
 /* One thread's means of reading the probe rows of a later pass. */
 typedef struct JoinSpillReader {
     Batch batch;
     JoinSpill *spill;
     const JoinSpec *spec;
     uint64_t next_block, end_block; /* the rest of its morsel */
-    JoinBlockBuffer buffer;
-    Rows block;         /* the one before `next_block` */
+    RowSpiller spiller;
+    LoadedBlock block;  /* the one before `next_block` */
     uint32_t first_row; /* of the batch, in the block */
     VectorBuffer *column_buffers;
 } JoinSpillReader;

@@ -21,8 +21,7 @@ struct GroupTopN {
     uint32_t ngroup_words; /* 0 if each possible group has a slot, which then need not name it */
     uint32_t max_rank;
 
-    /* A slot has a group's words, then its best words, best first. Those are inverted: 0 is none.
-     */
+    /* A slot has a group's words, then its best words in order, inverted so that 0 is none. */
     uint64_t *slots;
     uint32_t slot_words, slot_bits;
 

@@ -2,8 +2,8 @@
  * Storing batches as tuples, and making room for them.
  *
  * The workers draw on one allowance, so a sort that fits does not spill however unevenly the rows
- * fall to them. Each is assured of a little, lest its runs be tiny. After the first spill none
- * takes more than an equal share, so that the runs are equally long.
+ * fall to them. But each may always hold a little, so that its runs are not tiny. And after the
+ * first spill none takes more than an equal share, so that the runs are equally long.
  */
 #include "exec/sort/sink.h"
 
@@ -131,6 +131,7 @@ update_held_bytes(SortWorker *self)
     self->held_bytes = held_bytes;
 }
 
+/* Whether the worker may take `more_bytes`, by the three rules at the top of this file. */
 static bool
 has_room(const SortWorker *self, size_t more_bytes)
 {
@@ -150,7 +151,7 @@ has_room(const SortWorker *self, size_t more_bytes)
     /* The memory for sorting is counted as held, but the budget has yet to supply it. */
     sorting_bytes = sample_sort_bytes(self->store.tuples.nrows, sink->format->layout.row_bytes);
     sorting_bytes = MIN(sorting_bytes * sink->nworkers, all_bytes);
-    all_bytes += (sink->nworkers - 1) * assured_bytes;
+    all_bytes += (sink->nworkers - 1) * assured_bytes; /* the others may still take these */
     return !operator_should_spill(sink->op, all_bytes - sorting_bytes, more_bytes + sorting_bytes);
 }
 
@@ -365,7 +366,10 @@ sort_sink_spill_rest(SortSink *sink, Error *err)
     return STATUS_OK;
 }
 
-/* Sorting the workers' slices by their morsels restores the serial order, unless some were pruned.
+/*
+ * Putting the workers' slices in the order of their morsels restores the serial order. The radix
+ * sort does that, with a slice in place of each entry's tuple. Pruning has reordered a worker's
+ * tuples, so after it each tuple's own morsel must settle the ties.
  */
 Status
 sort_sink_list_tuples(const SortSink *sink, TupleSequence *tuples, NormalisedKey *key)

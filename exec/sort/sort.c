@@ -39,22 +39,15 @@
 #include "exec/pipeline.h"
 #include "exec/sort/sink.h"
 
-typedef enum SortMethod { SORT_IN_MEMORY, SORT_EXTERNAL } SortMethod;
-
 struct Sorter {
     Operator *op;
     SortRequest request;
     TupleFormat format;
     SortSink sink;
 
-    SortMethod method;
-    union {
-        struct {
-            SampleSort sort;
-            uint64_t *range_starts; /* the first rank of each range, and then the end */
-        } in_memory;
-        const ExternalSort *external;
-    };
+    /* These two serve if no run was written, and otherwise `sink.external` has the tuples. */
+    SampleSort in_memory;
+    uint64_t *range_starts; /* the first rank of each range, and then the end */
 
     uint64_t nrows, nranges;
     _Atomic uint64_t next_range; /* the readers claim from it */
@@ -65,8 +58,8 @@ struct SortReader {
     MemoryContext *memory;
     uint32_t max_rows;
     uint8_t **pointers; /* room to list that many tuples */
-    uint64_t rank, end; /* SORT_IN_MEMORY: the ranks that are left of its range */
-    Merger *merger;     /* SORT_EXTERNAL: the merge of its range, or NULL */
+    uint64_t rank, end; /* in memory: the ranks that are left of its range */
+    Merger *merger;     /* external: the merge of its range, or NULL */
 };
 
 /* ---- Collecting and cutting */
@@ -95,7 +88,7 @@ static Status
 cut_in_memory(Sorter *sorter, const NormalisedKey *group, Error *err)
 {
     Operator *op = sorter->op;
-    SampleSort *sort = &sorter->in_memory.sort;
+    SampleSort *sort = &sorter->in_memory;
     size_t unused_bytes = op->allowance_bytes - MIN(sorter->sink.held_bytes, op->allowance_bytes);
 
     *sort = (SampleSort){
@@ -111,18 +104,10 @@ cut_in_memory(Sorter *sorter, const NormalisedKey *group, Error *err)
     sort->nworkers =
         operator_participants(op, divide_up(sorter->nrows, op->query->settings.morsel_size));
     TRY(sample_sort_distribute(sort, err));
+    /* Narrow tuples have been copied into their buckets, and wide ones are only pointed at. */
     if (sort->item_kind == ITEMS_ROWS)
         sort_sink_free_tuples(&sorter->sink);
-    return sample_sort_cut(sort, group, &sorter->in_memory.range_starts, &sorter->nranges, err);
-}
-
-static Status
-cut_runs(Sorter *sorter, const NormalisedKey *group, Error *err)
-{
-    sorter->external = sorter->sink.external;
-    TRY(sort_sink_spill_rest(&sorter->sink, err));
-    return external_sort_prepare(sorter->sink.external, sorter->request.start, sorter->request.end,
-                                 group, &sorter->nranges, &sorter->nrows, err);
+    return sample_sort_cut(sort, group, &sorter->range_starts, &sorter->nranges, err);
 }
 
 Status
@@ -139,11 +124,13 @@ sorter_run(Operator *op, const SortRequest *request, Sorter **created, Error *er
     TRY(collect(sorter, err));
 
     group = request->has_groups ? &sorter->format.prefixes[request->ngroup_keys] : NULL;
-    sorter->method = sorter->sink.has_spilled ? SORT_EXTERNAL : SORT_IN_MEMORY;
-    if (sorter->method == SORT_IN_MEMORY)
+    if (sorter_is_external(sorter)) {
+        TRY(sort_sink_spill_rest(&sorter->sink, err));
+        TRY(external_sort_prepare(sorter->sink.external, request->start, request->end, group,
+                                  &sorter->nranges, &sorter->nrows, err));
+    } else {
         TRY(cut_in_memory(sorter, group, err));
-    else
-        TRY(cut_runs(sorter, group, err));
+    }
 
     end = MIN(sorter->nrows, request->end);
     op->max_rows = end - MIN(request->start, end);
@@ -179,11 +166,11 @@ sort_reader_claim(SortReader *reader, uint64_t *morsel, bool *has_range, Error *
     if (!*has_range)
         return STATUS_OK;
     *morsel = range;
-    if (sorter->method == SORT_EXTERNAL)
-        return external_sort_open_range(sorter->external, range, reader->memory, &reader->merger,
-                                        err);
-    reader->rank = sorter->in_memory.range_starts[range];
-    reader->end = sorter->in_memory.range_starts[range + 1];
+    if (sorter_is_external(sorter))
+        return external_sort_open_range(sorter->sink.external, range, reader->memory,
+                                        &reader->merger, err);
+    reader->rank = sorter->range_starts[range];
+    reader->end = sorter->range_starts[range + 1];
     return STATUS_OK;
 }
 
@@ -195,10 +182,10 @@ sort_reader_next(SortReader *reader, Rows *rows, Error *err)
 
     *rows = (Rows){0};
     if (reader->merger != NULL)
-        return external_sort_read(sorter->external, reader->merger, reader->pointers,
+        return external_sort_read(sorter->sink.external, reader->merger, reader->pointers,
                                   reader->max_rows, rows, err);
     if (count > 0)
-        TRY(sample_sort_read(&sorter->in_memory.sort, reader->rank, count, reader->pointers,
+        TRY(sample_sort_read(&sorter->in_memory, reader->rank, count, reader->pointers,
                              reader->memory, rows));
     reader->rank += count;
     return STATUS_OK;
@@ -215,7 +202,7 @@ sorter_format(const Sorter *sorter)
 bool
 sorter_is_external(const Sorter *sorter)
 {
-    return sorter->method == SORT_EXTERNAL;
+    return sorter->sink.has_spilled;
 }
 
 size_t
@@ -223,8 +210,8 @@ sorter_needed_bytes(const Sorter *sorter)
 {
     size_t held_bytes = context_bytes(sorter->op->memory);
 
-    if (sorter->method == SORT_EXTERNAL)
-        return held_bytes + external_sort_merge_bytes(sorter->external);
+    if (sorter_is_external(sorter))
+        return held_bytes + external_sort_merge_bytes(sorter->sink.external);
     return MAX(held_bytes, sorter->sink.held_bytes); /* which counts the sorting of buckets too */
 }
 
@@ -236,12 +223,12 @@ sorter_report(const Sorter *sorter)
     if (sorter == NULL)
         return;
     report = &sorter->op->report;
-    if (sorter->method == SORT_EXTERNAL) {
+    if (sorter_is_external(sorter)) {
         report->sort.method = "external merge";
-        external_sort_report(sorter->external, report);
+        external_sort_report(sorter->sink.external, report);
     } else if (sorter->sink.is_top_n) {
         report->sort.method = "top-N radix sort";
-    } else if (sorter->in_memory.sort.item_kind == ITEMS_NONE) {
+    } else if (sorter->in_memory.item_kind == ITEMS_NONE) {
         report->sort.method = "presorted";
     } else {
         report->sort.method = "radix sort";

@@ -2,7 +2,7 @@
  * The one row format of join, aggregate, sort and window. Vectors suit computing, but an operator
  * that keeps rows and reaches them at random wants each row in one place, for one cache miss.
  *
- * A row has a fixed width: a header that belongs to the operator (a hash, a sort key, aggregate
+ * A row has a fixed width: a header that belongs to the operator (a join's key, an aggregate's
  * states), then a cell for each column, as narrow as the column's domain allows and not aligned. A
  * column that can be NULL or of several types also has a tag byte, which holds the ValueType. Long
  * strings lie outside the row, in a heap or in the table they came from. With a hash for its
@@ -52,6 +52,9 @@ typedef struct Rows {
     uint32_t count;
 } Rows;
 
+/* Cells may be read a word at a time, so an array of rows is followed by this many spare bytes. */
+#define ROW_PADDING_BYTES 16
+
 static inline Rows
 rows_at(uint8_t *const *pointers, uint32_t count)
 {
@@ -79,6 +82,14 @@ rows_after(Rows rows, uint32_t nskipped)
     else
         rows.first += nskipped * rows.stride;
     rows.count -= nskipped;
+    return rows;
+}
+
+static inline Rows
+rows_slice(Rows rows, uint32_t first, uint32_t count)
+{
+    rows = rows_after(rows, first);
+    rows.count = count;
     return rows;
 }
 

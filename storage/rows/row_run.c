@@ -94,14 +94,37 @@ row_run_write(RowRun *run, const RowSpiller *spiller, Rows rows, Error *err)
     return STATUS_OK;
 }
 
+void
+row_run_free_list(RowRun *run, MemoryContext *memory)
+{
+    if (run->nblocks > 0)
+        context_free(memory, run->blocks, next_power_of_two(run->nblocks) * sizeof *run->blocks);
+    run->blocks = NULL;
+    run->nblocks = 0;
+}
+
+void
+row_block_unload(LoadedBlock *loaded, MemoryContext *memory)
+{
+    if (loaded->rows.first != NULL)
+        context_free(memory, loaded->rows.first, loaded->size_bytes);
+    *loaded = (LoadedBlock){0};
+}
+
 Status
-row_block_load(const RowBlock *block, const RowSpiller *spiller, uint8_t *buffer, Error *err)
+row_block_load(const RowBlock *block, const RowSpiller *spiller, LoadedBlock *loaded, Error *err)
 {
     const RowLayout *layout = spiller->layout;
-    uint8_t *end = buffer + (size_t)block->nrows * layout->row_bytes;
-    const char *heap = (const char *)end;
+    size_t size_bytes = block->place.size_bytes + ROW_PADDING_BYTES;
+    uint8_t *buffer, *end;
+    const char *heap;
     String string;
 
+    row_block_unload(loaded, spiller->memory);
+    TRY_NEW_DIRTY(buffer, size_bytes, spiller->memory);
+    *loaded = (LoadedBlock){rows_from(layout, buffer, block->nrows), size_bytes};
+    end = buffer + (size_t)block->nrows * layout->row_bytes;
+    heap = (const char *)end;
     TRY(spill_read(spiller->file, &block->place, buffer, spiller->memory, err));
     if (!layout->has_long_cells)
         return STATUS_OK;

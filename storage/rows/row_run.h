@@ -34,6 +34,16 @@ typedef struct RowSpiller {
 /* Append the rows as one or more new blocks; pass many at a time. */
 Status row_run_write(RowRun *run, const RowSpiller *spiller, Rows rows, Error *err);
 
-/* Afterwards the block's rows are adjacent, at the start of `buffer`. */
-Status row_block_load(const RowBlock *block, const RowSpiller *spiller, uint8_t *buffer,
+/* Free the run's list of blocks, which lies in `memory`. The blocks stay in the file. */
+void row_run_free_list(RowRun *run, MemoryContext *memory);
+
+/* A block in memory, where its rows are adjacent. Zeroed memory is no block. */
+typedef struct LoadedBlock {
+    Rows rows;
+    size_t size_bytes;
+} LoadedBlock;
+
+/* Load a block into the spiller's memory, in place of the one that `loaded` has. */
+Status row_block_load(const RowBlock *block, const RowSpiller *spiller, LoadedBlock *loaded,
                       Error *err);
+void row_block_unload(LoadedBlock *loaded, MemoryContext *memory);

@@ -265,14 +265,13 @@ check_spilling(Trial *trial)
     assert_ok(spill_create(&space, owner, &spiller.file));
     assert_ok(row_run_write(&run, &spiller, rows, &err));
     for (const RowBlock *block = run.blocks; block < run.blocks + run.nblocks; block++) {
-        uint8_t *loaded = context_alloc(trial->memory, block->place.size_bytes);
+        LoadedBlock loaded = {0};
 
         assert_true(block->place.size_bytes <= 700);
-        assert_ok(row_block_load(block, &spiller, loaded, &err));
-        assert_memory_equal(loaded, "hhh", 3);
+        assert_ok(row_block_load(block, &spiller, &loaded, &err));
+        assert_memory_equal(loaded.rows.first, "hhh", 3);
         for (uint32_t c = 0; c < NCOLUMNS; c++)
-            assert_holds(cell_gather(&layout.cells[c], rows_from(&layout, loaded, block->nrows),
-                                     new_buffer(trial)),
+            assert_holds(cell_gather(&layout.cells[c], loaded.rows, new_buffer(trial)),
                          trial->columns[c].values + nseen, block->nrows);
         nseen += block->nrows;
     }

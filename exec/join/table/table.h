@@ -25,8 +25,11 @@
 
 typedef struct JoinTable {
     JoinPartitioning partitioning; /* by range for a bitmap, by hash for slots */
-    uint8_t
-        *rows; /* row i is at rows + i * stride; if it has no word, only its cells are its own */
+    /*
+     * Row i is at rows + i * stride. Under a bitmap the stride leaves the word out: the cells keep
+     * their offsets, and the place of a row's word is the end of the row before it.
+     */
+    uint8_t *rows;
     size_t stride;
     uint32_t nrows;
     uint32_t nindexed;    /* the rows after these cannot match */

@@ -25,10 +25,10 @@
 /* What is still large after this many splits, one within another, is sorted by one thread. */
 #define MAX_SPLIT_DEPTH 8
 
-/* A key range then fills most of a row group of a table. */
+/* When the sorted rows go into a table, a key range then fills most of a row group. */
 #define BUCKETS_PER_RANGE 2
 
-/* Memory is set aside to move rows up to the first width; up to the second, spare is used. */
+/* Tuples up to the first width are copied, and those up to the second if memory is spare. */
 #define NARROW_ROW_BYTES 40
 #define MAX_MOVED_ROW_BYTES 96
 
@@ -47,8 +47,7 @@ bucket_rows(const SampleSort *sort)
     return MIN(BUCKET_ROWS, MAX(sort->query->settings.morsel_size, 8));
 }
 
-/* If the input is split at all, no bucket keeps over a quarter: sample_sort_bytes() counts on it.
- */
+/* No bucket keeps over a quarter of an input that is split, as sample_sort_bytes() assumes. */
 static uint64_t
 max_bucket_rows(const SampleSort *sort)
 {
@@ -65,7 +64,7 @@ moving_bytes(uint64_t nrows, uint32_t row_bytes, uint64_t nsorted)
            nsorted * (sizeof(SortEntry) + MAX(row_bytes, sizeof(SortEntry)));
 }
 
-/* It grows without a step, so more memory always holds more tuples. */
+/* This never falls as `nrows` rises, so a sort that is given more memory holds more tuples. */
 size_t
 sample_sort_bytes(uint64_t nrows, uint32_t row_bytes)
 {

@@ -27,8 +27,7 @@
 #define MIN_PREFIX_BITS 24
 #define MAX_PREFIX_WORDS 8
 
-/* One tuple from each of `count` equal stretches, at an offset that follows no period of the data.
- */
+/* One tuple from each of `count` equal stretches, at a random offset within it. */
 static void
 draw_sample(const TupleSequence *tuples, SortEntry *sample, uint32_t count)
 {

@@ -6,9 +6,6 @@
 
 #include "storage/rows/row_layout.h"
 
-/* Cells may be read a word at a time, so an array of rows is followed by this many spare bytes. */
-#define ROW_PADDING_BYTES 16
-
 typedef struct TupleSlice {
     Rows rows;
     uint64_t first;  /* the index of its first tuple */
@@ -20,14 +17,6 @@ typedef struct TupleSequence {
     size_t nslices;
     uint64_t nrows;
 } TupleSequence;
-
-static inline Rows
-rows_slice(Rows rows, uint32_t first, uint32_t count)
-{
-    rows = rows_after(rows, first);
-    rows.count = count;
-    return rows;
-}
 
 /* The slice that holds the tuple at `index`, by a binary search. */
 static inline const TupleSlice *
