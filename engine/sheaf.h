@@ -197,7 +197,9 @@ SHEAF_API const char *sheaf_bind_parameter_name(sheaf_stmt *stmt, int index);
 /* On a running statement it gives SHEAF_MISUSE, and takes effect when the run ends. */
 SHEAF_API int sheaf_clear_bindings(sheaf_stmt *stmt);
 
-/* SHEAF_ROW, SHEAF_DONE or an error. Rows stream, and a failure changes nothing, but under OR FAIL.
+/*
+ * Returns SHEAF_ROW, SHEAF_DONE or an error. Rows stream. A statement that fails changes nothing,
+ * unless it says OR FAIL.
  */
 SHEAF_API int sheaf_step(sheaf_stmt *stmt);
 
@@ -307,8 +309,7 @@ SHEAF_API int sheaf_create_function_v2(sheaf *db, const char *name, int nargs, i
 SHEAF_API void *sheaf_user_data(sheaf_context *context);
 SHEAF_API sheaf *sheaf_context_db_handle(sheaf_context *context);
 
-/* The group's state: zeroed by the first call whose `nbytes` is above 0, and freed after `final`.
- */
+/* The group's state: zeroed by the first call with `nbytes` above 0, and freed after `final`. */
 SHEAF_API void *sheaf_aggregate_context(sheaf_context *context, int nbytes);
 
 /* Text and blobs stay valid until the function returns. */

@@ -192,7 +192,7 @@ operator_claim_memory(Operator *op)
 
     pthread_mutex_lock(&query->lock);
 
-    /* A subquery's operators claim again on every run, beside the same ones on other threads. */
+    /* None is ahead when a subquery runs again. It takes half, since other threads run it too. */
     share = query->unclaimed_bytes /
             (query->nblocking_ahead > 0 ? MIN(query->nblocking_ahead, MAX_SHARERS) : 2);
     query->nblocking_ahead -= query->nblocking_ahead > 0;

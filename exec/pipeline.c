@@ -196,7 +196,10 @@ cursor_step(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
     return STATUS_OK;
 }
 
-/* A source of few morsels says little, and one that cannot count them speaks for itself. */
+/*
+ * Progress is the share of the source's morsels that has been claimed. That says little if they are
+ * few, and a source that cannot count its morsels reports its own progress.
+ */
 static void
 note_progress(PipelineExecutor *executor)
 {

@@ -143,8 +143,7 @@ typedef struct JoinPlan {
     const Expr *residual; /* what else a match needs, or NULL */
     const uint32_t *outputs;
 
-    /* For JOIN_MARK with one key and no residual: the mark is `probe IN (build)`, so can be NULL.
-     */
+    /* For JOIN_MARK with one key and no residual: the mark is that of IN, and can be NULL. */
     bool null_aware;
 } JoinPlan;
 

@@ -1,5 +1,6 @@
 /*
- * What a join knows about its keys once it is built, passed down the probe side as that starts.
+ * A run-time filter is what a join knows about its keys once it is built, passed down the probe
+ * side as that starts. A top-N sort passes one down too, with the keys that can still be wanted.
  *
  * A row that a filter rejects cannot reach the join's output, so a scan may drop it early. Filters
  * are hints: an operator hands on those whose column it merely passes along, and ignores the rest.

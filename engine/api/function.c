@@ -25,8 +25,7 @@ typedef struct UserFunction {
     UserCode code;
 } UserFunction;
 
-/* The context has an Error of its own, since the function's calls of the API clear the usual one.
- */
+/* The context has its own Error, since the function's calls of the API clear the usual one. */
 static void
 call_begin(sheaf_context *context, const UserFunction *function, MemoryContext *memory, Error *own)
 {

@@ -86,8 +86,8 @@ int
 sheaf_arrow_import(sheaf *db, const char *table, struct ArrowArrayStream *stream)
 {
     bool has_stream = stream != NULL && stream->release != NULL;
-    Error error = {.offset =
-                       NO_OFFSET}; /* the stream may be this connection's, and clear its own */
+    /* The stream may be this connection's own, whose calls clear the connection's error. */
+    Error error = {.offset = NO_OFFSET};
     Status status;
 
     if (connection_is_valid(db) && db->is_usable && table != NULL && has_stream) {

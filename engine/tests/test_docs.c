@@ -86,7 +86,9 @@ file_has_function(const char *path, const char *call)
     return matches(source, pattern);
 }
 
-/* A function must be in the file that its line names before it, if any. Returns the names checked.
+/*
+ * A function must be in the file that its line names before it, if any.
+ * Returns the number of names checked.
  */
 static int
 check_names_in_line(const char *page, char *line)

@@ -1,5 +1,4 @@
-/* Files written by earlier releases open, whole, and can be changed. Run from the project's root.
- */
+/* Files of earlier releases open, whole, and can be changed. Run from the project's root. */
 #include "engine/tests/answers.h"
 
 #include <unistd.h>

@@ -8,8 +8,7 @@
 #define MIN_SHARE_BYTES (32 * KIB)
 #define MIN_CAPACITY 32
 
-/* A worker's buffers and its table may each take a quarter of its share, and a reader's table half.
- */
+/* A worker's buffers and table each take up to a quarter of a share, a reader's table half. */
 #define BUFFER_FRACTION 4
 #define WORKER_TABLE_FRACTION 4
 #define READER_TABLE_FRACTION 2

@@ -5,8 +5,7 @@
  *   hash_aggregation_start()    on one thread
  *   hash_aggregation_consume()  on each worker, for each of its batches
  *   hash_aggregation_finish()   on one thread, when the workers have stopped
- *   group_reader_next()         on any threads, each with a reader of its own, until it gives no
- * rows
+ *   group_reader_next()         on any threads, each with its own reader, until no rows come
  */
 #pragma once
 

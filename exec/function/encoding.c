@@ -1,5 +1,4 @@
-/* Functions that spell a value another way: as code points, hexadecimal, an SQL literal, a sound.
- */
+/* Functions that respell a value: as code points, hexadecimal, an SQL literal or a sound. */
 #include "exec/function/printf.h"
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"

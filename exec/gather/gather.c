@@ -18,7 +18,8 @@
  * ring. The next call gives that room back, finds the ring closed, and emits the leader's batch.
  *
  * Where sending rows would cost more than making them, the planner asks for no rings. The leader
- * then runs the last pipeline alone, and the workers serve only the sorts and joins beneath it.
+ * then runs the last pipeline alone, and the workers serve only the sorts and joins beneath it. It
+ * does the same if the pipeline has a single morsel.
  *
  * Nobody waits for ever. The leader waits only for the sender with the lowest morsel, and only
  * while that ring is empty; so that sender is not waiting for room, and it publishes at the start
@@ -49,8 +50,8 @@ typedef struct Gather {
     Job job;
     PipelineExecutor *executor;
     const Batch *own_batch; /* from the executor, and not yet emitted */
-    GatherChannel *held;    /* whose message the last output lies in */
-    DsmSegment *attached;   /* or which segment, if it came by reference */
+    GatherChannel *held;    /* the last output lies in a message of this channel, */
+    DsmSegment *attached;   /* or in this segment, which that message named */
     Vector *columns;
 } Gather;
 
@@ -70,6 +71,7 @@ gather_start(Operator *op, const RuntimeFilter *filters, Error *err)
                               : MIN(nparticipants, op->scope->max_participants - 1);
     if (!((const GatherPlan *)op->plan)->use_rings || gather->max_senders == 0)
         return stream_attach(gather->input, op->memory, &gather->stream);
+    /* A packed batch is flat, so the columns lose their dictionaries on the way. */
     for (uint32_t i = 0; i < op->plan->ncolumns; i++)
         op->domains[i] = domain_uncoded(op->domains[i]);
     TRY_NEW_ARRAY(gather->channels, gather->max_senders + 1, op->memory);
@@ -117,7 +119,7 @@ release_message(Gather *gather)
 static void
 end_round(Gather *gather)
 {
-    Error never_set;
+    Error never_set; /* a sender reports its failure through its ring */
 
     gather->is_running = false;
     release_message(gather);

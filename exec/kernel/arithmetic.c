@@ -27,9 +27,9 @@ real_loop(Arithmetic operation, Operands operands, double *restrict out, const d
                  : operation == ARITHMETIC_MULTIPLY ? x * y
                                                     : x / y;
         unusual |= real_bits(0x1p53) - 1 - (real_bits(out[i]) & INT64_MAX);
+        /* This keeps the sign bit only if no other is set, so it finds a product of -0.0. */
         if (operation == ARITHMETIC_MULTIPLY)
-            unusual |=
-                real_bits(out[i]) & -real_bits(out[i]); /* the sign, if no other bit is set */
+            unusual |= real_bits(out[i]) & -real_bits(out[i]);
     }
     return unusual >> 63 == 0;
 }

@@ -1,8 +1,8 @@
 /*
- * The table scan. A morsel is a stretch of positions, whatever groups they lie in, so a table of
- * many small groups wakes no more workers than its rows deserve. What the conditions rule out
- * at either end of the table is left out before the morsels are counted; groups in the middle
- * are skipped by the workers.
+ * The table scan. A morsel is a stretch of the table's rows, whatever row groups they lie in, so a
+ * table of many small row groups wakes no more workers than its rows deserve. Each row group knows
+ * its least and greatest values. Those that the conditions rule out at either end of the table are
+ * left out before the morsels are counted, and those in the middle are skipped by the workers.
  */
 #include "exec/operator.h"
 #include "exec/scan/scan_filter.h"

@@ -152,8 +152,7 @@ frame_advance(FrameWalker *walker, const FrameRule *rule, const WindowPartition 
     if (rule->exclusion == EXCLUDE_NO_OTHERS)
         return whole;
 
-    /* The spans are the rows before the excluded ones, the current row if it stays, and the rest.
-     */
+    /* The spans: the rows before the excluded ones, the current row if it stays, and the rest. */
     if (rule->exclusion != EXCLUDE_CURRENT_ROW)
         excluded = walker->peers;
     walker->spans[0].end = clamp(excluded.start, whole);

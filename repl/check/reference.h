@@ -33,8 +33,7 @@ bool reference_do(Reference *reference, const char *sql);
 /* The current row's value, valid until the next step. */
 AnswerCell reference_cell(sqlite3_stmt *stmt, int column);
 
-/* series.c: define the table function `name`, whose column is `value` and also `alias`, if given.
- */
+/* series.c: define the table function `name`. Its column is `value`, and `alias` if given. */
 void series_define(Reference *reference, const char *name, const char *alias);
 
 /* Its error when SQLite withholds the arguments, as 3.40 does to the right of a RIGHT JOIN. */

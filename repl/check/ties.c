@@ -98,7 +98,9 @@ mark_runs(Ties *ties, const Answer *descending)
     return imbalance == 0 || ties->is_cut;
 }
 
-/* A row of `answer` that cannot stand where it does, or NO_ROW. *is_sure unless rows are lacking.
+/*
+ * A row of `answer` that cannot stand where it does, or NO_ROW. *is_sure is set unless some
+ * rows are lacking.
  */
 static size_t
 find_misplaced_row(const Ties *ties, const Answer *answer, bool *is_sure)

@@ -53,8 +53,7 @@ bool printer_row(ResultPrinter *printer);
 /* `is_complete` is false if the statement failed: nothing then passes for a whole result. */
 void printer_end(ResultPrinter *printer, bool is_complete);
 
-/* For the formats: a value as text. A number is spelled as the engine does, NULL as the style does.
- */
+/* For the formats: a value as text. The engine spells a number, and the style spells NULL. */
 AnswerCell printer_cell(const ResultPrinter *printer, int column);
 const char *printer_column_name(const ResultPrinter *printer, int column);
 

@@ -96,8 +96,7 @@ remember_query(Shell *shell, const char *sql)
     }
 }
 
-/* The library keeps SIGPIPE from its host, but `COPY t TO STDOUT` should end quietly at `| head`.
- */
+/* The library hides SIGPIPE, but `COPY t TO STDOUT` should end quietly at `| head`. */
 static void
 end_if_reader_has_left(void)
 {

@@ -154,8 +154,7 @@ expression_emit(Generator *gen, const RandomScope *scope, Type type, int depth)
 
         while (has_subquery(template) && gen->query_depth >= MAX_QUERY_DEPTH)
             template = one_of(gen, TEMPLATES[type]);
-        /* SQLite's IN converts an aggregate or a group's key in place, for all who read it later.
-         */
+        /* SQLite's IN converts an aggregate or a group's key in place, for later readers too. */
         if (scope->is_sealed && strstr(template, " IN "))
             template = keep(gen, " coalesce(%.2s, NULL)%s", template, template + strlen("$s"));
 

@@ -1,5 +1,4 @@
-/* The oracle's verdict, but stricter about mishaps and milder about errors that depend on a plan.
- */
+/* The oracle's verdict, but stricter on mishaps and milder on errors that depend on a plan. */
 #include "sql-tests/generator/judge.h"
 
 /* Which rows an expression is evaluated for is open, and so is whether it meets these errors. */

@@ -119,8 +119,7 @@ emit_lateral_join(Generator *gen, RandomScope *scope)
     emit(gen, OPTIONAL "%s generate_series(%s %% 3, %s %% 5%s) %s", kind, start ? start->text : "1",
          stop ? stop->text : "2", percent(gen, 20) ? one_of(gen, ", 2|, -1") : "", alias);
 
-    /* Unary plus keeps bounds from being read as numbers, which the reference's series cannot do.
-     */
+    /* Unary plus keeps bounds from being read as numbers, which the reference's series can't. */
     scope_add(scope, (RandomColumn){keep(gen, "(+%s.value)", alias), TYPE_NUMBER, NULL});
     scope->unique_key = NULL;
     scope_add_relation(gen, &right, &series, alias);

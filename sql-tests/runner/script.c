@@ -24,8 +24,8 @@ typedef struct Expectation {
     bool has_rows;
     Buffer error;
     Buffer rows;
-    Buffer
-        texts; /* a line each: + if the output must contain it, - if it must not, then the text */
+    /* A line each: + if the output must contain it, - if it must not, and then the text. */
+    Buffer texts;
     Buffer settings;
 } Expectation;
 

@@ -41,8 +41,7 @@ shortage_explains(Shortage shortage, int code)
     return code == CODES[shortage];
 }
 
-/* A statement needs one descriptor for each operator that spills, so play a host that has the rest.
- */
+/* A statement needs a descriptor for each operator that spills. Play a host with the rest. */
 static void
 leave_descriptors(int nspare)
 {

@@ -18,7 +18,7 @@ struct RowWriter {
     TablePins *pins; /* NULL until a row is fetched */
 
     Value *row; /* on its way in */
-    NumberText *rooms;
+    NumberText *number_texts;
     Evaluator **defaults; /* NULL where the default is a constant */
     Evaluator **checks;
     Batch check_input;
@@ -93,7 +93,7 @@ row_writer_open(Statement *statement, const Target *target, RowWriter **opened, 
     writer->before = run->snapshot->entries[target->position].data;
     writer->table = &run->changed->entries[target->position].data;
     TRY_NEW_DIRTY(writer->row, target->width, memory);
-    TRY_NEW_DIRTY(writer->rooms, target->width, memory);
+    TRY_NEW_DIRTY(writer->number_texts, target->width, memory);
     TRY_NEW_ARRAY(writer->defaults, target->width, memory);
     for (uint32_t i = 0; i < target->width; i++)
         if (target->defaults[i] != NULL && target->defaults[i]->kind != EXPR_CONSTANT)
@@ -115,7 +115,7 @@ static void
 put_value(RowWriter *writer, uint32_t column, Value value)
 {
     writer->row[column] = value_apply_affinity(value, target_affinity(writer->target, column),
-                                               &writer->rooms[column]);
+                                               &writer->number_texts[column]);
 }
 
 static Status

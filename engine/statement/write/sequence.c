@@ -42,8 +42,9 @@ set_cell(const Sequence *sequence, uint32_t column, Value value)
 Status
 sequence_write(const Sequence *sequence, const Definition *table)
 {
+    /* The last cell is a stored rowid. */
     Value cells[] = {value_from_string(table->name), value_integer(sequence->largest),
-                     value_integer((int64_t)table_end(*sequence->rows) + 1)}; /* a stored rowid */
+                     value_integer((int64_t)table_end(*sequence->rows) + 1)};
 
     if (sequence->position == NO_POSITION)
         return table_append_row(sequence->rows, cells);

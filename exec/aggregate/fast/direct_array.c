@@ -79,8 +79,7 @@ prepare_entries(DirectArray *array, const Vector *keys)
         if (id == array->dictionary_ids[k])
             continue;
 
-        /* A large array that missed more often than it hit was not repaid, and is not tried again.
-         */
+        /* A large array that missed more often than it hit is not tried again. */
         if (array->nhits < array->nlearned && array->capacity > CHEAP_ENTRIES)
             array->max_entries = CHEAP_ENTRIES;
         array->nhits = array->nlearned = 0;

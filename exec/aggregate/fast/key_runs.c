@@ -3,8 +3,7 @@
 
 #define MAX_KEY_WORDS 2
 
-/* A batch in which under a quarter of the keys repeat their neighbour stops the search for so long.
- */
+/* If under a quarter of the keys repeat their neighbour, the search rests for some batches. */
 #define MIN_SAVED_FRACTION 4
 #define BATCHES_TO_SKIP 64
 

@@ -96,8 +96,7 @@ struct AggregateFunction {
     uint8_t min_args, max_args;
     const AggregateMethods *methods;
 
-    /* The types of the result, or else a function that does what aggregate_function_domain() says.
-     */
+    /* Either the types of the result, or a function for aggregate_function_domain() to call. */
     uint32_t result_types;
     Domain (*domain)(Domain argument, uint64_t max_rows);
 
@@ -108,8 +107,7 @@ struct AggregateFunction {
     uint8_t variant; /* tells apart the functions that share `methods`, and is their business */
 };
 
-/* Whether the result is the value of one row, as with min and max. DISTINCT then changes nothing.
- */
+/* Whether the result is one row's value, as with min and max. DISTINCT then changes nothing. */
 static inline bool
 aggregate_is_extreme(const AggregateFunction *function)
 {

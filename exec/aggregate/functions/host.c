@@ -20,8 +20,7 @@
 
 #define ROWS_BETWEEN_CHECKS 4096
 
-/* An entry's tag. A link has the position of its run's first row, and a SpillBlock as its payload.
- */
+/* An entry's tag. A link has the position of its run's first row, and holds a SpillBlock. */
 enum { ENTRY_ROW, ENTRY_LINK };
 
 #define LINK_BYTES (sizeof(ListEntry) + sizeof(SpillBlock))

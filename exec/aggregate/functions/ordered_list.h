@@ -25,8 +25,7 @@ list_entry_at(const char *at)
     return entry;
 }
 
-/* Add an entry with these ORDER BY keys. The caller then writes `entry.payload_bytes` at *payload.
- */
+/* Add an entry with these ORDER BY keys. The caller puts `entry.payload_bytes` at *payload. */
 Status ordered_list_add(const AggregateContext *context, HeldValue *list, ListEntry entry,
                         const Value *keys, char **payload);
 

@@ -51,8 +51,7 @@ typedef struct SumState {
 
 typedef enum SumVariant { SUM_PLAIN, SUM_TOTAL, SUM_AVERAGE } SumVariant;
 
-/* The domain of sum() over at most `max_rows` values. A bound that overflows is the limit itself.
- */
+/* The domain of sum() over at most `max_rows` values. Its bounds stop at those of 64 bits. */
 Domain sum_domain(Domain argument, uint64_t max_rows);
 
 /* Of min and max. */

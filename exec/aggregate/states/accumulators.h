@@ -14,8 +14,7 @@
 
 #define NO_COLUMN UINT32_MAX
 
-/* Rows reach the groups in streams. This is the operator's input; each DISTINCT call has another.
- */
+/* Rows reach the groups in streams: the operator's input, and one for each DISTINCT call. */
 #define INPUT_STREAM 0
 
 /* A batch on its way into groups. */

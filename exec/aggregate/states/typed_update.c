@@ -3,8 +3,8 @@
  * NULL replaced by a value that changes nothing, so that no loop has to test for one. Then:
  *
  *   - Without GROUP BY, the whole vector is reduced in SIMD registers.
- *   - With a handful of groups, the batch is sorted by group and each group's segment is reduced
- * so. Adding in memory would have nearly every row wait for one just before it.
+ *   - With a handful of groups, the batch is sorted by group, and each group's segment is reduced
+ *     likewise. Adding in memory would have nearly every row wait for one just before it.
  *   - Otherwise each row updates its group in memory, where counts and sums share a pass.
  */
 #include "exec/aggregate/functions/states.h"
@@ -16,8 +16,7 @@
 #define NLANES 4
 typedef double SumLanes __attribute__((vector_size(NLANES * sizeof(double))));
 
-/* Sorting a batch costs a pass for each group. It saves most on sums of REALs, the slowest to add.
- */
+/* Sorting a batch costs a pass for each group. It saves most on sums of REALs. */
 #define MAX_SEGMENTS 8
 #define SEGMENTS_PER_REAL_SUM 3
 #define MIN_SEGMENTED_ROWS 256

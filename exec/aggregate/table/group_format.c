@@ -4,8 +4,7 @@
 #include "storage/vector/coding.h"
 #include "storage/vector/hash.h"
 
-/* The head of a packed string has its length, and the bytes that a String keeps beside the length.
- */
+/* The head of a packed string has its length and its first four bytes. */
 #define LENGTH_BITS 4
 #define HEAD_BYTES 4
 

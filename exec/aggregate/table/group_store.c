@@ -3,8 +3,7 @@
 
 #include "exec/aggregate/table/representative.h"
 
-/* The last page of every partition is part empty, so all of those are kept to a part of the share.
- */
+/* Every partition has a last page that is part empty. Together they get a part of the share. */
 #define PAGE_FRACTION 16
 #define MAX_PAGE_BYTES (64 * KIB)
 

@@ -14,8 +14,7 @@
 /* Up to this capacity a table has four slots for each group, and beyond it two. */
 #define MAX_SPARSE_CAPACITY 32768
 
-/* Of a hash, the top 11 bits may choose a partition, the next 25 a slot, and the next 8 are its
- * tag. */
+/* The top 11 bits of a hash may choose a partition, the next 25 a slot, and the next 8 a tag. */
 static ALWAYS_INLINE uint32_t
 hash_slot(uint64_t hash, uint32_t mask)
 {

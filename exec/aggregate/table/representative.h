@@ -25,6 +25,5 @@ Status representative_scratch_init(RepresentativeScratch *scratch, uint32_t capa
 Status representatives_update(GroupStore *store, const GroupInput *input,
                               const GroupTargets *targets, RepresentativeScratch *scratch);
 
-/* Offer the representatives of partial groups to `store->groups`, after their states have merged.
- */
+/* Offer the representatives of partial groups to `store->groups`, after merging the states. */
 Status representatives_merge(GroupStore *store, Rows partial, bool strings_last);
