@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/function/function.h"
+#include "exec/kernel/truth.h"
 
 typedef struct Pattern Pattern;
 
