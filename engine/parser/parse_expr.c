@@ -295,17 +295,12 @@ parse_word(Parser *parser, AstExpr **expr)
 {
     static const char CLOCK_FUNCTIONS[][9] = {"date", "time", "datetime"};
     int32_t offset = parser->token.start;
-    int32_t length = parser->token.end - offset;
+    uint32_t which = parser_accept_one_of(parser, "CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP");
 
-    if (length == sizeof "CAST" - 1 && parser_accept_word(parser, "CAST"))
+    if (which != 0)
+        return make_call(parser, CLOCK_FUNCTIONS[which - 1], offset, (AstExprs){0}, expr);
+    if (parser_accept_word(parser, "CAST"))
         return parse_cast(parser, offset, expr);
-    if (length >= (int32_t)sizeof "CURRENT_DATE" - 1) {
-        uint32_t which =
-            parser_accept_one_of(parser, "CURRENT_DATE CURRENT_TIME CURRENT_TIMESTAMP");
-
-        if (which != 0)
-            return make_call(parser, CLOCK_FUNCTIONS[which - 1], offset, (AstExprs){0}, expr);
-    }
     return parse_named(parser, expr);
 }
 

@@ -2,7 +2,6 @@
 #include "engine/parser/grammar.h"
 #include "storage/vector/hash.h"
 
-#define SAFE_INTEGER_DIGITS 18
 #define MAX_NAMED_PARAMETERS 32766 /* sheaf_bind_parameter_index() reads them all */
 
 /* Sixteen digits are read as two's complement. */
@@ -47,18 +46,7 @@ decimal_value(Parser *parser, Token number, bool negated, Value *value)
 Status
 parser_number_value(Parser *parser, Token number, bool negated, Value *value)
 {
-    const char *text = parser->sql.bytes + number.start;
-    int32_t length = number.end - number.start;
-    int64_t integer = 0;
-    int32_t i = 0;
-
-    for (; i < MIN(length, SAFE_INTEGER_DIGITS) && ascii_is_digit(text[i]); i++)
-        integer = integer * 10 + (text[i] - '0');
-    if (i == length) {
-        *value = value_integer(negated ? -integer : integer);
-        return STATUS_OK;
-    }
-    if (ascii_lower(text[i]) == 'x')
+    if (number.end - number.start > 2 && ascii_lower(parser->sql.bytes[number.start + 1]) == 'x')
         return hex_value(parser, number, negated, value);
     return decimal_value(parser, number, negated, value);
 }

@@ -27,10 +27,7 @@ values_start(Operator *op, const RuntimeFilter *filters, Error *err)
         for (uint32_t column = 0; column < ncolumns; column++, expr++) {
             Value *cell = &values->cells[(size_t)column * plan->nrows + row];
 
-            if ((*expr)->kind == EXPR_CONSTANT)
-                *cell = (*expr)->constant;
-            else
-                TRY(expr_evaluate_once(op->scope, *expr, op->memory, cell, err));
+            TRY(expr_evaluate_once(op->scope, *expr, op->memory, cell, err));
             op->domains[column] = domain_union(op->domains[column], domain_of_value(*cell));
         }
     }

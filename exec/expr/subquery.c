@@ -9,13 +9,12 @@
 #include "exec/expr/subquery.h"
 
 #include "exec/pipeline.h"
+#include "storage/util/lookup.h"
 #include "storage/vector/hash.h"
 
 #define MAX_ANSWER_BYTES (16 * MIB)
-#define FIRST_NSLOTS 16
 
 typedef struct SubqueryAnswer {
-    uint64_t hash;
     Value value;
     Value args[];
 } SubqueryAnswer;
@@ -29,8 +28,9 @@ struct Subplan {
 
     MemoryContext *answer_memory;
     size_t allowance_bytes;
-    SubqueryAnswer **slots; /* linear probing, at most half full; NULL while there is no answer */
-    uint32_t nslots, nanswers;
+    SubqueryAnswer **answers;
+    uint32_t nanswers;
+    Lookup by_args; /* finds `answers` */
 };
 
 static Status
@@ -49,7 +49,7 @@ read_first_row(Stream *stream, SubqueryKind kind, MemoryContext *memory, Value *
 static Status
 read_set(Stream *stream, uint64_t seed, MemoryContext *memory, ValueSet **set, Error *err)
 {
-    TRY(value_set_create(FIRST_NSLOTS / 4, seed, memory, set));
+    TRY(value_set_create(0, seed, memory, set));
     for (;;) {
         const Batch *batch;
 
@@ -183,78 +183,47 @@ args_identical(const Value *a, const Value *b, uint32_t nargs)
     return true;
 }
 
-static SubqueryAnswer **
-find_slot(const Subplan *subplan, uint64_t hash, const Value *args)
-{
-    for (uint64_t at = hash >> 32;; at++) {
-        SubqueryAnswer **slot = &subplan->slots[at & (subplan->nslots - 1)];
-
-        if (*slot == NULL ||
-            ((*slot)->hash == hash && args_identical((*slot)->args, args, subplan->nargs)))
-            return slot;
-    }
-}
-
 static Status
-make_room(Subplan *subplan)
-{
-    SubqueryAnswer **old = subplan->slots, **slots;
-    uint32_t nold = old != NULL ? subplan->nslots : 0, nslots;
-
-    if (context_bytes(subplan->answer_memory) > subplan->allowance_bytes) {
-        context_reset(subplan->answer_memory);
-        old = subplan->slots = NULL;
-        nold = subplan->nslots = subplan->nanswers = 0;
-    }
-    if (old != NULL && 2 * subplan->nanswers < nold)
-        return STATUS_OK;
-    nslots = MAX(2 * nold, FIRST_NSLOTS);
-    TRY_NEW_ARRAY(slots, nslots, subplan->answer_memory);
-    subplan->slots = slots;
-    subplan->nslots = nslots;
-    for (uint32_t i = 0; i < nold; i++)
-        if (old[i] != NULL)
-            *find_slot(subplan, old[i]->hash, old[i]->args) = old[i];
-    context_free(subplan->answer_memory, old, nold * sizeof *old);
-    return STATUS_OK;
-}
-
-static Status
-remember(Subplan *subplan, uint64_t hash, const Value *args, Value value)
+remember(Subplan *subplan, uint32_t hash, const Value *args, Value value)
 {
     MemoryContext *memory = subplan->answer_memory;
     SubqueryAnswer *answer;
 
-    TRY(make_room(subplan));
+    if (context_bytes(memory) > subplan->allowance_bytes) {
+        context_reset(memory);
+        subplan->answers = NULL;
+        subplan->nanswers = 0;
+        subplan->by_args = (Lookup){0};
+    }
     TRY_ALLOC(answer, context_alloc(memory, sizeof *answer + subplan->nargs * sizeof *args));
-    answer->hash = hash;
     answer->value = value;
     TRY(value_keep(&answer->value, memory));
     for (uint32_t i = 0; i < subplan->nargs; i++) {
         answer->args[i] = args[i];
         TRY(value_keep(&answer->args[i], memory));
     }
-    *find_slot(subplan, hash, args) = answer;
-    subplan->nanswers++;
-    return STATUS_OK;
+    TRY_APPEND(subplan->answers, subplan->nanswers, answer, memory);
+    return lookup_add(memory, &subplan->by_args, hash);
 }
 
 Status
 subplan_answer(Subplan *subplan, const Value *args, Value *answer, Error *err)
 {
     const Query *query = subplan->scope.query;
-    const SubqueryAnswer *known;
     uint64_t hash = 0;
 
     if (subplan->subquery->is_volatile || !query_takes_path(query, FAST_SUBQUERY_CACHE))
         return run_plan(subplan, args, answer, err);
     for (uint32_t i = 0; i < subplan->nargs; i++)
         hash = hash_combine(hash, hash_value(args[i], query->hash_seed));
-    known = subplan->slots != NULL ? *find_slot(subplan, hash, args) : NULL;
-    if (known != NULL) {
-        *answer = known->value;
-        return STATUS_OK;
+    for (LookupScan scan = {.hash = hash >> 32}; lookup_next(&subplan->by_args, &scan);) {
+        const SubqueryAnswer *known = subplan->answers[scan.item];
+
+        if (args_identical(known->args, args, subplan->nargs)) {
+            *answer = known->value;
+            return STATUS_OK;
+        }
     }
     TRY(run_plan(subplan, args, answer, err));
-    return remember(subplan, hash, args, *answer);
+    return remember(subplan, hash >> 32, args, *answer);
 }

@@ -50,8 +50,8 @@ match_next_token(const Wildcards *wildcards, const char **at)
     return next_token(wildcards, at);
 }
 
-bool
-match_set_contains(MatchToken set, const char *token_end, uint32_t code)
+static bool
+set_contains(MatchToken set, const char *token_end, uint32_t code)
 {
     const char *at = set.start, *end = token_end - 1;
     bool inverted = *at == '^', found = false;
@@ -76,7 +76,7 @@ static bool
 token_accepts(const Wildcards *wildcards, MatchToken token, const char *token_end, uint32_t code)
 {
     if (token.kind == MATCH_SET)
-        return match_set_contains(token, token_end, code);
+        return set_contains(token, token_end, code);
     if (token.kind != MATCH_CHARACTER)
         return token.kind == MATCH_ANY_ONE;
     return token.code == code || (!wildcards->is_glob && (token.code | code) < 0x80 &&

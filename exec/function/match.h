@@ -36,8 +36,6 @@ bool match_read_wildcards(const ScalarFunction *function, Value pattern, Value e
 /* Read the token at `*at`, and move past it. */
 MatchToken match_next_token(const Wildcards *wildcards, const char **at);
 
-bool match_set_contains(MatchToken set, const char *token_end, uint32_t code);
-
 /* A match can take the text's length times the pattern's, so its steps are counted. */
 typedef struct MatchWork {
     const Query *query;

@@ -49,8 +49,7 @@ skip_spaces(Reader *reader)
 {
     const char *start = reader->at;
 
-    while (reader->at < reader->end && ascii_is_space(*reader->at))
-        reader->at++;
+    reader->at = ascii_skip_spaces(start, reader->end);
     return reader->at > start;
 }
 

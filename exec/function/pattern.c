@@ -4,7 +4,7 @@
  *
  * A piece has a fixed length in bytes only if each wildcard in it meets a one-byte character. So
  * pieces decide alone for ASCII text without a NUL, or for a pattern of plain ASCII, and otherwise
- * match.c has the last word.
+ * match.c has the last word. It also has it for GLOB's [...], which a piece takes for a wildcard.
  *
  * A first pass without branches rules out most strings, and the rest are matched one by one. Both
  * compare three bytes of a piece at up to 64 places at once (after Mula's "SIMD-friendly algorithms
@@ -13,7 +13,6 @@
 #include "exec/function/pattern.h"
 
 #include "exec/function/match.h"
-#include "exec/kernel/truth.h"
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
 
@@ -24,18 +23,10 @@
 #define NPROBES 3
 #define MAX_PROBE_OFFSET 15
 
-/* One of GLOB's [...] in a piece, which is otherwise a wildcard there. */
-typedef struct AsciiSet {
-    uint32_t offset;
-    bool has[128];
-} AsciiSet;
-
 /* Byte i of a text matches if, with the bits of ignored[i] set, it equals wanted[i]. */
 typedef struct PatternPiece {
     const uint8_t *wanted, *ignored;
     uint32_t length;
-    AsciiSet *sets;
-    uint32_t nsets;
     uint32_t nprobes;
     uint8_t probe_offsets[NPROBES]; /* of bytes that are not wildcards */
 } PatternPiece;
@@ -81,17 +72,6 @@ end_piece(Pattern *pattern, PatternPiece *piece, bool is_last, MemoryContext *me
 }
 
 static Status
-add_set(PatternPiece *piece, MatchToken token, const char *token_end, MemoryContext *memory)
-{
-    AsciiSet set = {.offset = piece->length};
-
-    for (uint32_t code = 0; code < LENGTH_OF(set.has); code++)
-        set.has[code] = match_set_contains(token, token_end, code);
-    TRY_APPEND(piece->sets, piece->nsets, set, memory);
-    return STATUS_OK;
-}
-
-static Status
 split_into_pieces(Pattern *pattern, MemoryContext *memory)
 {
     const Wildcards *wildcards = &pattern->wildcards;
@@ -115,10 +95,7 @@ split_into_pieces(Pattern *pattern, MemoryContext *memory)
             }
         } else {
             pattern->has_any_one = true;
-            if (token.kind == MATCH_SET)
-                TRY(add_set(&piece, token, at, memory));
-            else
-                pattern->needs_second_look |= token.kind != MATCH_ANY_ONE;
+            pattern->needs_second_look |= token.kind != MATCH_ANY_ONE;
             *wanted++ = *ignored++ = UINT8_MAX;
             piece.length++;
         }
@@ -161,9 +138,6 @@ piece_is_at(const PatternPiece *piece, const char *text)
             return false;
     for (; i < piece->length; i++)
         if (((uint8_t)text[i] | piece->ignored[i]) != piece->wanted[i])
-            return false;
-    for (i = 0; i < piece->nsets; i++)
-        if (!piece->sets[i].has[text[piece->sets[i].offset] & 0x7f])
             return false;
     return true;
 }

@@ -77,19 +77,6 @@ hash_loop(Vector vector, Layout layout, uint32_t nrows, uint64_t seed, bool is_f
     }
 }
 
-/* A mask picks NULL_WORD for the NULLs, because a branch on them would be mispredicted. */
-static NO_INLINE void
-hash_nullable_integers(const Vector *column, uint32_t nrows, uint64_t seed, bool is_first,
-                       uint64_t *restrict hashes)
-{
-    for (uint32_t i = 0; i < nrows; i++) {
-        uint64_t word = (uint64_t)column->integers[i];
-        uint64_t hash = hash_word(word ^ ((word ^ NULL_WORD) & -(uint64_t)column->nulls[i]), seed);
-
-        hashes[i] = is_first ? hash : hash_combine(hashes[i], hash);
-    }
-}
-
 static void
 hash_column(const Vector *column, uint32_t nrows, uint64_t seed, bool is_first, uint64_t *hashes)
 {
@@ -97,8 +84,6 @@ hash_column(const Vector *column, uint32_t nrows, uint64_t seed, bool is_first, 
         Vector plain = {LAYOUT_INTEGER, SHAPE_FLAT, .integers = column->integers};
 
         hash_loop(plain, LAYOUT_INTEGER, nrows, seed, is_first, hashes);
-    } else if (column->layout == LAYOUT_INTEGER && column->shape == SHAPE_FLAT) {
-        hash_nullable_integers(column, nrows, seed, is_first, hashes);
     } else if (layout_is_string(column->layout)) {
         hash_loop(*column, LAYOUT_TEXT, nrows, seed, is_first, hashes);
     } else {
