@@ -256,14 +256,52 @@ outgrows_allowance(JoinBuildSink *sink, JoinBuildWorker *worker, const JoinParti
 }
 
 static Status
-store_column(JoinPass *pass, uint32_t cell_index, const Vector *vector, Rows rows,
-             MemoryContext *heap, VectorBuffer *scratch)
+store_column(JoinPass *pass, const Cell *cell, const Vector *vector, Rows rows, MemoryContext *heap,
+             VectorBuffer *scratch)
 {
-    const Cell *cell = &pass->spec->build.layout.cells[cell_index];
-
     if (cell_copies_strings(cell, vector) && !pass->has_copied_strings)
         pass->has_copied_strings = true;
     return cell_scatter(cell, vector, rows, heap, scratch);
+}
+
+/* Turn a batch of either side into rows, each in the partition that its key's word belongs to. */
+static Status
+partition_batch(JoinPass *pass, const JoinSide *side, JoinPartitioner *partitioner, JoinWords *keys,
+                const Batch *batch, Error *err)
+{
+    const JoinSpec *spec = pass->spec;
+    const Cell *cells = side->layout.cells;
+    bool is_build = side == &spec->build;
+    bool keeps_unmatchable = is_build ? spec->emits.unmatched_build : spec->emits.unmatched_probe;
+    Rows rows;
+
+    TRY(evaluator_list_run(&keys->values, batch, err));
+    key_words_encode(keys, &spec->codec, keys->values.results, batch->nrows);
+    TRY(partitioner_place(partitioner, keys, batch->nrows, keeps_unmatchable, &rows));
+    for (uint32_t i = 0; i < side->nstored; i++)
+        TRY(store_column(pass, &cells[i], &batch->columns[side->columns[i]], rows,
+                         partitioner->heap, &keys->scratch));
+    if (!is_build || spec->key_cells == NULL)
+        return STATUS_OK;
+
+    /* Hashed keys are compared later, so those that are not stored columns have cells too. */
+    for (uint32_t i = 0; i < side->keys.count; i++) {
+        if (spec->key_cells[i] >= side->nstored)
+            TRY(store_column(pass, &cells[spec->key_cells[i]], &keys->values.results[i], rows,
+                             partitioner->heap, &keys->scratch));
+    }
+    return STATUS_OK;
+}
+
+Status
+join_pass_spill_probe_rows(JoinPass *pass, uint32_t worker, JoinWords *keys, const Batch *batch,
+                           Error *err)
+{
+    JoinPartitioner *partitioner;
+
+    TRY(join_pass_partitioner(pass, &pass->spec->probe, worker, &partitioner));
+    TRY(partition_batch(pass, &pass->spec->probe, partitioner, keys, batch, err));
+    return join_pass_spill_if_full(pass, partitioner, err);
 }
 
 static Status
@@ -271,34 +309,19 @@ add_batch(void *argument, uint32_t worker_index, const Batch *batch, Error *err)
 {
     JoinBuildSink *sink = argument;
     JoinBuildWorker *worker = &sink->workers[worker_index];
-    JoinWords *keys = &worker->keys;
     JoinSpec *spec = sink->spec;
     JoinPass *pass = sink->pass;
-    const JoinSide *side = &spec->build;
     JoinPartitioner *partitioner;
-    Rows rows;
 
     if (worker->memory == NULL) {
         TRY_ALLOC(worker->memory, context_create(sink->memory, CONTEXT_BUMP, "join keys"));
-        TRY(key_words_open(keys, spec->op->scope, &side->keys, worker->memory));
+        TRY(key_words_open(&worker->keys, spec->op->scope, &spec->build.keys, worker->memory));
         spec->build_has_rows = true;
     }
-    TRY(evaluator_list_run(&keys->values, batch, err));
-    key_words_encode(keys, &spec->codec, keys->values.results, batch->nrows);
-    if (spec->plan->null_aware && memchr(keys->can_match, 0, batch->nrows) != NULL)
+    TRY(join_pass_partitioner(pass, &spec->build, worker_index, &partitioner));
+    TRY(partition_batch(pass, &spec->build, partitioner, &worker->keys, batch, err));
+    if (spec->plan->null_aware && memchr(worker->keys.can_match, 0, batch->nrows) != NULL)
         spec->build_has_null_key = true;
-
-    TRY(join_pass_partitioner(pass, side, worker_index, &partitioner));
-    TRY(partitioner_place(partitioner, keys, batch->nrows, spec->emits.unmatched_build, &rows));
-    for (uint32_t i = 0; i < side->nstored; i++)
-        TRY(store_column(pass, i, &batch->columns[side->columns[i]], rows, partitioner->heap,
-                         &keys->scratch));
-    /* Hashed keys are compared later, so those that are not stored columns have cells too. */
-    for (uint32_t i = 0; i < side->keys.count; i++) {
-        if (spec->key_cells != NULL && spec->key_cells[i] >= side->nstored)
-            TRY(store_column(pass, spec->key_cells[i], &keys->values.results[i], rows,
-                             partitioner->heap, &keys->scratch));
-    }
 
     if (!pass->is_spilling && outgrows_allowance(sink, worker, partitioner))
         pass->is_spilling = true;

@@ -30,6 +30,10 @@ typedef struct JoinPass {
 /* The whole build phase of the first pass. */
 Status join_build(JoinPass *pass, JoinSpec *spec, SpillFile *file, Operator *input, Error *err);
 
+/* A pass that is spilling divides its probe rows just as it did its build rows. */
+Status join_pass_spill_probe_rows(JoinPass *pass, uint32_t worker, JoinWords *keys,
+                                  const Batch *batch, Error *err);
+
 /* Free the partitions that the table was made from, but not their strings. */
 void join_pass_drop_partitions(JoinPass *pass);
 

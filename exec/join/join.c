@@ -55,7 +55,7 @@ typedef struct JoinCursor {
     Cursor cursor;
     JoinProber prober;
     JoinEmitter emitter;
-    JoinSpillWriter writer;
+    JoinWords spill_keys; /* a pass that is spilling has these in place of the two above */
     JoinSpillReader reader;
     bool is_in_batch;           /* the current probe batch has more output to come */
     uint64_t next_row, end_row; /* the morsel of ROUND_BUILD_ROWS */
@@ -120,7 +120,8 @@ join_open(Cursor *cursor, Error *err)
     if (join->round == ROUND_SPILLED_PROBE_ROWS)
         TRY(join_spill_reader_open(&self->reader, &join->spill, &join->spec, cursor->memory));
     if (join->pass.is_spilling)
-        return join_spill_writer_open(&self->writer, &join->pass, cursor->worker, cursor->memory);
+        return key_words_open(&self->spill_keys, join->op.scope, &join->spec.probe.keys,
+                              cursor->memory);
     if (join->round != ROUND_BUILD_ROWS)
         TRY(join_prober_open(&self->prober, &join->pass, &join->strategy, cursor->memory));
     return join_emitter_open(&self->emitter, &join->pass, &cursor->output, cursor->memory);
@@ -155,11 +156,12 @@ static Status
 join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
 {
     JoinCursor *self = (JoinCursor *)cursor;
-    const Join *join = (const Join *)cursor->op;
+    Join *join = (Join *)cursor->op;
 
     *flow = FLOW_NEED_INPUT;
     if (join->pass.is_spilling)
-        return join_spill_write(&self->writer, input, err);
+        return join_pass_spill_probe_rows(&join->pass, cursor->worker, &self->spill_keys, input,
+                                          err);
     if (!self->is_in_batch)
         TRY(join_probe_begin(&self->prober, input, err));
     TRY(join_step(self, join, err));
@@ -170,7 +172,7 @@ join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
 
 /* A later pass does the same with probe rows that it reads from disk. */
 static Status
-probe_with_spilled_rows(JoinCursor *self, const Join *join, Flow *flow, Error *err)
+probe_with_spilled_rows(JoinCursor *self, Join *join, Flow *flow, Error *err)
 {
     const Batch *batch = &self->reader.batch;
 
@@ -182,7 +184,8 @@ probe_with_spilled_rows(JoinCursor *self, const Join *join, Flow *flow, Error *e
         }
         self->cursor.output.morsel = batch->morsel;
         if (join->pass.is_spilling)
-            return join_spill_write(&self->writer, batch, err);
+            return join_pass_spill_probe_rows(&join->pass, self->cursor.worker, &self->spill_keys,
+                                              batch, err);
         TRY(join_probe_begin(&self->prober, batch, err));
         join_spill_recall_matches(&self->reader, self->prober.matched);
     }

@@ -297,34 +297,6 @@ join_spill_next_pass(JoinSpill *spill, JoinPass *pass, bool *has_pass, Error *er
 }
 
 Status
-join_spill_writer_open(JoinSpillWriter *self, JoinPass *pass, uint32_t worker,
-                       MemoryContext *memory)
-{
-    self->pass = pass;
-    self->worker = worker;
-    return key_words_open(&self->keys, pass->spec->op->scope, &pass->spec->probe.keys, memory);
-}
-
-Status
-join_spill_write(JoinSpillWriter *self, const Batch *batch, Error *err)
-{
-    const JoinSpec *spec = self->pass->spec;
-    const JoinSide *side = &spec->probe;
-    JoinWords *keys = &self->keys;
-    JoinPartitioner *partitioner;
-    Rows rows;
-
-    TRY(evaluator_list_run(&keys->values, batch, err));
-    key_words_encode(keys, &spec->codec, keys->values.results, batch->nrows);
-    TRY(join_pass_partitioner(self->pass, side, self->worker, &partitioner));
-    TRY(partitioner_place(partitioner, keys, batch->nrows, spec->emits.unmatched_probe, &rows));
-    for (uint32_t i = 0; i < side->nstored; i++)
-        TRY(cell_scatter(&side->layout.cells[i], &batch->columns[side->columns[i]], rows,
-                         partitioner->heap, &keys->scratch));
-    return join_pass_spill_if_full(self->pass, partitioner, err);
-}
-
-Status
 join_spill_reader_open(JoinSpillReader *self, JoinSpill *spill, const JoinSpec *spec,
                        MemoryContext *memory)
 {

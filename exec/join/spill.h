@@ -46,17 +46,6 @@ join_spill_has_more_chunks(const JoinSpill *spill)
     return spill->nblocks_left > 0;
 }
 
-/* One thread's means of writing the probe rows of a pass that is spilling. */
-typedef struct JoinSpillWriter {
-    JoinPass *pass;
-    uint32_t worker;
-    JoinWords keys;
-} JoinSpillWriter;
-
-Status join_spill_writer_open(JoinSpillWriter *self, JoinPass *pass, uint32_t worker,
-                              MemoryContext *memory);
-Status join_spill_write(JoinSpillWriter *self, const Batch *batch, Error *err);
-
 /* One thread's means of reading the probe rows of a later pass. */
 typedef struct JoinSpillReader {
     Batch batch;

@@ -3,7 +3,7 @@
  * counts how many of them fall in each bucket. A running total of the counts then gives every task
  * a place of its own in every bucket, so that the tasks scatter their tuples without a lock.
  */
-#include "exec/sort/in_memory/distribute.h"
+#include "exec/sort/in_memory/sample_sort.h"
 
 #define TASKS_PER_WORKER 8
 #define ROWS_PER_CHECK 16384

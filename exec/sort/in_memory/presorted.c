@@ -1,8 +1,9 @@
 /*
- * Checking whether tuples are in order already. A look at the first few rules out most inputs, and
- * only then do all the workers compare each tuple with the one before it.
+ * The fast path presorted_input: tuples that came in order are read where they lie. A look at the
+ * first few rules out most inputs, and only then do all the workers compare each tuple with the one
+ * before it.
  */
-#include "exec/sort/in_memory/presorted.h"
+#include "exec/sort/in_memory/sample_sort.h"
 
 #define TASK_ROWS 65536
 

@@ -2,7 +2,7 @@
  * The sample sort (after Sanders and Winkel, "Super Scalar Sample Sort", ESA 2004).
  *
  * A sample of the tuples gives splitters (splitters.h), and the workers distribute the tuples into
- * the buckets between them (distribute.h). A bucket that is still large is split in the same way.
+ * the buckets between them (distribute.c). A bucket that is still large is split in the same way.
  * The buckets are then in order, but the tuples within each are not. That last step, a radix sort
  * (radix.h), is left to the thread that reads the bucket, which finds the result in its cache.
  * Buckets outside the wanted ranks are counted and nothing more, so an OFFSET is cheap.
@@ -11,9 +11,6 @@
  * them. Copying a narrow tuple costs less than the cache miss of following a pointer to it later.
  */
 #include "exec/sort/in_memory/sample_sort.h"
-
-#include "exec/sort/in_memory/distribute.h"
-#include "exec/sort/in_memory/presorted.h"
 
 /* The aim for a bucket, whose entries and their scratch then take 512 kB. */
 #define BUCKET_ROWS 16384

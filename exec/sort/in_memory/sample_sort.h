@@ -10,7 +10,7 @@
 
 #include "exec/pool.h"
 #include "exec/sort/in_memory/normalised_key.h"
-#include "exec/sort/in_memory/tuple_sequence.h"
+#include "exec/sort/in_memory/splitters.h"
 
 /* What a sort puts in order. */
 typedef enum SortItemKind {
@@ -65,3 +65,17 @@ Status sample_sort_read(SampleSort *sort, uint64_t rank, uint32_t count, uint8_t
  */
 Status sort_rows(const Query *query, uint32_t nworkers, const KeyColumn *keys, uint32_t nkeys,
                  MemoryContext *memory, Rows *rows, Error *err);
+
+/* The rest are steps of sample_sort_distribute() that have files of their own. */
+
+/* presorted.c: whether the input is in order, and may be left as it is. */
+Status presorted_check(const SampleSort *sort, bool *is_presorted, Error *err);
+
+/*
+ * distribute.c: write the items of `tuples` into `sort->items` from `first_rank` on, bucket after
+ * bucket, and in their old order within each. `starts` gets the first rank of each bucket, and then
+ * the end. A bucket that holds no wanted rank is not written. `memory` takes scratch.
+ */
+Status distribute_tuples(const SampleSort *sort, const Splitters *splitters,
+                         const TupleSequence *tuples, uint64_t first_rank, MemoryContext *memory,
+                         uint64_t *starts, Error *err);
