@@ -72,6 +72,9 @@ select count(*) from visits where url like '%/1_3_5%/det_ils';
 -- case: text_functions
 select sum(length(replace(url, 'products', 'p'))), max(upper(substr(url, 55, 8))) from visits;
 
+-- case: maths_functions
+select max(round(amount, 1)), max(sqrt(amount)), max(floor(amount)) from events;
+
 -- case: position
 select count(*) from visits where instr(url, '99') > 0;
 

@@ -179,6 +179,29 @@ apply_row_by_row(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuf
 }
 
 static Status
+try_function_kernel(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuffer *buffer,
+                    Vector *result, bool *done)
+{
+    const ScalarFunction *function = node->expr->call.function;
+    Vector *operands = node->operands;
+
+    if ((function->kernel == NULL && function->text_kernel == NULL) ||
+        node->nargs > MAX_KERNEL_ARGS)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < node->nargs; i++)
+        TRY(flatten_dictionary(evaluator, &operands[i], nrows));
+    if (function->text_kernel != NULL) {
+        TRY(evaluator_need_bytes(evaluator));
+        *done = function->text_kernel(operands, nrows, evaluator->bytes, buffer, result);
+        return STATUS_OK;
+    }
+    if (node->nargs == 2)
+        TRY(align_numbers(evaluator, &operands[0], &operands[1], nrows));
+    *done = function->kernel(node->expr, operands, nrows, buffer, result);
+    return STATUS_OK;
+}
+
+static Status
 try_kernel(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuffer *buffer,
            Vector *result, bool *done)
 {
@@ -197,14 +220,7 @@ try_kernel(Evaluator *evaluator, EvalNode *node, uint32_t nrows, VectorBuffer *b
         *done = kernel_convert(expr, &operands[0], nrows, buffer, result);
         break;
     case EXPR_FUNCTION:
-        if (expr->call.function->kernel == NULL)
-            break;
-        for (uint32_t i = 0; i < node->nargs; i++)
-            TRY(flatten_dictionary(evaluator, &operands[i], nrows));
-        TRY(evaluator_need_bytes(evaluator));
-        *done = expr->call.function->kernel(operands, node->nargs, nrows, evaluator->bytes, buffer,
-                                            result);
-        break;
+        return try_function_kernel(evaluator, node, nrows, buffer, result, done);
     default:
         break;
     }

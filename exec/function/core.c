@@ -35,6 +35,16 @@ call_extreme(FunctionCall *call, Value *result)
     return STATUS_OK;
 }
 
+static bool
+extreme_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+               Vector *result)
+{
+    bool wants_max = call->call.function->variant == EXTREME_MAX;
+
+    return call->nargs == 2 && kernel_choose(wants_max ? COMPARE_LESS : COMPARE_GREATER_EQUAL, args,
+                                             nrows, buffer, result);
+}
+
 static Status
 call_bit_not(FunctionCall *call, Value *result)
 {
@@ -112,12 +122,14 @@ call_sqlite_version(FunctionCall *call, Value *result)
 
 const ScalarFunction core_functions[] = {
     {"typeof", 1, 1, MAY_BE_TEXT, .call = call_typeof, .takes_null = true},
-    {"nullif", 2, 2, MAY_BE_ANY, .call = call_nullif, .takes_null = true, .uses_collation = true,
-     .bound = BOUND_AN_ARGUMENT},
+    {"nullif", 2, 2, MAY_BE_ANY, .call = call_nullif, .kernel = kernel_nullif, .takes_null = true,
+     .uses_collation = true, .bound = BOUND_AN_ARGUMENT},
     {"min", 2, ANY_ARGUMENT_COUNT, MAY_BE_NUMBER | MAY_BE_STRING, .call = call_extreme,
-     .uses_collation = true, .bound = BOUND_AN_ARGUMENT, .variant = EXTREME_MIN},
+     .kernel = extreme_kernel, .uses_collation = true, .bound = BOUND_AN_ARGUMENT,
+     .variant = EXTREME_MIN},
     {"max", 2, ANY_ARGUMENT_COUNT, MAY_BE_NUMBER | MAY_BE_STRING, .call = call_extreme,
-     .uses_collation = true, .bound = BOUND_AN_ARGUMENT, .variant = EXTREME_MAX},
+     .kernel = extreme_kernel, .uses_collation = true, .bound = BOUND_AN_ARGUMENT,
+     .variant = EXTREME_MAX},
     {"~", 1, 1, MAY_BE_INTEGER, .call = call_bit_not},
     {"random", 0, 0, MAY_BE_INTEGER, .call = call_random, .is_volatile = true},
     {"randomblob", 1, 1, MAY_BE_BLOB, .call = call_randomblob, .is_volatile = true,

@@ -1,10 +1,12 @@
 /* The date and time functions: each reads a Moment, and writes it in its own way. */
 #include "exec/function/moment.h"
 #include "exec/function/printf.h"
+#include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
 
 enum { SHOW_DATE = 1, SHOW_TIME = 2 };
 
+#define ISO_DATE_BYTES 10
 #define TEXT_OR_NULL (MAY_BE_TEXT | MAY_BE_NULL)
 
 /* From 0 to 99. */
@@ -236,6 +238,69 @@ call_strftime(FunctionCall *call, Value *result)
     return builder_finish(&out, TYPE_TEXT, result);
 }
 
+/* Eight bytes at once: each addend carries into bit 7 unless the byte is a digit, or the dash. */
+static bool
+starts_like_a_date(const char *text)
+{
+    uint64_t distances = load_unsigned(text, 8) ^ load_unsigned("0000-00-", 8);
+
+    return ((distances | (distances + 0x7f76767f76767676)) & 0x8080808080808080) == 0;
+}
+
+static int32_t
+two_digits(const char *text)
+{
+    return (text[0] - '0') * 10 + text[1] - '0';
+}
+
+/* Whether it is a real day, written YYYY-MM-DD with nothing after it. */
+static bool
+is_iso_date(const String *string)
+{
+    const char *text = string->inline_bytes;
+    int32_t month = two_digits(text + 5), day = two_digits(text + 8);
+
+    if (string->length != ISO_DATE_BYTES || !starts_like_a_date(text) || !ascii_is_digit(text[8]) ||
+        !ascii_is_digit(text[9]) || month < 1 || month > 12 || day < 1)
+        return false;
+    return day <= 28 ||
+           day <= moment_days_in_month(two_digits(text) * 100 + two_digits(text + 2), month);
+}
+
+/* The commonest formats only cut a part out of an ISO date. */
+static bool
+strftime_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+                Vector *result)
+{
+    static const struct {
+        char format[6];
+        uint8_t offset, length;
+    } PARTS[] = {{"%Y", 0, 4}, {"%Y-%m", 0, 7}, {"%m", 5, 2}, {"%d", 8, 2}};
+    const Vector *dates = &args[1];
+    size_t part = 0;
+
+    if (call->nargs != 2 || args->shape != SHAPE_CONSTANT || args->layout != LAYOUT_TEXT ||
+        dates->layout != LAYOUT_TEXT || !string_is_inline(args->strings))
+        return false;
+    while (strncmp(args->strings->inline_bytes, PARTS[part].format, sizeof PARTS->format) != 0)
+        if (++part == LENGTH_OF(PARTS))
+            return false;
+    for (uint32_t i = 0; i < nrows; i++) {
+        const String *date = &dates->strings[i];
+        bool is_null = dates->nulls != NULL && dates->nulls[i];
+
+        if (!is_null && !is_iso_date(date))
+            return false;
+        buffer->strings[i] =
+            string_make(date->inline_bytes + PARTS[part].offset, is_null ? 0 : PARTS[part].length);
+        buffer->nulls[i] = is_null;
+    }
+    *result = (Vector){.layout = LAYOUT_TEXT,
+                       .data = buffer->data,
+                       .nulls = dates->nulls != NULL ? buffer->nulls : NULL};
+    return true;
+}
+
 /* What to add to the second argument to reach the first: whole months, and then the rest. */
 static Status
 call_timediff(FunctionCall *call, Value *result)
@@ -277,7 +342,8 @@ const ScalarFunction date_functions[] = {
     {"current_timestamp", 0, 0, MAY_BE_TEXT, .call = call_iso, .variant = SHOW_DATE | SHOW_TIME},
     {"julianday", 0, ANY_ARGUMENT_COUNT, MAY_BE_REAL | MAY_BE_NULL, .call = call_julianday},
     {"unixepoch", 0, ANY_ARGUMENT_COUNT, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_unixepoch},
-    {"strftime", 0, ANY_ARGUMENT_COUNT, TEXT_OR_NULL, .call = call_strftime, .text_args = 1},
+    {"strftime", 0, ANY_ARGUMENT_COUNT, TEXT_OR_NULL, .call = call_strftime, .text_args = 1,
+     .kernel = strftime_kernel},
     {"timediff", 2, 2, TEXT_OR_NULL, .call = call_timediff},
     {0},
 };

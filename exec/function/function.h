@@ -1,7 +1,7 @@
 /* Scalar SQL functions. Each has one definition, on Values; a few have a vector kernel as well. */
 #pragma once
 
-#include "exec/expr.h"
+#include "exec/kernel/kernels.h"
 #include "exec/query.h"
 
 typedef struct FunctionCall {
@@ -29,13 +29,9 @@ typedef enum ResultBound {
     BOUND_SAME_TYPE,   /* NULL, or a number of the type that the first argument is or spells */
 } ResultBound;
 
-/*
- * A function on a vector of rows; false leaves them to the scalar definition. The arguments are
- * flat or constant, and not all constant. The result is flat and lies in `buffer`, except for the
- * bytes of long strings, which lie in `memory` or in an argument.
- */
-typedef bool FunctionKernel(const Vector *args, uint32_t nargs, uint32_t nrows,
-                            MemoryContext *memory, VectorBuffer *buffer, Vector *result);
+/* As FunctionKernel, for a function that makes text, whose long results lie in `memory`. */
+typedef bool TextKernel(const Vector *args, uint32_t nrows, MemoryContext *memory,
+                        VectorBuffer *buffer, Vector *result);
 
 struct ScalarFunction {
     const char *name;
@@ -51,7 +47,9 @@ struct ScalarFunction {
     bool takes_null;     /* otherwise a NULL argument gives NULL, without a call */
     uint8_t text_args;   /* bit i: a number as argument i arrives as its text */
     ResultBound bound;
-    FunctionKernel *kernel; /* optional */
+
+    FunctionKernel *kernel;
+    TextKernel *text_kernel; /* a function has at most one of the two */
 
     /* For functions that share a `call`. */
     union {

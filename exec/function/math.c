@@ -44,35 +44,6 @@ call_abs(FunctionCall *call, Value *result)
     return STATUS_OK;
 }
 
-static bool
-abs_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, MemoryContext *memory,
-           VectorBuffer *buffer, Vector *result)
-{
-    uint64_t all_bits = 0;
-
-    (void)nargs, (void)memory;
-    if (args->layout > LAYOUT_REAL)
-        return false;
-    *result = (Vector){.layout = args->layout, .data = buffer->data};
-    if (args->nulls != NULL)
-        result->nulls = memcpy(buffer->nulls, args->nulls, nrows);
-    if (args->layout == LAYOUT_REAL) {
-        if (args->is_integer != NULL)
-            result->is_integer = memcpy(buffer->is_integer, args->is_integer, nrows);
-        for (uint32_t i = 0; i < nrows; i++)
-            buffer->reals[i] = fabs(args->reals[i]);
-        return true;
-    }
-    for (uint32_t i = 0; i < nrows; i++) {
-        uint64_t sign = (uint64_t)(args->integers[i] >> 63);
-        uint64_t magnitude = ((uint64_t)args->integers[i] ^ sign) - sign;
-
-        buffer->integers[i] = (int64_t)magnitude;
-        all_bits |= magnitude;
-    }
-    return all_bits <= INT64_MAX;
-}
-
 /* By way of the decimal digits, so round(2.675, 2) is 2.67, as that double is a little less. */
 static double
 round_to_places(double real, int32_t places)
@@ -92,7 +63,7 @@ round_to_places(double real, int32_t places)
 }
 
 static double
-round_real(double real, int64_t places)
+round_real(double real, double places)
 {
     if (!(fabs(real) <= 0x1p52))
         return real;
@@ -106,8 +77,18 @@ call_round(FunctionCall *call, Value *result)
 {
     int64_t places = call->nargs > 1 ? value_to_integer(call->args[1]) : 0;
 
-    *result = value_real(round_real(value_to_real(call->args[0]), places));
+    *result = value_real(round_real(value_to_real(call->args[0]), (double)places));
     return STATUS_OK;
+}
+
+static bool
+round_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+             Vector *result)
+{
+    const Vector no_places = {LAYOUT_REAL, SHAPE_CONSTANT, .reals = &(const double){0}};
+
+    return kernel_map_pairs(round_real, args, call->nargs > 1 ? &args[1] : &no_places, nrows,
+                            buffer, result);
 }
 
 static Status
@@ -145,6 +126,31 @@ call_of_two(FunctionCall *call, Value *result)
     if (!isnan(a) && !isnan(b))
         *result = value_real(call->function->of_two(a, b));
     return STATUS_OK;
+}
+
+static bool
+of_one_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+              Vector *result)
+{
+    return call->nargs == 1 && kernel_map(call->call.function->of_one, args, nrows, buffer, result);
+}
+
+static bool
+of_two_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+              Vector *result)
+{
+    return kernel_map_pairs(call->call.function->of_two, &args[0], &args[1], nrows, buffer, result);
+}
+
+static bool
+to_whole_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+                Vector *result)
+{
+    if (args->layout != LAYOUT_REAL || !of_one_kernel(call, args, nrows, buffer, result))
+        return false;
+    if (args->is_integer != NULL)
+        result->is_integer = memcpy(buffer->is_integer, args->is_integer, nrows);
+    return true;
 }
 
 /* The logarithm of 0 is NULL, not -Inf. */
@@ -199,20 +205,22 @@ to_radians(double degrees)
     return degrees * (M_PI / 180);
 }
 
-#define OF_ONE 1, 1, REAL_OR_NULL, .call = call_of_one
-#define OF_TWO 2, 2, REAL_OR_NULL, .call = call_of_two
-#define TO_WHOLE 1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .bound = BOUND_SAME_TYPE
+#define OF_ONE 1, 1, REAL_OR_NULL, .call = call_of_one, .kernel = of_one_kernel
+#define OF_TWO 2, 2, REAL_OR_NULL, .call = call_of_two, .kernel = of_two_kernel
+#define TO_WHOLE                                                                         \
+    1, 1, MAY_BE_NUMBER | MAY_BE_NULL, .call = call_to_whole, .kernel = to_whole_kernel, \
+                                       .bound = BOUND_SAME_TYPE
 
 const ScalarFunction math_functions[] = {
-    {"abs", 1, 1, MAY_BE_NUMBER, .call = call_abs, .bound = BOUND_MAGNITUDE, .kernel = abs_kernel},
-    {"round", 1, 2, MAY_BE_REAL, .call = call_round},
+    {"abs", 1, 1, MAY_BE_NUMBER, .call = call_abs, .bound = BOUND_MAGNITUDE, .kernel = kernel_abs},
+    {"round", 1, 2, MAY_BE_REAL, .call = call_round, .kernel = round_kernel},
     {"sign", 1, 1, MAY_BE_INTEGER | MAY_BE_NULL, .call = call_sign},
     {"ceil", TO_WHOLE, .of_one = ceil},
     {"ceiling", TO_WHOLE, .of_one = ceil},
     {"floor", TO_WHOLE, .of_one = floor},
     {"trunc", TO_WHOLE, .of_one = trunc},
     {"ln", OF_ONE, .of_one = natural_log},
-    {"log", 1, 2, REAL_OR_NULL, .call = call_log, .of_one = decimal_log},
+    {"log", 1, 2, REAL_OR_NULL, .call = call_log, .kernel = of_one_kernel, .of_one = decimal_log},
     {"log10", OF_ONE, .of_one = decimal_log},
     {"log2", OF_ONE, .of_one = binary_log},
     {"exp", OF_ONE, .of_one = exp},

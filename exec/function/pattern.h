@@ -2,7 +2,6 @@
 #pragma once
 
 #include "exec/function/function.h"
-#include "exec/kernel/truth.h"
 
 typedef struct Pattern Pattern;
 

@@ -39,10 +39,10 @@ result_like(const Vector *first, Layout layout, uint32_t nrows, VectorBuffer *bu
 }
 
 static bool
-length_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, MemoryContext *memory,
-              VectorBuffer *buffer, Vector *result)
+length_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+              Vector *result)
 {
-    (void)nargs, (void)memory;
+    (void)call;
     if (args->layout != LAYOUT_TEXT)
         return false;
     for (uint32_t i = 0; i < nrows; i++)
@@ -107,17 +107,16 @@ is_constant_integer(const Vector *vector)
 }
 
 static bool
-substr_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, MemoryContext *memory,
-              VectorBuffer *buffer, Vector *result)
+substr_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+              Vector *result)
 {
     int64_t position, count;
 
-    (void)memory;
     if (args->layout != LAYOUT_TEXT || !is_constant_integer(&args[1]) ||
-        !is_constant_integer(&args[nargs - 1]))
+        !is_constant_integer(&args[call->nargs - 1]))
         return false;
     position = vector_value(&args[1], 0).integer;
-    count = nargs > 2 ? vector_value(&args[2], 0).integer : VALUE_MAX_BYTES;
+    count = call->nargs > 2 ? vector_value(&args[2], 0).integer : VALUE_MAX_BYTES;
     for (uint32_t i = 0; i < nrows; i++) {
         const String *whole = &args->strings[i];
         Value part;
@@ -187,12 +186,12 @@ call_instr(FunctionCall *call, Value *result)
 }
 
 static bool
-instr_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, MemoryContext *memory,
-             VectorBuffer *buffer, Vector *result)
+instr_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
+             Vector *result)
 {
     Value part = vector_value(&args[1], 0);
 
-    (void)nargs, (void)memory;
+    (void)call;
     if (args->layout != LAYOUT_TEXT || args[1].shape != SHAPE_CONSTANT || part.type != TYPE_TEXT)
         return false;
     for (uint32_t i = 0; i < nrows; i++)
@@ -331,8 +330,8 @@ append_text(char *to, const Vector *vector, uint32_t entry)
 
 /* The Strings are made in a second pass, since reading bytes that were just copied would stall. */
 static bool
-concatenate_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, MemoryContext *memory,
-                   VectorBuffer *buffer, Vector *result)
+concatenate_kernel(const Vector *args, uint32_t nrows, MemoryContext *memory, VectorBuffer *buffer,
+                   Vector *result)
 {
     const Vector a = args[0], b = args[1];
     size_t a_bytes = bound_text_bytes(&a, nrows), b_bytes = bound_text_bytes(&b, nrows);
@@ -340,7 +339,6 @@ concatenate_kernel(const Vector *args, uint32_t nargs, uint32_t nrows, MemoryCon
              *lengths = buffer->codes;
     char *first, *at;
 
-    (void)nargs;
     if (MAX(a_bytes, b_bytes) > (size_t)nrows * SHORT_TEXT_BYTES)
         return false;
     at = first = context_alloc(memory, a_bytes + b_bytes);
@@ -387,7 +385,7 @@ call_concat(FunctionCall *call, Value *result)
 
 const ScalarFunction text_functions[] = {
     {"||", 2, 2, MAY_BE_TEXT, .call = call_concatenate, .bound = BOUND_JOINED,
-     .kernel = concatenate_kernel},
+     .text_kernel = concatenate_kernel},
     {"length", 1, 1, MAY_BE_INTEGER, .call = call_length, .text_args = 1, .bound = BOUND_POSITION,
      .kernel = length_kernel},
     {"octet_length", 1, 1, MAY_BE_INTEGER, .call = call_octet_length, .text_args = 1,

@@ -1,8 +1,27 @@
-/* CAST and affinity, to numbers, on flat vectors. */
+/* CAST and affinity, to numbers and from integers, on flat vectors. */
 #include "exec/kernel/kernels.h"
 #include "storage/value/ascii.h"
 
 #include <math.h>
+
+/* Adding it to a double below 2^51 leaves that integer in the low bits of the sum. */
+#define SHIFTER 0x1.8p52
+
+/* AVX2 cannot convert 64-bit integers, but it can do this. False unless all are below 2^51. */
+static ALWAYS_INLINE bool
+small_to_real_loop(double *restrict out, const int64_t *integers, size_t count)
+{
+    uint64_t high_bits = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        high_bits |= (uint64_t)integers[i] + ((uint64_t)1 << 51);
+        out[i] = real_from_bits((uint64_t)integers[i] + real_bits(SHIFTER)) - SHIFTER;
+    }
+    return high_bits >> 52 == 0;
+}
+
+SIMD_KERNEL(bool, small_to_real, (double *out, const int64_t *integers, size_t count),
+            (out, integers, count), small_to_real_loop(out, integers, count))
 
 /* Returns whether nothing was rounded. */
 static bool
@@ -10,6 +29,8 @@ integers_to_reals(double *restrict out, const int64_t *integers, uint32_t count)
 {
     bool exact = true;
 
+    if (small_to_real(out, integers, count))
+        return true;
     for (uint32_t i = 0; i < count; i++) {
         out[i] = (double)integers[i];
         exact &= integers[i] >= -MAX_EXACT_INTEGER && integers[i] <= MAX_EXACT_INTEGER;
@@ -52,15 +73,42 @@ is_plainly_no_number(const String *text)
            (text->length > 4 && ascii_is_digit(bytes[3]) && bytes[4] == '-');
 }
 
-/* Numeric affinity leaves a text alone unless it spells a number. */
 static bool
-keep_texts(const String *texts, uint32_t nrows, VectorBuffer *buffer, Vector *result)
+convert_text(const Expr *conversion, const String *texts, uint32_t nrows, VectorBuffer *buffer,
+             Vector *result)
 {
+    if (conversion->kind == EXPR_CAST) {
+        if (conversion->affinity != AFFINITY_INTEGER)
+            return false;
+        for (uint32_t i = 0; i < nrows; i++)
+            buffer->integers[i] =
+                value_to_integer(value_text(string_bytes(&texts[i]), texts[i].length));
+        return true;
+    }
     for (uint32_t i = 0; i < nrows; i++)
         if (!is_plainly_no_number(&texts[i]))
             return false;
     memcpy(buffer->strings, texts, nrows * sizeof *texts);
     result->layout = LAYOUT_TEXT;
+    return true;
+}
+
+/* False if some text is too long to lie in its String. */
+static bool
+spell_integers(const Vector *from, uint32_t nrows, VectorBuffer *buffer, Vector *result)
+{
+    for (uint32_t i = 0; i < nrows; i++) {
+        bool is_null = from->nulls != NULL && from->nulls[i];
+        NumberText text;
+        uint32_t length = is_null ? 0 : number_format_integer(from->integers[i], &text);
+
+        if (length > STRING_INLINE_BYTES)
+            return false;
+        buffer->strings[i] = string_make(text.bytes, length);
+    }
+    *result = (Vector){.layout = LAYOUT_TEXT,
+                       .data = buffer->data,
+                       .nulls = from->nulls ? memcpy(buffer->nulls, from->nulls, nrows) : NULL};
     return true;
 }
 
@@ -71,6 +119,8 @@ kernel_convert(const Expr *conversion, const Vector *from, uint32_t nrows, Vecto
     bool is_cast = conversion->kind == EXPR_CAST;
     Affinity to = conversion->affinity;
 
+    if (from->shape == SHAPE_FLAT && from->layout == LAYOUT_INTEGER && to == AFFINITY_TEXT)
+        return spell_integers(from, nrows, buffer, result);
     if (from->shape != SHAPE_FLAT || from->layout > LAYOUT_TEXT || to < AFFINITY_NUMERIC ||
         (is_cast && to == AFFINITY_NUMERIC))
         return false;
@@ -78,7 +128,7 @@ kernel_convert(const Expr *conversion, const Vector *from, uint32_t nrows, Vecto
                        .data = buffer->data,
                        .nulls = from->nulls ? memcpy(buffer->nulls, from->nulls, nrows) : NULL};
     if (from->layout == LAYOUT_TEXT)
-        return !is_cast && keep_texts(from->strings, nrows, buffer, result);
+        return convert_text(conversion, from->strings, nrows, buffer, result);
     if (from->layout == result->layout) {
         memcpy(buffer->data, from->data, (size_t)nrows * layout_entry_bytes(from->layout));
     } else if (to == AFFINITY_REAL) {

@@ -14,7 +14,7 @@ SELECT date('2024-03-15', 'start of month', '+1 month', '-1 day'), datetime(8640
     datetime(2460000, 'auto'), datetime(2460000, 'julianday'), date('2024-01-01', 'unixepoch'), strftime('%q', '2024-01-01');
 SELECT datetime('2024-06-01 12:00', 'localtime', 'utc'), datetime('2024-06-01 12:00', 'localtime');
 
--- Every day of some years, in parts and through the calendar.
+-- Every day of some years, through the kernel that cuts ISO dates and through the calendar.
 CREATE TABLE days AS SELECT date('1899-12-25', (value * 37) || ' days') AS day FROM generate_series(0, 1200);
 SELECT day, strftime('%Y', day), strftime('%Y-%m', day), strftime('%m', day), strftime('%d', day), julianday(day) FROM days;
 
