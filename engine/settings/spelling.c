@@ -176,8 +176,10 @@ setting_describe_range(const Setting *setting, char *text, size_t capacity)
     char bare[8];
     char spelling[64] = "";
 
-    if (setting->choices != NULL || setting->type == SETTING_DIRECTORY) {
-        snprintf(text, capacity, "%s", setting->choices != NULL ? setting->choices : "a directory");
+    if (setting->type == SETTING_CHOICE || setting->type == SETTING_CHOICE_SET ||
+        setting->type == SETTING_DIRECTORY) {
+        snprintf(text, capacity, "%s",
+                 setting->type == SETTING_DIRECTORY ? "a directory" : setting->choices);
         return;
     }
     setting_format(setting, setting->min, min, sizeof min);

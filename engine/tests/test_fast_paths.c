@@ -54,8 +54,8 @@ static const char *const QUERIES[NFAST_PATHS] = {
     [FAST_COUNTING_SORT] = "SELECT id FROM t ORDER BY few",
     [FAST_MOVED_ROWS] = "SELECT id FROM t ORDER BY k",
     [FAST_SHARED_CUTOFF] = "SELECT id FROM t ORDER BY k LIMIT 5",
-    [FAST_TOP_N_PER_GROUP] = "SELECT id FROM (SELECT id, row_number() OVER (PARTITION BY few"
-                             " ORDER BY k) AS n FROM t) WHERE n <= 2 ORDER BY id",
+    [FAST_TOP_N_PER_GROUP] = "SELECT sum(n) FROM (SELECT rank() OVER (PARTITION BY few ORDER BY k) "
+                             "n FROM t) WHERE n < 3",
 };
 
 static int
