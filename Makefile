@@ -45,7 +45,7 @@ LANGUAGE := -std=c11 -D_GNU_SOURCE -I. -Iengine -Wall -Wextra -Wshadow -Wvla -Wm
 COMPILE = $(LANGUAGE) $(FLAGS_$(MODE)) -ffp-contract=off -fPIC -fvisibility=hidden \
 	-ffunction-sections -fdata-sections -pthread $(if $(filter release,$(MODE)),,-DSHEAF_TESTING)
 LINK = $(FLAGS_$(MODE)) -pthread -Wl,--gc-sections $(LDFLAGS)
-LIBS := -llz4 -lz -lm
+LIBS := -llz4 -lisal -lzstd -lm
 
 VERSION := $(shell sed -n 's/^.define SHEAF_VERSION "\(.*\)"/\1/p' engine/sheaf.h)
 SONAME := libsheaf.so.0
@@ -101,7 +101,7 @@ $(OUT)/sheaf: $(call objects_under,repl) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lreadline -lsqlite3 -o $@
 
 $(OUT)/sql-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
-	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -o $@
+	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -lz -o $@
 
 # The test runner, with the table function and the file format that CONTRIBUTING.md adds.
 $(OUT)/example-registry.c: exec/source/registry.c scripts/add-example-sources
@@ -115,7 +115,7 @@ $(OUT)/obj/example-library.o: $(filter-out %/exec/source/registry.o,$(LIBRARY_OB
 
 $(OUT)/example-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) \
 	$(OUT)/obj/example-library.o
-	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -o $@
+	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -lz -o $@
 
 $(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
@@ -147,7 +147,7 @@ test_helpers = $(call objects,$(filter-out $(1)test_%,$(wildcard $(1)*.c)))
 .SECONDEXPANSION:
 $(UNIT_TESTS): $(OUT)/%: $(OUT)/obj/%.o $$(call test_helpers,$$(dir $$*))
 	@mkdir -p $(@D)
-	@$(CC) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka -lsqlite3 -o $@
+	@$(CC) $(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) -lcmocka -lsqlite3 -lz -o $@
 
 $(filter $(foreach layer,$(LAYERS),$(OUT)/$(layer)/%),$(UNIT_TESTS)): $(OUT)/internals.a
 $(filter $(OUT)/repl/%,$(UNIT_TESTS)): $(ORACLE_OBJECTS) $(OUT)/libsheaf.a $(OUT)/sheaf

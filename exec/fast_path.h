@@ -27,6 +27,7 @@
     X(RUNTIME_FILTERS, "runtime_filters")               \
     X(CODED_STRINGS, "coded_strings")                   \
     X(CSV_KERNELS, "csv_kernels")                       \
+    X(WRITER_KERNELS, "writer_kernels")                 \
     /* Expressions */                                   \
     X(VECTOR_KERNELS, "vector_kernels")                 \
     X(DICTIONARY_EXPRESSIONS, "dictionary_expressions") \

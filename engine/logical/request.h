@@ -18,7 +18,7 @@ typedef struct PlanRequest {
     const Catalog *catalog;
     PlannerSettings settings;
     uint32_t nparameters; /* that the statement binds */
-    bool feeds_insert;    /* the root may be parallel, with no Gather on top */
+    bool feeds_sink;      /* the root may be parallel, with no Gather on top */
 
     /* Asked for a name that the catalogue lacks. *source is NULL if no system view has it. */
     Status (*bind_system_view)(void *argument, AstObjectName name, MemoryContext *memory,

@@ -54,7 +54,7 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     optimiser.has_subqueries = binder.nsubqueries > 0;
     lowering.qualifies_names = binder.nsources > 1;
     TRY(optimise(&optimiser, &relation.root, false));
-    TRY(lower_root(&lowering, relation.root, wanted, request->feeds_insert, &lowered));
+    TRY(lower_root(&lowering, relation.root, wanted, request->feeds_sink, &lowered));
     planned->root = lowered.plan;
     return STATUS_OK;
 }

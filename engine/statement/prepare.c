@@ -5,14 +5,14 @@
 
 Status
 statement_plan_query(Statement *statement, const Catalog *catalog, const AstSelect *select,
-                     bool feeds_insert, Error *err)
+                     bool feeds_sink, Error *err)
 {
     PlanRequest request = statement_plan_request(statement, catalog, statement->compiled.memory);
 
     if (statement->input != NULL)
         return plan_whole_source(request.memory, statement->input, false,
                                  &statement->compiled.select);
-    request.feeds_insert = feeds_insert;
+    request.feeds_sink = feeds_sink;
     return plan_select(&request, select, &statement->compiled.select, err);
 }
 

@@ -142,7 +142,7 @@ Status statement_compile(Statement *statement, const Catalog *catalog, Error *er
 
 /* For a kind's `compile`: fill in Compiled.select. */
 Status statement_plan_query(Statement *statement, const Catalog *catalog, const AstSelect *select,
-                            bool feeds_insert, Error *err);
+                            bool feeds_sink, Error *err);
 
 /* The same for a result that is not a query's. Its columns' `names` are separated by spaces. */
 Status statement_name_columns(Statement *statement, const char *names);

@@ -26,6 +26,7 @@ static const char *const QUERIES[NFAST_PATHS] = {
     [FAST_RUNTIME_FILTERS] = "SELECT sum(id) FROM t JOIN d USING (k)",
     [FAST_CODED_STRINGS] = "SELECT kind, count(*) FROM t WHERE rowid < 60000 GROUP BY kind",
     [FAST_CSV_KERNELS] = "SELECT * FROM 'd.csv'",
+    [FAST_WRITER_KERNELS] = "COPY d TO 'e.csv'; SELECT * FROM 'e.csv'",
     [FAST_VECTOR_KERNELS] = "SELECT k * 2 + 1 FROM d",
     [FAST_DICTIONARY_EXPRESSIONS] = "SELECT max(upper(kind)) FROM t",
     [FAST_BRANCHLESS_CASE] = "SELECT CASE WHEN k > 9 THEN k ELSE 0 END FROM d",

@@ -5,13 +5,38 @@
 #pragma once
 
 #include "storage/source/source.h"
+#include "storage/util/byte_buffer.h"
 
-/* The calls come in this order. A file that is not committed goes with the memory of open(). */
+/* A batch on its way into pieces of a file. encode() may change all but `batch`. */
+typedef struct EncodingBatch {
+    const Batch *batch;
+    bool starts_file; /* no row comes before it; only in a file without rows is it empty */
+    uint32_t row;     /* the first that is not wholly encoded */
+    uint32_t column;  /* where to go on in that row, if the format stops inside rows */
+} EncodingBatch;
+
+/*
+ * A file is written as a series of pieces, which threads make side by side and write in order
+ * (exec/copy/file_sink.c). A file that is not committed goes with the memory of open().
+ *
+ *   bind          When the statement is prepared. Checks the options.
+ *   open          Once a run. The writer does not change from then on, except in write and commit.
+ *   open_encoder  On each thread that has rows.
+ *   encode        Adds rows to a piece. If it stops before the batch's end, because the piece is
+ *                 full, it is called again with an empty one, which it grows if it must.
+ *   seal          Makes the piece's bytes final, as by compressing them.
+ *   write         For each piece in the order of the rows, on any thread but one at a time.
+ *   commit        When all are written.
+ */
 typedef struct FileWriterMethods {
     Status (*bind)(const SourceRequest *request, void **target, Error *err);
     Status (*open)(const void *target, Cancel cancel, MemoryContext *memory, void **writer,
                    Error *err);
-    Status (*add)(void *writer, const Batch *batch, Error *err);
+    Status (*open_encoder)(const void *writer, bool use_kernels, MemoryContext *memory,
+                           void **encoder);
+    Status (*encode)(void *encoder, EncodingBatch *rows, ByteBuffer *piece, Error *err);
+    Status (*seal)(void *encoder, ByteBuffer *piece, Error *err);
+    Status (*write)(void *writer, const ByteBuffer *piece, Error *err);
     Status (*commit)(void *writer, Error *err);
 } FileWriterMethods;
 

@@ -28,13 +28,13 @@ static const FileSignature SIGNATURES[] = {
      .advice = SAVE_IT},
     {"an xls spreadsheet", .magic = "\xd0\xcf\x11\xe0", .advice = SAVE_IT},
     {"a PDF document", {".pdf"}, .magic = "%PDF-"},
-    {"a zstd file", {".zst", ".zstd"}, "\x28\xb5\x2f\xfd", .advice = UNPACK_IT},
     {"a bzip2 file", {".bz2"}, "BZh", .advice = UNPACK_IT},
     {"an xz file", {".xz"}, "\3757zXZ", .advice = UNPACK_IT},
     {"an LZ4 file", {".lz4"}, "\x04\x22\x4d\x18", .advice = UNPACK_IT},
     {"a 7z archive", {".7z"}, "7z\xbc\xaf\x27\x1c", .advice = UNPACK_IT},
     {"a tar archive", {".tar", ".tgz"}, "ustar", .magic_offset = 257, .advice = "unpack it first"},
-    {"gzip inside gzip", .magic = "\x1f\x8b", .advice = UNPACK_IT},
+    {"zstd inside a compressed file", {".zst", ".zstd"}, "\x28\xb5\x2f\xfd", .advice = UNPACK_IT},
+    {"gzip inside a compressed file", .magic = "\x1f\x8b", .advice = UNPACK_IT},
     {"JSON", {".json", ".jsonl", ".ndjson"}, .matches_text = text_is_json},
     {"XML or HTML", .matches_text = text_is_xml},
 };
@@ -147,7 +147,7 @@ signature_check_target(const char *path, Error *err)
     format = signature_of_name(path);
     if (format != NULL)
         return FAIL(err, STATUS_ERROR,
-                    "COPY TO writes only CSV, plain or as .gz, but the name %.300s promises %s",
+                    "COPY TO writes only CSV, plain, .gz or .zst, but the name %.300s promises %s",
                     path, format->name);
     return STATUS_OK;
 }

@@ -1,9 +1,9 @@
-/* Two layers: the descriptor, and gzip above it. */
+/* Two layers: the descriptor, and decompression above it. */
 #include "storage/io/input.h"
 
 #include "shm/base/process.h"
+#include "storage/io/compression.h"
 #include "storage/io/file.h"
-#include "storage/io/gzip.h"
 #include "storage/io/path.h"
 
 #include <errno.h>
@@ -23,13 +23,11 @@ struct InputStream {
     uint64_t offset; /* of the next read, or FILE_POSITION */
     uint64_t size_bytes;
 
-    /* The first bytes, which were read to look for gzip and are still to be handed out. */
-    uint8_t first[2];
-    size_t first_at, nfirst;
+    uint8_t first[COMPRESSION_MAGIC_BYTES];
+    ByteReader unused; /* what was read into `first` or `compressed`, and is still to be used */
 
-    z_stream *gzip;      /* or NULL */
-    uint8_t *compressed; /* its input */
-    bool inside_member;  /* a gzip file is a series of members */
+    Decompressor *decompressor; /* or NULL */
+    uint8_t *compressed;
 };
 
 static Status
@@ -55,73 +53,55 @@ read_descriptor(InputStream *input, void *bytes, size_t nwanted, size_t *nread, 
 }
 
 static Status
-read_gzip(InputStream *input, void *bytes, size_t nwanted, size_t *nread, Error *err)
+read_compressed(InputStream *input, void *bytes, size_t nwanted, size_t *nread, Error *err)
 {
-    z_stream *gzip = input->gzip;
+    ByteReader *unused = &input->unused;
+    bool is_last;
 
-    gzip->next_out = bytes;
-    gzip->avail_out = (uInt)nwanted;
-    while (gzip->avail_out == nwanted) {
-        int result;
-
-        if (gzip->avail_in == 0) {
+    do {
+        if (bytes_are_used_up(unused)) {
             TRY(read_descriptor(input, input->compressed, BUFFER_BYTES, nread, err));
-            gzip->next_in = input->compressed;
-            gzip->avail_in = (uInt)*nread;
-            if (*nread == 0 && !input->inside_member)
-                break;
+            *unused = (ByteReader){input->compressed, .end = input->compressed + *nread};
         }
-        /* Tapes, tar and dd fill the last block with zeroes. */
-        if (!input->inside_member && *gzip->next_in == 0) {
-            gzip->next_in++;
-            gzip->avail_in--;
-            continue;
-        }
-        result = inflate(gzip, Z_NO_FLUSH);
-        input->inside_member = result != Z_STREAM_END;
-        if (result == Z_STREAM_END)
-            result = inflateReset(gzip);
-        if (result == Z_MEM_ERROR)
-            return STATUS_NO_MEMORY;
-        if (result != Z_OK)
-            return FAIL(err, STATUS_ERROR, "%s: the gzip data is damaged or cut short",
-                        input->name);
-    }
-    *nread = nwanted - gzip->avail_out;
+        is_last = bytes_are_used_up(unused);
+        TRY(decompressor_run(input->decompressor, unused, bytes, nwanted, nread, err));
+    } while (*nread == 0 && !is_last);
     return STATUS_OK;
 }
 
 Status
 input_read(InputStream *input, void *bytes, size_t nwanted, size_t *nread, Error *err)
 {
-    if (input->gzip != NULL)
-        return read_gzip(input, bytes, nwanted, nread, err);
-    if (input->first_at == input->nfirst)
+    ByteReader *unused = &input->unused;
+
+    if (input->decompressor != NULL)
+        return read_compressed(input, bytes, nwanted, nread, err);
+    if (bytes_are_used_up(unused))
         return read_descriptor(input, bytes, nwanted, nread, err);
-    *nread = MIN(nwanted, input->nfirst - input->first_at);
-    memcpy(bytes, input->first + input->first_at, *nread);
-    input->first_at += *nread;
+    *nread = MIN(nwanted, (size_t)(unused->end - unused->at));
+    memcpy(bytes, unused->at, *nread);
+    unused->at += *nread;
     return STATUS_OK;
 }
 
 static Status
-detect_gzip(InputStream *input, MemoryContext *memory, Error *err)
+detect_compression(InputStream *input, MemoryContext *memory, Error *err)
 {
-    while (input->nfirst < sizeof input->first && !input->has_ended) {
-        size_t nread;
+    size_t nfirst = 0, nread;
+    Compression kind;
 
-        TRY(read_descriptor(input, input->first + input->nfirst,
-                            sizeof input->first - input->nfirst, &nread, err));
-        input->nfirst += nread;
+    while (nfirst < sizeof input->first && !input->has_ended) {
+        TRY(read_descriptor(input, input->first + nfirst, sizeof input->first - nfirst, &nread,
+                            err));
+        nfirst += nread;
     }
-    if (memcmp(input->first, "\x1f\x8b", 2) != 0)
+    input->unused = (ByteReader){input->first, .end = input->first + nfirst};
+    kind = compression_of_bytes(input->first);
+    if (kind == COMPRESSION_NONE)
         return STATUS_OK;
     input->size_bytes = UINT64_MAX;
     TRY_NEW_DIRTY(input->compressed, BUFFER_BYTES, memory);
-    TRY_NEW(input->gzip, memory);
-    *input->gzip = (z_stream){.next_in = input->first, .avail_in = sizeof input->first};
-    gzip_use_context(input->gzip, memory);
-    return inflateInit2(input->gzip, GZIP_WINDOW_BITS) == Z_OK ? STATUS_OK : STATUS_NO_MEMORY;
+    return decompressor_create(kind, input->name, memory, &input->decompressor);
 }
 
 static void
@@ -187,7 +167,7 @@ input_open(const InputFiles *files, uint32_t number, Cancel cancel, MemoryContex
     TRY_NEW(*opened, memory);
     (*opened)->cancel = cancel;
     TRY(open_descriptor(*opened, files->paths[number], files->copy, memory, err));
-    return detect_gzip(*opened, memory, err);
+    return detect_compression(*opened, memory, err);
 }
 
 const char *
@@ -202,7 +182,7 @@ input_size_bytes(const InputStream *input)
     return input->size_bytes;
 }
 
-/* The bytes are copied as they come, so gzip stays compressed. */
+/* The bytes are copied as they come, so what is compressed stays so. */
 static Status
 copy_pipe(const char *path, int copy, Cancel cancel, MemoryContext *memory, Error *err)
 {

@@ -1,6 +1,6 @@
 /*
- * The bytes of a file, a pipe or a socket, read from front to back. gzip is known by its first
- * bytes and is decompressed. A reader that waits for a pipe still notices a cancel.
+ * The bytes of a file, a pipe or a socket, read from front to back. gzip and zstd are known by
+ * their first bytes and are decompressed. A reader that waits for a pipe still notices a cancel.
  */
 #pragma once
 

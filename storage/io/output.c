@@ -1,10 +1,9 @@
-/* Opening the target, writing to it through gzip, and replacing a file in one step. */
+/* Opening the target, writing to it, and replacing a file in one step. */
 #include "storage/io/output.h"
 
 #include "shm/base/process.h"
 #include "shm/latch.h"
 #include "storage/io/file.h"
-#include "storage/io/gzip.h"
 #include "storage/io/input.h"
 #include "storage/io/path.h"
 
@@ -19,6 +18,7 @@
 #include <unistd.h>
 
 #define PIECE_BYTES (16 * KIB)
+#define FLUSH_BYTES (2 * MIB)
 
 /* As many as the kernel follows. */
 #define MAX_LINKS 40
@@ -28,7 +28,7 @@ struct OutputStream {
     Cancel cancel;
     int fd;
     bool owns_fd, may_block;
-    z_stream *gzip; /* or NULL */
+    uint64_t nwritten, nflushed; /* bytes; the disk has been asked to take the second many */
 
     const char *target, *temporary; /* NULL unless a file is to be made or replaced */
     bool overwrites_target;         /* since a new file could not be given the old one's owner */
@@ -152,19 +152,6 @@ open_target(OutputStream *output, const char *path, MemoryContext *memory, Error
     return open_directly(output, S_ISFIFO(status.st_mode), err);
 }
 
-static Status
-begin_gzip(OutputStream *output, MemoryContext *memory)
-{
-    enum { MEMORY_LEVEL = 8 };
-
-    TRY_NEW(output->gzip, memory);
-    gzip_use_context(output->gzip, memory);
-    return deflateInit2(output->gzip, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
-                        Z_DEFAULT_STRATEGY) == Z_OK
-               ? STATUS_OK
-               : STATUS_NO_MEMORY;
-}
-
 Status
 output_open(const char *path, Cancel cancel, MemoryContext *memory, OutputStream **opened,
             Error *err)
@@ -175,13 +162,32 @@ output_open(const char *path, Cancel cancel, MemoryContext *memory, OutputStream
     *output = (OutputStream){path != NULL ? path : "standard output", .cancel = cancel};
     *opened = output;
     TRY(context_defer(memory, close_output, output));
-    if (path_has_extension(output->name, ".gz"))
-        TRY(begin_gzip(output, memory));
     return open_target(output, path, memory, err);
 }
 
-static Status
-write_descriptor(OutputStream *output, const char *bytes, size_t length, Error *err)
+Compression
+output_compression(const OutputStream *output)
+{
+    size_t stem_length;
+
+    return compression_of_name(output->name, &stem_length);
+}
+
+/* The disk works while more is written, so the last sync has little to wait for. It finds errors.
+ */
+static void
+begin_flush(OutputStream *output)
+{
+    uint64_t end = output->nwritten - output->nwritten % FLUSH_BYTES;
+
+    if (output->temporary != NULL && end > output->nflushed)
+        sync_file_range(output->fd, (off_t)output->nflushed, (off_t)(end - output->nflushed),
+                        SYNC_FILE_RANGE_WRITE);
+    output->nflushed = end;
+}
+
+Status
+output_write(OutputStream *output, const char *bytes, size_t length, Error *err)
 {
     for (size_t done = 0; done < length;) {
         struct pollfd writable = {.fd = output->fd, .events = POLLOUT};
@@ -199,31 +205,9 @@ write_descriptor(OutputStream *output, const char *bytes, size_t length, Error *
             return cannot_write(output, err);
         done += (size_t)MAX(count, 0);
     }
+    output->nwritten += length;
+    begin_flush(output);
     return STATUS_OK;
-}
-
-static Status
-write_gzip(OutputStream *output, const void *bytes, size_t length, int flush, Error *err)
-{
-    z_stream *gzip = output->gzip;
-    char compressed[PIECE_BYTES];
-
-    gzip->next_in = (Bytef *)bytes;
-    gzip->avail_in = (uInt)length;
-    do {
-        gzip->next_out = (Bytef *)compressed;
-        gzip->avail_out = sizeof compressed;
-        deflate(gzip, flush);
-        TRY(write_descriptor(output, compressed, sizeof compressed - gzip->avail_out, err));
-    } while (gzip->avail_out == 0);
-    return STATUS_OK;
-}
-
-Status
-output_write(OutputStream *output, const void *bytes, size_t length, Error *err)
-{
-    return output->gzip != NULL ? write_gzip(output, bytes, length, Z_NO_FLUSH, err)
-                                : write_descriptor(output, bytes, length, err);
 }
 
 static bool
@@ -261,8 +245,6 @@ overwrite_target(OutputStream *output, Error *err)
 Status
 output_commit(OutputStream *output, Error *err)
 {
-    if (output->gzip != NULL)
-        TRY(write_gzip(output, NULL, 0, Z_FINISH, err));
     if (output->temporary == NULL)
         return STATUS_OK;
 

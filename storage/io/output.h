@@ -1,5 +1,5 @@
 /*
- * Writing a file from front to back, compressed if its name ends in .gz.
+ * Writing a file from front to back.
  *
  * A regular file is written under another name beside its target, and takes the target's place only
  * when it is complete and on disk. Pipes, sockets and devices are written directly, and a writer
@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "shm/context.h"
+#include "storage/io/compression.h"
 #include "storage/util/cancel.h"
 
 typedef struct OutputStream OutputStream;
@@ -16,7 +16,10 @@ typedef struct OutputStream OutputStream;
 Status output_open(const char *path, Cancel cancel, MemoryContext *memory, OutputStream **opened,
                    Error *err);
 
+/* What the file's name promises. The caller compresses, since it can do so on many threads. */
+Compression output_compression(const OutputStream *output);
+
 /* Nothing is buffered here, so write large pieces. */
-Status output_write(OutputStream *output, const void *bytes, size_t length, Error *err);
+Status output_write(OutputStream *output, const char *bytes, size_t length, Error *err);
 
 Status output_commit(OutputStream *output, Error *err);

@@ -1,6 +1,7 @@
 /* Expanding paths, and reading what they say. */
 #include "storage/io/path.h"
 
+#include "storage/io/compression.h"
 #include "storage/value/ascii.h"
 
 #include <glob.h>
@@ -72,19 +73,11 @@ path_descriptor(const char *path)
     return -1;
 }
 
-static bool
-ends_with(const char *text, size_t length, const char *ending)
-{
-    size_t nending = strlen(ending);
-
-    return length >= nending && ascii_equal_nocase(text + length - nending, ending, nending);
-}
-
 bool
 path_has_extension(const char *path, const char *extension)
 {
-    size_t length = strlen(path);
+    size_t length, nending = strlen(extension);
 
-    return ends_with(path, length, extension) ||
-           (ends_with(path, length, ".gz") && ends_with(path, length - 3, extension));
+    compression_of_name(path, &length);
+    return length >= nending && ascii_equal_nocase(path + length - nending, extension, nending);
 }

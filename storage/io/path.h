@@ -13,5 +13,5 @@ Status path_expand_pattern(const char *pattern, MemoryContext *memory, const cha
 /* The descriptor that a name such as /dev/stdin or /dev/fd/5 stands for; else -1. */
 int path_descriptor(const char *path);
 
-/* Whether the name ends in `extension`, in any case, alone or before ".gz". */
+/* Whether the name ends in `extension`, in any case, alone or before ".gz" or ".zst". */
 bool path_has_extension(const char *path, const char *extension);

@@ -2,7 +2,7 @@
  * way. */
 #include "shm/tests/testing.h"
 #include "storage/formats/csv/reader.h"
-#include "storage/formats/csv/writer.h"
+#include "storage/formats/csv/write/writer.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -250,7 +250,8 @@ test_export_then_import_is_exact(void **state)
 
     for (uint32_t round = 0; round < 4; round++) {
         CsvOptions *options = &test->source.options;
-        CsvWriter *writer;
+        ByteBuffer piece = {.memory = test->memory};
+        void *writer, *encoder;
 
         options->delimiter = round % 2 == 0 ? ',' : ';';
         options->null = round < 2 ? (Value){0} : value_text("NA", 2);
@@ -258,6 +259,7 @@ test_export_then_import_is_exact(void **state)
         CsvTarget target = {test->path, *options, NCOLUMNS, (const char *[]){"a", "b", "c"}};
 
         assert_ok(csv_writer_open(&target, (Cancel){0}, test->memory, &writer, &test->err));
+        assert_ok(csv_encoder_open(writer, true, test->memory, &encoder));
         for (test->nwanted = 0; test->nwanted < MAX_ROWS; test->nwanted++) {
             Vector columns[NCOLUMNS];
 
@@ -267,8 +269,13 @@ test_export_then_import_is_exact(void **state)
                 *value = draw_any(test);
                 columns[i] = (Vector){.layout = LAYOUT_TAGGED, .values = value};
             }
-            assert_ok(csv_writer_add(writer, &(Batch){columns, .ncolumns = NCOLUMNS, .nrows = 1},
-                                     &test->err));
+            Batch batch = {columns, .ncolumns = NCOLUMNS, .nrows = 1};
+
+            for (EncodingBatch rows = {&batch, .starts_file = test->nwanted == 0}; rows.row == 0;) {
+                piece.length = 0;
+                assert_ok(csv_encoder_encode(encoder, &rows, &piece, &test->err));
+                assert_ok(csv_writer_write(writer, &piece, &test->err));
+            }
         }
         assert_ok(csv_writer_commit(writer, &test->err));
         assert_ok(read_all(test, 5000 + round, true));

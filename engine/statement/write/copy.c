@@ -1,6 +1,7 @@
 /* COPY FROM is an insert from a file's source; COPY TO hands a query's rows to a file's writer. */
 #include "engine/planner/planner.h"
 #include "engine/statement/write/target.h"
+#include "exec/copy/file_sink.h"
 #include "exec/source/registry.h"
 
 static Status
@@ -115,7 +116,7 @@ copy_compile(Statement *statement, const Catalog *catalog, Error *err)
         return compile_copy_from(statement, catalog, copy, err);
     if (select == NULL)
         TRY(build_query(copy, compiled->memory, &select));
-    TRY(statement_plan_query(statement, catalog, select, false, err));
+    TRY(statement_plan_query(statement, catalog, select, true, err));
     TRY(choose_format(statement, catalog, &request, &format, err));
     if (format->writer == NULL)
         return FAIL_AT(err, copy->path.offset, "COPY TO cannot write the format %s", format->name);
@@ -139,28 +140,19 @@ run_copy_to(Statement *statement, Error *err)
     Run *run = &statement->run;
     MemoryContext *memory;
     const FileWriterMethods *methods = statement->compiled.writer;
+    Operator *top;
     void *writer;
-    int64_t nrows = 0;
+    uint64_t nrows;
 
     TRY_ALLOC(memory, context_create(run->query.memory, CONTEXT_ASET, "COPY TO"));
-    TRY(stream_open(&run->scope, statement->compiled.select.root, run->query.memory, &run->stream,
-                    err));
+    TRY(operator_start(&run->scope, statement->compiled.select.root, run->query.memory, &top, err));
     TRY(methods->open(statement->compiled.writer_target, query_cancel(&run->query), memory, &writer,
                       err));
-    for (;;) {
-        const Batch *batch;
-
-        TRY(stream_next(run->stream, &batch, err));
-        if (batch == NULL)
-            break;
-        TRY(methods->add(writer, batch, err));
-        nrows += batch->nrows;
-    }
+    TRY(file_sink_run(top, methods, writer, memory, &nrows, err));
+    operator_stop(top);
     TRY(methods->commit(writer, err));
     context_delete(memory);
-    stream_close(run->stream);
-    run->stream = NULL;
-    statement->connection->last_changes = nrows;
+    statement->connection->last_changes = (int64_t)nrows;
     return STATUS_OK;
 }
 

@@ -159,6 +159,7 @@ main(int argc, char **argv)
     sheaf_close(db);
     unlink(WORKLOAD_INPUT);
     unlink(WORKLOAD_PACKED_INPUT);
+    unlink(WORKLOAD_ZSTD_INPUT);
     unlink(WORKLOAD_ORIGINAL);
     rmdir(scratch);
     return !report(&sweep, argc == 2);

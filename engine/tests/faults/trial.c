@@ -137,6 +137,7 @@ digest_state(Trial *trial)
     sheaf_stmt *names;
 
     digest.value = digest_bytes_of(WORKLOAD_PACKED_OUTPUT, digest.value);
+    digest.value = digest_bytes_of(WORKLOAD_ZSTD_OUTPUT, digest.value);
     demand_success(trial, sheaf_exec(trial->db, workload_state, digest_row, &digest, NULL),
                    NEXT_FAILED);
     demand_success(trial, sheaf_prepare(trial->db, LIST_TABLES, -1, &names, NULL), NEXT_FAILED);
@@ -335,6 +336,7 @@ trial_run(Trial *trial)
     munmap(shared, sizeof *trial);
     unlink(WORKLOAD_OUTPUT);
     unlink(WORKLOAD_PACKED_OUTPUT);
+    unlink(WORKLOAD_ZSTD_OUTPUT);
     unlink(WORKLOAD_DATABASE);
     if (status != 0)
         snprintf(trial->complaint, sizeof trial->complaint, "it crashed or hung (%s)",

@@ -28,7 +28,8 @@ const char workload_setup[] = PLAIN
     "CREATE VIEW v AS SELECT g, count(*) AS n FROM t GROUP BY g;"
     "COPY (SELECT id + 100, 'line' || char(10) || id, k FROM t WHERE id < 200) TO '" WORKLOAD_INPUT
     "' (HEADER);"
-    "COPY (SELECT * FROM '" WORKLOAD_INPUT "') TO '" WORKLOAD_PACKED_INPUT "' (HEADER)";
+    "COPY (SELECT * FROM '" WORKLOAD_INPUT "') TO '" WORKLOAD_PACKED_INPUT "' (HEADER);"
+    "COPY (SELECT * FROM '" WORKLOAD_INPUT "') TO '" WORKLOAD_ZSTD_INPUT "' (HEADER)";
 
 const char workload_state[] = "SELECT sql FROM sqlite_schema; SELECT * FROM sqlite_sequence;"
                               "PRAGMA user_version; PRAGMA integrity_check";
@@ -92,6 +93,7 @@ static const char *const others[] = {
     "COPY w FROM '" WORKLOAD_INPUT "' (HEADER)",
     "COPY t TO '" WORKLOAD_OUTPUT "'",
     "COPY w TO '" WORKLOAD_PACKED_OUTPUT "'",
+    "COPY t (id, kind) TO '" WORKLOAD_ZSTD_OUTPUT "' (HEADER)",
     "CREATE UNIQUE INDEX i ON t (k)",
     "ALTER TABLE w ADD extra DEFAULT 'x'",
     "ALTER TABLE w RENAME TO renamed",

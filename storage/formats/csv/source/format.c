@@ -3,7 +3,7 @@
 
 #include "storage/formats/csv/infer/infer.h"
 #include "storage/formats/csv/source/scan.h"
-#include "storage/formats/csv/writer.h"
+#include "storage/formats/csv/write/writer.h"
 
 /* Parsing a field costs about as much as scanning this many rows of a table. */
 #define FIELD_WORK 20
@@ -118,28 +118,14 @@ bind_target(const SourceRequest *request, void **bound, Error *err)
     return csv_options_check_write(&target->options, err);
 }
 
-static Status
-open_writer(const void *target, Cancel cancel, MemoryContext *memory, void **writer, Error *err)
-{
-    CsvWriter *opened;
-
-    TRY(csv_writer_open(target, cancel, memory, &opened, err));
-    *writer = opened;
-    return STATUS_OK;
-}
-
-static Status
-add_batch(void *writer, const Batch *batch, Error *err)
-{
-    return csv_writer_add(writer, batch, err);
-}
-
-static Status
-commit_writer(void *writer, Error *err)
-{
-    return csv_writer_commit(writer, err);
-}
-
-static const FileWriterMethods WRITER = {bind_target, open_writer, add_batch, commit_writer};
+static const FileWriterMethods WRITER = {
+    .bind = bind_target,
+    .open = csv_writer_open,
+    .open_encoder = csv_encoder_open,
+    .encode = csv_encoder_encode,
+    .seal = csv_encoder_seal,
+    .write = csv_writer_write,
+    .commit = csv_writer_commit,
+};
 
 const FileFormat csv_format = {"csv", {".csv", ".tsv"}, .source = &SOURCE, .writer = &WRITER};
