@@ -9,7 +9,6 @@ import argparse
 import re
 import sys
 import tempfile
-from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,14 +19,13 @@ from race import ROOT, choose_suite
 from suite import Case, Suite
 
 PAGE = ROOT / "docs/fast-paths.md"
-SUITES = ["tpcds", "tpch", "core", "groupjoin", "load", "spill", "shapes"]
-LEAST_GAIN = 1.1
+SUITES = ["tpch", "tpcds", "core", "groupjoin", "load", "shapes", "spill"]
 MAX_GAIN = 5
-NROUNDS = 5
+NROUNDS = 4
 LEAST_SECONDS = 0.002  # below this, the pipe to the shell is much of the time
 
 
-@dataclass(order=True)
+@dataclass
 class Gain:
     ratio: float
     query: str
@@ -37,7 +35,7 @@ class Gain:
         return f"{ratio}, {self.query}"
 
 
-Gains = dict[str, list[Gain]]
+Gains = dict[str, Gain]  # the greatest so far, by path
 
 
 def time_case(engine: Engine, case: Case, without: str, timeout_seconds: float = 0) -> float:
@@ -52,13 +50,13 @@ def time_case(engine: Engine, case: Case, without: str, timeout_seconds: float =
     return seconds
 
 
-def measure_gain(engine: Engine, case: Case, path: str, seconds_with: float) -> float:
-    """More rounds are run only for as long as the gain may be noise, or is near a limit."""
+def measure_gain(engine: Engine, case: Case, path: str, seconds_with: float, best: float) -> float:
+    """Noise only ever adds time, so one run that does not beat the `best` gain so far is enough."""
     seconds_without = float("inf")
     for _ in range(NROUNDS):
         timeout_seconds = seconds_with * MAX_GAIN * 1.1
         seconds_without = min(seconds_without, time_case(engine, case, path, timeout_seconds))
-        if seconds_without < seconds_with * (1 + LEAST_GAIN) / 2:
+        if seconds_without < seconds_with * best:
             break
         seconds_with = min(seconds_with, time_case(engine, case, "none"))
     return seconds_without / seconds_with
@@ -75,19 +73,19 @@ def measure_suite(name: str, suite: Suite, engine: Engine, only: list[str], gain
             continue
         _, taken = engine.run("show test_fast_paths_taken;")
         for path in re.findall(r"\w+", "".join(taken[0])):
-            if only and path not in only:
+            best = gains.setdefault(path, Gain(1, "none"))
+            if best.ratio >= MAX_GAIN or (only and path not in only):
                 continue
-            if all(gain.ratio < MAX_GAIN for gain in gains[path]):
-                gain = Gain(measure_gain(engine, case, path, seconds), f"{name} {case.name}")
-                gains[path].append(gain)
-                if gain.ratio >= LEAST_GAIN:
-                    print(f"{path:24} {gain.ratio:5.2f}  {gain.query}", flush=True)
+            ratio = measure_gain(engine, case, path, seconds, best.ratio)
+            if ratio > best.ratio:
+                gains[path] = Gain(ratio, f"{name} {case.name}")
+                print(f"{path:24} {gains[path]}", flush=True)
 
 
 def publish(gains: Gains) -> None:
     page = PAGE.read_text()
-    for path, measured in gains.items():
-        page = re.sub(rf"(?m)^(\| `{path}` \|.*\|)[^|]*\|$", rf"\1 {max(measured)} |", page)
+    for path, gain in gains.items():
+        page = re.sub(rf"(?m)^(\| `{path}` \|.*\|)[^|]*\|$", rf"\1 {gain} |", page)
     PAGE.write_text(page)
 
 
@@ -102,7 +100,7 @@ def main() -> None:
     options = parser.parse_args()
     options.data.mkdir(parents=True, exist_ok=True)
 
-    gains: Gains = defaultdict(list)
+    gains: Gains = {}
     for name in options.suites:
         suite = choose_suite(name, options)
         with tempfile.TemporaryDirectory(dir=options.data) as scratch:
@@ -112,10 +110,10 @@ def main() -> None:
             command = [options.sheaf, "--csv", "--no-header", *database]
             with closing(Engine("sheaf", command)) as engine:
                 measure_suite(name, suite, engine, options.only, gains)
-    for path, measured in sorted(gains.items()):
-        count = sum(gain.ratio >= LEAST_GAIN for gain in measured)
-        print(f"{path:24} gains on {count} of {len(measured)} queries; most: {max(measured)}")
-    print(f"{machine()}.")
+    gains = {path: gain for path, gain in gains.items() if path in options.only or not options.only}
+    print(f"\nThe greatest gains. {machine()}.")
+    for path, gain in sorted(gains.items()):
+        print(f"{path:24} {gain}")
     if options.publish:
         publish(gains)
 

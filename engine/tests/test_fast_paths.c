@@ -55,8 +55,8 @@ static const char *const QUERIES[NFAST_PATHS] = {
     [FAST_COUNTING_SORT] = "SELECT id FROM t ORDER BY few",
     [FAST_MOVED_ROWS] = "SELECT id FROM t ORDER BY k",
     [FAST_SHARED_CUTOFF] = "SELECT id FROM t ORDER BY k LIMIT 5",
-    [FAST_TOP_N_PER_GROUP] = "SELECT sum(n) FROM (SELECT rank() OVER (PARTITION BY few ORDER BY k) "
-                             "n FROM t) WHERE n < 3",
+    [FAST_TOP_N_PER_GROUP] =
+        "SELECT 1 FROM (SELECT rank() OVER (PARTITION BY few ORDER BY k) n FROM t) WHERE n < 3",
 };
 
 static int
