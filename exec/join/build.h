@@ -1,5 +1,6 @@
 /*
- * The build phase of a pass.
+ * The build phase of a pass. A pass builds one table and probes it; only a join that spills has
+ * more than one.
  *
  * Each worker turns its batches into rows and adds them to partitions of its own, so no lock is
  * needed. When the input ends, each partition of all workers becomes one stretch of the table
@@ -18,7 +19,7 @@ typedef struct JoinPass {
     JoinPartitioner *build_rows; /* by worker; zeroed until that worker has a row */
     size_t expected_bytes;       /* of the rows that each worker will hold */
     JoinTable table;
-    /* Some long strings lie in `memory`, and not in a table's storage. Any builder may set it. */
+    /* Some long strings were copied into `memory`, and end with the pass. Any builder sets it. */
     _Atomic bool has_copied_strings;
 
     _Atomic bool is_spilling;    /* any builder may set it */

@@ -104,6 +104,7 @@ join_start(Operator *op, const RuntimeFilter *filters, Error *err)
     }
     TRY(operator_start_input(op, PROBE_INPUT, probe_filters, &op->input, err));
     TRY(join_spec_prepare_probe(spec, op->input, err));
+
     /* A table has `matched` flags only if build rows are to be emitted after the probing. */
     op->may_have_rounds = pass->is_spilling || pass->table.matched != NULL;
     return join_spec_describe_output(

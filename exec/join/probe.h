@@ -24,7 +24,7 @@ typedef enum JoinPairing {
     PAIR_ALL,
     PAIR_UNMATCHED_PROBE_ROWS, /* for semi, anti and mark joins, where one match is enough */
     PAIR_UNMATCHED_BUILD_ROWS, /* the same for the joins that emit build rows alone */
-    PAIR_NONE,                 /* such a join, if equal words are enough: it only marks them */
+    PAIR_NONE,                 /* those again, if equal words are a match: no pair is needed */
     PAIR_ALL_BY_COLUMNS,       /* nested_loop.h */
 } JoinPairing;
 

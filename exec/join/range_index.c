@@ -57,7 +57,7 @@ evaluate_bound(BoundSort *sort, Error *err)
     bool *used;
 
     TRY_NEW_ARRAY(used, side->ncolumns, sort->scratch);
-    join_mark_columns(side->bounds.exprs[sort->bound], used);
+    join_find_used_columns(side->bounds.exprs[sort->bound], used);
     TRY_NEW_ARRAY(batch.columns, side->ncolumns, sort->scratch);
     TRY(vector_buffers_create(&buffers, side->nstored + 1, capacity, sort->scratch));
     TRY(evaluator_open(op->scope, side->bounds.exprs[sort->bound], sort->scratch, &evaluator));

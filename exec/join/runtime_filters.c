@@ -111,8 +111,12 @@ fill_filter(const JoinPass *pass, const JoinKeyPart *part, RuntimeFilter *filter
         nwords = part->span / 64 + 1;
     TRY_NEW_ARRAY(bits, nwords, op->memory);
     fill.bits = (_Atomic uint64_t *)bits;
-    *(is_exact ? &filter->bitmap : &filter->bloom) = bits;
-    filter->bloom_shift = 65 - bit_width(nwords);
+    if (is_exact) {
+        filter->bitmap = bits;
+    } else {
+        filter->bloom = bits;
+        filter->bloom_shift = 64 - bit_width(nwords - 1); /* a hash's top bits choose the word */
+    }
     return parallel_for(op->query, operator_participants(op, table->partitioning.count),
                         table->partitioning.count, fill_task, &fill, err);
 }

@@ -14,12 +14,12 @@ static const JoinEmits emits_of_kind[] = {
 };
 
 void
-join_mark_columns(const Expr *expr, bool *used)
+join_find_used_columns(const Expr *expr, bool *used)
 {
     if (expr->kind == EXPR_COLUMN)
         used[expr->column.index] = true;
     for (uint32_t i = 0; i < expr->nargs; i++)
-        join_mark_columns(expr->args[i], used);
+        join_find_used_columns(expr->args[i], used);
 }
 
 static Status
@@ -55,7 +55,7 @@ join_spec_init(JoinSpec *spec, Operator *op)
     TRY_NEW_ARRAY(used, ncolumns + 1, op->memory); /* the last is a mark join's own column */
     TRY_NEW_DIRTY(spec->residual_columns, ncolumns, op->memory);
     if (plan->residual != NULL)
-        join_mark_columns(plan->residual, used);
+        join_find_used_columns(plan->residual, used);
     for (uint32_t i = 0; i < ncolumns; i++) {
         if (used[i])
             spec->residual_columns[spec->nresidual_columns++] = i;
@@ -63,7 +63,7 @@ join_spec_init(JoinSpec *spec, Operator *op)
     for (uint32_t i = 0; i < plan->plan.ncolumns; i++)
         used[plan->outputs[i]] = true;
     for (uint32_t i = 0; i < plan->nkeys; i++)
-        join_mark_columns(plan->keys[i].probe, used);
+        join_find_used_columns(plan->keys[i].probe, used);
     TRY(choose_stored_columns(&spec->probe, used, op->memory));
     return choose_stored_columns(&spec->build, used + spec->probe.ncolumns, op->memory);
 }

@@ -21,7 +21,10 @@ typedef struct JoinEmits {
     bool matched_build, unmatched_build;
 } JoinEmits;
 
-/* One input. A row holds its key word and then cells. Probe rows are made only to be spilled. */
+/*
+ * One input, and how its rows are stored: the word of the key (table/key_word.h), and then a cell
+ * for each column that is needed later. Probe rows are stored only to be spilled.
+ */
 typedef struct JoinSide {
     ExprList keys;   /* its operands of the equalities */
     ExprList bounds; /* and of the inequalities of a join without keys: see range_index.h */
@@ -56,4 +59,4 @@ Status join_spec_describe_output(JoinSpec *spec, const Operator *probe, const Op
                                  uint64_t max_matches, Error *err);
 
 /* Set `used` for each column that the expression reads. */
-void join_mark_columns(const Expr *expr, bool *used);
+void join_find_used_columns(const Expr *expr, bool *used);

@@ -6,7 +6,7 @@
 /* Enough morsels for the workers to finish at about the same time. */
 #define MORSELS_PER_WORKER 4
 
-/* If a hash leaves all but a tenth of the rows together, they share a key. Another would too. */
+/* If a hash leaves nine tenths of the rows together, they share a key, which no hash splits. */
 #define SKEW_DIVISOR 10
 
 struct JoinSpilledPartition {
@@ -175,6 +175,7 @@ pop_partition(JoinSpill *spill, const JoinSpec *spec)
         partition->min_word = partition->max_word = 0;
     spill->nblocks_left = partition->build.nblocks;
 
+    /* A morsel has about morsel_size probe rows, or fewer if the workers need more morsels. */
     nblocks = partition->probe.nblocks;
     by_rows = nblocks * op->query->settings.morsel_size / MAX(partition->probe.nrows, 1);
     by_workers = nblocks / op->scope->max_participants / MORSELS_PER_WORKER;

@@ -6,7 +6,7 @@
 
 static ALWAYS_INLINE void
 find_by_rank(JoinTable table, const uint64_t *words, const uint8_t *can_match, uint32_t nrows,
-             JoinCandidates *candidates, bool is_full)
+             JoinCandidates *candidates, bool has_every_word)
 {
     uint32_t *restrict probe = candidates->probe, *restrict next = candidates->next;
     uint32_t count = 0;
@@ -17,8 +17,8 @@ find_by_rank(JoinTable table, const uint64_t *words, const uint8_t *can_match, u
 
         distance = in_range ? distance : 0;
         probe[count] = i;
-        next[count] = is_full ? (uint32_t)distance : join_table_rank(&table, distance);
-        count += in_range & (is_full ? 1 : table.bitmap[distance / 64] >> distance % 64);
+        next[count] = has_every_word ? (uint32_t)distance : join_table_rank(&table, distance);
+        count += in_range & (has_every_word ? 1 : table.bitmap[distance / 64] >> distance % 64);
     }
     candidates->count = count;
 
@@ -68,8 +68,8 @@ static void
 narrow_candidates(JoinTable table, const uint64_t *words, JoinCandidates *candidates)
 {
     uint32_t *restrict probe = candidates->probe, *restrict next = candidates->next;
-    uint32_t *restrict end = candidates->end, *restrict open = candidates->open;
-    uint32_t count = candidates->count, nopen = 0, nfound = 0;
+    uint32_t *restrict end = candidates->end, *restrict unsettled = candidates->unsettled;
+    uint32_t count = candidates->count, nunsettled = 0, nfound = 0;
 
     for (uint32_t at = 0; at < count; at++) {
         bool differs = row_word(join_table_row(&table, next[at])) != words[probe[at]];
@@ -77,21 +77,21 @@ narrow_candidates(JoinTable table, const uint64_t *words, JoinCandidates *candid
         __builtin_prefetch(join_table_row(&table, next[MIN(at + PREFETCH_DISTANCE, count - 1)]) +
                            WORD_BYTES);
         next[at] += differs;
-        open[nopen] = at;
-        nopen += differs & (next[at] < end[at]);
+        unsettled[nunsettled] = at;
+        nunsettled += differs & (next[at] < end[at]);
     }
-    while (nopen > 0) {
+    while (nunsettled > 0) {
         uint32_t nleft = 0;
 
-        for (uint32_t i = 0; i < nopen; i++) {
-            uint32_t at = open[i];
+        for (uint32_t i = 0; i < nunsettled; i++) {
+            uint32_t at = unsettled[i];
             bool differs = row_word(join_table_row(&table, next[at])) != words[probe[at]];
 
             next[at] += differs;
-            open[nleft] = at;
+            unsettled[nleft] = at;
             nleft += differs & (next[at] < end[at]);
         }
-        nopen = nleft;
+        nunsettled = nleft;
     }
     for (uint32_t at = 0; at < count; at++) {
         uint32_t row = next[at];

@@ -14,7 +14,7 @@ join_candidates_init(JoinCandidates *candidates, const JoinTable *table, uint32_
     TRY_NEW_DIRTY(candidates->end, capacity, memory);
     if (table->slots != NULL) {
         TRY_NEW_DIRTY(candidates->hashes, capacity, memory);
-        TRY_NEW_DIRTY(candidates->open, capacity, memory);
+        TRY_NEW_DIRTY(candidates->unsettled, capacity, memory);
     }
     return STATUS_OK;
 }
@@ -45,6 +45,7 @@ prefetch_rows(const JoinTable *table, const JoinCandidates *candidates, uint32_t
     __builtin_prefetch(join_table_row(table, candidates->end[ahead]) - 1);
 }
 
+/* pair_candidate() under a range index's second bound: rows that fail it are jumped over. */
 static ALWAYS_INLINE bool
 pair_within_bound(const JoinTable *table, JoinCandidates *candidates, uint32_t at, uint32_t quota,
                   JoinPairs *pairs)
@@ -86,6 +87,7 @@ pair_candidate(const JoinTable *table, JoinCandidates *candidates, uint32_t at, 
     for (; row < stop; row++) {
         pairs->probe[pairs->count] = probe;
         pairs->build[pairs->count] = row;
+        /* The pair is always written, and counts only if it matches, which spares a branch. */
         pairs->count += !compares_words || row_word(join_table_row(table, row)) == word;
     }
     candidates->next[at] = stop;

@@ -28,7 +28,7 @@ typedef struct JoinCandidates {
 
     /* Scratch memory for a lookup in a hash table. */
     uint64_t *hashes;
-    uint32_t *open;
+    uint32_t *unsettled; /* the candidates that have yet to find their row */
 } JoinCandidates;
 
 /* Pairs of rows with equal words. */

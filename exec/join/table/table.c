@@ -7,11 +7,11 @@
 
 #include "exec/pool.h"
 
-/* A table that stays in the cache gets spare slots, since sharing one costs a misprediction. */
+/* A table that stays in the cache gets spare slots: two keys in one slot cost a misprediction. */
 #define SMALL_TABLE_ROWS (32 * KIB)
 #define SMALL_TABLE_SLOTS_PER_ROW 4
 
-/* If more of a partition's words may be repeats than this, they are taken to be. */
+/* A partition with more suspected repeats than this is not checked, and counts as having some. */
 #define MAX_POSSIBLE_REPEATS 1024
 
 typedef struct JoinTableBuild {
@@ -118,13 +118,17 @@ hash_partition_loop(const JoinTableBuild *build, uint32_t partition)
         next_row += count;
         longest = MAX(longest, count);
     }
+
+    /* Each slot now holds the position of its first row, and moves on as its rows are placed. */
     prefetch_range(join_table_row(&table, build->first_rows[partition]),
                    join_table_row(&table, next_row));
     for (JoinPageWalk walk = walk_pages(build, partition); join_page_walk_next(&walk);) {
         for (const uint8_t *row = walk.first, *end = walk.end; row < end; row += size) {
             uint64_t *slot = &table.slots[hash_scale(hash_word(row_word(row), seed), table.nslots)];
+            uint32_t position = (uint32_t)*slot;
 
-            row_copy(join_table_row(&table, (uint32_t)(*slot)++), row, size);
+            *slot += 1;
+            row_copy(join_table_row(&table, position), row, size);
         }
     }
     if (words_are_unique(build, partition, own, possible_repeats, npossible))
@@ -163,7 +167,7 @@ rank_partition_loop(const JoinTableBuild *build, uint32_t partition)
         rank += (uint32_t)__builtin_popcountll(table.bitmap[i]);
     }
 
-    /* 2 stands for any number until count_repeats() has run. */
+    /* Fewer ranks than rows mean that some word repeats. count_repeats() finds out how often. */
     build->max_repeats[partition] = rank == build->first_rows[partition + 1] ? 1 : 2;
 }
 
@@ -277,7 +281,8 @@ allocate_table(JoinTableBuild *build, MemoryContext *memory)
     } else {
         table->nslots = count_slots(&table->partitioning, table->nindexed);
         TRY_NEW_DIRTY(table->slots, table->nslots + 1, memory);
-        *table->slots++ = 0;
+        table->slots[0] = 0;
+        table->slots++; /* so that slots[-1] is where the rows of the first slot begin */
     }
     return STATUS_OK;
 }
@@ -300,7 +305,8 @@ join_table_build(JoinTable *table, const JoinPartitioner *partitioners, uint32_t
     TRY(parallel_for(query, nworkers, npartitions, index_task, &build, err));
     if (table->partitioning.by_range && max_repeats_of_all(&build) > 1) {
         TRY_NEW_DIRTY(table->ends, table->nindexed + 1, memory);
-        *table->ends++ = 0;
+        table->ends[0] = 0;
+        table->ends++; /* so that ends[-1] is where the rows of the first rank begin */
     }
     if (table->partitioning.by_range && (table->stride > 0 || table->ends != NULL))
         TRY(parallel_for(query, nworkers, npartitions, place_task, &build, err));
