@@ -283,10 +283,7 @@ join_exhaustively(JoinGraph *graph, JoinTree *trees)
     return STATUS_OK;
 }
 
-/*
- * The best of the trees that some condition links to `tree`. Its score is infinite if there is
- * none.
- */
+/* The best of the trees that a condition links to `tree`. With none, its score is infinite. */
 static JoinPair
 best_partner(const JoinGraph *graph, const JoinTree *trees, const JoinTree *tree)
 {

@@ -56,7 +56,7 @@ typedef struct Correlation {
     bool has_subquery;      /* some key holds a subquery, and so cannot be copied */
     uint32_t count;         /* of the conditions that name outer values */
     uint32_t nbounds;       /* inequalities between an inner expression and an outer one */
-    uint32_t nupper_bounds; /* those that limit the inner side from above, and would be indexed */
+    uint32_t nupper_bounds; /* of the first two, which a join indexes: those like inner < outer */
     double key_values;      /* the distinct values of the key that has most */
 } Correlation;
 
@@ -142,9 +142,10 @@ find_correlation(MemoryContext *memory, LogicalNode **at, Correlation *found)
     uint32_t other_traits = 0;
 
     *found = (Correlation){0};
-    for (; works_row_by_row(*at); at = &(*at)->inputs[0]) {
+    while (works_row_by_row(*at)) {
         LogicalNode *node = *at;
 
+        at = &node->inputs[0];
         if (node->kind != NODE_FILTER) {
             other_traits |= node_traits(node);
             continue;
@@ -500,7 +501,10 @@ outer_values_pay(const OuterQuery *query, const Correlation *found, const Logica
            range_join_pays(query, *found->base);
 }
 
-/* A subquery that is no aggregate yields its first row. So does a bare column under GROUP BY. */
+/*
+ * The subquery becomes an aggregate with a group for each correlated value. One that had no
+ * aggregate yields its first row, so its output becomes a bare column, a group's first value.
+ */
 Status
 join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
 {
@@ -544,7 +548,7 @@ join_scalar(OuterQuery *query, const Expr *expr, const Expr **replacement)
     return add_join(query, JOIN_LEFT, aggregate, conditions);
 }
 
-/* Join `scalar`, whose outer values are the first arguments of `expr`. */
+/* Join the subquery `scalar` in place of `expr`, whose first arguments are its outer values. */
 static Status
 join_as_scalar(OuterQuery *query, const Expr *expr, NestedQuery scalar, const Expr **replacement)
 {

@@ -25,7 +25,7 @@
 #include "engine/planner/rewrite/subquery_join.h"
 #include "exec/aggregate/functions/aggregate_function.h"
 
-/* Each join makes the tree taller. */
+/* Each join makes the tree taller, and the planner recurses over it. */
 #define MAX_TRIES_AT_NODE 32
 
 /* An IN over fewer rows than this keeps its set in memory, and is tested inside the scan. */
@@ -40,9 +40,9 @@ typedef struct TreeUse {
 /* The subqueries of a node's expressions become joins above one of its inputs. */
 typedef struct Unnesting {
     OuterQuery query;
-    bool repeats;
+    bool repeats; /* as in TreeUse */
     uint32_t ntries;
-    uint32_t other_mark; /* of the node's other input, whose columns are out of reach */
+    uint32_t other_mark; /* labels a join's other input, whose columns are out of reach */
 } Unnesting;
 
 static bool
@@ -57,10 +57,15 @@ may_unnest(Unnesting *unnesting, const Expr *expr)
     if (nested_of(expr)->outer.count == 0 && unnesting->repeats)
         return false;
     traits = exprs_traits((Exprs){expr->args, expr->nargs});
+
+    /* The arguments are the outer values and IN's left operand. To join, they must vary by row. */
     if ((traits & HAS_LOCAL_COLUMN) == 0 || (traits & NOT_REPEATABLE) != 0)
         return false;
     names_other_input = (expr_sources(expr, unnesting->other_mark) & 1) != 0;
-    return !names_other_input && unnesting->ntries++ < MAX_TRIES_AT_NODE;
+    if (names_other_input || unnesting->ntries == MAX_TRIES_AT_NODE)
+        return false;
+    unnesting->ntries++;
+    return true;
 }
 
 /* `truth_only` says that NULL and 0 would do equally well. */
@@ -151,8 +156,8 @@ static Status
 unnest_over_input(Optimiser *optimiser, LogicalNode *node, uint32_t index, TreeUse use)
 {
     LogicalNode *input = node->inputs[index];
-    Unnesting unnesting = {{optimiser->memory, input, .input = input},
-                           use.repeats,
+    Unnesting unnesting = {.query = {.memory = optimiser->memory, .rows = input, .input = input},
+                           .repeats = use.repeats,
                            .other_mark = marks_reserve(optimiser->marks, 1)};
 
     if ((node_traits(node) & HAS_SUBQUERY) == 0 || (use.needs_order && is_ordered(input)))
@@ -169,9 +174,7 @@ unnest_over_input(Optimiser *optimiser, LogicalNode *node, uint32_t index, TreeU
     return STATUS_OK;
 }
 
-/*
- * group_concat() and bare columns depend on the order of the rows, and groups come in that order.
- */
+/* LIMIT, group_concat() and bare columns depend on the order of the rows. Others pass it on. */
 static bool
 needs_input_order(const LogicalNode *node, bool output_order_matters)
 {
@@ -187,8 +190,8 @@ needs_input_order(const LogicalNode *node, bool output_order_matters)
 }
 
 /*
- * A recursion with one reader is never stored unasked: it may be endless, and rely on being
- * stopped.
+ * A WITH query is stored if it would otherwise run more than once. But a recursion with one reader
+ * is not, since it may be endless and rely on that reader to stop it.
  */
 static bool
 is_worth_storing(const StoredResult *stored, bool repeats)
@@ -219,11 +222,13 @@ unnest_tree(Optimiser *optimiser, LogicalNode *node, TreeUse use)
     if (node->kind == NODE_STORED && !is_worth_storing(node->stored, use.repeats))
         TRY(inline_stored(optimiser->memory, node));
     use.needs_order = needs_input_order(node, use.needs_order);
-    for (uint32_t i = 0; i < node->ninputs; i++)
-        if (computes && optimiser->has_subqueries &&
-            fast_path_take(&optimiser->settings->fast_paths, FAST_UNNESTING))
+    if (computes && optimiser->has_subqueries &&
+        fast_path_take(&optimiser->settings->fast_paths, FAST_UNNESTING)) {
+        for (uint32_t i = 0; i < node->ninputs; i++)
             TRY(unnest_over_input(optimiser, node, i, use));
+    }
     for (uint32_t i = 0; i < node->ninputs; i++) {
+        /* The second input of a recursion is its step, which runs again and again. */
         use.repeats |= node->kind == NODE_RECURSION && i == 1;
         TRY(unnest_tree(optimiser, node->inputs[i], use));
     }
@@ -233,5 +238,5 @@ unnest_tree(Optimiser *optimiser, LogicalNode *node, TreeUse use)
 Status
 unnest(Optimiser *optimiser, LogicalNode *root, bool repeats)
 {
-    return unnest_tree(optimiser, root, (TreeUse){repeats, .needs_order = true});
+    return unnest_tree(optimiser, root, (TreeUse){.repeats = repeats, .needs_order = true});
 }
