@@ -14,8 +14,8 @@
  *   next_round  On one thread, when every cursor has closed. An operator with more to emit (a
  *               join's unmatched rows, the next spilled partition) prepares it, with
  *               parallel_for() if that pays, and the pipeline runs again with it as the source.
- *   stop        On one thread, also after a failed start. Inputs are stopped and memory is freed
- *               for it.
+ *   stop        On one thread, also after a failed start. The operator need not stop its inputs
+ *               or free its memory: operator_stop() does both afterwards.
  *
  * Rounds take the place of barriers: no cursor ever waits for another, so none can deadlock with a
  * full Gather ring. To run a plan again, start it again.
@@ -58,12 +58,12 @@ struct Operator {
 
     /* Set by start(). */
     Operator *input;   /* whose batches it transforms; NULL for a source */
-    Domain *domains;   /* of its output columns; the array is there already */
-    uint64_t max_rows; /* a promise, or UNKNOWN_ROWS, which it starts as */
+    Domain *domains;   /* of its output columns; start() only fills the array in */
+    uint64_t max_rows; /* it will emit no more; UNKNOWN_ROWS unless start() lowers it */
 
     /*
      * Set by a source in start() and in next_round(). Its batches carry morsel numbers below this,
-     * which never fall on any one thread. With 1, a single cursor is opened.
+     * and the numbers that one thread sees never decrease. With 1, a single cursor is opened.
      */
     uint64_t nmorsels;
 
@@ -91,8 +91,8 @@ struct Cursor {
     uint32_t worker;
 
     /*
-     * The `columns` array is there already, and `nrows` is 0 at each call. At most vector_size
-     * rows, which stay valid until the next call. A source sets `morsel`.
+     * The driver allocates `columns`, and sets `nrows` to 0 before each call. The operator leaves
+     * at most vector_size rows here, which stay valid until the next call. A source sets `morsel`.
      */
     Batch output;
 

@@ -230,7 +230,7 @@ executor_next(PipelineExecutor *executor, const Batch **batch, Error *err)
     batch_sizer_adjust(&executor->sizer);
     while (level > 0 && !cursors[level]->resuming && !has_rows_left(executor, level))
         level--;
-    for (;; level++) {
+    for (; level < executor->ncursors; level++) {
         if (!has_rows_left(executor, level)) {
             Flow flow;
 
@@ -242,11 +242,11 @@ executor_next(PipelineExecutor *executor, const Batch **batch, Error *err)
             cursors[level]->output.morsel = cursors[0]->output.morsel;
         }
         TRY(batch_sizer_next_slice(&executor->sizer, cursors[level], &slices[level]));
-        if (slices[level].batch.nrows == 0 || level + 1 == executor->ncursors)
+        executor->output = slices[level].batch;
+        if (executor->output.nrows == 0)
             break;
     }
     note_progress(executor);
-    executor->output = slices[level].batch;
     executor->output.morsel += executor->top->morsel_base;
     *batch = &executor->output;
     return STATUS_OK;
@@ -319,8 +319,9 @@ Status
 pipeline_run(Operator *top, uint32_t nparticipants, SinkFunction consume, void *sink, Error *err)
 {
     SinkRun run = {top, consume, sink};
+    bool has_round = true;
 
-    for (bool has_round = true; has_round;) {
+    while (has_round) {
         uint32_t nworkers = (uint32_t)MIN(nparticipants, pipeline_morsels(top));
 
         if (nworkers > 0)

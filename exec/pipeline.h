@@ -36,7 +36,7 @@ Status stream_next(Stream *stream, const Batch **batch, Error *err);
 /* Stops the workers, and completes Query.stats. NULL is allowed. */
 void stream_close(Stream *stream);
 
-/* The head of an operator that counts its input's rows: it has one morsel, and reads a stream. */
+/* What LIMIT and others that number their input's rows begin with. One thread reads a stream. */
 typedef struct SerialOperator {
     Operator op;
     Operator *input;

@@ -4,15 +4,19 @@
  * The algorithm is in hash_aggregation.c; read that first. This file connects it to a plan. As the
  * operator starts, it lays out a group's row for the plan's keys and calls, and runs its whole
  * input into the groups. It is then the source of the pipeline above, and turns finished groups
- * into batches. Beside it, aggregate_inputs.h evaluates keys and arguments, distinct.h serves calls
- * with DISTINCT, and bare_columns.h has SQLite's rule for columns that are neither keys nor in a
- * call.
+ * into batches. A call is one use of an aggregate function, such as sum(x).
+ *
+ * Beside it, aggregate_inputs.h evaluates keys and arguments, distinct.h serves calls with
+ * DISTINCT, and bare_columns.h has SQLite's rule for columns that are neither keys nor in a call.
  */
 #include "exec/aggregate/bare_columns.h"
 #include "exec/aggregate/distinct.h"
 #include "exec/pipeline.h"
 
-/* A list gets this fraction of a worker's share: it doubles, is merged, and is compressed. */
+/*
+ * A call such as median() keeps a list of its group's values. One list may take a sixth of a
+ * worker's share, since it needs room beside itself to double, to be merged and to be compressed.
+ */
 #define LIST_SHARE 6
 
 /*
@@ -34,14 +38,14 @@ typedef struct Aggregate {
     AggregateInputs inputs;
     InputWorker **workers;
     HashAggregation groups;
-    DistinctCall *distincts; /* distincts[d] makes stream d + 1 */
+    DistinctCall *distincts; /* the rows of distincts[d] reach the groups as stream d + 1 */
     uint32_t ndistincts;
-    RowReplay *replay; /* or NULL */
+    RowReplay *replay; /* for one rare rule of bare_columns.h; else NULL */
 
     bool input_makes_groups; /* otherwise they all come from the DISTINCT calls */
-    bool needs_positions;
-    uint32_t nlists; /* calls that spill the list of a long group */
-    ListSpill spill; /* its file serves the groups too; NULL if nothing can spill */
+    bool needs_positions;    /* some call or bare column depends on the order of the rows */
+    uint32_t nlists;         /* calls that spill the list of a long group */
+    ListSpill spill;         /* its file serves the groups too; NULL if nothing can spill */
     size_t wanted_bytes;
 } Aggregate;
 
@@ -113,7 +117,7 @@ lay_out_groups(Aggregate *aggregate, uint64_t max_rows)
     TRY(group_format_init(format, domains, aggregate->op.memory));
 
     /* SQL leaves the order open, but people expect SQLite's: sorted groups, unsorted DISTINCT. */
-    aggregate->groups.sorts_few = plan->ncalls > 0;
+    aggregate->groups.sorts_few_groups = plan->ncalls > 0;
     aggregate->input_makes_groups =
         ndistincts == 0 || ndistincts < plan->ncalls || format->has_representative;
     aggregate->needs_positions |=

@@ -41,6 +41,7 @@
 #define MAX_SERIAL_GROUPS 32768
 #define MAX_SERIAL_BYTES (4 * MIB)
 
+/* People read a result of up to this many groups, and expect them in order. */
 #define MAX_ORDERED_GROUPS 1024
 
 Status
@@ -88,7 +89,10 @@ worker_make_room(HashAggregation *aggregation, GroupWorker *worker, uint32_t nro
     GroupStore *store = &worker->store;
     bool is_full = group_store_is_full(store, nrows, group_memory_for_table(aggregation));
 
-    /* Lookups through the direct array are cheap, so then only a full table is judged. */
+    /*
+     * If nearly every row makes a new group, the table is bypassed (fast/bypass.h). While the
+     * direct array makes lookups cheap, that is considered only once the table is full.
+     */
     if (is_full || !worker->array.is_valid)
         bypass_judge_table(&worker->bypass, store->table.ngroups, is_full,
                            &aggregation->op->query->settings.fast_paths);
@@ -182,7 +186,7 @@ hash_aggregation_consume(HashAggregation *aggregation, uint32_t worker_index,
 
 /* ---- Between the phases ---- */
 
-/* Merge every worker's table into that of the first. Its pieces are the morsels. */
+/* Merge every worker's table into that of the first, which the readers then take in morsels. */
 static Status
 merge_tables(HashAggregation *aggregation, Error *err)
 {
@@ -212,7 +216,7 @@ merge_tables(HashAggregation *aggregation, Error *err)
     aggregation->merged = &into->table;
     aggregation->max_groups = ngroups;
     aggregation->nmorsels = divide_up(ngroups, aggregation->op->query->settings.morsel_size);
-    if (aggregation->sorts_few && ngroups > 1 && ngroups <= MAX_ORDERED_GROUPS)
+    if (aggregation->sorts_few_groups && ngroups > 1 && ngroups <= MAX_ORDERED_GROUPS)
         TRY(group_table_sort(&into->table));
     return STATUS_OK;
 }

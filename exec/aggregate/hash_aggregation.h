@@ -19,7 +19,7 @@
 typedef struct GroupWorker {
     GroupStore store;
     uint64_t nrows;
-    size_t held_bytes; /* its part of the aggregation's */
+    size_t held_bytes; /* its part of HashAggregation.held_bytes */
 
     Vector *columns; /* of a slice of a batch */
     KeyScratch keys;
@@ -36,12 +36,12 @@ typedef struct HashAggregation {
     Operator *op;
     MemoryContext *memory;
     GroupFormat format;
-    uint32_t max_columns; /* of any stream */
+    uint32_t max_columns; /* of any GroupInput that it will be given */
     uint32_t nworkers;
     uint64_t max_rows;
     size_t allowance_bytes;
     SpillFile *file;
-    bool sorts_few; /* a few groups come in the order of their keys, unless they have spilled */
+    bool sorts_few_groups; /* if there are few, they come in the order of their keys */
 
     GroupWorker **workers; /* each is made by its thread, with its first batch */
     uint32_t capacity;     /* rows that are handled at a time */

@@ -50,8 +50,8 @@ typedef struct Gather {
     Job job;
     PipelineExecutor *executor;
     const Batch *own_batch; /* from the executor, and not yet emitted */
-    GatherChannel *held;    /* the last output lies in a message of this channel, */
-    DsmSegment *attached;   /* or in this segment, which that message named */
+    GatherChannel *held;    /* its current message is in use as the last output; or NULL */
+    DsmSegment *attached;   /* the segment that holds that message's batch, if the ring does not */
     Vector *columns;
 } Gather;
 
@@ -71,6 +71,7 @@ gather_start(Operator *op, const RuntimeFilter *filters, Error *err)
                               : MIN(nparticipants, op->scope->max_participants - 1);
     if (!((const GatherPlan *)op->plan)->use_rings || gather->max_senders == 0)
         return stream_attach(gather->input, op->memory, &gather->stream);
+
     /* A packed batch is flat, so the columns lose their dictionaries on the way. */
     for (uint32_t i = 0; i < op->plan->ncolumns; i++)
         op->domains[i] = domain_uncoded(op->domains[i]);
@@ -180,7 +181,7 @@ receive(Gather *gather, GatherChannel *channel, Batch *output)
         gather->attached = dsm_attach(context_dsm(gather->op.memory), message->segment);
     output->columns = gather->columns;
     batch_unpack(gather->attached != NULL ? dsm_address(gather->attached) : message + 1, output);
-    output->morsel = 0;
+    output->morsel = 0; /* to the operators above, all of Gather's rows are one morsel */
     return true;
 }
 

@@ -47,7 +47,7 @@ exchange_create(Exchange *exchange, Operator *input, uint32_t nsenders, MemoryCo
     size_t sender_bytes = sizeof(Sender) + ring_size(capacity);
     uint8_t *shared;
 
-    /* From 1 kB a chunk is aligned to a cache line, and at any usual ring size it is a segment. */
+    /* A chunk of 1 kB or more is aligned to a cache line, which the latches and rings need. */
     TRY_NEW_DIRTY(shared, MAX(KIB, sizeof(Latch) + nsenders * sender_bytes), memory);
     memset(shared, 0, sizeof(Latch));
     *exchange = (Exchange){.input = input,

@@ -20,7 +20,10 @@ typedef struct GatherMessage {
 
 typedef struct Sender Sender;
 
-/* The latches, senders and rings lie in one DSM segment. Senders count from 1. */
+/*
+ * What the leader shares with the senders, in one DSM segment: their rings, and the latches on
+ * which each thread sleeps until another wakes it. Senders count from 1, as the leader is 0.
+ */
 typedef struct Exchange {
     Operator *input;
     Latch *leader_latch;

@@ -1,5 +1,4 @@
-/* A scan's filter and run-time filters, taken apart into conditions that can be tested in any
- * order. */
+/* A scan's filter and run-time filters, taken apart into conditions to be tested in any order. */
 #pragma once
 
 #include "exec/plan.h"

@@ -16,8 +16,10 @@
 #define MIN_SLICE_ROWS 32
 #define MAX_SLICE_ROWS 512
 
-/* The fractions of its share that a worker is assured of, stores at once, and takes as a page. */
+/* A worker's share is the allowance divided by the number of workers. It may always hold 1/8. */
 #define ASSURED_PER_SHARE 8
+
+/* It stores at most 1/8 of its share between two looks at the memory, in pages of 1/32. */
 #define SLICES_PER_SHARE 8
 #define PAGES_PER_SHARE 32
 #define MAX_PAGE_BYTES (256 * KIB)

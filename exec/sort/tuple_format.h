@@ -24,7 +24,7 @@ typedef struct SortRequest {
     /* If `has_groups`, tuples that agree in the first `ngroup_keys` keys come in one morsel. */
     bool has_groups;
     uint32_t ngroup_keys;
-    uint64_t max_rank; /* unless it is 0, a row that has this many before it in its group may go */
+    uint64_t max_rank; /* only so many of each group's first rows are wanted; 0 means all */
 
     /* The wanted ranks, or places in the sorted order. `start` is below `end`. */
     uint64_t start, end;
@@ -34,7 +34,7 @@ typedef struct TupleFormat {
     RowLayout layout;
     ExprList exprs;       /* the keys, and then the values */
     uint32_t *expr_cells; /* the cell of each of those */
-    uint32_t *sources;    /* of each cell but the last: an input column or, after those, an expr */
+    uint32_t *sources;    /* by cell: its input column, or ncolumns + the index of its expr */
 
     uint32_t nkeys;
     KeyColumn *columns;      /* of the keys, and then of the morsel */

@@ -44,8 +44,8 @@ typedef struct Accumulator {
     bool decides_row; /* a min or max whose state must say which row its value came from */
 
     /* Set by accumulators_add(). */
-    const TypedCall *typed; /* its counters; or NULL, and it has its function's state... */
-    uint32_t offset;        /* ...here, among the states of a row */
+    const TypedCall *typed; /* its counters; NULL if it keeps its function's own state */
+    uint32_t offset;        /* of that state, among the states of a row */
 } Accumulator;
 
 typedef struct AccumulatorSet {

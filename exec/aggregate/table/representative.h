@@ -13,8 +13,8 @@
 
 /* One thread's working memory. */
 typedef struct RepresentativeScratch {
-    uint32_t *rows;   /* the rows of a batch that now represent groups... */
-    uint8_t **groups; /* ...and those groups */
+    uint32_t *rows;   /* the rows of a batch that now represent groups */
+    uint8_t **groups; /* the group of each of those rows */
     VectorBuffer taken, converted;
 } RepresentativeScratch;
 
