@@ -7,8 +7,8 @@
 #define FIRST_TEXT_BLOCK_BYTES 512
 #define LARGEST_TEXT_BLOCK_BYTES (1 << 20)
 
-struct TextBlock {
-    TextBlock *next;
+struct AnswerTexts {
+    AnswerTexts *next;
     size_t size;
     size_t used;
     char bytes[];
@@ -106,7 +106,7 @@ cell_hash(uint64_t hash, AnswerCell cell)
 static const char *
 keep_text(Answer *answer, const char *bytes, size_t length)
 {
-    TextBlock *block = answer->texts;
+    AnswerTexts *block = answer->texts;
 
     if (!block || block->size - block->used <= length) {
         size_t size = !block                                   ? FIRST_TEXT_BLOCK_BYTES
@@ -114,7 +114,7 @@ keep_text(Answer *answer, const char *bytes, size_t length)
                                                                : LARGEST_TEXT_BLOCK_BYTES;
 
         block = must_realloc(NULL, sizeof *block + size + length);
-        *block = (TextBlock){answer->texts, size + length, 0};
+        *block = (AnswerTexts){answer->texts, size + length, 0};
         answer->texts = block;
     }
 
@@ -198,7 +198,7 @@ answer_of(sheaf *db, const char *sql, Buffer *text)
 void
 answer_free(Answer *answer)
 {
-    for (TextBlock *block = answer->texts, *next; block; block = next) {
+    for (AnswerTexts *block = answer->texts, *next; block; block = next) {
         next = block->next;
         free(block);
     }

@@ -14,7 +14,7 @@ typedef struct AnswerCell {
     };
 } AnswerCell;
 
-typedef struct TextBlock TextBlock;
+typedef struct AnswerTexts AnswerTexts;
 
 /* A zeroed Answer is a success without rows. */
 typedef struct Answer {
@@ -25,7 +25,7 @@ typedef struct Answer {
     size_t nrows;
     AnswerCell *cells; /* row by row */
     size_t capacity;
-    TextBlock *texts;
+    AnswerTexts *texts;
 } Answer;
 
 /* The current row's value, valid until the next step. */
