@@ -1,17 +1,11 @@
 /*
- * Starting and stopping operators, and sharing threads and memory among them.
+ * Starting and stopping operators, and sharing threads among them.
  *
  * The structs of a plan's operators lie in one context, `plan_memory`, and each operator's `memory`
  * is a child of that. So an operator that has stopped can still be looked at, and no operator's
  * memory counts towards another's.
  */
 #include "exec/operator.h"
-
-/* Below this an operator could not hold the buffers that spilling itself needs. */
-#define MIN_ALLOWANCE_BYTES (64 * KIB)
-
-/* A blocking operator takes a third, or more if fewer follow. Most give much of it back. */
-#define MAX_SHARERS 3
 
 static const struct {
     const OperatorMethods *methods;
@@ -133,7 +127,7 @@ record_stats(const Operator *op)
     stats->total_ns += op->startup_ns + op->running_ns + op->round_ns;
     stats->peak_bytes =
         MAX(stats->peak_bytes, context_peak_bytes(op->memory) + op->handed_over_bytes);
-    stats->allowance_bytes = MAX(stats->allowance_bytes, op->allowance_bytes);
+    stats->allowance_bytes = MAX(stats->allowance_bytes, op->allowance.size_bytes);
     add_report(&stats->report, &op->report);
     pthread_mutex_unlock(&op->query->lock);
 }
@@ -154,7 +148,7 @@ operator_stop(Operator *op)
     }
     if (op->query->stats != NULL)
         record_stats(op);
-    operator_keep_memory(op, 0);
+    allowance_keep(&op->allowance, op->handed_over_bytes);
     context_delete(op->memory);
     op->memory = NULL;
     pthread_mutex_destroy(&op->close_lock);
@@ -183,51 +177,9 @@ operator_participants(Operator *op, uint64_t ntasks)
     return (uint32_t)MAX(1, MIN(most, ntasks));
 }
 
-size_t
-operator_claim_memory(Operator *op)
-{
-    Query *query = op->query;
-    size_t work_mem = query->settings.work_mem_bytes;
-    size_t share;
-
-    pthread_mutex_lock(&query->lock);
-
-    /* None is ahead when a subquery runs again. It takes half, since other threads run it too. */
-    share = query->unclaimed_bytes /
-            (query->nblocking_ahead > 0 ? MIN(query->nblocking_ahead, MAX_SHARERS) : 2);
-    query->nblocking_ahead -= query->nblocking_ahead > 0;
-    op->claimed_bytes = work_mem != 0 ? MIN(work_mem, share) : share;
-    query->unclaimed_bytes -= op->claimed_bytes;
-    pthread_mutex_unlock(&query->lock);
-    op->allowance_bytes = MAX(op->claimed_bytes, MIN_ALLOWANCE_BYTES);
-    return op->allowance_bytes;
-}
-
-void
-operator_keep_memory(Operator *op, size_t needed_bytes)
-{
-    if (op->claimed_bytes <= needed_bytes)
-        return;
-    pthread_mutex_lock(&op->query->lock);
-    op->query->unclaimed_bytes += op->claimed_bytes - needed_bytes;
-    pthread_mutex_unlock(&op->query->lock);
-    op->claimed_bytes = needed_bytes;
-}
-
 void
 operator_hand_over_memory(Operator *op, size_t kept_bytes)
 {
-    operator_keep_memory(op, kept_bytes);
-    op->claimed_bytes = 0;
+    allowance_keep(&op->allowance, kept_bytes);
     op->handed_over_bytes = kept_bytes;
-}
-
-bool
-operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes)
-{
-    /* Another connection, or a growing result, may have taken what the allowance counted on. */
-    size_t available = dsm_available_bytes(context_dsm(op->memory));
-
-    return held_bytes + more_bytes > op->allowance_bytes ||
-           (held_bytes > MIN_ALLOWANCE_BYTES && more_bytes + held_bytes / 8 > available);
 }

@@ -22,6 +22,7 @@
  */
 #pragma once
 
+#include "exec/allowance.h"
 #include "exec/plan.h"
 #include "exec/runtime_filter.h"
 #include "exec/stats.h"
@@ -70,14 +71,14 @@ struct Operator {
     /* Set by start() if next_round() may find work, which then gets every worker. */
     bool may_have_rounds;
 
-    size_t allowance_bytes; /* set by operator_claim_memory() */
+    Allowance allowance; /* if it holds rows, it claims this once its input has started */
     OperatorReport report;
 
     /* Private to operator.c and pipeline.c. */
     const OperatorMethods *methods;
     MemoryContext *plan_memory; /* holds the structs and the contexts of a whole plan */
     Operator *parent, *first_child, *next_sibling;
-    size_t claimed_bytes, handed_over_bytes;
+    size_t handed_over_bytes;
     uint32_t nparticipants;
     uint64_t startup_ns, running_ns, round_ns;
     pthread_mutex_t close_lock;
@@ -142,19 +143,8 @@ bool operator_may_have_rounds(const Operator *op);
 /* How many threads should share `ntasks` pieces of this operator's work: at least one. */
 uint32_t operator_participants(Operator *op, uint64_t ntasks);
 
-/*
- * An operator that holds rows claims its allowance once, after its input has started and before it
- * reads it: work_mem, or its share of the budget if that is less. It spills, between batches,
- * rather than hold more. If it then turns out to need less for the rest of its life, it says so.
- */
-size_t operator_claim_memory(Operator *op);
-void operator_keep_memory(Operator *op, size_t needed_bytes);
-
-/* The same, for memory that outlives the operator and so never returns to the other operators. */
+/* Keep so much of the allowance, for memory that outlives the operator. */
 void operator_hand_over_memory(Operator *op, size_t kept_bytes);
-
-/* Whether holding `held_bytes` and taking `more_bytes` would break the allowance or the budget. */
-bool operator_should_spill(const Operator *op, size_t held_bytes, size_t more_bytes);
 
 extern const OperatorMethods scan_methods, source_scan_methods, lateral_methods, values_methods,
     filter_methods, project_methods, join_methods, aggregate_methods, sort_methods, window_methods,

@@ -56,7 +56,8 @@ typedef struct Query {
     int64_t last_changes, total_changes, last_rowid; /* for the SQL functions of these names */
 
     /* Set by query_begin(). */
-    size_t batch_bytes; /* of strings, in the rows that one thread has on their way */
+    size_t budget_bytes; /* its part of memory_limit; buffers and caches are sized by this */
+    size_t batch_bytes;  /* of strings, in the rows that one thread has on their way */
     SpillSpace spill;
     SharedResult *shared;
     pthread_mutex_t lock;     /* guards `stats` and the next two */
@@ -80,6 +81,14 @@ typedef struct Scope {
 
 /* Also lowers the vector size and the number of workers if the budget is tight. */
 Status query_begin(Query *query, Scope *scope);
+
+/*
+ * For query_begin(), in query_size.c. The first gives the least budget in which the query can run.
+ * The second fits the workers, vectors and batches to a budget, which may yet be less than that,
+ * and returns its working memory: what they will take, beside the allowances (allowance.h).
+ */
+size_t query_least_bytes(const Query *query);
+size_t query_fit(Query *query, size_t budget_bytes);
 
 /*
  * Fails if the statement was interrupted or timed out, or if the work that this thread shares has

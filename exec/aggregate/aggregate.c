@@ -135,7 +135,7 @@ start_aggregations(Aggregate *aggregate, uint32_t nworkers, uint64_t max_rows)
     size_t allowance_bytes = 0;
 
     if (nsharers > 0) {
-        allowance_bytes = operator_claim_memory(op) / nsharers;
+        allowance_bytes = allowance_claim(&op->allowance, op->query) / nsharers;
         TRY(spill_create(&op->query->spill, op->memory, &aggregate->spill.file));
     }
     for (uint32_t stream = 0; stream <= aggregate->ndistincts; stream++) {
@@ -302,8 +302,9 @@ aggregate_start(Operator *op, const RuntimeFilter *filters, Error *err)
     TRY(pipeline_run(input, nworkers, aggregate_consume, aggregate, err));
     operator_stop(input);
     TRY(aggregate_finish(aggregate, err));
-    operator_keep_memory(op, aggregate->groups.merged != NULL ? context_bytes(op->memory)
-                                                              : 2 * aggregate->groups.total_bytes);
+    allowance_keep(&op->allowance, aggregate->groups.merged != NULL
+                                       ? context_bytes(op->memory)
+                                       : 2 * aggregate->groups.total_bytes);
     aggregate_describe(aggregate);
     return STATUS_OK;
 }

@@ -110,7 +110,7 @@ group_memory_worker_must_spill(HashAggregation *aggregation, GroupWorker *worker
     if (has_one_group || freed_bytes < aggregation->share_bytes / MIN_SPILL_FRACTION)
         return false;
     return total_bytes > allowance_bytes - allowance_bytes / MIN_SPILL_FRACTION ||
-           operator_should_spill(aggregation->op, freed_bytes, 0);
+           allowance_should_spill(&aggregation->op->allowance, freed_bytes, 0);
 }
 
 WorkerSurvey

@@ -68,7 +68,7 @@ static Status
 store_batch(MaterializeSink *sink, MaterializeWorker *own, const Batch *batch, size_t size,
             Error *err)
 {
-    bool spills = operator_should_spill(sink->op, context_bytes(sink->memory), size);
+    bool spills = allowance_should_spill(&sink->op->allowance, context_bytes(sink->memory), size);
     StoredBatch stored = {.morsel = batch->morsel};
 
     TRY_ALLOC(stored.packed, context_alloc(spills ? own->scratch : own->kept, size));
@@ -136,7 +136,7 @@ consume_batch(void *argument, uint32_t worker, const Batch *batch, Error *err)
     MaterializeWorker *own = &sink->workers[worker];
     uint32_t capacity = MIN(sink->op->query->settings.vector_size, COLLECTED_ROWS);
     size_t size = batch_packed_size(batch);
-    size_t most_bytes = MIN(sink->op->allowance_bytes / sink->nworkers, MAX_BATCH_BYTES);
+    size_t most_bytes = MIN(sink->op->allowance.size_bytes / sink->nworkers, MAX_BATCH_BYTES);
     bool is_handy = batch->nrows >= capacity / 8 && size <= most_bytes;
 
     if (own->kept == NULL) {
@@ -201,7 +201,7 @@ fill_store(MaterializeSink *sink, Error *err)
     sink->nworkers = pipeline_participants(input);
     TRY_ALLOC(sink->scratch, context_create(op->memory, CONTEXT_BUMP, "storing"));
     TRY_NEW_ARRAY(sink->workers, sink->nworkers, sink->scratch);
-    operator_claim_memory(op);
+    allowance_claim(&op->allowance, op->query);
     TRY(pipeline_run(input, sink->nworkers, consume_batch, sink, err));
     operator_stop(input);
     for (uint32_t i = 0; i < sink->nworkers; i++)

@@ -110,9 +110,9 @@ choose_partitioning(const JoinSpec *spec, const JoinForecast *forecast)
     const Operator *op = spec->op;
     size_t bytes =
         join_pass_bytes(spec, MIN(forecast->nrows, JOIN_TABLE_MAX_ROWS), forecast->size_bytes);
-    uint32_t count = count_partitions(forecast, bytes, op->allowance_bytes);
+    uint32_t count = count_partitions(forecast, bytes, op->allowance.size_bytes);
     uint64_t span = forecast->max_word - forecast->min_word;
-    bool must_split = forecast->may_spill && bytes > op->allowance_bytes;
+    bool must_split = forecast->may_spill && bytes > op->allowance.size_bytes;
     bool ranges_can_split = span >= (uint64_t)count << MIN_RANGE_SHIFT;
 
     /*
@@ -121,7 +121,7 @@ choose_partitioning(const JoinSpec *spec, const JoinForecast *forecast)
      */
     if (spec->codec.is_exact && span == 0)
         return partitioning_by_range(forecast->min_word, forecast->max_word, 1);
-    if (spec->codec.is_exact && words_are_dense(forecast, op->allowance_bytes) &&
+    if (spec->codec.is_exact && words_are_dense(forecast, op->allowance.size_bytes) &&
         (ranges_can_split || !must_split) && query_takes_path(op->query, FAST_BITMAP_JOIN))
         return partitioning_by_range(forecast->min_word, forecast->max_word, count);
 
@@ -134,7 +134,7 @@ choose_partitioning(const JoinSpec *spec, const JoinForecast *forecast)
 static size_t
 worker_limit_bytes(const Operator *op, uint32_t nworkers)
 {
-    return op->allowance_bytes / nworkers / 2;
+    return op->allowance.size_bytes / nworkers / 2;
 }
 
 Status
@@ -251,8 +251,8 @@ outgrows_allowance(JoinBuildSink *sink, JoinBuildWorker *worker, const JoinParti
     worker->nrows += more_rows;
     worker->held_bytes += more_bytes;
     return nrows > JOIN_TABLE_MAX_ROWS ||
-           operator_should_spill(sink->spec->op, paged_bytes(held_bytes),
-                                 table_bytes(sink->spec, &sink->pass->partitioning, nrows));
+           allowance_should_spill(&sink->spec->op->allowance, paged_bytes(held_bytes),
+                                  table_bytes(sink->spec, &sink->pass->partitioning, nrows));
 }
 
 static Status

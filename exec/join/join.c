@@ -71,7 +71,7 @@ run_build_side(Join *join, const RuntimeFilter *filters, Operator **input, Error
     TRY(operator_start_input(op, BUILD_INPUT, build_filters, input, err));
     TRY(join_spec_prepare_build(&join->spec, *input, err));
     TRY(spill_create(&op->query->spill, op->memory, &join->spill.file));
-    operator_claim_memory(op);
+    allowance_claim(&op->allowance, op->query);
     TRY(join_build(&join->pass, &join->spec, join->spill.file, *input, err));
     operator_stop(*input);
     return STATUS_OK;
@@ -94,7 +94,7 @@ join_start(Operator *op, const RuntimeFilter *filters, Error *err)
         TRY(join_filters_make(pass, &probe_filters, err));
         join_pass_drop_partitions(pass);
         TRY(join_strategy_choose(&join->strategy, pass, err));
-        operator_keep_memory(op, context_bytes(op->memory));
+        allowance_keep(&op->allowance, context_bytes(op->memory));
 
         /* With nothing to match, the probe input need not run at all. */
         if (pass->table.nrows == 0 && !spec->emits.unmatched_probe) {

@@ -18,12 +18,13 @@ Status
 nested_loop_make_columns(const JoinSpec *spec, const JoinTable *table, MemoryContext *memory,
                          Vector **columns)
 {
-    const Operator *op = spec->op;
+    Operator *op = spec->op;
     const JoinSide *side = &spec->build;
     Rows rows = {.first = table->rows, .stride = table->stride, .count = table->nrows};
 
     if (spec->plan->residual == NULL || !spec->emits.pairs || rows.count < MIN_BUILD_ROWS ||
-        operator_should_spill(op, context_bytes(op->memory), columns_bytes(spec, rows.count)) ||
+        allowance_should_spill(&op->allowance, context_bytes(op->memory),
+                               columns_bytes(spec, rows.count)) ||
         !query_takes_path(op->query, FAST_COLUMNAR_NESTED_LOOP))
         return STATUS_OK;
     TRY_NEW_DIRTY(*columns, spec->nresidual_columns, memory);

@@ -109,7 +109,7 @@ push_partitions(JoinSpill *spill, const JoinPass *pass, Error *err)
 static bool
 fits(const JoinSpec *spec, uint64_t nrows, uint64_t size_bytes)
 {
-    return join_pass_bytes(spec, nrows, size_bytes) <= spec->op->allowance_bytes;
+    return join_pass_bytes(spec, nrows, size_bytes) <= spec->op->allowance.size_bytes;
 }
 
 /*

@@ -68,8 +68,8 @@ sort_sink_open(SortSink *sink, Operator *op, const Operator *input, const SortRe
     sink->is_group_top_n =
         group_top_n_suits(request, format) && query_takes_path(op->query, FAST_TOP_N_PER_GROUP);
 
-    operator_claim_memory(op);
-    sink->share_bytes = MAX(op->allowance_bytes / nworkers, MIN_SORT_SHARE_BYTES);
+    allowance_claim(&op->allowance, op->query);
+    sink->share_bytes = MAX(op->allowance.size_bytes / nworkers, MIN_SORT_SHARE_BYTES);
     return external_sort_create(op, &format->layout, format->key_and_morsel, nworkers,
                                 sink->share_bytes, &sink->external);
 }
@@ -154,7 +154,8 @@ has_room(const SortWorker *self, size_t more_bytes)
     sorting_bytes = sample_sort_bytes(self->store.tuples.nrows, sink->format->layout.row_bytes);
     sorting_bytes = MIN(sorting_bytes * sink->nworkers, all_bytes);
     all_bytes += (sink->nworkers - 1) * assured_bytes; /* the others may still take these */
-    return !operator_should_spill(sink->op, all_bytes - sorting_bytes, more_bytes + sorting_bytes);
+    return !allowance_should_spill(&sink->op->allowance, all_bytes - sorting_bytes,
+                                   more_bytes + sorting_bytes);
 }
 
 /* ---- Making room */

@@ -89,7 +89,8 @@ cut_in_memory(Sorter *sorter, const NormalisedKey *group, Error *err)
 {
     Operator *op = sorter->op;
     SampleSort *sort = &sorter->in_memory;
-    size_t unused_bytes = op->allowance_bytes - MIN(sorter->sink.held_bytes, op->allowance_bytes);
+    size_t unused_bytes =
+        op->allowance.size_bytes - MIN(sorter->sink.held_bytes, op->allowance.size_bytes);
 
     *sort = (SampleSort){
         .query = op->query,
@@ -268,7 +269,7 @@ sort_start(Operator *op, const RuntimeFilter *filters, Error *err)
     }
     request.end = rows_add(request.start, nrows);
     TRY(sorter_run(op, &request, &sort->sorter, err));
-    operator_keep_memory(op, sorter_needed_bytes(sort->sorter));
+    allowance_keep(&op->allowance, sorter_needed_bytes(sort->sorter));
     return STATUS_OK;
 }
 

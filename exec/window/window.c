@@ -152,7 +152,7 @@ window_start(Operator *op, const RuntimeFilter *filters, Error *err)
 
     /* After a spill the queues copy their rows, so the rest of the allowance may be needed. */
     if (!sorter_is_external(window->sorter))
-        operator_keep_memory(op, sorter_needed_bytes(window->sorter));
+        allowance_keep(&op->allowance, sorter_needed_bytes(window->sorter));
     return STATUS_OK;
 }
 
