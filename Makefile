@@ -46,6 +46,7 @@ COMPILE = $(LANGUAGE) $(FLAGS_$(MODE)) -ffp-contract=off -fPIC -fvisibility=hidd
 	-ffunction-sections -fdata-sections -pthread $(if $(filter release,$(MODE)),,-DSHEAF_TESTING)
 LINK = $(FLAGS_$(MODE)) -pthread -Wl,--gc-sections $(LDFLAGS)
 LIBS := -llz4 -lisal -lzstd -lm
+SHELL_LIBS := -lreadline -lsqlite3 -lmd
 
 VERSION := $(shell sed -n 's/^.define SHEAF_VERSION "\(.*\)"/\1/p' engine/sheaf.h)
 SONAME := libsheaf.so.0
@@ -98,12 +99,9 @@ $(OUT)/libsheaf.so: $(LIBRARY_OBJECTS)
 	@ln -sf libsheaf.so $(OUT)/$(SONAME)
 
 $(OUT)/sheaf: $(call objects_under,repl) $(OUT)/libsheaf.a
-	@$(CC) $(LINK) $^ $(LIBS) -lreadline -lsqlite3 -o $@
+	@$(CC) $(LINK) $^ $(LIBS) $(SHELL_LIBS) -o $@
 
-$(OUT)/sql-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
-	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -lz -o $@
-
-# The test runner, with the table function and the file format that CONTRIBUTING.md adds.
+# The shell, with the table function and the file format that CONTRIBUTING.md adds.
 $(OUT)/example-registry.c: exec/source/registry.c scripts/add-example-sources
 	@mkdir -p $(@D)
 	@scripts/add-example-sources > $@
@@ -113,9 +111,8 @@ $(OUT)/obj/example-library.o: $(filter-out %/exec/source/registry.o,$(LIBRARY_OB
 	@$(CC) -r -nostdlib $^ -o $@
 	@$(OBJCOPY) --localize-hidden $@
 
-$(OUT)/example-test: $(call objects_under,sql-tests/runner) $(ORACLE_OBJECTS) \
-	$(OUT)/obj/example-library.o
-	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -lmd -lz -o $@
+$(OUT)/example-sheaf: $(call objects_under,repl) $(OUT)/obj/example-library.o
+	@$(CC) $(LINK) $^ $(LIBS) $(SHELL_LIBS) -o $@
 
 $(OUT)/sql-fuzz: $(call objects_under,sql-tests/generator) $(ORACLE_OBJECTS) $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
@@ -151,8 +148,7 @@ $(UNIT_TESTS): $(OUT)/%: $(OUT)/obj/%.o $$(call test_helpers,$$(dir $$*))
 
 $(filter $(foreach layer,$(LAYERS),$(OUT)/$(layer)/%),$(UNIT_TESTS)): $(OUT)/internals.a
 $(filter $(OUT)/repl/%,$(UNIT_TESTS)): $(ORACLE_OBJECTS) $(OUT)/libsheaf.a $(OUT)/sheaf
-$(filter $(OUT)/sql-tests/%,$(UNIT_TESTS)): $(OUT)/sql-test \
-	$(call objects,repl/base/buffer.c repl/tests/spawn.c sql-tests/generator/shrink.c)
+$(filter $(OUT)/sql-tests/%,$(UNIT_TESTS)): $(call objects,repl/base/buffer.c sql-tests/generator/shrink.c)
 
 clean:
 	$(RM) -r build
@@ -193,7 +189,7 @@ test:
 
 FUZZ_QUERIES := 3000
 FAULTS := 1
-SCRIPT_OPTIONS := --prove
+SCRIPT_OPTIONS := --config all --prove
 
 # ThreadSanitizer is twenty times slower, so it gets the runs in which threads meet.
 # It knows a lock by its address, which contexts recycle, so every lock must be destroyed.
@@ -207,15 +203,15 @@ export TSAN_OPTIONS := atexit_sleep_ms=0
 $(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS += detect_deadlocks=0
 endif
 
-run-tests: unit-tests $(OUT)/sheaf $(OUT)/sql-test $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak \
-	$(OUT)/example-test
+run-tests: unit-tests $(OUT)/sheaf $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak \
+	$(OUT)/example-sheaf
 	scripts/check-promises $(OUT)
 	CC="$(CC)" scripts/check-porting $(OUT)/libsheaf.a $(LINK) $(LIBS)
 	$(OUT)/sql-faults $(FAULTS)
 	$(OUT)/sql-soak 0
-	$(OUT)/example-test docs/examples/sources/check.sql
+	$(OUT)/example-sheaf --test --config all docs/examples/sources/check.sql
 	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)
-	$(OUT)/sql-test $(SCRIPT_OPTIONS) sql-tests
+	$(OUT)/sheaf --test $(SCRIPT_OPTIONS) sql-tests
 
 .PHONY: faults soak fuzz $(FUZZERS) growth coverage
 faults:

@@ -3,6 +3,7 @@
  * to exit. An include points only downward in this list.
  *
  *     options.c    the program's arguments
+ *     runner/      sheaf --test, which runs test scripts
  *     prompt.c     lines from a terminal, through readline
  *     completion.c what the Tab key offers
  *     commands/    scripts, cut into statements and commands; and those commands
@@ -17,6 +18,7 @@
 #include "repl/commands/commands.h"
 #include "repl/options.h"
 #include "repl/prompt.h"
+#include "repl/runner/runner.h"
 
 #define DEFAULT_MAX_ROWS 60
 
@@ -123,6 +125,8 @@ main(int argc, char **argv)
 
     /* A write past `ulimit -f` then fails like any other, and is reported. */
     signal(SIGXFSZ, SIG_IGN);
+    if (options_ask_for_tests(argv))
+        return runner_main(argc, argv);
 
     int status = options_parse(argc, argv, &shell, &invocation);
 

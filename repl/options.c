@@ -14,6 +14,7 @@
 
 static const char USAGE[] =
     "Usage: sheaf [OPTIONS] [DATABASE [SQL...]]\n"
+    "       sheaf --test [OPTIONS] PATH...\n"
     "\n"
     "With no DATABASE, or :memory:, the database is in memory.\n"
     "\n"
@@ -27,6 +28,7 @@ static const char USAGE[] =
     "  --bail            stop at the first error\n"
     "  --echo            print each statement and comment before its result\n"
     "  --check-sqlite    run everything in SQLite too; a difference is an error\n"
+    "  --test            run test scripts; sheaf --test --help says more\n"
     "  --readonly        open DATABASE for reading only\n"
     "  --help            show this and exit\n"
     "  --version         show the version and exit\n"
@@ -187,6 +189,10 @@ take_option(char ***words, Shell *shell, Invocation *invocation)
     const char *word = **words, *value;
     const ShellOption *option = option_of_word(word, &value);
 
+    if (strcmp(word, "--record") == 0 || strcmp(word, "--config") == 0) {
+        shell_error(shell, "the option %s goes with --test", word);
+        return wrong_usage();
+    }
     if (!option || (option->argument && value)) {
         shell_error(shell, "the option %s is not supported", word);
         return wrong_usage();
@@ -225,6 +231,22 @@ take_operand(const char *word, Shell *shell, Invocation *invocation)
     invocation->actions[invocation->nactions++] =
         (OptionAction){STAGE_SCRIPTS, run_trailing_sql, word};
     return -1;
+}
+
+bool
+options_ask_for_tests(char **argv)
+{
+    for (char **word = argv + 1; *word && strcmp(*word, "--") != 0; word++) {
+        const char *value = NULL;
+        const ShellOption *option =
+            **word == '-' && (*word)[1] ? option_of_word(*word, &value) : NULL;
+
+        if (strcmp(*word, "--test") == 0)
+            return true;
+        if (option && !option->argument && !value && word[1])
+            word++; /* the option's argument */
+    }
+    return false;
 }
 
 int

@@ -30,5 +30,8 @@ typedef struct Invocation {
     bool checks_sqlite;
 } Invocation;
 
+/* Whether --test is among the options. The runner then reads them all. */
+bool options_ask_for_tests(char **argv);
+
 /* Return -1 to go on, or else the exit status. The caller frees `actions`. */
 int options_parse(int argc, char **argv, Shell *shell, Invocation *invocation);

@@ -129,6 +129,26 @@ buffer_quote(Buffer *buffer, char quote, const char *bytes, size_t length)
 }
 
 void
+buffer_put_replaced(Buffer *buffer, const char *text, const char *mark, const char *replacement)
+{
+    for (const char *found; (found = strstr(text, mark)); text = found + strlen(mark)) {
+        buffer_append(buffer, text, found - text);
+        buffer_put(buffer, replacement);
+    }
+    buffer_put(buffer, text);
+}
+
+bool
+buffer_read(Buffer *buffer, FILE *file)
+{
+    char block[4096];
+
+    for (size_t length; (length = fread(block, 1, sizeof block, file)) > 0;)
+        buffer_append(buffer, block, length);
+    return !ferror(file);
+}
+
+void
 buffer_truncate(Buffer *buffer, size_t length)
 {
     buffer->length = length;

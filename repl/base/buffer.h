@@ -42,6 +42,13 @@ void buffer_hex(Buffer *buffer, const void *bytes, size_t length);
 /* The bytes between two `quote`s, with any inside doubled: an SQL string or name, a CSV field. */
 void buffer_quote(Buffer *buffer, char quote, const char *bytes, size_t length);
 
+/* The text, with `replacement` wherever it has `mark`. */
+void buffer_put_replaced(Buffer *buffer, const char *text, const char *mark,
+                         const char *replacement);
+
+/* Append the rest of a file. On failure errno says why. */
+bool buffer_read(Buffer *buffer, FILE *file);
+
 void buffer_truncate(Buffer *buffer, size_t length);
 void buffer_free(Buffer *buffer);
 
@@ -58,6 +65,13 @@ static inline bool
 starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* Some editors start a file with one. */
+static inline size_t
+byte_order_mark_length(const char *text)
+{
+    return starts_with(text, "\xEF\xBB\xBF") ? 3 : 0;
 }
 
 static inline const char *

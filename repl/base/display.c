@@ -89,6 +89,29 @@ display_append(Buffer *out, const char *text, size_t length)
     return width;
 }
 
+size_t
+display_append_source(Buffer *out, const char *text, size_t length)
+{
+    char *copy = must_copy(text, length);
+
+    for (char *tab = copy; (tab = strchr(tab, '\t'));)
+        *tab = ' ';
+
+    size_t width = display_append(out, copy, length);
+
+    free(copy);
+    return width;
+}
+
+size_t
+display_printable_bytes(const char *text, size_t length)
+{
+    uint32_t code;
+    size_t nbytes = utf8_decode(text, length, &code);
+
+    return nbytes > 0 && character_width(code) >= 0 ? nbytes : 0;
+}
+
 void
 display_append_lines(Buffer *out, const char *text)
 {

@@ -15,7 +15,13 @@ size_t utf8_decode(const char *text, size_t length, uint32_t *code_point);
 /* Append `text` made safe, line breaks included, and return its width. */
 size_t display_append(Buffer *out, const char *text, size_t length);
 
-/* The same for a message, whose line breaks stay. */
+/* The same for a line of SQL. Tabs indent scripts, so here they are spaces and not \t. */
+size_t display_append_source(Buffer *out, const char *text, size_t length);
+
+/* The bytes of the character at `text` if it is safe as it is, and otherwise 0. */
+size_t display_printable_bytes(const char *text, size_t length);
+
+/* As display_append(), for a message, whose line breaks stay. */
 void display_append_lines(Buffer *out, const char *text);
 
 /* The width of text that is safe already. */

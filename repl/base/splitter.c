@@ -5,19 +5,15 @@
 
 #include "repl/base/lexeme.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 void
 splitter_feed(Splitter *splitter, const char *lines, size_t length)
 {
     Buffer *input = &splitter->input;
     size_t spent = splitter->in_statement ? splitter->start : splitter->scanned;
 
-    if (!input->bytes && length >= 3 && memcmp(lines, BYTE_ORDER_MARK, 3) == 0) {
-        lines += 3;
-        length -= 3;
-    }
-    if (input->bytes && spent > 0) {
+    if (!input->bytes) {
+        splitter->scanned = byte_order_mark_length(lines);
+    } else if (spent > 0) {
         memmove(input->bytes, input->bytes + spent, input->length - spent);
         buffer_truncate(input, input->length - spent);
         splitter->scanned -= spent;
@@ -37,9 +33,13 @@ emit(Splitter *splitter, PieceKind kind, size_t start, size_t end, ScriptPiece *
         end--;
     buffer_truncate(&splitter->piece, 0);
     buffer_append(&splitter->piece, text, end - start);
-    *piece =
-        (ScriptPiece){kind, splitter->piece.bytes, end - start,
-                      kind == PIECE_STATEMENT ? splitter->start_line : splitter->nnewlines + 1};
+    *piece = (ScriptPiece){
+        .kind = kind,
+        .text = splitter->piece.bytes,
+        .length = end - start,
+        .line = kind == PIECE_STATEMENT ? splitter->start_line : splitter->nnewlines + 1,
+        .offset = start,
+    };
     return true;
 }
 

@@ -17,7 +17,8 @@ typedef struct ScriptPiece {
     PieceKind kind;   /* only a -- comment between statements is a piece */
     const char *text; /* ends in a NUL, and is valid until the next piece */
     size_t length;
-    size_t line; /* where it starts, from 1 */
+    size_t line;   /* where it starts, from 1 */
+    size_t offset; /* of its first byte, if all the input was fed at once */
 } ScriptPiece;
 
 /* A zeroed Splitter is ready. */

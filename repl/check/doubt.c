@@ -66,7 +66,7 @@ doubt_error(const char *sql, const Answer *theirs)
 
         name += starts_with(name, "main.") ? strlen("main.") : 0;
         if (strncasecmp(name, "sheaf_", strlen("sheaf_")) == 0 ||
-            strcasecmp(name, "read_csv") == 0 || strpbrk(name, "./"))
+            strncasecmp(name, "read_", strlen("read_")) == 0 || strpbrk(name, "./"))
             return "it reads something that only sheaf has";
     }
     if (reference_is_old() && starts_with(error, "ON clause references") &&

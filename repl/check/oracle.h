@@ -26,7 +26,7 @@
 /* From best to worst. Every verdict but the first comes with a report that says why. */
 typedef enum Verdict {
     VERDICT_SAME,
-    VERDICT_TRUSTED,   /* COPY: there is nothing in SQLite to compare a file with */
+    VERDICT_TRUSTED,   /* SQLite has nothing to compare the reading or writing of a file with */
     VERDICT_UNCHECKED, /* SQLite cannot tell whether the answer is right */
     VERDICT_DIFFERENT,
 } Verdict;

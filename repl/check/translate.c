@@ -111,6 +111,25 @@ translate_read(const char *sql)
     return reading;
 }
 
+bool
+translate_reads_file(const char *sql)
+{
+    Lexeme previous = lexeme_first("");
+
+    for (Lexeme at = lexeme_first(sql); at.kind != LEXEME_END;
+         previous = at, at = lexeme_next(at)) {
+        Lexeme next = lexeme_next(at);
+
+        if (lexeme_is(at, "FROM JOIN") && !lexeme_is(previous, "DISTINCT DELETE") &&
+            next.kind == LEXEME_STRING)
+            return true;
+        if (strncasecmp(at.text, "read_", strlen("read_")) == 0 && lexeme_is(next, "(") &&
+            lexeme_is(previous, "FROM JOIN ,"))
+            return true;
+    }
+    return false;
+}
+
 typedef struct Translation {
     Reference *reference;
     Buffer *out;

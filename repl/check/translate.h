@@ -24,6 +24,9 @@ typedef struct StatementReading {
 
 StatementReading translate_read(const char *sql);
 
+/* Whether it has FROM 'file', or calls a function like read_csv(). */
+bool translate_reads_file(const char *sql);
+
 /*
  * Run `sql` in SQLite's words, which are left in `translated` without a final semicolon. The
  * extensions are generate_series, OFFSET without LIMIT, and other names of functions.

@@ -47,8 +47,18 @@ void command_dot_output(Shell *shell, const char *arguments);
 void command_copy(Shell *shell, const char *arguments);
 void command_edit(Shell *shell, const char *arguments);
 
+/*
+ * A file's name may have spaces without quotes, and a leading ~/ is the home directory. Returns the
+ * part of the arguments that is outside quotes.
+ */
+const char *command_read_path(const char *arguments, Buffer *path);
+
 /* import.c */
 void command_import(Shell *shell, const char *arguments);
+
+/* Append the statement that \import would run. False if the arguments are wrong. */
+bool import_write_statement(sheaf *db, const char *arguments, Buffer *sql);
+#define IMPORT_USAGE "expected [--csv] [--colsep CHARACTER] [--skip N] FILE TABLE"
 
 /* schema.c */
 void command_describe(Shell *shell, const char *arguments);

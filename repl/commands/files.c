@@ -7,12 +7,8 @@
 
 #include "repl/commands/commands.h"
 
-/*
- * A file's name may have spaces without quotes, and a leading ~/ is the home directory. Returns the
- * part of the arguments that is outside quotes.
- */
-static const char *
-read_path(const char *arguments, Buffer *path)
+const char *
+command_read_path(const char *arguments, Buffer *path)
 {
     const char *home = getenv("HOME");
 
@@ -30,7 +26,7 @@ command_include(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
 
-    read_path(arguments, &path);
+    command_read_path(arguments, &path);
     if (path.length > 0)
         script_run_file(shell, path.bytes);
     else
@@ -76,7 +72,7 @@ command_output(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
 
-    read_path(arguments, &path);
+    command_read_path(arguments, &path);
     redirect_to_path(shell, buffer_text(&path));
     buffer_free(&path);
 }
@@ -100,7 +96,7 @@ void
 command_dot_output(Shell *shell, const char *arguments)
 {
     Buffer path = {0};
-    const char *unquoted = read_path(arguments, &path);
+    const char *unquoted = command_read_path(arguments, &path);
     const char *name = buffer_text(&path);
 
     if (has_option(unquoted) || strcmp(name, "memory") == 0)
@@ -144,14 +140,12 @@ edit_and_run(Shell *shell, char *path, bool is_remembered)
 {
     FILE *file = run_editor(path) ? fopen(path, "re") : NULL;
     Buffer text = {0};
-    char block[4096];
 
     if (!file) {
         shell_error(shell, "the editor failed or left no file, so nothing was run");
         return;
     }
-    for (size_t length; (length = fread(block, 1, sizeof block, file)) > 0;)
-        buffer_append(&text, block, length);
+    buffer_read(&text, file);
     fclose(file);
     script_run_file(shell, path);
     if (is_remembered) {
@@ -168,7 +162,7 @@ command_edit(Shell *shell, const char *arguments)
     const char *temporary = getenv("TMPDIR");
     Buffer path = {0};
 
-    read_path(arguments, &path);
+    command_read_path(arguments, &path);
     if (path.length > 0) {
         edit_and_run(shell, path.bytes, false);
         buffer_free(&path);

@@ -17,9 +17,10 @@ prepare_columns(sheaf *db, const Buffer *quoted_name)
 }
 
 typedef struct ImportRequest {
-    Buffer file, table; /* quoted for SQL */
-    Buffer delimiter;   /* likewise; empty if it is to be found */
-    long nskipped;      /* or NO_SKIP */
+    Buffer file, table;  /* quoted for SQL */
+    Buffer delimiter;    /* likewise; empty if it is to be found */
+    long nskipped;       /* or NO_SKIP */
+    bool guesses_header; /* of a new table; set when the statement is written */
 } ImportRequest;
 
 static void
@@ -95,48 +96,75 @@ import_report_header(Shell *shell, const ImportRequest *import)
 
 /* Without a delimiter sheaf finds out how the file is laid out, and --skip 1 means a header. */
 static void
-import_run(Shell *shell, const ImportRequest *import)
+import_write(sheaf *db, ImportRequest *import, Buffer *sql)
 {
     bool follows_sqlite =
         import->delimiter.length > 0 || (import->nskipped != NO_SKIP && import->nskipped != 1);
-    sheaf_stmt *columns = prepare_columns(shell->db, &import->table);
+    sheaf_stmt *columns = prepare_columns(db, &import->table);
     bool is_new = columns == NULL;
-    Buffer sql = {0};
 
     sheaf_finalize(columns);
-    buffer_printf(&sql, is_new ? "CREATE TABLE %s AS SELECT * FROM read_csv(%s" : "COPY %s FROM %s",
+    buffer_printf(sql, is_new ? "CREATE TABLE %s AS SELECT * FROM read_csv(%s" : "COPY %s FROM %s",
                   import->table.bytes, import->file.bytes);
     if (follows_sqlite)
-        import_append_options(import, is_new, &sql);
+        import_append_options(import, is_new, sql);
     else if (is_new)
-        buffer_put(&sql, ")");
+        buffer_put(sql, ")");
     else if (import->nskipped == 1)
-        buffer_put(&sql, " (HEADER)");
-    statement_run(shell, sql.bytes);
-    if (is_new && !follows_sqlite)
-        import_report_header(shell, import);
-    buffer_free(&sql);
+        buffer_put(sql, " (HEADER)");
+    import->guesses_header = is_new && !follows_sqlite;
+}
+
+static bool
+import_read_arguments(ImportRequest *import, const char *arguments)
+{
+    Buffer word = {0};
+    bool is_understood = true;
+
+    while (is_understood && command_take_word(&arguments, &word))
+        is_understood = import_take_argument(import, &word, &arguments);
+    buffer_free(&word);
+    return is_understood && import->table.length > 0;
+}
+
+static void
+import_free(ImportRequest *import)
+{
+    buffer_free(&import->file);
+    buffer_free(&import->table);
+    buffer_free(&import->delimiter);
+}
+
+bool
+import_write_statement(sheaf *db, const char *arguments, Buffer *sql)
+{
+    ImportRequest import = {.nskipped = NO_SKIP};
+    bool is_understood = import_read_arguments(&import, arguments);
+
+    if (is_understood)
+        import_write(db, &import, sql);
+    import_free(&import);
+    return is_understood;
 }
 
 void
 command_import(Shell *shell, const char *arguments)
 {
     ImportRequest import = {.nskipped = NO_SKIP};
-    Buffer word = {0};
-    bool is_understood = true;
+    Buffer sql = {0};
 
     if (shell->style.separator.bytes)
         import_set_delimiter(&import, shell->style.separator.bytes);
     else if (shell->style.format == &FORMAT_TABS)
         import_set_delimiter(&import, "\t");
-    while (is_understood && command_take_word(&arguments, &word))
-        is_understood = import_take_argument(&import, &word, &arguments);
-    if (is_understood && import.table.length > 0)
-        import_run(shell, &import);
-    else
-        shell_error(shell, "expected [--csv] [--colsep CHARACTER] [--skip N] FILE TABLE");
-    buffer_free(&word);
-    buffer_free(&import.file);
-    buffer_free(&import.table);
-    buffer_free(&import.delimiter);
+    if (import_read_arguments(&import, arguments)) {
+        import_write(shell->db, &import, &sql);
+        statement_run(shell, sql.bytes);
+    } else {
+        shell_error(shell, "%s", IMPORT_USAGE);
+    }
+    if (import.guesses_header)
+        import_report_header(shell, &import);
+    buffer_free(&sql);
+    import_free(&import);
 }

@@ -34,6 +34,19 @@ run_statement(Shell *shell, const ScriptPiece *piece)
         statement_run(shell, piece->text);
 }
 
+/* A test that is run as a plain script must not seem to have passed. */
+static void
+tell_of_directive(Shell *shell, const char *comment)
+{
+    const char *mark = comment + strspn(comment, "- \t");
+
+    if (shell->has_met_directive || *mark != '@' ||
+        !lexeme_is(lexeme_first(mark + 1), "row empty error refuse contains lacks"))
+        return;
+    shell->has_met_directive = true;
+    shell_notice(shell, "only sheaf --test checks directives; here they are comments");
+}
+
 static void
 dispatch_piece(Shell *shell, const ScriptPiece *piece)
 {
@@ -46,8 +59,8 @@ dispatch_piece(Shell *shell, const ScriptPiece *piece)
         shell_write(shell, &text);
     }
     if (piece->kind == PIECE_COMMENT)
-        return;
-    if (strlen(piece->text) < piece->length)
+        tell_of_directive(shell, piece->text);
+    else if (strlen(piece->text) < piece->length)
         shell_error(shell, "the input holds a NUL byte; a script must be UTF-8 text");
     else if (piece->kind == PIECE_COMMAND)
         command_run(shell, piece->text);

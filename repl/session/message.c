@@ -36,21 +36,6 @@ is_continuation_byte(char byte)
     return (byte & 0xC0) == 0x80;
 }
 
-/* Tabs indent scripts, so here they are spaces and not \t. */
-static size_t
-append_source(Buffer *out, const char *start, const char *end)
-{
-    char *copy = must_copy(start, end - start);
-
-    for (char *tab = copy; (tab = strchr(tab, '\t'));)
-        *tab = ' ';
-
-    size_t width = display_append(out, copy, end - start);
-
-    free(copy);
-    return width;
-}
-
 static void
 append_excerpt(Buffer *out, const char *sql, const char *at, size_t line)
 {
@@ -70,8 +55,8 @@ append_excerpt(Buffer *out, const char *sql, const char *at, size_t line)
 
     size_t column = out->length - label_start;
 
-    column += append_source(out, start, at);
-    append_source(out, at, end);
+    column += display_append_source(out, start, at - start);
+    display_append_source(out, at, end - at);
     buffer_put(out, *end && *end != '\n' && *end != '\r' ? "...\n" : "\n");
     buffer_repeat(out, " ", column);
     buffer_put(out, "^\n");

@@ -34,6 +34,7 @@ typedef struct Shell {
     bool has_chosen_format;
     bool has_chosen_header;      /* else the format decides whether there is one */
     bool csv_lacks_header;       /* as in sqlite3, if the shell was called in sqlite3's way */
+    bool has_met_directive;      /* of a test script, and said that it is not checked */
     bool transaction_has_failed; /* some statement of the open transaction has */
     bool drops_input; /* the scripts under way, and what was typed behind them, do not run */
     bool must_quit;

@@ -19,7 +19,7 @@ void write_file(const char *name, const char *text);
 /* The text is valid until the next call. */
 const char *read_file(const char *name);
 
-/* Start `argv`, whose first is "sheaf" or "sql-test". With -1 a descriptor stays the test's. */
+/* Start `argv`, whose first is "sheaf". With -1 a descriptor stays the test's. */
 pid_t spawn(const char *const *argv, int input, int output, int errors);
 
 /* The exit status, or 128 and the signal. */

@@ -11,9 +11,10 @@
 
 #include "repl/base/clock.h"
 #include "repl/check/reference.h"
-#include "sql-tests/runner/job.h"
+#include "repl/runner/diff.h"
+#include "repl/runner/job.h"
 
-#define MAX_SHOWN_BYTES 200
+#define HASH_WORDS " values hashing to "
 
 typedef struct Record {
     size_t line;
@@ -29,7 +30,7 @@ typedef struct RecordReader {
 } RecordReader;
 
 typedef struct LogicTest {
-    ScriptJob *job;
+    TestJob *job;
     const char *config;
     sheaf *db; /* NULL to run on SQLite */
     Reference reference;
@@ -216,28 +217,32 @@ arrange_output(LogicTest *test, size_t group_size)
     free(groups);
 }
 
+/* The file gives the values, or for a long result their number and their MD5. */
 static bool
-output_is(const LogicTest *test, const Record *record)
+check_output(LogicTest *test, const Record *record)
 {
     char digest[MD5_DIGEST_STRING_LENGTH];
     char line[100];
     const char *text = test->output.bytes;
     size_t length = test->output.length;
 
-    if (memmem(record->expected, record->expected_bytes, " values hashing to ", 19)) {
-        length = snprintf(line, sizeof line, "%zu values hashing to %s\n", test->nvalues,
+    if (memmem(record->expected, record->expected_bytes, HASH_WORDS, strlen(HASH_WORDS))) {
+        length = snprintf(line, sizeof line, "%zu" HASH_WORDS "%s\n", test->nvalues,
                           MD5Data((const uint8_t *)text, length, digest));
         text = line;
     }
-    return length == record->expected_bytes && memcmp(text, record->expected, length) == 0;
-}
+    if (length == record->expected_bytes && memcmp(text, record->expected, length) == 0)
+        return true;
 
-static void
-append_values(Buffer *report, const char *label, const char *lines, size_t length)
-{
-    buffer_printf(report, "\n  %s ", label);
-    for (size_t i = 0; i < length && i < MAX_SHOWN_BYTES; i++)
-        buffer_append(report, lines[i] == '\n' ? " " : &lines[i], 1);
+    char *expected = must_copy(record->expected, record->expected_bytes);
+    Buffer report = {0};
+
+    buffer_put(&report, "the values differ (- expected, + got)");
+    diff_lines(expected, text, (DiffRule){0}, &report);
+    job_fail(test->job, "wrong answer", report.bytes);
+    buffer_free(&report);
+    free(expected);
+    return false;
 }
 
 /* Messages are of one kind if they differ only in what they quote, or say after a colon. */
@@ -257,7 +262,6 @@ check_query(LogicTest *test, const Record *record)
 {
     const char *types = record->header + strlen("query ");
     int ntypes = (int)strcspn(types, " ");
-    Buffer report = {0};
 
     run_query(test, record->sql, types, ntypes);
     if (test->error.length > 0 && record->expected_bytes > 0)
@@ -265,14 +269,7 @@ check_query(LogicTest *test, const Record *record)
     if (test->error.length > 0)
         return record->expected_bytes == 0; /* the format cannot tell no rows from an error */
     arrange_output(test, strstr(types, " rowsort") ? ntypes : strstr(types, " valuesort") ? 1 : 0);
-    if (output_is(test, record))
-        return true;
-    buffer_printf(&report, "wrong answer of %zu value%s", test->nvalues, plural(test->nvalues));
-    append_values(&report, "expected", record->expected, record->expected_bytes);
-    append_values(&report, "got     ", test->output.bytes, test->output.length);
-    job_fail(test->job, "wrong answer", report.bytes);
-    buffer_free(&report);
-    return false;
+    return check_output(test, record);
 }
 
 static bool
@@ -296,7 +293,6 @@ run_records(LogicTest *test, const Buffer *file)
 {
     char *text = must_copy(file->bytes, file->length);
     RecordReader reader = {text, 0};
-    ScriptTally *tally = test->job->tally;
     Record record;
 
     while (read_record(&reader, &record)) {
@@ -312,21 +308,20 @@ run_records(LogicTest *test, const Buffer *file)
             has_passed = check_query(test, &record);
         else
             job_fail(test->job, "unknown record", record.header);
-        tally->npassed += has_passed;
-        tally->nfailed += !has_passed;
+        test->job->state->tally.npassed += has_passed;
     }
     free(text);
 }
 
 /* `config` is NCONFIGS for SQLite. */
 static void
-run_in_config(ScriptJob *job, int config, const Buffer *file)
+run_in_config(TestJob *job, int config, const Buffer *file)
 {
     LogicTest test = {.job = job, .config = config < NCONFIGS ? CONFIGS[config].name : "sqlite"};
     double start_ms = clock_ms();
 
     if (config < NCONFIGS)
-        test.db = config_open(&CONFIGS[config], &test.error);
+        test.db = job_open_database(job, config, &test.error);
 
     bool is_sound = test.db || (config == NCONFIGS && reference_open(&test.reference, NULL));
 
@@ -334,27 +329,26 @@ run_in_config(ScriptJob *job, int config, const Buffer *file)
         run_records(&test, file);
     job_note(job, 0, test.config, "");
     if (test.db)
-        is_sound = config_close(&CONFIGS[config], test.db, &job->tally->usage[config]);
+        is_sound = job_close_database(job, config, test.db);
     reference_close(&test.reference);
-    if (!is_sound) {
+    if (!is_sound)
         job_fail(job, "the database did not open or close", buffer_text(&test.error));
-        job->tally->nfailed++;
-    }
-    job->tally->engine_ms[config] += clock_ms() - start_ms;
+    job->state->tally.engine_ms[config] += clock_ms() - start_ms;
     buffer_free(&test.error);
     buffer_free(&test.values);
     buffer_free(&test.output);
 }
 
 void
-logic_test_run(ScriptJob *job)
+logic_test_run(TestJob *job)
 {
     Buffer file = {0};
 
-    if (job_read_file(job, &file)) {
+    if (job_read_file(job, job->path, &file)) {
         size_t length = 0;
 
-        for (size_t i = 0; i < file.length; i++) { /* some of the corpus has CRLF */
+        /* Some of the corpus has CRLF. */
+        for (size_t i = byte_order_mark_length(file.bytes); i < file.length; i++) {
             file.bytes[length] = file.bytes[i];
             length += file.bytes[i] != '\r';
         }

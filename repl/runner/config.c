@@ -1,9 +1,7 @@
-/* The configurations that every test runs under; see config.h. */
-#include "sql-tests/runner/config.h"
+/* The configurations that a test can run under; see config.h. */
+#include "repl/runner/config.h"
 
 #include "repl/base/setting.h"
-
-#include <unistd.h>
 
 #define WORKERS(count) \
     "max_parallel_workers_per_gather=" #count ", parallel_setup_cost=0, parallel_tuple_cost=0, "
@@ -48,37 +46,30 @@ config_apply(sheaf *db, const char *settings, Buffer *error)
     return true;
 }
 
-/* A process has at most one database on a file at a time. */
-static Buffer file_path;
-
-static int
-open_on_file(sheaf **db)
+static bool
+is_named(const Config *config, const char *name)
 {
-    int fd;
-
-    buffer_put(&file_path, P_tmpdir "/sheaf-config-XXXXXX");
-    fd = mkstemp(file_path.bytes);
-    if (fd < 0)
-        return SHEAF_ERROR;
-    close(fd);
-    return sheaf_open(file_path.bytes, db);
-}
-
-sheaf *
-config_open(const Config *config, Buffer *error)
-{
-    sheaf *db = NULL;
-
-    if ((config->is_on_file ? open_on_file(&db) : sheaf_open(NULL, &db)) != SHEAF_OK)
-        buffer_put(error, db ? sheaf_errmsg(db) : "cannot make a database");
-    else if (config_apply(db, config->settings, error))
-        return db;
-    sheaf_close(db);
-    return NULL;
+    if (strcmp(name, "parallel") == 0)
+        return strcmp(config->name, "pair") == 0 || strcmp(config->name, "tiny") == 0;
+    if (strcmp(name, "spilled") == 0)
+        return config->spills;
+    return strcmp(name, "all") == 0 || strcmp(name, config->name) == 0;
 }
 
 bool
-config_close(const Config *config, sheaf *db, Usage *usage)
+config_choose(const char *name, bool chosen[NCONFIGS])
+{
+    bool is_known = false;
+
+    for (int i = 0; i < NCONFIGS; i++) {
+        if (is_named(&CONFIGS[i], name))
+            chosen[i] = is_known = true;
+    }
+    return is_known;
+}
+
+void
+config_add_usage(sheaf *db, ConfigUsage *usage)
 {
     Answer counters =
         answer_of(db, "SELECT spilled_bytes, main_bytes, fallback_bytes FROM sheaf_counters", NULL);
@@ -89,15 +80,10 @@ config_close(const Config *config, sheaf *db, Usage *usage)
         usage->fallback_bytes += cell_integer(counters.cells[2]);
     }
     answer_free(&counters);
-    if (config->is_on_file) {
-        unlink(file_path.bytes);
-        buffer_free(&file_path);
-    }
-    return sheaf_close(db) == SHEAF_OK;
 }
 
 const char *
-config_doubt(const Config *config, Usage usage)
+config_doubt(const Config *config, ConfigUsage usage)
 {
     if (config->spills && usage.spilled_bytes == 0)
         return "nothing spilled";

@@ -1,5 +1,5 @@
 /*
- * The configurations that every test runs under. Small tables reach little of the engine at its
+ * The configurations that a test can run under. Small tables reach little of the engine at its
  * defaults, so each of these opens other paths; together they cover each value of each choice.
  */
 #pragma once
@@ -23,20 +23,20 @@ typedef struct Config {
 extern const Config CONFIGS[NCONFIGS];
 
 /* What a configuration was seen to do. */
-typedef struct Usage {
+typedef struct ConfigUsage {
     int64_t spilled_bytes;
     int64_t main_bytes;
     int64_t fallback_bytes;
-} Usage;
+} ConfigUsage;
 
 /* Apply a list like Config.settings. */
 bool config_apply(sheaf *db, const char *settings, Buffer *error);
 
-/* A new database; NULL on failure. */
-sheaf *config_open(const Config *config, Buffer *error);
+/* Mark the configuration of this name, or those of this group. False if there is none. */
+bool config_choose(const char *name, bool chosen[NCONFIGS]);
 
-/* Close it, and add what it did to `usage`. False if a statement was left open. */
-bool config_close(const Config *config, sheaf *db, Usage *usage);
+/* Add what a database has done to `usage`. */
+void config_add_usage(sheaf *db, ConfigUsage *usage);
 
 /* NULL if `usage` proves that the configuration did what it is for; else what is wrong. */
-const char *config_doubt(const Config *config, Usage usage);
+const char *config_doubt(const Config *config, ConfigUsage usage);
