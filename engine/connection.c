@@ -15,6 +15,7 @@ connection_create(Database *database, Connection **created)
     }
     connection->database = database;
     connection->memory = memory;
+    connection->memo.memory = memory;
     connection->filename = "";
     error_clear(&connection->error);
     pthread_mutexattr_init(&recursive);
@@ -106,8 +107,8 @@ connection_fail(Connection *connection, Status status, const char *message)
     return connection_leave(connection, FAIL(connection_enter(connection), status, "%s", message));
 }
 
-static void
-drop_notice(Connection *connection)
+void
+connection_drop_notice(Connection *connection)
 {
     if (connection->notice != NULL)
         context_free(connection->memory, connection->notice, strlen(connection->notice) + 1);
@@ -117,7 +118,7 @@ drop_notice(Connection *connection)
 void
 connection_start_work(Connection *connection)
 {
-    drop_notice(connection);
+    connection_drop_notice(connection);
     if (connection->nrunning == 0)
         atomic_store_explicit(&connection->interrupted, false, memory_order_relaxed);
     atomic_store_explicit(&connection->progress, 0, memory_order_relaxed);
@@ -126,7 +127,7 @@ connection_start_work(Connection *connection)
 Status
 connection_set_notice(Connection *connection, const char *notice)
 {
-    drop_notice(connection);
+    connection_drop_notice(connection);
     TRY_ALLOC(connection->notice, context_copy_text(connection->memory, notice, strlen(notice)));
     return STATUS_OK;
 }

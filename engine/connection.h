@@ -64,6 +64,7 @@ struct sheaf {
     uint32_t busy_timeout_ms;
     const char *journal_mode; /* as a PRAGMA last set it, to no effect; or NULL */
     Callbacks callbacks;
+    SourceMemo memo;
     Definition *system_views[MAX_SYSTEM_VIEWS]; /* each made when it is first named */
 
     pthread_mutex_t lock; /* recursive, since a callback may call the API */
@@ -116,6 +117,7 @@ primary_code(int code)
 /* Before a prepare or a run: forget the last notice, and an interrupt that stopped nothing. */
 void connection_start_work(Connection *connection);
 Status connection_set_notice(Connection *connection, const char *notice);
+void connection_drop_notice(Connection *connection);
 
 /* ---- transaction.c ---- */
 

@@ -15,6 +15,7 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "repl/base/setting.h"
 #include "repl/commands/commands.h"
 #include "repl/options.h"
 #include "repl/prompt.h"
@@ -87,6 +88,8 @@ run(Shell *shell, const Invocation *invocation)
         return EXIT_FAILURE;
     }
     shell->is_interactive = invocation->is_interactive && !has_script;
+    if (isatty(STDOUT_FILENO))
+        setting_set(shell->db, "csv_preview", "on");
     if (has_stage(invocation, STAGE_STARTUP))
         run_stage(shell, invocation, STAGE_STARTUP);
     else if (shell->is_interactive && !invocation->skips_startup_file)

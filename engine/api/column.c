@@ -34,10 +34,38 @@ sheaf_column_name(sheaf_stmt *stmt, int column)
     return has_column(stmt, column) ? stmt->compiled.columns[column].name : NULL;
 }
 
+/* The type of a file's column may still be a guess. False if that is so, and reading it failed. */
+static bool
+confirm_types(Statement *statement)
+{
+    Connection *connection = statement->connection;
+    int code = SHEAF_OK;
+
+    connection_lock(connection);
+    if (statement->compiled.select.awaits_confirmation && !statement->run.is_active) {
+        Error *err = connection_enter(connection);
+
+        connection_start_work(connection);
+        Status status =
+            statement->compiled.has_run
+                ? FAIL(err, STATUS_ERROR, "the types are unknown, since the file could not be read")
+                : select_confirm_types(statement, err);
+
+        transaction_rest(connection);
+        code = connection_leave(connection, status);
+    }
+    connection_unlock(connection);
+    return code == SHEAF_OK;
+}
+
 const char *
 sheaf_column_decltype(sheaf_stmt *stmt, int column)
 {
-    return has_column(stmt, column) ? stmt->compiled.columns[column].declared_type : NULL;
+    if (!has_column(stmt, column) || stmt->compiled.columns[column].declared_type == NULL)
+        return NULL;
+    return confirm_types(stmt) && has_column(stmt, column)
+               ? stmt->compiled.columns[column].declared_type
+               : NULL;
 }
 
 /* A run that is active is at a row, except while it calls a function of the program's. */

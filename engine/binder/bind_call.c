@@ -215,6 +215,7 @@ bind_host_call(QueryBlock *block, const HostFunction *function, const AstExpr *s
 
     if (function->is_direct_only && is_in_schema)
         return BIND_FAIL(block, syntax->offset, "unsafe use of %s()", call->name);
+    binder->host->is_any_called = true;
     if (!function->is_thread_safe)
         binder->host->needs_calling_thread = true;
     if (function->kind == HOST_SCALAR || call->over != NULL) {

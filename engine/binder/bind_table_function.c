@@ -10,6 +10,13 @@ struct KnownFile {
     const char *path;
     AstOptions options;
     const Source *source;
+    int32_t offset;
+
+    /* For the source's confirm(). */
+    LogicalNode **readers; /* made since it was last considered */
+    uint32_t nreaders;
+    bool *is_named; /* for each column; NULL before the first call */
+    bool awaits_confirmation;
 };
 
 static Status
@@ -109,6 +116,7 @@ bind_path(QueryBlock *block, const AstSource *syntax, KnownFile named, uint32_t 
     if (file == NULL) {
         named.next = binder->files;
         named.options = syntax->options;
+        named.offset = binder->expansions == NULL ? syntax->offset : NO_OFFSET;
         TRY(bind_call_of(binder, named.methods, syntax, &(SourceRequest){.path = named.path},
                          &named.source));
         TRY_ALLOC(file, context_copy(binder->memory, &named, sizeof named));
@@ -116,7 +124,120 @@ bind_path(QueryBlock *block, const AstSource *syntax, KnownFile named, uint32_t 
     }
     if (field.table == NULL)
         TRY_ALLOC(field.table, file_stem(binder->memory, named.path));
-    return block_add_source(block, file->source, field, root);
+    TRY(block_add_source(block, file->source, field, root));
+    TRY_APPEND(file->readers, file->nreaders, *root, binder->memory);
+    return STATUS_OK;
+}
+
+static Status
+confirm_file(KnownFile *file, SourceCheck check, bool *has_changed, Error *err)
+{
+    const Source *guess = file->source;
+
+    check.is_named = file->is_named;
+    err->offset = file->offset;
+    TRY(guess->methods->confirm(guess, &check, &file->source, err));
+    err->offset = NO_OFFSET;
+    file->awaits_confirmation = check.may_wait && file->source->awaits_confirmation;
+    *has_changed |= file->source != guess;
+    return STATUS_OK;
+}
+
+/* Note the columns that the file's readers name, and say if confirm() has yet to hear of them. */
+static Status
+note_named_columns(KnownFile *file, MemoryContext *memory, bool *is_news)
+{
+    *is_news = file->is_named == NULL;
+    if (file->is_named == NULL)
+        TRY_NEW_ARRAY(file->is_named, file->source->ncolumns, memory);
+    for (uint32_t i = 0; i < file->nreaders; i++) {
+        for (uint32_t column = 0; column < file->source->ncolumns; column++) {
+            bool is_named = file->readers[i]->columns.items[column]->is_named;
+
+            *is_news |= is_named && !file->is_named[column];
+            file->is_named[column] |= is_named;
+        }
+    }
+    file->nreaders = 0;
+    return STATUS_OK;
+}
+
+/* A preview is meant for a screenful. It reads its rows on one thread, and twice. */
+#define MAX_PREVIEW_ROWS 100000
+
+/* The value of a LIMIT or an OFFSET, or more than a preview takes if that is not plain. */
+static int64_t
+rows_of_bound(const Expr *bound)
+{
+    if (bound == NULL)
+        return 0;
+    if (bound->kind != EXPR_CONSTANT || bound->constant.type != TYPE_INTEGER ||
+        bound->constant.integer < 0)
+        return MAX_PREVIEW_ROWS + 1;
+    return MIN(bound->constant.integer, MAX_PREVIEW_ROWS + 1);
+}
+
+/* How many rows of its one source a query needs, if it is a bare LIMIT; else 0. */
+static uint64_t
+count_preview_rows(const Binder *binder, const LogicalNode *root)
+{
+    if (root->kind != NODE_LIMIT || binder->nsubqueries > 0)
+        return 0;
+    int64_t nrows = rows_of_bound(root->limit.count) + rows_of_bound(root->limit.offset);
+    const LogicalNode *input = root->inputs[0];
+
+    while (input->kind == NODE_MAP)
+        input = input->inputs[0];
+    return input->kind == NODE_SOURCE && nrows <= MAX_PREVIEW_ROWS ? (uint64_t)nrows : 0;
+}
+
+/*
+ * Have each file's guesses confirmed for the columns that were just bound. `root` is NULL if that
+ * failed, and then a file is read only if the failure could be due to its guess of their names.
+ */
+Status
+binder_confirm_files(Binder *binder, const LogicalNode *root, bool *must_bind_again)
+{
+    const PlanRequest *request = binder->request;
+
+    *must_bind_again = false;
+    for (KnownFile *file = binder->files; file != NULL; file = file->next) {
+        bool is_news;
+
+        if (file->methods->confirm == NULL || (root == NULL && !file->source->has_guessed_names))
+            continue;
+        TRY(note_named_columns(file, binder->memory, &is_news));
+        if (!is_news)
+            continue;
+        SourceCheck check = source_check_of(request);
+
+        if (root != NULL && request->only_returns_rows) {
+            /* A run on a wrong guess must leave no trace, and a function's call could be one. */
+            check.may_wait = binder->nvolatile == 0 && !binder->host->is_any_called;
+            if (request->settings.previews_files)
+                check.npreview_rows = count_preview_rows(binder, root);
+        }
+        TRY(confirm_file(file, check, must_bind_again, binder->err));
+    }
+    return STATUS_OK;
+}
+
+bool
+files_await_confirmation(const KnownFile *files)
+{
+    while (files != NULL && !files->awaits_confirmation)
+        files = files->next;
+    return files != NULL;
+}
+
+Status
+files_confirm(const PlanRequest *request, KnownFile *files, bool *has_changed, Error *err)
+{
+    *has_changed = false;
+    for (KnownFile *file = files; file != NULL; file = file->next)
+        if (file->awaits_confirmation)
+            TRY(confirm_file(file, source_check_of(request), has_changed, err));
+    return STATUS_OK;
 }
 
 static Status

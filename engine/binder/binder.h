@@ -48,8 +48,6 @@ typedef struct Expansion {
     const AstSelect *select;
 } Expansion;
 
-typedef struct KnownFile KnownFile;
-
 typedef struct Binder {
     MemoryContext *memory;
     const PlanRequest *request; /* NULL for an expression over one row */
@@ -212,6 +210,9 @@ Status bind_table_function(QueryBlock *block, const AstSource *syntax, uint32_t 
 Status bind_file(QueryBlock *block, const AstSource *syntax, uint32_t position, LogicalNode **root);
 Status bind_system_view(QueryBlock *block, const AstSource *syntax, AstObjectName name,
                         uint32_t position, LogicalNode **root);
+Status binder_confirm_files(Binder *binder, const LogicalNode *root, bool *must_bind_again);
+bool files_await_confirmation(const KnownFile *files);
+Status files_confirm(const PlanRequest *request, KnownFile *files, bool *has_changed, Error *err);
 
 /* single_column.c */
 bool is_single_column_function(const char *name);

@@ -18,5 +18,6 @@ typedef struct HostFunction {
 /* Those that one statement may call. They hide the built-in ones. */
 typedef struct HostFunctions {
     const HostFunction *newest;
+    bool is_any_called;        /* the binder has met one */
     bool needs_calling_thread; /* the binder has met one that no worker may call */
 } HostFunctions;

@@ -11,7 +11,11 @@ typedef struct PlannerSettings {
     double parallel_setup_cost;
     double parallel_tuple_cost;
     FastPaths fast_paths;
+    bool previews_files; /* csv_preview */
 } PlannerSettings;
+
+/* A file that a statement names, with its Source. Private to the binder. */
+typedef struct KnownFile KnownFile;
 
 typedef struct PlanRequest {
     MemoryContext *memory; /* a bump context, for the plan and all the work of making it */
@@ -19,6 +23,7 @@ typedef struct PlanRequest {
     PlannerSettings settings;
     uint32_t nparameters; /* that the statement binds */
     bool feeds_sink;      /* the root may be parallel, with no Gather on top */
+    bool fills_table;     /* that sink is an insert */
 
     /* Asked for a name that the catalogue lacks. *source is NULL if no system view has it. */
     Status (*bind_system_view)(void *argument, AstObjectName name, MemoryContext *memory,
@@ -31,10 +36,17 @@ typedef struct PlanRequest {
     bool may_read_files;
     const char *temp_directory;
     Cancel cancel;
+    struct WorkerPool *pool;
+    SourceMemo *memo;
+    KnownFile *files;       /* of an earlier plan in the same memory, which are not bound again */
+    bool only_returns_rows; /* nothing is stored, so the statement could be started again */
 } PlanRequest;
 
 /* Add a statement's options to the request for a source, and what any source may need. */
 Status source_request_init(SourceRequest *source, const PlanRequest *request, AstOptions options);
+
+/* What any source needs for its confirm(). */
+SourceCheck source_check_of(const PlanRequest *request);
 
 typedef struct ResultColumn {
     const char *name;          /* as sqlite3_column_name(); may repeat */
@@ -60,9 +72,10 @@ typedef struct PlannedSelect {
     uint32_t nsources;
     const Source *const *sources; /* among them all that have a begin() */
 
-    bool reads_files;   /* its columns are those that the files had when it was made */
-    bool is_volatile;   /* it calls a volatile function, or an aggregate of the host's */
-    const char *notice; /* doubts about such a file that the user should hear of; or NULL */
+    KnownFile *files;         /* or NULL; its columns are those that they had when it was made */
+    bool awaits_confirmation; /* see plan_confirm() */
+    bool is_volatile;         /* it calls a volatile function, or an aggregate of the host's */
+    const char *notice;       /* doubts about such a file that the user should hear of; or NULL */
 
     /* For Query. */
     uint32_t nnodes;      /* every Plan.id is below this */

@@ -24,11 +24,36 @@ describe_columns(Binder *binder, BoundRelation *relation, PlannedSelect *planned
     return STATUS_OK;
 }
 
+/* A file's types are a guess until it is known which columns matter, so binding may be repeated. */
+static Status
+bind_with_files(const PlanRequest *request, const AstSelect *select, Binder *binder,
+                BoundRelation *relation, Error *err)
+{
+    KnownFile *files = request->files;
+
+    for (;;) {
+        bool must_bind_again;
+
+        *binder =
+            (Binder){request->memory, request, .host = request->host, .err = err, .files = files};
+        Status status = bind_select(binder, (Surroundings){0}, select, relation);
+
+        if (status != STATUS_OK && status != STATUS_ERROR)
+            return status;
+        TRY(binder_confirm_files(binder, status == STATUS_OK ? relation->root : NULL,
+                                 &must_bind_again));
+        if (!must_bind_again)
+            return status;
+        files = binder->files;
+        error_clear(err);
+    }
+}
+
 Status
 plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *planned, Error *err)
 {
     MemoryContext *memory = request->memory;
-    Binder binder = {memory, request, .host = request->host, .err = err};
+    Binder binder;
     Marks marks = {0};
     PlannerSettings settings = request->settings;
     Optimiser optimiser = {memory, &settings, .marks = &marks};
@@ -37,12 +62,13 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     BoundRelation relation;
     Lowered lowered;
 
-    TRY(bind_select(&binder, (Surroundings){0}, select, &relation));
+    TRY(bind_with_files(request, select, &binder, &relation, err));
     *planned = (PlannedSelect){.ntables = binder.ntables,
                                .tables = binder.tables,
                                .nsources = binder.nlisted_sources,
                                .sources = binder.listed_sources,
-                               .reads_files = binder.files != NULL,
+                               .files = binder.files,
+                               .awaits_confirmation = files_await_confirmation(binder.files),
                                .is_volatile = binder.nvolatile > 0,
                                .notice = binder.notice,
                                .nparameters = request->nparameters};
@@ -56,6 +82,14 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     TRY(optimise(&optimiser, &relation.root, false));
     TRY(lower_root(&lowering, relation.root, wanted, request->feeds_sink, &lowered));
     planned->root = lowered.plan;
+    return STATUS_OK;
+}
+
+Status
+plan_confirm(const PlanRequest *request, PlannedSelect *planned, bool *is_refuted, Error *err)
+{
+    TRY(files_confirm(request, planned->files, is_refuted, err));
+    planned->awaits_confirmation = false;
     return STATUS_OK;
 }
 

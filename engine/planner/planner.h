@@ -19,6 +19,14 @@
 Status plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *planned,
                    Error *err);
 
+/*
+ * A plan that `awaits_confirmation` rests on a guess of its files' types, and this must be called
+ * before a row or an error of it is shown. If the guess is refuted, the query must be planned again
+ * in the same memory, with the plan's `files` in the request.
+ */
+Status plan_confirm(const PlanRequest *request, PlannedSelect *planned, bool *is_refuted,
+                    Error *err);
+
 /* Every row and column of a source that has no arguments, for an insert to read. */
 Status plan_whole_source(MemoryContext *memory, const Source *source, bool is_parallel,
                          PlannedSelect *planned);

@@ -14,6 +14,12 @@ _Static_assert(DSM_TYPE_MMAP == 0 && DSM_TYPE_POSIX == 1 && HUGE_PAGES_OFF == 0 
 
 // clang-format off
 const Setting setting_table[NSETTINGS] = {
+    [SETTING_CSV_PREVIEW] = {
+        .name = "csv_preview",
+        .description = "A bare LIMIT over a large file takes its types from the file's start",
+        .choices = "off, on",
+        .restraint = RESTRAINT_NONE,
+    },
     [SETTING_MAIN_SIZE] = {
         .name = "dynamic_shared_memory_main_size",
         .alias = "min_dynamic_shared_memory",

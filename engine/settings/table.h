@@ -5,6 +5,7 @@
 
 /* In the order of the names, and then those that only a test build has. */
 typedef enum SettingId {
+    SETTING_CSV_PREVIEW,
     SETTING_MAIN_SIZE,
     SETTING_DSM_TYPE,
     SETTING_FAST_PATHS,

@@ -13,6 +13,9 @@ statement_plan_query(Statement *statement, const Catalog *catalog, const AstSele
         return plan_whole_source(request.memory, statement->input, false,
                                  &statement->compiled.select);
     request.feeds_sink = feeds_sink;
+    request.fills_table = feeds_sink && statement->syntax->kind != AST_COPY;
+    request.files = statement->compiled.select.files;
+    request.only_returns_rows = statement->syntax->kind == AST_SELECT && statement->explain == NULL;
     return plan_select(&request, select, &statement->compiled.select, err);
 }
 

@@ -72,6 +72,8 @@ statement_plan_request(Statement *statement, const Catalog *catalog, MemoryConte
         .may_read_files = !statement->connection->database->is_restricted,
         .temp_directory = statement->connection->settings.temp_directory,
         .cancel = {check_planning, statement},
+        .pool = statement->connection->database->pool,
+        .memo = &statement->connection->memo,
     };
 }
 
@@ -137,7 +139,7 @@ run_begin_query(Statement *statement, Error *err)
     Query *query = &statement->run.query;
 
     /* The binder has looked too, but the statement may have been prepared before the switch. */
-    if (select->reads_files || statement->syntax->kind == AST_COPY)
+    if (select->files != NULL || statement->syntax->kind == AST_COPY)
         TRY(settings_check_unrestricted(&connection->settings, "touch files", err));
     TRY_ALLOC(query->memory, context_create_root(database->dsm, DSM_QUERY, CONTEXT_BUMP, "query"));
     query->pool = database->pool;

@@ -4,6 +4,8 @@
  */
 #include "engine/statement/statement.h"
 
+#include "engine/planner/planner.h"
+
 /* Temporary objects are the connection's own, so writing one needs no lock and no writable file. */
 static bool
 writes_a_temporary(const Statement *statement)
@@ -70,7 +72,7 @@ is_stale(const Statement *statement)
     SchemaVersion planned = statement->compiled.schema_version;
     SchemaVersion current = statement->run.snapshot->schema_version;
 
-    if (statement->compiled.select.reads_files && statement->compiled.has_run)
+    if (statement->compiled.select.files != NULL && statement->compiled.has_run)
         return true;
     return planned.main != current.main || planned.temporary != current.temporary ||
            statement->compiled.planner_version != statement->connection->settings.planner_version;
@@ -244,6 +246,52 @@ run_next_row(Statement *statement, bool *has_row, Error *err)
     return STATUS_OK;
 }
 
+static Status
+run_again(Statement *statement, bool *has_row, Error *err)
+{
+    Run *run = &statement->run;
+    uint64_t deadline_ns = run->query.deadline_ns;
+
+    end_query(statement);
+    *run = (Run){
+        .is_active = true, .clears_bindings = run->clears_bindings, .snapshot = run->snapshot};
+    connection_drop_notice(statement->connection);
+    error_clear(err);
+    TRY(select_compile(statement, run->snapshot, err));
+    TRY(run_begin_query(statement, err));
+    run->query.deadline_ns = deadline_ns;
+    TRY(select_run(statement, err));
+    return run_next_row(statement, has_row, err);
+}
+
+/*
+ * A query that was planned on a guess of its files' types has come to its first row, to its end or
+ * to an error, as `status` says. None of these counts until the guess is confirmed.
+ */
+static Status
+confirm_first_step(Statement *statement, Status status, bool *has_row, Error *err)
+{
+    Run *run = &statement->run;
+    PlanRequest request =
+        statement_plan_request(statement, run->snapshot, statement->compiled.memory);
+    bool had_row = *has_row, is_refuted;
+    Error outcome = *err;
+
+    if (run->scope.query == NULL || status == STATUS_INTERRUPTED)
+        return status;
+    if (!had_row)
+        end_query(statement);
+    *has_row = false;
+    request.cancel = query_cancel(&run->query);
+    error_clear(err);
+    TRY(plan_confirm(&request, &statement->compiled.select, &is_refuted, err));
+    if (is_refuted)
+        return run_again(statement, has_row, err);
+    *has_row = had_row;
+    *err = outcome;
+    return status;
+}
+
 Status
 statement_check_not_stepping(const Statement *statement, Error *err)
 {
@@ -266,6 +314,8 @@ statement_step(Statement *statement, bool *has_row, Error *err)
 
     if (status == STATUS_OK)
         status = run_next_row(statement, has_row, err);
+    if (UNLIKELY(statement->compiled.select.awaits_confirmation))
+        status = confirm_first_step(statement, status, has_row, err);
     if (!*has_row)
         statement_stop(statement);
     else if (run->query.poll != NULL)

@@ -1,6 +1,8 @@
 /* SELECT: its result's columns, and the stream that its rows come from. */
 #include "engine/statement/statement.h"
 
+#include "engine/planner/planner.h"
+
 Status
 select_compile(Statement *statement, const Catalog *catalog, Error *err)
 {
@@ -20,6 +22,43 @@ select_compile(Statement *statement, const Catalog *catalog, Error *err)
     }
     compiled->ncolumns = compiled->select.ncolumns;
     return STATUS_OK;
+}
+
+/* The new plan lies beside the old one, whose column names the program may still hold. */
+static Status
+confirm_and_plan_again(Statement *statement, Error *err)
+{
+    Compiled *compiled = &statement->compiled;
+    PlanRequest request = statement_plan_request(statement, NULL, compiled->memory);
+    Catalog *catalog;
+    bool is_refuted;
+
+    TRY(settings_check_unrestricted(&statement->connection->settings, "touch files", err));
+    TRY(plan_confirm(&request, &compiled->select, &is_refuted, err));
+    if (!is_refuted)
+        return STATUS_OK;
+    TRY(transaction_peek(statement->connection, &catalog, err));
+    Status status = select_compile(statement, catalog, err);
+
+    compiled->schema_version = catalog->schema_version;
+    catalog_release(catalog);
+    return status;
+}
+
+Status
+select_confirm_types(Statement *statement, Error *err)
+{
+    uint64_t timeout_ms = statement->connection->settings.timeout_ms;
+    Compiled old = statement->compiled;
+
+    statement->compiled.deadline_ns = timeout_ms > 0 ? clock_now_ns() + timeout_ms * NS_PER_MS : 0;
+    Status status = confirm_and_plan_again(statement, err);
+
+    if (status != STATUS_OK) {
+        statement->compiled = old;
+        statement->compiled.has_run = true; /* so that a step plans it afresh */
+    }
+    return status;
 }
 
 Status

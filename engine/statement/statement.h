@@ -177,6 +177,9 @@ void progress_set_paused(Statement *statement, bool is_paused);
 Status select_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status select_run(Statement *statement, Error *err);
 
+/* Make the declared types of a query's columns final, though it has not run. */
+Status select_confirm_types(Statement *statement, Error *err);
+
 Status target_before_write(Statement *statement, Error *err);
 Status insert_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status insert_run(Statement *statement, Error *err); /* also COPY FROM */

@@ -7,8 +7,10 @@
  */
 #include <errno.h>
 #include <stdarg.h>
+#include <unistd.h>
 
 #include "repl/base/display.h"
+#include "repl/base/setting.h"
 #include "repl/session/shell.h"
 
 #define EXCERPT_BYTES 48 /* of a long line, on each side of the caret */
@@ -133,11 +135,27 @@ shell_write(Shell *shell, Buffer *text)
     shell->must_quit |= !shell->is_interactive;
 }
 
+/* A preview is for a person to look at, so none goes into a file unless it is asked for anew. */
+static void
+pause_or_resume_preview(Shell *shell, FILE *out)
+{
+    Buffer value = {0};
+
+    if (isatty(fileno(out)) && shell->has_paused_preview)
+        shell->has_paused_preview = !setting_set(shell->db, "csv_preview", "on");
+    else if (!isatty(fileno(out)) && isatty(fileno(shell->out)) &&
+             setting_show(shell->db, "csv_preview", &value) &&
+             strcmp(buffer_text(&value), "on") == 0)
+        shell->has_paused_preview = setting_set(shell->db, "csv_preview", "off");
+    buffer_free(&value);
+}
+
 void
 shell_redirect(Shell *shell, FILE *out)
 {
     FILE *previous = shell->out;
 
+    pause_or_resume_preview(shell, out);
     shell->out = out;
     if ((previous == stdout || previous == stderr ? fflush(previous) : fclose(previous)) != 0)
         shell_error(shell, "cannot write the output: %s", strerror(errno));

@@ -36,7 +36,8 @@ typedef struct Shell {
     bool csv_lacks_header;       /* as in sqlite3, if the shell was called in sqlite3's way */
     bool has_met_directive;      /* of a test script, and said that it is not checked */
     bool transaction_has_failed; /* some statement of the open transaction has */
-    bool drops_input; /* the scripts under way, and what was typed behind them, do not run */
+    bool drops_input;        /* the scripts under way, and what was typed behind them, do not run */
+    bool has_paused_preview; /* csv_preview is off only while the output goes to a file */
     bool must_quit;
 } Shell;
 

@@ -170,6 +170,22 @@ input_open(const InputFiles *files, uint32_t number, Cancel cancel, MemoryContex
     return detect_compression(*opened, memory, err);
 }
 
+size_t
+input_read_at(const InputStream *input, void *bytes, size_t nwanted, uint64_t offset)
+{
+    /* Standard input is read from where it stood, so its offsets are not the text's. */
+    ssize_t count = input->fd != STDIN_FILENO ? file_read_at(input->fd, bytes, nwanted, offset) : 0;
+
+    return (size_t)MAX(count, 0);
+}
+
+void
+input_seek(InputStream *input, uint64_t offset)
+{
+    input->offset = offset;
+    input->has_ended = false;
+}
+
 const char *
 input_name(const InputStream *input)
 {

@@ -38,3 +38,12 @@ const char *input_name(const InputStream *input);
 
 /* The size of a regular file that is not compressed; else UINT64_MAX. */
 uint64_t input_size_bytes(const InputStream *input);
+
+/*
+ * These two are for a file whose size is known. Any thread may read at an offset, which moves
+ * nothing; it gets fewer bytes at the end, and none after a failure or from standard input.
+ */
+size_t input_read_at(const InputStream *input, void *bytes, size_t nwanted, uint64_t offset);
+
+/* Go on from `offset`, up to which input_read_at() has read. */
+void input_seek(InputStream *input, uint64_t offset);

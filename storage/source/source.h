@@ -5,6 +5,7 @@
  * The life of a source:
  *
  *   bind     When a statement is prepared. Checks the arguments, and describes the rows.
+ *   confirm  If bind() guessed: once the statement's columns are known. See SourceCheck.
  *   begin    On the calling thread, each time that the statement starts to run. Takes a snapshot.
  *   start    Once a scan, with the values of the arguments. Says how many morsels there are.
  *   open     On each thread that takes part in the scan.
@@ -20,6 +21,7 @@
 #pragma once
 
 #include "storage/column/range.h"
+#include "storage/source/memo.h"
 #include "storage/util/cancel.h"
 #include "storage/vector/domain.h"
 
@@ -71,6 +73,8 @@ typedef struct SourceRequest {
     const char *path; /* NULL is standard input, or standard output */
     const char *temp_directory;
     Cancel cancel;
+    SourceMemo *memo; /* the connection's; for the calling thread alone */
+    bool fills_table; /* so each morsel should hold morsel_size rows, to make a whole row group */
 
     /* The columns that COPY FROM must fill, or that COPY TO writes; none otherwise. */
     uint32_t ncolumns;
@@ -88,10 +92,40 @@ typedef struct Source {
     double row_work;    /* what a row costs beyond one from a table, in such rows */
     const char *notice; /* doubts that the user should hear of; or NULL */
 
+    /* See SourceCheck. */
+    bool has_guessed_names;   /* so a statement that cannot be bound may be right after all */
+    bool awaits_confirmation; /* no row may leave before confirm() is called again */
+
     /* For EXPLAIN. */
     const char *name;                 /* what is read; it starts as the methods' name */
     const char *detail_name, *detail; /* a line beneath the heading; or NULL */
 } Source;
+
+/*
+ * A file without declared types would have to be read to its end before a statement could be bound.
+ * So bind() may guess from the file's start, and confirm() is then told which columns the statement
+ * names. It returns a Source that is right about those, and the statement is bound again with it.
+ *
+ * If `may_wait` is set, it may instead return one that `awaits_confirmation`, whose scans test the
+ * guess as they go and fail at a value that contradicts it. Before the first row or error leaves,
+ * confirm() is called again, perhaps while scans still run. It returns the same Source if the guess
+ * holds, which costs nothing once a scan has seen every row. Otherwise the statement starts again.
+ */
+typedef struct SourceCheck {
+    MemoryContext *memory; /* lasts as long as the Source */
+    const bool *is_named;  /* for each column */
+    bool may_wait;
+    uint64_t npreview_rows; /* if not 0, the types need only suit so many rows; no more are read */
+    bool use_kernels;
+    Cancel cancel;
+
+    /* Call `work` once on each of up to `nthreads` threads, which are numbered from 0. */
+    uint32_t max_threads;
+    Status (*run_threads)(void *pool, uint32_t nthreads,
+                          Status (*work)(void *argument, uint32_t thread, Error *err),
+                          void *argument, Error *err);
+    void *pool;
+} SourceCheck;
 
 /* ---- When running ---- */
 
@@ -164,6 +198,8 @@ struct SourceMethods {
     size_t scan_bytes, cursor_bytes;
 
     Status (*bind)(const SourceRequest *request, Source *source, Error *err);
+    Status (*confirm)(const Source *guess, const SourceCheck *check, const Source **confirmed,
+                      Error *err);
 
     /* `catalog` is the engine's snapshot, and `memory` lasts for the run. */
     Status (*begin)(const Source *source, const void *catalog, MemoryContext *memory, Error *err);

@@ -1,7 +1,8 @@
 /* The CSV reader against the writer, wherever chunks end, and its fast loops against the general
  * way. */
 #include "shm/tests/testing.h"
-#include "storage/formats/csv/reader.h"
+#include "storage/formats/csv/feed/feed.h"
+#include "storage/formats/csv/infer/profile.h"
 #include "storage/formats/csv/write/writer.h"
 
 #include <math.h>
@@ -13,6 +14,8 @@
 #define NCOLUMNS 3
 #define MAX_ROWS 4096
 
+static const bool ALL[NCOLUMNS] = {true, true, true};
+
 typedef struct Fixture {
     MemoryContext *memory;
     uint64_t seed;
@@ -23,6 +26,7 @@ typedef struct Fixture {
     CsvSource source;
     Value wanted[MAX_ROWS][NCOLUMNS], got[MAX_ROWS][NCOLUMNS];
     uint32_t nwanted, ngot;
+    uint64_t nranges_accepted, nranges_missed;
     Error err;
 } Fixture;
 
@@ -76,20 +80,27 @@ read_with(Fixture *test, size_t chunk_bytes, bool fast_paths, MemoryContext *mem
 {
     Vector columns[NCOLUMNS];
     Batch batch = {columns, .ncolumns = NCOLUMNS};
-    CsvParser parser;
-    CsvFile *file;
+    CsvFeedReader reader = {0};
+    CsvFeed *feed;
 
-    TRY(csv_file_open(&test->source, 0, (Cancel){0}, memory, &file, &test->err));
-    TRY(csv_parser_init(&parser, &test->source, 1 + chunk_bytes % 7, fast_paths, memory));
-    for (;;) {
-        if (csv_parser_is_empty(&parser))
-            TRY(csv_parser_refill(&parser, file, chunk_bytes % 5 == 0 ? 3 : 1000, chunk_bytes,
-                                  &test->err));
-        if (csv_parser_is_empty(&parser))
-            return STATUS_OK;
-        TRY(csv_parser_next(&parser, &batch, &test->err));
+    TRY_NEW(feed, memory);
+    *feed = (CsvFeed){.source = &test->source,
+                      .chunk_bytes = chunk_bytes,
+                      .max_records = chunk_bytes % 5 == 0 ? 3 : 1000,
+                      .takes_ranges = fast_paths,
+                      .next_file = 1,
+                      .end_file = 1};
+    TRY(csv_feed_init(feed, memory));
+    TRY(csv_file_open(&test->source, 0, (Cancel){0}, memory, &feed->file, &test->err));
+    TRY(csv_parser_init(&reader.parser, &test->source, ALL, 1 + chunk_bytes % 7, fast_paths,
+                        memory));
+    while (!csv_parser_is_empty(&reader.parser) || csv_feed_claim(feed, &reader)) {
+        TRY(csv_parser_next(&reader.parser, &batch, &test->err));
         keep_batch(test, &batch);
     }
+    test->nranges_accepted += feed->nranges_judged - feed->nmisses;
+    test->nranges_missed += feed->nmisses;
+    return csv_feed_result(feed, &test->err);
 }
 
 static Status
@@ -189,6 +200,7 @@ test_every_chunk_size(void **state)
             assert_got_wanted(test);
         }
     }
+    assert_true(test->nranges_accepted > 1000 && test->nranges_missed > 1000);
     fixture_delete(test);
 }
 
@@ -411,6 +423,43 @@ test_pipes_are_read_and_can_be_cancelled(void **state)
     fixture_delete(test);
 }
 
+/* Add one field to a profile that has had many like `usual`, with the kernel or without. */
+static CsvProfile
+profile_after(Fixture *test, const char *usual, Value odd, bool fast_paths)
+{
+    char text[256] = {0};
+    uint32_t starts[] = {0, odd.length + 1}, first = 0;
+    CsvProfile profile = csv_profile_begin(&test->source.options);
+    CsvColumnReader fields = {
+        test->columns, csv_standard_syntax(';'), .fast_paths = fast_paths, .memory = test->memory,
+        .text = text,  .starts = starts,         .firsts = &first,         .nrows = 1};
+
+    for (int i = 0; i < 100; i++)
+        csv_profile_add(&profile, (CsvField){usual, (uint32_t)strlen(usual)});
+    strcpy(mempcpy(text, odd.bytes, odd.length), ";1.5\n");
+    assert_ok(csv_profile_read_all(&profile, &fields, 0));
+    return profile;
+}
+
+static void
+test_no_odd_field_is_passed_over_as_usual(void **state)
+{
+    static const char *const USUAL[] = {"12", "1.5", "1.234", "1,5", "2024-01-31"};
+    static const char *const PARTS[] = {"0", "1", "99", "1234567", ".",    "-",     ",",   "e",
+                                        " ", "+", ":",  "/",       "\xb9", "2024-", "01-", "31"};
+    Fixture *test = fixture_create(*state, "text");
+
+    for (uint32_t i = 0; i < 20000; i++) {
+        Value odd = draw_text(test, PARTS, i % 2 == 0 ? 6 : LENGTH_OF(PARTS), 5);
+        CsvProfile quick = profile_after(test, USUAL[i % 5], odd, true);
+        CsvProfile general = profile_after(test, USUAL[i % 5], odd, false);
+
+        if (!csv_profile_agrees(&quick, &general))
+            fail_msg("'%.*s' after '%s'", (int)odd.length, odd.bytes, USUAL[i % 5]);
+    }
+    fixture_delete(test);
+}
+
 int
 main(void)
 {
@@ -419,6 +468,7 @@ main(void)
         dsm_test(test_faults_have_one_place_wherever_chunks_end),
         dsm_test(test_export_then_import_is_exact),
         dsm_test(test_fast_loops_agree_with_the_definition),
+        dsm_test(test_no_odd_field_is_passed_over_as_usual),
         dsm_test(test_encodings_and_gzip),
         dsm_test(test_pipes_are_read_and_can_be_cancelled),
     };

@@ -69,6 +69,7 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
     target->in_bulk = target_takes_batches(target);
     TRY(choose_format(statement, catalog, &request, &format, err));
     TRY(declare_columns(copy, target, &request, err));
+    request.fills_table = true;
     TRY(source_bind(format->source, &request, &source, err));
     if (source->ncolumns != request.ncolumns)
         return FAIL_AT(err, copy->path.offset, "the file has %u columns, but %u are to be filled",

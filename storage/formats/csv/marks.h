@@ -24,13 +24,15 @@
 typedef struct CsvMarks {
     uint64_t line_ends; /* LF, and CR without one; between quotes too */
     uint64_t record_ends;
-    uint64_t field_ends; /* those of records too */
+    uint64_t field_ends;   /* those of records too */
+    uint64_t after_quotes; /* bytes that may follow a closing quote without ending the field */
 } CsvMarks;
 
 /* What the last bytes leave to the next. Zeroed at the start of a record. */
 typedef struct CsvMarker {
-    uint64_t inside;    /* all ones between quotes */
-    uint64_t mid_field; /* 1 if a quote could not open here */
+    uint64_t inside;     /* all ones between quotes */
+    uint64_t mid_field;  /* 1 if a quote could not open here */
+    uint64_t has_closed; /* 1 if the last byte was a closing quote */
     bool is_escaped, is_in_comment;
 } CsvMarker;
 
@@ -90,7 +92,7 @@ running_parity(uint64_t bits)
 static ALWAYS_INLINE CsvMarks
 csv_mark_bytewise(CsvMarker *marker, const char *bytes, CsvSyntax syntax)
 {
-    CsvMarks marks = {0};
+    CsvMarks marks = {.after_quotes = UINT64_MAX};
 
     for (uint64_t bit = 1; bit != 0; bit <<= 1, bytes++) {
         bool ends_line = *bytes == '\n' || (*bytes == '\r' && bytes[1] != '\n');
@@ -140,7 +142,11 @@ csv_mark(CsvMarker *marker, const char *bytes, CsvSyntax syntax, CsvFind find)
             break;
         quotes ^= strays & -strays;
     }
+    uint64_t closing = quotes & ~inside;
+    uint64_t after_quotes = (closing << 1 | marker->has_closed) & ~(ends | quotes | returns);
+
     marker->inside = -(inside >> 63);
     marker->mid_field = ~(ends | quotes) >> 63;
-    return (CsvMarks){line_ends, line_ends & ~inside, ends & ~inside};
+    marker->has_closed = closing >> 63;
+    return (CsvMarks){line_ends, line_ends & ~inside, ends & ~inside, after_quotes};
 }

@@ -312,16 +312,22 @@ csv_file_close(CsvFile *file)
 }
 
 Status
-csv_parser_init(CsvParser *parser, const CsvSource *source, uint32_t max_rows, bool fast_paths,
-                MemoryContext *memory)
+csv_parser_init(CsvParser *parser, const CsvSource *source, const bool *is_wanted,
+                uint32_t max_rows, bool fast_paths, MemoryContext *memory)
 {
     max_rows = MIN(max_rows, CSV_BATCH_FIELDS / source->ncolumns + 1);
-    *parser = (CsvParser){.fast_paths = fast_paths, .chunk.memory = memory};
+    *parser =
+        (CsvParser){.is_wanted = is_wanted, .rows.fast_paths = fast_paths, .chunk.memory = memory};
     TRY(csv_records_init(&parser->records, max_rows, memory));
     TRY_NEW_DIRTY(parser->firsts, max_rows, memory);
     TRY_NEW_DIRTY(parser->widths, max_rows, memory);
     TRY_ALLOC(parser->strings, context_create(memory, CONTEXT_BUMP, "CSV strings"));
-    return vector_buffers_create(&parser->buffers, source->ncolumns, max_rows, memory);
+    TRY_NEW_ARRAY(parser->buffers, source->ncolumns, memory);
+    for (uint32_t i = 0; is_wanted != NULL && i < source->ncolumns; i++) {
+        if (is_wanted[i])
+            TRY(vector_buffer_init(&parser->buffers[i], max_rows, memory));
+    }
+    return STATUS_OK;
 }
 
 Status
@@ -454,44 +460,59 @@ list_rows(CsvParser *parser, CsvColumnReader *reader)
     return (FieldFault){.fault = CSV_FINE};
 }
 
+CsvColumnReader
+csv_parser_column(const CsvParser *parser, uint32_t index)
+{
+    const CsvSource *source = parser->file->source;
+    CsvColumnReader reader = parser->rows;
+
+    reader.column = &source->columns[parser->file->targets[index]];
+    reader.index = index;
+    reader.starts = parser->records.starts + index;
+    reader.is_last = index == source->ncolumns - 1;
+    return reader;
+}
+
 Status
 csv_parser_next(CsvParser *parser, Batch *batch, Error *err)
 {
     const CsvFile *file = parser->file;
     const CsvSource *source = file->source;
-    CsvColumnReader reader = {.syntax = file->dialect.syntax,
+    CsvColumnReader *rows = &parser->rows;
+    FieldFault found;
+
+    *rows = (CsvColumnReader){.syntax = file->dialect.syntax,
                               .null = source->options.null,
-                              .fast_paths = parser->fast_paths,
+                              .fast_paths = rows->fast_paths,
                               .memory = parser->strings,
                               .text = parser->chunk.bytes,
                               .firsts = parser->firsts};
-    FieldFault found;
-
     context_reset(parser->strings);
-    TRY(csv_records_find(&parser->records, &parser->chunk, reader.syntax, &parser->offset));
+    TRY(csv_records_find(&parser->records, &parser->chunk, rows->syntax, &parser->offset));
     if (parser->records.may_span_lines && source->options.quote == 0)
         note_joined_rows(parser);
-    found = list_rows(parser, &reader);
+    found = list_rows(parser, rows);
 
     /* After a fault only the rows above it are read, so the last fault found is the first. */
     for (uint32_t i = 0; i < source->ncolumns; i++) {
         uint32_t target = file->targets[i];
-        CsvFault fault;
+        bool is_wanted = parser->is_wanted != NULL && parser->is_wanted[target];
 
-        reader.column = &source->columns[target];
-        reader.index = i;
-        reader.starts = parser->records.starts + i;
-        reader.is_last = i == source->ncolumns - 1;
-        if (parser->is_wanted != NULL && !parser->is_wanted[target])
-            fault = csv_skip_column(&reader);
-        else
-            fault = csv_read_column(&reader, &parser->buffers[target], &batch->columns[target]);
+        if (!is_wanted && !parser->records.may_have_bad_quotes)
+            continue;
+        CsvColumnReader reader = csv_parser_column(parser, i);
+        CsvFault fault =
+            is_wanted ? csv_read_column(&reader, &parser->buffers[target], &batch->columns[target])
+                      : csv_skip_column(&reader);
+
+        rows->nrows = reader.nrows;
         if (fault != CSV_FINE)
             found =
                 (FieldFault){fault, csv_column_field(&reader, reader.nrows), i, source->ncolumns};
     }
     if (found.fault != CSV_FINE)
         return report(file, &parser->chunk, found, err);
-    batch->nrows = reader.nrows;
+    if (batch != NULL)
+        batch->nrows = rows->nrows;
     return STATUS_OK;
 }

@@ -31,14 +31,14 @@ typedef struct CsvRejects {
 } CsvRejects;
 
 typedef struct CsvParser {
-    const CsvFile *file; /* of the chunk */
-    bool fast_paths;
-    const bool *is_wanted; /* for each column, whether to convert it; NULL for all */
+    const CsvFile *file;   /* of the chunk */
+    const bool *is_wanted; /* for each column, whether to convert it; NULL for none */
     CsvChunk chunk;
     uint32_t offset; /* of the next record */
     CsvRecords records;
-    uint32_t *firsts; /* of the records that are rows */
-    uint32_t *widths; /* how many fields each of them has */
+    uint32_t *firsts;     /* of the records that are rows */
+    uint32_t *widths;     /* how many fields each of them has */
+    CsvColumnReader rows; /* those found last; see csv_parser_column() */
     VectorBuffer *buffers;
     MemoryContext *strings;
 
@@ -48,8 +48,8 @@ typedef struct CsvParser {
     CsvRejects rejects;
 } CsvParser;
 
-Status csv_parser_init(CsvParser *parser, const CsvSource *source, uint32_t max_rows,
-                       bool fast_paths, MemoryContext *memory);
+Status csv_parser_init(CsvParser *parser, const CsvSource *source, const bool *is_wanted,
+                       uint32_t max_rows, bool fast_paths, MemoryContext *memory);
 
 static inline bool
 csv_parser_is_empty(const CsvParser *parser)
@@ -61,5 +61,9 @@ csv_parser_is_empty(const CsvParser *parser)
 Status csv_parser_refill(CsvParser *parser, CsvFile *file, uint32_t max_records, size_t max_bytes,
                          Error *err);
 
-/* The next rows of the chunk, perhaps none; or the first fault among them. */
+/* The next rows of the chunk, perhaps none; or the first fault among them. `batch` may be NULL if
+ * no column is wanted. */
 Status csv_parser_next(CsvParser *parser, Batch *batch, Error *err);
+
+/* One field, by its place in the file, of each of those rows. */
+CsvColumnReader csv_parser_column(const CsvParser *parser, uint32_t index);

@@ -29,7 +29,7 @@ find_loop(CsvRecords *records, uint32_t offset, CsvFind find)
     uint32_t length = (uint32_t)records->chunk->length, max_records = records->max_records;
     uint32_t max_fields = records->starts_capacity - BLOCK_SLACK, nfields = 0, nrecords = 0;
     CsvSyntax syntax = records->syntax;
-    uint64_t inner_line_ends = 0;
+    uint64_t inner_line_ends = 0, after_quotes = 0;
     CsvMarker marker = {0};
 
     starts[0] = offset;
@@ -47,7 +47,9 @@ find_loop(CsvRecords *records, uint32_t offset, CsvFind find)
         } while (ends != 0);
         nfields += bitmask_list(marks.field_ends, offset + 1, starts + nfields + 1);
         inner_line_ends |= marks.line_ends ^ marks.record_ends;
+        after_quotes |= marks.after_quotes;
     }
+    records->may_have_bad_quotes = after_quotes != 0;
     records->may_span_lines = inner_line_ends != 0;
     records->nrecords = MIN(nrecords, max_records);
     if (nrecords > 0)

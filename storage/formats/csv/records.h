@@ -16,7 +16,8 @@ typedef struct CsvRecords {
     MemoryContext *memory;
     const CsvChunk *chunk;
     CsvSyntax syntax;
-    bool may_span_lines; /* some record may have a line break between quotes */
+    bool may_span_lines;      /* some record may have a line break between quotes */
+    bool may_have_bad_quotes; /* text may follow some closing quote */
     uint32_t max_records, nrecords;
     uint32_t *firsts; /* the number of each record's first field, and one more */
     uint32_t *starts; /* where each field starts in the chunk, and one more */

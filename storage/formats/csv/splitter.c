@@ -20,8 +20,8 @@ typedef struct CutSearch {
     uint64_t nlines_cut;
 } CutSearch;
 
-static Status
-reserve(CsvChunk *chunk, size_t length, size_t likely_length)
+Status
+csv_chunk_reserve(CsvChunk *chunk, size_t length, size_t likely_length)
 {
     size_t needed = length + DECODER_SLACK + CSV_PADDING_BYTES;
 
@@ -60,7 +60,7 @@ csv_splitter_peek(CsvSplitter *splitter, size_t nwanted, Error *err)
 {
     CsvChunk *ahead = &splitter->ahead;
 
-    TRY(reserve(ahead, nwanted, 0));
+    TRY(csv_chunk_reserve(ahead, nwanted, 0));
     ahead->length -= splitter->ahead_at;
     memmove(ahead->bytes, ahead->bytes + splitter->ahead_at, ahead->length);
     splitter->ahead_at = 0;
@@ -93,6 +93,7 @@ csv_splitter_open(CsvSplitter *splitter, const CsvSource *source, uint32_t numbe
     *splitter = (CsvSplitter){.ahead.memory = memory};
     TRY(input_open(&source->files, number, cancel, memory, &input, err));
     TRY(decoder_init(text, input, options->encoding, memory, err));
+    splitter->offset = text->raw_at; /* past a byte order mark */
     format = signature_of_bytes((const char *)text->raw, MIN(text->raw_end, DECODER_START_BYTES));
     if (format != NULL)
         return FAIL(err, STATUS_ERROR, "%s is %s, not CSV%s%s", input_name(input), format->name,
@@ -180,7 +181,7 @@ extend(CsvSplitter *splitter, CsvChunk *chunk, size_t nwanted, size_t likely_len
 {
     CsvChunk *ahead = &splitter->ahead;
 
-    TRY(reserve(chunk, chunk->length + nwanted, likely_length));
+    TRY(csv_chunk_reserve(chunk, chunk->length + nwanted, likely_length));
     if (splitter->ahead_at < ahead->length) {
         nwanted = MIN(nwanted, ahead->length - splitter->ahead_at);
         memcpy(chunk->bytes + chunk->length, ahead->bytes + splitter->ahead_at, nwanted);
@@ -203,7 +204,7 @@ put_back(CsvSplitter *splitter, CsvChunk *chunk, size_t cut)
     if (splitter->ahead_at < ahead->length) {
         splitter->ahead_at -= length;
     } else {
-        TRY(reserve(ahead, length, 0));
+        TRY(csv_chunk_reserve(ahead, length, 0));
         memcpy(ahead->bytes, chunk->bytes + cut, length);
         ahead->length = length;
         splitter->ahead_at = 0;
@@ -228,6 +229,15 @@ check_record_length(const CsvSplitter *splitter, const CsvChunk *chunk, Error *e
                 input_name(splitter->text.input), chunk->line, size_text(chunk->length).text);
 }
 
+static void
+catch_up(CsvSplitter *splitter)
+{
+    splitter->ahead_at = splitter->ahead.length;
+    splitter->has_ended = splitter->is_overtaken = false;
+    splitter->text.raw_at = splitter->text.raw_end;
+    input_seek(splitter->text.input, splitter->offset);
+}
+
 Status
 csv_splitter_cut(CsvSplitter *splitter, uint32_t max_records, size_t max_bytes, CsvChunk *chunk,
                  Error *err)
@@ -239,6 +249,8 @@ csv_splitter_cut(CsvSplitter *splitter, uint32_t max_records, size_t max_bytes, 
         MIN(MIN(max_bytes, 256 * (size_t)max_records), input_size_bytes(splitter->text.input)) +
         2 * piece_bytes;
 
+    if (splitter->is_overtaken)
+        catch_up(splitter);
     chunk->length = 0;
     chunk->line = splitter->nlines + 1;
     for (;;) {
@@ -258,6 +270,7 @@ csv_splitter_cut(CsvSplitter *splitter, uint32_t max_records, size_t max_bytes, 
             TRY(check_record_length(splitter, chunk, err));
     }
     splitter->nlines += search.nlines_cut;
+    splitter->offset += search.cut;
     return put_back(splitter, chunk, search.cut);
 }
 
@@ -267,11 +280,12 @@ csv_splitter_undo(CsvSplitter *splitter, const CsvChunk *chunk)
     CsvChunk *ahead = &splitter->ahead;
     size_t nleft = ahead->length - splitter->ahead_at;
 
-    TRY(reserve(ahead, chunk->length + nleft, 0));
+    TRY(csv_chunk_reserve(ahead, chunk->length + nleft, 0));
     memmove(ahead->bytes + chunk->length, ahead->bytes + splitter->ahead_at, nleft);
     memcpy(ahead->bytes, chunk->bytes, chunk->length);
     ahead->length = chunk->length + nleft;
     splitter->ahead_at = 0;
     splitter->nlines = chunk->line - 1;
+    splitter->offset -= chunk->length;
     return STATUS_OK;
 }

@@ -2,7 +2,7 @@
  * Cutting a CSV file into chunks of whole records, for workers to parse side by side.
  *
  * Where a record ends depends on every quote before it, so the cutting is done in order, by one
- * thread at a time, and nothing is guessed. It takes about a tenth of the time that parsing does.
+ * thread at a time, and nothing is guessed. feed/range.h is the way for threads to do it together.
  */
 #pragma once
 
@@ -19,13 +19,18 @@ typedef struct CsvChunk {
     uint64_t line; /* of its first byte, from 1 */
 } CsvChunk;
 
+/* Make room for this much text. If the chunk must grow for it, it grows to `likely_length`. */
+Status csv_chunk_reserve(CsvChunk *chunk, size_t length, size_t likely_length);
+
 typedef struct CsvSplitter {
     TextDecoder text;
     CsvSyntax syntax; /* set before the first cut */
     CsvChunk ahead;   /* read but not handed out, from `ahead_at` on */
     size_t ahead_at;
     uint64_t nlines; /* handed out */
-    bool has_ended;  /* the input, that is */
+    uint64_t offset; /* in the input, of the next chunk; exact unless the text had to be decoded */
+    bool is_overtaken; /* ranges have moved `offset`, so what was read ahead is out of date */
+    bool has_ended;    /* the input, that is */
 } CsvSplitter;
 
 /* Open one of the source's files, and refuse it if it is not CSV. It is closed with `memory`. */

@@ -1,26 +1,26 @@
 /* Reading files as text, to find their header and the types of their columns. */
 #include "storage/formats/csv/infer/infer.h"
 
-#include "storage/formats/csv/infer/profile.h"
-#include "storage/formats/csv/reader.h"
+#include "storage/formats/csv/infer/survey.h"
 #include "storage/value/ascii.h"
 
 #define MAX_COLUMNS 2000
 #define BATCH_ROWS 1024
-#define CHUNK_BYTES (256 * KIB)
 #define MAX_NOTICES 5
+
+/* For an estimate of the rows in a compressed file. */
+#define USUAL_COMPRESSION 4
 
 typedef struct InferenceState {
     const CsvRequest *request;
     MemoryContext *memory;  /* of the result */
     MemoryContext *scratch; /* for all else */
     CsvInference *result;
-    CsvColumn *columns; /* the result's; all TEXT until the end */
-    CsvProfile *profiles;
-    const char *name; /* of the first file, as are the next two */
+    CsvColumn *columns;   /* the result's; all TEXT until the end */
+    CsvProfile *profiles; /* the result's */
+    const char *name;     /* of the first file, as are the next two */
     CsvDialect dialect;
     Charset encoding;
-    bool has_first_row; /* the columns' headings hold it */
     uint32_t nnotices;
 } InferenceState;
 
@@ -62,93 +62,187 @@ find_dialect(InferenceState *state, Error *err)
         return FAIL(err, STATUS_ERROR, "%s is empty", state->name);
     if (source->ncolumns > MAX_COLUMNS)
         return FAIL(err, STATUS_TOO_BIG, "%s has more than %d columns", state->name, MAX_COLUMNS);
+    if (state->request->ncolumns != 0 && source->ncolumns != state->request->ncolumns)
+        return FAIL(err, STATUS_ERROR, "%s changed while it was being read", state->name);
     source->options.delimiter = state->dialect.syntax.delimiter;
     TRY_NEW_ARRAY(state->columns, source->ncolumns, state->memory);
-    TRY_NEW_ARRAY(state->profiles, source->ncolumns, state->scratch);
+    TRY_NEW_ARRAY(state->profiles, source->ncolumns, state->memory);
     for (uint32_t i = 0; i < source->ncolumns; i++) {
         state->columns[i] = (CsvColumn){"", AFFINITY_TEXT, .heading = "",
                                         .is_padded = state->dialect.syntax.is_padded};
         state->profiles[i] = csv_profile_begin(&source->options);
+        state->profiles[i].empty_is_null = state->dialect.quotes_all;
     }
     source->columns = state->columns;
+    state->result->profiles = state->profiles;
     return STATUS_OK;
 }
 
-/* Returns with `*is_decided` set once every column can only be text. */
+/* The first row of all is kept apart, as the columns' headings, until the header is decided. */
 static Status
-profile_batch(InferenceState *state, const Batch *batch, bool *is_decided)
+sample_batch(InferenceState *state, const CsvParser *parser)
 {
-    uint32_t first = !state->has_first_row;
+    CsvInference *result = state->result;
+    bool has_headings = result->nrows_sampled == 0 && parser->rows.nrows > 0;
 
-    *is_decided = true;
-    for (uint32_t i = 0; i < batch->ncolumns; i++) {
-        CsvProfile *profile = &state->profiles[i];
+    for (uint32_t i = 0; i < result->source.ncolumns; i++) {
+        CsvColumnReader fields = csv_parser_column(parser, i);
+        CsvField text;
 
-        for (uint32_t row = 0;
-             row < batch->nrows && (row < first || !csv_profile_is_settled(profile)); row++) {
-            Value value = vector_value(&batch->columns[i], row);
-            CsvField text = {value.type == TYPE_NULL ? "" : value.bytes, value.length};
-
-            if (row >= first) {
-                /* Quotes that others lack say that the empty string is meant. */
-                if (value.type == TYPE_TEXT && value.length == 0 && !state->dialect.quotes_all)
-                    text = (CsvField){"\"\"", 2};
-                csv_profile_add(profile, text);
-                continue;
-            }
+        if (has_headings) {
+            TRY(csv_profile_text(&fields, 0, true, &text));
             text = csv_trim(text);
             TRY_ALLOC(state->columns[i].heading,
                       context_copy_text(state->memory, text.bytes, text.length));
         }
-        *is_decided &= csv_profile_is_settled(profile);
+        TRY(csv_profile_read_all(&state->profiles[i], &fields, has_headings));
     }
-    state->has_first_row = true;
-    state->result->nrows += batch->nrows;
+    result->nrows_sampled += parser->rows.nrows;
     return STATUS_OK;
 }
 
+/* Read the start of the first file, or all of a small one, for every column. */
 static Status
-profile_rows(InferenceState *state, const CsvSource *source, uint32_t number, MemoryContext *memory,
-             Error *err)
+sample_file(InferenceState *state, CsvFile *file, MemoryContext *memory, Error *err)
 {
-    Batch batch = {.ncolumns = source->ncolumns};
-    uint64_t nbytes = 0, nrows_before = state->result->nrows, size_bytes;
-    bool is_decided = false;
+    CsvInference *result = state->result;
+    uint64_t nbytes = 0, size_bytes = input_size_bytes(file->splitter.text.input);
     CsvParser parser;
-    CsvFile *file;
 
-    TRY(csv_file_open(source, number, state->request->cancel, memory, &file, err));
-    TRY(csv_parser_init(&parser, source, BATCH_ROWS, true, memory));
-    TRY_NEW_ARRAY(batch.columns, batch.ncolumns, memory);
-    while (!is_decided) {
-        TRY(csv_parser_refill(&parser, file, UINT32_MAX, CHUNK_BYTES, err));
-        if (csv_parser_is_empty(&parser))
+    TRY(csv_parser_init(&parser, file->source, NULL, BATCH_ROWS, true, memory));
+    while (nbytes < CSV_SAMPLE_BYTES || result->nrows_sampled < MAX(state->request->min_rows, 2)) {
+        TRY(csv_parser_refill(&parser, file, UINT32_MAX, CSV_SAMPLE_BYTES / 2, err));
+        result->is_sound = csv_parser_is_empty(&parser);
+        if (result->is_sound)
             break;
         nbytes += parser.chunk.length;
         while (!csv_parser_is_empty(&parser)) {
-            TRY(csv_parser_next(&parser, &batch, err));
-            if (batch.nrows > 0)
-                TRY(profile_batch(state, &batch, &is_decided));
+            TRY(csv_parser_next(&parser, NULL, err));
+            TRY(sample_batch(state, &parser));
         }
     }
-    size_bytes = input_size_bytes(file->splitter.text.input);
-    if (is_decided && size_bytes != UINT64_MAX && size_bytes > nbytes)
-        state->result->nrows += (state->result->nrows - nrows_before) * (size_bytes / nbytes - 1);
-    if (number == 0)
-        state->encoding = file->splitter.text.charset;
-    else if (file->notice != NULL)
-        TRY(add_notice(state, file->notice));
+    if (size_bytes == UINT64_MAX)
+        size_bytes = USUAL_COMPRESSION * csv_stored_bytes(&result->source.files, 0);
+    result->size_bytes = result->is_sound ? nbytes : MAX(size_bytes, nbytes);
+    result->nrows = result->nrows_sampled;
+    if (result->size_bytes > nbytes)
+        result->nrows =
+            (uint64_t)((double)result->nrows * (double)result->size_bytes / (double)nbytes);
+    state->encoding = file->splitter.text.charset;
+    for (uint32_t i = 0; i < result->source.ncolumns; i++)
+        state->profiles[i].is_final = result->is_sound;
+    return STATUS_OK;
+}
+
+/* Take over what an earlier statement has found out about the same file. */
+static void
+recall_findings(InferenceState *state)
+{
+    const CsvRequest *request = state->request;
+    CsvInference *result = state->result;
+    uint32_t ncolumns = result->source.ncolumns;
+    const CsvFindings *known =
+        request->memo_key != NULL
+            ? source_memo_find(request->memo, request->memo_key, csv_findings_bytes(ncolumns))
+            : NULL;
+
+    if (known == NULL)
+        return;
+    result->nrows = known->nrows;
+    result->is_sound = known->is_sound;
+    state->encoding = MAX(state->encoding, known->encoding);
+    for (uint32_t i = 0; i < ncolumns; i++) {
+        if (known->profiles[i].is_final)
+            state->profiles[i] = known->profiles[i];
+    }
+}
+
+static Status
+keep_findings(const InferenceState *state)
+{
+    CsvInference *result = state->result;
+    uint32_t ncolumns = result->source.ncolumns;
+
+    TRY_ALLOC(result->findings, context_alloc(state->memory, csv_findings_bytes(ncolumns)));
+    *result->findings = (CsvFindings){result->nrows, state->encoding, result->is_sound};
+    memcpy(result->findings->profiles, state->profiles, ncolumns * sizeof(CsvProfile));
+    return STATUS_OK;
+}
+
+/* Read what is left of `file`, or if that is NULL all files but the first, for the checked columns.
+ */
+static Status
+survey_rows(InferenceState *state, CsvFile *file, MemoryContext *memory, Error *err)
+{
+    const CsvRequest *request = state->request;
+    CsvInference *result = state->result;
+    CsvSurvey survey = {.check = request->check, .profiles = state->profiles};
+    size_t share_bytes = dsm_available_bytes(context_dsm(memory)) / 8;
+    bool *is_checked;
+
+    TRY_NEW_ARRAY(is_checked, result->source.ncolumns, memory);
+    for (uint32_t i = 0; i < result->source.ncolumns; i++)
+        is_checked[i] = request->is_checked[i] && !csv_profile_is_final(&state->profiles[i]);
+    survey.is_checked = is_checked;
+    TRY_NEW(survey.feed, memory);
+    *survey.feed = (CsvFeed){.source = file != NULL ? file->source : &result->source,
+                             .cancel = request->cancel,
+                             .chunk_bytes = MIN(CSV_CHUNK_BYTES, share_bytes + 1),
+                             .max_records = UINT32_MAX,
+                             .takes_ranges = request->check->use_kernels,
+                             .file = file,
+                             .next_file = 1,
+                             .end_file = file != NULL ? 1 : request->files.count};
+    TRY(csv_feed_init(survey.feed, memory));
+    TRY(csv_survey_run(&survey, memory, err));
+    if (file != NULL)
+        state->encoding = survey.feed->encoding;
+    for (uint32_t i = 0; i < survey.feed->end_file; i++) {
+        if (survey.feed->notices[i] != NULL)
+            TRY(add_notice(state, survey.feed->notices[i]));
+    }
+    for (uint32_t i = 0; i < result->source.ncolumns; i++)
+        state->profiles[i].is_final |= is_checked[i];
+    result->nrows = survey.nrows + (file != NULL ? result->nrows_sampled : result->nrows);
+    result->is_sound = true;
     return STATUS_OK;
 }
 
 static Status
-profile_file(InferenceState *state, const CsvSource *source, uint32_t number, Error *err)
+read_first_file(InferenceState *state, Error *err)
 {
+    const CsvRequest *request = state->request;
+    CsvSource as_rows = state->result->source;
     MemoryContext *memory;
+    CsvFile *file;
 
+    /* Until the header is decided, it is read as a row. */
+    as_rows.options.header = CSV_HEADER_NO;
     TRY_ALLOC(memory, context_create(state->scratch, CONTEXT_ASET, "CSV profile"));
-    TRY(profile_rows(state, source, number, memory, err));
+    TRY(csv_file_open(&as_rows, 0, request->cancel, memory, &file, err));
+    TRY(sample_file(state, file, memory, err));
+    recall_findings(state);
+    if (request->check != NULL && csv_inference_is_open(state->result, request->is_checked))
+        TRY(survey_rows(state, file, memory, err));
     context_delete(memory);
+    return keep_findings(state);
+}
+
+static Status
+read_other_files(InferenceState *state, Error *err)
+{
+    CsvInference *result = state->result;
+    uint32_t nfiles = result->source.files.count;
+
+    if (nfiles == 1)
+        return STATUS_OK;
+    result->is_sound = false;
+    result->size_bytes *= nfiles;
+    for (uint32_t i = 0; i < result->source.ncolumns; i++)
+        state->profiles[i].is_final = false;
+    if (state->request->check != NULL)
+        return survey_rows(state, NULL, state->scratch, err);
+    result->nrows *= nfiles;
     return STATUS_OK;
 }
 
@@ -216,13 +310,32 @@ guess_header(InferenceState *state)
     return STATUS_OK;
 }
 
+/* Only a heading that could be a value of its column can make the first row data. */
+static bool
+is_header_in_doubt(const InferenceState *state)
+{
+    bool could_be_data = false, could_change = false;
+
+    for (uint32_t i = 0; i < state->result->source.ncolumns; i++) {
+        CsvProfile profile = state->profiles[i];
+        CsvField heading = heading_of(&state->columns[i]);
+
+        could_change |= !csv_profile_is_final(&profile);
+        csv_profile_add(&profile, heading);
+        could_be_data |= heading.length > 0 && profile.spellings != 0;
+    }
+    return could_be_data && could_change;
+}
+
 static Status
 decide_header(InferenceState *state)
 {
     CsvSource *source = &state->result->source;
 
-    if (source->options.header == CSV_HEADER_UNSET)
+    if (source->options.header == CSV_HEADER_UNSET) {
+        state->result->has_guessed_header = is_header_in_doubt(state);
         TRY(guess_header(state));
+    }
     for (uint32_t i = 0; i < source->ncolumns && source->options.header == CSV_HEADER_NO; i++) {
         csv_profile_add(&state->profiles[i], heading_of(&state->columns[i]));
         state->columns[i].heading = "";
@@ -331,8 +444,10 @@ decide_types(InferenceState *state, Error *err)
     TRY(override_types(state, err));
     for (uint32_t i = 0; i < ncolumns; i++) {
         const char *name = state->columns[i].name;
+        bool is_sure = csv_profile_is_final(&state->profiles[i]) ||
+                       (state->request->is_checked != NULL && state->request->is_checked[i]);
 
-        if (notices[i] != NULL && !state->profiles[i].is_overridden)
+        if (notices[i] != NULL && is_sure && !state->profiles[i].is_overridden)
             TRY(add_notice(
                 state, context_printf(state->scratch, "column %s, which has '%s', %s",
                                       csv_excerpt((CsvField){name, (uint32_t)strlen(name)}).text,
@@ -359,21 +474,11 @@ describe_dialect(const InferenceState *state)
 static Status
 infer_columns(InferenceState *state, Error *err)
 {
-    const CsvRequest *request = state->request;
-    CsvSource *source = &state->result->source, as_rows;
-
-    TRY(input_find_files(request->path, request->temp_directory, request->cancel, state->memory,
-                         &source->files, err));
     TRY(find_dialect(state, err));
-
-    /* Until the header is decided, it is read as a row. */
-    as_rows = *source;
-    as_rows.options.header = CSV_HEADER_NO;
-    TRY(profile_file(state, &as_rows, 0, err));
+    TRY(read_first_file(state, err));
     TRY(decide_header(state));
     TRY(name_columns(state));
-    for (uint32_t i = 1; i < source->files.count; i++)
-        TRY(profile_file(state, source, i, err));
+    TRY(read_other_files(state, err));
     TRY(decide_types(state, err));
     return describe_dialect(state);
 }
@@ -385,7 +490,8 @@ csv_infer(const CsvRequest *request, MemoryContext *memory, CsvInference *infere
     Status status;
 
     *inference =
-        (CsvInference){.source = {.options = request->options,
+        (CsvInference){.source = {.files = request->files,
+                                  .options = request->options,
                                   .may_have_titles = request->options.header != CSV_HEADER_NO,
                                   .match_header = true,
                                   .is_inferred = true}};
@@ -394,4 +500,32 @@ csv_infer(const CsvRequest *request, MemoryContext *memory, CsvInference *infere
     status = infer_columns(&state, err);
     context_delete(state.scratch);
     return status;
+}
+
+bool
+csv_inference_widen(const CsvInference *inference, bool *is_checked)
+{
+    const CsvSource *source = &inference->source;
+    bool needs_all = inference->has_guessed_header, has_added = false;
+
+    for (uint32_t i = 0; i < source->ncolumns; i++)
+        needs_all |= is_checked[i] &&
+                     csv_profile_needs_mark(&inference->profiles[i], source->options.delimiter);
+    for (uint32_t i = 0; needs_all && i < source->ncolumns; i++) {
+        has_added |= !is_checked[i];
+        is_checked[i] = true;
+    }
+    return has_added;
+}
+
+/* A single file of nothing but text is left to the scan, so that a look at its start is quick. */
+bool
+csv_inference_is_open(const CsvInference *inference, const bool *is_checked)
+{
+    for (uint32_t i = 0; i < inference->source.ncolumns; i++) {
+        if (!csv_profile_is_final(&inference->profiles[i]) &&
+            (is_checked[i] || !inference->is_sound))
+            return true;
+    }
+    return !inference->is_sound && inference->source.files.count > 1;
 }

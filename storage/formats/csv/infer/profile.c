@@ -14,6 +14,11 @@
 /* How many fields are looked at after the first that is only text, to see if it is an odd one. */
 #define LATER_FIELDS 100
 
+/* With more values than half of those, no decision depends on how many more. */
+#define ENOUGH_VALUES 64
+
+#define EVERY_BYTE(byte) (UINT64_MAX / 0xff * (byte))
+
 CsvProfile
 csv_profile_begin(const CsvOptions *options)
 {
@@ -127,6 +132,132 @@ csv_profile_add(CsvProfile *profile, CsvField text)
     profile->spellings = spellings;
 }
 
+bool
+csv_profile_agrees(const CsvProfile *a, const CsvProfile *b)
+{
+    return a->spellings == b->spellings &&
+           memcmp(a->has_reals, b->has_reals, sizeof a->has_reals) == 0 &&
+           a->has_huge_integers == b->has_huge_integers && a->has_separators == b->has_separators &&
+           (a->nvalues > 0) == (b->nvalues > 0) && a->nlater == b->nlater;
+}
+
+/* A bit for each of eight bytes that is no digit, and perhaps for those after a byte beyond ASCII.
+ */
+static ALWAYS_INLINE uint32_t
+find_non_digits(const char *bytes)
+{
+    uint64_t digits = load_unsigned(bytes, 8) ^ EVERY_BYTE('0');
+    uint64_t others = (digits | (digits + EVERY_BYTE(0x76))) & EVERY_BYTE(0x80);
+
+    return (uint32_t)(others * 0x0002040810204081 >> 56);
+}
+
+/* What add_quickly() takes for a number, without a loop. It reads beyond the field. */
+static ALWAYS_INLINE bool
+is_usual_number(CsvField field, bool takes_point)
+{
+    uint32_t negative = field.bytes[0] == '-', length = field.length - negative;
+    const char *bytes = field.bytes + negative;
+
+    if (length - 1 >= 14)
+        return false;
+    uint32_t end = 1U << length;
+    uint32_t others = (find_non_digits(bytes) | find_non_digits(bytes + 8) << 8) & (end - 1);
+    uint32_t point = (uint32_t)__builtin_ctz(others | end);
+    bool has_one_point =
+        takes_point & (others == 1U << point) & (bytes[point] == '.') & (point > 0);
+
+    return ((others == 0) | has_one_point) & ((bytes[0] != '0') | (point == 1));
+}
+
+static ALWAYS_INLINE bool
+is_usual_date(CsvField field)
+{
+    return field.length == 10 && field.bytes[4] == '-' && field.bytes[7] == '-' &&
+           find_non_digits(field.bytes) == (1 << 4 | 1 << 7) &&
+           (find_non_digits(field.bytes + 8) & 3) == 0;
+}
+
+static ALWAYS_INLINE uint32_t
+skip_loop(const CsvColumnReader *shared, uint32_t row, bool is_number, bool takes_point)
+{
+    const CsvColumnReader fields = *shared;
+
+    for (; row < fields.nrows; row++) {
+        CsvField field =
+            csv_field_at(fields.text, &fields.starts[fields.firsts[row]], fields.is_last);
+
+        if (field.bytes[0] == fields.syntax.quote && field.length >= 2 &&
+            field.bytes[field.length - 1] == fields.syntax.quote)
+            field = (CsvField){field.bytes + 1, field.length - 2};
+        if (!(is_number ? is_usual_number(field, takes_point) : is_usual_date(field)))
+            break;
+    }
+    return row;
+}
+
+/* The first row, from this one on, whose field might change the profile. */
+static uint32_t
+skip_usual_fields(const CsvProfile *profile, const CsvColumnReader *fields, uint32_t row)
+{
+    if (!fields->fast_paths || fields->widths != NULL || profile->spellings == 0 ||
+        profile->nvalues < ENOUGH_VALUES)
+        return row;
+    if (!(profile->spellings & NUMBERS))
+        return skip_loop(fields, row, false, false);
+    return skip_loop(fields, row, true,
+                     !(profile->spellings & BIT(CSV_DECIMAL_COMMA)) &&
+                         profile->has_reals[CSV_DECIMAL_POINT]);
+}
+
+Status
+csv_profile_text(const CsvColumnReader *fields, uint32_t row, bool empty_is_null, CsvField *text)
+{
+    CsvColumn as_text = {.affinity = AFFINITY_TEXT, .is_padded = fields->column->is_padded};
+    Value value;
+
+    /* The parser has checked the quotes, so only memory can be lacking. */
+    if (csv_read_field(csv_column_field(fields, row), &as_text, fields->syntax, fields->null,
+                       fields->memory, &value) != CSV_FINE)
+        return STATUS_NO_MEMORY;
+    *text = value.type == TYPE_NULL ? (CsvField){"", 0} : (CsvField){value.bytes, value.length};
+
+    /* Quotes that others lack say that the empty string is meant. */
+    if (value.type == TYPE_TEXT && value.length == 0 && !empty_is_null)
+        *text = (CsvField){"\"\"", 2};
+    return STATUS_OK;
+}
+
+Status
+csv_profile_read(CsvProfile *profile, const CsvColumnReader *fields, uint32_t *row, CsvField *news)
+{
+    const CsvProfile before = *profile;
+
+    while (!csv_profile_is_settled(profile)) {
+        *row = skip_usual_fields(profile, fields, *row);
+        if (*row >= fields->nrows)
+            break;
+        TRY(csv_profile_text(fields, (*row)++, profile->empty_is_null, news));
+        csv_profile_add(profile, *news);
+        if (!csv_profile_agrees(profile, &before) ||
+            (before.nvalues < ENOUGH_VALUES && profile->nvalues > before.nvalues))
+            return STATUS_OK;
+    }
+    *row = fields->nrows;
+    *news = (CsvField){"", 0};
+    return STATUS_OK;
+}
+
+Status
+csv_profile_read_all(CsvProfile *profile, const CsvColumnReader *fields, uint32_t first_row)
+{
+    CsvField news;
+
+    for (uint32_t row = first_row; row < fields->nrows;)
+        TRY(csv_profile_read(profile, fields, &row, &news));
+    return STATUS_OK;
+}
+
 char
 csv_profile_decimal_mark(const CsvProfile *profile)
 {
@@ -136,6 +267,14 @@ csv_profile_decimal_mark(const CsvProfile *profile)
     if (point == comma || !profile->has_separators)
         return '\0';
     return point ? '.' : ',';
+}
+
+bool
+csv_profile_needs_mark(const CsvProfile *profile, char delimiter)
+{
+    return (profile->spellings & NUMBERS) && profile->has_separators &&
+           csv_profile_decimal_mark(profile) == '\0' &&
+           !(profile->spellings & BIT(CSV_AS_IS) && delimiter == ',');
 }
 
 static const char *

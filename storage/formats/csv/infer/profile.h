@@ -1,6 +1,7 @@
 /* What the fields of one column could be, narrowed by each that is seen. */
 #pragma once
 
+#include "storage/formats/csv/column.h"
 #include "storage/formats/csv/spelling.h"
 
 typedef struct CsvProfile {
@@ -9,8 +10,11 @@ typedef struct CsvProfile {
     bool has_reals[CSV_PLAIN_DATE]; /* under each spelling of numbers */
     bool has_huge_integers;         /* which a REAL would round */
     bool is_overridden;             /* by the option `types` */
+    bool is_final;                  /* it has had every row */
+    bool empty_is_null;             /* even "", since the file quotes everything */
     bool has_separators;            /* so the spellings of numbers can disagree */
-    uint64_t nvalues;               /* not NULL, up to the first that is only text */
+    uint64_t
+        nvalues; /* not NULL, up to the first that is only text; not exact beyond a few dozen */
     CsvExcerpt example; /* that one; before it, the first that spellings read differently */
     uint32_t nlater, nlater_numbers; /* of the next few after that one */
 } CsvProfile;
@@ -22,6 +26,30 @@ CsvProfile csv_profile_begin(const CsvOptions *options);
 bool csv_profile_is_settled(const CsvProfile *profile);
 
 void csv_profile_add(CsvProfile *profile, CsvField text);
+
+/*
+ * Add a column's fields from *row on, and stop after one that changes the profile. Its text is then
+ * `*news`, which is otherwise empty.
+ */
+Status csv_profile_read(CsvProfile *profile, const CsvColumnReader *fields, uint32_t *row,
+                        CsvField *news);
+Status csv_profile_read_all(CsvProfile *profile, const CsvColumnReader *fields, uint32_t first_row);
+
+/* A field as a profile takes it: without its quotes, and empty if it is NULL. */
+Status csv_profile_text(const CsvColumnReader *fields, uint32_t row, bool empty_is_null,
+                        CsvField *text);
+
+static inline bool
+csv_profile_is_final(const CsvProfile *profile)
+{
+    return profile->is_final || csv_profile_is_settled(profile);
+}
+
+/* Whether a profile, and the same one after more fields, lead to the same type and notice. */
+bool csv_profile_agrees(const CsvProfile *a, const CsvProfile *b);
+
+/* Whether it takes the file's other columns to tell what its points or commas mean. */
+bool csv_profile_needs_mark(const CsvProfile *profile, char delimiter);
 
 /* The decimal mark that this column can only have, or 0. */
 char csv_profile_decimal_mark(const CsvProfile *profile);

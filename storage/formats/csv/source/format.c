@@ -1,12 +1,8 @@
 /* CSV as a FileFormat: binding a file to be read, whose columns may be declared, or written. */
 #include "storage/formats/format.h"
 
-#include "storage/formats/csv/infer/infer.h"
 #include "storage/formats/csv/source/scan.h"
 #include "storage/formats/csv/write/writer.h"
-
-/* Parsing a field costs about as much as scanning this many rows of a table. */
-#define FIELD_WORK 20
 
 static Status
 read_options(const SourceRequest *request, CsvOptions *options, Error *err)
@@ -46,47 +42,29 @@ take_declared_columns(const SourceRequest *request, CsvSource *csv)
     return STATUS_OK;
 }
 
-static SourceColumn
-describe_column(const CsvColumn *column)
-{
-    uint32_t types = MAY_BE_ANY;
-
-    if (column->affinity == AFFINITY_TEXT)
-        types = MAY_BE_TEXT | MAY_BE_NULL;
-    else if (column->numbers_only)
-        types = (column->affinity == AFFINITY_REAL ? MAY_BE_REAL : MAY_BE_NUMBER) | MAY_BE_NULL;
-    return (SourceColumn){column->name, column->not_null ? types & ~MAY_BE_NULL : types,
-                          .declared_type = column->type_name, .affinity = column->affinity};
-}
-
 static Status
 csv_bind(const SourceRequest *request, Source *source, Error *err)
 {
-    CsvRequest inferring = {request->path, .temp_directory = request->temp_directory,
-                            .cancel = request->cancel};
-    SourceColumn *columns;
-    CsvInference *found;
+    CsvRequest *inferring;
+    CsvBound *bound;
 
-    TRY_NEW(found, request->memory);
-    TRY(read_options(request, &inferring.options, err));
-    found->source.options = inferring.options;
-    if (request->ncolumns > 0)
-        TRY(take_declared_columns(request, &found->source));
-    else
-        TRY(csv_infer(&inferring, request->memory, found, err));
-    source->state = &found->source;
-    source->ncolumns = found->source.ncolumns;
-    TRY_NEW_DIRTY(columns, source->ncolumns, request->memory);
-    for (uint32_t i = 0; i < source->ncolumns; i++)
-        columns[i] = describe_column(&found->source.columns[i]);
-    source->columns = columns;
-    source->nrows = (double)MAX(found->nrows, 1);
-    source->row_work = (1 + source->ncolumns) * FIELD_WORK;
-    source->notice = found->notice;
-    source->name = found->source.files.paths[0];
-    source->detail_name = "Dialect";
-    source->detail = found->source.guesses;
-    return STATUS_OK;
+    TRY_NEW(bound, request->memory);
+    bound->memo = request->memo;
+    bound->fills_table = request->fills_table;
+    inferring = &bound->request;
+    TRY(read_options(request, &inferring->options, err));
+    if (request->ncolumns > 0) {
+        bound->found.source.options = inferring->options;
+        TRY(take_declared_columns(request, &bound->found.source));
+    } else {
+        inferring->cancel = request->cancel;
+        inferring->memo = request->memo;
+        TRY(source_memo_key(request, &inferring->memo_key));
+        TRY(input_find_files(request->path, request->temp_directory, request->cancel,
+                             request->memory, &inferring->files, err));
+        TRY(csv_infer(inferring, request->memory, &bound->found, err));
+    }
+    return csv_describe(bound, request->memory, source);
 }
 
 static const SourceMethods SOURCE = {
@@ -96,6 +74,7 @@ static const SourceMethods SOURCE = {
     .scan_bytes = sizeof(CsvScan),
     .cursor_bytes = sizeof(CsvCursor),
     .bind = csv_bind,
+    .confirm = csv_confirm,
     .start = csv_scan_start,
     .open = csv_scan_open,
     .next = csv_scan_next,

@@ -1,10 +1,6 @@
 /*
- * The scan of a CSV file. A morsel is a chunk, which a worker cuts under a lock and then parses
- * alone, so memory holds one chunk a worker however long the file is.
- *
- * The fault to report is the first in the file, not the first that is met. A worker that meets one
- * notes it and stops; no more chunks are cut, those already out are parsed to their ends, and the
- * earliest fault is raised when the scan finishes.
+ * The scan of a CSV file: each worker parses the chunks that the feed hands it, and converts the
+ * columns that are wanted. While the types are a guess, it also tests that (see confirm.c).
  */
 #include "storage/formats/csv/source/scan.h"
 
@@ -12,30 +8,12 @@
 #include <stdio.h>
 
 /* A full row group of wide rows; more would fall out of the last-level cache. */
-#define MAX_CHUNK_BYTES (16 * MIB)
+#define MAX_LOAD_CHUNK_BYTES (16 * MIB)
 #define MIN_CHUNK_BYTES (16 * KIB)
 
 /* Smaller files are read by one thread, unless the morsels are small too. */
 #define MIN_BYTES_A_ROW 2
-
-static Status
-open_next_file(CsvScan *scan, Error *err)
-{
-    scan->cut_bytes = 0;
-    TRY(csv_file_open(scan->source, scan->nfiles_opened++, scan->scan.cancel, scan->files,
-                      &scan->file, err));
-
-    /* The notices of an inferred source were given when it was planned. */
-    if (scan->file->notice != NULL && !scan->source->is_inferred)
-        source_add_notice(&scan->scan, scan->file->notice);
-    return STATUS_OK;
-}
-
-static void
-destroy_lock(void *lock)
-{
-    pthread_mutex_destroy(lock);
-}
+#define USUAL_BYTES_A_ROW 64
 
 /* This waits for the scan's memory to go, since a scan that a LIMIT cuts short never finishes. */
 static void
@@ -60,18 +38,35 @@ csv_scan_start(SourceScan *shared, Error *err)
     size_t share_bytes =
         dsm_available_bytes(context_dsm(shared->memory)) / 32 / shared->max_threads;
     CsvScan *scan = (CsvScan *)shared;
-    uint64_t size_bytes;
+    CsvBound *bound = shared->source->state;
+    const CsvSource *source = &bound->found.source;
+    CsvFeed *feed = &scan->feed;
+    size_t max_bytes = bound->fills_table ? MAX_LOAD_CHUNK_BYTES : CSV_CHUNK_BYTES;
 
-    scan->source = shared->source->state;
-    pthread_mutex_init(&scan->lock, NULL);
-    TRY(context_defer(shared->memory, destroy_lock, &scan->lock));
+    scan->bound = bound;
+    *feed = (CsvFeed){
+        .source = source,
+        .cancel = shared->cancel,
+        .chunk_bytes = MAX(MIN_CHUNK_BYTES, MIN(share_bytes, max_bytes)),
+        .max_records = shared->morsel_size,
+        .takes_ranges = !bound->fills_table && bound->npreview_rows == 0 && shared->use_kernels,
+        .next_file = 1,
+        .end_file = source->files.count,
+    };
+
+    /* A range cannot count its rows in advance, so it heeds morsel_size only roughly. */
+    if (feed->takes_ranges)
+        feed->chunk_bytes = MIN(feed->chunk_bytes, (size_t)shared->morsel_size * USUAL_BYTES_A_ROW);
+    TRY(csv_feed_init(feed, shared->memory));
     TRY(context_defer(shared->memory, report_rejects, scan));
-    TRY_ALLOC(scan->files, context_create(shared->memory, CONTEXT_BUMP, "CSV files"));
-    TRY(open_next_file(scan, err));
-    scan->chunk_bytes = MAX(MIN_CHUNK_BYTES, MIN(share_bytes, MAX_CHUNK_BYTES));
-    size_bytes = input_size_bytes(scan->file->splitter.text.input);
-    if (scan->source->files.count > 1 ||
-        size_bytes >= (uint64_t)shared->morsel_size * MIN_BYTES_A_ROW)
+    TRY(csv_file_open(source, 0, shared->cancel, feed->memory, &feed->file, err));
+
+    /* The notices of an inferred source were given when it was planned. */
+    if (feed->file->notice != NULL && !source->is_inferred)
+        source_add_notice(shared, feed->file->notice);
+    if (bound->npreview_rows == 0 &&
+        (source->files.count > 1 || input_size_bytes(feed->file->splitter.text.input) >=
+                                        (uint64_t)shared->morsel_size * MIN_BYTES_A_ROW))
         shared->nmorsels = MANY_MORSELS;
     return STATUS_OK;
 }
@@ -80,71 +75,56 @@ Status
 csv_scan_open(SourceCursor *cursor, Error *err)
 {
     const SourceScan *scan = cursor->scan;
-    CsvParser *parser = &((CsvCursor *)cursor)->parser;
+    const CsvInference *found = &((const CsvScan *)scan)->bound->found;
+    CsvCursor *self = (CsvCursor *)cursor;
 
     (void)err;
-    TRY(csv_parser_init(parser, scan->source->state, scan->vector_size, scan->use_kernels,
-                        cursor->memory));
-    parser->is_wanted = scan->is_wanted;
+    if (scan->source->awaits_confirmation)
+        TRY_ALLOC(self->profiles, context_copy(cursor->memory, found->profiles,
+                                               found->source.ncolumns * sizeof(CsvProfile)));
+    return csv_parser_init(&self->reader.parser, &found->source, scan->is_wanted, scan->vector_size,
+                           scan->use_kernels, cursor->memory);
+}
+
+/* The statement starts again at this failure, so the user sees it only if the file has changed. */
+static Status
+test_guess(const CsvBound *bound, CsvCursor *self, Error *err)
+{
+    const CsvParser *parser = &self->reader.parser;
+
+    if (self->profiles == NULL || atomic_load_explicit(&bound->is_confirmed, memory_order_relaxed))
+        return STATUS_OK;
+    for (uint32_t i = 0; i < bound->found.source.ncolumns; i++) {
+        uint32_t column = parser->file->targets[i];
+
+        if (!bound->request.is_checked[column])
+            continue;
+        CsvColumnReader fields = csv_parser_column(parser, i);
+
+        TRY(csv_profile_read_all(&self->profiles[column], &fields, 0));
+        if (!csv_profile_agrees(&self->profiles[column], &bound->found.profiles[column]))
+            return FAIL(err, STATUS_ERROR, "%s changed while it was being read",
+                        parser->file->name);
+    }
     return STATUS_OK;
 }
 
-/* With the lock held. */
-static void
-note_failure(CsvScan *scan, uint64_t chunk, Status status, const Error *error)
-{
-    if (scan->status == STATUS_OK || chunk < scan->failed_chunk) {
-        scan->failed_chunk = chunk;
-        scan->status = status;
-        scan->error = *error;
-    }
-}
-
-static void
-note_progress(const CsvScan *scan, SourceCursor *cursor)
-{
-    uint64_t size_bytes = input_size_bytes(scan->file->splitter.text.input);
-
-    if (size_bytes != UINT64_MAX && scan->cut_bytes < size_bytes)
-        cursor->progress = (float)scan->cut_bytes / (float)size_bytes;
-}
-
-/* With the lock held. */
-static Status
-cut_chunk(CsvScan *scan, CsvCursor *self, Error *err)
-{
-    CsvParser *parser = &self->parser;
-
-    /* Lest a tiny morsel_size use up the numbers, it holds for only half of them. */
-    uint32_t max_rows = scan->nchunks < MANY_MORSELS / 2 ? scan->scan.morsel_size : UINT32_MAX;
-
-    for (;;) {
-        TRY(csv_parser_refill(parser, scan->file, max_rows, scan->chunk_bytes, err));
-        scan->cut_bytes += parser->chunk.length;
-        note_progress(scan, &self->cursor);
-        if (!csv_parser_is_empty(parser) || scan->nfiles_opened == scan->file->source->files.count)
-            return STATUS_OK;
-        csv_file_close(scan->file);
-        TRY(open_next_file(scan, err));
-    }
-}
-
 static bool
-claim_chunk(CsvScan *scan, CsvCursor *self, Error *error)
+claim_chunk(CsvScan *scan, CsvCursor *self)
 {
-    bool has_chunk = false;
+    CsvBound *bound = scan->bound;
 
-    pthread_mutex_lock(&scan->lock);
-    if (scan->status == STATUS_OK) {
-        Status status = cut_chunk(scan, self, error);
-
-        self->chunk = scan->nchunks++;
-        has_chunk = status == STATUS_OK && !csv_parser_is_empty(&self->parser);
-        if (status != STATUS_OK)
-            note_failure(scan, self->chunk, status, error);
+    /* A preview has one thread, and must not come to rows that its types may not suit. */
+    if (bound->npreview_rows > 0) {
+        if (self->nrows >= bound->npreview_rows)
+            return false;
+        scan->feed.max_records = (uint32_t)(bound->npreview_rows - self->nrows);
     }
-    pthread_mutex_unlock(&scan->lock);
-    return has_chunk;
+    if (csv_feed_claim(&scan->feed, &self->reader))
+        return true;
+    if (self->profiles != NULL && csv_feed_has_ended_cleanly(&scan->feed))
+        atomic_store(&bound->is_confirmed, true);
+    return false;
 }
 
 static void
@@ -178,18 +158,18 @@ report_joined_rows(CsvScan *scan, const CsvParser *parser)
 static void
 collect_rejects(CsvScan *scan, CsvCursor *self)
 {
-    CsvRejects *own = &self->parser.rejects;
+    CsvRejects *own = &self->reader.parser.rejects;
 
     if (own->nrows == 0)
         return;
-    pthread_mutex_lock(&scan->lock);
-    if (scan->rejects.nrows == 0 || self->chunk < scan->first_rejects_chunk) {
+    pthread_mutex_lock(&scan->feed.lock);
+    if (scan->rejects.nrows == 0 || self->reader.morsel < scan->first_rejects_morsel) {
         scan->rejects.first = own->first;
-        scan->first_rejects_chunk = self->chunk;
+        scan->first_rejects_morsel = self->reader.morsel;
     }
     scan->rejects.nrows += own->nrows;
     scan->rejects.nlines += own->nlines;
-    pthread_mutex_unlock(&scan->lock);
+    pthread_mutex_unlock(&scan->feed.lock);
     own->nrows = own->nlines = 0;
 }
 
@@ -198,39 +178,37 @@ csv_scan_next(SourceCursor *cursor, Batch *batch, Error *err)
 {
     CsvCursor *self = (CsvCursor *)cursor;
     CsvScan *scan = (CsvScan *)cursor->scan;
+    CsvParser *parser = &self->reader.parser;
     Status status;
     Error error;
 
     error_clear(&error);
     cursor->is_done = true;
-    if (csv_parser_is_empty(&self->parser) && !claim_chunk(scan, self, &error))
-        return STATUS_OK;
-    status = csv_parser_next(&self->parser, batch, &error);
+    if (csv_parser_is_empty(parser) && !claim_chunk(scan, self))
+        return scan->feed.source->is_inferred ? csv_feed_result(&scan->feed, err) : STATUS_OK;
+    status = csv_parser_next(parser, batch, &error);
     if (status == STATUS_OK) {
-        report_empty_rows(scan, &self->parser);
-        report_joined_rows(scan, &self->parser);
+        TRY(test_guess(scan->bound, self, err));
+        report_empty_rows(scan, parser);
+        report_joined_rows(scan, parser);
         collect_rejects(scan, self);
-        batch->morsel = MIN(self->chunk, scan->scan.nmorsels - 1);
+        self->nrows += batch->nrows;
+        batch->morsel = MIN(self->reader.morsel, scan->scan.nmorsels - 1);
+        cursor->progress = self->reader.progress;
         cursor->is_done = false;
         return STATUS_OK;
     }
     /* Under a LIMIT the round might never end, and later rows would stand in for the bad ones. */
-    if (self->parser.file->source->is_inferred) {
+    if (parser->file->source->is_inferred) {
         *err = error;
         return status;
     }
-    pthread_mutex_lock(&scan->lock);
-    note_failure(scan, self->chunk, status, &error);
-    pthread_mutex_unlock(&scan->lock);
+    csv_feed_fail(&scan->feed, &self->reader, status, &error);
     return STATUS_OK;
 }
 
 Status
 csv_scan_finish(SourceScan *shared, Error *err)
 {
-    const CsvScan *scan = (const CsvScan *)shared;
-
-    if (scan->status != STATUS_OK)
-        *err = scan->error;
-    return scan->status;
+    return csv_feed_result(&((CsvScan *)shared)->feed, err);
 }

@@ -1,33 +1,25 @@
-/* The methods that run a scan. The Source's state is a CsvSource. */
+/* The methods that run a scan. The Source's state is a CsvBound. */
 #pragma once
 
-#include "storage/formats/csv/reader.h"
-#include "storage/source/source.h"
-
-#include <pthread.h>
+#include "storage/formats/csv/feed/feed.h"
+#include "storage/formats/csv/source/confirm.h"
 
 typedef struct CsvScan {
     SourceScan scan;
-    const CsvSource *source;
-    size_t chunk_bytes;
+    CsvBound *bound;
+    CsvFeed feed;
     _Atomic bool has_reported_empty_rows, has_reported_joined_rows;
-    pthread_mutex_t lock; /* guards all below */
-    MemoryContext *files;
-    CsvFile *file;
-    uint32_t nfiles_opened;
-    uint64_t nchunks;
-    uint64_t cut_bytes; /* of the open file */
+
+    /* Guarded by the feed's lock. */
     CsvRejects rejects;
-    uint64_t first_rejects_chunk;
-    uint64_t failed_chunk;
-    Status status;
-    Error error;
+    uint64_t first_rejects_morsel;
 } CsvScan;
 
 typedef struct CsvCursor {
     SourceCursor cursor;
-    CsvParser parser;
-    uint64_t chunk;
+    CsvFeedReader reader;
+    CsvProfile *profiles; /* its own copy of the guess, while that awaits confirmation; or NULL */
+    uint64_t nrows;       /* so far */
 } CsvCursor;
 
 Status csv_scan_start(SourceScan *shared, Error *err);
