@@ -257,7 +257,7 @@ SHEAF_API int sheaf_error_offset(sheaf *db);
 SHEAF_API int sheaf_extended_result_codes(sheaf *db, int is_on);
 SHEAF_API const char *sheaf_errstr(int code);
 
-/* A warning from the statement that ran last, until the next is prepared or run; or NULL. */
+/* A warning from the statement that was prepared or run last; or NULL. */
 SHEAF_API const char *sheaf_notice(sheaf *db);
 
 /*

@@ -1,6 +1,7 @@
 /* Binding what FROM reads through a Source: a table function, a file or a system view. */
 #include "engine/binder/binder.h"
 
+#include "exec/source/files.h"
 #include "exec/source/registry.h"
 
 /* A file is examined once a statement, however often it is named; a pipe could not be twice. */
@@ -76,6 +77,17 @@ block_add_source(QueryBlock *block, const Source *source, FromField field, Logic
     return STATUS_OK;
 }
 
+static SourceCheck
+source_check_of(const PlanRequest *request)
+{
+    uint32_t nthreads = request->host->needs_calling_thread ? 1 : request->settings.max_workers + 1;
+    SourceCheck check = file_check_on(request->pool, nthreads, &request->settings.fast_paths);
+
+    check.memory = request->memory;
+    check.cancel = request->cancel;
+    return check;
+}
+
 /* A function's error is marked at the call. That of a file names a place in the file instead. */
 static Status
 bind_call_of(Binder *binder, const SourceMethods *methods, const AstSource *syntax,
@@ -85,7 +97,13 @@ bind_call_of(Binder *binder, const SourceMethods *methods, const AstSource *synt
     Status status;
 
     TRY(source_request_init(request, binder->request, syntax->options));
-    status = source_bind(methods, request, &source, binder->err);
+    if (request->path != NULL) {
+        SourceCheck check = source_check_of(binder->request);
+
+        status = file_source_bind(methods, request, &check, &source, binder->err);
+    } else {
+        status = source_bind(methods, request, &source, binder->err);
+    }
     if (status == STATUS_ERROR && request->path == NULL && binder->err->offset == NO_OFFSET)
         binder->err->offset = syntax->offset;
     *bound = source;
@@ -136,7 +154,7 @@ confirm_file(KnownFile *file, SourceCheck check, bool *has_changed, Error *err)
 
     check.is_named = file->is_named;
     err->offset = file->offset;
-    TRY(guess->methods->confirm(guess, &check, &file->source, err));
+    TRY(file_source_confirm(guess, &check, &file->source, err));
     err->offset = NO_OFFSET;
     file->awaits_confirmation = check.may_wait && file->source->awaits_confirmation;
     *has_changed |= file->source != guess;
@@ -204,7 +222,8 @@ binder_confirm_files(Binder *binder, const LogicalNode *root, bool *must_bind_ag
     for (KnownFile *file = binder->files; file != NULL; file = file->next) {
         bool is_news;
 
-        if (file->methods->confirm == NULL || (root == NULL && !file->source->has_guessed_names))
+        if (file->source->methods->confirm == NULL ||
+            (root == NULL && !file->source->has_guessed_names))
             continue;
         TRY(note_named_columns(file, binder->memory, &is_news));
         if (!is_news)

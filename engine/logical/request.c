@@ -1,8 +1,6 @@
 /* From what the planner is asked to what it asks of a source. */
 #include "engine/logical/request.h"
 
-#include "exec/pool.h"
-
 Status
 source_request_init(SourceRequest *source, const PlanRequest *request, AstOptions options)
 {
@@ -22,23 +20,4 @@ source_request_init(SourceRequest *source, const PlanRequest *request, AstOption
     source->memo = request->memo;
     source->fills_table = request->fills_table;
     return STATUS_OK;
-}
-
-static Status
-run_threads(void *pool, uint32_t nthreads, WorkerFunction work, void *argument, Error *err)
-{
-    return parallel_run(&(Query){.pool = pool}, nthreads, work, argument, err);
-}
-
-SourceCheck
-source_check_of(const PlanRequest *request)
-{
-    return (SourceCheck){
-        .memory = request->memory,
-        .use_kernels = fast_path_take(&request->settings.fast_paths, FAST_CSV_KERNELS),
-        .cancel = request->cancel,
-        .max_threads = request->host->needs_calling_thread ? 1 : request->settings.max_workers + 1,
-        .run_threads = run_threads,
-        .pool = request->pool,
-    };
 }

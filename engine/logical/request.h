@@ -11,7 +11,7 @@ typedef struct PlannerSettings {
     double parallel_setup_cost;
     double parallel_tuple_cost;
     FastPaths fast_paths;
-    bool previews_files; /* csv_preview */
+    bool previews_files; /* a bare LIMIT may take a file's types from its start */
 } PlannerSettings;
 
 /* A file that a statement names, with its Source. Private to the binder. */
@@ -44,9 +44,6 @@ typedef struct PlanRequest {
 
 /* Add a statement's options to the request for a source, and what any source may need. */
 Status source_request_init(SourceRequest *source, const PlanRequest *request, AstOptions options);
-
-/* What any source needs for its confirm(). */
-SourceCheck source_check_of(const PlanRequest *request);
 
 typedef struct ResultColumn {
     const char *name;          /* as sqlite3_column_name(); may repeat */

@@ -72,10 +72,21 @@ parse_index_hint(Parser *parser)
     return parse_name(parser, &index);
 }
 
+/* After the path of a read_x(), `name = value` is an option. Anywhere else it is a comparison. */
+static bool
+at_option(const Parser *parser, const AstSource *source)
+{
+    TokenKind next = parser_peek(parser).kind;
+
+    return parser->token.kind >= TOKEN_WORD &&
+           (next == TOKEN_FAT_ARROW || (next == TOKEN_EQUAL && source->args.count > 0 &&
+                                        name_starts_with(source->name.text, "read_")));
+}
+
 static Status
 parse_function_argument(Parser *parser, AstSource *source)
 {
-    if (parser->token.kind >= TOKEN_WORD && parser_peek(parser).kind == TOKEN_FAT_ARROW) {
+    if (at_option(parser, source)) {
         AstOption option;
 
         TRY(parser_take_text(parser, &option.name));

@@ -122,6 +122,8 @@ prepare_in(Connection *connection, MemoryContext *memory, SqlText sql, const Ast
 
     catalog_release(catalog);
     if (status == STATUS_OK)
+        status = select_give_notice(statement);
+    if (status == STATUS_OK)
         *prepared = statement;
     return status;
 }

@@ -24,6 +24,16 @@ select_compile(Statement *statement, const Catalog *catalog, Error *err)
     return STATUS_OK;
 }
 
+Status
+select_give_notice(const Statement *statement)
+{
+    const PlannedSelect *select = &statement->compiled.select;
+
+    if (select->notice == NULL || select->awaits_confirmation)
+        return STATUS_OK;
+    return connection_set_notice(statement->connection, select->notice);
+}
+
 /* The new plan lies beside the old one, whose column names the program may still hold. */
 static Status
 confirm_and_plan_again(Statement *statement, Error *err)
@@ -57,8 +67,9 @@ select_confirm_types(Statement *statement, Error *err)
     if (status != STATUS_OK) {
         statement->compiled = old;
         statement->compiled.has_run = true; /* so that a step plans it afresh */
+        return status;
     }
-    return status;
+    return select_give_notice(statement);
 }
 
 Status

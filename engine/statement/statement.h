@@ -177,6 +177,9 @@ void progress_set_paused(Statement *statement, bool is_paused);
 Status select_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status select_run(Statement *statement, Error *err);
 
+/* Who only asks for the columns of a file should hear the doubts about them too. */
+Status select_give_notice(const Statement *statement);
+
 /* Make the declared types of a query's columns final, though it has not run. */
 Status select_confirm_types(Statement *statement, Error *err);
 

@@ -1,6 +1,5 @@
 /* No line of a file is passed over in silence, and no other format is taken for CSV. */
-#include "engine/tests/answers.h"
-#include "engine/tests/scratch.h"
+#include "engine/tests/csv_files.h"
 
 #include <zlib.h>
 
@@ -13,31 +12,6 @@ write_bytes(const char *path, const char *mode, const char *bytes, size_t length
 
     assert_int_equal(gzwrite(file, bytes, length), length);
     assert_int_equal(gzclose(file), Z_OK);
-}
-
-/* zlib's mode T writes the bytes as they are. */
-static void
-write_text(const char *path, const char *text)
-{
-    write_bytes(path, "wbT", text, strlen(text));
-}
-
-/* `part` is NULL where there must be no notice. */
-static void
-expect_notice(sheaf *db, const char *part)
-{
-    const char *notice = sheaf_notice(db);
-
-    if (part == NULL ? notice != NULL : notice == NULL || strstr(notice, part) == NULL)
-        fail_msg("wanted the notice \"%s\", and got \"%s\"", part, notice);
-}
-
-static void
-expect_file(sheaf *db, const char *text, const char *rows, const char *notice)
-{
-    write_text("in.csv", text);
-    expect(db, "SELECT * FROM 'in.csv'", rows);
-    expect_notice(db, notice);
 }
 
 static void

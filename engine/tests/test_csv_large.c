@@ -1,6 +1,5 @@
 /* Files that are larger than the start from which types are guessed. No guess may ever show. */
-#include "engine/tests/answers.h"
-#include "engine/tests/scratch.h"
+#include "engine/tests/csv_files.h"
 
 #include <stdatomic.h>
 #include <sys/stat.h>
@@ -14,29 +13,6 @@ static const char *const SETUPS[] = {
     "SET max_parallel_workers_per_gather = 3; SET morsel_size = 200; SET parallel_setup_cost = 0",
     "SET enable_fast_paths = off",
 };
-
-/* `row` is a format that is given the row's number, from 1, twice. */
-static void
-write_rows(const char *path, const char *first, const char *row, int nrows, const char *last)
-{
-    FILE *file = fopen(path, "we");
-
-    assert_non_null(file);
-    fputs(first, file);
-    for (int i = 1; i <= nrows; i++)
-        fprintf(file, row, i, i);
-    fputs(last, file);
-    assert_int_equal(fclose(file), 0);
-}
-
-static void
-expect_notice(sheaf *db, const char *part)
-{
-    const char *notice = sheaf_notice(db);
-
-    if (part == NULL ? notice != NULL : notice == NULL || strstr(notice, part) == NULL)
-        fail_msg("wanted the notice \"%s\", and got \"%s\"", part, notice);
-}
 
 /* A new connection for each, since one that has read the file remembers its types. */
 static void

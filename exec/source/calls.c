@@ -130,10 +130,19 @@ source_open(SourceScan *scan, const SourceOutput *output, MemoryContext *memory,
 Status
 source_next(SourceCursor *cursor, SourceOutput *output, Error *err)
 {
+    const Source *source = cursor->scan->source;
+
     output->batch.nrows = 0;
     if (cursor->is_done)
         return STATUS_OK;
-    return cursor->scan->source->methods->next(cursor, &output->batch, err);
+    TRY(source->methods->next(cursor, &output->batch, err));
+    if (source->has_filename_column && output->batch.nrows > 0) {
+        const char *path = cursor->path != NULL ? cursor->path : "-";
+
+        output->batch.columns[source->ncolumns - 1] =
+            vector_constant(value_text(path, (uint32_t)strlen(path)), &output->filename);
+    }
+    return STATUS_OK;
 }
 
 Status

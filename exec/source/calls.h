@@ -30,6 +30,7 @@ Status source_start(const SourceOperator *self, const Value *args, MemoryContext
 typedef struct SourceOutput {
     Batch batch;
     VectorBuffer *buffers;
+    ConstantBuffer filename;
 } SourceOutput;
 
 Status source_output_init(SourceOutput *output, const Operator *op, uint32_t max_rows,

@@ -46,6 +46,8 @@ command_columns(Shell *shell, const char *source)
         for (int i = 0; i < sheaf_column_count(stmt); i++)
             append_column(&sql, stmt, i);
         buffer_put(&sql, ") ORDER BY column1");
+        if (sheaf_notice(shell->db))
+            shell_notice(shell, "%s", sheaf_notice(shell->db));
         sheaf_finalize(stmt);
         statement_show(shell, sql.bytes);
     }

@@ -7,7 +7,7 @@ SELECT * FROM read_csv('$SCRATCH/latin.csv', encoding => 'latin1', header => 1);
 -- @row n
 -- @row é
 SELECT * FROM read_csv('$SCRATCH/wide.csv', encoding => 'UTF-16BE', header => 0);
--- @refuse the CSV encoding must be
+-- @refuse the encoding 'ebcdic' is unknown
 SELECT * FROM read_csv('$SCRATCH/latin.csv', encoding => 'ebcdic');
 -- @refuse header must be true or false
 SELECT * FROM read_csv('$SCRATCH/latin.csv', header => 2);

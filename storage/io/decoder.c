@@ -1,11 +1,63 @@
 /* Finding the character set, and turning it into UTF-8. */
 #include "storage/io/decoder.h"
 
+#include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
 #include "storage/value/utf8_strict.h"
 
+#include <errno.h>
+
 #define BUFFER_BYTES (128 * KIB)
-#define MAX_CHARACTER_BYTES 4
+
+/* Enough for a character of any encoding, with the shift sequence before it. */
+#define MAX_CHARACTER_BYTES 16
+
+static const Charset UTF8 = {"utf-8"}, UTF16_LITTLE = {"utf-16le"}, UTF16_BIG = {"utf-16be"};
+static const Charset WINDOWS_1252 = {"windows-1252"};
+
+static Status
+open_converter(const Charset *charset, iconv_t *converter, Error *err)
+{
+    iconv_t opened = iconv_open("UTF-8", charset->name);
+
+    if ((intptr_t)opened != -1) {
+        *converter = opened;
+        return STATUS_OK;
+    }
+    if (errno != EINVAL)
+        return error_from_errno(err, errno, "cannot convert from %s", charset->name);
+    return FAIL(err, STATUS_ERROR, "the encoding '%s' is unknown here; iconv -l lists the names",
+                charset->name);
+}
+
+Status
+charset_find(const char *name, size_t length, Charset *charset, Error *err)
+{
+    /* A file that is said to be Latin-1 may well have the quotes and the euro sign of Windows. */
+    static const struct {
+        const char *name;
+        const Charset *charset;
+    } ALIASES[] = {{"utf8", &UTF8},
+                   {"utf-16", &UTF16_LITTLE},
+                   {"win1252", &WINDOWS_1252},
+                   {"cp1252", &WINDOWS_1252},
+                   {"latin1", &WINDOWS_1252}};
+    iconv_t converter;
+
+    /* After a slash iconv takes flags, with which it would drop characters in silence. */
+    if (length == 0 || length >= sizeof charset->name || memchr(name, '/', length) != NULL)
+        return FAIL(err, STATUS_ERROR, "an encoding is a name such as 'utf-8' or 'shift_jis'");
+    *charset = (Charset){""};
+    for (size_t i = 0; i < length; i++)
+        charset->name[i] = ascii_lower(name[i]);
+    for (size_t i = 0; i < LENGTH_OF(ALIASES); i++) {
+        if (strcmp(charset->name, ALIASES[i].name) == 0)
+            *charset = *ALIASES[i].charset;
+    }
+    TRY(open_converter(charset, &converter, err));
+    iconv_close(converter);
+    return STATUS_OK;
+}
 
 /* Have this many raw bytes, unless the file ends first. */
 static Status
@@ -25,78 +77,109 @@ fill_raw(TextDecoder *decoder, size_t nwanted, Error *err)
 }
 
 static bool
-raw_starts_with(const TextDecoder *decoder, const char *bytes)
+raw_starts_with(const TextDecoder *decoder, const char *bytes, size_t length)
 {
-    return decoder->raw_end - decoder->raw_at >= strlen(bytes) &&
-           memcmp(decoder->raw + decoder->raw_at, bytes, strlen(bytes)) == 0;
+    return decoder->raw_end >= length && memcmp(decoder->raw, bytes, length) == 0;
 }
 
 Status
 decoder_init(TextDecoder *decoder, InputStream *input, Charset charset, MemoryContext *memory,
              Error *err)
 {
+    bool is_given = charset_is_known(&charset);
     uint8_t *raw;
 
     TRY_NEW_DIRTY(raw, BUFFER_BYTES, memory);
-    *decoder = (TextDecoder){input, charset, .raw = raw};
+    *decoder = (TextDecoder){input, memory, charset, .raw = raw, .is_at_start = true};
     TRY(fill_raw(decoder, DECODER_START_BYTES, err));
-    if (raw_starts_with(decoder, "\xef\xbb\xbf")) {
-        decoder->charset = CHARSET_UTF8;
+
+    /* The mark of UTF-32 starts like that of UTF-16. */
+    if (is_given && raw_starts_with(decoder, "\xff\xfe\0\0", 4))
+        return STATUS_OK;
+    if (raw_starts_with(decoder, "\xef\xbb\xbf", 3)) {
+        decoder->charset = UTF8;
         decoder->raw_at = 3;
-    } else if (raw_starts_with(decoder, "\xff\xfe") || raw_starts_with(decoder, "\xfe\xff")) {
-        decoder->charset = raw[0] == 0xff ? CHARSET_UTF16_LITTLE : CHARSET_UTF16_BIG;
-        decoder->raw_at = 2;
-    } else if (decoder->charset == CHARSET_UNKNOWN && decoder->raw_end >= 4 && !raw[0] == !raw[2] &&
-               !raw[1] == !raw[3] && !raw[0] != !raw[1]) {
-        decoder->charset = raw[1] == 0 ? CHARSET_UTF16_LITTLE : CHARSET_UTF16_BIG;
+    } else if (raw_starts_with(decoder, "\xff\xfe", 2) || raw_starts_with(decoder, "\xfe\xff", 2)) {
+        decoder->charset = raw[0] == 0xff ? UTF16_LITTLE : UTF16_BIG;
+    } else if (!is_given && decoder->raw_end >= 4 && !raw[0] == !raw[2] && !raw[1] == !raw[3] &&
+               !raw[0] != !raw[1]) {
+        decoder->charset = raw[1] == 0 ? UTF16_LITTLE : UTF16_BIG;
     }
     return STATUS_OK;
 }
 
-static uint32_t
-take_utf16_unit(TextDecoder *decoder)
+static void
+close_converter(void *converter)
 {
-    const uint8_t *at = decoder->raw + decoder->raw_at;
-
-    decoder->raw_at += 2;
-    return decoder->charset == CHARSET_UTF16_LITTLE ? at[0] | at[1] << 8 : at[0] << 8 | at[1];
+    iconv_close(converter);
 }
 
-static uint32_t
-take_character(TextDecoder *decoder)
+static bool
+has_charset(const TextDecoder *decoder, const Charset *charset)
 {
-    /* Where Windows-1252 differs from Latin-1: the bytes from 0x80 on. */
-    static const uint16_t WINDOWS[32] = {
-        0x20AC, 0x81,   0x201A, 0x192,  0x201E, 0x2026, 0x2020, 0x2021, 0x2C6,  0x2030, 0x160,
-        0x2039, 0x152,  0x8D,   0x17D,  0x8F,   0x90,   0x2018, 0x2019, 0x201C, 0x201D, 0x2022,
-        0x2013, 0x2014, 0x2DC,  0x2122, 0x161,  0x203A, 0x153,  0x9D,   0x17E,  0x178};
-    uint32_t code, low;
+    return strcmp(decoder->charset.name, charset->name) == 0;
+}
 
-    if (decoder->charset == CHARSET_WINDOWS_1252) {
-        code = decoder->raw[decoder->raw_at++];
-        return code - 0x80 < LENGTH_OF(WINDOWS) ? WINDOWS[code - 0x80] : code;
+/*
+ * iconv refuses the next bytes. The two encodings that are read without being asked for have a
+ * reading for them, as in web browsers; in any other they show that the wrong one was named.
+ */
+static Status
+read_refused(TextDecoder *decoder, char *bytes, size_t *nread, Error *err)
+{
+    bool is_utf16 = has_charset(decoder, &UTF16_LITTLE) || has_charset(decoder, &UTF16_BIG);
+
+    if (has_charset(decoder, &WINDOWS_1252)) {
+        *nread = utf8_write(decoder->raw[decoder->raw_at++], bytes);
+        return STATUS_OK;
     }
-    code = take_utf16_unit(decoder);
-    if (code - 0xD800 >= 0x800)
-        return code;
-    if (code >= 0xDC00 || decoder->raw_end - decoder->raw_at < 2)
-        return REPLACEMENT_CHARACTER;
-    low = take_utf16_unit(decoder) - 0xDC00;
-    if (low < 0x400)
-        return 0x10000 + ((code - 0xD800) << 10) + low;
-    decoder->raw_at -= 2;
-    return REPLACEMENT_CHARACTER;
+    if (!is_utf16)
+        return FAIL(err, STATUS_ERROR,
+                    "%s is not %s at a byte 0x%02x, or is cut short; check the option encoding",
+                    input_name(decoder->input), decoder->charset.name,
+                    decoder->raw[decoder->raw_at]);
+    if (decoder->raw_end - decoder->raw_at == 1)
+        return FAIL(err, STATUS_ERROR, "%s ends in the middle of a UTF-16 character",
+                    input_name(decoder->input));
+    decoder->raw_at += 2;
+    *nread = utf8_write(REPLACEMENT_CHARACTER, bytes);
+    return STATUS_OK;
+}
+
+/* Convert some raw bytes, which may give no text. Without any, iconv gives what it held back. */
+static Status
+convert_some(TextDecoder *decoder, char *bytes, size_t nwanted, size_t *nread, Error *err)
+{
+    size_t nraw = decoder->raw_end - decoder->raw_at, nleft = nraw, room = nwanted + DECODER_SLACK;
+    char *from = (char *)decoder->raw + decoder->raw_at, *to = bytes;
+
+    (void)iconv(decoder->converter, nraw > 0 ? &from : NULL, &nleft, &to, &room);
+    decoder->raw_at += nraw - nleft;
+    *nread = (size_t)(to - bytes);
+    if (*nread == 0 && nleft == nraw && nraw > 0)
+        TRY(read_refused(decoder, bytes, nread, err));
+    if (decoder->is_at_start && *nread >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0) {
+        *nread -= 3;
+        memmove(bytes, bytes + 3, *nread);
+    }
+    decoder->is_at_start = false;
+    return STATUS_OK;
 }
 
 static Status
-transcode(TextDecoder *decoder, char *bytes, size_t nwanted, size_t *nread, Error *err)
+convert(TextDecoder *decoder, char *bytes, size_t nwanted, size_t *nread, Error *err)
 {
-    if (decoder->charset != CHARSET_WINDOWS_1252 && decoder->raw_end - decoder->raw_at == 1)
-        return FAIL(err, STATUS_ERROR, "%s ends in the middle of a UTF-16 character",
-                    input_name(decoder->input));
-    do
-        *nread += utf8_write(take_character(decoder), bytes + *nread);
-    while (*nread < nwanted && decoder->raw_end - decoder->raw_at >= MAX_CHARACTER_BYTES);
+    bool has_ended = false;
+
+    if (decoder->converter == NULL) {
+        TRY(open_converter(&decoder->charset, &decoder->converter, err));
+        TRY(context_defer(decoder->memory, close_converter, decoder->converter));
+    }
+    while (*nread == 0 && !has_ended) {
+        TRY(fill_raw(decoder, MAX_CHARACTER_BYTES, err));
+        has_ended = decoder->raw_at == decoder->raw_end;
+        TRY(convert_some(decoder, bytes, nwanted, nread, err));
+    }
     return STATUS_OK;
 }
 
@@ -129,7 +212,7 @@ read_directly(TextDecoder *decoder, char *bytes, size_t nwanted, size_t *nread, 
     size_t count;
 
     TRY(input_read(decoder->input, bytes, MIN(nwanted, BUFFER_BYTES), &count, err));
-    *nread = decoder->charset == CHARSET_UTF8 ? count : count_ascii(bytes, count);
+    *nread = charset_is_known(&decoder->charset) ? count : count_ascii(bytes, count);
     decoder->raw_at = 0;
     decoder->raw_end = count - *nread;
     memcpy(decoder->raw, bytes + *nread, decoder->raw_end);
@@ -142,20 +225,22 @@ decoder_read(TextDecoder *decoder, char *bytes, size_t nwanted, size_t *nread, E
     const char *raw;
 
     *nread = 0;
-    if (decoder->raw_at == decoder->raw_end && decoder->charset <= CHARSET_UTF8)
+    if (charset_needs_converting(&decoder->charset))
+        return convert(decoder, bytes, nwanted, nread, err);
+    if (decoder->raw_at == decoder->raw_end)
         TRY(read_directly(decoder, bytes, nwanted, nread, err));
     if (*nread > 0)
         return STATUS_OK;
     TRY(fill_raw(decoder, MAX_CHARACTER_BYTES, err));
     if (decoder->raw_at == decoder->raw_end)
         return STATUS_OK;
-    if (decoder->charset == CHARSET_UNKNOWN && decoder->raw[decoder->raw_at] >= 0x80)
-        decoder->charset = raw_starts_with_utf8(decoder) ? CHARSET_UTF8 : CHARSET_WINDOWS_1252;
-    if (decoder->charset > CHARSET_UTF8)
-        return transcode(decoder, bytes, nwanted, nread, err);
+    if (!charset_is_known(&decoder->charset) && decoder->raw[decoder->raw_at] >= 0x80)
+        decoder->charset = raw_starts_with_utf8(decoder) ? UTF8 : WINDOWS_1252;
+    if (charset_needs_converting(&decoder->charset))
+        return convert(decoder, bytes, nwanted, nread, err);
     raw = (const char *)decoder->raw + decoder->raw_at;
     *nread = MIN(nwanted, decoder->raw_end - decoder->raw_at);
-    if (decoder->charset == CHARSET_UNKNOWN)
+    if (!charset_is_known(&decoder->charset))
         *nread = count_ascii(raw, *nread);
     memcpy(bytes, raw, *nread);
     decoder->raw_at += *nread;

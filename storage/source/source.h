@@ -23,6 +23,7 @@
 #include "storage/column/range.h"
 #include "storage/source/memo.h"
 #include "storage/util/cancel.h"
+#include "storage/value/ascii.h"
 #include "storage/vector/domain.h"
 
 #define UNKNOWN_ROWS UINT64_MAX
@@ -49,6 +50,7 @@ typedef struct SourceColumn {
     SourceColumnRole role;
     const char *declared_type; /* or NULL */
     Affinity affinity;         /* which the values have had applied */
+    bool is_type_unknown;      /* the file has no value to tell it by, so this one is a stand-in */
 
     /* Estimates, on which no answer depends. Each is 0 if it is not known. */
     double ndistinct;
@@ -61,6 +63,20 @@ typedef struct SourceOption {
     Value value;
     int32_t offset; /* in the SQL, for an error's */
 } SourceOption;
+
+/* False if the value is neither true nor false. A bare name is true. */
+static inline bool
+source_option_boolean(Value value, bool *truth)
+{
+    size_t length = value.type == TYPE_TEXT ? value.length : 0;
+    const char *word = length > 0 ? value.bytes : "";
+    bool is_number = value.type == TYPE_INTEGER;
+
+    *truth = value.type == TYPE_NULL || ascii_is_word(word, length, "true") ||
+             ascii_is_word(word, length, "on") || (is_number && value.integer == 1);
+    return *truth || ascii_is_word(word, length, "false") || ascii_is_word(word, length, "off") ||
+           (is_number && value.integer == 0);
+}
 
 typedef struct SourceRequest {
     MemoryContext *memory; /* lasts as long as the Source */
@@ -80,6 +96,11 @@ typedef struct SourceRequest {
     uint32_t ncolumns;
     const SourceColumn *columns;
     bool is_column_order_fixed; /* the statement lists them, so the file's own names do not count */
+
+    /* For one file of a union_by_name. Options may then name columns that only others have. */
+    bool is_part_of_union;
+    uint32_t nretyped;
+    const SourceColumn *retyped; /* its columns that should have these types, to suit the others */
 } SourceRequest;
 
 /* What bind() found out. It belongs to one prepared statement. */
@@ -95,6 +116,9 @@ typedef struct Source {
     /* See SourceCheck. */
     bool has_guessed_names;   /* so a statement that cannot be bound may be right after all */
     bool awaits_confirmation; /* no row may leave before confirm() is called again */
+
+    /* Set after bind(): one more column has been added, which the source leaves alone. */
+    bool has_filename_column;
 
     /* For EXPLAIN. */
     const char *name;                 /* what is read; it starts as the methods' name */
@@ -159,8 +183,9 @@ typedef struct SourceCursor {
     VectorBuffer *buffers; /* room for each wanted column, unless the source has an open() */
 
     /* Set by next(). */
-    bool is_done;   /* this batch, which may be empty, is the thread's last */
-    float progress; /* the share of the scan that is done, if MANY_MORSELS cannot tell it */
+    bool is_done;     /* this batch, which may be empty, is the thread's last */
+    float progress;   /* the share of the scan that is done, if MANY_MORSELS cannot tell it */
+    const char *path; /* of the file that the batch is from; NULL for standard input */
 } SourceCursor;
 
 /* Tell the user something when the statement ends. Any thread may call it. */

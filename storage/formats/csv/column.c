@@ -253,6 +253,8 @@ read_quickly(const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector
     const CsvColumn *column = reader->column;
     Value number;
 
+    if (column->spelling == CSV_GIVEN_FORMAT)
+        return false;
     if (column->affinity >= AFFINITY_NUMERIC &&
         !(reader->null.length > 0 &&
           number_parse(reader->null.bytes, reader->null.length, &number))) {

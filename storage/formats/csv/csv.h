@@ -22,6 +22,11 @@ typedef enum CsvSpelling {
     CSV_PLAIN_DATE,    /* the year comes first, or the month has its name */
     CSV_DAY_FIRST,     /* that, or 31/12/2024 */
     CSV_MONTH_FIRST,
+
+    /* These are never guessed. The option date_order also lets a year have two digits. */
+    CSV_GIVEN_DAY_FIRST,
+    CSV_GIVEN_MONTH_FIRST,
+    CSV_GIVEN_FORMAT, /* by the option dateformat */
 } CsvSpelling;
 
 /* In place of a character that a file does without. No byte equals it. */
@@ -54,21 +59,32 @@ typedef struct CsvOptions {
     Value null;           /* the unquoted text that stands for NULL, if its type is TEXT */
     bool escape_formulas; /* on writing */
 
-    /* For csv_infer() alone. */
     char decimal_mark;
-    CsvSpelling date_order;
+    CsvSpelling date_order;  /* CSV_AS_IS, or one of those that are given */
+    const char *date_format; /* for strptime(), if that is CSV_GIVEN_FORMAT */
+
+    /* For csv_infer() alone. */
     bool all_text;
-    Value types; /* "name type, name type" */
+    Value types;              /* "name type, name type" */
+    bool types_may_be_absent; /* it may name columns that the file lacks */
 } CsvOptions;
 
 /*
  * Set an option by its name, in any case. A bare word is TEXT, and an option given without a value
- * is NULL. Text is not copied.
+ * is NULL. Text ends in a zero byte, and is not copied.
  */
 Status csv_option_set(CsvOptions *options, const char *name, Value value, Error *err);
 
 /* An error if there is an option that only csv_infer() knows what to do with. */
 Status csv_options_check_copy(const CsvOptions *options, Error *err);
+
+/* Add an item to the option `types`. It overrules an earlier one. */
+Status csv_options_add_type(CsvOptions *options, const char *name, const char *type,
+                            MemoryContext *memory);
+
+/* Take the first item off what is left of that option. Its parts are copied to `memory`. */
+Status csv_types_next(Value *list, const char **name, const char **type, MemoryContext *memory,
+                      Error *err);
 
 /* An error if there is an option that only a reader can follow. */
 Status csv_options_check_write(const CsvOptions *options, Error *err);
@@ -84,13 +100,18 @@ typedef struct CsvColumn {
     const char *type_name;
     const char *heading; /* what a header calls it */
     CsvSpelling spelling;
-    bool is_padded;      /* spaces around unquoted text are no part of it */
-    bool has_null_words; /* NA and the like are NULL */
+    const char *date_format; /* under CSV_GIVEN_FORMAT */
+    bool has_no_values;      /* so its type could not be found */
+    bool is_padded;          /* spaces around unquoted text are no part of it */
+    bool has_null_words;     /* NA and the like are NULL */
     bool is_declared; /* the user gave the type, so a field that does not fit is the file's fault */
 } CsvColumn;
 
 /* The column for one that was declared so in CREATE TABLE. */
 CsvColumn csv_column_declared(const char *name, const char *declared_type, bool not_null);
+
+/* Spell a declared column's numbers, dates and NULLs as the options say. */
+void csv_column_follow_options(CsvColumn *column, const CsvOptions *options);
 
 /* What a scan reads. It emits each column with its affinity applied. */
 typedef struct CsvSource {

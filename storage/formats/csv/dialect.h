@@ -8,7 +8,8 @@ typedef struct CsvDialect {
     bool trailing_delimiter; /* rows end in one more, empty, field */
     bool quotes_all;         /* so "" is all that a missing number can be */
     uint32_t ncolumns;       /* 0 for a file without records */
-    uint32_t ntitles;        /* records above the header, or above the first row */
+    uint32_t ndeclared;      /* lines at the top that are sep=; or comments */
+    uint32_t ntitles;        /* records above the header, or above the first row; those too */
     const char *notice;      /* of a guess that passes over lines, or could have; or NULL */
 } CsvDialect;
 

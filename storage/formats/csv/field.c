@@ -95,19 +95,25 @@ read_number(CsvField field, const CsvColumn *column, Value null, Value *value)
         return CSV_NOT_A_NUMBER;
     if (value->type == TYPE_REAL && column->affinity == AFFINITY_INTEGER && is_whole_number(field))
         return CSV_TOO_MANY_DIGITS;
+    if (csv_overflows(field, *value))
+        return CSV_OVERFLOW;
     *value = value_apply_affinity(*value, column->affinity, &room);
     return CSV_FINE;
 }
 
-/* What is no date stays as it is. */
+/* What is no date stays as it is, unless the user has said exactly how dates are written. */
 static CsvFault
-read_date(CsvField field, CsvSpelling spelling, MemoryContext *memory, Value *value)
+read_date(CsvField field, const CsvColumn *column, MemoryContext *memory, Value *value)
 {
     PlainText plain;
 
     field = csv_trim(field);
-    if (!csv_respell(&field, spelling, &plain))
+    if (column->spelling == CSV_GIVEN_FORMAT) {
+        if (!csv_respell_formatted(&field, column->date_format, &plain))
+            return CSV_NOT_A_DATE;
+    } else if (!csv_respell(&field, column->spelling, &plain)) {
         return CSV_FINE;
+    }
     *value = value_text(field.bytes, field.length);
     if (field.bytes == plain.bytes)
         value->bytes = context_copy(memory, field.bytes, field.length);
@@ -134,14 +140,14 @@ read_value(CsvField field, const CsvColumn *column, CsvSyntax syntax, Value null
         (column->has_null_words && csv_is_null_word(csv_trim(field))))
         *value = value_null();
     else if (column->spelling >= CSV_PLAIN_DATE)
-        return read_date(field, column->spelling, memory, value);
+        return read_date(field, column, memory, value);
     else if (column->numbers_only)
         return read_number(field, column, null, value);
     else if (column->affinity >= AFFINITY_NUMERIC)
         *value = value_apply_affinity(*value, column->affinity, &room);
     else if (column->affinity != AFFINITY_TEXT && !is_quoted)
         return read_untyped(field, memory, value);
-    return CSV_FINE;
+    return csv_overflows(csv_trim(field), *value) ? CSV_OVERFLOW : CSV_FINE;
 }
 
 CsvFault

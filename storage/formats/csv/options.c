@@ -1,5 +1,8 @@
 /* The options of COPY and read_csv(), and what a declared type asks of a field. */
 #include "storage/formats/csv/csv.h"
+
+#include "storage/formats/csv/records.h"
+#include "storage/source/source.h"
 #include "storage/value/ascii.h"
 
 static bool
@@ -11,12 +14,7 @@ is_word(Value value, const char *word)
 static Status
 read_boolean(const char *name, Value value, bool *truth, Error *err)
 {
-    bool is_number = value.type == TYPE_INTEGER;
-
-    *truth = value.type == TYPE_NULL || is_word(value, "true") || is_word(value, "on") ||
-             (is_number && value.integer == 1);
-    if (*truth || is_word(value, "false") || is_word(value, "off") ||
-        (is_number && value.integer == 0))
+    if (source_option_boolean(value, truth))
         return STATUS_OK;
     return FAIL(err, STATUS_ERROR, "CSV option %s must be true or false", name);
 }
@@ -58,31 +56,28 @@ read_mark(const char *name, Value value, int16_t *mark, Error *err)
     return STATUS_OK;
 }
 
+/* strptime() knows more than these, but a zone or a week would be read and then lost. */
 static Status
-read_encoding(Value value, Charset *encoding, Error *err)
+read_date_format(Value value, CsvOptions *options, Error *err)
 {
-    static const struct {
-        char name[13];
-        Charset encoding;
-    } NAMES[] = {
-        {"utf8", CHARSET_UTF8},
-        {"utf-8", CHARSET_UTF8},
-        {"utf-16", CHARSET_UTF16_LITTLE},
-        {"utf-16le", CHARSET_UTF16_LITTLE},
-        {"utf-16be", CHARSET_UTF16_BIG},
-        {"windows-1252", CHARSET_WINDOWS_1252},
-        {"win1252", CHARSET_WINDOWS_1252},
-        {"latin1", CHARSET_WINDOWS_1252},
-    };
+    const char *format = value.type == TYPE_TEXT ? value.bytes : "";
+    bool has_year = false, is_known = true;
 
-    for (size_t i = 0; i < LENGTH_OF(NAMES); i++) {
-        if (is_word(value, NAMES[i].name)) {
-            *encoding = NAMES[i].encoding;
-            return STATUS_OK;
-        }
+    for (const char *at = strchr(format, '%'); at != NULL; at = strchr(at + 1, '%')) {
+        at += at[1] == '-' ? 2 : 1;
+        is_known = *at != '\0' && strchr("YymbBdejaAHIMSp%", *at) != NULL;
+        if (!is_known)
+            break;
+        has_year |= *at == 'Y' || *at == 'y';
     }
-    return FAIL(err, STATUS_ERROR,
-                "the CSV encoding must be utf-8, utf-16le, utf-16be or windows-1252");
+    if (!has_year || !is_known)
+        return FAIL(
+            err, STATUS_ERROR,
+            "CSV option dateformat must be like '%%d.%%m.%%Y': it has %%Y or %%y, and may have "
+            "%%m %%b %%B %%d %%e %%j %%a %%A %%H %%I %%M %%S %%p");
+    options->date_order = CSV_GIVEN_FORMAT;
+    options->date_format = format;
+    return STATUS_OK;
 }
 
 /* The options that overrule a guess about types; any other name is unknown. */
@@ -91,6 +86,10 @@ set_type_option(CsvOptions *options, Value option, Value value, Error *err)
 {
     if (is_word(option, "all_text"))
         return read_boolean("all_text", value, &options->all_text, err);
+    if (is_word(option, "dateformat") || is_word(option, "date_format"))
+        return read_date_format(value, options, err);
+    if (is_word(option, "filename") || is_word(option, "union_by_name"))
+        return FAIL(err, STATUS_ERROR, "the option %s is for read_csv(), not COPY", option.bytes);
     if (is_word(option, "decimal")) {
         if (!is_word(value, ".") && !is_word(value, ","))
             return FAIL(err, STATUS_ERROR, "CSV option decimal must be '.' or ','");
@@ -98,18 +97,20 @@ set_type_option(CsvOptions *options, Value option, Value value, Error *err)
     } else if (is_word(option, "date_order")) {
         if (!is_word(value, "dmy") && !is_word(value, "mdy"))
             return FAIL(err, STATUS_ERROR, "CSV option date_order must be 'dmy' or 'mdy'");
-        options->date_order = is_word(value, "dmy") ? CSV_DAY_FIRST : CSV_MONTH_FIRST;
+        if (options->date_format == NULL)
+            options->date_order =
+                is_word(value, "dmy") ? CSV_GIVEN_DAY_FIRST : CSV_GIVEN_MONTH_FIRST;
     } else if (is_word(option, "types")) {
         if (value.type != TYPE_TEXT)
             return FAIL(err, STATUS_ERROR, "CSV option types must be like 'zip text, price real'");
         options->types = value;
     } else {
-        return FAIL(err, STATUS_ERROR,
-                    "unknown CSV option \"%s\": there are format, header, delimiter, quote, "
-                    "escape, comment, null, "
-                    "encoding, skip, ignore_errors, null_padding, escape_formulas, decimal, "
-                    "date_order, all_text and types",
-                    option.bytes);
+        return FAIL(
+            err, STATUS_ERROR,
+            "unknown CSV option \"%s\": there are format, header, delimiter, quote, escape, "
+            "comment, null, encoding, skip, ignore_errors, null_padding, escape_formulas, decimal, "
+            "date_order, dateformat, all_text, types, filename and union_by_name",
+            option.bytes);
     }
     return STATUS_OK;
 }
@@ -175,7 +176,8 @@ csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
     if (is_word(option, "null_padding"))
         return read_boolean(name, value, &options->null_padding, err);
     if (is_word(option, "encoding"))
-        return read_encoding(value, &options->encoding, err);
+        return charset_find(value.bytes, value.type == TYPE_TEXT ? value.length : 0,
+                            &options->encoding, err);
     if (is_word(option, "escape_formulas"))
         return read_boolean(name, value, &options->escape_formulas, err);
     if (is_word(option, "format")) {
@@ -197,6 +199,104 @@ csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
         return set_type_option(options, option, value, err);
     }
     return STATUS_OK;
+}
+
+Status
+csv_options_add_type(CsvOptions *options, const char *name, const char *type, MemoryContext *memory)
+{
+    Value before = options->types;
+    char *list, *to;
+
+    TRY_NEW_DIRTY(list, before.length + 2 * strlen(name) + strlen(type) + sizeof ",\"\" ", memory);
+    to = before.length > 0 ? mempcpy(list, before.bytes, before.length) : list;
+    to = stpcpy(to, before.length > 0 ? ",\"" : "\"");
+    for (; *name != '\0'; name++) {
+        if (*name == '"')
+            *to++ = '"';
+        *to++ = *name;
+    }
+    to = stpcpy(stpcpy(to, "\" "), type);
+    options->types = value_text(list, (uint32_t)(to - list));
+    return STATUS_OK;
+}
+
+/* The length of the quoted name that the text starts with; or 0. */
+static uint32_t
+quoted_name_length(CsvField text)
+{
+    if (text.length == 0 || text.bytes[0] != '"')
+        return 0;
+    for (uint32_t i = 1; i < text.length; i++) {
+        if (text.bytes[i] == '"' && (++i == text.length || text.bytes[i] != '"'))
+            return i;
+    }
+    return 0;
+}
+
+/* Whether an item of `types` ends here. The comma of DECIMAL(10, 2) does not end one. */
+static bool
+ends_type_item(const char *at)
+{
+    return *at == ',' && at[1 + strspn(at + 1, " 0123456789")] != ')';
+}
+
+/* A name without quotes may have spaces, so its type is the last word, with its parentheses. */
+static uint32_t
+bare_name_length(CsvField item)
+{
+    bool has_size = item.length > 0 && item.bytes[item.length - 1] == ')';
+    const char *size = has_size ? memrchr(item.bytes, '(', item.length) : NULL;
+    CsvField words =
+        size != NULL ? csv_trim((CsvField){item.bytes, (uint32_t)(size - item.bytes)}) : item;
+    const char *space = memrchr(words.bytes, ' ', words.length);
+
+    return space != NULL ? (uint32_t)(space - item.bytes) : 0;
+}
+
+Status
+csv_types_next(Value *list, const char **name, const char **type, MemoryContext *memory, Error *err)
+{
+    CsvField rest = csv_trim((CsvField){list->bytes, list->length}), item, left, right;
+    uint32_t nquoted = quoted_name_length(rest), end = nquoted, split;
+
+    while (end < rest.length && !ends_type_item(rest.bytes + end))
+        end++;
+    item = csv_trim((CsvField){rest.bytes, end});
+    end = MIN(end + 1, rest.length);
+    *list = value_text(rest.bytes + end, rest.length - end);
+    split = nquoted > 0 ? nquoted : bare_name_length(item);
+    left = csv_trim((CsvField){item.bytes, split});
+    right = csv_trim((CsvField){item.bytes + split, item.length - split});
+    if (left.length == 0 || right.length == 0)
+        return FAIL(err, STATUS_ERROR,
+                    "in the option types, '%s' is not a column's name and a type",
+                    csv_excerpt(item).text);
+    if (nquoted > 0)
+        TRY(csv_unquote(&left, csv_standard_syntax(','), memory));
+    TRY_ALLOC(*name, context_copy_text(memory, left.bytes, left.length));
+    TRY_ALLOC(*type, context_copy_text(memory, right.bytes, right.length));
+    return STATUS_OK;
+}
+
+static bool
+is_declared_date(const CsvColumn *column)
+{
+    const char *type = column->type_name != NULL ? column->type_name : "";
+
+    return (strlen(type) >= 4 && ascii_equal_nocase(type, "date", 4)) ||
+           (strlen(type) >= 9 && ascii_equal_nocase(type, "timestamp", 9));
+}
+
+void
+csv_column_follow_options(CsvColumn *column, const CsvOptions *options)
+{
+    if (column->numbers_only && options->decimal_mark != '\0')
+        column->spelling = options->decimal_mark == ',' ? CSV_DECIMAL_COMMA : CSV_DECIMAL_POINT;
+    else if (is_declared_date(column))
+        column->spelling = options->date_order;
+    column->date_format = options->date_format;
+    column->has_null_words =
+        options->null.type != TYPE_TEXT && (column->numbers_only || column->spelling != CSV_AS_IS);
 }
 
 CsvColumn

@@ -76,6 +76,12 @@ report(const CsvFile *file, const CsvChunk *chunk, FieldFault found, Error *err)
                     number_hint(chunk, found.field));
     case CSV_TOO_MANY_DIGITS:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is too large for an integer", place, text);
+    case CSV_OVERFLOW:
+        return FAIL(err, STATUS_MISMATCH,
+                    "%s: '%s' is too large for a number; a code needs a TEXT column", place, text);
+    case CSV_NOT_A_DATE:
+        return FAIL(err, STATUS_MISMATCH, "%s: '%s' does not fit the option dateformat", place,
+                    text);
     case CSV_NULL_FORBIDDEN:
         return FAIL(err, STATUS_CONSTRAINT, "%s: NOT NULL constraint failed: '%s' is NULL", place,
                     text);
@@ -200,12 +206,13 @@ read_header(CsvFile *file, const CsvRecords *records, MemoryContext *memory, boo
 {
     const CsvSource *source = file->source;
     FieldFault found = check_shape(file, records, 0, memory);
-    uint32_t *targets;
+    uint32_t *targets = NULL;
 
     *is_header = source->options.header == CSV_HEADER_YES;
-    if (found.fault != CSV_FINE)
+    if (found.fault == CSV_FINE)
+        TRY(match_names(source, records, memory, &targets));
+    else if (source->files.count == 1)
         return *is_header ? report(file, records->chunk, found, err) : STATUS_OK;
-    TRY(match_names(source, records, memory, &targets));
 
     /* One word that happens to be its column's name is too little to go by. */
     if (!*is_header && targets != NULL && source->ncolumns > 1) {
@@ -215,7 +222,9 @@ read_header(CsvFile *file, const CsvRecords *records, MemoryContext *memory, boo
     if (*is_header && targets != NULL && source->match_header)
         memcpy(file->targets, targets, source->ncolumns * sizeof *targets);
     if (targets == NULL && source->files.count > 1)
-        return FAIL(err, STATUS_ERROR, "%s: its header, '%s', is not that of the first file",
+        return FAIL(err, STATUS_ERROR,
+                    "%s: its header, '%s', is not that of the first file; if the files' columns "
+                    "differ, give the option union_by_name => true",
                     file->name, csv_excerpt(csv_record_text(records, 0)).text);
     return STATUS_OK;
 }
@@ -243,15 +252,6 @@ pass_over_header(CsvFile *file, MemoryContext *memory, Error *err)
     return is_header ? STATUS_OK : csv_splitter_undo(splitter, &chunk);
 }
 
-static bool
-is_declared_date(const CsvColumn *column)
-{
-    const char *type = column->type_name != NULL ? column->type_name : "";
-
-    return (strlen(type) >= 4 && ascii_equal_nocase(type, "date", 4)) ||
-           (strlen(type) >= 9 && ascii_equal_nocase(type, "timestamp", 9));
-}
-
 /* How declared columns are spelt in this file, by its dialect and the options. */
 static Status
 adapt_columns(CsvFile *file, MemoryContext *memory)
@@ -263,12 +263,7 @@ adapt_columns(CsvFile *file, MemoryContext *memory)
     TRY_ALLOC(adapted, context_copy(memory, file->source, sizeof *adapted));
     TRY_ALLOC(columns, context_copy(memory, adapted->columns, adapted->ncolumns * sizeof *columns));
     for (CsvColumn *column = columns; column < columns + adapted->ncolumns; column++) {
-        if (column->numbers_only && options->decimal_mark != '\0')
-            column->spelling = options->decimal_mark == ',' ? CSV_DECIMAL_COMMA : CSV_DECIMAL_POINT;
-        else if (is_declared_date(column))
-            column->spelling = options->date_order;
-        column->has_null_words = options->null.type != TYPE_TEXT &&
-                                 (column->numbers_only || column->spelling != CSV_AS_IS);
+        csv_column_follow_options(column, options);
         column->is_padded = file->dialect.syntax.is_padded;
     }
     adapted->columns = columns;
@@ -291,6 +286,7 @@ csv_file_open(const CsvSource *source, uint32_t number, Cancel cancel, MemoryCon
         file->targets[i] = i;
     TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "CSV file"));
     file->source = source;
+    file->path = source->files.paths[number];
     TRY(csv_splitter_open(&file->splitter, source, number, cancel, memory, err));
     file->name = input_name(file->splitter.text.input);
     TRY(csv_dialect_find(&file->splitter, source, memory, &file->dialect, err));

@@ -9,7 +9,8 @@
 
 typedef struct CsvFile {
     const CsvSource *source;
-    const char *name;     /* for messages */
+    const char *name; /* for messages */
+    const char *path;
     CsvSplitter splitter; /* past the header */
     CsvDialect dialect;
     uint32_t *targets;   /* the source's column for each field */

@@ -3,7 +3,12 @@
 
 #include "storage/value/ascii.h"
 
+#include <math.h>
 #include <stdio.h>
+#include <time.h>
+
+/* Years of two digits run from 1969 to 2068, as in POSIX. */
+#define FIRST_SHORT_YEAR 1969
 
 typedef struct TextCursor {
     const char *at, *end;
@@ -40,6 +45,30 @@ count_digits(TextCursor text)
     while (text.at + count < text.end && ascii_is_digit(text.at[count]))
         count++;
     return count;
+}
+
+/*
+ * Programs write an exponent after a single digit or a point, and pad it only behind a sign. People
+ * write 25e6, but not 25e103.
+ */
+bool
+csv_is_code(CsvField text)
+{
+    TextCursor rest = {text.bytes, text.bytes + text.length};
+    uint32_t nbefore = count_digits(rest), nafter;
+
+    rest.at += nbefore;
+    if (nbefore == 0 || !take(&rest, "e"))
+        return false;
+    nafter = count_digits(rest);
+    return (nafter > 1 && *rest.at == '0') || (nbefore > 1 && nafter > 2);
+}
+
+bool
+csv_overflows(CsvField text, Value parsed)
+{
+    return parsed.type == TYPE_REAL && isinf(parsed.real) &&
+           !ascii_is_word(text.bytes, text.length, parsed.real > 0 ? "1e999" : "-1e999");
 }
 
 /* `mark` is the point or comma that does it here; spaces and apostrophes do anywhere. */
@@ -120,22 +149,38 @@ typedef struct CalendarDate {
     uint32_t year, month, day;
 } CalendarDate;
 
-/* `order` names the three parts by their initials, with N for a month's name. */
 static bool
-take_date(TextCursor *text, const char *order, CalendarDate *date)
+is_valid_date(CalendarDate date)
 {
     static const uint8_t DAYS[] = {31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+
+    return date.month - 1 < 12 && date.day - 1 < DAYS[date.month - 1];
+}
+
+static bool
+take_year(TextCursor *text, bool may_be_short, uint32_t *year)
+{
+    if (!may_be_short || !take_number(text, 2, 2, year))
+        return take_number(text, 4, 4, year);
+    *year += *year >= FIRST_SHORT_YEAR % 100 ? 1900 : 2000;
+    return true;
+}
+
+/* `order` names the three parts by their initials, with N for a month's name. */
+static bool
+take_date(TextCursor *text, const char *order, bool has_short_years, CalendarDate *date)
+{
     TextCursor rest = *text;
 
     for (const char *part = order; *part != '\0'; part++) {
         if (part != order && !take_date_separator(&rest, strchr(order, 'N') != NULL))
             return false;
-        if (!(*part == 'Y'   ? take_number(&rest, 4, 4, &date->year)
+        if (!(*part == 'Y'   ? take_year(&rest, has_short_years, &date->year)
               : *part == 'N' ? take_month_name(&rest, &date->month)
                              : take_number(&rest, 1, 2, *part == 'M' ? &date->month : &date->day)))
             return false;
     }
-    if (date->month - 1 >= 12 || date->day - 1 >= DAYS[date->month - 1])
+    if (!is_valid_date(*date))
         return false;
     *text = rest;
     return true;
@@ -168,19 +213,54 @@ respell_time(TextCursor text, char *to, char **end)
     return text.at == text.end && hour < 24;
 }
 
+/* Write the date, and the time if `rest` is one. */
+static bool
+write_date(CalendarDate date, TextCursor rest, char *to, char **end)
+{
+    *end = to +
+           snprintf(to, 11, "%04u-%02u-%02u", date.year % 10000, date.month % 100, date.day % 100);
+    return rest.at == rest.end || respell_time(rest, *end, end);
+}
+
 static bool
 respell_date(TextCursor text, CsvSpelling spelling, char *to, char **end)
 {
+    bool is_given = spelling >= CSV_GIVEN_DAY_FIRST;
+    bool is_day_first = spelling == CSV_DAY_FIRST || spelling == CSV_GIVEN_DAY_FIRST;
     CalendarDate date = {0};
 
-    if (!take_date(&text, "YMD", &date) && !take_date(&text, "DNY", &date) &&
-        !take_date(&text, "NDY", &date) &&
+    if (!take_date(&text, "YMD", false, &date) && !take_date(&text, "DNY", is_given, &date) &&
+        !take_date(&text, "NDY", is_given, &date) &&
         (spelling == CSV_PLAIN_DATE ||
-         !take_date(&text, spelling == CSV_DAY_FIRST ? "DMY" : "MDY", &date)))
+         !take_date(&text, is_day_first ? "DMY" : "MDY", is_given, &date)))
         return false;
-    *end = to +
-           snprintf(to, 11, "%04u-%02u-%02u", date.year % 10000, date.month % 100, date.day % 100);
-    return text.at == text.end || respell_time(text, *end, end);
+    return write_date(date, text, to, end);
+}
+
+bool
+csv_respell_formatted(CsvField *text, const char *format, PlainText *room)
+{
+    struct tm parts = {.tm_mday = 1, .tm_hour = -1};
+    PlainText copy = {""};
+    CalendarDate date;
+    TextCursor rest;
+    char *end;
+
+    if (text->length + sizeof "2024-01-31 00" > sizeof copy)
+        return false;
+    memcpy(copy.bytes, text->bytes, text->length);
+    rest = (TextCursor){strptime(copy.bytes, format, &parts), copy.bytes + text->length};
+    date = (CalendarDate){(uint32_t)parts.tm_year + 1900, (uint32_t)parts.tm_mon + 1,
+                          (uint32_t)parts.tm_mday};
+
+    /* strptime() would take 24 for a year of four digits. */
+    if (rest.at == NULL || date.year < 1000 || !is_valid_date(date) ||
+        (parts.tm_hour >= 0 && rest.at != rest.end) || !write_date(date, rest, room->bytes, &end))
+        return false;
+    if (parts.tm_hour >= 0)
+        end += strftime(end, sizeof " 00:00:00", " %H:%M:%S", &parts);
+    *text = (CsvField){room->bytes, (uint32_t)(end - room->bytes)};
+    return true;
 }
 
 bool

@@ -100,7 +100,7 @@ csv_splitter_open(CsvSplitter *splitter, const CsvSource *source, uint32_t numbe
                     format->advice != NULL ? ": " : "",
                     format->advice != NULL ? format->advice : "");
     TRY(csv_splitter_peek(splitter, CSV_SAMPLE_BYTES, err));
-    if (options->encoding == CHARSET_UNKNOWN && starts_as_binary(start))
+    if (!charset_is_known(&options->encoding) && starts_as_binary(start))
         return FAIL(err, STATUS_ERROR,
                     "%s is not CSV, since its first line has a zero byte; if it is text, give the "
                     "option encoding",

@@ -10,7 +10,7 @@ csv_range_is_possible(const CsvSplitter *splitter, uint64_t size_bytes)
 {
     uint64_t file_bytes = input_size_bytes(splitter->text.input);
 
-    return splitter->text.charset <= CHARSET_UTF8 && file_bytes != UINT64_MAX &&
+    return !charset_needs_converting(&splitter->text.charset) && file_bytes != UINT64_MAX &&
            splitter->offset > 0 && splitter->offset + size_bytes <= file_bytes;
 }
 
@@ -76,7 +76,7 @@ csv_range_accept(CsvSplitter *splitter, CsvRange range, CsvChunk *chunk)
 {
     /* The first character beyond ASCII decides the encoding, so the decoder has to see it. */
     if (!range.is_whole || range.start != splitter->offset ||
-        (!range.is_ascii && splitter->text.charset != CHARSET_UTF8))
+        (!range.is_ascii && !charset_is_known(&splitter->text.charset)))
         return false;
     chunk->line = splitter->nlines + 1;
     splitter->nlines += range.nlines;

@@ -150,10 +150,12 @@ recall_findings(InferenceState *state)
         return;
     result->nrows = known->nrows;
     result->is_sound = known->is_sound;
-    state->encoding = MAX(state->encoding, known->encoding);
+    if (charset_is_known(&known->encoding))
+        state->encoding = known->encoding;
     for (uint32_t i = 0; i < ncolumns; i++) {
         if (known->profiles[i].is_final)
             state->profiles[i] = known->profiles[i];
+        state->profiles[i].date_format = request->options.date_format;
     }
 }
 
@@ -383,28 +385,25 @@ name_columns(InferenceState *state)
 
 /* One "name type" of the option `types`. */
 static Status
-override_type(InferenceState *state, CsvField item, Error *err)
+override_type(InferenceState *state, const char *name, const char *type, Error *err)
 {
-    const char *space = memrchr(item.bytes, ' ', item.length);
-    CsvField name =
-        csv_trim((CsvField){item.bytes, space != NULL ? (uint32_t)(space - item.bytes) : 0});
-    CsvColumn *column = find_column(state, name), declared;
-    const char *type;
+    const CsvOptions *options = &state->request->options;
+    CsvField wanted = {name, (uint32_t)strlen(name)};
+    CsvColumn *column = find_column(state, wanted), declared;
 
-    if (space == NULL || column == NULL)
+    if (column == NULL && options->types_may_be_absent)
+        return STATUS_OK;
+    if (column == NULL)
         return FAIL(err, STATUS_ERROR,
-                    "in the option types, '%s' is not a column's name and a type",
-                    csv_excerpt(item).text);
-    TRY_ALLOC(type, context_copy_text(state->memory, space + 1,
-                                      (size_t)(item.bytes + item.length - space - 1)));
+                    "in the option types, '%s %.32s' is not a column's name and a type",
+                    csv_excerpt(wanted).text, type);
     declared = csv_column_declared(column->name, type, false);
     declared.heading = column->heading;
     declared.is_padded = column->is_padded;
-    declared.has_null_words = declared.numbers_only;
+    csv_column_follow_options(&declared, options);
+    declared.has_null_words |= declared.numbers_only;
     if (declared.numbers_only && column->numbers_only)
         declared.spelling = column->spelling;
-    else if (declared.numbers_only && state->request->options.decimal_mark == ',')
-        declared.spelling = CSV_DECIMAL_COMMA;
     *column = declared;
     state->profiles[column - state->columns].is_overridden = true;
     return STATUS_OK;
@@ -415,12 +414,23 @@ override_types(InferenceState *state, Error *err)
 {
     Value list = state->request->options.types;
 
-    for (uint32_t start = 0, end; start < list.length; start = end + 1) {
-        for (end = start; end < list.length && list.bytes[end] != ',';)
-            end++;
-        TRY(override_type(state, csv_trim((CsvField){list.bytes + start, end - start}), err));
+    while (list.length > 0) {
+        const char *name, *type;
+
+        TRY(csv_types_next(&list, &name, &type, state->memory, err));
+        TRY(override_type(state, name, type, err));
     }
     return STATUS_OK;
+}
+
+static Status
+check_date_format_is_used(InferenceState *state)
+{
+    for (uint32_t i = 0; i < state->result->source.ncolumns; i++) {
+        if (state->columns[i].spelling == CSV_GIVEN_FORMAT)
+            return STATUS_OK;
+    }
+    return add_notice(state, "the option dateformat fits no column in all its rows");
 }
 
 static Status
@@ -442,6 +452,8 @@ decide_types(InferenceState *state, Error *err)
         notices[i] = csv_profile_decide(&state->profiles[i], state->dialect.syntax.delimiter, mark,
                                         &state->columns[i]);
     TRY(override_types(state, err));
+    if (state->request->options.date_format != NULL)
+        TRY(check_date_format_is_used(state));
     for (uint32_t i = 0; i < ncolumns; i++) {
         const char *name = state->columns[i].name;
         bool is_sure = csv_profile_is_final(&state->profiles[i]) ||
@@ -459,15 +471,14 @@ decide_types(InferenceState *state, Error *err)
 static Status
 describe_dialect(const InferenceState *state)
 {
-    static const char ENCODINGS[][13] = {"utf-8", "utf-8", "utf-16le", "utf-16be", "windows-1252"};
     const CsvOptions *options = &state->result->source.options;
 
     TRY_ALLOC(state->result->source.guesses,
-              context_printf(state->memory,
-                             "delimiter => '%s', header => %s, skip => %u, encoding => '%s'",
-                             csv_excerpt((CsvField){&options->delimiter, 1}).text,
-                             options->header == CSV_HEADER_YES ? "true" : "false",
-                             state->dialect.ntitles, ENCODINGS[state->encoding]));
+              context_printf(
+                  state->memory, "delimiter => '%s', header => %s, skip => %u, encoding => '%s'",
+                  csv_excerpt((CsvField){&options->delimiter, 1}).text,
+                  options->header == CSV_HEADER_YES ? "true" : "false", state->dialect.ntitles,
+                  charset_is_known(&state->encoding) ? state->encoding.name : "utf-8"));
     return STATUS_OK;
 }
 

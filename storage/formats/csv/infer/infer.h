@@ -9,7 +9,7 @@
 #include "storage/formats/csv/infer/profile.h"
 #include "storage/source/source.h"
 
-/* What the rows of the first file have shown. It has no pointers, so that it can be remembered. */
+/* What the rows of the first file have shown. It is remembered as plain bytes. */
 typedef struct CsvFindings {
     uint64_t nrows; /* an estimate, unless it `is_sound` */
     Charset encoding;

@@ -6,7 +6,8 @@
 
 #define BIT(spelling) (1U << (spelling))
 #define NUMBERS (BIT(CSV_AS_IS) | BIT(CSV_DECIMAL_POINT) | BIT(CSV_DECIMAL_COMMA))
-#define DATES (BIT(CSV_PLAIN_DATE) | BIT(CSV_DAY_FIRST) | BIT(CSV_MONTH_FIRST))
+#define GUESSED_DATES (BIT(CSV_PLAIN_DATE) | BIT(CSV_DAY_FIRST) | BIT(CSV_MONTH_FIRST))
+#define DATES (~NUMBERS)
 
 /* A longer integer after a plus sign is a telephone number. */
 #define MAX_SIGNED_LENGTH 7
@@ -22,7 +23,8 @@
 CsvProfile
 csv_profile_begin(const CsvOptions *options)
 {
-    CsvProfile profile = {.spellings = NUMBERS | DATES};
+    CsvProfile profile = {.spellings = NUMBERS | GUESSED_DATES,
+                          .date_format = options->date_format};
 
     if (options->all_text)
         return (CsvProfile){.nlater = LATER_FIELDS};
@@ -31,8 +33,7 @@ csv_profile_begin(const CsvOptions *options)
             ~(options->decimal_mark == '.' ? BIT(CSV_DECIMAL_COMMA)
                                            : BIT(CSV_AS_IS) | BIT(CSV_DECIMAL_POINT));
     if (options->date_order != CSV_AS_IS)
-        profile.spellings &=
-            ~BIT(options->date_order == CSV_DAY_FIRST ? CSV_MONTH_FIRST : CSV_DAY_FIRST);
+        profile.spellings = (profile.spellings & NUMBERS) | BIT(options->date_order);
     return profile;
 }
 
@@ -46,7 +47,8 @@ is_faithful_number(CsvField text, Value *number)
     while (end < text.length && ascii_is_digit(text.bytes[end]))
         end++;
     if ((end - first > 1 && text.bytes[first] == '0') ||
-        !number_parse(text.bytes, text.length, number))
+        !number_parse(text.bytes, text.length, number) || csv_is_code(text) ||
+        csv_overflows(text, *number))
         return false;
     return end < text.length || (number->type == TYPE_INTEGER &&
                                  (text.bytes[0] != '+' || text.length <= MAX_SIGNED_LENGTH));
@@ -58,6 +60,8 @@ reads_as(CsvProfile *profile, CsvField text, CsvSpelling spelling)
     PlainText room;
     Value number;
 
+    if (spelling == CSV_GIVEN_FORMAT)
+        return csv_respell_formatted(&text, profile->date_format, &room);
     if (spelling != CSV_AS_IS && !csv_respell(&text, spelling, &room))
         return false;
     if (spelling >= CSV_PLAIN_DATE)
@@ -78,7 +82,7 @@ add_quickly(CsvProfile *profile, CsvField text)
     uint32_t first = text.bytes[0] == '-', npoints = 0, nothers = 0;
 
     if (!(profile->spellings & NUMBERS))
-        return csv_is_iso_date(text);
+        return profile->date_format == NULL && csv_is_iso_date(text);
     for (uint32_t i = first; i < text.length; i++) {
         npoints += text.bytes[i] == '.';
         nothers += !ascii_is_digit(text.bytes[i]);
@@ -118,7 +122,7 @@ csv_profile_add(CsvProfile *profile, CsvField text)
     }
     if (csv_is_null_word(text))
         return;
-    for (CsvSpelling spelling = CSV_AS_IS; spelling <= CSV_MONTH_FIRST; spelling++) {
+    for (CsvSpelling spelling = CSV_AS_IS; spelling <= CSV_GIVEN_FORMAT; spelling++) {
         if (profile->spellings & BIT(spelling) && reads_as(profile, text, spelling))
             spellings |= BIT(spelling);
     }
@@ -201,7 +205,7 @@ static uint32_t
 skip_usual_fields(const CsvProfile *profile, const CsvColumnReader *fields, uint32_t row)
 {
     if (!fields->fast_paths || fields->widths != NULL || profile->spellings == 0 ||
-        profile->nvalues < ENOUGH_VALUES)
+        profile->nvalues < ENOUGH_VALUES || profile->spellings & BIT(CSV_GIVEN_FORMAT))
         return row;
     if (!(profile->spellings & NUMBERS))
         return skip_loop(fields, row, false, false);
@@ -315,7 +319,8 @@ decide_date(const CsvProfile *profile, CsvColumn *column)
     if (profile->spellings == (BIT(CSV_DAY_FIRST) | BIT(CSV_MONTH_FIRST)))
         return "stays as typed, since either the day or the month may come first; give the option "
                "date_order => 'dmy' or 'mdy'";
-    column->spelling = (CsvSpelling)__builtin_ctz(profile->spellings);
+    column->spelling = (CsvSpelling)__builtin_ctz(profile->spellings & DATES);
+    column->date_format = profile->date_format;
     column->has_null_words = true;
     column->type_name = "DATE";
     return NULL;
@@ -341,11 +346,15 @@ notice_about_text(const CsvProfile *profile)
     const char *text = profile->example.text;
     bool is_amount = text[strspn(text, "0123456789.,-+() $%€£¥\xc2\xa0")] == '\0' &&
                      strpbrk(text, "0123456789") != NULL && strpbrk(text, "$%\xe2\xc2") != NULL;
+    CsvField field = {text, (uint32_t)strlen(text)};
+    PlainText room;
 
     if (is_amount)
         return "stays text because of its currency or percent sign";
-    if (profile->nvalues == 0 && has_shape(text, "9/9/9"))
-        return "stays as typed, since a year of two digits leaves the date uncertain";
+    if (profile->nvalues == 0 &&
+        (has_shape(text, "9/9/9") || csv_respell(&field, CSV_GIVEN_DAY_FIRST, &room)))
+        return "stays as typed, since a year of two digits leaves the date uncertain; give the "
+               "option date_order => 'dmy' or 'mdy', or dateformat";
     if (strncmp(text, "\xef\xbc", 2) == 0 && (uint8_t)text[2] - 0x90U < 10)
         return "stays text because its digits are full-width ones";
 
@@ -363,9 +372,12 @@ csv_profile_decide(const CsvProfile *profile, char delimiter, char decimal_mark,
     column->type_name = "TEXT";
     if (profile->spellings == 0)
         return notice_about_text(profile);
-    if (profile->nvalues == 0)
+    column->has_no_values = profile->nvalues == 0;
+    if (column->has_no_values)
         return NULL;
-    if (profile->spellings & NUMBERS)
+
+    /* Only the option dateformat can make a date of what is a number too, as 20240131 is. */
+    if (!(profile->spellings & DATES))
         return decide_number(profile, delimiter, decimal_mark, column);
     return decide_date(profile, column);
 }

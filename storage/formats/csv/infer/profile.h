@@ -7,6 +7,7 @@
 typedef struct CsvProfile {
     uint32_t
         spellings; /* a bit for each CsvSpelling that reads every field; CSV_AS_IS is numbers */
+    const char *date_format;        /* for CSV_GIVEN_FORMAT */
     bool has_reals[CSV_PLAIN_DATE]; /* under each spelling of numbers */
     bool has_huge_integers;         /* which a REAL would round */
     bool is_overridden;             /* by the option `types` */

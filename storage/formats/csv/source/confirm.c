@@ -29,7 +29,8 @@ describe_column(const CsvColumn *column)
     else if (column->numbers_only)
         types = (column->affinity == AFFINITY_REAL ? MAY_BE_REAL : MAY_BE_NUMBER) | MAY_BE_NULL;
     return (SourceColumn){column->name, column->not_null ? types & ~MAY_BE_NULL : types,
-                          .declared_type = column->type_name, .affinity = column->affinity};
+                          .declared_type = column->type_name, .affinity = column->affinity,
+                          .is_type_unknown = column->has_no_values};
 }
 
 Status
@@ -77,7 +78,8 @@ preview(CsvBound *bound, const SourceCheck *check, Error *err)
 
     bound->request.min_rows = check->npreview_rows + 1;
     TRY(csv_infer(&bound->request, check->memory, found, err));
-    if (found->is_sound || found->nrows_sampled < bound->request.min_rows)
+    if (!csv_inference_is_open(found, bound->request.is_checked) ||
+        found->nrows_sampled < bound->request.min_rows)
         return STATUS_OK;
     bound->npreview_rows = check->npreview_rows;
     TRY_ALLOC(found->notice,

@@ -53,6 +53,10 @@ csv_bind(const SourceRequest *request, Source *source, Error *err)
     bound->fills_table = request->fills_table;
     inferring = &bound->request;
     TRY(read_options(request, &inferring->options, err));
+    inferring->options.types_may_be_absent = request->is_part_of_union;
+    for (uint32_t i = 0; i < request->nretyped; i++)
+        TRY(csv_options_add_type(&inferring->options, request->retyped[i].name,
+                                 request->retyped[i].declared_type, request->memory));
     if (request->ncolumns > 0) {
         bound->found.source.options = inferring->options;
         TRY(take_declared_columns(request, &bound->found.source));

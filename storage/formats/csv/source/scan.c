@@ -195,6 +195,7 @@ csv_scan_next(SourceCursor *cursor, Batch *batch, Error *err)
         self->nrows += batch->nrows;
         batch->morsel = MIN(self->reader.morsel, scan->scan.nmorsels - 1);
         cursor->progress = self->reader.progress;
+        cursor->path = parser->file->path;
         cursor->is_done = false;
         return STATUS_OK;
     }

@@ -54,8 +54,8 @@ typedef struct CsvEncoder {
 static Status
 check_options(const CsvOptions *options, Error *err)
 {
-    if (options->encoding > CHARSET_UTF8 || options->has_skip || options->decimal_mark == ',' ||
-        options->date_order != CSV_AS_IS)
+    if (charset_needs_converting(&options->encoding) || options->has_skip ||
+        options->decimal_mark == ',' || options->date_order != CSV_AS_IS)
         return FAIL(err, STATUS_ERROR, "COPY TO writes UTF-8, every row, and values as they are");
     for (uint32_t i = 0; i < options->null.length; i++) {
         char c = options->null.bytes[i];
