@@ -21,6 +21,10 @@ TYPE_ALIAS = re.compile(
     r"^typedef (?!struct|union|enum)[^;(]*?\(?\*?\b([A-Z]\w*)(?:\)?\(|;|\[| __attribute__)",
     re.MULTILINE,
 )
+UNTAGGED_TYPE = re.compile(
+    r"^typedef (?:struct|union|enum) \{(?:[^\n]*|.*?^)\} (\w+);", re.MULTILINE | re.DOTALL
+)
+RENAMED_TAG = re.compile(r"^typedef (?:struct|union|enum) (\w+) (?!\1;)(\w+);", re.MULTILINE)
 
 Sources = dict[Path, str]
 
@@ -62,7 +66,8 @@ def find_crowded_folders(sources: Sources) -> list[str]:
 def find_repeated_types(sources: Sources) -> list[str]:
     places: dict[str, list[str]] = defaultdict(list)
     for path, text in sources.items():
-        for name in TYPE_WITH_BODY.findall(text) + TYPE_ALIAS.findall(text):
+        names = TYPE_WITH_BODY.findall(text) + TYPE_ALIAS.findall(text) + UNTAGGED_TYPE.findall(text)
+        for name in names + [alias for _, alias in RENAMED_TAG.findall(text)]:
             places[name].append(str(path))
     return [
         f"the type {name} is defined in {', '.join(paths)}"
