@@ -174,7 +174,9 @@ sheaf_bind_parameter_name(sheaf_stmt *stmt, int index)
 int
 sheaf_bind_parameter_index(sheaf_stmt *stmt, const char *name)
 {
-    for (int index = 1; name != NULL && index <= sheaf_bind_parameter_count(stmt); index++) {
+    if (name == NULL)
+        return 0;
+    for (int index = 1; index <= sheaf_bind_parameter_count(stmt); index++) {
         const char *candidate = sheaf_bind_parameter_name(stmt, index);
 
         if (candidate != NULL && strcmp(candidate, name) == 0)

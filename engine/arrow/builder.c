@@ -19,7 +19,9 @@ create_children(size_t count, size_t child_bytes)
 {
     void **pointers = system_resize(NULL, count * (sizeof(void *) + child_bytes) + 1);
 
-    for (size_t i = 0; pointers != NULL && i < count; i++)
+    if (pointers == NULL)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
         pointers[i] = memset((char *)(pointers + count) + i * child_bytes, 0, child_bytes);
     return pointers;
 }

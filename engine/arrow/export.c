@@ -173,8 +173,10 @@ choose_types(Export *export, Error *err)
     TRY_ALLOC(memory, context_create(statement->memory, CONTEXT_BUMP, "Arrow types"));
     TRY_NEW_ARRAY(evidence, export->ncolumns, memory);
     TRY(find_expected_types(statement, memory, &expected, err));
-    for (uint32_t i = 0; expected != NULL && i < export->ncolumns; i++)
-        evidence[i].expected = expected[i];
+    if (expected != NULL) {
+        for (uint32_t i = 0; i < export->ncolumns; i++)
+            evidence[i].expected = expected[i];
+    }
 
     /* A volatile function could have side effects. */
     bool may_run_twice = expected != NULL && !statement->compiled.select.is_volatile;

@@ -99,9 +99,12 @@ catalog_add(Catalog *catalog, Definition *definition, Table *data)
     CatalogEntry *entry = &catalog->entries[catalog->nentries++];
 
     assert((size_t)((char *)(entry + 1) - (char *)catalog) <= block_size_bytes(catalog));
-    for (; !definition->temporary && entry > catalog->entries && entry[-1].definition->temporary;
-         entry--)
+
+    /* Temporary entries stay at the end. */
+    while (!definition->temporary && entry > catalog->entries && entry[-1].definition->temporary) {
         *entry = entry[-1];
+        entry--;
+    }
     *entry = (CatalogEntry){definition, data};
     return entry;
 }

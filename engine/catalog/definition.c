@@ -162,10 +162,11 @@ definition_key_is_rowid(const Definition *table, const KeyDef *key)
 static Status
 add_key(Definition *table, KeyDef key, int32_t offset, Error *err)
 {
-    for (uint32_t i = 0; i < table->nkeys && !definition_key_is_rowid(table, &key); i++) {
+    for (uint32_t i = 0; i < table->nkeys; i++) {
         KeyDef *earlier = &table->keys[i];
 
-        if (definition_key_is_rowid(table, earlier) || earlier->ncolumns != key.ncolumns ||
+        if (definition_key_is_rowid(table, &key) || definition_key_is_rowid(table, earlier) ||
+            earlier->ncolumns != key.ncolumns ||
             memcmp(earlier->columns, key.columns, key.ncolumns * sizeof *key.columns) != 0 ||
             memcmp(earlier->collations, key.collations, key.ncolumns * sizeof(Collation)) != 0)
             continue;

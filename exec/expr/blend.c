@@ -125,7 +125,7 @@ blend_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorB
     nlent = evaluator->stack->nlent;
     memset(scratch->nulls, TRUTH_TRUE, rows->count);
     *result = (Vector){.layout = domain_layout(node->expr->domain), .data = buffer->data};
-    for (uint32_t i = nwhens + 1; i-- > 0; evaluator->stack->nlent = nlent) {
+    for (uint32_t i = nwhens + 1; i-- > 0;) {
         if (i < nwhens)
             TRY(node_test(evaluator, &node->args[2 * i], rows, LOGIC_UNKNOWN_IS_FALSE,
                           scratch->nulls));
@@ -133,6 +133,7 @@ blend_evaluate(Evaluator *evaluator, EvalNode *node, const Subset *rows, VectorB
             TRY(blend_branch(evaluator, branch_at(node, i), rows, scratch->nulls, buffer, result));
         else
             blend_byte(scratch->is_integer, (uint8_t)i, scratch->nulls, rows->count);
+        evaluator->stack->nlent = nlent;
     }
     if (numbers)
         return STATUS_OK;

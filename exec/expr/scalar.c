@@ -1,4 +1,4 @@
-/* See scalar.h. */
+/* Applying one node of an expression to single values. */
 #include "exec/expr/scalar.h"
 
 #include "storage/value/ascii.h"

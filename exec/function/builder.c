@@ -1,4 +1,4 @@
-/* See builder.h. */
+/* Growing a function's result, in the call's context or in the host program's memory. */
 #include "exec/function/builder.h"
 
 #include "shm/base/system.h"

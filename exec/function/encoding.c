@@ -45,7 +45,9 @@ append_hex(Builder *builder, Value value)
 {
     static const char DIGITS[] = "0123456789ABCDEF";
 
-    for (uint32_t i = 0; value.type != TYPE_NULL && i < value.length; i++) {
+    if (value.type == TYPE_NULL)
+        return;
+    for (uint32_t i = 0; i < value.length; i++) {
         builder_append_byte(builder, DIGITS[(uint8_t)value.bytes[i] / 16]);
         builder_append_byte(builder, DIGITS[(uint8_t)value.bytes[i] % 16]);
     }

@@ -181,7 +181,7 @@ moment_to_utc(Moment *moment)
 
     moment_need_julian(moment);
     guess = moment->julian_ms;
-    for (int ntries = 0; ntries < 4 && (ntries == 0 || error != 0); ntries++) {
+    for (int ntries = 0; ntries < 4; ntries++) {
         Moment local = {0};
 
         guess -= error;
@@ -190,6 +190,8 @@ moment_to_utc(Moment *moment)
         moment_need_julian(&local);
         moment->failed |= local.failed;
         error = local.julian_ms - moment->julian_ms;
+        if (error == 0)
+            break;
     }
     *moment =
         (Moment){.julian_ms = guess, .has_julian = true, .is_utc = true, .failed = moment->failed};

@@ -283,16 +283,16 @@ apply_shift(Reader whole, Moment *moment)
     Reader unsigned_part = whole;
     int32_t sign = accept(&unsigned_part, '-') ? -1 : accept(&unsigned_part, '+');
 
-    for (int ndigits = 4; sign != 0 && ndigits <= 5; ndigits++) {
+    if (sign == 0)
+        return at_digit(whole) && (add_time(whole, 1, moment) || add_amount(whole, moment));
+    for (int ndigits = 4; ndigits <= 5; ndigits++) {
         Reader reader = unsigned_part;
         int32_t nyears;
 
         if (read_field(&reader, ndigits, 0, MAX_YEARS, &nyears) && accept(&reader, '-'))
             return add_interval(reader, sign, nyears, moment);
     }
-    if (sign == 0 && !at_digit(whole))
-        return false;
-    return add_time(unsigned_part, sign < 0 ? -1 : 1, moment) || add_amount(whole, moment);
+    return add_time(unsigned_part, sign, moment) || add_amount(whole, moment);
 }
 
 static bool

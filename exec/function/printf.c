@@ -266,7 +266,9 @@ append_character(Builder *out, const PrintfConversion *conversion, Value text)
         text = value_text("", 1);
     length = (size_t)(utf8_skip(text.bytes, text.bytes + MIN(text.length, 4)) - text.bytes);
     builder_insert(out, start, text.bytes[0], MAX(conversion->precision, 1) * (int64_t)length);
-    for (size_t at = start; length > 1 && at < out->length; at += length)
+    if (length == 1)
+        return;
+    for (size_t at = start; at < out->length; at += length)
         memcpy(out->bytes + at, text.bytes, length);
 }
 
@@ -285,9 +287,12 @@ append_text(Builder *out, PrintfConversion *conversion, Value argument)
         text = clip(conversion, text);
         builder_append(out, text.bytes, text.length);
     }
-    if (conversion->extended || conversion->letter == 'c')
+
+    /* Here the width counts characters, so it grows by each byte that does not start one. */
+    if (conversion->width > 0 && (conversion->extended || conversion->letter == 'c')) {
         for (size_t i = start; i < out->length && conversion->width < INT32_MAX; i++)
-            conversion->width += conversion->width > 0 && utf8_is_continuation(out->bytes[i]);
+            conversion->width += utf8_is_continuation(out->bytes[i]);
+    }
 }
 
 /* False if there is no such conversion. */

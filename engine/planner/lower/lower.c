@@ -134,9 +134,7 @@ lower_recursion(const Lowering *around, const LogicalNode *node, Lowered *lowere
     return lower_sort_keys(&lowering, node->recursion.order, &recursion->order);
 }
 
-/*
- * Put any Gather on top. The plan emits `wanted`, or if that is NULL the columns that are in use.
- */
+/* Put any Gather on top. The plan emits `wanted`, or if that is NULL the columns in use. */
 static Status
 finish_region(Lowering *lowering, ParallelChoice choice, const Columns *wanted, Lowered *lowered)
 {
@@ -170,9 +168,7 @@ begin_region(Lowering *lowering, const LogicalNode *root, double wanted_rows,
     return choice;
 }
 
-/*
- * A sort beneath applies LIMIT and OFFSET itself, as a top-N; the Limit then only shows the count.
- */
+/* A sort beneath applies LIMIT and OFFSET itself, and the Limit then only shows the count. */
 static Status
 lower_limit(const Lowering *around, const LogicalNode *node, const Columns *wanted,
             Lowered *lowered)

@@ -4,8 +4,7 @@
  * Column pruning falls out of the order of the walk. Before a node lowers its input it counts the
  * columns that its own expressions name as used, and it takes those counts back afterwards. So
  * whenever a node is reached, the columns in use are exactly those that something above it needs.
- * The input reports which columns it emits, and the node lowers its expressions over their
- * positions.
+ * The input reports the columns that it emits, and the node's expressions name them by position.
  *
  * A region is a part of the plan that runs on the same threads: the whole query, a subquery, or
  * what lies beneath a LIMIT. parallel.h decides for each, and a parallel one gets a Gather on top.

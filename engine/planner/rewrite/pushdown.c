@@ -86,9 +86,7 @@ may_try_to_pass(const LogicalNode *node, const Expr *condition)
     }
 }
 
-/*
- * The conditions that cannot pass are the same for every input, so the first adds them to *staying.
- */
+/* The same conditions are blocked for every input, so only the first adds them to *staying. */
 static Status
 push_into_input(Optimiser *optimiser, LogicalNode *node, uint32_t input, Exprs conditions,
                 Exprs *staying)
@@ -156,9 +154,7 @@ names_column(Exprs exprs, const LogicalColumn *column)
     return false;
 }
 
-/*
- * Under ORDER BY with a small LIMIT, compute what is no sort key only for the rows that are kept.
- */
+/* Under ORDER BY with a small LIMIT, compute all but the sort keys only for the rows kept. */
 static Status
 defer_past_limit(MemoryContext *memory, LogicalNode **limit)
 {

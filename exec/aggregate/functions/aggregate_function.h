@@ -23,8 +23,7 @@ typedef struct ListSpill {
 
 /*
  * In a GROUP BY, a row's position is its morsel, shifted by this, plus its place in the morsel.
- * Unless a call has DISTINCT, a state gets the rows of one morsel in order, and misses none
- * between.
+ * Unless a call has DISTINCT, a state gets a morsel's rows of its group in order, with no gaps.
  */
 #define MORSEL_SHIFT 31
 

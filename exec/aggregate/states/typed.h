@@ -4,8 +4,7 @@
  * When the domain of a call's argument says that it is always an integer or always a REAL, the
  * function's state is split into counters of one or two machine words, which tight loops update a
  * vector at a time. Calls share them: sum(x), avg(x) and count(*) over small integers without NULLs
- * are one sum and one count. typed.c chooses, merges and reads counters; typed_update.c updates
- * them.
+ * are one sum and one count. typed_update.c updates counters, and typed.c does all else with them.
  */
 #pragma once
 

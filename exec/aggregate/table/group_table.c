@@ -263,12 +263,15 @@ static bool
 keys_precede(const void *batch, uint32_t a, uint32_t b)
 {
     const Batch *keys = batch;
-    int order = 0;
 
-    for (uint32_t k = 0; k < keys->ncolumns && order == 0; k++)
-        order = value_compare(vector_value(&keys->columns[k], a),
-                              vector_value(&keys->columns[k], b), COLLATE_BINARY);
-    return order < 0;
+    for (uint32_t k = 0; k < keys->ncolumns; k++) {
+        int order = value_compare(vector_value(&keys->columns[k], a),
+                                  vector_value(&keys->columns[k], b), COLLATE_BINARY);
+
+        if (order != 0)
+            return order < 0;
+    }
+    return false;
 }
 
 Status

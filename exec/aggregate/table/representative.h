@@ -3,9 +3,8 @@
  * It also settles how a key is spelt where equal keys can differ, as 1 and 1.0 do.
  *
  * SQLite takes the first row of the group or, beside a min or max, the row with the extreme.
- * Workers see rows in any order, so a group keeps its representative's rank (its position in the
- * input) with the values, in the tail of its row, and replaces both when it meets a row that
- * precedes it.
+ * Workers see rows in any order. So the tail of a group's row keeps, with those values, their row's
+ * rank (its position in the input), and both are replaced when an earlier row turns up.
  */
 #pragma once
 

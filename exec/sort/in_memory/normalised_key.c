@@ -365,8 +365,10 @@ key_prefetch(const NormalisedKey *key, uint64_t position, Rows rows)
     if (position >= key->nbits)
         return;
     part = part_at(key, position);
-    for (uint32_t i = 0; rows.pointers != NULL && i < rows.count; i++)
-        __builtin_prefetch(rows.pointers[i] + part->cell.offset);
+    if (rows.pointers != NULL) {
+        for (uint32_t i = 0; i < rows.count; i++)
+            __builtin_prefetch(rows.pointers[i] + part->cell.offset);
+    }
     if (part->kind != PART_BYTES || !part->cell.may_be_long)
         return;
     for (uint32_t i = 0; i < rows.count; i++) {

@@ -158,10 +158,10 @@ radix_passes(SortEntry *entries, size_t count, SortEntry *scratch, uint32_t lowe
         nties *= count_digits(entries, count, sorted->min, mask, &histograms[npasses]);
         npasses++;
     }
-    while (npasses-- > 0) {
+    for (uint32_t pass = npasses; pass > 0; pass--) {
         SortEntry *to = from == entries ? scratch : entries;
 
-        scatter_by_digit(from, count, sorted->min, mask, &histograms[npasses], to);
+        scatter_by_digit(from, count, sorted->min, mask, &histograms[pass - 1], to);
         from = to;
     }
     if (from != entries)
