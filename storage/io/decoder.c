@@ -42,7 +42,7 @@ charset_find(const char *name, size_t length, Charset *charset, Error *err)
                    {"win1252", &WINDOWS_1252},
                    {"cp1252", &WINDOWS_1252},
                    {"latin1", &WINDOWS_1252}};
-    iconv_t converter;
+    iconv_t converter = NULL;
 
     /* After a slash iconv takes flags, with which it would drop characters in silence. */
     if (length == 0 || length >= sizeof charset->name || memchr(name, '/', length) != NULL)
