@@ -11,11 +11,11 @@ distance_if(const FrameBound *bound, FrameEdgeKind kind)
 }
 
 /*
- * Where a frame's reach is not easily bounded, it is the whole partition. `keeps_state` is for an
- * aggregate, which does not read again the rows of a frame that only grows.
+ * Where a frame's reach is not easily bounded, it is the whole partition. `skips_old_rows` is for
+ * a call that does not read again the rows of a frame that only grows, such as an aggregate.
  */
 static CallReach
-frame_reach(const FrameRule *rule, bool keeps_state)
+frame_reach(const FrameRule *rule, bool skips_old_rows)
 {
     CallReach reach = {.nbehind = UNBOUNDED_ROWS,
                        .nahead = UNBOUNDED_ROWS,
@@ -23,7 +23,7 @@ frame_reach(const FrameRule *rule, bool keeps_state)
     bool from_first = rule->start.kind == EDGE_UNBOUNDED_PRECEDING;
 
     if (rule->exclusion != EXCLUDE_NO_OTHERS || rule->end.kind == EDGE_UNBOUNDED_FOLLOWING ||
-        (from_first && !keeps_state))
+        (from_first && !skips_old_rows))
         return reach;
     if (rule->unit == FRAME_ROWS) {
         reach.nbehind = 1 + MAX(distance_if(&rule->start, EDGE_PRECEDING),
@@ -51,6 +51,17 @@ neighbour_reach(const PreparedCall *call, bool is_lag)
     return (CallReach){.nbehind = is_lag ? along : against, .nahead = is_lag ? against : along};
 }
 
+/* Whether it is a first_value() whose every frame begins with the first row of the partition. */
+static bool
+keeps_first_value(const PreparedCall *call)
+{
+    const FrameRule *rule = &call->frame;
+
+    return window_function_kind(call->plan->function) == WINDOW_FIRST_VALUE &&
+           rule->start.kind == EDGE_UNBOUNDED_PRECEDING && rule->end.kind != EDGE_PRECEDING &&
+           rule->exclusion == EXCLUDE_NO_OTHERS;
+}
+
 CallReach
 call_reach(const PreparedCall *call)
 {
@@ -76,8 +87,10 @@ call_reach(const PreparedCall *call)
         return neighbour_reach(call, true);
     case WINDOW_LEAD:
         return neighbour_reach(call, false);
+    case WINDOW_LAST_VALUE:
+        return frame_reach(&call->frame, true);
     default:
-        return frame_reach(&call->frame, false);
+        return keeps_first_value(call) ? (CallReach){0} : frame_reach(&call->frame, false);
     }
 }
 
@@ -105,12 +118,13 @@ call_domain(const PreparedCall *call, uint64_t max_rows)
 }
 
 Status
-call_open(WindowCallState *state, const PreparedCall *call, MemoryContext *memory)
+call_open(WindowCallState *state, const PreparedCall *call, PagedStore *store,
+          MemoryContext *memory)
 {
-    *state = (WindowCallState){.call = call};
+    *state = (WindowCallState){.call = call, .first_bytes.memory = memory};
     if (call->plan->function != NULL)
         return STATUS_OK;
-    return frame_aggregate_open(call, memory, &state->aggregate);
+    return frame_aggregate_open(call, store, memory, &state->aggregate);
 }
 
 static void
@@ -184,10 +198,10 @@ evaluate_neighbours(const PreparedCall *call, bool is_lag, const WindowPartition
         uint64_t other = is_lag ? index - (uint64_t)offset : index + (uint64_t)offset;
 
         if (is_whole && other >= partition->start && other < partition->end)
-            *results++ = partition_value(partition, call->args[0], other);
+            *results++ = partition_result(partition, call->args[0], other);
         else
             *results++ =
-                nargs < 3 ? value_null() : partition_value(partition, call->args[2], index);
+                nargs < 3 ? value_null() : partition_result(partition, call->args[2], index);
     }
 }
 
@@ -233,7 +247,7 @@ evaluate_frame_values(WindowCallState *state, WindowKind kind, const WindowParti
             RowSpan span = state->walker.spans[i];
 
             if (nskipped < span.end - span.start) {
-                *results = partition_value(partition, call->args[0], span.start + nskipped);
+                *results = partition_result(partition, call->args[0], span.start + nskipped);
                 break;
             }
             nskipped -= span.end - span.start;
@@ -242,15 +256,39 @@ evaluate_frame_values(WindowCallState *state, WindowKind kind, const WindowParti
     return STATUS_OK;
 }
 
+/* The state has a copy of the value, so that the row need not stay in the queue. */
+static Status
+evaluate_kept_first_value(WindowCallState *state, const WindowPartition *partition, RowSpan rows,
+                          Value *results)
+{
+    Value value = state->first;
+
+    if (rows.start > partition->start) {
+        TRY(value_keep(&value, partition->strings));
+    } else {
+        value = state->first = partition_result(partition, state->call->args[0], rows.start);
+        if (value_has_bytes(value)) {
+            state->first_bytes.length = 0;
+            buffer_add_bytes(&state->first_bytes, value.bytes, value.length);
+            TRY_ALLOC(state->first.bytes, state->first_bytes.bytes);
+        }
+    }
+    for (uint64_t i = 0; i < rows.end - rows.start; i++)
+        results[i] = value;
+    return STATUS_OK;
+}
+
 Status
 call_evaluate(WindowCallState *state, const WindowPartition *partition, RowSpan rows,
-              Value *results, MemoryContext *strings, Error *err)
+              Value *results, Error *err)
 {
     WindowKind kind;
 
     if (state->aggregate != NULL)
-        return frame_aggregate_evaluate(state->aggregate, partition, rows, results, strings, err);
+        return frame_aggregate_evaluate(state->aggregate, partition, rows, results, err);
     kind = window_function_kind(state->call->plan->function);
+    if (keeps_first_value(state->call))
+        return evaluate_kept_first_value(state, partition, rows, results);
     if (kind >= WINDOW_FIRST_VALUE)
         return evaluate_frame_values(state, kind, partition, rows, results, err);
     if (kind == WINDOW_NTILE)

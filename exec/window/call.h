@@ -9,7 +9,7 @@
 /* What threads share. Arguments are evaluated before the sort, so they are cells of the rows. */
 typedef struct PreparedCall {
     const WindowCall *plan;
-    const Query *query;
+    Query *query;
     const Cell *args[MAX_WINDOW_ARGS];
     Domain domains[MAX_WINDOW_ARGS];
     const Cell *filter; /* or NULL */
@@ -28,6 +28,8 @@ typedef struct WindowCallState {
     const PreparedCall *call;
     FrameWalker walker;
     uint64_t rank; /* of the last row */
+    Value first;   /* of the partition, for a first_value() that keeps it */
+    ByteBuffer first_bytes;
     struct FrameAggregate *aggregate;
 } WindowCallState;
 
@@ -35,11 +37,12 @@ typedef struct WindowCallState {
 CallReach call_reach(const PreparedCall *call);
 Domain call_domain(const PreparedCall *call, uint64_t max_rows);
 
-Status call_open(WindowCallState *state, const PreparedCall *call, MemoryContext *memory);
+Status call_open(WindowCallState *state, const PreparedCall *call, PagedStore *store,
+                 MemoryContext *memory);
 
 /*
  * The results for `rows`, which start the partition or follow those of the last time. Their bytes
- * lie in the queue's rows or in `strings`.
+ * lie in the queue's rows or in the partition's `strings`.
  */
 Status call_evaluate(WindowCallState *state, const WindowPartition *partition, RowSpan rows,
-                     Value *results, MemoryContext *strings, Error *err);
+                     Value *results, Error *err);

@@ -89,7 +89,7 @@ seek_value(PeerGroupPlace *place, const FrameRule *rule, const FrameBound *bound
             place->index = MAX(place->index, peers.end);
     }
     while (place->index < limit) {
-        Value other = partition_value(partition, rule->key.cell, place->index);
+        Value other = partition_other_value(partition, rule->key.cell, place->index);
         int order;
 
         if (bound->kind == EDGE_PRECEDING)

@@ -26,6 +26,7 @@
  * becomes the older part, as in the last line; that happens to each row once.
  *
  * EXCLUDE cuts a frame into as many as three spans. Each of them slides, and has its own state.
+ * What grows with the frame or the partition lies in paged arrays, and so can spill.
  */
 #include "exec/window/frame_aggregate.h"
 
@@ -33,6 +34,8 @@
 #include "exec/window/value_ranks.h"
 
 #define ROWS_PER_CHECK 4096
+#define DEQUE_STEP_BYTES 256
+#define MIN_LIST_BYTES (16 * KIB)
 
 typedef enum SlidingMethod {
     SLIDE_INVERSE,
@@ -48,10 +51,14 @@ typedef struct SpanState {
     uint8_t *state; /* the aggregate's state of those rows; for two stacks, of the newer part */
     AggregateContext context;
 
-    /* For two stacks. */
-    uint64_t middle; /* where the newer part starts */
-    uint8_t *older;  /* state i holds the i + 1 rows before `middle` */
-    size_t capacity; /* of `older`, in states */
+    uint64_t middle; /* for two stacks: where the newer part starts */
+    RowSpan places;  /* for a deque: those of `kept` that are in use */
+
+    /*
+     * For two stacks, state i holds the i + 1 rows before `middle`. For a deque, these are the
+     * indexes of rows, oldest and so best first.
+     */
+    PagedArray kept;
 } SpanState;
 
 struct FrameAggregate {
@@ -66,17 +73,10 @@ struct FrameAggregate {
     SpanState spans[MAX_FRAME_SPANS];
 
     SlidingMethod sliding;
-    union {
-        struct {
-            uint64_t *ring;  /* the indexes of rows, oldest and so best first */
-            size_t capacity; /* a power of two */
-            RowSpan places;  /* those in use, before they wrap round the ring */
-        } deque;             /* SLIDE_DEQUE */
-        struct {
-            ValueRanks ranks;
-            double fraction;
-        } percentile; /* SLIDE_RANKS */
-    };
+    uint8_t *suffixes[2]; /* for SLIDE_TWO_STACKS: room for two of the older part's states */
+    ValueRanks ranks;     /* for SLIDE_RANKS, as is the next */
+    double fraction;
+    ListSpill list_spill; /* for SLIDE_RECOMPUTE */
 
     /* The last result, and the state and memory that it was made in. */
     Value result;
@@ -84,27 +84,30 @@ struct FrameAggregate {
     AggregateContext whole_context;
 };
 
+/* With an EXCLUDE clause SQLite aggregates each frame afresh, so no row may leave a trace. */
+static bool
+has_exclude_clause(const PreparedCall *call)
+{
+    return call->frame.exclusion != EXCLUDE_NO_OTHERS || call->plan->states_exclusion;
+}
+
 static SlidingMethod
 choose_sliding(const PreparedCall *call)
 {
     const AggregateFunction *function = call->plan->call.function;
     const FrameRule *frame = &call->frame;
-    bool is_whole_partition = frame->start.kind == EDGE_UNBOUNDED_PRECEDING &&
-                              frame->end.kind == EDGE_UNBOUNDED_FOLLOWING &&
-                              frame->exclusion == EXCLUDE_NO_OTHERS;
+    bool only_grows =
+        frame->start.kind == EDGE_UNBOUNDED_PRECEDING && frame->exclusion == EXCLUDE_NO_OTHERS;
+    bool is_whole_partition = only_grows && frame->end.kind == EDGE_UNBOUNDED_FOLLOWING;
 
     if (function->reduction == REDUCE_PERCENTILE && !is_whole_partition)
         return SLIDE_RANKS;
     if (function->methods->grows)
         return SLIDE_RECOMPUTE;
-
-    /* With an EXCLUDE clause SQLite aggregates each frame afresh, so no row may leave a trace. */
-    if (frame->exclusion != EXCLUDE_NO_OTHERS || call->plan->states_exclusion)
-        return SLIDE_TWO_STACKS;
-    if (function->methods->inverse != NULL)
-        return SLIDE_INVERSE;
-    if (aggregate_is_extreme(function) && frame->start.kind != EDGE_UNBOUNDED_PRECEDING)
+    if (aggregate_is_extreme(function) && !only_grows)
         return SLIDE_DEQUE;
+    if (function->methods->inverse != NULL && !has_exclude_clause(call))
+        return SLIDE_INVERSE;
     return SLIDE_TWO_STACKS;
 }
 
@@ -126,8 +129,20 @@ open_state(FrameAggregate *aggregate, AggregateContext *context, uint8_t **state
     return STATUS_OK;
 }
 
+/* A percentile of a whole partition spills its list as that of a group does. */
+static Status
+open_list_spill(FrameAggregate *aggregate)
+{
+    Query *query = aggregate->call->query;
+
+    aggregate->list_spill = (ListSpill){.query = query, .max_list_bytes = MIN_LIST_BYTES};
+    aggregate->spans[0].context.spill = aggregate->whole_context.spill = &aggregate->list_spill;
+    return spill_create(&query->spill, aggregate->memory, &aggregate->list_spill.file);
+}
+
 Status
-frame_aggregate_open(const PreparedCall *call, MemoryContext *memory, FrameAggregate **opened)
+frame_aggregate_open(const PreparedCall *call, PagedStore *store, MemoryContext *memory,
+                     FrameAggregate **opened)
 {
     const AggregateFunction *function = call->plan->call.function;
     FrameAggregate *aggregate;
@@ -141,10 +156,18 @@ frame_aggregate_open(const PreparedCall *call, MemoryContext *memory, FrameAggre
     aggregate->allocates = function->methods->grows || (function->methods->holds_value &&
                                                         (call->domains[0].types & MAY_BE_STRING));
     aggregate->nspans = frame_span_count(&call->frame);
-    for (uint32_t i = 0; i < aggregate->nspans; i++)
+    for (uint32_t i = 0; i < aggregate->nspans; i++) {
         TRY(open_state(aggregate, &aggregate->spans[i].context, &aggregate->spans[i].state));
+        paged_array_init(&aggregate->spans[i].kept, store);
+    }
+    for (size_t i = 0; i < LENGTH_OF(aggregate->suffixes); i++)
+        TRY_NEW_DIRTY(aggregate->suffixes[i], function->methods->state_bytes, memory);
+    value_ranks_init(&aggregate->ranks, store);
     *opened = aggregate;
-    return open_state(aggregate, &aggregate->whole_context, &aggregate->whole);
+    TRY(open_state(aggregate, &aggregate->whole_context, &aggregate->whole));
+    if (aggregate->sliding == SLIDE_RECOMPUTE && function->methods->spills_lists)
+        TRY(open_list_spill(aggregate));
+    return STATUS_OK;
 }
 
 static void
@@ -161,6 +184,8 @@ clear_span(const FrameAggregate *aggregate, SpanState *span, uint64_t index)
     clear_state(aggregate, &span->context, span->state);
     span->rows = (RowSpan){index, index};
     span->middle = index;
+    span->places = (RowSpan){0};
+    paged_array_clear(&span->kept);
 }
 
 static ALWAYS_INLINE Status
@@ -251,86 +276,103 @@ slide_by_inverse(FrameAggregate *aggregate, RowSpan frame, Value *result)
 
 /* ---- Monotonic deque */
 
-static uint64_t *
-deque_at(const FrameAggregate *aggregate, size_t place)
+/* Negative, zero or positive as the value of the row at `index` is worse, equal or better. */
+static ALWAYS_INLINE int
+compare_with_row(const FrameAggregate *aggregate, uint64_t index, Value other)
 {
-    return &aggregate->deque.ring[place & (aggregate->deque.capacity - 1)];
+    Value value = partition_other_value(aggregate->partition, aggregate->call->args[0], index);
+    int order = value_compare(value, other, aggregate->call->plan->call.collation);
+
+    return aggregate->function->reduction == REDUCE_GREATEST ? order : -order;
 }
 
-/* The ring doubles with two copies of itself, so that every place keeps its row. */
-static Status
-grow_deque(FrameAggregate *aggregate)
+/* The rows move to the front of the array only when that frees as many places as it moves. */
+static ALWAYS_INLINE void
+deque_push(SpanState *span, uint64_t index)
 {
-    size_t old_bytes = aggregate->deque.capacity * sizeof(uint64_t);
-    size_t count = MAX(2 * aggregate->deque.capacity, 16);
+    RowSpan *places = &span->places;
 
-    TRY_ALLOC(aggregate->deque.ring, context_resize(aggregate->memory, aggregate->deque.ring,
-                                                    old_bytes, count * sizeof(uint64_t)));
-    memcpy(aggregate->deque.ring + aggregate->deque.capacity, aggregate->deque.ring, old_bytes);
-    aggregate->deque.capacity = count;
-    return STATUS_OK;
+    if (UNLIKELY(places->end * sizeof index == span->kept.size_bytes)) {
+        uint64_t count = places->end - places->start;
+
+        if (places->start > count) {
+            for (uint64_t i = 0; i < count; i++)
+                paged_array_set_word(&span->kept, i,
+                                     paged_array_word(&span->kept, places->start + i));
+            *places = (RowSpan){0, count};
+        } else {
+            paged_array_append_zeroes(&span->kept, DEQUE_STEP_BYTES);
+        }
+    }
+    paged_array_set_word(&span->kept, places->end++, index);
 }
 
-/* Whether the row at `older` is strictly better than a later value, and so stays in the deque. */
-static bool
-outlasts(const FrameAggregate *aggregate, uint64_t older, Value newer)
+/*
+ * As in SQLite the last of equals wins: over 1 and 1.0, max(x) OVER (ROWS 1 PRECEDING) is 1.0. With
+ * an EXCLUDE clause it is the first.
+ */
+static ALWAYS_INLINE Status
+slide_deque(FrameAggregate *aggregate, SpanState *span, RowSpan rows)
 {
-    Value value = partition_value(aggregate->partition, aggregate->call->args[0], older);
-    int order = value_compare(value, newer, aggregate->call->plan->call.collation);
-
-    return aggregate->function->reduction == REDUCE_GREATEST ? order > 0 : order < 0;
-}
-
-/* As in SQLite the last of equals wins: over 1 and 1.0, max(x) OVER (ROWS 1 PRECEDING) is 1.0. */
-static Status
-slide_deque(FrameAggregate *aggregate, RowSpan frame, Value *result)
-{
-    RowSpan *held = &aggregate->spans[0].rows, *places = &aggregate->deque.places;
-    uint64_t start = frame.start, end = frame.end;
+    int least_order_to_stay = has_exclude_clause(aggregate->call) ? 0 : 1;
+    RowSpan *places = &span->places;
     Value args[MAX_WINDOW_ARGS] = {0};
 
-    while (places->start < places->end && *deque_at(aggregate, places->start) < start)
+    while (places->start < places->end && paged_array_word(&span->kept, places->start) < rows.start)
         places->start++;
-    for (uint64_t index = MAX(held->end, start); index < end; index++) {
+    for (uint64_t index = MAX(span->rows.end, rows.start); index < rows.end; index++) {
         TRY(check_now_and_then(aggregate, index));
         if (!read_args(aggregate, index, args) || args[0].type == TYPE_NULL)
             continue;
         while (places->start < places->end &&
-               !outlasts(aggregate, *deque_at(aggregate, places->end - 1), args[0]))
+               compare_with_row(aggregate, paged_array_word(&span->kept, places->end - 1),
+                                args[0]) < least_order_to_stay)
             places->end--;
-        if (places->end - places->start == aggregate->deque.capacity)
-            TRY(grow_deque(aggregate));
-        *deque_at(aggregate, places->end++) = index;
+        deque_push(span, index);
     }
-    *held = frame;
-    *result = places->start == places->end
-                  ? value_null()
-                  : partition_value(aggregate->partition, aggregate->call->args[0],
-                                    *deque_at(aggregate, places->start));
+    span->rows = rows;
+    return STATUS_OK;
+}
+
+static Status
+slide_deques(FrameAggregate *aggregate, Value *result)
+{
+    *result = value_null();
+    for (uint32_t i = 0; i < aggregate->nspans; i++) {
+        SpanState *span = &aggregate->spans[i];
+        uint64_t best;
+
+        TRY(slide_deque(aggregate, span, aggregate->walker.spans[i]));
+        if (span->places.start == span->places.end)
+            continue;
+        best = paged_array_word(&span->kept, span->places.start);
+        if (result->type == TYPE_NULL || compare_with_row(aggregate, best, *result) > 0)
+            *result = partition_result(aggregate->partition, aggregate->call->args[0], best);
+    }
     return STATUS_OK;
 }
 
 /* ---- Two stacks */
 
-/* Make all of `rows` the older part. Each row goes through this once. */
+/*
+ * Make all of `rows` the older part. Each row goes through this once. The states that have pointers
+ * never do, since min and max have a deque unless their frame only grows.
+ */
 static Status
 flip_stacks(FrameAggregate *aggregate, SpanState *span, RowSpan rows)
 {
     size_t state_bytes = aggregate->methods->state_bytes, count = rows.end - rows.start;
 
+    assert(!aggregate->methods->holds_value);
     clear_span(aggregate, span, rows.end);
-    if (count > span->capacity) {
-        context_free(aggregate->memory, span->older, span->capacity * state_bytes);
-        TRY_NEW_DIRTY(span->older, count * state_bytes, aggregate->memory);
-        span->capacity = count;
-    }
     for (size_t i = 0; i < count; i++) {
-        uint8_t *state = span->older + i * state_bytes;
+        uint8_t *state = aggregate->suffixes[i % 2], *shorter = aggregate->suffixes[1 - i % 2];
 
         memset(state, 0, state_bytes);
         TRY(step_rows(aggregate, &span->context, state, rows.end - i - 1, rows.end - i));
         if (i > 0)
-            TRY(aggregate->methods->merge(&span->context, state, state - state_bytes));
+            TRY(aggregate->methods->merge(&span->context, state, shorter));
+        paged_array_append(&span->kept, state, state_bytes);
     }
     return STATUS_OK;
 }
@@ -353,8 +395,9 @@ slide_two_stacks(FrameAggregate *aggregate, Value *result)
         if (new.start < span->middle) {
             size_t suffix = span->middle - new.start - 1;
 
-            TRY(methods->merge(context, aggregate->whole,
-                               span->older + suffix * methods->state_bytes));
+            paged_array_read(&span->kept, suffix * methods->state_bytes, aggregate->suffixes[0],
+                             methods->state_bytes);
+            TRY(methods->merge(context, aggregate->whole, aggregate->suffixes[0]));
         }
         TRY(methods->merge(context, aggregate->whole, span->state));
     }
@@ -362,6 +405,19 @@ slide_two_stacks(FrameAggregate *aggregate, Value *result)
 }
 
 /* ---- Recomputing */
+
+/* The list doubles as it grows, and is copied to be compressed. */
+static void
+limit_list(FrameAggregate *aggregate)
+{
+    const WindowPartition *partition = aggregate->partition;
+    size_t list_bytes = MIN_LIST_BYTES;
+
+    while (list_bytes / 2 < (partition->end - partition->start) * sizeof(double) &&
+           paged_store_has_room(partition->queue->store, 8 * list_bytes))
+        list_bytes *= 2;
+    aggregate->list_spill.max_list_bytes = list_bytes;
+}
 
 /* A frame of one span that has only grown is extended, and any other is aggregated afresh. */
 static Status
@@ -384,47 +440,45 @@ slide_by_recomputing(FrameAggregate *aggregate, Value *result)
 /* ---- Ranks */
 
 /*
- * Sort the partition's values. The aggregate is first stepped over them all, only so that it checks
- * its arguments. It refuses infinity, which can therefore mark the rows that do not count.
+ * Sort the partition's values. The aggregate is also stepped over them all, only so that it checks
+ * its arguments, and the list that it makes of them is thrown away as it goes.
  */
 static Status
 rank_partition(FrameAggregate *aggregate)
 {
     const WindowPartition *partition = aggregate->partition;
     const AggregateContext *context = &aggregate->whole_context;
-    ValueRanks *ranks = &aggregate->percentile.ranks;
+    ValueRanks *ranks = &aggregate->ranks;
     Value args[MAX_WINDOW_ARGS] = {0};
 
     clear_state(aggregate, context, aggregate->whole);
-    TRY(step_rows(aggregate, context, aggregate->whole, partition->start, partition->end));
-    context_reset(context->memory);
-    TRY(value_ranks_init(ranks, partition->end - partition->start, context->memory));
-    aggregate->percentile.fraction = 0.5;
-    for (size_t i = ranks->count; i-- > 0;) {
-        bool counts = read_args(aggregate, partition->start + i, args) && args[0].type != TYPE_NULL;
-
-        ranks->values[i] = counts ? value_to_real(args[0]) : __builtin_inf();
-        if (counts)
-            aggregate->percentile.fraction = percentile_fraction(aggregate->function, args);
+    value_ranks_clear(ranks);
+    for (uint64_t index = partition->start; index < partition->end; index++) {
+        TRY(check_now_and_then(aggregate, index));
+        if (index % ROWS_PER_CHECK == 0)
+            held_list_clear((HeldValue *)aggregate->whole, context->memory);
+        if (read_args(aggregate, index, args))
+            TRY(aggregate->methods->step(context, aggregate->whole, args, index));
+        else
+            args[0] = value_null();
+        if (args[0].type != TYPE_NULL && ranks->nnumbers == 0)
+            aggregate->fraction = percentile_fraction(aggregate->function, args);
+        value_ranks_add(ranks, args[0]);
     }
-    return value_ranks_sort(ranks, context->memory);
+    return value_ranks_sort(ranks, context->err);
 }
 
 static void
 update_ranks(FrameAggregate *aggregate, uint64_t start, uint64_t end, int change)
 {
-    for (uint64_t index = start; index < end; index++) {
-        size_t slot = index - aggregate->partition->start;
-
-        if (!__builtin_isinf(aggregate->percentile.ranks.values[slot]))
-            value_ranks_update(&aggregate->percentile.ranks, slot, change);
-    }
+    for (uint64_t index = start; index < end; index++)
+        value_ranks_update(&aggregate->ranks, index - aggregate->partition->start, change);
 }
 
 static void
 slide_ranks(FrameAggregate *aggregate, Value *result)
 {
-    const ValueRanks *ranks = &aggregate->percentile.ranks;
+    ValueRanks *ranks = &aggregate->ranks;
     double place, value;
     size_t below;
 
@@ -438,7 +492,7 @@ slide_ranks(FrameAggregate *aggregate, Value *result)
     *result = value_null();
     if (ranks->npresent == 0)
         return;
-    place = aggregate->percentile.fraction * (double)(ranks->npresent - 1);
+    place = aggregate->fraction * (double)(ranks->npresent - 1);
     below = (size_t)place;
     value = value_ranks_select(ranks, below);
     if (percentile_interpolates(aggregate->function) && place != (double)below)
@@ -455,7 +509,7 @@ slide(FrameAggregate *aggregate, RowSpan frame, Value *result)
     case SLIDE_INVERSE:
         return slide_by_inverse(aggregate, frame, result);
     case SLIDE_DEQUE:
-        return slide_deque(aggregate, frame, result);
+        return slide_deques(aggregate, result);
     case SLIDE_TWO_STACKS:
         return slide_two_stacks(aggregate, result);
     case SLIDE_RECOMPUTE:
@@ -484,8 +538,8 @@ restart(FrameAggregate *aggregate)
     frame_restart(&aggregate->walker, aggregate->partition);
     for (uint32_t i = 0; i < aggregate->nspans; i++)
         clear_span(aggregate, &aggregate->spans[i], aggregate->partition->start);
-    if (aggregate->sliding == SLIDE_DEQUE)
-        aggregate->deque.places = (RowSpan){0};
+    if (aggregate->list_spill.file != NULL)
+        limit_list(aggregate);
     return aggregate->sliding == SLIDE_RANKS ? rank_partition(aggregate) : STATUS_OK;
 }
 
@@ -500,7 +554,7 @@ keep_string(FrameAggregate *aggregate, Value *result, MemoryContext *strings)
 
 Status
 frame_aggregate_evaluate(FrameAggregate *aggregate, const WindowPartition *partition, RowSpan rows,
-                         Value *results, MemoryContext *strings, Error *err)
+                         Value *results, Error *err)
 {
     const FrameRule *rule = &aggregate->call->frame;
     bool peers_share_frame = rule->unit != FRAME_ROWS && rule->exclusion == EXCLUDE_NO_OTHERS;
@@ -530,7 +584,7 @@ frame_aggregate_evaluate(FrameAggregate *aggregate, const WindowPartition *parti
         else
             *results = aggregate->result;
         if (value_has_bytes(*results) && aggregate->sliding != SLIDE_DEQUE)
-            TRY(keep_string(aggregate, results, strings));
+            TRY(keep_string(aggregate, results, partition->strings));
     }
     if (!value_has_bytes(results[-1]))
         aggregate->result = results[-1];

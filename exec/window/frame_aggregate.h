@@ -9,9 +9,9 @@ typedef struct FrameAggregate FrameAggregate;
 /* Whether it reads the whole partition before the first result, whatever the frame. */
 bool frame_aggregate_needs_partition(const PreparedCall *call);
 
-Status frame_aggregate_open(const PreparedCall *call, MemoryContext *memory,
+Status frame_aggregate_open(const PreparedCall *call, PagedStore *store, MemoryContext *memory,
                             FrameAggregate **opened);
 
 /* As call_evaluate(). */
 Status frame_aggregate_evaluate(FrameAggregate *aggregate, const WindowPartition *partition,
-                                RowSpan rows, Value *results, MemoryContext *strings, Error *err);
+                                RowSpan rows, Value *results, Error *err);

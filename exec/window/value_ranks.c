@@ -1,60 +1,111 @@
 /* The Fenwick tree over ranks. */
 #include "exec/window/value_ranks.h"
 
-Status
-value_ranks_init(ValueRanks *ranks, size_t count, MemoryContext *memory)
+#define SIGN_BIT ((uint64_t)1 << 63)
+
+/* This would be a NaN, so it is the word of no number, and comes after them all. */
+#define EMPTY_WORD UINT64_MAX
+
+static uint64_t
+word_of_number(double number)
 {
-    if (count > MAX_SORTED_ENTRIES)
-        return STATUS_NO_MEMORY;
-    *ranks = (ValueRanks){.count = count};
-    TRY_NEW_DIRTY(ranks->values, count, memory);
-    TRY_NEW_DIRTY(ranks->ranks, count, memory);
-    TRY_NEW_DIRTY(ranks->sorted, count, memory);
-    TRY_NEW_ARRAY(ranks->tree, count + 1, memory);
-    return STATUS_OK;
+    uint64_t bits = load_unsigned(&number, sizeof number);
+
+    return bits & SIGN_BIT ? ~bits : bits | SIGN_BIT;
 }
 
-Status
-value_ranks_sort(ValueRanks *ranks, MemoryContext *memory)
+static double
+number_of_word(uint64_t word)
 {
-    size_t count = ranks->count;
-    SortEntry *entries;
-
-    TRY_NEW_DIRTY(entries, 2 * count, memory);
-    for (size_t i = 0; i < count; i++) {
-        double *value = &ranks->values[i];
-
-        entries[i] = (SortEntry){word_of_real_bits(load_unsigned(value, 8)), (uint8_t *)value};
-    }
-    entries_sort_words(entries, count, entries + count);
-    for (size_t rank = 0; rank < count; rank++) {
-        size_t slot = (size_t)(entries[rank].row - (uint8_t *)ranks->values) / sizeof(double);
-
-        ranks->ranks[slot] = rank;
-        ranks->sorted[rank] = ranks->values[slot];
-    }
-    context_free(memory, entries, 2 * count * sizeof *entries);
-    return STATUS_OK;
+    return (Value){.integer = (int64_t)(word & SIGN_BIT ? word & ~SIGN_BIT : ~word)}.real;
 }
 
 void
-value_ranks_update(ValueRanks *ranks, size_t slot, int change)
+value_ranks_init(ValueRanks *ranks, PagedStore *store)
 {
-    for (size_t node = ranks->ranks[slot] + 1; node <= ranks->count; node += node & -node)
-        ranks->tree[node] += (size_t)change;
-    ranks->npresent += (size_t)change;
+    paged_index_init(&ranks->by_rank, store);
+    paged_index_init(&ranks->by_slot, store);
+    paged_array_init(&ranks->bits, store);
+    paged_array_init(&ranks->tree, store);
+}
+
+void
+value_ranks_clear(ValueRanks *ranks)
+{
+    paged_index_clear(&ranks->by_rank);
+    paged_index_clear(&ranks->by_slot);
+    paged_array_clear(&ranks->bits);
+    paged_array_clear(&ranks->tree);
+    ranks->nnumbers = ranks->npresent = 0;
+}
+
+void
+value_ranks_add(ValueRanks *ranks, Value number)
+{
+    bool is_empty = number.type == TYPE_NULL;
+
+    paged_index_add(&ranks->by_rank, is_empty ? EMPTY_WORD : word_of_number(value_to_real(number)),
+                    paged_index_count(&ranks->by_rank));
+    ranks->nnumbers += !is_empty;
+}
+
+/* A second sort takes the ranks to their slots, since storing each there could cost a page. */
+Status
+value_ranks_sort(ValueRanks *ranks, Error *err)
+{
+    uint64_t count = paged_index_count(&ranks->by_rank);
+
+    TRY(paged_index_sort(&ranks->by_rank, err));
+    for (uint64_t rank = 0; rank < count; rank++)
+        paged_index_add(&ranks->by_slot, paged_index_entry(&ranks->by_rank, rank).item, rank);
+    ranks->nwords = divide_up(ranks->nnumbers, 64);
+    paged_array_append_zeroes(&ranks->bits, ranks->nwords * sizeof(uint64_t));
+    paged_array_append_zeroes(&ranks->tree, (ranks->nwords + 1) * sizeof(uint64_t));
+    return paged_index_sort(&ranks->by_slot, err);
+}
+
+void
+value_ranks_update(ValueRanks *ranks, uint64_t slot, int change)
+{
+    uint64_t rank = paged_index_entry(&ranks->by_slot, slot).item, word = rank / 64;
+
+    if (rank >= ranks->nnumbers)
+        return;
+    paged_array_set_word(&ranks->bits, word,
+                         paged_array_word(&ranks->bits, word) ^ (uint64_t)1 << rank % 64);
+    for (uint64_t node = word + 1; node <= ranks->nwords; node += node & -node)
+        paged_array_set_word(&ranks->tree, node,
+                             paged_array_word(&ranks->tree, node) + (uint64_t)change);
+    ranks->npresent += (uint64_t)change;
+}
+
+/* Where the set bit with `k` others below it lies. */
+static uint32_t
+select_bit(uint64_t bits, uint64_t k)
+{
+    uint32_t place = 0;
+
+    for (uint32_t step = 32; step > 0; step /= 2) {
+        uint64_t nbelow = __builtin_popcountll(bits >> place & (((uint64_t)1 << step) - 1));
+
+        place += nbelow <= k ? step : 0;
+        k -= nbelow <= k ? nbelow : 0;
+    }
+    return place;
 }
 
 double
-value_ranks_select(const ValueRanks *ranks, size_t k)
+value_ranks_select(ValueRanks *ranks, uint64_t k)
 {
-    size_t rank = 0;
+    uint64_t word = 0, rank;
 
-    for (size_t step = next_power_of_two(ranks->count); step > 0; step /= 2) {
-        if (rank + step <= ranks->count && ranks->tree[rank + step] <= k) {
-            rank += step;
-            k -= ranks->tree[rank];
-        }
+    for (uint64_t step = next_power_of_two(ranks->nwords); step > 0; step /= 2) {
+        uint64_t nbelow =
+            word + step <= ranks->nwords ? paged_array_word(&ranks->tree, word + step) : UINT64_MAX;
+
+        word += nbelow <= k ? step : 0;
+        k -= nbelow <= k ? nbelow : 0;
     }
-    return ranks->sorted[rank];
+    rank = 64 * word + select_bit(paged_array_word(&ranks->bits, word), k);
+    return number_of_word(paged_index_entry(&ranks->by_rank, rank).word);
 }

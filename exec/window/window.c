@@ -19,9 +19,10 @@
  *      b  3     2     7      ready, and then kept for the lag of the next
  *      b  7                  waits for another tuple, or for the end of the morsel
  *
- * So a partition that was spilled is held in memory only if a call, such as ntile(), needs all of
- * it at once. call.c has the window functions, frame.c finds frames, and frame_aggregate.c keeps
- * aggregates over them.
+ * So the queue holds a whole partition only if a call, such as ntile(), needs all of it at once.
+ * The queues and the calls' states have an allowance apart from the sort's, and spill to paged
+ * arrays (exec/paged/paged_array.h). call.c has the window functions, frame.c finds frames, and
+ * frame_aggregate.c keeps aggregates over them.
  *
  * Two kinds of window are planned without this operator (engine/planner/lower/lower_window.c):
  * aggregates over whole partitions become a GROUP BY and a join, and row_number() OVER () just
@@ -34,9 +35,6 @@
 #define MAX_BATCH_STRING_BYTES (256 * KIB)
 #define ROWS_PER_STRING_CHECK 16
 
-/* A queue that holds more batches than this is to blame if memory runs out. */
-#define USUAL_QUEUE_BATCHES 4
-
 typedef struct WindowOperator {
     Operator base;
     Sorter *sorter;
@@ -44,6 +42,8 @@ typedef struct WindowOperator {
     PreparedCall *calls;
     CallReach reach;    /* of all the calls together */
     bool makes_strings; /* some aggregate may yield TEXT or BLOBs */
+    Allowance queue_allowance;
+    OperatorReport queue_report; /* cursors add to it as they close */
 } WindowOperator;
 
 typedef struct WindowCursor {
@@ -56,7 +56,7 @@ typedef struct WindowCursor {
     bool is_reading;      /* the morsel may have more rows */
     WindowCallState *states;
     VectorBuffer *buffers;
-    MemoryContext *strings;
+    uint8_t **pointers; /* to the rows of a batch, if some of them were paged */
 } WindowCursor;
 
 /* Sort by the partition's keys and then the order's, and carry each call's arguments and filter. */
@@ -149,10 +149,8 @@ window_start(Operator *op, const RuntimeFilter *filters, Error *err)
     TRY_NEW_DIRTY(window->calls, plan->ncalls, op->memory);
     for (uint32_t i = 0; i < plan->ncalls; i++)
         TRY(prepare_call(window, i, &expr, err));
-
-    /* After a spill the queues copy their rows, so the rest of the allowance may be needed. */
-    if (!sorter_is_external(window->sorter))
-        allowance_keep(&op->allowance, sorter_needed_bytes(window->sorter));
+    allowance_keep(&op->allowance, sorter_needed_bytes(window->sorter));
+    allowance_claim(&window->queue_allowance, op->query);
     return STATUS_OK;
 }
 
@@ -160,31 +158,37 @@ static Status
 window_open(Cursor *base, Error *err)
 {
     WindowCursor *cursor = (WindowCursor *)base;
-    const WindowOperator *window = (const WindowOperator *)base->op;
+    WindowOperator *window = (WindowOperator *)base->op;
     const WindowPlan *plan = (const WindowPlan *)base->op->plan;
     const TupleFormat *format = sorter_format(window->sorter);
     uint32_t nmarked = plan->npartition + (window->reach.needs_peers ? plan->norder : 0);
+    uint32_t nthreads = operator_participants(base->op, base->op->nmorsels);
     MemoryContext *memory;
+    PagedStore *store;
 
     (void)err;
     cursor->capacity = operator_batch_rows(base->op);
     if (cursor->capacity == 0)
         return STATUS_OK;
     TRY_ALLOC(memory, context_create(base->memory, CONTEXT_ASET, "Window"));
-    TRY_ALLOC(cursor->strings, context_create(memory, CONTEXT_BUMP, "Window results"));
+    TRY_ALLOC(cursor->partition.strings, context_create(memory, CONTEXT_BUMP, "Window results"));
+    TRY(paged_store_create(base->op->query, &window->queue_allowance, nthreads, memory, &store));
     cursor->queue = (RowQueue){
         .layout = &format->layout,
         .key = format->prefixes[nmarked],
         .partition_bits = format->prefixes[plan->npartition].nbits,
         .memory = memory,
         .copies_rows = sorter_is_external(window->sorter),
+        .store = store,
     };
+    TRY(row_queue_open(&cursor->queue));
+    TRY_NEW_DIRTY(cursor->pointers, cursor->capacity, base->memory);
     cursor->partition.queue = &cursor->queue;
     TRY(vector_buffers_create(&cursor->buffers, plan->plan.ncolumns, cursor->capacity,
                               base->memory));
     TRY_NEW_DIRTY(cursor->states, plan->ncalls, memory);
     for (uint32_t i = 0; i < plan->ncalls; i++)
-        TRY(call_open(&cursor->states[i], &window->calls[i], memory));
+        TRY(call_open(&cursor->states[i], &window->calls[i], store, memory));
     return sort_reader_open(window->sorter, cursor->capacity, base->memory, &cursor->reader);
 }
 
@@ -199,6 +203,7 @@ read_rows(WindowCursor *cursor, Error *err)
     Rows rows;
 
     TRY(query_check(cursor->base.op->query, err));
+    TRY(paged_store_check(queue->store, err));
     TRY(row_queue_release(queue, MAX(queue->last_partition, first_reached)));
     TRY(sort_reader_next(cursor->reader, &rows, err));
     cursor->is_reading = rows.count > 0;
@@ -238,6 +243,19 @@ await_rows(WindowCursor *cursor, Error *err)
     return STATUS_OK;
 }
 
+/* How many rows are evaluated before the size of the batch's strings is looked at again. */
+static uint32_t
+rows_per_step(const WindowCursor *cursor)
+{
+    const PagedRows *paged = &cursor->queue.paged;
+
+    if (paged->longest_string_bytes > MAX_BATCH_STRING_BYTES / ROWS_PER_STRING_CHECK)
+        return 1;
+    if (paged->count > 0 || ((const WindowOperator *)cursor->base.op)->makes_strings)
+        return ROWS_PER_STRING_CHECK;
+    return cursor->capacity;
+}
+
 /* Evaluate the calls for a batch of ready rows, a stretch of one partition at a time. */
 static Status
 evaluate_calls(WindowCursor *cursor, Error *err)
@@ -247,8 +265,9 @@ evaluate_calls(WindowCursor *cursor, Error *err)
     VectorBuffer *buffers = cursor->buffers + window->ninput_columns;
     WindowPartition *partition = &cursor->partition;
     uint64_t first = cursor->next, end = MIN(cursor->ready, first + cursor->capacity);
+    uint32_t step = rows_per_step(cursor);
 
-    context_reset(cursor->strings);
+    context_reset(partition->strings);
     while (cursor->next < end) {
         RowSpan rows = {.start = cursor->next};
 
@@ -256,14 +275,16 @@ evaluate_calls(WindowCursor *cursor, Error *err)
             partition->start = rows.start;
             partition->end = row_queue_next_partition(&cursor->queue, rows.start + 1);
         }
-        rows.end = MIN(partition->end, end);
-        if (window->makes_strings)
-            rows.end = MIN(rows.end, rows.start + ROWS_PER_STRING_CHECK);
+        rows.end = MIN(partition->end, MIN(end, rows.start + step));
         for (uint32_t i = 0; i < ncalls; i++)
             TRY(call_evaluate(&cursor->states[i], partition, rows,
-                              buffers[i].values + (rows.start - first), cursor->strings, err));
+                              buffers[i].values + (rows.start - first), err));
+        if (first < cursor->queue.start)
+            TRY(row_queue_list(&cursor->queue, rows.start, rows.end, partition->strings,
+                               cursor->pointers + (rows.start - first), err));
         cursor->next = rows.end;
-        if (window->makes_strings && context_bytes(cursor->strings) > MAX_BATCH_STRING_BYTES)
+        if (step <= ROWS_PER_STRING_CHECK &&
+            context_bytes(partition->strings) > MAX_BATCH_STRING_BYTES)
             break;
     }
     return STATUS_OK;
@@ -283,7 +304,9 @@ emit_rows(WindowCursor *cursor, Error *err)
     if (first == cursor->ready)
         return STATUS_OK;
     TRY(evaluate_calls(cursor, err));
-    rows = rows_at(queue->rows + (first - queue->start), (uint32_t)(cursor->next - first));
+    TRY(paged_store_check(queue->store, err));
+    rows = rows_at(first < queue->start ? cursor->pointers : queue->rows + (first - queue->start),
+                   (uint32_t)(cursor->next - first));
     for (uint32_t i = 0; i < window->base.plan->ncolumns; i++) {
         VectorBuffer *buffer = &cursor->buffers[i];
 
@@ -299,22 +322,37 @@ static Status
 window_produce(Cursor *base, Flow *flow, Error *err)
 {
     WindowCursor *cursor = (WindowCursor *)base;
-    Status status = cursor->reader == NULL ? STATUS_OK : emit_rows(cursor, err);
-    uint64_t nheld = cursor->queue.end - cursor->queue.start;
+    Status status;
 
-    *flow = base->output.nrows > 0 ? FLOW_HAVE_MORE : FLOW_DONE;
-    if (status == STATUS_NO_MEMORY && nheld > (uint64_t)USUAL_QUEUE_BATCHES * cursor->capacity)
-        return FAIL(err, status,
-                    "out of memory: a window function needs %llu or more rows of one partition at "
-                    "once; raise memory_limit",
-                    (unsigned long long)nheld);
+    *flow = FLOW_DONE;
+    if (cursor->reader == NULL)
+        return STATUS_OK;
+    status = emit_rows(cursor, err);
+    if (base->output.nrows > 0)
+        *flow = FLOW_HAVE_MORE;
+
+    /* A store that has failed gives NULLs, which a call may have complained of in its turn. */
+    TRY(paged_store_check(cursor->queue.store, err));
     return status;
+}
+
+static void
+window_close(Cursor *base)
+{
+    paged_store_report(((WindowCursor *)base)->queue.store,
+                       &((WindowOperator *)base->op)->queue_report);
 }
 
 static void
 window_stop(Operator *op)
 {
-    sorter_report(((WindowOperator *)op)->sorter);
+    WindowOperator *window = (WindowOperator *)op;
+
+    sorter_report(window->sorter);
+    op->report.spilled.size_bytes += window->queue_report.spilled.size_bytes;
+    op->report.spilled.stored_bytes += window->queue_report.spilled.stored_bytes;
+    op->report.wanted_bytes = MAX(op->report.wanted_bytes, window->queue_report.wanted_bytes);
+    allowance_keep(&window->queue_allowance, 0);
 }
 
 const OperatorMethods window_methods = {
@@ -323,5 +361,6 @@ const OperatorMethods window_methods = {
     .start = window_start,
     .open = window_open,
     .produce = window_produce,
+    .close = window_close,
     .stop = window_stop,
 };

@@ -1,6 +1,6 @@
 /*
  * A writer claims an extent of the file under the lock, and writes it without. Extents are whole
- * disk blocks, so that writers share no page of the kernel's cache.
+ * pages, so that writers share no page of the kernel's cache.
  *
  * A discarded extent is written over by a later block. The merge passes of a sort and the rounds
  * of a join therefore stay in pages that the kernel already has, and the file stays near the size
@@ -22,7 +22,6 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#define DISK_BLOCK_BYTES (4 * KIB)
 #define BLOCKS_NOT_TRIED 7
 
 /* A block is read once, so LZ4 may pass over short matches to save time. */
@@ -98,16 +97,18 @@ claim_extent(SpillFile *file, uint64_t size_bytes, uint64_t *offset, Error *err)
     return STATUS_OK;
 }
 
-static Status
-store_block(SpillFile *file, const char *stored, SpillBlock *block, Error *err)
+Status
+spill_reserve_pages(SpillFile *file, uint64_t npages, uint64_t *offset, Error *err)
 {
     pthread_mutex_lock(&file->lock);
-    Status status =
-        claim_extent(file, align_up(block->stored_bytes, DISK_BLOCK_BYTES), &block->offset, err);
+    Status status = claim_extent(file, npages * SPILL_PAGE_BYTES, offset, err);
     pthread_mutex_unlock(&file->lock);
-    TRY(status);
+    return status;
+}
 
-    block->checksum = hash_bytes(stored, block->stored_bytes, block->offset);
+static Status
+write_at(SpillFile *file, const void *stored, const SpillBlock *block, Error *err)
+{
     if (!file_write_at(file->fd, stored, block->stored_bytes, block->offset))
         return error_from_errno(err, errno, "cannot write a spill file in temp_directory \"%s\"",
                                 file->space->settings.directory);
@@ -116,6 +117,15 @@ store_block(SpillFile *file, const char *stored, SpillBlock *block, Error *err)
     file->space->size_bytes += block->size_bytes;
     file->space->stored_bytes += block->stored_bytes;
     return STATUS_OK;
+}
+
+static Status
+store_block(SpillFile *file, const char *stored, SpillBlock *block, Error *err)
+{
+    TRY(spill_reserve_pages(file, divide_up(block->stored_bytes, SPILL_PAGE_BYTES), &block->offset,
+                            err));
+    block->checksum = hash_bytes(stored, block->stored_bytes, block->offset);
+    return write_at(file, stored, block, err);
 }
 
 static bool
@@ -146,7 +156,7 @@ spill_write(SpillFile *file, const void *bytes, size_t size_bytes, MemoryContext
 
     if (npacked > 0)
         block->stored_bytes = (uint32_t)npacked;
-    if (packed != NULL && size_bytes >= DISK_BLOCK_BYTES &&
+    if (packed != NULL && size_bytes >= SPILL_PAGE_BYTES &&
         block->stored_bytes > size_bytes / 3 * 2)
         file->nuntried = BLOCKS_NOT_TRIED;
 
@@ -164,15 +174,21 @@ report_damage(const SpillFile *file, Error *err)
 }
 
 static Status
-load_block(const SpillFile *file, const SpillBlock *block, char *stored, Error *err)
+read_at(const SpillFile *file, void *stored, size_t size_bytes, uint64_t offset, Error *err)
 {
-    ssize_t nread = file_read_at(file->fd, stored, block->stored_bytes, block->offset);
+    ssize_t nread = file_read_at(file->fd, stored, size_bytes, offset);
 
     if (nread < 0)
         return error_from_errno(err, errno, "cannot read a spill file in temp_directory \"%s\"",
                                 file->space->settings.directory);
-    if (nread < block->stored_bytes ||
-        hash_bytes(stored, block->stored_bytes, block->offset) != block->checksum)
+    return (size_t)nread < size_bytes ? report_damage(file, err) : STATUS_OK;
+}
+
+static Status
+load_block(const SpillFile *file, const SpillBlock *block, char *stored, Error *err)
+{
+    TRY(read_at(file, stored, block->stored_bytes, block->offset, err));
+    if (hash_bytes(stored, block->stored_bytes, block->offset) != block->checksum)
         return report_damage(file, err);
     return STATUS_OK;
 }
@@ -206,8 +222,26 @@ spill_discard(SpillFile *file, const SpillBlock *block)
         return;
     pthread_mutex_lock(&file->lock);
     gaps_add(&file->gaps,
-             (Gap){block->offset, block->offset + align_up(block->stored_bytes, DISK_BLOCK_BYTES)});
+             (Gap){block->offset, block->offset + align_up(block->stored_bytes, SPILL_PAGE_BYTES)});
     pthread_mutex_unlock(&file->lock);
+}
+
+Status
+spill_write_page(SpillFile *file, uint64_t offset, SpillPage *page, Error *err)
+{
+    SpillBlock block = {offset, .size_bytes = sizeof *page, .stored_bytes = sizeof *page};
+
+    page->checksum = hash_bytes(page->bytes, sizeof page->bytes, offset);
+    return write_at(file, page, &block, err);
+}
+
+Status
+spill_read_page(SpillFile *file, uint64_t offset, SpillPage *page, Error *err)
+{
+    TRY(read_at(file, page, sizeof *page, offset, err));
+    if (hash_bytes(page->bytes, sizeof page->bytes, offset) != page->checksum)
+        return report_damage(file, err);
+    return STATUS_OK;
 }
 
 SpillTotals

@@ -49,4 +49,19 @@ Status spill_read(SpillFile *file, const SpillBlock *block, void *bytes, MemoryC
 /* At most once a block: it will not be read again, so its disk space may be used anew. */
 void spill_discard(SpillFile *file, const SpillBlock *block);
 
+/*
+ * Pages are for data that is read at random and written over, so they are not compressed. The
+ * caller reserves room for some, and knows each by its offset in the file.
+ */
+#define SPILL_PAGE_BYTES (4 * KIB)
+
+typedef struct SpillPage {
+    uint8_t bytes[SPILL_PAGE_BYTES - sizeof(uint64_t)];
+    uint64_t checksum;
+} SpillPage;
+
+Status spill_reserve_pages(SpillFile *file, uint64_t npages, uint64_t *offset, Error *err);
+Status spill_write_page(SpillFile *file, uint64_t offset, SpillPage *page, Error *err);
+Status spill_read_page(SpillFile *file, uint64_t offset, SpillPage *page, Error *err);
+
 SpillTotals spill_totals(const SpillFile *file);

@@ -287,5 +287,6 @@ lower_window(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
         return make_window_plan(&serial, &window, PLAN_NUMBERING, lowered);
     }
     TRY(lower_needed_input(lowering, &window, lowered));
+    lowering->planned->nblocking++; /* the queues of rows, beside the sort */
     return make_window_plan(lowering, &window, PLAN_WINDOW, lowered);
 }
