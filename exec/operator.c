@@ -169,6 +169,14 @@ operator_may_have_rounds(const Operator *op)
     return op != NULL;
 }
 
+bool
+plan_streams_work_table(const Plan *plan)
+{
+    while (plan->kind == PLAN_FILTER || plan->kind == PLAN_PROJECT || plan->kind == PLAN_JOIN)
+        plan = plan->inputs[0];
+    return plan->kind == PLAN_WORK_TABLE;
+}
+
 uint32_t
 operator_participants(Operator *op, uint64_t ntasks)
 {

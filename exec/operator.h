@@ -140,6 +140,9 @@ rows_multiply(uint64_t a, uint64_t b)
 /* Whether the operator, or any that streams into it, may have later rounds. */
 bool operator_may_have_rounds(const Operator *op);
 
+/* Whether a recursion's work table streams all the way up to the top of this plan. */
+bool plan_streams_work_table(const Plan *plan);
+
 /* How many threads should share `ntasks` pieces of this operator's work: at least one. */
 uint32_t operator_participants(Operator *op, uint64_t ntasks);
 

@@ -178,31 +178,45 @@ test_frames_hold_the_rows_that_their_definition_says(void **state)
     }
 }
 
+static int64_t
+spilled_bytes(sheaf *db, const char *call)
+{
+    sheaf_stmt *query = prepare(db, "SELECT spilled_bytes FROM sheaf_counters");
+    int64_t size_bytes;
+
+    assert_int_equal(sheaf_step(query), SHEAF_ROW);
+    size_bytes = -sheaf_column_int64(query, 0);
+    sheaf_reset(query);
+    run(db,
+        "SELECT max(x) FROM (SELECT %s AS x FROM generate_series(1, 50000) "
+        "WINDOW w AS (ORDER BY -value))",
+        call);
+    assert_int_equal(sheaf_step(query), SHEAF_ROW);
+    size_bytes += sheaf_column_int64(query, 0);
+    sheaf_finalize(query);
+    return size_bytes;
+}
+
+/* The sort spills the same tuples for each call, so whatever is spilled beyond that is the queue.
+ */
 static void
 test_only_calls_that_need_a_whole_partition_hold_one(void **state)
 {
-    sheaf_stmt *query;
+    static const char *const streaming[] = {
+        "lag(value, 1) OVER w",      "count(*) OVER w",
+        "first_value(value) OVER w", "first_value(value) OVER (w ROWS UNBOUNDED PRECEDING)",
+        "last_value(value) OVER w",  "min(value) OVER (w ROWS BETWEEN 5 PRECEDING AND 5 FOLLOWING)",
+    };
+    int64_t sort_bytes;
     sheaf *db;
 
     (void)state;
     assert_int_equal(sheaf_open(NULL, &db), SHEAF_OK);
-    run(db, "SET memory_limit = '8MB'");
-    assert_int_equal(
-        sheaf_exec(db,
-                   "SELECT max(c) FROM (SELECT cume_dist() OVER (ORDER BY -value) AS c "
-                   "FROM generate_series(1, 1000000))",
-                   NULL, NULL, NULL),
-        SHEAF_NOMEM);
-    assert_non_null(strstr(sheaf_errmsg(db), "memory_limit"));
-    query = prepare(db, "SELECT sum(ok) FROM (SELECT rank() OVER w + value = 1000001 "
-                        "AND lag(value, 2, value + 2) OVER w = value + 2 "
-                        "AND count(*) OVER w = row_number() OVER w "
-                        "AND min(value) OVER (w ROWS BETWEEN 5 PRECEDING AND 5 FOLLOWING) = "
-                        "max(value - 5, 1) AS ok "
-                        "FROM generate_series(1, 1000000) WINDOW w AS (ORDER BY -value))");
-    assert_int_equal(sheaf_step(query), SHEAF_ROW);
-    assert_int_equal(sheaf_column_int(query, 0), 1000000);
-    sheaf_finalize(query);
+    run(db, "SET work_mem = '256kB'; SET max_parallel_workers_per_gather = 0");
+    sort_bytes = spilled_bytes(db, "lag(value) OVER w");
+    for (size_t i = 0; i < LENGTH_OF(streaming); i++)
+        assert_true(spilled_bytes(db, streaming[i]) <= sort_bytes);
+    assert_true(spilled_bytes(db, "lead(value, 50000) OVER w") > sort_bytes);
     assert_int_equal(sheaf_close(db), SHEAF_OK);
 }
 

@@ -7,8 +7,16 @@
  *
  * A round covers the inputs up to the next that may have rounds of its own. That keeps every row of
  * an input ahead of those of later ones.
+ *
+ * All inputs start together if they can, since only then are the domains of the output known. But
+ * starting a sort or a join runs its input, and it then holds memory until it has been read. So
+ * once those that have started hold much, or have spilled, the next such input waits for them to
+ * end, and starts in a later round.
  */
 #include "exec/pipeline.h"
+
+/* Inputs that have started may hold one part in this many of the budget before the rest wait. */
+#define BUDGET_PARTS 4
 
 typedef struct AppendInput {
     Operator *op;
@@ -20,6 +28,8 @@ typedef struct AppendInput {
 typedef struct Append {
     Operator op;
     AppendInput *inputs;
+    const RuntimeFilter *filters;
+    uint32_t nstarted;
     uint32_t first, end; /* the inputs of this round */
 } Append;
 
@@ -34,7 +44,7 @@ static void
 plan_round(Append *append)
 {
     append->op.nmorsels = 0;
-    for (append->end = append->first; append->end < append->op.plan->ninputs;) {
+    for (append->end = append->first; append->end < append->nstarted;) {
         AppendInput *input = &append->inputs[append->end++];
         uint64_t nmorsels = pipeline_morsels(input->op);
 
@@ -47,24 +57,63 @@ plan_round(Append *append)
     }
 }
 
+static bool
+holds_rows(const Plan *plan)
+{
+    for (uint32_t i = 0; i < plan->ninputs; i++) {
+        if (holds_rows(plan->inputs[i]))
+            return true;
+    }
+    return plan->kind == PLAN_JOIN || plan->kind == PLAN_AGGREGATE || plan->kind == PLAN_SORT ||
+           plan->kind == PLAN_WINDOW || plan->kind == PLAN_RECURSION;
+}
+
+/* Start at least one more input. */
+static Status
+start_inputs(Append *append, Error *err)
+{
+    Operator *op = &append->op;
+    const Query *query = op->query;
+    size_t most_bytes = context_bytes(query->memory) + query->budget_bytes / BUDGET_PARTS;
+    uint64_t spilled_bytes = query->spill.size_bytes;
+
+    while (append->nstarted < op->plan->ninputs) {
+        uint32_t next = append->nstarted;
+        bool is_full =
+            context_bytes(query->memory) > most_bytes || query->spill.size_bytes > spilled_bytes;
+
+        if (is_full && next > append->first && holds_rows(op->plan->inputs[next]))
+            break;
+        TRY(operator_start_input(op, next, append->filters, &append->inputs[next].op, err));
+        append->nstarted++;
+    }
+    return STATUS_OK;
+}
+
 static Status
 append_start(Operator *op, const RuntimeFilter *filters, Error *err)
 {
     Append *append = (Append *)op;
 
     TRY_NEW_ARRAY(append->inputs, op->plan->ninputs, op->memory);
+    append->filters = filters;
+    TRY(start_inputs(append, err));
+    plan_round(append);
+    if (append->nstarted < op->plan->ninputs) {
+        for (uint32_t c = 0; c < op->plan->ncolumns; c++)
+            op->domains[c] = domain_of_types(MAY_BE_ANY);
+        op->may_have_rounds = true;
+        return STATUS_OK;
+    }
     op->max_rows = 0;
     for (uint32_t i = 0; i < op->plan->ninputs; i++) {
-        Operator *input;
+        const Operator *input = append->inputs[i].op;
 
-        TRY(operator_start_input(op, i, filters, &input, err));
-        append->inputs[i].op = input;
         for (uint32_t c = 0; c < op->plan->ncolumns; c++)
             op->domains[c] = domain_union(op->domains[c], input->domains[c]);
         op->max_rows = rows_add(op->max_rows, input->max_rows);
         op->may_have_rounds |= operator_may_have_rounds(input);
     }
-    plan_round(append);
     return STATUS_OK;
 }
 
@@ -132,6 +181,8 @@ append_next_round(Operator *op, bool *has_round, Error *err)
         operator_stop(input);
     }
     *has_round = append->first < op->plan->ninputs;
+    if (append->first == append->nstarted)
+        TRY(start_inputs(append, err));
     plan_round(append);
     return STATUS_OK;
 }

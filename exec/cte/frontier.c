@@ -1,64 +1,57 @@
-/* A list or binary heap of rows, and a chained hash set of them. */
+/*
+ * A queue of rows that may be larger than memory.
+ *
+ * Without keys it is two paged arrays. Rows join `back` and leave `front`, and when `front` is used
+ * up the two change places, so the room of rows that have left is used again.
+ *
+ * With keys it is a binary heap. When that outgrows its allowance, its rows are written in order as
+ * a run. Only the first row of the run stays in the heap, and as each row of a run leaves the heap
+ * the next takes its place. So the heap always has the least row, and merges the runs as it goes.
+ * If the runs come to fill the heap, they are all merged into one.
+ */
 #include "exec/cte/frontier.h"
 
-#include "storage/vector/packed_batch.h"
+#include "storage/value/packed_values.h"
 
-static Value
-value_of(const Batch *first, const Batch *second, uint32_t column, uint32_t row)
-{
-    if (column >= first->ncolumns && second != NULL)
-        return vector_value(&second->columns[column - first->ncolumns], row);
-    return vector_value(&first->columns[column], row);
-}
+/* However long the rows are, shorter runs would have to be merged too often. */
+#define MIN_RUN_ROWS 32
+
+/* The allowance is asked each time the heap has grown by this much. */
+#define CHECK_STEP_BYTES (8 * KIB)
 
 Status
-queued_row_create(const Batch *first, const Batch *second, uint32_t row, MemoryContext *memory,
-                  QueuedRow **created)
+frontier_init(Frontier *queue, const SortKey *keys, uint32_t nkeys, PagedStore *store,
+              MemoryContext *parent)
 {
-    uint32_t ncolumns = first->ncolumns + (second != NULL ? second->ncolumns : 0);
-    size_t size = sizeof(QueuedRow) + ncolumns * sizeof(Value);
-    QueuedRow *copy;
-    char *bytes;
-
-    for (uint32_t i = 0; i < ncolumns; i++) {
-        Value value = value_of(first, second, i, row);
-
-        size += value_has_bytes(value) ? value.length : 0;
-    }
-    TRY_ALLOC(copy, context_alloc(memory, size));
-    *copy = (QueuedRow){.size_bytes = size};
-    bytes = (char *)&copy->values[ncolumns];
-    for (uint32_t i = 0; i < ncolumns; i++) {
-        Value value = value_of(first, second, i, row);
-
-        if (value_has_bytes(value)) {
-            value.bytes = memcpy(bytes, value.bytes, value.length);
-            bytes += value.length;
-        }
-        copy->values[i] = value;
-    }
-    *created = copy;
+    *queue = (Frontier){.store = store, .keys = keys, .nkeys = nkeys};
+    paged_array_init(&queue->front, store);
+    paged_array_init(&queue->back, store);
+    if (nkeys > 0)
+        TRY_ALLOC(queue->memory, context_create(parent, CONTEXT_ASET, "Ordered queue"));
     return STATUS_OK;
 }
 
-Status
-queued_batch_create(const Batch *batch, MemoryContext *memory, QueuedRow **created)
+static ALWAYS_INLINE Status
+load_row(Frontier *queue, uint64_t offset, MemoryContext *memory, QueuedRow **row, Error *err)
 {
-    size_t size = sizeof(QueuedRow) + batch_packed_size(batch);
+    QueuedRow header;
 
-    TRY_ALLOC(*created, context_alloc(memory, size));
-    **created = (QueuedRow){.size_bytes = size, .is_batch = true};
-    batch_pack(batch, (*created)->values);
-    return STATUS_OK;
+    paged_array_read(&queue->front, offset, &header, sizeof header);
+    TRY_ALLOC(*row, context_alloc(memory, header.size_bytes));
+    paged_array_read(&queue->front, offset, *row, header.size_bytes);
+    return paged_store_check(queue->store, err);
 }
+
+/* ---- The heap */
 
 static bool
 comes_before(const Frontier *queue, const QueuedRow *a, const QueuedRow *b)
 {
+    const char *a_keys = a->values, *b_keys = b->values;
+
     for (uint32_t i = 0; i < queue->nkeys; i++) {
-        Value left = a->values[queue->first_key + i], right = b->values[queue->first_key + i];
-        int order = value_compare_ordered(left, right, queue->keys[i].descending,
-                                          queue->keys[i].nulls_first);
+        int order = value_compare_ordered(packed_value_read(&a_keys), packed_value_read(&b_keys),
+                                          queue->keys[i].descending, queue->keys[i].nulls_first);
 
         if (order != 0)
             return order < 0;
@@ -66,38 +59,35 @@ comes_before(const Frontier *queue, const QueuedRow *a, const QueuedRow *b)
     return a->number < b->number;
 }
 
-Status
-frontier_push(Frontier *queue, QueuedRow *row)
+/* An aset rounds a row up to a power of two, and the heap's array may be half empty. */
+static size_t
+heaped_bytes(const QueuedRow *row)
+{
+    return next_power_of_two(row->size_bytes) + 2 * sizeof(QueuedRow *);
+}
+
+static Status
+heap_insert(Frontier *queue, QueuedRow *row)
 {
     size_t at = queue->nheaped;
 
-    row->number = queue->narrived++;
-    if (queue->nkeys == 0) {
-        *(queue->oldest != NULL ? &queue->newest->next : &queue->oldest) = row;
-        queue->newest = row;
-        return STATUS_OK;
-    }
     if (at == queue->heap_capacity)
         TRY_APPEND(queue->heap, queue->heap_capacity, row, queue->memory);
     for (; at > 0 && comes_before(queue, row, queue->heap[(at - 1) / 2]); at = (at - 1) / 2)
         queue->heap[at] = queue->heap[(at - 1) / 2];
     queue->heap[at] = row;
     queue->nheaped++;
+    queue->nruns += row->next != 0;
+    queue->heaped_bytes += heaped_bytes(row);
     return STATUS_OK;
 }
 
-QueuedRow *
-frontier_pop(Frontier *queue)
+static QueuedRow *
+heap_remove_least(Frontier *queue)
 {
-    QueuedRow **heap = queue->heap, *least = queue->oldest, *last;
+    QueuedRow **heap = queue->heap, *least = heap[0], *last = heap[--queue->nheaped];
     size_t at = 0;
 
-    if (queue->nheaped == 0) {
-        queue->oldest = least != NULL ? least->next : NULL;
-        return least;
-    }
-    least = heap[0];
-    last = heap[--queue->nheaped];
     while (2 * at + 1 < queue->nheaped) {
         size_t child = 2 * at + 1;
 
@@ -109,63 +99,143 @@ frontier_pop(Frontier *queue)
         at = child;
     }
     heap[at] = last;
+    queue->nruns -= least->next != 0;
+    queue->heaped_bytes -= heaped_bytes(least);
     return least;
 }
 
-static void
-link_row(QueuedRow **buckets, size_t nbuckets, QueuedRow *row)
-{
-    QueuedRow **bucket = &buckets[(row->number >> 16) & (nbuckets - 1)];
-
-    row->next = *bucket;
-    *bucket = row;
-}
+/* ---- Runs */
 
 static Status
-grow_set(RowSet *set)
+heap_insert_from_run(Frontier *queue, uint64_t offset, Error *err)
 {
-    size_t nbuckets = MAX(16, 2 * set->nbuckets);
-    QueuedRow **buckets;
+    QueuedRow *row;
 
-    TRY_NEW_ARRAY(buckets, nbuckets, set->memory);
-    for (size_t i = 0; i < set->nbuckets; i++) {
-        for (QueuedRow *row = set->buckets[i], *next; row != NULL; row = next) {
-            next = row->next;
-            link_row(buckets, nbuckets, row);
+    TRY(load_row(queue, offset, queue->memory, &row, err));
+    return heap_insert(queue, row);
+}
+
+/*
+ * Move the heap's rows to the end of `to`, in order. If it `merges`, the rows of the runs go too.
+ * Otherwise the rows that lead to runs are set aside in the slots that the heap leaves, and return.
+ */
+static Status
+write_run(Frontier *queue, PagedArray *to, bool merges, Error *err)
+{
+    size_t end_aside = queue->nheaped, first_aside = end_aside;
+    uint64_t last_offset = 0, no_next = 0;
+
+    while (queue->nheaped > 0) {
+        QueuedRow *row = heap_remove_least(queue);
+
+        if (row->next != 0 && !merges) {
+            queue->heap[--first_aside] = row;
+            continue;
         }
+        if (row->next != 0)
+            TRY(heap_insert_from_run(queue, row->next, err));
+        last_offset = to->size_bytes;
+        row->next = last_offset + row->size_bytes;
+        paged_array_append(to, row, row->size_bytes);
+        context_free(queue->memory, row, row->size_bytes);
     }
-    context_free(set->memory, set->buckets, set->nbuckets * sizeof *buckets);
-    set->buckets = buckets;
-    set->nbuckets = nbuckets;
+    paged_array_write(to, last_offset + offsetof(QueuedRow, next), &no_next, sizeof no_next);
+    for (size_t i = first_aside; i < end_aside; i++)
+        TRY(heap_insert(queue, queue->heap[i]));
     return STATUS_OK;
 }
 
-static bool
-row_equals(const QueuedRow *stored, const Batch *batch, uint32_t row)
+static Status
+spill_heap(Frontier *queue, Error *err)
 {
-    for (uint32_t i = 0; i < batch->ncolumns; i++) {
-        if (value_compare(stored->values[i], vector_value(&batch->columns[i], row), COLLATE_BINARY))
-            return false;
+    uint64_t first_offset = 0;
+
+    if (queue->nruns == 0 || queue->nruns > queue->nheaped / 2) {
+        TRY(write_run(queue, &queue->back, true, err));
+        paged_array_swap(&queue->front, &queue->back);
+        paged_array_free(&queue->back);
+    } else {
+        first_offset = queue->front.size_bytes;
+        TRY(write_run(queue, &queue->front, false, err));
     }
+    queue->checked_bytes = 0;
+    return heap_insert_from_run(queue, first_offset, err);
+}
+
+static Status
+push_ordered(Frontier *queue, const QueuedRow *row, Error *err)
+{
+    QueuedRow *copy;
+
+    TRY_ALLOC(copy, context_copy(queue->memory, row, row->size_bytes));
+    TRY(heap_insert(queue, copy));
+    if (queue->heaped_bytes <= queue->checked_bytes || queue->nheaped < MIN_RUN_ROWS)
+        return STATUS_OK;
+    queue->checked_bytes = queue->heaped_bytes + CHECK_STEP_BYTES;
+    if (paged_store_lets_owner_hold(queue->store, queue->checked_bytes))
+        return STATUS_OK;
+    return spill_heap(queue, err);
+}
+
+static Status
+pop_ordered(Frontier *queue, MemoryContext *memory, QueuedRow **row, Error *err)
+{
+    QueuedRow *least;
+
+    if (queue->nheaped == 0)
+        return STATUS_OK;
+    least = heap_remove_least(queue);
+    TRY_ALLOC(*row, context_copy(memory, least, least->size_bytes));
+    context_free(queue->memory, least, least->size_bytes);
+    return (*row)->next != 0 ? heap_insert_from_run(queue, (*row)->next, err) : STATUS_OK;
+}
+
+/* ---- Either kind of queue */
+
+Status
+frontier_push(Frontier *queue, QueuedRow *row, Error *err)
+{
+    row->number = queue->narrived++;
+    row->next = 0;
+    if (queue->nkeys > 0)
+        return push_ordered(queue, row, err);
+    paged_array_append(&queue->back, row, row->size_bytes);
+    return STATUS_OK;
+}
+
+/* Without keys: whether any row is left. If so, the oldest is then in `front`. */
+static bool
+has_oldest(Frontier *queue)
+{
+    if (queue->front_offset < queue->front.size_bytes)
+        return true;
+    if (queue->back.size_bytes == 0)
+        return false;
+    paged_array_swap(&queue->front, &queue->back);
+    paged_array_clear(&queue->back);
+    queue->front_offset = 0;
     return true;
 }
 
 Status
-row_set_add(RowSet *set, const Batch *batch, uint32_t row, uint64_t hash, bool *is_new)
+frontier_pop(Frontier *queue, MemoryContext *memory, QueuedRow **row, Error *err)
 {
-    QueuedRow *stored;
-
-    if (set->nrows == set->nbuckets)
-        TRY(grow_set(set));
-    stored = set->buckets[(hash >> 16) & (set->nbuckets - 1)];
-    while (stored != NULL && !(stored->number == hash && row_equals(stored, batch, row)))
-        stored = stored->next;
-    *is_new = stored == NULL;
-    if (*is_new) {
-        TRY(queued_row_create(batch, NULL, row, set->memory, &stored));
-        stored->number = hash;
-        link_row(set->buckets, set->nbuckets, stored);
-        set->nrows++;
-    }
+    *row = NULL;
+    if (queue->nkeys > 0)
+        return pop_ordered(queue, memory, row, err);
+    if (!has_oldest(queue))
+        return STATUS_OK;
+    TRY(load_row(queue, queue->front_offset, memory, row, err));
+    queue->front_offset += (*row)->size_bytes;
     return STATUS_OK;
+}
+
+bool
+frontier_batch_is_next(Frontier *queue)
+{
+    QueuedRow header = {0};
+
+    if (queue->nkeys == 0 && has_oldest(queue))
+        paged_array_read(&queue->front, queue->front_offset, &header, sizeof header);
+    return header.is_batch;
 }

@@ -1,41 +1,44 @@
-/* The rows that a recursion has yet to visit, and those it has met. They are kept in memory. */
+/* The rows that a recursion has yet to visit. frontier.c tells how they spill. */
 #pragma once
 
+#include "exec/paged/paged_array.h"
 #include "exec/plan.h"
 
-/* Values, followed by the bytes of their strings. */
+/* It holds no address that is used, so it may be copied as it is. */
 typedef struct QueuedRow {
-    struct QueuedRow *next;
     size_t size_bytes : 63;
-    size_t is_batch : 1; /* `values` is the room of a packed batch, which stands for all its rows */
-    uint64_t number;     /* in a queue, its place in order of arrival; in a set, its hash */
-    Value values[];
+    size_t is_batch : 1; /* `values` is a packed batch, which stands for all its rows */
+    uint64_t number;     /* its place in order of arrival */
+    uint64_t next;       /* in a run, the offset of the row after it; otherwise 0 */
+    char values[];       /* packed values: the keys, and then the columns */
 } QueuedRow;
 
-/* Row `row` of the columns of `first`, then of `second` if there is one. */
-Status queued_row_create(const Batch *first, const Batch *second, uint32_t row,
-                         MemoryContext *memory, QueuedRow **created);
-
-Status queued_batch_create(const Batch *batch, MemoryContext *memory, QueuedRow **created);
-
-/* Oldest first, or with keys, least first. The keys are the values from `first_key` on. */
+/* Oldest first, or with keys, least first. */
 typedef struct Frontier {
-    MemoryContext *memory;
+    PagedStore *store;
     const SortKey *keys;
-    uint32_t nkeys, first_key;
+    uint32_t nkeys;
     uint64_t narrived;
-    QueuedRow *oldest, *newest;
+
+    /* Rows are read from `front`. With keys it has the runs, and `back` serves to merge them. */
+    PagedArray front, back;
+    uint64_t front_offset; /* without keys: of the oldest row */
+
+    MemoryContext *memory; /* an aset, for the heap and its rows */
     QueuedRow **heap;
     size_t nheaped, heap_capacity;
+    size_t nruns; /* rows in the heap that lead to others */
+    size_t heaped_bytes, checked_bytes;
 } Frontier;
 
-Status frontier_push(Frontier *queue, QueuedRow *row);
-QueuedRow *frontier_pop(Frontier *queue); /* NULL if it is empty */
+/* The struct must stay where it is. */
+Status frontier_init(Frontier *queue, const SortKey *keys, uint32_t nkeys, PagedStore *store,
+                     MemoryContext *parent);
 
-typedef struct RowSet {
-    MemoryContext *memory;
-    QueuedRow **buckets;
-    size_t nbuckets, nrows;
-} RowSet;
+/* The row is copied. The caller sets its size, `is_batch` and its values. */
+Status frontier_push(Frontier *queue, QueuedRow *row, Error *err);
 
-Status row_set_add(RowSet *set, const Batch *batch, uint32_t row, uint64_t hash, bool *is_new);
+/* Take the next row, and copy it into `memory`. It is NULL if there is none. */
+Status frontier_pop(Frontier *queue, MemoryContext *memory, QueuedRow **row, Error *err);
+
+bool frontier_batch_is_next(Frontier *queue);

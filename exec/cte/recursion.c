@@ -6,11 +6,17 @@
  *
  * Each SELECT of the step is an arm. When the work table streams all the way up an arm, its
  * operators stay open from one step to the next: a join's table is built once, and counting to a
- * million costs no planning. Otherwise the arm is started each time.
+ * million costs no planning. That holds too if the join's rows do not fit, since it then pages
+ * them (exec/join/table/paged_table.h). Any other arm is started each time.
+ *
+ * The queue (frontier.h) and, under UNION, the set of rows met lie in paged arrays, and so spill.
  */
 #include "exec/cte/frontier.h"
 #include "exec/expr/evaluator.h"
+#include "exec/paged/paged_set.h"
 #include "exec/pipeline.h"
+#include "storage/util/byte_buffer.h"
+#include "storage/value/packed_values.h"
 #include "storage/vector/hash.h"
 #include "storage/vector/packed_batch.h"
 
@@ -32,14 +38,16 @@ typedef struct Recursion {
     Operator op;
     Scope step_scope;
     WorkTable work;
+    PagedStore *store;
     Frontier queue;
-    RowSet met;
+    GrowingSet met;
     EvaluatorList distinct, order;
     uint64_t *hashes;
+    Value *values;     /* of the row that is being queued */
+    ByteBuffer packed; /* the same as a QueuedRow */
 
     Batch current; /* the rows last emitted, which lie in `taken` */
-    QueuedRow **taken;
-    uint32_t ntaken;
+    MemoryContext *taken;
     VectorBuffer *buffers;
 
     RecursiveArm *arms;
@@ -54,35 +62,66 @@ typedef struct WorkTableCursor {
 } WorkTableCursor;
 
 static Status
+begin_queued_row(Recursion *self, size_t values_bytes, bool is_batch, QueuedRow **row)
+{
+    size_t size_bytes = sizeof(QueuedRow) + values_bytes;
+
+    self->packed.length = 0;
+    TRY_ALLOC(*row, buffer_extend(&self->packed, size_bytes));
+    **row = (QueuedRow){.size_bytes = size_bytes, .is_batch = is_batch};
+    return STATUS_OK;
+}
+
+static void
+read_row(const Vector *columns, uint32_t ncolumns, uint32_t row, Value *values)
+{
+    for (uint32_t i = 0; i < ncolumns; i++)
+        values[i] = vector_value(&columns[i], row);
+}
+
+static Status
+enqueue_rows(Recursion *self, const Batch *batch, Error *err)
+{
+    const EvaluatorList *distinct = &self->distinct, *order = &self->order;
+    uint32_t nvalues = order->count + batch->ncolumns;
+
+    TRY(evaluator_list_run(&self->distinct, batch, err));
+    TRY(evaluator_list_run(&self->order, batch, err));
+    if (distinct->count > 0)
+        hash_vectors(distinct->results, distinct->count, batch->nrows, self->op.query->hash_seed,
+                     self->hashes);
+    for (uint32_t row = 0; row < batch->nrows; row++) {
+        QueuedRow *queued;
+
+        read_row(distinct->results, distinct->count, row, self->values);
+        if (distinct->count > 0 && !growing_set_add(&self->met, self->values, self->hashes[row]))
+            continue;
+        read_row(order->results, order->count, row, self->values);
+        read_row(batch->columns, batch->ncolumns, row, self->values + order->count);
+        TRY(begin_queued_row(self, packed_values_bytes(self->values, nvalues), false, &queued));
+        packed_values_write(queued->values, self->values, nvalues);
+        TRY(frontier_push(&self->queue, queued, err));
+    }
+    return STATUS_OK;
+}
+
+static Status
 enqueue(void *sink, uint32_t worker, const Batch *batch, Error *err)
 {
     Recursion *self = sink;
-    Batch distinct = {self->distinct.results, self->distinct.count, .nrows = batch->nrows};
-    Batch order = {self->order.results, self->order.count, .nrows = batch->nrows};
     QueuedRow *queued;
 
     (void)worker;
     self->nstep_rows += self->work.generation > 0 ? batch->nrows : 0;
     /* A batch that is half full stays whole. The rows of shorter ones get together again. */
     if (self->queues_batches && 2 * batch->nrows >= self->op.query->settings.vector_size) {
-        TRY(queued_batch_create(batch, self->op.memory, &queued));
-        return frontier_push(&self->queue, queued);
+        TRY(begin_queued_row(self, batch_packed_size(batch), true, &queued));
+        batch_pack(batch, queued->values);
+        TRY(frontier_push(&self->queue, queued, err));
+    } else {
+        TRY(enqueue_rows(self, batch, err));
     }
-    TRY(evaluator_list_run(&self->distinct, batch, err));
-    TRY(evaluator_list_run(&self->order, batch, err));
-    hash_vectors(distinct.columns, distinct.ncolumns, batch->nrows, self->op.query->hash_seed,
-                 self->hashes);
-    for (uint32_t row = 0; row < batch->nrows; row++) {
-        bool is_new = true;
-
-        if (distinct.ncolumns > 0)
-            TRY(row_set_add(&self->met, &distinct, row, self->hashes[row], &is_new));
-        if (!is_new)
-            continue;
-        TRY(queued_row_create(batch, &order, row, self->op.memory, &queued));
-        TRY(frontier_push(&self->queue, queued));
-    }
-    return STATUS_OK;
+    return paged_store_check(self->store, err);
 }
 
 static Status
@@ -108,14 +147,6 @@ mixes_rows(const Plan *arm, bool drops_duplicates)
     return false;
 }
 
-static bool
-work_table_streams(const Plan *arm)
-{
-    while (arm->kind == PLAN_FILTER || arm->kind == PLAN_PROJECT || arm->kind == PLAN_JOIN)
-        arm = arm->inputs[0];
-    return arm->kind == PLAN_WORK_TABLE;
-}
-
 static Status
 create_arms(Recursion *self)
 {
@@ -134,7 +165,7 @@ create_arms(Recursion *self)
         TRY_ALLOC(arm->memory, context_create(self->op.memory, CONTEXT_BUMP, "recursive step"));
     }
     self->queues_batches =
-        !self->takes_one_row && plan->distinct == NULL && work_table_streams(step);
+        !self->takes_one_row && plan->distinct == NULL && plan_streams_work_table(step);
     return STATUS_OK;
 }
 
@@ -153,11 +184,11 @@ recursion_start(Operator *op, const RuntimeFilter *filters, Error *err)
     op->nmorsels = 1;
     self->work = (WorkTable){op->scope->work_tables, op->plan->id, &self->current, 0};
     self->step_scope = (Scope){op->query, op->scope->parameters, 1, &self->work};
-    self->queue = (Frontier){op->memory, plan->order, plan->norder, .first_key = ncolumns};
-    self->met.memory = op->memory;
+    self->packed.memory = op->memory;
     self->current.ncolumns = ncolumns;
     TRY_NEW_ARRAY(self->current.columns, ncolumns, op->memory);
-    TRY_NEW_DIRTY(self->taken, capacity, op->memory);
+    TRY_ALLOC(self->taken, context_create(op->memory, CONTEXT_BUMP, "work table"));
+    TRY_NEW_DIRTY(self->values, plan->norder + ncolumns, op->memory);
     TRY_NEW_DIRTY(self->hashes, capacity, op->memory);
     TRY(vector_buffers_create(&self->buffers, ncolumns, capacity, op->memory));
     TRY(create_arms(self));
@@ -167,6 +198,11 @@ recursion_start(Operator *op, const RuntimeFilter *filters, Error *err)
     TRY(open_keys(op, order, plan->norder, &self->order, err));
     TRY(open_keys(op, plan->distinct, plan->distinct != NULL ? ncolumns : 0, &self->distinct, err));
     TRY(operator_start_input(op, 0, NULL, &seed, err));
+    allowance_claim(&op->allowance, op->query);
+    TRY(paged_store_create(op->query, &op->allowance, 1, op->memory, &self->store));
+    TRY(frontier_init(&self->queue, plan->order, plan->norder, self->store, op->memory));
+    if (plan->distinct != NULL)
+        growing_set_init(&self->met, ncolumns, self->store);
     TRY(pipeline_run(seed, 1, enqueue, self, err));
     operator_stop(seed);
     return STATUS_OK;
@@ -181,7 +217,7 @@ run_arm(Recursion *self, RecursiveArm *arm, Error *err)
     if (!arm->stays_open) {
         context_reset(arm->memory);
         TRY(operator_start(&self->step_scope, arm->plan, arm->memory, &top, err));
-        arm->stays_open = work_table_streams(arm->plan) && !operator_may_have_rounds(top);
+        arm->stays_open = plan_streams_work_table(arm->plan) && !operator_may_have_rounds(top);
         if (!arm->stays_open)
             return pipeline_run(top, 1, enqueue, self, err);
         if (pipeline_morsels(top) > 0)
@@ -213,41 +249,43 @@ rows_to_take(const Recursion *self)
     return self->op.query->settings.vector_size;
 }
 
-static bool
-batch_is_next(const Frontier *queue)
+static Status
+take_batch(Recursion *self, Error *err)
 {
-    return queue->oldest != NULL && queue->oldest->is_batch;
-}
+    QueuedRow *batch;
 
-static void
-take_batch(Recursion *self)
-{
-    self->taken[self->ntaken++] = frontier_pop(&self->queue);
-    batch_unpack(self->taken[0]->values, &self->current);
+    TRY(frontier_pop(&self->queue, self->taken, &batch, err));
+    batch_unpack(batch->values, &self->current);
     self->current.morsel = 0;
+    return STATUS_OK;
 }
 
-static void
-take_rows(Recursion *self)
+static Status
+take_rows(Recursion *self, Error *err)
 {
     Batch *current = &self->current;
     uint32_t capacity = rows_to_take(self);
+    size_t size_bytes = 0;
 
-    while (self->ntaken < capacity && !batch_is_next(&self->queue)) {
-        QueuedRow *row = frontier_pop(&self->queue);
+    do {
+        const char *values;
+        QueuedRow *row;
 
+        TRY(frontier_pop(&self->queue, self->taken, &row, err));
         if (row == NULL)
             break;
-        self->taken[self->ntaken++] = row;
-    }
-    current->nrows = self->ntaken;
-    for (uint32_t column = 0; column < current->ncolumns; column++) {
-        VectorBuffer *buffer = &self->buffers[column];
-
-        for (uint32_t i = 0; i < current->nrows; i++)
-            buffer->values[i] = self->taken[i]->values[column];
-        current->columns[column] = vector_from_values(buffer->values, current->nrows, buffer);
-    }
+        values = row->values;
+        for (uint32_t i = 0; i < self->order.count; i++)
+            (void)packed_value_read(&values);
+        for (uint32_t i = 0; i < current->ncolumns; i++)
+            self->buffers[i].values[current->nrows] = packed_value_read(&values);
+        size_bytes += row->size_bytes;
+    } while (++current->nrows < capacity && size_bytes < self->op.query->batch_bytes &&
+             !frontier_batch_is_next(&self->queue));
+    for (uint32_t i = 0; i < current->ncolumns; i++)
+        current->columns[i] =
+            vector_from_values(self->buffers[i].values, current->nrows, &self->buffers[i]);
+    return STATUS_OK;
 }
 
 static Status
@@ -259,13 +297,12 @@ recursion_produce(Cursor *cursor, Flow *flow, Error *err)
     self->work.generation += current->nrows > 0;
     for (uint32_t i = 0; i < self->narms && current->nrows > 0; i++)
         TRY(run_arm(self, &self->arms[i], err));
-    for (uint32_t i = 0; i < self->ntaken; i++)
-        context_free(self->op.memory, self->taken[i], self->taken[i]->size_bytes);
-    self->ntaken = 0;
-    if (batch_is_next(&self->queue))
-        take_batch(self);
+    context_reset(self->taken);
+    current->nrows = 0;
+    if (self->queues_batches && frontier_batch_is_next(&self->queue))
+        TRY(take_batch(self, err));
     else
-        take_rows(self);
+        TRY(take_rows(self, err));
     cursor->output = *current;
     *flow = current->nrows > 0 ? FLOW_HAVE_MORE : FLOW_DONE;
     return STATUS_OK;
@@ -295,6 +332,7 @@ recursion_stop(Operator *op)
         executor_close(self->arms[i].executor);
         context_delete(self->arms[i].memory);
     }
+    paged_store_report(self->store, &op->report);
     if (op->query->stats != NULL && self->narms > 1 && self->work.generation > 0)
         record_append(self);
 }

@@ -407,9 +407,12 @@ test_membership(Evaluator *evaluator, EvalNode *node, const Subset *rows, Truth 
     if (!is_list)
         TRY(need_uncorrelated(evaluator, node));
     TRY(flatten_dictionary(evaluator, &node->operands[0], rows->count));
-    value_set_test_vector(is_list ? node->expr->set : node->uncorrelated->set, &node->operands[0],
-                          rows->count, fast_path_take(evaluator->fast_paths, FAST_IN_LIST_KERNELS),
-                          truths);
+    bool fast_paths = fast_path_take(evaluator->fast_paths, FAST_IN_LIST_KERNELS);
+
+    if (!is_list)
+        return subquery_set_test(node->uncorrelated->set, &node->operands[0], rows->count,
+                                 fast_paths, truths, evaluator->err);
+    value_set_test_vector(node->expr->set, &node->operands[0], rows->count, fast_paths, truths);
     return STATUS_OK;
 }
 

@@ -315,12 +315,17 @@ prepare_subquery(Preparer *preparer, const Expr *expr, Expr *node)
     status = subquery_run_once(preparer->scope, expr->subquery, &result, preparer->err);
     if (status != STATUS_OK)
         return keep_if_failure_can_wait(preparer, node, status);
-    if (expr->subquery->kind != SUBQUERY_IN)
+    if (expr->subquery->kind != SUBQUERY_IN) {
         become_constant(node, result->value);
-    else if (is_constant(node->args[0]))
-        become_constant(node, truth_to_value(value_set_test(result->set, node->args[0]->constant)));
-    else
+        return STATUS_OK;
+    }
+    if (!is_constant(node->args[0]))
         return keep(node);
+    Vector left = {.layout = LAYOUT_TAGGED, .values = &node->args[0]->constant};
+    Truth truth;
+
+    TRY(subquery_set_test(result->set, &left, 1, false, &truth, preparer->err));
+    become_constant(node, truth_to_value(truth));
     return STATUS_OK;
 }
 

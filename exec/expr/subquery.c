@@ -46,21 +46,6 @@ read_first_row(Stream *stream, SubqueryKind kind, MemoryContext *memory, Value *
     return value_keep(value, memory);
 }
 
-static Status
-read_set(Stream *stream, uint64_t seed, MemoryContext *memory, ValueSet **set, Error *err)
-{
-    TRY(value_set_create(0, seed, memory, set));
-    for (;;) {
-        const Batch *batch;
-
-        TRY(stream_next(stream, &batch, err));
-        if (batch == NULL)
-            return value_set_finish(*set);
-        for (uint32_t i = 0; i < batch->nrows; i++)
-            TRY(value_set_add(*set, vector_value(&batch->columns[0], i), true));
-    }
-}
-
 /* `wanted IN (stream)`, reading no further than the first match. */
 static Status
 search(Stream *stream, Value wanted, Value *value, Error *err)
@@ -93,7 +78,7 @@ compute_result(const Scope *scope, const Subquery *subquery, MemoryContext *memo
     TRY_NEW(result, memory);
     TRY(stream_open(scope, subquery->plan, memory, &stream, err));
     if (subquery->kind == SUBQUERY_IN)
-        TRY(read_set(stream, scope->query->hash_seed, memory, &result->set, err));
+        TRY(subquery_set_read(stream, scope->query, memory, &result->set, err));
     else
         TRY(read_first_row(stream, subquery->kind, memory, &result->value, err));
     stream_close(stream);

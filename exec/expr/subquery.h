@@ -1,11 +1,11 @@
 /* Subqueries as expressions: those that the planner has not turned into joins. */
 #pragma once
 
-#include "exec/expr/value_set.h"
+#include "exec/expr/subquery_set.h"
 
 typedef struct SubqueryResult {
-    Value value;   /* of a scalar subquery or EXISTS */
-    ValueSet *set; /* for IN */
+    Value value;      /* of a scalar subquery or EXISTS */
+    SubquerySet *set; /* for IN */
 } SubqueryResult;
 
 /* An uncorrelated subquery's result, which lasts as long as the statement. Any thread may ask. */

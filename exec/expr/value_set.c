@@ -108,6 +108,14 @@ value_set_add(ValueSet *set, Value value, bool copy)
     return 2 * ++set->count > set->nslots ? grow(set) : STATUS_OK;
 }
 
+size_t
+value_set_growth_bytes(const ValueSet *set, uint32_t nmore)
+{
+    uint64_t nslots = next_power_of_two(2 * (set->count + nmore));
+
+    return nslots > set->nslots ? nslots * sizeof(Value) : 0;
+}
+
 static Status
 build_bitmap(ValueSet *set)
 {

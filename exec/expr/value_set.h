@@ -10,6 +10,9 @@ Status value_set_create(uint32_t nexpected, uint64_t seed, MemoryContext *memory
 /* Without `copy`, the value's bytes must outlive the set. */
 Status value_set_add(ValueSet *set, Value value, bool copy);
 
+/* What adding so many values may allocate, their own bytes aside. */
+size_t value_set_growth_bytes(const ValueSet *set, uint32_t nmore);
+
 /* After the last addition, build what speeds up value_set_test_vector(). */
 Status value_set_finish(ValueSet *set);
 

@@ -25,7 +25,8 @@
  *
  * All that is one pass, and most joins need no other. If the build rows do not fit in memory, the
  * first pass emits nothing. It writes both inputs to disk in partitions, and later passes join the
- * partitions in just the same way, one after another (spill.c).
+ * partitions in just the same way, one after another (spill.c). In a recursive step the build rows
+ * are paged instead (table/paged_table.h).
  *
  * A join without keys, which EXPLAIN calls a Nested Loop, is the same with one key for all rows.
  */
@@ -77,6 +78,17 @@ run_build_side(Join *join, const RuntimeFilter *filters, Operator **input, Error
     return STATUS_OK;
 }
 
+/* It takes a key to look a row up by, and no build row can be emitted before the last step. */
+static bool
+suits_paged_table(const Join *join)
+{
+    const JoinSpec *spec = &join->spec;
+
+    return plan_streams_work_table(join->op.plan) && spec->plan->nkeys > 0 &&
+           !spec->emits.matched_build && !spec->emits.unmatched_build &&
+           join->pass.build_rows[0].nspilled_rows <= JOIN_TABLE_MAX_ROWS;
+}
+
 /* The probe input starts only after the build, so that its scan can filter by the build's keys. */
 static Status
 join_start(Operator *op, const RuntimeFilter *filters, Error *err)
@@ -85,12 +97,18 @@ join_start(Operator *op, const RuntimeFilter *filters, Error *err)
     JoinSpec *spec = &join->spec;
     JoinPass *pass = &join->pass;
     const RuntimeFilter *probe_filters = NULL;
+    uint64_t max_matches;
     Operator *build;
 
     TRY(join_spec_init(spec, op));
     TRY(run_build_side(join, filters, &build, err));
     TRY(join_filters_for_probe(spec, filters, &probe_filters));
-    if (!pass->is_spilling) {
+    max_matches = pass->is_spilling ? build->max_rows : pass->table.max_repeats;
+    if (pass->is_spilling && suits_paged_table(join)) {
+        join->strategy.lookup = LOOKUP_BY_PAGES;
+        op->report.hash.method = "paged index";
+        TRY(join_spill_into_paged_table(pass, &join->strategy.paged, err));
+    } else if (!pass->is_spilling) {
         TRY(join_filters_make(pass, &probe_filters, err));
         join_pass_drop_partitions(pass);
         TRY(join_strategy_choose(&join->strategy, pass, err));
@@ -107,8 +125,7 @@ join_start(Operator *op, const RuntimeFilter *filters, Error *err)
 
     /* A table has `matched` flags only if build rows are to be emitted after the probing. */
     op->may_have_rounds = pass->is_spilling || pass->table.matched != NULL;
-    return join_spec_describe_output(
-        spec, op->input, build, pass->is_spilling ? build->max_rows : pass->table.max_repeats, err);
+    return join_spec_describe_output(spec, op->input, build, max_matches, err);
 }
 
 static Status
@@ -267,6 +284,8 @@ join_stop(Operator *op)
 
     if (join->spill.file != NULL)
         op->report.spilled = spill_totals(join->spill.file);
+    if (join->strategy.paged != NULL)
+        paged_store_report(join->strategy.paged->store, &op->report);
 }
 
 const OperatorMethods join_methods = {

@@ -105,8 +105,11 @@ join_probe_begin(JoinProber *self, const Batch *batch, Error *err)
     if (is_found)
         return STATUS_OK;
     key_words_encode(keys, &spec->codec, keys->values.results, batch->nrows);
-    join_table_find(table, keys, batch->nrows, &self->candidates);
     self->must_compare_keys = !spec->codec.is_exact;
+    if (self->strategy->lookup == LOOKUP_BY_PAGES)
+        return join_paged_table_find(self->strategy->paged, keys, batch->nrows, &self->candidates,
+                                     err);
+    join_table_find(table, keys, batch->nrows, &self->candidates);
     return STATUS_OK;
 }
 
@@ -168,8 +171,8 @@ apply_residual(JoinProber *self, Error *err)
     return STATUS_OK;
 }
 
-static Status
-match_listed_pairs(JoinProber *self, Error *err)
+static void
+list_pairs(JoinProber *self)
 {
     const JoinSpec *spec = self->pass->spec;
     const JoinTable *table = &self->pass->table;
@@ -184,6 +187,18 @@ match_listed_pairs(JoinProber *self, Error *err)
     /* A join that reads nothing of the build rows, as under count(*), needs no pointers to them. */
     if (spec->build.layout.ncells > 0 || spec->residual != NULL || spec->emits.unmatched_probe)
         join_pairs_point_at_rows(&self->pairs, table);
+}
+
+static Status
+match_listed_pairs(JoinProber *self, Error *err)
+{
+    const JoinSpec *spec = self->pass->spec;
+
+    if (self->strategy->lookup == LOOKUP_BY_PAGES)
+        TRY(join_paged_table_pair(self->strategy->paged, &self->candidates,
+                                  spec->emits.pairs ? NULL : self->matched, &self->pairs, err));
+    else
+        list_pairs(self);
     if (self->must_compare_keys)
         keep_equal_keys(self);
     if (spec->residual != NULL && self->pairs.count > 0)

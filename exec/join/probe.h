@@ -11,12 +11,14 @@
 #include "exec/join/dictionary_probe.h"
 #include "exec/join/nested_loop.h"
 #include "exec/join/range_index.h"
+#include "exec/join/table/paged_table.h"
 
 /* How the candidates of a batch are found. */
 typedef enum JoinLookup {
     LOOKUP_BY_KEY,
     LOOKUP_BY_DICTIONARY, /* dictionary_probe.h */
     LOOKUP_BY_RANGE,      /* range_index.h */
+    LOOKUP_BY_PAGES,      /* table/paged_table.h, which also lists the pairs */
 } JoinLookup;
 
 /* Which of the candidates are tried. */
@@ -32,8 +34,9 @@ typedef enum JoinPairing {
 typedef struct JoinStrategy {
     JoinLookup lookup;
     JoinPairing pairing;
-    RangeIndex ranges; /* for LOOKUP_BY_RANGE */
-    Vector *columns;   /* for PAIR_ALL_BY_COLUMNS */
+    RangeIndex ranges;     /* for LOOKUP_BY_RANGE */
+    Vector *columns;       /* for PAIR_ALL_BY_COLUMNS */
+    JoinPagedTable *paged; /* for LOOKUP_BY_PAGES; the pass's own table is then empty */
 } JoinStrategy;
 
 /* One thread's state. The first group of fields is what the emit phase reads. */

@@ -297,6 +297,31 @@ join_spill_next_pass(JoinSpill *spill, JoinPass *pass, bool *has_pass, Error *er
     return build_from_blocks(spill, pass, &run, repartitions, err);
 }
 
+/* A recursive step has one worker. */
+Status
+join_spill_into_paged_table(JoinPass *pass, JoinPagedTable **table, Error *err)
+{
+    const JoinPartitioner *rows = &pass->build_rows[0];
+    const JoinSpec *spec = pass->spec;
+    Operator *op = spec->op;
+    LoadedBlock loaded = {0};
+
+    assert(op->scope->max_participants == 1);
+    TRY(join_paged_table_create(op->query, &op->allowance, &spec->build.layout, op->memory, table));
+    for (uint32_t i = 0; i < pass->partitioning.count; i++) {
+        const RowRun *run = &rows->partitions[i].spilled;
+
+        for (uint32_t k = 0; k < run->nblocks; k++) {
+            TRY(row_block_load(&run->blocks[k], &rows->spiller, &loaded, err));
+            join_paged_table_add(*table, loaded.rows);
+            TRY(paged_store_check((*table)->store, err));
+        }
+    }
+    context_delete(pass->memory);
+    *pass = (JoinPass){.spec = spec, .has_copied_strings = true};
+    return join_paged_table_finish(*table, err);
+}
+
 Status
 join_spill_reader_open(JoinSpillReader *self, JoinSpill *spill, const JoinSpec *spec,
                        MemoryContext *memory)

@@ -19,6 +19,7 @@
 #pragma once
 
 #include "exec/join/build.h"
+#include "exec/join/table/paged_table.h"
 
 typedef struct JoinSpilledPartition JoinSpilledPartition;
 
@@ -39,6 +40,9 @@ typedef struct JoinSpill {
 
 /* End the pass. If rows are waiting, begin the next in its place and run its build phase. */
 Status join_spill_next_pass(JoinSpill *spill, JoinPass *pass, bool *has_pass, Error *err);
+
+/* In place of later passes: move the build rows that the first has spilled into a paged table. */
+Status join_spill_into_paged_table(JoinPass *pass, JoinPagedTable **table, Error *err);
 
 static inline bool
 join_spill_has_more_chunks(const JoinSpill *spill)

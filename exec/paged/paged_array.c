@@ -57,6 +57,7 @@ struct PagedStore {
     uint32_t nsets;
     uint64_t nuses;
 
+    bool ignores_stops;
     Status status;
     Error error;
 };
@@ -119,6 +120,12 @@ bool
 paged_store_has_failed(const PagedStore *store)
 {
     return store->status != STATUS_OK;
+}
+
+void
+paged_store_ignore_stops(PagedStore *store)
+{
+    store->ignores_stops = true;
 }
 
 static void
@@ -193,7 +200,8 @@ replace_page(PagedStore *store, size_t first_frame, uint64_t offset, PageUse use
     for (size_t i = first_frame; i < first_frame + FRAMES_PER_SET; i++)
         oldest = store->frames[i].last_use < store->frames[oldest].last_use ? i : oldest;
     frame = &store->frames[oldest];
-    TRY(query_check(store->query, &store->error));
+    if (!store->ignores_stops)
+        TRY(query_check(store->query, &store->error));
     if (frame->is_dirty)
         TRY(spill_write_page(store->file, frame->offset, &store->pages[oldest], &store->error));
     *frame = (PageFrame){.offset = offset};

@@ -48,6 +48,9 @@ MemoryContext *paged_store_memory(const PagedStore *store);
 Status paged_store_check(const PagedStore *store, Error *err);
 bool paged_store_has_failed(const PagedStore *store);
 
+/* For a store that outlives the threads that use it: that one of them is stopped is no failure. */
+void paged_store_ignore_stops(PagedStore *store);
+
 /* Make it fail, because an allocation on its behalf has. */
 void paged_store_lacks_memory(PagedStore *store);
 

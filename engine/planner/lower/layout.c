@@ -119,6 +119,8 @@ lower_subquery(const Lowering *around, NestedQuery *nested)
     lowering.repeats = subquery->ncorrelated > 0;
     if (!lowering.repeats)
         subquery->shared = lowering.planned->nshared++;
+    if (!lowering.repeats && subquery->kind == SUBQUERY_IN)
+        lowering.planned->nblocking++;
 
     TRY(lower_root(&lowering, nested->root, (Columns){&nested->output, nested->output != NULL},
                    false, &lowered));

@@ -79,6 +79,10 @@ static const char *const others[] = {
     "<= 2 ORDER BY s, n",
     "WITH RECURSIVE r(n, s) AS (SELECT 1, 'a' UNION SELECT n + 1, s || name FROM r JOIN w USING "
     "(n) WHERE n < 9) SELECT * FROM r",
+    "WITH RECURSIVE r(k, s) AS (SELECT k, s FROM t WHERE id < 300 UNION SELECT t.k, t.s FROM r "
+    "JOIN t ON id = r.k % 9000 ORDER BY 1) SELECT k, s IN (SELECT s FROM t) FROM r",
+    "SELECT id, median(k) OVER p, min(s) OVER p FROM t WINDOW p AS (ORDER BY id ROWS 600 "
+    "PRECEDING)",
     "SELECT count(*) > 0 FROM sheaf_settings UNION ALL SELECT count(*) > 0 FROM "
     "sheaf_memory_contexts UNION ALL SELECT count(*) > 0 FROM sheaf_dsm_segments",
     "EXPLAIN (VERBOSE, FORMAT JSON) SELECT *, (SELECT max(n) FROM w WHERE n < id) FROM v JOIN t "

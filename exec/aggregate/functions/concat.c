@@ -100,7 +100,9 @@ concat_final(const AggregateContext *context, void *state, Value *result)
 
     if (sorted.payload_bytes - ndropped > VALUE_MAX_BYTES)
         return FAIL(context->err, STATUS_TOO_BIG, "string or blob too big");
-    TRY_ALLOC(text, context_alloc(context->memory, sorted.payload_bytes));
+    text = context_alloc(context->memory, sorted.payload_bytes);
+    if (text == NULL)
+        return held_list_lacks_memory(context, sorted.payload_bytes);
     *result = value_text(text + ndropped, sorted.payload_bytes - ndropped);
     for (uint32_t i = 0; i < sorted.count; i++) {
         const char *entry = list->string.bytes + sorted.offsets[i];

@@ -3,6 +3,20 @@
 
 #define MAX_LIST_BYTES (2 * GIB)
 
+/* A shorter list is not to blame if memory runs out. */
+#define LONG_LIST_BYTES (64 * KIB)
+
+Status
+held_list_lacks_memory(const AggregateContext *context, size_t size_bytes)
+{
+    if (size_bytes < LONG_LIST_BYTES)
+        return STATUS_NO_MEMORY;
+    return FAIL(context->err, STATUS_NO_MEMORY,
+                "out of memory: one group of %s() has %s or more, and cannot be spilled; raise "
+                "memory_limit",
+                context->call->function->name, size_text(size_bytes).text);
+}
+
 /* The capacity follows from the length, so it needs no field and survives a spill. */
 static size_t
 list_capacity(size_t length)
@@ -21,8 +35,10 @@ held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *con
         if (length + size_bytes > MAX_LIST_BYTES)
             return FAIL(context->err, STATUS_TOO_BIG, "a group is too big for %s(): over 2 GB",
                         context->call->function->name);
-        TRY_ALLOC(bytes, context_resize(context->memory, bytes, capacity,
-                                        list_capacity(length + size_bytes)));
+        bytes =
+            context_resize(context->memory, bytes, capacity, list_capacity(length + size_bytes));
+        if (bytes == NULL)
+            return held_list_lacks_memory(context, length + size_bytes);
         list->string.bytes = bytes;
         list->type = TYPE_BLOB;
     }

@@ -3,26 +3,6 @@
 
 #include "storage/util/merge_sort.h"
 
-size_t
-packed_values_bytes(const Value *values, uint32_t count)
-{
-    size_t size_bytes = count * sizeof(Value);
-
-    for (uint32_t i = 0; i < count; i++)
-        size_bytes += value_has_bytes(values[i]) ? values[i].length : 0;
-    return size_bytes;
-}
-
-void
-packed_values_write(char *to, const Value *values, uint32_t count)
-{
-    for (uint32_t i = 0; i < count; i++) {
-        to = mempcpy(to, &values[i], sizeof values[i]);
-        if (value_has_bytes(values[i]))
-            to = mempcpy(to, values[i].bytes, values[i].length);
-    }
-}
-
 Status
 ordered_list_add(const AggregateContext *context, HeldValue *list, ListEntry entry,
                  const Value *keys, char **payload)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "exec/aggregate/functions/states.h"
+#include "storage/value/packed_values.h"
 
 typedef struct ListEntry {
     uint64_t position;
@@ -41,22 +42,3 @@ typedef struct SortedEntries {
 Status ordered_list_sort(const AggregateContext *context, const HeldValue *list,
                          SortedEntries *sorted);
 void sorted_entries_free(const AggregateContext *context, const SortedEntries *sorted);
-
-/* Values in an entry: each is the Value itself, followed by its bytes if it has any. */
-size_t packed_values_bytes(const Value *values, uint32_t count);
-void packed_values_write(char *to, const Value *values, uint32_t count);
-
-/* Moves *at past the value. The value's bytes stay where they are. */
-static inline Value
-packed_value_read(const char **at)
-{
-    Value value;
-
-    memcpy(&value, *at, sizeof value);
-    *at += sizeof value;
-    if (value_has_bytes(value)) {
-        value.bytes = *at;
-        *at += value.length;
-    }
-    return value;
-}

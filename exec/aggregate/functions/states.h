@@ -75,4 +75,8 @@ bool percentile_interpolates(const AggregateFunction *function);
 Status held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *context,
                         char **added);
 
+/* Fail for want of memory, and name the function if it is its list of this size that is to blame.
+ */
+Status held_list_lacks_memory(const AggregateContext *context, size_t size_bytes);
+
 void held_list_clear(HeldValue *list, MemoryContext *memory);

@@ -1,0 +1,114 @@
+/*
+ * Values go into a ValueSet for as long as that fits in its allowance, and the rest into a set in
+ * paged arrays. A value is looked for in the first, and if it is not there, in the second. Only one
+ * thread at a time can read paged arrays, so that takes a lock.
+ */
+#include "exec/expr/subquery_set.h"
+
+#include "exec/paged/paged_set.h"
+#include "exec/pipeline.h"
+#include "storage/vector/hash.h"
+
+struct SubquerySet {
+    Allowance allowance;
+    uint64_t seed;
+    MemoryContext *held_memory;
+    ValueSet *held; /* it also knows whether there was a NULL */
+    bool is_full;
+
+    pthread_mutex_t lock; /* guards the next two once the set has been read */
+    PagedStore *store;
+    FixedSet rest;
+    bool has_rest;
+};
+
+static Status
+add_batch(SubquerySet *set, const Batch *batch, Error *err)
+{
+    if (!set->is_full)
+        set->is_full = !paged_store_lets_owner_hold(
+            set->store,
+            context_bytes(set->held_memory) + value_set_growth_bytes(set->held, batch->nrows));
+    for (uint32_t i = 0; i < batch->nrows; i++) {
+        Value value = vector_value(&batch->columns[0], i);
+
+        if (!set->is_full || value.type == TYPE_NULL) {
+            TRY(value_set_add(set->held, value, true));
+        } else if (value_set_test(set->held, value) != TRUTH_TRUE) {
+            fixed_set_add(&set->rest, &value, hash_value(value, set->seed));
+            set->has_rest = true;
+        }
+    }
+    return paged_store_check(set->store, err);
+}
+
+static Status
+fill(SubquerySet *set, Stream *stream, Error *err)
+{
+    for (;;) {
+        const Batch *batch;
+
+        TRY(stream_next(stream, &batch, err));
+        if (batch == NULL)
+            break;
+        TRY(add_batch(set, batch, err));
+    }
+    return set->has_rest ? fixed_set_finish(&set->rest, err) : value_set_finish(set->held);
+}
+
+static void
+destroy_lock(void *lock)
+{
+    pthread_mutex_destroy(lock);
+}
+
+Status
+subquery_set_read(Stream *stream, Query *query, MemoryContext *memory, SubquerySet **created,
+                  Error *err)
+{
+    SubquerySet *set;
+    Status status;
+
+    TRY_NEW(set, memory);
+    set->seed = query->hash_seed;
+    pthread_mutex_init(&set->lock, NULL);
+    TRY(context_defer(memory, destroy_lock, &set->lock));
+    TRY_ALLOC(set->held_memory, context_create(memory, CONTEXT_BUMP, "IN set"));
+    TRY(value_set_create(0, set->seed, set->held_memory, &set->held));
+    TRY(paged_store_create(query, &set->allowance, 1, memory, &set->store));
+    fixed_set_init(&set->rest, 1, set->store);
+
+    allowance_claim(&set->allowance, query);
+    status = fill(set, stream, err);
+    allowance_keep(&set->allowance, status == STATUS_OK
+                                        ? context_bytes(set->held_memory) +
+                                              context_bytes(paged_store_memory(set->store))
+                                        : 0);
+    paged_store_ignore_stops(set->store);
+    *created = set;
+    return status;
+}
+
+Status
+subquery_set_test(SubquerySet *set, const Vector *values, uint32_t nrows, bool fast_paths,
+                  Truth *truths, Error *err)
+{
+    Status status;
+
+    value_set_test_vector(set->held, values, nrows, fast_paths, truths);
+    if (!set->has_rest)
+        return STATUS_OK;
+    pthread_mutex_lock(&set->lock);
+    for (uint32_t i = 0; i < nrows; i++) {
+        Value value = vector_value(values, i);
+
+        if (value.type == TYPE_NULL)
+            truths[i] = TRUTH_UNKNOWN;
+        else if (truths[i] != TRUTH_TRUE &&
+                 fixed_set_has(&set->rest, &value, hash_value(value, set->seed)))
+            truths[i] = TRUTH_TRUE;
+    }
+    status = paged_store_check(set->store, err);
+    pthread_mutex_unlock(&set->lock);
+    return status;
+}

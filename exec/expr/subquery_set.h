@@ -1,0 +1,15 @@
+/* The rows of an uncorrelated IN (SELECT ...) that is not a join: a set that can spill. */
+#pragma once
+
+#include "exec/expr/value_set.h"
+
+typedef struct SubquerySet SubquerySet;
+struct Stream;
+
+/* Read the whole stream. The set keeps its part of the budget until the statement ends. */
+Status subquery_set_read(struct Stream *stream, Query *query, MemoryContext *memory,
+                         SubquerySet **created, Error *err);
+
+/* As value_set_test_vector(). Any thread may call it. */
+Status subquery_set_test(SubquerySet *set, const Vector *values, uint32_t nrows, bool fast_paths,
+                         Truth *truths, Error *err);
