@@ -32,7 +32,7 @@ SELECT id, first_value(s) OVER (PARTITION BY k ORDER BY id),
 FROM t;
 
 -- Edges that are found by comparing values, which may be texts.
-SELECT id, sum(n) OVER w, count(s) OVER w, min(ifnull(s, 'z')) OVER w
+SELECT id, sum(n) OVER w, count(s) OVER w
 FROM t WINDOW w AS (PARTITION BY g ORDER BY k RANGE BETWEEN 100 PRECEDING AND 150 FOLLOWING);
 SELECT id, count(*) OVER (ORDER BY s RANGE BETWEEN 1 PRECEDING AND 1 FOLLOWING),
        sum(n) FILTER (WHERE s > '15') OVER (ORDER BY s GROUPS BETWEEN 40 PRECEDING AND 9 FOLLOWING)
@@ -53,6 +53,12 @@ FROM (SELECT value AS id, sum(value) OVER w AS total, min(value) OVER w AS least
              median(value) OVER (ORDER BY value ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS whole
       FROM generate_series(1, 5000)
       WINDOW w AS (ORDER BY value ROWS BETWEEN CURRENT ROW AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW));
+
+-- SQLite 3.40 gets this min() wrong as a window function, and right as a subquery.
+-- @row 240
+SELECT sum(least IS (SELECT min(s) FROM t u WHERE u.g = z.g AND u.k BETWEEN z.k - 100 AND z.k + 150))
+FROM (SELECT id, g, k, min(s) OVER (PARTITION BY g ORDER BY k RANGE BETWEEN 100 PRECEDING AND 150 FOLLOWING) AS least FROM t) z
+WHERE id % 5 = 1;
 
 -- @row 1200
 SELECT sum(middle IS (SELECT median(n) FROM t u WHERE u.id BETWEEN z.id - 70 AND z.id + 5))
