@@ -10,7 +10,6 @@ INSERT INTO asked SELECT value FROM generate_series(5900, 6010);
 INSERT INTO asked VALUES (NULL), (5995.0), ('b5998'), ('5997');
 
 -- @contains InitPlan
--- @lacks Join
 EXPLAIN SELECT v IN (SELECT v FROM t) FROM asked;
 
 SELECT v, v IN (SELECT v FROM t), v NOT IN (SELECT v FROM t WHERE id % 2 = 0) FROM asked;

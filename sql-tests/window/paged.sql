@@ -12,7 +12,7 @@ FROM generate_series(1, 1200);
 -- The sort fits here, so all that is spilled is the partition.
 -- @with work_mem=512kB
 -- @contains Spilled
--- @lacks external merge
+-- @contains Sort Method: presorted
 EXPLAIN ANALYZE SELECT median(value) OVER (ROWS 9 PRECEDING) FROM generate_series(1, 10000);
 
 SELECT id, s, ntile(7) OVER w, cume_dist() OVER w, percent_rank() OVER w
