@@ -8,7 +8,7 @@
 #define DIRECTIVE_MARK "-- @"
 #define STATEMENT_DIRECTIVES \
     "row empty unordered tolerance error refuse contains lacks with unchecked"
-#define FILE_DIRECTIVES "typed file large twice"
+#define FILE_DIRECTIVES "typed file large"
 #define NO_BREAK_SPACE "\xC2\xA0"
 
 void
@@ -60,8 +60,7 @@ directives_say_large(const Buffer *text)
 
     splitter_feed(&splitter, text->bytes, text->length);
     while (!is_large && splitter_next(&splitter, &piece))
-        is_large =
-            piece.kind == PIECE_COMMENT && lexeme_is(name_in_comment(piece.text), "large twice");
+        is_large = piece.kind == PIECE_COMMENT && lexeme_is(name_in_comment(piece.text), "large");
     splitter_free(&splitter);
     return is_large;
 }
