@@ -1,7 +1,8 @@
 /* What the Tab key offers. */
 #pragma once
 
-#include "sheaf.h"
+#include "repl/session/shell.h"
 
-/* Have readline complete names from `db`. */
-void completion_start(sheaf *db);
+/* `earlier_lines` holds those of the statement that is being typed. Both must outlast the prompt.
+ */
+void completion_start(const Shell *shell, const Buffer *earlier_lines);

@@ -7,12 +7,11 @@
  *     prompt.c     lines from a terminal, through readline
  *     completion.c what the Tab key offers
  *     commands/    scripts, cut into statements and commands; and those commands
- *     session/     the shell's state; running one statement; errors, notices and the progress bar
+ *     session/     the shell's database; running one statement; messages, progress and the pager
  *     output/      the formats of a result
  *     check/       the comparison with SQLite, which the test programs use too
  *     base/        text, SQL words and results in memory
  */
-#include <stdatomic.h>
 #include <unistd.h>
 
 #include "repl/base/setting.h"
@@ -22,19 +21,6 @@
 #include "repl/runner/runner.h"
 
 #define DEFAULT_MAX_ROWS 60
-
-static _Atomic(sheaf *) interruptible_db;
-
-static void
-on_interrupt(int signal_number)
-{
-    sheaf *db = interruptible_db;
-
-    (void)signal_number;
-    shell_interrupted = 1;
-    if (db)
-        sheaf_interrupt(db); // NOLINT(bugprone-signal-handler): sheaf.h allows it
-}
 
 static bool
 has_stage(const Invocation *invocation, OptionStage stage)
@@ -78,15 +64,11 @@ run_startup_file(Shell *shell)
 static int
 run(Shell *shell, const Invocation *invocation)
 {
-    /* Without SA_RESTART, so that Ctrl-C also ends a wait for input or for a full pipe. */
-    struct sigaction action = {.sa_handler = on_interrupt};
     bool has_script = has_stage(invocation, STAGE_SCRIPTS);
-    int flags = invocation->open_flags | SHEAF_OPEN_NOMUTEX;
 
-    if (sheaf_open_v2(invocation->database, &shell->db, flags, NULL) != SHEAF_OK) {
-        shell_error(shell, "%s", shell->db ? sheaf_errmsg(shell->db) : "out of memory");
+    shell->open_flags = invocation->open_flags;
+    if (!shell_open_database(shell, invocation->database, shell->open_flags))
         return EXIT_FAILURE;
-    }
     shell->is_interactive = invocation->is_interactive && !has_script;
     if (isatty(STDOUT_FILENO))
         setting_set(shell->db, "csv_preview", "on");
@@ -100,9 +82,7 @@ run(Shell *shell, const Invocation *invocation)
     run_stage(shell, invocation, STAGE_SETTINGS);
     if (shell->nerrors > nerrors)
         return EXIT_USAGE;
-    shell->progress = progress_open(shell->db);
-    interruptible_db = shell->db;
-    sigaction(SIGINT, &action, NULL);
+    shell_catch_interrupts();
     if (invocation->checks_sqlite) {
         command_check(shell, "on");
         shell->must_quit |= !shell->oracle;
@@ -113,7 +93,6 @@ run(Shell *shell, const Invocation *invocation)
         prompt_run(shell);
     else if (!is_over(shell) && !has_script)
         script_run_file(shell, "-");
-    interruptible_db = NULL;
     return shell_interrupted && !shell->is_interactive ? EXIT_FAILURE : shell->exit_code;
 }
 
@@ -136,10 +115,7 @@ main(int argc, char **argv)
     if (status < 0)
         status = run(&shell, &invocation);
     shell_redirect(&shell, stdout);
-    progress_close(shell.progress);
-    oracle_close(shell.oracle);
-    if (shell.db)
-        sheaf_close(shell.db);
+    shell_close_database(&shell);
     buffer_free(&shell.style.separator);
     buffer_free(&shell.style.row_end);
     buffer_free(&shell.style.null_text);

@@ -29,7 +29,8 @@ typedef struct Prompt {
     Splitter splitter;
     Splitter lookahead; /* the same lines, to tell before they run whether the entry is whole */
     Buffer entry;
-    Buffer history_path; /* empty if no history is kept */
+    Buffer history_path;    /* empty if no history is kept */
+    bool has_warned_at_eof; /* and nothing has been typed since */
 } Prompt;
 
 static void
@@ -149,19 +150,32 @@ read_key(FILE *stream)
     }
 }
 
+/* A star marks an open transaction. Later lines of a statement start beneath its first. */
 static const char *
-prompt_text(const Splitter *splitter)
+prompt_text(const Shell *shell, const Splitter *splitter)
 {
-    switch (splitter->closer) {
-    case 0:
-        return splitter->in_statement ? "  ...> " : "sheaf> ";
-    case '\'':
-        return "  ...' ";
-    case '*':
-        return "  ...* ";
-    default:
-        return "  ...\" ";
-    }
+    bool is_in_transaction = !sheaf_get_autocommit(shell->db);
+
+    if (splitter_is_idle(splitter))
+        return is_in_transaction ? "sheaf*> " : "sheaf> ";
+
+    const char *text = splitter->closer == 0      ? "   ...> "
+                       : splitter->closer == '\'' ? "   ...' "
+                       : splitter->closer == '*'  ? "   ...* "
+                                                  : "   ...\" ";
+
+    return is_in_transaction ? text : text + 1;
+}
+
+/* One Ctrl-D is too easily typed to lose a transaction by. */
+static bool
+may_end_at_eof(Shell *shell, Prompt *prompt)
+{
+    if (sheaf_get_autocommit(shell->db) || prompt->has_warned_at_eof)
+        return true;
+    shell_notice(shell, "a transaction is open: COMMIT; keeps it, and Ctrl-D again rolls it back");
+    prompt->has_warned_at_eof = true;
+    return false;
 }
 
 /* What a newcomer types to get help or to get out. */
@@ -190,7 +204,7 @@ prompt_run(Shell *shell)
 
     rl_readline_name = "sheaf";
     rl_getc_function = read_key;
-    completion_start(shell->db);
+    completion_start(shell, &prompt.entry);
     history_open(&prompt);
     printf("sheaf %s. Type \\? for help, \\q to quit.\n", sheaf_libversion());
     while (!shell->must_quit) {
@@ -199,12 +213,14 @@ prompt_run(Shell *shell)
         shell->drops_input = false;
         shell_interrupted = 0;
 
-        char *line = readline(prompt_text(&prompt.splitter));
+        char *line = readline(prompt_text(shell, &prompt.splitter));
 
         if (!line) {
             putchar('\n');
-            break;
+            shell->must_quit = may_end_at_eof(shell, &prompt);
+            continue;
         }
+        prompt.has_warned_at_eof = false;
         if (!shell_interrupted) {
             const char *meant = splitter_is_idle(&prompt.splitter) ? as_command(line) : line;
 

@@ -144,6 +144,12 @@ special_form_lookup(const char *name)
     return NULL;
 }
 
+const char *
+special_form_name_at(uint32_t index)
+{
+    return index < LENGTH_OF(special_forms) ? special_forms[index].name : NULL;
+}
+
 static void
 offer_names(Suggestion *suggestion, const char *(*name_at)(uint32_t))
 {
@@ -166,8 +172,7 @@ fail_unknown_function(QueryBlock *block, const AstExpr *syntax)
     offer_names(&suggestion, function_name_at);
     offer_names(&suggestion, aggregate_function_name_at);
     offer_names(&suggestion, window_function_name_at);
-    for (size_t i = 0; i < LENGTH_OF(special_forms); i++)
-        suggestion_offer(&suggestion, special_forms[i].name);
+    offer_names(&suggestion, special_form_name_at);
     return BIND_FAIL(block, syntax->offset, "no such function: %s%s", name,
                      suggestion_hint(&suggestion));
 }

@@ -182,6 +182,7 @@ Status bind_key_into(QueryBlock *block, const AstExpr *syntax, Exprs *list);
 Status bind_without_columns(const QueryBlock *block, const AstExpr *syntax, const Expr **expr);
 
 /* bind_call.c */
+const char *special_form_name_at(uint32_t index); /* NULL past the last */
 Status bind_call(QueryBlock *block, const AstExpr *syntax, Operand *result);
 Status bind_function(QueryBlock *block, const char *name, const AstExpr *syntax, Operand *result);
 

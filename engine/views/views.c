@@ -15,6 +15,7 @@ static const struct SystemView {
     {"sqlite_master", SCHEMA_COLUMNS, view_main_schema},
     {"sqlite_temp_schema", SCHEMA_COLUMNS, view_temp_schema},
     {"sqlite_temp_master", SCHEMA_COLUMNS, view_temp_schema},
+    {"sheaf_functions", "(name TEXT, kind TEXT)", view_functions},
     {"sheaf_tables", "(name TEXT, schema TEXT, columns INT, rows INT, size_bytes INT)",
      view_tables},
     {"sheaf_settings",

@@ -28,6 +28,7 @@ Status view_add_row(ViewRequest *request, const Value *row);
 /* Each appends the rows of one view. views.c declares their columns. */
 Status view_main_schema(ViewRequest *request);
 Status view_temp_schema(ViewRequest *request);
+Status view_functions(ViewRequest *request);
 Status view_tables(ViewRequest *request);
 Status view_settings(ViewRequest *request);
 Status view_contexts(ViewRequest *request);

@@ -36,6 +36,15 @@ table_function_find(const char *name)
     return NULL;
 }
 
+const char *
+table_function_name_at(uint32_t index)
+{
+    if (index < LENGTH_OF(FUNCTIONS))
+        return FUNCTIONS[index]->name;
+    index -= LENGTH_OF(FUNCTIONS);
+    return index < LENGTH_OF(FORMATS) ? FORMATS[index]->source->name : NULL;
+}
+
 static Status
 find_named_format(const SourceOption *option, MemoryContext *memory, const FileFormat **format,
                   Error *err)

@@ -5,6 +5,7 @@
 
 /* By its name in any case, the read_x() of each format included; or NULL. */
 const SourceMethods *table_function_find(const char *name);
+const char *table_function_name_at(uint32_t index); /* NULL past the last */
 
 /*
  * The format of the request's file: the one that the option FORMAT names, or else the one that its

@@ -31,6 +31,7 @@ void command_expanded(Shell *shell, const char *arguments);
 void command_format(Shell *shell, const char *arguments);
 void command_header(Shell *shell, const char *arguments);
 void command_null_text(Shell *shell, const char *arguments);
+void command_pager(Shell *shell, const char *arguments);
 void command_separator(Shell *shell, const char *arguments);
 void command_rows(Shell *shell, const char *arguments);
 void command_timing(Shell *shell, const char *arguments);
@@ -44,6 +45,9 @@ void mode_set_separator(Shell *shell, const char *text);
 void command_include(Shell *shell, const char *arguments);
 void command_output(Shell *shell, const char *arguments);
 void command_dot_output(Shell *shell, const char *arguments);
+void command_once(Shell *shell, const char *arguments);
+void command_open(Shell *shell, const char *arguments);
+void command_shell(Shell *shell, const char *arguments);
 void command_copy(Shell *shell, const char *arguments);
 void command_edit(Shell *shell, const char *arguments);
 
@@ -60,8 +64,10 @@ void command_import(Shell *shell, const char *arguments);
 bool import_write_statement(sheaf *db, const char *arguments, Buffer *sql);
 #define IMPORT_USAGE "expected [--csv] [--colsep CHARACTER] [--skip N] FILE TABLE"
 
-/* schema.c */
+/* describe.c */
 void command_describe(Shell *shell, const char *arguments);
+
+/* schema.c */
 void command_dump(Shell *shell, const char *arguments);
 void command_indexes(Shell *shell, const char *arguments);
 void command_schema(Shell *shell, const char *arguments);

@@ -1,4 +1,7 @@
 /* The list of commands, and the help that is made from it. */
+#include <unistd.h>
+
+#include "repl/base/display.h"
 #include "repl/base/lexeme.h"
 #include "repl/commands/commands.h"
 
@@ -30,6 +33,45 @@ command_exit(Shell *shell, const char *arguments)
     command_quit(shell, "");
 }
 
+/* Append the words with a space between them, and end the line unless the first is -n. */
+static void
+append_printed(const char *arguments, FILE *out, Buffer *text)
+{
+    bool ends_line = !starts_with(arguments, "-n ");
+    Buffer word = {0};
+
+    arguments += ends_line ? 0 : strlen("-n ");
+    while (command_take_word(&arguments, &word)) {
+        if (isatty(fileno(out)))
+            display_append_lines(text, buffer_text(&word));
+        else
+            buffer_append(text, word.bytes, word.length);
+        buffer_put(text, *arguments ? " " : "");
+    }
+    buffer_put(text, ends_line ? "\n" : "");
+    buffer_free(&word);
+}
+
+static void
+command_print(Shell *shell, const char *arguments)
+{
+    Buffer text = {0};
+
+    append_printed(arguments, shell->out, &text);
+    shell_write(shell, &text);
+}
+
+/* As in psql, \echo tells of a script's progress on the screen, wherever its results go. */
+static void
+command_print_to_screen(Shell *shell, const char *arguments)
+{
+    FILE *results = shell->out;
+
+    shell->out = stdout;
+    command_print(shell, arguments);
+    shell->out = results;
+}
+
 static const Command COMMANDS[] = {
     {"\\? .help", "[COMMAND]", "show this help", command_help},
     {"\\h", "[STATEMENT]", "show the syntax of SQL", command_syntax},
@@ -37,6 +79,10 @@ static const Command COMMANDS[] = {
     {".exit", "[STATUS]", "quit with this exit status", command_exit},
     {"\\bail .bail", "[on|off]", "stop at the first error", command_bail},
     {".echo", "[on|off]", "print each statement before its result", command_echo},
+    {"\\echo", "TEXT", "print the text on the screen", command_print_to_screen},
+    {"\\qecho .print", "TEXT", "print it where the results go", command_print},
+    {"\\! .shell .system", "[COMMAND]", "run a command, or a shell", command_shell},
+    {"\\c \\connect .open", "[FILE]", "use another database", command_open},
     {"\\timing .timer", "[on|off]", "show how long each statement takes", command_timing},
     {"\\check", "[on|off]", "run each statement in SQLite too, and compare", command_check},
     {"\\memory", "", "draw the memory contexts and the main region", command_memory},
@@ -44,24 +90,24 @@ static const Command COMMANDS[] = {
      command_sweep},
     {"\\dt .tables", "[PATTERN]", "list the tables and views", command_tables},
     {"\\di .indexes .indices", "[PATTERN]", "list the indexes of tables", command_indexes},
-    {"\\d \\d+", "[TABLE]", "list a table's columns", command_describe},
+    {"\\d \\d+", "[TABLE]", "show a table's columns, keys and indexes", command_describe},
     {"\\schema .schema", "[PATTERN]", "show the CREATE statements", command_schema},
     {"\\dump .dump", "[PATTERN...]", "write the database as SQL", command_dump},
-    {"\\import .import", "FILE TABLE", "load a CSV file, into a new table if need be",
-     command_import},
+    {"\\import .import", "FILE TABLE", "load CSV into a table, new or old", command_import},
     {"\\copy", "...", "COPY, without a semicolon", command_copy},
     {"\\e", "[FILE]", "edit the last statement, or a file, and run it", command_edit},
     {"\\i .read", "FILE", "run a script", command_include},
     {"\\o", "[FILE]", "send results to a file, or back to the screen", command_output},
     {".output", "[FILE|stderr|off]", "the same, or to standard error, or nowhere",
      command_dot_output},
-    {"\\format .mode", "NAME", "table, expanded, csv, tabs, list, json or markdown",
-     command_format},
+    {".once", "FILE", "send the next result to a file", command_once},
+    {"\\format .mode", "NAME", "table expanded csv tabs list json markdown", command_format},
     {".separator", "COLUMN [ROW]", "what parts the values in csv, tabs and list",
      command_separator},
     {".nullvalue", "TEXT", "what stands for NULL", command_null_text},
-    {"\\x", "[on|off]", "print a line for each value", command_expanded},
+    {"\\x", "[on|off|auto]", "a line for each value; auto: if a row is too wide", command_expanded},
     {"\\header .headers .header", "[on|off]", "print the column names", command_header},
+    {"\\pager", "[on|off|auto]", "page what is over a screen, or if auto 100 lines", command_pager},
     {"\\rows", "N|all", "how many rows of a table the prompt shows", command_rows},
 };
 
@@ -91,7 +137,7 @@ command_help(Shell *shell, const char *arguments)
     }
     if (text.length == 0)
         shell_error(shell, "no command is named like %s", wanted);
-    shell_write(shell, &text);
+    pager_show(shell, &text);
 }
 
 /* Append the character that the escape after a backslash stands for, and return what follows. */
@@ -172,13 +218,20 @@ void
 command_run(Shell *shell, const char *line)
 {
     size_t length = strlen(line);
+    Lexeme name = {.kind = LEXEME_WORD, .text = line, .length = strcspn(line, " \t")};
+
+    if (starts_with(line, "\\!"))
+        name.length = strlen("\\!");
+
     /* A last semicolon is typed out of habit, unless it can be the argument. */
-    bool has_semicolon = line[length - 1] == ';' && !starts_with(line, ".separator ") &&
-                         !starts_with(line, ".nullvalue ");
+    bool has_semicolon =
+        line[length - 1] == ';' &&
+        !lexeme_is(name, ".separator .nullvalue \\echo \\qecho .print \\! .shell .system");
     char *copy = must_copy(line, length - has_semicolon);
-    Lexeme name = {.kind = LEXEME_WORD, .text = copy, .length = strcspn(copy, " \t")};
     size_t i = 0;
 
+    name.text = copy;
+    name.length = strnlen(copy, name.length);
     while (i < LENGTH_OF(COMMANDS) && !lexeme_is(name, COMMANDS[i].names))
         i++;
     if (i < LENGTH_OF(COMMANDS))

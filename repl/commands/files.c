@@ -1,11 +1,11 @@
-/* The commands that name a file. */
+/* The commands that name a file or run another program. */
 #include <errno.h>
-#include <spawn.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include "repl/base/setting.h"
 #include "repl/commands/commands.h"
+#include "repl/session/process.h"
 
 const char *
 command_read_path(const char *arguments, Buffer *path)
@@ -65,6 +65,7 @@ redirect_to_path(Shell *shell, const char *path)
         shell_error(shell, "cannot open %s: %s", path, strerror(errno));
     if (out)
         shell_redirect(shell, out);
+    shell->redirects_once = false;
 }
 
 void
@@ -110,6 +111,91 @@ command_dot_output(Shell *shell, const char *arguments)
 }
 
 void
+command_once(Shell *shell, const char *arguments)
+{
+    uint64_t nerrors = shell->nerrors;
+
+    if (*arguments)
+        command_dot_output(shell, arguments);
+    else
+        shell_error(shell, "expected the name of a file");
+    shell->redirects_once = shell->nerrors == nerrors;
+}
+
+/* Take the options of .open that stand before the path. False if one is not supported. */
+static bool
+take_open_options(Shell *shell, const char **arguments, int *flags)
+{
+    Buffer word = {0};
+    bool is_supported = true;
+
+    while (is_supported && **arguments == '-' && command_take_word(arguments, &word)) {
+        if (command_is_option(word.bytes, "readonly"))
+            *flags = SHEAF_OPEN_READONLY;
+        else if (command_is_option(word.bytes, "ifexists"))
+            *flags &= ~SHEAF_OPEN_CREATE;
+        else
+            is_supported = false;
+    }
+    if (!is_supported)
+        shell_error(shell, "the option %s is not supported", word.bytes);
+    buffer_free(&word);
+    return is_supported;
+}
+
+void
+command_open(Shell *shell, const char *arguments)
+{
+    bool was_checked = shell->oracle != NULL;
+    int flags = shell->open_flags;
+    Buffer path = {0};
+
+    if (!take_open_options(shell, &arguments, &flags))
+        return;
+    statement_finish_checks(shell);
+    if (has_option(command_read_path(arguments, &path)))
+        shell_error(shell, "options go before the name of the database");
+    else if (!sheaf_get_autocommit(shell->db))
+        shell_error(shell, "a transaction is open; COMMIT or ROLLBACK it first");
+    else if (shell_open_database(shell, buffer_text(&path), flags) && was_checked)
+        command_check(shell, "on");
+    buffer_free(&path);
+}
+
+/* Run a script for sh on the shell's own terminal, and return its exit status. */
+static int
+run_program(Shell *shell, const char *script, const char *argument)
+{
+    fflush(shell->out);
+
+    pid_t child = process_start(script, argument, STDIN_FILENO);
+    int status = child > 0 ? process_wait(child) : -1;
+
+    if (shell->is_interactive && shell->script_depth == 0)
+        shell_interrupted = 0; /* a Ctrl-C was the program's */
+    return status;
+}
+
+void
+command_shell(Shell *shell, const char *arguments)
+{
+    Buffer restricted = {0};
+
+    setting_show(shell->db, "restricted", &restricted);
+    if (strcmp(buffer_text(&restricted), "off") != 0) {
+        shell_error(shell, "no program may be run while restricted is on");
+    } else if (!*arguments) {
+        run_program(shell, "exec \"${SHELL:-sh}\"", NULL);
+    } else {
+        int status = run_program(shell, arguments, NULL);
+
+        if (status != 0)
+            shell_error(shell, "the command ended with status %d", status);
+    }
+    buffer_free(&restricted);
+}
+
+void
 command_copy(Shell *shell, const char *arguments)
 {
     Buffer sql = {0};
@@ -120,25 +206,11 @@ command_copy(Shell *shell, const char *arguments)
 }
 
 /* The editor's name may carry options, so a shell reads it; the path stays a plain argument. */
-static bool
-run_editor(char *path)
-{
-    char *argv[] = {"sh", "-c", "exec ${VISUAL:-${EDITOR:-vi}} \"$1\"", "sh", path, NULL};
-    pid_t child;
-    int status = -1;
-
-    if (posix_spawnp(&child, argv[0], NULL, NULL, argv, environ) != 0)
-        return false;
-    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    shell_interrupted = 0; /* a Ctrl-C was the editor's */
-    return status == 0;
-}
-
 static void
-edit_and_run(Shell *shell, char *path, bool is_remembered)
+edit_and_run(Shell *shell, const char *path, bool is_remembered)
 {
-    FILE *file = run_editor(path) ? fopen(path, "re") : NULL;
+    bool is_edited = run_program(shell, "exec ${VISUAL:-${EDITOR:-vi}} \"$1\"", path) == 0;
+    FILE *file = is_edited ? fopen(path, "re") : NULL;
     Buffer text = {0};
 
     if (!file) {

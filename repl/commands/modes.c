@@ -52,9 +52,28 @@ command_expanded(Shell *shell, const char *arguments)
     bool was_on = shell->style.format == &FORMAT_EXPANDED;
     bool is_on = was_on;
 
-    set_switch(shell, "Expanded display", arguments, &is_on);
+    shell->style.expands_if_wide = strcasecmp(arguments, "auto") == 0;
+    if (shell->style.expands_if_wide)
+        is_on = false;
+    else
+        set_switch(shell, "Expanded display", arguments, &is_on);
     if (is_on != was_on)
         command_format(shell, is_on ? "expanded" : "table");
+}
+
+void
+command_pager(Shell *shell, const char *arguments)
+{
+    bool is_on = shell->paging != PAGING_OFF;
+    uint64_t nerrors = shell->nerrors;
+
+    if (strcasecmp(arguments, "auto") == 0) {
+        shell->paging = PAGING_AUTO;
+        return;
+    }
+    set_switch(shell, "The pager", arguments, &is_on);
+    if (shell->nerrors == nerrors)
+        shell->paging = is_on ? PAGING_ON : PAGING_OFF;
 }
 
 void

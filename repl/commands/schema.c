@@ -101,15 +101,6 @@ command_indexes(Shell *shell, const char *arguments)
 }
 
 void
-command_describe(Shell *shell, const char *arguments)
-{
-    if (*arguments)
-        command_columns(shell, arguments);
-    else
-        command_tables(shell, "");
-}
-
-void
 command_schema(Shell *shell, const char *arguments)
 {
     ObjectChoice choice = {0};
@@ -123,7 +114,7 @@ command_schema(Shell *shell, const char *arguments)
         display_append_lines(&text, cell_text(answer_row(&objects, i)[OBJECT_SQL]));
         buffer_put(&text, ";\n");
     }
-    shell_write(shell, &text);
+    pager_show(shell, &text);
     answer_free(&objects);
 }
 

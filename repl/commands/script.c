@@ -68,6 +68,16 @@ dispatch_piece(Shell *shell, const ScriptPiece *piece)
         run_statement(shell, piece);
 }
 
+/* Whether .once is meant for this piece. One that only sets the format leaves it to the next. */
+static bool
+is_output(const ScriptPiece *piece)
+{
+    if (piece->kind != PIECE_COMMAND)
+        return piece->kind == PIECE_STATEMENT;
+    return !lexeme_is(lexeme_first(piece->text + 1),
+                      "mode format header headers separator nullvalue x once output o");
+}
+
 /* False if it failed in a transaction, or failed to begin one. The failure may have ended it. */
 static bool
 run_piece(Shell *shell, const ScriptPiece *piece)
@@ -75,8 +85,12 @@ run_piece(Shell *shell, const ScriptPiece *piece)
     Lexeme verb = lexeme_first(piece->text);
     uint64_t nerrors = shell->nerrors;
     bool was_open = !sheaf_get_autocommit(shell->db);
+    bool ends_redirection = shell->redirects_once && is_output(piece);
 
+    shell->redirects_once &= !ends_redirection;
     dispatch_piece(shell, piece);
+    if (ends_redirection)
+        shell_redirect(shell, stdout);
 
     bool has_failed = shell->nerrors > nerrors;
     bool is_open = !sheaf_get_autocommit(shell->db);

@@ -47,5 +47,5 @@ command_syntax(Shell *shell, const char *arguments)
     }
     if (text.length == 0)
         shell_error(shell, "there is no outline of \"%s\"; \\h lists them all", arguments);
-    shell_write(shell, &text);
+    pager_show(shell, &text);
 }

@@ -28,8 +28,9 @@ typedef struct Style {
     bool has_header;
     bool has_colour;
     bool is_terminal;
-    size_t max_width; /* a table is cut to fit this, unless it is 0 */
-    size_t max_rows;  /* a longer table shows its head and tail only, unless this is 0 */
+    bool expands_if_wide; /* a table that would be cut gets a line for each value instead */
+    size_t max_width;     /* a table is cut to fit this, unless it is 0 */
+    size_t max_rows;      /* a longer table shows its head and tail only, unless this is 0 */
 
     /* The format's own is used where `bytes` is NULL. */
     Buffer separator, row_end, null_text;

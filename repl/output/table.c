@@ -35,6 +35,7 @@ typedef struct AlignedTable {
     const char **rests;    /* and its lines that are still to print, or NULL */
     int nshown;            /* the columns that fit */
     bool is_plan;          /* which is shown whole and bare, so that it can be pasted elsewhere */
+    bool is_expanded;      /* since it is too wide */
     bool has_started;
 } AlignedTable;
 
@@ -46,6 +47,12 @@ append_cell(Buffer *row, AnswerCell cell)
     buffer_append(row, &type, 1);
     printer_append_readable(row, cell, cell.type != TYPE_HEADING);
     buffer_append(row, "", 1);
+}
+
+static const char *
+next_cell(const char *cell)
+{
+    return cell + strlen(cell + 1) + 2;
 }
 
 static void
@@ -162,7 +169,7 @@ print_row(ResultPrinter *printer, const Buffer *row)
     for (int i = 0; i < table->nshown; i++) {
         table->cells[i] = at;
         table->rests[i] = at + 1;
-        at += strlen(at + 1) + 2;
+        at = next_cell(at);
     }
     for (bool has_more = true; has_more;) {
         has_more = false;
@@ -183,6 +190,32 @@ print_rule(ResultPrinter *printer, const char *stroke)
     }
 }
 
+/* As the expanded format prints it, but a value's later lines stand beneath its first. */
+static void
+print_expanded_row(ResultPrinter *printer, const Buffer *row, uint64_t number)
+{
+    const AlignedTable *table = printer->state;
+    const char *end = table->heading.bytes + table->heading.length;
+    const char *cell = row->bytes;
+    Buffer *out = &printer->text;
+    Buffer line_break = {0};
+    size_t widest = 0;
+
+    for (const char *name = table->heading.bytes; name < end; name = next_cell(name))
+        widest = MAX(widest, display_width(name + 1, strlen(name + 1)));
+    buffer_printf(&line_break, "\n%*s | ", (int)widest, "");
+    buffer_printf(out, "-[ row %" PRIu64 " ]-\n", number);
+    for (const char *name = table->heading.bytes; name < end; name = next_cell(name)) {
+        buffer_put(out, name + 1);
+        buffer_repeat(out, " ", widest - display_width(name + 1, strlen(name + 1)));
+        buffer_put(out, " | ");
+        buffer_put_replaced(out, cell + 1, "\n", line_break.bytes);
+        buffer_put(out, "\n");
+        cell = next_cell(cell);
+    }
+    buffer_free(&line_break);
+}
+
 /* Where row number `row` is held, when the style limits the rows. */
 static size_t
 limited_slot(size_t max_rows, uint64_t row)
@@ -193,28 +226,47 @@ limited_slot(size_t max_rows, uint64_t row)
 }
 
 static void
-print_held_rows(ResultPrinter *printer)
+choose_layout(ResultPrinter *printer)
 {
     AlignedTable *table = printer->state;
-    size_t max_rows = printer->style.max_rows;
-    uint64_t nskipped = max_rows ? printer->nrows - table->nheld : 0;
+    size_t max_width = printer->style.max_width;
 
     if (printer->style.has_header)
         widen_for_row(table, &table->heading, printer->ncolumns);
     for (size_t i = 0; i < table->nheld; i++)
         widen_for_row(table, &table->rows[i], printer->ncolumns);
-    if (printer->style.max_width)
-        fit_to_width(table, printer->style.max_width);
-    if (printer->style.has_header && !table->has_started) {
+    if (max_width && printer->style.expands_if_wide && !table->has_started)
+        table->is_expanded = line_width(table, SIZE_MAX) > max_width;
+    if (max_width && !table->is_expanded)
+        fit_to_width(table, max_width);
+}
+
+/* Of the result's `nrows` so far, the last are held, or else its head and its tail. */
+static void
+print_held_rows(ResultPrinter *printer, uint64_t nrows)
+{
+    AlignedTable *table = printer->state;
+    size_t max_rows = printer->style.max_rows;
+    uint64_t nabsent = nrows - table->nheld;
+
+    choose_layout(printer);
+    if (printer->style.has_header && !table->has_started && !table->is_expanded) {
         print_row(printer, &table->heading);
         print_rule(printer, "-");
     }
     for (size_t i = 0; i < table->nheld; i++) {
-        bool is_tail = nskipped > 0 && i >= max_rows / 2;
+        uint64_t number = i < max_rows / 2 ? i : i + nabsent;
+        const Buffer *row = &table->rows[max_rows ? limited_slot(max_rows, number) : i];
+        bool follows_gap = max_rows && nabsent > 0 && i == max_rows / 2;
 
-        if (is_tail && i == max_rows / 2)
+        if (table->is_expanded) {
+            buffer_put(&printer->text, follows_gap ? "...\n" : "");
+            print_expanded_row(printer, row, number + 1);
+            continue;
+        }
+        if (follows_gap)
             print_rule(printer, ".");
-        print_row(printer, &table->rows[is_tail ? limited_slot(max_rows, i + nskipped) : i]);
+        print_row(printer, row);
     }
     table->has_started = true;
     table->nheld = table->held_bytes = 0;
@@ -238,7 +290,7 @@ table_row(ResultPrinter *printer)
     table->held_bytes += table->rows[slot].length;
     if (!max_rows &&
         (table->nheld * printer->ncolumns >= BATCH_CELLS || table->held_bytes >= BATCH_BYTES))
-        print_held_rows(printer);
+        print_held_rows(printer, printer->nrows + 1);
 }
 
 static void
@@ -266,7 +318,7 @@ table_end(ResultPrinter *printer, bool is_complete)
     AlignedTable *table = printer->state;
 
     if (is_complete) {
-        print_held_rows(printer);
+        print_held_rows(printer, printer->nrows);
         print_count(printer);
     }
     for (size_t i = 0; i < table->nslots; i++)

@@ -14,6 +14,8 @@ typedef struct Place {
     size_t line;
 } Place;
 
+typedef enum Paging { PAGING_AUTO, PAGING_ON, PAGING_OFF } Paging;
+
 typedef struct Shell {
     sheaf *db;
     Oracle *oracle; /* NULL unless statements are checked against SQLite */
@@ -23,7 +25,11 @@ typedef struct Shell {
     Place place;
     Buffer last_statement; /* that was typed at the prompt, for \e */
     Buffer last_query;     /* that could be prepared and changes nothing, for \sweep */
+    int open_flags;        /* that the program's options chose */
     int script_depth;
+    Paging paging;
+    double paging_ms; /* spent waiting for the pager, which is no part of a statement's time */
+    bool redirects_once;
     int exit_code; /* given to .exit, or 0 */
     uint64_t nerrors;
     bool is_interactive;
@@ -43,6 +49,19 @@ typedef struct Shell {
 
 /* Set by Ctrl-C, which also interrupts the running statement. The prompt clears it. */
 extern volatile sig_atomic_t shell_interrupted;
+
+/* database.c. The new database takes the old one's place and its settings, unless it fails to open.
+ */
+bool shell_open_database(Shell *shell, const char *path, int flags);
+void shell_close_database(Shell *shell);
+void shell_catch_interrupts(void);
+
+/* pager.c: a stream to the shell's output, which goes through a pager if it turns out long. */
+FILE *pager_open(Shell *shell);
+void pager_close(Shell *shell, FILE *stream);
+
+/* As shell_write(), through that stream. */
+void pager_show(Shell *shell, Buffer *text);
 
 /* statement.c */
 void statement_run(Shell *shell, const char *sql);

@@ -13,8 +13,6 @@
 #define READING_VERBS "SELECT VALUES"
 #define WRITING_VERBS "INSERT REPLACE UPDATE DELETE"
 
-volatile sig_atomic_t shell_interrupted;
-
 /* The style for output now: a terminal may have been resized. */
 static Style
 current_style(const Shell *shell)
@@ -52,7 +50,10 @@ print_rows(Shell *shell, sheaf_stmt *stmt, Answer *answer)
     answer->ncolumns = sheaf_column_count(stmt);
     if (answer->ncolumns == 0)
         return sheaf_step(stmt);
-    printer_begin(&printer, current_style(shell), shell->out, stmt);
+
+    FILE *stream = pager_open(shell);
+
+    printer_begin(&printer, current_style(shell), stream, stmt);
     while ((code = sheaf_step(stmt)) == SHEAF_ROW) {
         if (shell->progress && printer.nrows == 0 && may_print_early(&printer))
             progress_hide(shell->progress);
@@ -63,6 +64,7 @@ print_rows(Shell *shell, sheaf_stmt *stmt, Answer *answer)
     }
     progress_hide(shell->progress);
     printer_end(&printer, code == SHEAF_DONE);
+    pager_close(shell, stream);
     return code;
 }
 
@@ -184,11 +186,12 @@ statement_run(Shell *shell, const char *sql)
 
     double start_ms = clock_ms();
 
+    shell->paging_ms = 0;
     execute(shell, sql, &answer);
     if (is_talking(shell) && !answer.error && lexeme_is(lexeme_first(sql), WRITING_VERBS " COPY"))
         buffer_printf(&text, "(%" PRId64 " row%s)\n", answer.nchanges, plural(answer.nchanges));
     if (shell->shows_timing)
-        buffer_printf(&text, "Time: %.3f ms\n", clock_ms() - start_ms);
+        buffer_printf(&text, "Time: %.3f ms\n", clock_ms() - start_ms - shell->paging_ms);
     shell_write(shell, &text);
     if (shell->oracle)
         report_verdict(shell, oracle_check(shell->oracle, sql, &answer, &report), &report);

@@ -20,6 +20,8 @@ scratch_setup(void **state)
     unsetenv("SHEAF_HISTORY");
     unsetenv("NO_COLOR");
     unsetenv("VISUAL");
+    unsetenv("PAGER");
+    unsetenv("SHEAF_PAGER");
     return setenv("HOME", scratch, 1) | setenv("TERM", "xterm", 1) |
            setenv("INPUTRC", "/dev/null", 1) | setenv("LC_ALL", "C.UTF-8", 1);
 }

@@ -256,6 +256,197 @@ tab_completes_by_context(void **state)
 }
 
 static void
+tab_completes_functions_quoted_names_and_the_columns_of_a_file(void **state)
+{
+    Terminal terminal = terminal_open(200);
+
+    (void)state;
+    write_file("sky.csv", "visibility,wind speed\n61,62\n");
+    assert_int_equal(mkfifo("stream.csv", 0600), 0);
+    enter(&terminal, "CREATE TABLE \"old people\" AS SELECT 51 \"full name\", 52 \"transaction\";");
+    assert_contains(enter(&terminal, "SELECT juliand\t'2000-01-01');"), "2451544.5");
+    assert_contains(enter(&terminal, "SELECT group_co\tn) FROM generate_s\t7, 8) n;"), "7,8");
+    assert_contains(enter(&terminal, "SELECT \"full n\tFROM old\t;"), " 51\r\n");
+    assert_contains(enter(&terminal, "SELECT transa\tFROM \"ol\t;"), " 52\r\n");
+    assert_contains(enter(&terminal, "SELECT 1 FROM 'sky.csv' WHERE visi\t= 61;"), "(1 row)");
+    assert_contains(enter(&terminal, "SELECT \"win\tFROM 'sky.csv';"), " 62\r\n");
+    enter(&terminal, "SELECT 1;");
+    type(&terminal, "SELECT 1 FROM read_csv('sky.csv', header => true) s\r");
+    await(&terminal, "...> ");
+    assert_contains(enter(&terminal, "WHERE s.wind\t= 62;"), "(1 row)");
+
+    /* Neither a pipe nor a name that the terminal would obey is touched. */
+    write_file("odd.csv", "qq\033[2J,n\na,1\n");
+    type(&terminal, "SELECT 1 FROM 'stream.csv', 'odd.csv' WHERE qq\tdone");
+    assert_contains(await(&terminal, "done"), "qq\adone");
+    type(&terminal, CTRL_C);
+    await(&terminal, PROMPT);
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+an_open_transaction_shows_and_outlives_one_ctrl_d(void **state)
+{
+    Terminal terminal = terminal_start(ARGV("sheaf", "kept.sheaf"), 80);
+
+    (void)state;
+    type(&terminal, "BEGIN; CREATE TABLE kept(a);\r");
+    await(&terminal, "sheaf*> ");
+    type(&terminal, CTRL_D);
+    await(&terminal, "a transaction is open");
+    await(&terminal, "sheaf*> ");
+    enter(&terminal, "COMMIT;");
+    type(&terminal, "BEGIN; CREATE TABLE lost(a);\r");
+    await(&terminal, "sheaf*> ");
+    type(&terminal, CTRL_D);
+    await(&terminal, "sheaf*> ");
+    type(&terminal, CTRL_D);
+    await(&terminal, "the open transaction is rolled back");
+    assert_int_equal(terminal_close(&terminal, ""), 0);
+    assert_string_equal(run_shell("", "kept.sheaf", ".tables").out, "kept\n");
+}
+
+static void
+a_table_is_described_with_its_keys_and_defaults(void **state)
+{
+    Terminal terminal = terminal_open(200);
+
+    (void)state;
+    enter(&terminal,
+          "CREATE TABLE t(id INTEGER PRIMARY KEY, \"a b\" DECIMAL(5, 2) NOT NULL DEFAULT -1 "
+          "/* , */ UNIQUE, c DEFAULT (1 + 2), UNIQUE (c, id));");
+    enter(&terminal, "CREATE INDEX by_c ON t(c DESC);");
+
+    const char *shown = enter(&terminal, "\\d T");
+
+    assert_contains(shown, " id     | INTEGER       |         | PRIMARY KEY\r\n"
+                           " a b    | DECIMAL(5, 2) | -1      | NOT NULL UNIQUE\r\n"
+                           " c      |               | (1 + 2) | \r\n");
+    assert_contains(shown,
+                    "Constraints:\r\n    UNIQUE (c, id)\r\nIndexes:\r\n    by_c (c DESC)\r\n");
+    enter(&terminal, "CREATE TEMP TABLE t(x REFERENCES p ON DELETE SET DEFAULT DEFAULT x'00');");
+    assert_contains(enter(&terminal, "\\d t"),
+                    "| x'00'   | REFERENCES p ON DELETE SET DEFAULT\r\n");
+    assert_contains(enter(&terminal, "\\d main.t"), "by_c");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+only_a_wide_result_is_expanded_automatically(void **state)
+{
+    Terminal terminal = terminal_open(30);
+
+    (void)state;
+    enter(&terminal, "\\x auto");
+    enter(&terminal, "\\rows 2");
+    assert_contains(enter(&terminal, "SELECT 1 a, 2 b;"), " 1 | 2\r\n");
+    assert_contains(
+        enter(&terminal, "SELECT n, hex(zeroblob(15)) long FROM generate_series(7, 9) n;"),
+        "-[ row 1 ]-\r\nn    | 7\r\nlong | 000000000000000000000000000000\r\n"
+        "...\r\n-[ row 3 ]-\r\nn    | 9\r\n");
+    enter(&terminal, "\\x off");
+    assert_contains(enter(&terminal, "SELECT 1, hex(zeroblob(15));"), "0…");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+commands_print_run_programs_and_choose_files(void **state)
+{
+    Terminal terminal = terminal_open(200);
+
+    (void)state;
+    assert_contains(enter(&terminal, "\\echo one  'two  three' \"\\033[2J\";"),
+                    "one two  three \\x1B[2J ;\r\n");
+    assert_contains(enter(&terminal, "\\!echo $((40 + 2))"), "42\r\n");
+    assert_contains(enter(&terminal, ".shell exit 3"), "ended with status 3");
+    enter(&terminal, ".once once.txt");
+    enter(&terminal, ".mode tabs");
+    enter(&terminal, ".nullvalue -");
+    assert_lacks(enter(&terminal, "SELECT 70 + 7, NULL;"), "77");
+    assert_string_equal(read_file("once.txt"), "77\t-\n");
+    enter(&terminal, ".mode list");
+    enter(&terminal, ".separator ;");
+    assert_contains(enter(&terminal, "SELECT 70 + 7, NULL;"), "77;-\r\n");
+    enter(&terminal, "SET restricted = on;");
+    assert_contains(enter(&terminal, "\\! true"), "while restricted is on");
+    terminal_close(&terminal, CTRL_D);
+}
+
+static void
+another_database_is_opened_with_the_same_settings(void **state)
+{
+    Terminal terminal = terminal_start(ARGV("sheaf", "--set", "memory_limit=300MB"), 200);
+
+    (void)state;
+    enter(&terminal, "CREATE TABLE first AS SELECT 30 + 1;");
+    assert_contains(enter(&terminal, ".open --readonly absent.sheaf"), "ERROR");
+    assert_contains(enter(&terminal, ".open --new other.sheaf"), "--new is not supported");
+    assert_contains(enter(&terminal, "BEGIN; .open other.sheaf\rROLLBACK;"), "transaction is open");
+    assert_contains(enter(&terminal, "SELECT * FROM first;"), " 31\r\n");
+    enter(&terminal, ".open other.sheaf");
+    assert_contains(enter(&terminal, "SHOW memory_limit;"), "300MB");
+    enter(&terminal, "CREATE TABLE second AS SELECT 30 + 2;");
+    assert_contains(enter(&terminal, "SELECT * FROM seco\t;"), " 32\r\n");
+    type(&terminal, "SELECT sum(n % 3) FROM generate_series(1, 1000000000000) n;\r");
+    await(&terminal, "░");
+    type(&terminal, CTRL_C);
+    await(&terminal, "ERROR");
+    await(&terminal, PROMPT);
+    terminal_close(&terminal, CTRL_D);
+    assert_string_equal(run_shell("", "other.sheaf", ".tables").out, "second\n");
+}
+
+static void
+what_is_taller_than_the_screen_goes_to_the_pager(void **state)
+{
+    (void)state;
+    setenv("PAGER", "head -n 30 | sed 's/^/paged:/'", 1);
+
+    Terminal terminal = terminal_open(80);
+
+    assert_lacks(enter(&terminal, "SELECT generate_series(1, 10);"), "paged:");
+    assert_contains(enter(&terminal, "SELECT generate_series(1, 25) n;"), "paged:(25 rows)");
+    assert_contains(enter(&terminal, "\\?"), "paged:SQL ends");
+
+    /* A reader who quits ends the query, and that is no error. */
+    enter(&terminal, "\\format list");
+    assert_contains(enter(&terminal, "SELECT generate_series(1, 1000000000000);"), "paged:30\r\n");
+    enter(&terminal, "\\pager off");
+    assert_lacks(enter(&terminal, "SELECT generate_series(1, 200);"), "paged:");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+
+    setenv("PAGER", "./no-such-pager", 1);
+    terminal = terminal_open(80);
+    assert_contains(enter(&terminal, "SELECT generate_series(1, 25);"), "(25 rows)");
+    unsetenv("PAGER");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
+unless_a_pager_is_named_only_long_output_goes_to_less(void **state)
+{
+    const char *path = getenv("PATH");
+    Buffer usual = {0};
+
+    (void)state;
+    buffer_put(&usual, path ? path : "");
+    write_file("less", "#!/bin/sh\nread -r first\necho \"less $LESS: $first\"\n");
+    setenv("PATH", ".", 1);
+    unsetenv("LESS");
+
+    Terminal terminal = terminal_open(80);
+
+    setenv("PATH", usual.bytes, 1);
+    buffer_free(&usual);
+    assert_contains(enter(&terminal, "SELECT generate_series(1, 1000);"), "60 shown");
+    enter(&terminal, "\\format list");
+    assert_contains(enter(&terminal, "SELECT generate_series(7, 1000);"), "less FRX: 7\r\n");
+    enter(&terminal, "\\pager on");
+    assert_contains(enter(&terminal, "SELECT generate_series(8, 40);"), "less FRX: 8\r\n");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
 the_startup_file_is_for_the_prompt_only(void **state)
 {
     (void)state;
@@ -283,6 +474,14 @@ main(void)
         cmocka_unit_test(a_pasted_script_runs),
         cmocka_unit_test(a_table_fits_the_terminal_and_shows_head_and_tail),
         cmocka_unit_test(tab_completes_by_context),
+        cmocka_unit_test(tab_completes_functions_quoted_names_and_the_columns_of_a_file),
+        cmocka_unit_test(an_open_transaction_shows_and_outlives_one_ctrl_d),
+        cmocka_unit_test(a_table_is_described_with_its_keys_and_defaults),
+        cmocka_unit_test(only_a_wide_result_is_expanded_automatically),
+        cmocka_unit_test(commands_print_run_programs_and_choose_files),
+        cmocka_unit_test(another_database_is_opened_with_the_same_settings),
+        cmocka_unit_test(what_is_taller_than_the_screen_goes_to_the_pager),
+        cmocka_unit_test(unless_a_pager_is_named_only_long_output_goes_to_less),
         cmocka_unit_test(the_startup_file_is_for_the_prompt_only),
     };
 
