@@ -19,6 +19,15 @@ binder_descend(Binder *binder, int32_t offset)
     return STATUS_OK;
 }
 
+Status
+binder_add_notice(Binder *binder, const char *notice)
+{
+    if (binder->notice != NULL)
+        TRY_ALLOC(notice, context_printf(binder->memory, "%s\n%s", binder->notice, notice));
+    binder->notice = notice;
+    return STATUS_OK;
+}
+
 /* Bind one operand of the expression that is to be `result`. */
 static Status
 bind_part(QueryBlock *block, const AstExpr *syntax, Operand *result, Operand *part)
@@ -135,7 +144,7 @@ bind_comparison(QueryBlock *block, const AstExpr *syntax, Comparison comparison,
         TRY_ALLOC(result->expr, expr_unary(memory, EXPR_IS_NULL, left.expr));
     else
         TRY_ALLOC(result->expr, operand_compare(memory, comparison, &left, &right));
-    return STATUS_OK;
+    return date_traps_check_comparison(block->binder, comparison, left.expr, right.expr);
 }
 
 /*
@@ -182,6 +191,11 @@ bind_between(QueryBlock *block, const AstExpr *syntax, Operand *result)
     TRY(bind_shared_operand(block, syntax->args[0], result, &value, &let));
     TRY(bind_part(block, syntax->args[1], result, &low));
     TRY(bind_part(block, syntax->args[2], result, &high));
+
+    const Expr *tested = let != NULL ? let->args[0] : value.expr;
+
+    TRY(date_traps_check_comparison(block->binder, COMPARE_GREATER_EQUAL, tested, low.expr));
+    TRY(date_traps_check_comparison(block->binder, COMPARE_LESS_EQUAL, tested, high.expr));
     return finish_let(let,
                       expr_binary(memory, EXPR_AND,
                                   operand_compare(memory, COMPARE_GREATER_EQUAL, &value, &low),
@@ -233,6 +247,7 @@ bind_in_list(QueryBlock *block, const AstExpr *syntax, Operand *result)
         TRY(bind_part(block, syntax->args[i], result, &item));
         TRY_ALLOC(expr->args[i], operand_convert(memory, &item, conversion));
     }
+    TRY(date_traps_check_comparison(block->binder, COMPARE_EQUAL, value.expr, item.expr));
     if (syntax->nargs == 2 && (expr_traits(item.expr) & ~(uint32_t)HAS_PARAMETER) == 0) {
         item.affinity = AFFINITY_NONE;
         TRY_ALLOC(result->expr, operand_compare(memory, COMPARE_EQUAL, &value, &item));
@@ -418,7 +433,7 @@ bind_expr(QueryBlock *block, const AstExpr *syntax, Operand *result)
     *result = (Operand){.types = MAY_BE_NUMBER};
     status = bind_kind(block, syntax, result);
     block->binder->depth--;
-    return status;
+    return status == STATUS_OK ? date_traps_check_expr(block->binder, result->expr) : status;
 }
 
 /* `syntax` may be NULL, and then adds nothing. */

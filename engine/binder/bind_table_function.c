@@ -57,11 +57,7 @@ binder_need_source(Binder *binder, const Source *source)
         if (binder->listed_sources[i] == source)
             return STATUS_OK;
     TRY_APPEND(binder->listed_sources, binder->nlisted_sources, source, binder->memory);
-    if (notice != NULL && binder->notice != NULL)
-        TRY_ALLOC(notice, context_printf(binder->memory, "%s\n%s", binder->notice, notice));
-    if (notice != NULL)
-        binder->notice = notice;
-    return STATUS_OK;
+    return notice != NULL ? binder_add_notice(binder, notice) : STATUS_OK;
 }
 
 /* `field` has the table's name, its schema and its place in FROM. */

@@ -61,6 +61,7 @@ typedef struct Binder {
     uint32_t nlisted_sources;
     KnownFile *files;
     const char *notice;
+    uint32_t date_traps; /* the kinds that the notice tells of already */
     uint32_t nsources, nsubqueries, nvolatile, nlets;
 
     const Expansion *expansions;
@@ -175,6 +176,7 @@ void relation_use_column_titles(BoundRelation *relation);
 Status relation_make_names_unique(Binder *binder, BoundRelation *relation);
 
 /* bind_expr.c */
+Status binder_add_notice(Binder *binder, const char *notice);
 Status binder_descend(Binder *binder, int32_t offset);
 Status bind_expr(QueryBlock *block, const AstExpr *syntax, Operand *result);
 Status bind_into(QueryBlock *block, const AstExpr *syntax, Exprs *list);
@@ -185,6 +187,11 @@ Status bind_without_columns(const QueryBlock *block, const AstExpr *syntax, cons
 const char *special_form_name_at(uint32_t index); /* NULL past the last */
 Status bind_call(QueryBlock *block, const AstExpr *syntax, Operand *result);
 Status bind_function(QueryBlock *block, const char *name, const AstExpr *syntax, Operand *result);
+
+/* date_traps.c: add a notice if a date, which is only text, is treated as more. */
+Status date_traps_check_expr(Binder *binder, const Expr *expr);
+Status date_traps_check_comparison(Binder *binder, Comparison comparison, const Expr *left,
+                                   const Expr *right);
 
 /* bind_aggregate.c */
 Status bind_aggregate(QueryBlock *block, const AstExpr *syntax, LogicalCall call, Operand *result);

@@ -189,6 +189,7 @@ widen_type(SourceColumn *column, const SourceColumn *other)
 {
     if (other->is_type_unknown || (!column->is_type_unknown && have_same_type(column, other)))
         return;
+    column->date_example = column->is_type_unknown ? other->date_example : NULL;
     if (column->is_type_unknown) {
         column->declared_type = other->declared_type;
         column->affinity = other->affinity;
@@ -220,9 +221,13 @@ merge_columns(FileUnion *files, UnionPart *part, MemoryContext *memory, Error *e
         if (target == MAX_COLUMNS)
             return FAIL(err, STATUS_TOO_BIG, "the files have more than %d columns", MAX_COLUMNS);
         if (target == files->ncolumns) {
-            SourceColumn added = {own->name,     MAY_BE_NULL,
-                                  own->role,     own->declared_type,
-                                  own->affinity, .is_type_unknown = own->is_type_unknown};
+            SourceColumn added = {own->name,
+                                  MAY_BE_NULL,
+                                  own->role,
+                                  own->declared_type,
+                                  own->affinity,
+                                  .is_type_unknown = own->is_type_unknown,
+                                  .date_example = own->date_example};
 
             TRY_APPEND(files->columns, files->ncolumns, added, memory);
         }

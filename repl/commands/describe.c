@@ -18,6 +18,12 @@ append_words(Buffer *out, Lexeme at, Lexeme end)
     const char *previous_end = NULL;
 
     for (; at.text < end.text; at = lexeme_next(at)) {
+        Lexeme action = lexeme_next(lexeme_next(at));
+
+        if (lexeme_is(at, "ON") && lexeme_is(action, "NO")) { /* NO ACTION, which says nothing */
+            at = lexeme_next(action);
+            continue;
+        }
         if (out->length > 0 && at.text != previous_end)
             buffer_put(out, " ");
         buffer_append(out, at.text, at.length);

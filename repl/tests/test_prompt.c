@@ -324,7 +324,8 @@ a_table_is_described_with_its_keys_and_defaults(void **state)
                            " c      |               | (1 + 2) | \r\n");
     assert_contains(shown,
                     "Constraints:\r\n    UNIQUE (c, id)\r\nIndexes:\r\n    by_c (c DESC)\r\n");
-    enter(&terminal, "CREATE TEMP TABLE t(x REFERENCES p ON DELETE SET DEFAULT DEFAULT x'00');");
+    enter(&terminal, "CREATE TEMP TABLE t(x REFERENCES p ON UPDATE NO ACTION ON DELETE SET DEFAULT "
+                     "DEFAULT x'00');");
     assert_contains(enter(&terminal, "\\d t"),
                     "| x'00'   | REFERENCES p ON DELETE SET DEFAULT\r\n");
     assert_contains(enter(&terminal, "\\d main.t"), "by_c");

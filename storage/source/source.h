@@ -54,7 +54,8 @@ typedef struct SourceColumn {
 
     /* Estimates, on which no answer depends. Each is 0 if it is not known. */
     double ndistinct;
-    double min, max; /* of a column of integers */
+    double min, max;          /* of a column of integers */
+    const char *date_example; /* of a column of dates: one of them, as it is given */
 } SourceColumn;
 
 /* NAME => value in a call, or NAME value in COPY. A bare name has the value NULL. */

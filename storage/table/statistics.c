@@ -6,6 +6,7 @@
 #include "storage/vector/hash.h"
 
 #define SAMPLE_ROWS 2048
+#define EXAMPLE_ROWS 256 /* that may be NULL or deleted before an example is given up */
 
 /* With fewer repeats than this in a sample, their number is mostly chance. */
 #define MIN_REPEATS 6
@@ -104,6 +105,28 @@ table_column_distinct(const Table *table, uint32_t column)
         cache->ndistinct_basis = table_end(table);
     }
     return MIN(cache->ndistinct, nrows);
+}
+
+void
+table_column_example(const Table *table, uint32_t column, bool is_from_end, char *text,
+                     size_t size_bytes)
+{
+    uint64_t end = table_end(table);
+    ValueFetcher fetcher = {.table = table};
+    Value value = value_null();
+
+    for (uint64_t i = 0; i < MIN(end, EXAMPLE_ROWS) && value.type == TYPE_NULL; i++) {
+        uint64_t position = is_from_end ? end - 1 - i : i;
+
+        if (table_has_row(table, position))
+            value = fetcher_get(&fetcher, position, column);
+    }
+    text[0] = '\0';
+    if (value.type == TYPE_TEXT && value.length < size_bytes) {
+        memcpy(text, value.bytes, value.length);
+        text[value.length] = '\0';
+    }
+    (void)fetcher_end(&fetcher); /* as in take_sample() */
 }
 
 static bool

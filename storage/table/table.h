@@ -57,6 +57,10 @@ uint64_t table_end(const Table *table);
 Domain table_column_domain(const Table *table, uint32_t column);
 uint64_t table_column_distinct(const Table *table, uint32_t column);
 
+/* A TEXT from the column's first rows, or its last, with a NUL; "" if none is there that fits. */
+void table_column_example(const Table *table, uint32_t column, bool is_from_end, char *text,
+                          size_t size_bytes);
+
 /* True only if the column has INTEGERs alone, none less than the one before. */
 bool table_column_is_sorted(const Table *table, uint32_t column);
 

@@ -92,6 +92,8 @@ Status csv_options_check_write(const CsvOptions *options, Error *err);
 /* The syntax as far as the options give it, or an error if they give one character two jobs. */
 Status csv_options_syntax(const CsvOptions *options, CsvSyntax *syntax, Error *err);
 
+#define CSV_DATE_EXAMPLE_BYTES 40
+
 typedef struct CsvColumn {
     const char *name;
     Affinity affinity;
@@ -105,6 +107,7 @@ typedef struct CsvColumn {
     bool is_padded;          /* spaces around unquoted text are no part of it */
     bool has_null_words;     /* NA and the like are NULL */
     bool is_declared; /* the user gave the type, so a field that does not fit is the file's fault */
+    char date_example[CSV_DATE_EXAMPLE_BYTES]; /* if it was found to hold dates; else empty */
 } CsvColumn;
 
 /* The column for one that was declared so in CREATE TABLE. */

@@ -60,12 +60,15 @@ reads_as(CsvProfile *profile, CsvField text, CsvSpelling spelling)
     PlainText room;
     Value number;
 
-    if (spelling == CSV_GIVEN_FORMAT)
-        return csv_respell_formatted(&text, profile->date_format, &room);
-    if (spelling != CSV_AS_IS && !csv_respell(&text, spelling, &room))
+    if (spelling == CSV_GIVEN_FORMAT
+            ? !csv_respell_formatted(&text, profile->date_format, &room)
+            : spelling != CSV_AS_IS && !csv_respell(&text, spelling, &room))
         return false;
-    if (spelling >= CSV_PLAIN_DATE)
+    if (spelling >= CSV_PLAIN_DATE) {
+        if (profile->nvalues == 0 && text.length < sizeof profile->first_date)
+            memcpy(profile->first_date, text.bytes, text.length);
         return true;
+    }
     if (!is_faithful_number(text, &number))
         return false;
     profile->has_reals[spelling] |= number.type == TYPE_REAL;
@@ -323,6 +326,7 @@ decide_date(const CsvProfile *profile, CsvColumn *column)
     column->date_format = profile->date_format;
     column->has_null_words = true;
     column->type_name = "DATE";
+    memcpy(column->date_example, profile->first_date, sizeof column->date_example);
     return NULL;
 }
 

@@ -17,7 +17,8 @@ typedef struct CsvProfile {
     uint64_t
         nvalues; /* not NULL, up to the first that is only text; not exact beyond a few dozen */
     CsvExcerpt example; /* that one; before it, the first that spellings read differently */
-    uint32_t nlater, nlater_numbers; /* of the next few after that one */
+    uint32_t nlater, nlater_numbers;         /* of the next few after that one */
+    char first_date[CSV_DATE_EXAMPLE_BYTES]; /* as it is read, if the first value is one */
 } CsvProfile;
 
 /* With the spellings that the options leave open. */

@@ -28,9 +28,12 @@ describe_column(const CsvColumn *column)
         types = MAY_BE_TEXT | MAY_BE_NULL;
     else if (column->numbers_only)
         types = (column->affinity == AFFINITY_REAL ? MAY_BE_REAL : MAY_BE_NUMBER) | MAY_BE_NULL;
-    return (SourceColumn){column->name, column->not_null ? types & ~MAY_BE_NULL : types,
-                          .declared_type = column->type_name, .affinity = column->affinity,
-                          .is_type_unknown = column->has_no_values};
+    return (SourceColumn){column->name,
+                          column->not_null ? types & ~MAY_BE_NULL : types,
+                          .declared_type = column->type_name,
+                          .affinity = column->affinity,
+                          .is_type_unknown = column->has_no_values,
+                          .date_example = column->date_example};
 }
 
 Status
