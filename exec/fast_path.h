@@ -60,7 +60,9 @@
     X(COUNTING_SORT, "counting_sort")                   \
     X(MOVED_ROWS, "moved_rows")                         \
     X(SHARED_CUTOFF, "shared_cutoff")                   \
-    X(TOP_N_PER_GROUP, "top_n_per_group")
+    X(TOP_N_PER_GROUP, "top_n_per_group")               \
+    /* Writes */                                        \
+    X(KEY_HINTS, "key_hints")
 
 #define FAST_PATH_CONSTANT(constant, name) FAST_##constant,
 typedef enum FastPath { FAST_PATH_LIST(FAST_PATH_CONSTANT) NFAST_PATHS } FastPath;

@@ -57,6 +57,9 @@ static const char *const QUERIES[NFAST_PATHS] = {
     [FAST_SHARED_CUTOFF] = "SELECT id FROM t ORDER BY k LIMIT 5",
     [FAST_TOP_N_PER_GROUP] =
         "SELECT 1 FROM (SELECT rank() OVER (PARTITION BY few ORDER BY k) n FROM t) WHERE n < 3",
+    [FAST_KEY_HINTS] = "BEGIN; CREATE UNIQUE INDEX i ON d (kind);"
+                       "INSERT OR IGNORE INTO d(kind) SELECT kind FROM t WHERE id < 99;"
+                       "SELECT count(*) FROM d; ROLLBACK",
 };
 
 static int

@@ -7,6 +7,7 @@
 
 #include "storage/column/packed.h"
 #include "storage/util/bitmask.h"
+#include "storage/vector/value_bytes.h"
 
 #include <math.h>
 
@@ -262,10 +263,10 @@ tidy_marks(uint8_t *marks, uint32_t nrows)
 
 Status
 column_segment_decode(const ColumnSegment *segment, ByteReader *reader, MemoryContext *scratch,
-                      SharedBlock *block)
+                      SharedBlock *block, size_t size_bytes)
 {
     uint32_t count = column_segment_word_count(segment);
-    size_t rest_bytes = segment->size_bytes - rest_at(segment);
+    size_t rest_bytes = size_bytes - rest_at(segment);
     uint8_t *payload = (uint8_t *)block;
     int64_t *words = (int64_t *)(payload + SEGMENT_WORDS_AT);
     const uint8_t *rest;
@@ -293,17 +294,8 @@ column_segment_decode(const ColumnSegment *segment, ByteReader *reader, MemoryCo
 void
 dictionary_encode_entries(const Dictionary *dictionary, ByteBuffer *writer)
 {
-    for (uint32_t i = 0; i < dictionary->entries.nentries; i++) {
-        Value value = vector_entry_value(&dictionary->entries, i);
-
-        buffer_add_varint(writer, value.type);
-        if (value_has_bytes(value)) {
-            buffer_add_varint(writer, value.length);
-            buffer_add_bytes(writer, value.bytes, value.length);
-        } else if (value.type != TYPE_NULL) {
-            buffer_add_zigzag(writer, value.integer);
-        }
-    }
+    for (uint32_t i = 0; i < dictionary->entries.nentries; i++)
+        buffer_add_value(writer, vector_entry_value(&dictionary->entries, i));
 }
 
 Status
@@ -313,13 +305,7 @@ dictionary_decode_entries(Dictionary *dictionary, ByteReader *reader, MemoryCont
 
     TRY_NEW_ARRAY(values, dictionary->entries.nentries, scratch);
     for (Value *value = values; value < values + dictionary->entries.nentries; value++) {
-        value->type = (ValueType)bytes_take_varint(reader, TYPE_NULL);
-        if (value_has_bytes(*value)) {
-            value->length = (uint32_t)bytes_take_varint(reader, VALUE_MAX_BYTES);
-            value->bytes = (const char *)bytes_take(reader, value->length);
-        } else if (value->type != TYPE_NULL) {
-            value->integer = bytes_take_zigzag(reader);
-        }
+        *value = bytes_take_value(reader);
         reader->has_failed |= !value_is_in(dictionary->domain, *value);
     }
     if (!bytes_are_used_up(reader))

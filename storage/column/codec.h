@@ -9,9 +9,9 @@
 
 Status column_segment_encode(const ColumnSegment *segment, ByteBuffer *writer);
 
-/* `block` has the segment's size. */
+/* Fill `size_bytes` of `block`: the segment's whole payload, or all that precedes its strings. */
 Status column_segment_decode(const ColumnSegment *segment, ByteReader *reader,
-                             MemoryContext *scratch, SharedBlock *block);
+                             MemoryContext *scratch, SharedBlock *block, size_t size_bytes);
 
 void dictionary_encode_entries(const Dictionary *dictionary, ByteBuffer *writer);
 Status dictionary_decode_entries(Dictionary *dictionary, ByteReader *reader,

@@ -28,7 +28,7 @@ read_segment(const ColumnSegment *segment, MemoryContext *scratch, SharedBlock *
     TRY(stored_read(segment->stored, scratch, &bytes, &size_bytes));
     TRY_ALLOC(*payload, block_create(store->dsm, segment->size_bytes, 0, NULL));
     status = column_segment_decode(segment, &(ByteReader){bytes, bytes + size_bytes, false},
-                                   scratch, *payload);
+                                   scratch, *payload, segment->size_bytes);
     return status == STATUS_CORRUPT ? disk_note_damage(store, segment->stored) : status;
 }
 
@@ -56,6 +56,7 @@ segment_load(const ColumnSegment *segment, SharedBlock **payload)
     *payload = cache_touch(segment->stored, NULL, 0);
     if (*payload != NULL)
         return STATUS_OK;
+    atomic_fetch_add_explicit(&store->nrows_loaded, segment->nrows, memory_order_relaxed);
     cache_make_room(store, segment->size_bytes);
     status = read_payload(segment, &read);
     if (status == STATUS_OK)
@@ -201,20 +202,26 @@ write_segment(Store *store, ColumnSegment *segment, MemoryContext *scratch)
 }
 
 Status
-row_group_write(RowGroup *group, Store *store)
+column_segment_write(ColumnSegment *segment, Store *store)
 {
-    Status status = STATUS_OK;
     MemoryContext *scratch;
 
     TRY_ALLOC(scratch, create_scratch(store));
-    for (uint32_t i = 0; i < group->ncolumns && status == STATUS_OK; i++) {
-        if (group->segments[i].stored == NULL)
-            status = write_segment(store, &group->segments[i], scratch);
-        context_reset(scratch);
-    }
+    Status status = write_segment(store, segment, scratch);
+
     context_delete(scratch);
     cache_make_room(store, 0);
     return status;
+}
+
+Status
+row_group_write(RowGroup *group, Store *store)
+{
+    for (uint32_t i = 0; i < group->ncolumns; i++) {
+        if (group->segments[i].stored == NULL)
+            TRY(column_segment_write(&group->segments[i], store));
+    }
+    return STATUS_OK;
 }
 
 Status

@@ -17,6 +17,7 @@ Status row_group_pin(Dsm *dsm, const RowGroup *group, RowGroup **pinned);
 
 /* Write the segments that are only in memory, and leave them to the cache. Nobody sees them yet. */
 Status row_group_write(RowGroup *group, Store *store);
+Status column_segment_write(ColumnSegment *segment, Store *store);
 
 /* Read a dictionary's entries for good, if there is room for that. NULL is allowed. */
 Status dictionary_load(Dictionary *dictionary);

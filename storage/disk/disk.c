@@ -102,8 +102,8 @@ stored_write(Store *store, const void *bytes, size_t size_bytes, MemoryContext *
     return status;
 }
 
-static Extent
-current_extent(Stored *stored)
+Extent
+stored_extent(Stored *stored)
 {
     Extent extent;
 
@@ -113,38 +113,37 @@ current_extent(Stored *stored)
     return extent;
 }
 
-static Status
-read_verified(Stored *stored, Extent extent, uint8_t *bytes)
+Status
+stored_read_part(Stored *stored, uint64_t first, void *bytes, size_t size_bytes)
 {
-    for (;;) {
-        uint64_t offset = extent.offset;
-        size_t nread;
-        Status status = disk_read(stored->store, bytes, extent.stored_bytes, offset, &nread);
+    Store *store = stored->store;
+    uint64_t offset;
+    size_t nread;
+
+    /* VACUUM may move the block while we read. Its old place is written over only after that. */
+    do {
+        offset = stored_extent(stored).offset;
+        Status status = disk_read(store, bytes, size_bytes, offset + first, &nread);
 
         if (status != STATUS_OK) {
             Error fault;
 
-            return disk_note(stored->store, store_report(stored->store, status, &fault), &fault,
-                             stored);
+            return disk_note(store, store_report(store, status, &fault), &fault, stored);
         }
-        if (nread == extent.stored_bytes && hash_bytes(bytes, nread, 0) == extent.checksum)
-            return STATUS_OK;
-
-        /* VACUUM may have moved the block while we read. */
-        extent = current_extent(stored);
-        if (extent.offset == offset)
-            return disk_note_damage(stored->store, stored);
-    }
+    } while (stored_extent(stored).offset != offset);
+    return nread == size_bytes ? STATUS_OK : disk_note_damage(store, stored);
 }
 
 Status
 stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size_t *size_bytes)
 {
-    Extent extent = current_extent(stored);
+    Extent extent = stored_extent(stored);
     uint8_t *packed;
 
     TRY_NEW_DIRTY(packed, extent.stored_bytes + STORED_PADDING_BYTES, scratch);
-    TRY(read_verified(stored, extent, packed));
+    TRY(stored_read_part(stored, 0, packed, extent.stored_bytes));
+    if (hash_bytes(packed, extent.stored_bytes, 0) != extent.checksum)
+        return disk_note_damage(stored->store, stored);
     *bytes = packed;
     *size_bytes = extent.size_bytes;
     if (extent.stored_bytes == extent.size_bytes)

@@ -61,6 +61,7 @@ struct Store {
     bool read_only;
     bool had_name;                   /* in a directory, when it was opened */
     pthread_mutex_t dictionary_lock; /* held while one is read or written; taken before `lock` */
+    _Atomic uint64_t nrows_loaded;   /* of segments that were not in the cache; any thread adds */
 
     /* The writer's. */
     _Atomic bool is_in_doubt; /* a header may or may not have reached the disk */
@@ -112,6 +113,10 @@ Status store_report(Store *store, Status status, Error *err);
 Status stored_write(Store *store, const void *bytes, size_t size_bytes, MemoryContext *scratch,
                     Stored **stored);
 Status stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size_t *size_bytes);
+
+/* Where the block is now, and some of its bytes as they lie there, unchecked. */
+Extent stored_extent(Stored *stored);
+Status stored_read_part(Stored *stored, uint64_t first, void *bytes, size_t size_bytes);
 
 /* Bytes that may be read beyond what stored_read() returns. */
 #define STORED_PADDING_BYTES 8

@@ -71,6 +71,17 @@ store_take_fault(Store *store, StoreFault *fault)
     pthread_mutex_unlock(&store->lock);
 }
 
+/* To reach the last row, the whole block has to be checked and decoded. */
+static Status
+verify_huge_segment(const Table *table, const ColumnSegment *segment)
+{
+    SegmentPiece piece = {0};
+    Status status = segment_piece_copy(&piece, table->dsm, segment, segment->nrows - 1, 1, 0);
+
+    segment_piece_release(&piece);
+    return status;
+}
+
 Status
 store_check_column(const Table *table, uint32_t column)
 {
@@ -82,7 +93,10 @@ store_check_column(const Table *table, uint32_t column)
 
         if (segment->stored == NULL)
             continue;
-        TRY(column_segment_verify(segment, segment->coded && segment->dictionary != checked));
+        if (column_segment_is_huge(segment))
+            TRY(verify_huge_segment(table, segment));
+        else
+            TRY(column_segment_verify(segment, segment->coded && segment->dictionary != checked));
         checked = segment->dictionary;
     }
     return STATUS_OK;

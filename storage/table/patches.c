@@ -1,30 +1,28 @@
-/*
- * Patches lie in an array in the order of their arrival, and a hash table finds one by its cell.
- */
+/* Holding the patches of one statement, and spilling them when it has no more room. */
 #include "storage/table/patches.h"
 
-#include "storage/vector/hash.h"
+/* The buffer's array may double and is then sorted, and applying it takes a builder beside it. */
+#define ROOM_PER_BUFFER_BYTE 4
 
-/* Neighbouring rows get neighbouring slots, since updates mostly come in order. */
-static uint32_t *
-find_slot(const Patches *patches, uint64_t cell)
+/* A smaller buffer is not worth a run. */
+#define MIN_BUFFER_BYTES (32 * KIB)
+
+#define SUMMARY_BYTES (256 * KIB)
+
+Status
+patches_create(Dsm *dsm, const TableWork *work, Patches **patches)
 {
-    uint64_t slot = (hash_word(cell / 8, (uintptr_t)patches) >> 32) + cell % 8;
+    MemoryContext *memory;
 
-    for (;; slot++) {
-        uint32_t *held = &patches->slots[slot & (patches->nslots - 1)];
-
-        if (*held == 0 || patches->items[*held - 1].cell == cell)
-            return held;
+    TRY_ALLOC(memory, context_create_root(dsm, DSM_QUERY, CONTEXT_ASET, "updates"));
+    *patches = context_alloc(memory, sizeof **patches);
+    if (*patches == NULL) {
+        context_delete(memory);
+        return STATUS_NO_MEMORY;
     }
-}
-
-const Value *
-patches_find(const Patches *patches, uint64_t position, uint32_t column)
-{
-    uint32_t held = *find_slot(patches, cell_of(position, column));
-
-    return held != 0 ? &patches->items[held - 1].value : NULL;
+    **patches = (Patches){memory, work, .reserved_bytes = MIN_BUFFER_BYTES};
+    return spill_map_create(work->spill, (SpillMapOptions){.summary_bytes = SUMMARY_BYTES}, memory,
+                            &(*patches)->map);
 }
 
 void
@@ -34,45 +32,27 @@ patches_delete(Patches *patches)
         context_delete(patches->memory);
 }
 
-static Status
-grow_slots(Patches *patches)
-{
-    context_free(patches->memory, patches->slots, patches->nslots * sizeof *patches->slots);
-    patches->nslots = MAX(4 * patches->nslots, 64);
-    TRY_NEW_ARRAY(patches->slots, patches->nslots, patches->memory);
-    for (uint32_t i = 0; i < patches->count; i++)
-        *find_slot(patches, patches->items[i].cell) = i + 1;
-    return STATUS_OK;
-}
-
 Status
-patches_create(Dsm *dsm, size_t limit_bytes, Patches **patches)
+patches_add(Patches *patches, uint64_t position, uint32_t column, Value value)
 {
-    MemoryContext *memory;
+    const TableWork *work = patches->work;
 
-    TRY_ALLOC(memory, context_create_root(dsm, DSM_LASTING, CONTEXT_ASET, "updates"));
-    *patches = context_alloc_zero(memory, sizeof **patches);
-    if (*patches == NULL) {
-        context_delete(memory);
-        return STATUS_NO_MEMORY;
-    }
-    (*patches)->memory = memory;
-    (*patches)->limit_bytes = limit_bytes;
-    TRY_ALLOC((*patches)->bytes, context_create(memory, CONTEXT_BUMP, "updated strings"));
-    return grow_slots(*patches);
-}
+    TRY(spill_map_add(patches->map, cell_of(position, column), value));
+    size_t held_bytes = spill_map_buffer_bytes(patches->map);
 
-Status
-patches_add(Patches *patches, Patch patch)
-{
-    uint32_t *slot = find_slot(patches, patch.cell);
-
-    TRY(value_keep(&patch.value, patches->bytes));
-    if (*slot != 0) {
-        patches->items[*slot - 1] = patch;
+    if (held_bytes <= patches->reserved_bytes)
+        return STATUS_OK;
+    if (!work->should_spill(work->argument, ROOM_PER_BUFFER_BYTE * held_bytes)) {
+        patches->reserved_bytes = held_bytes;
         return STATUS_OK;
     }
-    TRY_APPEND(patches->items, patches->count, patch, patches->memory);
-    *slot = patches->count;
-    return 2 * patches->count > patches->nslots ? grow_slots(patches) : STATUS_OK;
+    patches->reserved_bytes = MIN_BUFFER_BYTES;
+    return spill_map_flush(patches->map, work->cancel, work->err);
+}
+
+Status
+patches_find(Patches *patches, uint64_t position, uint32_t column, const Value **value)
+{
+    return spill_map_find(patches->map, cell_of(position, column), NULL, NULL, value,
+                          patches->work->err);
 }

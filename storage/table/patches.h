@@ -1,24 +1,22 @@
 /*
  * Patches: updated values that have not been encoded into their segments yet.
+ *
+ * They wait in a spill map, by column and then by position. So however many there are and in
+ * whatever order they come, each segment is encoded anew only once, when the table is settled.
  */
 #pragma once
 
-#include "storage/vector/vector.h"
+#include "storage/spill/spill_map.h"
+#include "storage/table/work.h"
 
 #define POSITION_BITS 48
-
-typedef struct Patch {
-    uint64_t cell; /* the column above the position */
-    Value value;
-} Patch;
+#define MAX_POSITION (((uint64_t)1 << POSITION_BITS) - 1)
 
 typedef struct Patches {
-    MemoryContext *memory, *bytes;
-    size_t limit_bytes; /* beyond which they are applied without waiting */
-    Patch *items;
-    uint32_t count;
-    uint32_t nslots;
-    uint32_t *slots; /* a hash table of indexes plus one */
+    MemoryContext *memory;
+    const TableWork *work;
+    SpillMap *map;         /* by cell_of() */
+    size_t reserved_bytes; /* the size of the map's buffer that `work` last agreed to */
 } Patches;
 
 static inline uint64_t
@@ -28,9 +26,9 @@ cell_of(uint64_t position, uint32_t column)
 }
 
 /* Even after a failure, `*patches` is the caller's to delete. */
-Status patches_create(Dsm *dsm, size_t limit_bytes, Patches **patches);
+Status patches_create(Dsm *dsm, const TableWork *work, Patches **patches);
 void patches_delete(Patches *patches); /* NULL is allowed */
-Status patches_add(Patches *patches, Patch patch);
+Status patches_add(Patches *patches, uint64_t position, uint32_t column, Value value);
 
-/* NULL if the value has not been updated. */
-const Value *patches_find(const Patches *patches, uint64_t position, uint32_t column);
+/* `*value` is NULL if the cell has not been updated, and lasts until the next call. */
+Status patches_find(Patches *patches, uint64_t position, uint32_t column, const Value **value);

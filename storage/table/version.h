@@ -2,6 +2,7 @@
 #pragma once
 
 #include "storage/column/paging.h"
+#include "storage/column/piece.h"
 #include "storage/table/patches.h"
 #include "storage/table/table.h"
 
@@ -89,7 +90,7 @@ Vector slice_read(const TableSlice *slice, uint32_t column, const uint32_t *rows
 typedef struct ValueFetcher {
     const Table *table; /* set by the caller, who zeroes the rest */
     Status status;
-    ColumnSegment pins[4];
+    SegmentPiece pins[4];
 } ValueFetcher;
 
 /* The bytes last until the next call. */

@@ -5,7 +5,9 @@
  */
 #include "shm/tests/testing.h"
 #include "storage/file/store.h"
+#include "storage/table/version.h"
 #include "storage/table/write/writer.h"
+#include "storage/tests/table_work.h"
 #include "storage/vector/hash.h"
 
 #include <errno.h>
@@ -19,6 +21,8 @@
 #define NTABLES 2
 #define NCOLUMNS 3
 #define NTRANSACTIONS 12
+#define SPLITTING_TRANSACTION UINT64_MAX
+#define NLONG_ROWS 100
 #define IMAGE_BYTES (256 * KIB)
 #define MAX_PENDING 256
 
@@ -153,13 +157,31 @@ append_rows(Table **table, uint64_t nrows, uint64_t *seed)
     return STATUS_OK;
 }
 
+/* Under a limit of 8MB these values split their group, though they take little of the file. */
+static Status
+lengthen_rows(Table **table, const TableWork *work)
+{
+    static char text[16 * KIB];
+    const uint32_t column = 2;
+
+    TRY(append_rows(table, NLONG_ROWS, &(uint64_t){0}));
+    for (uint64_t position = 0; position < NLONG_ROWS; position++) {
+        text[0] = (char)position;
+        TRY(table_update(table, position, &column, 1,
+                         (Value[NCOLUMNS]){[2] = value_blob(text, sizeof text)}, work));
+    }
+    return table_settle(table);
+}
+
 /* Every transaction changes both tables, so half of one would show. */
 static Status
-change(Table **tables, uint64_t number)
+change(Table **tables, uint64_t number, const TableWork *work)
 {
     const uint32_t column = 2;
     uint64_t seed = number;
 
+    if (number == SPLITTING_TRANSACTION)
+        return lengthen_rows(&tables[1], work);
     TRY(append_rows(&tables[0], 1 + number % 4 * 40, &seed));
     TRY(append_rows(&tables[1], 3, &seed));
     for (uint64_t i = 0; i < table_end(tables[0]); i++) {
@@ -167,14 +189,14 @@ change(Table **tables, uint64_t number)
             TRY(table_delete(&tables[0], i));
     }
     TRY(table_update(&tables[1], number % table_end(tables[1]), &column, 1,
-                     &(Value){TYPE_INTEGER, .integer = (int64_t)number}));
+                     (Value[NCOLUMNS]){[2] = value_integer((int64_t)number)}, work));
     TRY(table_settle(&tables[1]));
     return number % 6 == 5 ? table_compact(&tables[0], (Cancel){0}, NULL)
                            : table_settle(&tables[0]);
 }
 
 static Status
-change_and_commit(Database *database, uint64_t number, Table **tables)
+change_and_commit(Database *database, uint64_t number, const TableWork *work, Table **tables)
 {
     StoreEntry entries[NTABLES];
     Status status;
@@ -182,7 +204,7 @@ change_and_commit(Database *database, uint64_t number, Table **tables)
     TRY(refresh(database));
     for (uint32_t i = 0; i < NTABLES; i++)
         tables[i] = table_retain(database->tables[i]);
-    TRY(change(tables, number));
+    TRY(change(tables, number, work));
     TRY(fingerprint(database->dsm, tables, &database->in_flight));
     for (uint32_t i = 0; i < NTABLES; i++)
         entries[i] = (StoreEntry){i == 0 ? "first" : "second", "", .table = tables[i]};
@@ -204,8 +226,11 @@ transact(Database *database, uint64_t number)
     Status status;
 
     TRY(store_begin(database->store, &database->err));
-    status = change_and_commit(database, number, dropped);
+    MemoryContext *memory = context_create_root(database->dsm, DSM_QUERY, CONTEXT_BUMP, "change");
+
+    status = change_and_commit(database, number, test_work_create(memory, false), dropped);
     release_tables(dropped);
+    context_delete(memory);
     if (status == STATUS_OK && number % 6 == 5)
         status = store_vacuum(database->store, (Cancel){0}, &database->err);
     store_end(database->store);
@@ -364,6 +389,24 @@ test_power_cut_at_every_write_and_sync(void **state)
         run_workload(*state);
     }
     assert_true(disk.ncuts > 600);
+}
+
+static void
+test_power_cut_while_an_update_splits_a_group(void **state)
+{
+    File file = file_create("", 0);
+    Database database;
+
+    CONFIGURE(*state, limit_bytes, 8 * MIB);
+    disk.fault = FAULT_POWER_CUTS;
+    disk.durable_bytes = disk.npending = disk.log_bytes = disk.ncuts = 0;
+    assert_ok(database_open(&database, *state, file, false));
+    disk.database = &database;
+    assert_ok(transact(&database, SPLITTING_TRANSACTION));
+    disk.database = NULL;
+    assert_true(block_list_count(database.tables[1]->groups) > 1 && disk.ncuts > 10);
+    database_close(&database);
+    close(file.fd);
 }
 
 static void
@@ -560,6 +603,8 @@ commit_until_killed(Dsm *dsm, File file, uint64_t number, int report)
 {
     Database database;
     Status status = database_open(&database, dsm, file, false);
+    const TableWork *work =
+        test_work_create(context_create_root(dsm, DSM_QUERY, CONTEXT_BUMP, "change"), false);
 
     for (; status == STATUS_OK; number++) {
         Table *tables[NTABLES] = {table_retain(database.tables[0]),
@@ -567,7 +612,7 @@ commit_until_killed(Dsm *dsm, File file, uint64_t number, int report)
         uint64_t hashes[2] = {database.acknowledged};
 
         if (store_begin(database.store, &database.err) != STATUS_OK ||
-            change(tables, number) != STATUS_OK ||
+            change(tables, number, work) != STATUS_OK ||
             fingerprint(dsm, tables, &hashes[1]) != STATUS_OK ||
             write(report, hashes, sizeof hashes) != sizeof hashes)
             break;
@@ -616,6 +661,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         dsm_test(test_power_cut_at_every_write_and_sync),
+        dsm_test(test_power_cut_while_an_update_splits_a_group),
         dsm_test(test_failure_of_every_write_and_sync),
         dsm_test(test_any_flipped_byte_is_an_error_or_harmless),
         dsm_test(test_other_files_are_refused_and_left_alone),

@@ -2,8 +2,10 @@
 #include "shm/tests/testing.h"
 #include "storage/column/range.h"
 #include "storage/file/store.h"
+#include "storage/table/write/key_lookup.h"
 #include "storage/table/write/owned.h"
 #include "storage/table/write/writer.h"
+#include "storage/tests/table_work.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -47,6 +49,7 @@ typedef struct Model {
     uint32_t nrows;
     Table *table;
     TablePins *pins;
+    const TableWork *work;
 } Model;
 
 static Value
@@ -130,6 +133,7 @@ model_create(Dsm *dsm, uint64_t seed, uint32_t max_rows)
     }
     model.rows = context_alloc(model.memory, max_rows * sizeof(Row));
     assert_ok(table_pins_create(MAX_TEST_COLUMNS, model.memory, &model.pins));
+    model.work = test_work_create(model.memory, seed % 2 == 1);
     assert_ok(table_create(dsm, model.ncolumns, &model.table));
     return model;
 }
@@ -304,7 +308,7 @@ search(Model *model)
     bool exists = false, is_right = false;
 
     ignored += random_below(&model->seed, 2);
-    TRY(table_find(&model->table, &key, probe.values, ignored, &position, (Cancel){0}, NULL));
+    TRY(table_find(&model->table, &key, probe.values, ignored, model->work, &position));
     for (uint32_t i = 0; i < model->nrows; i++) {
         bool equal = !model->rows[i].is_deleted && i != ignored;
 
@@ -327,6 +331,7 @@ edit_rows(Model *model, uint32_t nedits, bool from_end)
             from_end ? model->nrows - 1 - i : random_below(&model->seed, model->nrows);
         uint32_t column = (uint32_t)random_below(&model->seed, model->ncolumns);
         Row *row = &model->rows[position];
+        Value fetched;
 
         if (row->is_deleted)
             continue;
@@ -336,8 +341,9 @@ edit_rows(Model *model, uint32_t nedits, bool from_end)
         } else {
             row->values[column] =
                 draw(model, (uint32_t)random_below(&model->seed, model->ncolumns));
-            TRY(table_update(&model->table, position, &column, 1, &row->values[column]));
-            assert_same(fetch(model, position, column), row->values[column]);
+            TRY(table_update(&model->table, position, &column, 1, row->values, model->work));
+            TRY(table_fetch(model->table, model->pins, position, column, &fetched));
+            assert_same(fetched, row->values[column]);
         }
         if (i % 16 == 0)
             TRY(search(model));
@@ -642,6 +648,8 @@ test_keys_follow_their_collation(void **state)
     static const Collation collations[] = {COLLATE_BINARY, COLLATE_NOCASE, COLLATE_RTRIM};
     const Value probes[] = {value_text("key57", 5), value_text("KEY57", 5),
                             value_text("key57  ", 7)};
+    MemoryContext *memory = context_create_root(*state, DSM_QUERY, CONTEXT_BUMP, "test");
+    const TableWork *work = test_work_create(memory, false);
     Table *table;
 
     assert_ok(table_create(*state, 1, &table));
@@ -656,11 +664,12 @@ test_keys_follow_their_collation(void **state)
             uint64_t position;
 
             assert_ok(table_find(&table, &(TableKey){1, &column, &collations[i]}, &probes[j],
-                                 NO_POSITION, &position, (Cancel){0}, NULL));
+                                 NO_POSITION, work, &position));
             assert_int_equal(position, j == 0 || i == j ? 57 : NO_POSITION);
         }
     }
     table_release(table);
+    context_delete(memory);
 }
 
 static Status
@@ -674,23 +683,25 @@ static void
 test_a_cancelled_index_is_not_trusted(void **state)
 {
     const TableKey key = {1, &(uint32_t){0}, &(Collation){COLLATE_BINARY}};
-    const Value last = value_integer(19999);
+    const Value last = value_integer(0);
+    MemoryContext *memory = context_create_root(*state, DSM_QUERY, CONTEXT_BUMP, "test");
+    const TableWork *work = test_work_create(memory, false);
+    TableWork cancelled = *work;
     Table *table, *changing;
     uint64_t position;
-    Error err;
 
     assert_ok(table_create(*state, 1, &table));
-    for (int64_t i = 0; i <= last.integer; i++)
+    for (int64_t i = 19999; i >= 0; i--)
         assert_ok(table_append_row(&table, (Value[]){value_integer(i)}));
     changing = table_retain(table);
-    error_clear(&err);
-    assert_int_equal(table_find(&changing, &key, &last, NO_POSITION, &position,
-                                (Cancel){refuse_to_go_on, NULL}, &err),
+    cancelled.cancel = (Cancel){refuse_to_go_on, NULL};
+    assert_int_equal(table_find(&changing, &key, &last, NO_POSITION, &cancelled, &position),
                      STATUS_INTERRUPTED);
     table_release(changing);
-    assert_ok(table_find(&table, &key, &last, NO_POSITION, &position, (Cancel){0}, NULL));
-    assert_int_equal(position, last.integer);
+    assert_ok(table_find(&table, &key, &last, NO_POSITION, work, &position));
+    assert_int_equal(position, 19999);
     table_release(table);
+    context_delete(memory);
 }
 
 int

@@ -2,7 +2,6 @@
 #include "storage/vector/hash.h"
 
 #define XXH_INLINE_ALL
-#define XXH_NO_STREAM
 #include <xxhash.h>
 
 /* Database files store these hashes as checksums. */
@@ -15,6 +14,19 @@ uint64_t
 hash_bytes(const void *bytes, size_t length, uint64_t seed)
 {
     return XXH3_64bits_withSeed(bytes, length, seed);
+}
+
+uint64_t
+hash_pieces(size_t (*next_piece)(void *argument, const void **bytes), void *argument)
+{
+    XXH3_state_t state;
+    const void *bytes;
+
+    XXH3_INITSTATE(&state);
+    XXH3_64bits_reset(&state);
+    for (size_t length; (length = next_piece(argument, &bytes)) > 0;)
+        XXH3_64bits_update(&state, bytes, length);
+    return XXH3_64bits_digest(&state);
 }
 
 static ALWAYS_INLINE uint64_t

@@ -31,6 +31,9 @@ hash_combine(uint64_t before, uint64_t next)
 /* XXH3, which is also fit for checksums. */
 uint64_t hash_bytes(const void *bytes, size_t length, uint64_t seed);
 
+/* The same with seed 0, of bytes that come in pieces. A piece of length 0 ends them. */
+uint64_t hash_pieces(size_t (*next_piece)(void *argument, const void **bytes), void *argument);
+
 static ALWAYS_INLINE uint64_t
 hash_string(const String *string, uint64_t seed)
 {

@@ -259,7 +259,7 @@ rename_table(Alteration *alteration, Error *err)
     AstName name = alteration->syntax->new_name;
 
     TRY(schema_check_new_name(alteration->catalog, name, table->temporary, err));
-    TRY(sequence_rename(&alteration->statement->run, table, name.text));
+    TRY(sequence_rename(&alteration->statement->run, table, name.text, err));
     return rename_declaration(alteration, table->name, table->syntax->name.offset, err);
 }
 

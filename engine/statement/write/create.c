@@ -100,31 +100,16 @@ create_as_typed(Statement *statement, DefinitionSource *source, CatalogEntry **e
     return status;
 }
 
-/* `before` is the snapshot's version, whose bytes stay put while an index is built. */
 static Status
-check_unique(const Query *query, const Table *before, CatalogEntry *table, const KeyDef *key,
-             Error *err)
+check_unique(Run *run, CatalogEntry *table, const KeyDef *key, Error *err)
 {
     TableKey columns = table_key_of(key);
-    TablePins *pins;
-    Value *row;
+    const TableWork *work;
+    bool has_duplicates;
 
-    TRY(table_pins_create(table_column_count(before), query->memory, &pins));
-    TRY_NEW_ARRAY(row, table_column_count(before), query->memory);
-    for (uint64_t position = 0; position < table_end(before); position++) {
-        uint64_t other;
-
-        if (position % ROWS_BETWEEN_CHECKS == 0)
-            TRY(query_check(query, err));
-        if (!table_has_row(before, position))
-            continue;
-        for (uint32_t i = 0; i < key->ncolumns; i++)
-            TRY(table_fetch(before, pins, position, key->columns[i], &row[key->columns[i]]));
-        TRY(table_find(&table->data, &columns, row, position, &other, query_cancel(query), err));
-        if (other != NO_POSITION)
-            return fail_unique(table->definition, key, err);
-    }
-    return STATUS_OK;
+    TRY(table_work_create(run, &work, err));
+    TRY(table_has_duplicates(&table->data, &columns, work, &has_duplicates));
+    return has_duplicates ? fail_unique(table->definition, key, err) : STATUS_OK;
 }
 
 static Status
@@ -149,8 +134,7 @@ create_index(Statement *statement, const AstCreate *create, Error *err)
     TRY(create_as_typed(statement, &source, &index, err));
     if (!create->index.unique)
         return STATUS_OK;
-    return check_unique(&run->query, table->data,
-                        &run->changed->entries[catalog_position(run->snapshot, table)],
+    return check_unique(run, &run->changed->entries[catalog_position(run->snapshot, table)],
                         index->definition->keys, err);
 }
 

@@ -9,7 +9,7 @@ drop_table(Run *run, const Definition *table, int32_t offset, Error *err)
 
     if (name_equal(table->name, SEQUENCE_TABLE))
         return FAIL_AT(err, offset, "table %s may not be dropped", table->name);
-    TRY(sequence_rename(run, table, NULL));
+    TRY(sequence_rename(run, table, NULL, err));
     for (uint32_t i = catalog->nentries; i-- > 0;)
         if (definition_is_index_of(catalog->entries[i].definition, table))
             catalog_remove(catalog, i);

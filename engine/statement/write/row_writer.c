@@ -14,20 +14,20 @@ struct RowWriter {
     const Target *target;
     const Table *before; /* the snapshot's version */
     Table **table;       /* the version that is being changed */
-    bool is_unsettled;
-    TablePins *pins; /* NULL until a row is fetched */
+    const TableWork *work;
 
-    Value *row; /* on its way in */
+    Value *row; /* on its way in; an UPDATE leaves zeroed the columns that it has no use for */
     NumberText *number_texts;
     Evaluator **defaults; /* NULL where the default is a constant */
     Evaluator **checks;
     Batch check_input;
     ConstantBuffer *check_cells;
 
-    /* Of an UPDATE. */
+    /* The columns that are set when a row is updated, or replaced where it stands. */
     uint32_t nassigned;
     uint32_t *assigned;
-    Value *assigned_values;
+
+    /* Of an UPDATE. */
     bool took_primary_key; /* of another row, by REPLACE */
     uint8_t *was_updated;  /* a bit a position, if a join may bring a row twice */
 
@@ -66,17 +66,14 @@ open_checks(RowWriter *writer, const Scope *scope, MemoryContext *memory, Error 
 }
 
 static Status
-open_update(RowWriter *writer, MemoryContext *memory)
+list_assigned_columns(RowWriter *writer, bool is_update, MemoryContext *memory)
 {
     const Target *target = writer->target;
 
     TRY_NEW_DIRTY(writer->assigned, target->width, memory);
-    TRY_NEW_DIRTY(writer->assigned_values, target->width, memory);
     for (uint32_t i = 0; i < target->width; i++)
-        if (target->sources[i] != NO_COLUMN)
+        if (is_update ? target->sources[i] != NO_COLUMN : i != target->table->rowid_column)
             writer->assigned[writer->nassigned++] = i;
-    if (writer->statement->syntax->update.from.count > 0)
-        TRY_NEW_ARRAY(writer->was_updated, table_end(writer->before) / 8 + 1, memory);
     return STATUS_OK;
 }
 
@@ -85,6 +82,7 @@ row_writer_open(Statement *statement, const Target *target, RowWriter **opened, 
 {
     Run *run = &statement->run;
     MemoryContext *memory = run->query.memory;
+    AstStatementKind kind = statement->syntax->kind;
     RowWriter *writer;
 
     TRY_NEW(writer, memory);
@@ -92,7 +90,8 @@ row_writer_open(Statement *statement, const Target *target, RowWriter **opened, 
     writer->target = target;
     writer->before = run->snapshot->entries[target->position].data;
     writer->table = &run->changed->entries[target->position].data;
-    TRY_NEW_DIRTY(writer->row, target->width, memory);
+    TRY(table_work_create(run, &writer->work, err));
+    TRY_NEW_ARRAY(writer->row, target->width, memory);
     TRY_NEW_DIRTY(writer->number_texts, target->width, memory);
     TRY_NEW_ARRAY(writer->defaults, target->width, memory);
     for (uint32_t i = 0; i < target->width; i++)
@@ -101,12 +100,11 @@ row_writer_open(Statement *statement, const Target *target, RowWriter **opened, 
                                err));
     if (target->nchecks > 0)
         TRY(open_checks(writer, &run->scope, memory, err));
-    if (statement->syntax->kind == AST_UPDATE) {
-        TRY(open_update(writer, memory));
-    } else if (target->table->autoincrement &&
-               (statement->syntax->kind == AST_INSERT || statement->syntax->kind == AST_COPY)) {
+    TRY(list_assigned_columns(writer, kind == AST_UPDATE, memory));
+    if (kind == AST_UPDATE && statement->syntax->update.from.count > 0)
+        TRY_NEW_ARRAY(writer->was_updated, table_end(writer->before) / 8 + 1, memory);
+    if (target->table->autoincrement && (kind == AST_INSERT || kind == AST_COPY))
         TRY(sequence_find(run, target->table, &writer->sequence));
-    }
     *opened = writer;
     return STATUS_OK;
 }
@@ -181,8 +179,11 @@ test_checks(RowWriter *writer, bool *skip, Error *err)
 {
     const Target *target = writer->target;
 
-    for (uint32_t i = 0; i < target->width; i++)
-        writer->check_input.columns[i] = vector_constant(writer->row[i], &writer->check_cells[i]);
+    for (uint32_t i = 0; i < target->width; i++) {
+        Value value = target->is_tested[i] ? writer->row[i] : value_null();
+
+        writer->check_input.columns[i] = vector_constant(value, &writer->check_cells[i]);
+    }
     for (uint32_t i = 0; i < target->nchecks; i++) {
         Vector violated;
 
@@ -197,7 +198,6 @@ test_checks(RowWriter *writer, bool *skip, Error *err)
 static Status
 remove_row(RowWriter *writer, uint64_t position)
 {
-    writer->is_unsettled = true;
     writer->knows_largest = false;
     return table_delete(writer->table, position);
 }
@@ -219,8 +219,7 @@ test_key(RowWriter *writer, const KeyDef *key, bool replacing, uint64_t *positio
 
     if ((resolution == CONFLICT_REPLACE) != replacing)
         return STATUS_OK;
-    TRY(table_find(writer->table, &columns, writer->row, *position, &other,
-                   query_cancel(&writer->statement->run.query), err));
+    TRY(table_find(writer->table, &columns, writer->row, *position, writer->work, &other));
     if (other == NO_POSITION)
         return STATUS_OK;
     if (!replacing)
@@ -264,15 +263,6 @@ test_row(RowWriter *writer, uint64_t *position, bool *skip, Error *err)
 }
 
 static Status
-settle(RowWriter *writer)
-{
-    if (writer->is_unsettled)
-        TRY(table_settle(writer->table));
-    writer->is_unsettled = false;
-    return STATUS_OK;
-}
-
-static Status
 choose_rowid(RowWriter *writer, Value *rowid, Error *err)
 {
     const Definition *table = writer->target->table;
@@ -280,7 +270,6 @@ choose_rowid(RowWriter *writer, Value *rowid, Error *err)
     if (!writer->knows_largest) {
         Value max;
 
-        TRY(settle(writer));
         TRY(table_find_max(*writer->table, table->rowid_column, &max));
         writer->has_largest = max.type == TYPE_INTEGER;
         writer->largest = max.integer;
@@ -299,11 +288,8 @@ choose_rowid(RowWriter *writer, Value *rowid, Error *err)
 static Status
 overwrite_row(RowWriter *writer, uint64_t position)
 {
-    writer->is_unsettled = true;
-    for (uint32_t i = 0; i < writer->target->width; i++)
-        if (i != writer->target->table->rowid_column)
-            TRY(table_update(writer->table, position, &i, 1, &writer->row[i]));
-    return STATUS_OK;
+    return table_update(writer->table, position, writer->assigned, writer->nassigned, writer->row,
+                        writer->work);
 }
 
 Status
@@ -341,18 +327,6 @@ row_writer_insert(RowWriter *writer, const Value *input, Error *err)
     return STATUS_OK;
 }
 
-static Status
-fetch_row(RowWriter *writer, const Table *table, uint64_t position)
-{
-    uint32_t width = writer->target->width;
-
-    if (writer->pins == NULL)
-        TRY(table_pins_create(width, writer->statement->run.query.memory, &writer->pins));
-    for (uint32_t i = 0; i < width; i++)
-        TRY(table_fetch(table, writer->pins, position, i, &writer->row[i]));
-    return STATUS_OK;
-}
-
 static bool
 is_repeat(RowWriter *writer, uint64_t position)
 {
@@ -373,6 +347,16 @@ pass_replaced_row(const RowWriter *writer, Error *err)
                 "an UPDATE that replaces a row which it has yet to update is not supported");
 }
 
+static void
+take_old_values(RowWriter *writer, const Value *input)
+{
+    const Target *target = writer->target;
+
+    for (uint32_t i = 0; i < target->width; i++)
+        if (target->old_sources[i] != NO_COLUMN)
+            writer->row[i] = input[target->old_sources[i]];
+}
+
 Status
 row_writer_update(RowWriter *writer, uint64_t position, const Value *input, Error *err)
 {
@@ -384,18 +368,14 @@ row_writer_update(RowWriter *writer, uint64_t position, const Value *input, Erro
     if (!table_has_row(*writer->table, position))
         return pass_replaced_row(writer, err);
     if (target->nchecks + target->nkeys > 0)
-        TRY(fetch_row(writer, writer->before, position));
+        take_old_values(writer, input);
     for (uint32_t i = 0; i < writer->nassigned; i++)
         put_value(writer, writer->assigned[i], input[target->sources[writer->assigned[i]]]);
     TRY(test_row(writer, &position, &skip, err));
     if (skip)
         return STATUS_OK;
-    for (uint32_t i = 0; i < writer->nassigned; i++)
-        writer->assigned_values[i] = writer->row[writer->assigned[i]];
-    writer->is_unsettled = true;
     writer->statement->run.nchanges++;
-    return table_update(writer->table, position, writer->assigned, writer->nassigned,
-                        writer->assigned_values);
+    return overwrite_row(writer, position);
 }
 
 Status
@@ -408,15 +388,20 @@ row_writer_delete(RowWriter *writer, uint64_t position)
 Status
 row_writer_check_table(RowWriter *writer, Error *err)
 {
+    const Target *target = writer->target;
     const Table *table = *writer->table;
+    TablePins *pins;
     bool skip;
 
+    TRY(table_pins_create(target->width, writer->statement->run.query.memory, &pins));
     for (uint64_t position = 0; position < table_end(table); position++) {
         if (position % ROWS_BETWEEN_CHECKS == 0)
             TRY(query_check(&writer->statement->run.query, err));
         if (!table_has_row(table, position))
             continue;
-        TRY(fetch_row(writer, table, position));
+        for (uint32_t i = 0; i < target->width; i++)
+            if (target->is_tested[i])
+                TRY(table_fetch(table, pins, position, i, &writer->row[i]));
         TRY(test_checks(writer, &skip, err));
     }
     return STATUS_OK;
@@ -492,10 +477,10 @@ row_writer_close(RowWriter *writer, Status outcome, Error *err)
 
     if (outcome != STATUS_OK && run->failure != CONFLICT_FAIL)
         return outcome;
-    TRY(settle(writer));
+    TRY(table_settle(writer->table));
     if (outcome != STATUS_OK)
         return outcome;
     if (writer->sequence.rows != NULL)
-        TRY(sequence_write(&writer->sequence, table));
+        TRY(sequence_write(&writer->sequence, table, writer->work));
     return reclaim_room(writer, err);
 }

@@ -33,14 +33,17 @@ sequence_find(Run *run, const Definition *table, Sequence *sequence)
 }
 
 static Status
-set_cell(const Sequence *sequence, uint32_t column, Value value)
+set_cell(const Sequence *sequence, uint32_t column, Value value, const TableWork *work)
 {
-    TRY(table_update(sequence->rows, sequence->position, &column, 1, &value));
+    Value row[SEQUENCE_COLUMNS + 1] = {0}; /* it may have a column of rowids */
+
+    row[column] = value;
+    TRY(table_update(sequence->rows, sequence->position, &column, 1, row, work));
     return table_settle(sequence->rows);
 }
 
 Status
-sequence_write(const Sequence *sequence, const Definition *table)
+sequence_write(const Sequence *sequence, const Definition *table, const TableWork *work)
 {
     /* The last cell is a stored rowid. */
     Value cells[] = {value_from_string(table->name), value_integer(sequence->largest),
@@ -50,12 +53,13 @@ sequence_write(const Sequence *sequence, const Definition *table)
         return table_append_row(sequence->rows, cells);
     if (sequence->largest == sequence->stored)
         return STATUS_OK;
-    return set_cell(sequence, SEQUENCE_LARGEST, cells[SEQUENCE_LARGEST]);
+    return set_cell(sequence, SEQUENCE_LARGEST, cells[SEQUENCE_LARGEST], work);
 }
 
 Status
-sequence_rename(Run *run, const Definition *table, const char *new_name)
+sequence_rename(Run *run, const Definition *table, const char *new_name, Error *err)
 {
+    const TableWork *work;
     Sequence sequence;
 
     if (!table->autoincrement)
@@ -63,8 +67,10 @@ sequence_rename(Run *run, const Definition *table, const char *new_name)
     TRY(sequence_find(run, table, &sequence));
     if (sequence.position == NO_POSITION)
         return STATUS_OK;
-    if (new_name != NULL)
-        return set_cell(&sequence, SEQUENCE_NAME, value_from_string(new_name));
+    if (new_name != NULL) {
+        TRY(table_work_create(run, &work, err));
+        return set_cell(&sequence, SEQUENCE_NAME, value_from_string(new_name), work);
+    }
     TRY(table_delete(sequence.rows, sequence.position));
     return table_settle(sequence.rows);
 }

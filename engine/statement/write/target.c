@@ -17,9 +17,11 @@ target_create(MemoryContext *memory, const Catalog *catalog, const CatalogEntry 
     made->width = definition_width(made->table);
     TRY_NEW_ARRAY(made->defaults, made->width, memory);
     TRY_NEW_ARRAY(made->is_converted, made->width, memory);
+    TRY_NEW_ARRAY(made->is_tested, made->width, memory);
     TRY_NEW_DIRTY(made->sources, made->width, memory);
+    TRY_NEW_DIRTY(made->old_sources, made->width, memory);
     for (uint32_t i = 0; i < made->width; i++)
-        made->sources[i] = NO_COLUMN;
+        made->sources[i] = made->old_sources[i] = NO_COLUMN;
     *target = made;
     return STATUS_OK;
 }
@@ -99,6 +101,15 @@ bind_defaults(Target *target, HostFunctions *host, MemoryContext *memory, bool i
     return STATUS_OK;
 }
 
+static void
+mark_tested_columns(Target *target, const Expr *expr)
+{
+    if (expr->kind == EXPR_COLUMN)
+        target->is_tested[expr->column.index] = true;
+    for (uint32_t i = 0; i < expr->nargs; i++)
+        mark_tested_columns(target, expr->args[i]);
+}
+
 static Status
 bind_checks(Target *target, HostFunctions *host, MemoryContext *memory, Error *err)
 {
@@ -115,6 +126,7 @@ bind_checks(Target *target, HostFunctions *host, MemoryContext *memory, Error *e
         negation->args[0] = constraint->check;
         TRY(plan_row_expr(memory, host, target->table, negation, "CHECK constraints",
                           &check.violated, err));
+        mark_tested_columns(target, check.violated);
         TRY_APPEND(target->checks, target->nchecks, check, memory);
     }
     return STATUS_OK;
@@ -127,8 +139,11 @@ add_key(Target *target, MemoryContext *memory, const KeyDef *key, bool is_update
 
     for (uint32_t i = 0; i < key->ncolumns; i++)
         can_break |= target->sources[key->columns[i]] != NO_COLUMN;
-    if (can_break)
-        TRY_APPEND(target->keys, target->nkeys, *key, memory);
+    if (!can_break)
+        return STATUS_OK;
+    for (uint32_t i = 0; i < key->ncolumns; i++)
+        target->is_tested[key->columns[i]] = true;
+    TRY_APPEND(target->keys, target->nkeys, *key, memory);
     return STATUS_OK;
 }
 

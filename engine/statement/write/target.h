@@ -9,6 +9,7 @@
 
 #include "engine/statement/statement.h"
 #include "exec/expr/evaluator.h"
+#include "storage/table/write/key_lookup.h"
 
 /* How often a loop over single rows looks for an interrupt. */
 #define ROWS_BETWEEN_CHECKS 1024
@@ -31,6 +32,8 @@ typedef struct Target {
     uint32_t *sources;     /* the column of the input that it gets, or NO_COLUMN */
     bool *is_converted;    /* its input needs no affinity applied */
     const Expr **defaults; /* NULL where none is declared or none can be needed */
+    bool *is_tested;       /* one of the checks or keys below reads it */
+    uint32_t *old_sources; /* of an UPDATE: the input with its value, if tested but not assigned */
 
     uint32_t nchecks;
     Check *checks;
@@ -78,6 +81,11 @@ table_key_of(const KeyDef *key)
     return (TableKey){key->ncolumns, key->columns, key->collations};
 }
 
+/* ---- table_work.c ---- */
+
+/* For the changes that a running statement makes to one table. It goes with the query. */
+Status table_work_create(Run *run, const TableWork **work, Error *err);
+
 /* ---- bulk_load.c ---- */
 
 /* Append every row of the statement's query. */
@@ -121,7 +129,7 @@ typedef struct Sequence {
 } Sequence;
 
 Status sequence_find(Run *run, const Definition *table, Sequence *sequence);
-Status sequence_write(const Sequence *sequence, const Definition *table);
+Status sequence_write(const Sequence *sequence, const Definition *table, const TableWork *work);
 
 /* With a NULL `new_name`, forget the table. */
-Status sequence_rename(Run *run, const Definition *table, const char *new_name);
+Status sequence_rename(Run *run, const Definition *table, const char *new_name, Error *err);

@@ -63,6 +63,37 @@ build_query(const AstUpdate *update, const Definition *table, MemoryContext *mem
     return STATUS_OK;
 }
 
+/* A column of the table that the query changes; NO_COLUMN stands for the position. */
+static Status
+refer_to_column(const Definition *table, const AstSelect *select, uint32_t column,
+                MemoryContext *memory, AstExpr **expr)
+{
+    const AstSource *source = select->terms->from.items;
+    AstExprKind kind = column != NO_COLUMN ? AST_COLUMN : AST_ROW_POSITION;
+
+    TRY_ALLOC(*expr, ast_new_expr(memory, kind, source->offset, 0));
+    (*expr)->column.schema = source->name.schema;
+    (*expr)->column.table = source->alias != NULL ? source->alias : table->name;
+    (*expr)->column.name = column < table->ncolumns ? table->columns[column].name : "_rowid_";
+    return STATUS_OK;
+}
+
+/* The query brings what the checks and keys need, since fetching it row by row would be slow. */
+static Status
+add_old_values(Target *target, MemoryContext *memory, AstSelect *select)
+{
+    for (uint32_t i = 0; i < target->width; i++) {
+        AstExpr *value;
+
+        if (!target->is_tested[i] || target->sources[i] != NO_COLUMN)
+            continue;
+        target->old_sources[i] = select->terms->columns.count;
+        TRY(refer_to_column(target->table, select, i, memory, &value));
+        TRY(add_result_column(select->terms, value, memory));
+    }
+    return STATUS_OK;
+}
+
 static bool
 outcome_depends_on_order(const Target *target)
 {
@@ -77,19 +108,14 @@ static Status
 order_as_sqlite(const Definition *table, MemoryContext *memory, AstSelect *select)
 {
     const KeyDef *key = table->has_rowid ? NULL : definition_primary_key(table);
-    const AstSource *source = select->terms->from.items;
 
     for (uint32_t i = 0; i < (key != NULL ? key->ncolumns : 1); i++) {
         uint32_t column = key != NULL ? key->columns[i] : table->rowid_column;
-        AstExprKind kind = column != NO_COLUMN ? AST_COLUMN : AST_ROW_POSITION;
         AstOrderTerm term = {.descending = key != NULL && key->terms[i].descending};
         AstExpr *value;
 
-        TRY_ALLOC(value, ast_new_expr(memory, kind, source->offset, 0));
-        value->column.schema = source->name.schema;
-        value->column.table = source->alias != NULL ? source->alias : table->name;
-        value->column.name = column < table->ncolumns ? table->columns[column].name : "_rowid_";
-        TRY_ALLOC(term.expr, ast_new_expr(memory, AST_COLLATE, source->offset, 1));
+        TRY(refer_to_column(table, select, column, memory, &value));
+        TRY_ALLOC(term.expr, ast_new_expr(memory, AST_COLLATE, value->offset, 1));
         term.expr->args[0] = value;
         term.expr->collation = key != NULL ? key->collations[i] : COLLATE_BINARY;
         TRY_APPEND(select->order_by.items, select->order_by.count, term, memory);
@@ -117,9 +143,12 @@ update_compile(Statement *statement, const Catalog *catalog, Error *err)
     else if (update->where == NULL)
         return STATUS_OK;
     TRY(build_query(update, target->table, memory, &select));
+    TRY(add_old_values(target, memory, select));
     if (update->nassignments > 0 && outcome_depends_on_order(target))
         TRY(order_as_sqlite(target->table, memory, select));
     TRY(statement_plan_query(statement, catalog, select, false, err));
+    statement->compiled.select.nblocking += update->nassignments > 0; /* for the patches */
+
     /* With a FROM, SQLite too computes every value before it changes a row. */
     if (update->from.count == 0)
         for (uint32_t i = 0; i < update->nassignments; i++)

@@ -20,9 +20,12 @@ fill_column(Table *table, RowGroupBuilder *builder, const void *argument)
 {
     const NewColumn *column = argument;
 
-    for (uint32_t i = 0; i < block_list_count(table->groups); i++)
-        TRY(table_build_segment(builder, table_row_group(table, i), read_fill, &column->fill,
-                                false));
+    builder->allowance_bytes = SIZE_MAX;
+    for (uint32_t i = 0; i < block_list_count(table->groups); i++) {
+        TRY(row_group_builder_add(builder, read_fill, &column->fill, 0,
+                                  table_row_group(table, i)->nrows));
+        TRY(row_group_builder_flush(builder, false));
+    }
     return table_graft_segments(table, builder, column->at);
 }
 

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "storage/table/table.h"
+#include "storage/table/work.h"
 
 /* In amortised constant time. */
 Status table_append_row(Table **table, const Value *row);
@@ -16,9 +17,12 @@ Status table_append_row(Table **table, const Value *row);
 /* The row must exist. */
 Status table_delete(Table **table, uint64_t position);
 
-/* Set the listed columns of a row to values[0], values[1]... */
+/*
+ * Set the listed columns of a row. `row` is indexed by the table's columns. Its other values are
+ * zeroed memory, or else the row's present ones, which a key index then need not fetch.
+ */
 Status table_update(Table **table, uint64_t position, const uint32_t *columns, uint32_t ncolumns,
-                    const Value *values);
+                    const Value *row, const TableWork *work);
 
 /*
  * End a series of deletes and updates, before the version is scanned or shared. Positions after the
@@ -44,17 +48,3 @@ bool table_should_reclaim(const Table *table, const Table *before);
 
 /* Drop the groups that are wholly deleted, and rewrite those mostly so. This changes positions. */
 Status table_reclaim(Table **table, Cancel cancel, Error *err);
-
-typedef struct TableKey {
-    uint32_t ncolumns;
-    const uint32_t *columns;
-    const Collation *collations;
-} TableKey;
-
-/*
- * Find a row, other than that at `ignored`, whose key equals that of `row`, which has a value for
- * every column of the table. A key with a NULL equals none. The index behind this is built when it
- * is first needed, and follows the table from then on.
- */
-Status table_find(Table **table, const TableKey *key, const Value *row, uint64_t ignored,
-                  uint64_t *position, Cancel cancel, Error *err);

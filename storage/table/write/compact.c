@@ -21,8 +21,15 @@
 /* Looking for room reads every deletion page, so it waits for one delete in so many positions. */
 #define POSITIONS_PER_LOOK 16384
 
+/* The pieces of a stored group that is being copied take one part in so many of free memory. */
+#define PIECES_SHARE 8
+
+/* The live rows among some that follow each other in a group or in the tail. */
 typedef struct LiveRows {
     TableSlice slice;
+    SegmentPiece *pieces;     /* of a group, for each column */
+    ColumnSegmentView *views; /* of those, from the slice's first row on */
+    size_t piece_bytes;
     uint32_t rows[BUILDER_STEP_ROWS + BITMASK_LIST_SLACK];
 } LiveRows;
 
@@ -32,25 +39,31 @@ read_live_rows(const void *source, uint32_t column, uint32_t first, uint32_t nro
 {
     const LiveRows *live = source;
 
-    return slice_read(&live->slice, column, live->rows + first, nrows, buffer);
+    if (live->slice.group == NULL)
+        return slice_read(&live->slice, column, live->rows + first, nrows, buffer);
+    return column_segment_read(&live->views[column], live->rows + first, nrows, buffer);
 }
 
+/* Copy the live rows at the start of the slice, and leave in it the rows that remain. */
 static Status
-copy_slice(RowGroupBuilder *builder, TableSlice slice)
+copy_step(RowGroupBuilder *builder, LiveRows *live)
 {
-    LiveRows live = {.slice = slice};
+    TableSlice *slice = &live->slice;
+    const RowGroup *group = slice->group;
+    uint32_t nrows = MIN(slice->nrows, BUILDER_STEP_ROWS), nlive = 0;
 
-    for (uint32_t done = 0; done < slice.nrows; done += BUILDER_STEP_ROWS) {
-        uint32_t nrows = MIN(slice.nrows - done, BUILDER_STEP_ROWS), nlive = 0;
+    for (uint32_t i = 0; group != NULL && i < group->ncolumns; i++)
+        TRY(segment_piece_view(&live->pieces[i], &group->segments[i],
+                               (uint32_t)(slice->position - group->first), live->piece_bytes,
+                               &live->views[i], &nrows));
+    for (uint32_t row = 0; row < nrows; row += 64) {
+        uint64_t bits = ~table_deleted_bits(slice->table, slice->position + row);
 
-        live.slice.position = slice.position + done;
-        for (uint32_t row = 0; row < nrows; row += 64) {
-            uint64_t bits = ~table_deleted_bits(slice.table, live.slice.position + row);
-
-            nlive += bitmask_list(bits & bitmask_below(nrows - row), row, live.rows + nlive);
-        }
-        TRY(row_group_builder_add(builder, read_live_rows, &live, 0, nlive));
+        nlive += bitmask_list(bits & bitmask_below(nrows - row), row, live->rows + nlive);
     }
+    TRY(row_group_builder_add(builder, read_live_rows, live, 0, nlive));
+    slice->position += nrows;
+    slice->nrows -= nrows;
     return STATUS_OK;
 }
 
@@ -79,27 +92,36 @@ typedef struct Compaction {
 } Compaction;
 
 static Status
-copy_live_rows(Table *table, RowGroupBuilder *builder, const void *argument)
+copy_slices(RowGroupBuilder *builder, const Compaction *compaction, LiveRows *live)
 {
-    const Compaction *compaction = argument;
     const Table *from = compaction->from;
 
     for (uint64_t position = compaction->first; position < compaction->end;) {
-        TableSlice slice = table_slice(from, position);
-        RowGroup *pinned = NULL;
-        Status status;
-
-        position += slice.nrows;
-        TRY(cancel_check(compaction->cancel, compaction->err));
-        if (slice.group != NULL && count_live_rows(from, slice.group) == 0)
+        live->slice = table_slice(from, position);
+        position += live->slice.nrows;
+        if (live->slice.group != NULL && count_live_rows(from, live->slice.group) == 0)
             continue;
-        if (slice.group != NULL)
-            TRY(row_group_pin(table->dsm, slice.group, &pinned));
-        slice.group = pinned;
-        status = copy_slice(builder, slice);
-        block_release(pinned);
-        TRY(status);
+        while (live->slice.nrows > 0) {
+            TRY(cancel_check(compaction->cancel, compaction->err));
+            TRY(copy_step(builder, live));
+        }
     }
+    return STATUS_OK;
+}
+
+static Status
+copy_live_rows(Table *table, RowGroupBuilder *builder, const void *compaction)
+{
+    LiveRows live = {.piece_bytes =
+                         dsm_available_bytes(table->dsm) / PIECES_SHARE / table->ncolumns};
+
+    TRY_NEW_ARRAY(live.pieces, table->ncolumns, builder->memory);
+    TRY_NEW_DIRTY(live.views, table->ncolumns, builder->memory);
+    Status status = copy_slices(builder, compaction, &live);
+
+    for (uint32_t i = 0; i < table->ncolumns; i++)
+        segment_piece_release(&live.pieces[i]);
+    TRY(status);
     TRY(row_group_builder_finish(builder));
     TRY(row_group_builder_store(builder));
     return table_add_row_groups(table, builder->groups, builder->ngroups);
@@ -138,20 +160,21 @@ static size_t
 measure_deleted_strings(const Table *table, const RowGroup *group, const ColumnSegment *segment)
 {
     size_t size_bytes = 0;
-    ColumnSegment pin = {0};
+    SegmentPiece piece = {0};
 
-    if (segment->domain.max_length > 0 && column_segment_pin(&segment, &pin) == STATUS_OK) {
-        ColumnSegmentView view = column_segment_view(segment, 0);
+    for (uint32_t row = 0; segment->domain.max_length > 0 && row < segment->nrows; row++) {
+        ColumnSegmentView view;
+        uint32_t nrows = 1;
 
-        for (uint32_t row = 0; row < segment->nrows; row++) {
-            if (row < group->nrows && table_has_row(table, group->first + row))
-                continue;
-            Value value = column_segment_get(&view, row);
+        if (row < group->nrows && table_has_row(table, group->first + row))
+            continue;
+        if (segment_piece_view(&piece, segment, row, SIZE_MAX, &view, &nrows) != STATUS_OK)
+            break;
+        Value value = column_segment_get(&view, 0);
 
-            size_bytes += value_has_bytes(value) ? value.length : 0;
-        }
+        size_bytes += value_has_bytes(value) ? value.length : 0;
     }
-    column_segment_release(&pin);
+    segment_piece_release(&piece);
     return size_bytes;
 }
 

@@ -40,11 +40,9 @@ Status table_own_row_group(Table *table, uint32_t index, uint32_t ncolumns, RowG
 
 Status table_apply_patches(Table *table);
 
-/* Replacing a column: a one-column builder encodes a segment for each group, and all are put in. */
-Status table_build_segment(RowGroupBuilder *builder, const RowGroup *group, ColumnReader read,
-                           const void *source, bool is_last);
+/* Put in the segments that a one-column builder has made of the rows of some whole groups. */
 Status table_graft_segments(Table *table, RowGroupBuilder *builder, uint32_t column);
 
-/* Of key_index.c: these columns of a row have just changed. */
+/* Of key_lookup.c: table_update() has just changed these columns of a row. */
 Status table_reindex_row(Table *table, uint64_t position, const uint32_t *columns,
-                         uint32_t ncolumns);
+                         uint32_t ncolumns, const Value *row, const TableWork *work);

@@ -2,14 +2,23 @@
  * Updating rows where they stand.
  *
  * An update is first a patch, which single-row reads see. Settling encodes each patched segment
- * anew, once however many of its rows changed; the group's other segments stay shared.
+ * anew, once however many of its rows changed; the group's other segments stay shared. A segment
+ * that has grown too large is encoded as several, and its group is then split to match.
  */
 #include "storage/table/write/owned.h"
-#include "storage/util/merge_sort.h"
+
+/* A segment is not cut for fewer bytes of strings than this, however short memory is. */
+#define MIN_CUT_BYTES (256 * KIB)
+
+/* This leaves the largest segment of a load some room to grow. */
+#define MAX_STORED_CUT_BYTES (6 * MIB)
+
+/* The strings that are handed to the builder at once. */
+#define STEP_BYTES (64 * KIB)
 
 Status
 table_update(Table **table, uint64_t position, const uint32_t *columns, uint32_t ncolumns,
-             const Value *values)
+             const Value *row, const TableWork *work)
 {
     Table *owned;
 
@@ -17,135 +26,182 @@ table_update(Table **table, uint64_t position, const uint32_t *columns, uint32_t
     TRY(table_own(table, 0));
     owned = *table;
     if (owned->patches == NULL)
-        TRY(patches_create(owned->dsm, MAX(row_group_builder_allowance(owned->dsm, 1), 256 * KIB),
-                           &owned->patches));
+        TRY(patches_create(owned->dsm, work, &owned->patches));
     owned->domains_are_loose = true;
     for (uint32_t i = 0; i < ncolumns; i++) {
         TableColumn *column = &owned->columns[columns[i]];
+        Value value = row[columns[i]];
 
-        TRY(patches_add(owned->patches, (Patch){cell_of(position, columns[i]), values[i]}));
-        column->domain = domain_union(column->domain, domain_of_value(values[i]));
+        column->domain = domain_union(column->domain, domain_of_value(value));
         column->may_be_unsorted = true;
+        TRY(patches_add(owned->patches, position, columns[i], value));
     }
-    TRY(table_reindex_row(owned, position, columns, ncolumns));
-    if (context_bytes(owned->patches->memory) > owned->patches->limit_bytes)
-        return table_apply_patches(owned);
-    return STATUS_OK;
+    return table_reindex_row(owned, position, columns, ncolumns, row, work);
 }
 
-Status
-table_graft_segments(Table *table, RowGroupBuilder *builder, uint32_t column)
-{
-    TRY(row_group_builder_finish(builder));
-
-    /* Patches that were applied for want of memory must not just become segments in memory. */
-    if (builder->unstored_bytes > MIB / 16)
-        TRY(row_group_builder_store(builder));
-    for (uint32_t i = 0; i < builder->ngroups; i++) {
-        const ColumnSegment *segment = &builder->groups[i]->segments[0];
-        Domain *domain = &table->columns[column].domain;
-        RowGroup *group;
-
-        TRY(table_own_row_group(table, table_find_row_group(table, builder->groups[i]->first), 0,
-                                &group));
-        column_segment_release(&group->segments[column]);
-        group->segments[column] = column_segment_retain(segment);
-        *domain = domain_union(*domain, segment->domain);
-    }
-    return STATUS_OK;
-}
-
-Status
-table_build_segment(RowGroupBuilder *builder, const RowGroup *group, ColumnReader read,
-                    const void *source, bool is_last)
-{
-    builder->allowance_bytes = SIZE_MAX;
-    builder->nrows = group->first;
-    TRY(row_group_builder_add(builder, read, source, 0, group->nrows));
-    return row_group_builder_flush(builder, is_last);
-}
-
-/* One column's patches in order, which reading uses up. */
-typedef struct PatchRun {
-    const Patch *items;
-    const uint32_t *next, *end;
-} PatchRun;
-
-typedef struct PatchedSegment {
-    PatchRun *run;
-    const RowGroup *group;
+/* Encoding the patched segments of one column after another. */
+typedef struct Patching {
+    Patches *patches;
+    const MapEntry *next; /* the first patch that has not been used; NULL at the end */
     uint32_t column;
-    const ColumnSegment *segment; /* pinned */
-} PatchedSegment;
+    SegmentPiece old;
+    MemoryContext *strings; /* of one step */
+} Patching;
 
-static Vector
-read_patched(const void *source, uint32_t only_column, uint32_t first, uint32_t nrows,
-             VectorBuffer *buffer)
-{
-    const PatchedSegment *patched = source;
-    PatchRun *run = patched->run;
-    uint64_t cell = cell_of(patched->group->first + first, patched->column);
-    ColumnSegmentView view = column_segment_view(patched->segment, first);
-
-    (void)only_column;
-    if (run->next == run->end || run->items[*run->next].cell >= cell + nrows)
-        return column_segment_read(&view, NULL, nrows, buffer);
-    for (uint32_t i = 0; i < nrows; i++) {
-        if (run->next < run->end && run->items[*run->next].cell == cell + i)
-            buffer->values[i] = run->items[*run->next++].value;
-        else
-            buffer->values[i] = column_segment_get(&view, i);
-    }
-    return vector_from_values(buffer->values, nrows, buffer);
-}
-
+/* Use up the patches of a cell. The first is the newest. */
 static Status
-patch_column(Table *table, RowGroupBuilder *builder, const void *patches)
+take_patch(Patching *patching, Value *value)
 {
-    PatchRun run = *(const PatchRun *)patches;
-    uint32_t column = (uint32_t)(run.items[*run.next].cell >> POSITION_BITS);
-    uint64_t cell_zero = cell_of(0, column), last = run.items[run.end[-1]].cell - cell_zero;
-    Status status = STATUS_OK;
-    ColumnSegment pin = {0};
+    Patches *patches = patching->patches;
+    uint64_t cell = patching->next->key;
 
-    while (run.next < run.end && status == STATUS_OK) {
-        const RowGroup *group = table_slice(table, run.items[*run.next].cell - cell_zero).group;
-        PatchedSegment patched = {&run, group, column, &group->segments[column]};
-
-        status = column_segment_pin(&patched.segment, &pin);
-        if (status == STATUS_OK)
-            status = table_build_segment(builder, group, read_patched, &patched,
-                                         last < group->first + group->nrows);
-    }
-    column_segment_release(&pin);
-    TRY(status);
-    return table_graft_segments(table, builder, column);
+    *value = patching->next->value;
+    if (value_has_bytes(*value) && spill_map_has_spilled(patches->map))
+        TRY(value_keep(value, patching->strings));
+    do
+        TRY(spill_map_next(patches->map, &patching->next, patches->work->err));
+    while (patching->next != NULL && patching->next->key == cell);
+    return STATUS_OK;
 }
 
 static bool
-patch_before(const void *items, uint32_t a, uint32_t b)
+has_patch_before(const Patching *patching, uint64_t position)
 {
-    return ((const Patch *)items)[a].cell < ((const Patch *)items)[b].cell;
+    return patching->next != NULL && patching->next->key < cell_of(position, patching->column);
+}
+
+static Vector
+read_values(const void *values, uint32_t only_column, uint32_t first, uint32_t nrows,
+            VectorBuffer *buffer)
+{
+    (void)only_column;
+    memcpy(buffer->values, (const Value *)values + first, nrows * sizeof(Value));
+    return vector_from_values(buffer->values, nrows, buffer);
+}
+
+static Vector
+read_view(const void *view, uint32_t only_column, uint32_t first, uint32_t nrows,
+          VectorBuffer *buffer)
+{
+    ColumnSegmentView rest = column_segment_view_skip(*(const ColumnSegmentView *)view, first);
+
+    (void)only_column;
+    return column_segment_read(&rest, NULL, nrows, buffer);
+}
+
+/* Give the builder some rows of a group from `first` on, and say how many. */
+static Status
+add_step(Patching *patching, RowGroupBuilder *builder, const RowGroup *group, uint32_t first,
+         uint32_t *nadded)
+{
+    const ColumnSegment *segment = &group->segments[patching->column];
+    uint32_t nrows = MIN(BUILDER_STEP_ROWS, group->nrows - first);
+    uint64_t position = group->first + first;
+    Value values[BUILDER_STEP_ROWS];
+    ColumnSegmentView view;
+    size_t string_bytes = 0;
+
+    TRY(segment_piece_view(&patching->old, segment, first, SIZE_MAX, &view, &nrows));
+    if (!has_patch_before(patching, position + nrows) &&
+        (size_t)nrows * segment->domain.max_length <= 4 * STEP_BYTES) {
+        *nadded = nrows;
+        return row_group_builder_add(builder, read_view, &view, 0, nrows);
+    }
+    context_reset(patching->strings);
+    for (*nadded = 0; *nadded < nrows && string_bytes < STEP_BYTES; ++*nadded) {
+        Value *value = &values[*nadded];
+
+        if (has_patch_before(patching, position + *nadded + 1))
+            TRY(take_patch(patching, value));
+        else
+            *value = column_segment_get(&view, *nadded);
+        string_bytes += value_has_bytes(*value) ? value->length : 0;
+    }
+    return row_group_builder_add(builder, read_values, values, 0, *nadded);
+}
+
+/* Only strings split a group: a full segment of numbers is small, and a split is costly. */
+static size_t
+staged_string_bytes(const ColumnBuilder *column)
+{
+    if (column->staged.nrows == 0)
+        return 0;
+    if (column->staged.coded && column->gave_up_coding && layout_is_string(column->staged.layout))
+        return context_bytes(column->dictionary.memory);
+    return column->staged.strings.length;
+}
+
+/*
+ * Encode one segment anew, as several if it passes `max_bytes`. Those get half as much where that
+ * can be foreseen, or else the next update would have to split one of them again.
+ */
+static Status
+patch_segment(Patching *patching, RowGroupBuilder *builder, const RowGroup *group, size_t max_bytes)
+{
+    const TableWork *work = patching->patches->work;
+    size_t half_bytes = MAX(max_bytes / 2, MIN_CUT_BYTES);
+    bool is_nearly_full = group->segments[patching->column].size_bytes > max_bytes / 8 * 7;
+    size_t cut_bytes = is_nearly_full ? half_bytes : max_bytes;
+
+    builder->nrows = group->first;
+    for (uint32_t row = 0, nadded; row < group->nrows; row += nadded) {
+        if (staged_string_bytes(builder->columns) > cut_bytes) {
+            TRY(row_group_builder_flush(builder, false));
+            cut_bytes = half_bytes;
+        }
+        TRY(cancel_check(work->cancel, work->err));
+        TRY(add_step(patching, builder, group, row, &nadded));
+    }
+    return row_group_builder_flush(builder, !has_patch_before(patching, MAX_POSITION));
+}
+
+static Status
+patch_column(Table *table, RowGroupBuilder *builder, const void *argument)
+{
+    Patching *patching = *(Patching *const *)argument;
+    size_t max_bytes = MAX(builder->allowance_bytes, MIN_CUT_BYTES);
+
+    if (table->store != NULL)
+        max_bytes = MIN(max_bytes, MAX_STORED_CUT_BYTES);
+    builder->allowance_bytes = SIZE_MAX;
+    while (has_patch_before(patching, MAX_POSITION)) {
+        const RowGroup *group = table_slice(table, patching->next->key & MAX_POSITION).group;
+
+        TRY(patch_segment(patching, builder, group, max_bytes));
+    }
+    segment_piece_release(&patching->old);
+    return table_graft_segments(table, builder, patching->column);
+}
+
+static Status
+patch_columns(Table *table, Patching *patching)
+{
+    Patches *patches = patching->patches;
+
+    TRY_ALLOC(patching->strings, context_create(patches->memory, CONTEXT_BUMP, "updated strings"));
+
+    /* If memory has been short, the builder has a better use for that of the last patches. */
+    if (spill_map_has_spilled(patches->map))
+        TRY(spill_map_flush(patches->map, patches->work->cancel, patches->work->err));
+    TRY(spill_map_first(patches->map, &patching->next, patches->work->err));
+    while (patching->next != NULL) {
+        patching->column = (uint32_t)(patching->next->key >> POSITION_BITS);
+        TRY(table_build(table, 1, patch_column, &patching));
+        table->columns[patching->column].ndistinct_basis = 0;
+    }
+    return STATUS_OK;
 }
 
 Status
 table_apply_patches(Table *table)
 {
-    const Patches *patches = table->patches;
-    const Patch *items = patches->items;
-    uint32_t *order;
+    Patching patching = {.patches = table->patches};
 
     TRY(table_seal_tail(table));
-    TRY(order_items(items, patches->count, patch_before, patches->memory, &order));
-    for (PatchRun run = {items, order, order}; run.end < order + patches->count;) {
-        uint64_t column = items[*run.end].cell >> POSITION_BITS;
+    Status status = patch_columns(table, &patching);
 
-        run.next = run.end;
-        while (run.end < order + patches->count && items[*run.end].cell >> POSITION_BITS == column)
-            run.end++;
-        TRY(table_build(table, 1, patch_column, &run));
-        table->columns[column].ndistinct_basis = 0;
-    }
+    segment_piece_release(&patching.old);
+    TRY(status);
     patches_delete(table->patches);
     table->patches = NULL;
     return STATUS_OK;

@@ -1,0 +1,290 @@
+/* A spill map's buffer, the merging of its runs, and reading both as one. */
+#include "storage/spill/spill_map.h"
+
+#include "storage/util/merge_sort.h"
+#include "storage/vector/hash.h"
+
+#define MERGE_FAN_IN 4
+
+/* Enough for 2^32 flushes. */
+#define MAX_RUNS 48
+
+/* A search reads a whole block, but larger ones compress and take fewer system calls. */
+#define SEARCHED_BLOCK_BYTES (4 * KIB)
+#define ORDINARY_BLOCK_BYTES (32 * KIB)
+
+#define MIN_BUCKETS 64
+#define ENTRIES_BETWEEN_CHECKS 8192
+
+/* The entries that have not been written, in the order of their arrival. */
+typedef struct MapBuffer {
+    MapEntry *entries;
+    uint32_t count;
+    MemoryContext *strings;
+
+    /* A chained hash table of entry numbers plus one, which only a search brings up to date. */
+    uint32_t *buckets, *older;
+    uint32_t nbuckets, nchained;
+
+    /* While it is read in order. */
+    uint32_t *order;
+    uint32_t nread;
+} MapBuffer;
+
+struct SpillMap {
+    SpillMapOptions options;
+    MemoryContext *memory, *buffer_memory;
+    SpillFile *file;
+    MapBuffer buffer;
+    uint64_t nflushes;
+    uint32_t nruns;
+    MapRun *runs[MAX_RUNS]; /* the oldest first */
+
+    /* While it is read in order. */
+    uint32_t first_read_run;
+    MapRun *current_run; /* that has the current entry; NULL if the buffer has it */
+};
+
+static Status
+empty_buffer(SpillMap *map)
+{
+    context_reset(map->buffer_memory);
+    map->buffer = (MapBuffer){0};
+    TRY_ALLOC(map->buffer.strings, context_create(map->buffer_memory, CONTEXT_BUMP, "strings"));
+    return STATUS_OK;
+}
+
+Status
+spill_map_create(SpillSpace *space, SpillMapOptions options, MemoryContext *memory,
+                 SpillMap **created)
+{
+    SpillMap *map;
+
+    TRY_NEW(map, memory);
+    map->options = options;
+    map->memory = memory;
+    TRY_ALLOC(map->buffer_memory, context_create(memory, CONTEXT_ASET, "newest entries"));
+    TRY(spill_create(space, memory, &map->file));
+    *created = map;
+    return empty_buffer(map);
+}
+
+Status
+spill_map_add(SpillMap *map, uint64_t key, Value value)
+{
+    MapBuffer *buffer = &map->buffer;
+
+    /* Entries are numbered in 32 bits. */
+    if (buffer->count == INT32_MAX)
+        return STATUS_NO_MEMORY;
+    TRY(value_keep(&value, buffer->strings));
+    TRY_APPEND(buffer->entries, buffer->count, ((MapEntry){key, value}), map->buffer_memory);
+    return STATUS_OK;
+}
+
+size_t
+spill_map_buffer_bytes(const SpillMap *map)
+{
+    return context_bytes(map->buffer_memory);
+}
+
+bool
+spill_map_has_spilled(const SpillMap *map)
+{
+    return map->nruns > 0;
+}
+
+/* ---- Searching ---- */
+
+/* Neighbouring keys get neighbouring buckets, since those that are no hashes mostly come in order.
+ */
+static uint32_t *
+find_bucket(const MapBuffer *buffer, uint64_t key)
+{
+    uint64_t bucket = (hash_word(key / 16, (uintptr_t)buffer) >> 32) + key % 16;
+
+    return &buffer->buckets[bucket & (buffer->nbuckets - 1)];
+}
+
+static Status
+chain_new_entries(MapBuffer *buffer, MemoryContext *memory)
+{
+    if (buffer->count >= buffer->nbuckets) {
+        context_free(memory, buffer->buckets, 2 * sizeof(uint32_t) * buffer->nbuckets);
+        buffer->nbuckets = (uint32_t)next_power_of_two(MAX(buffer->count + 1, MIN_BUCKETS));
+        TRY_NEW_ARRAY(buffer->buckets, 2 * (size_t)buffer->nbuckets, memory);
+        buffer->older = buffer->buckets + buffer->nbuckets;
+        buffer->nchained = 0;
+    }
+    for (; buffer->nchained < buffer->count; buffer->nchained++) {
+        uint32_t *bucket = find_bucket(buffer, buffer->entries[buffer->nchained].key);
+
+        buffer->older[buffer->nchained] = *bucket;
+        *bucket = buffer->nchained + 1;
+    }
+    return STATUS_OK;
+}
+
+static Status
+find_in_run(MapRun *run, uint64_t key, ValueTest accepts, void *argument, const Value **found,
+            Error *err)
+{
+    if (!map_run_may_have(run, key))
+        return STATUS_OK;
+    TRY(map_run_seek(run, key, err));
+    while (run->has_entry && run->entry.key == key) {
+        if (accepts == NULL || accepts(argument, run->entry.value)) {
+            *found = &run->entry.value;
+            break;
+        }
+        TRY(map_run_advance(run, err));
+    }
+    return STATUS_OK;
+}
+
+Status
+spill_map_find(SpillMap *map, uint64_t key, ValueTest accepts, void *argument, const Value **found,
+               Error *err)
+{
+    MapBuffer *buffer = &map->buffer;
+
+    *found = NULL;
+    TRY(chain_new_entries(buffer, map->buffer_memory));
+    for (uint32_t link = *find_bucket(buffer, key); link != 0; link = buffer->older[link - 1]) {
+        const MapEntry *entry = &buffer->entries[link - 1];
+
+        if (entry->key == key && (accepts == NULL || accepts(argument, entry->value))) {
+            *found = &entry->value;
+            return STATUS_OK;
+        }
+    }
+    for (uint32_t i = map->nruns; i > 0 && *found == NULL; i--)
+        TRY(find_in_run(map->runs[i - 1], key, accepts, argument, found, err));
+    return STATUS_OK;
+}
+
+/* ---- Reading in order ---- */
+
+static bool
+entry_before(const void *items, uint32_t a, uint32_t b)
+{
+    const MapEntry *entries = items;
+
+    return entries[a].key < entries[b].key || (entries[a].key == entries[b].key && a > b);
+}
+
+/* The least of the entries at the cursors. Of equal ones it is the newest. */
+static const MapEntry *
+choose_entry(SpillMap *map)
+{
+    const MapBuffer *buffer = &map->buffer;
+    const MapEntry *least = NULL;
+
+    map->current_run = NULL;
+    if (buffer->nread < buffer->count)
+        least = &buffer->entries[buffer->order[buffer->nread]];
+    for (uint32_t i = map->nruns; i > map->first_read_run; i--) {
+        MapRun *run = map->runs[i - 1];
+
+        if (run->has_entry && (least == NULL || run->entry.key < least->key)) {
+            least = &run->entry;
+            map->current_run = run;
+        }
+    }
+    return least;
+}
+
+/* Begin to read the buffer together with the runs from `first_run` on. */
+static Status
+start_reading(SpillMap *map, uint32_t first_run, const MapEntry **entry, Error *err)
+{
+    MapBuffer *buffer = &map->buffer;
+
+    TRY(order_items(buffer->entries, buffer->count, entry_before, map->buffer_memory,
+                    &buffer->order));
+    buffer->nread = 0;
+    map->first_read_run = first_run;
+    for (uint32_t i = first_run; i < map->nruns; i++)
+        TRY(map_run_seek(map->runs[i], 0, err));
+    *entry = choose_entry(map);
+    return STATUS_OK;
+}
+
+Status
+spill_map_first(SpillMap *map, const MapEntry **entry, Error *err)
+{
+    return start_reading(map, 0, entry, err);
+}
+
+Status
+spill_map_next(SpillMap *map, const MapEntry **entry, Error *err)
+{
+    if (map->current_run != NULL)
+        TRY(map_run_advance(map->current_run, err));
+    else
+        map->buffer.nread++;
+    *entry = choose_entry(map);
+    return STATUS_OK;
+}
+
+/* ---- Flushing ---- */
+
+/* The runs are the digits of `nflushes` in base four. Those that carry are merged. */
+static uint32_t
+first_run_to_merge(const SpillMap *map)
+{
+    uint32_t first = map->nruns;
+
+    for (uint64_t rest = map->nflushes; rest % MERGE_FAN_IN == MERGE_FAN_IN - 1;
+         rest /= MERGE_FAN_IN)
+        first -= MERGE_FAN_IN - 1;
+    return first;
+}
+
+/* A run for the entries of the buffer and of the runs from `first_merged` on. */
+static Status
+create_run(SpillMap *map, uint32_t first_merged, MapRun **run)
+{
+    size_t spare_filter_bytes = map->options.summary_bytes;
+    uint64_t max_blocks = map->options.summary_bytes / MERGE_FAN_IN / sizeof(MapBlock);
+    uint64_t nentries = map->buffer.count, size_bytes = 0;
+
+    for (uint32_t i = 0; i < first_merged; i++)
+        spare_filter_bytes -= map->runs[i]->filter_words * sizeof(uint64_t);
+    for (uint32_t i = first_merged; i < map->nruns; i++) {
+        nentries += map->runs[i]->nentries;
+        size_bytes += map->runs[i]->size_bytes;
+    }
+    size_t block_bytes = align_up(size_bytes / max_blocks + 1, SEARCHED_BLOCK_BYTES);
+
+    if (!map->options.keys_are_hashes)
+        return map_run_create(map->file, MAX(block_bytes, ORDINARY_BLOCK_BYTES), 0, map->memory,
+                              run);
+
+    /* A byte for each entry lets one absent key in twenty through. Later runs need room too. */
+    return map_run_create(map->file, block_bytes, MIN(nentries, spare_filter_bytes / 3),
+                          map->memory, run);
+}
+
+Status
+spill_map_flush(SpillMap *map, Cancel cancel, Error *err)
+{
+    uint32_t first_merged = first_run_to_merge(map);
+    const MapEntry *entry;
+    MapRun *run;
+
+    TRY(create_run(map, first_merged, &run));
+    TRY(start_reading(map, first_merged, &entry, err));
+    while (entry != NULL) {
+        if (run->nentries % ENTRIES_BETWEEN_CHECKS == 0)
+            TRY(cancel_check(cancel, err));
+        TRY(map_run_add(run, entry, err));
+        TRY(spill_map_next(map, &entry, err));
+    }
+    TRY(map_run_finish(run, err));
+    while (map->nruns > first_merged)
+        map_run_delete(map->runs[--map->nruns]);
+    map->runs[map->nruns++] = run;
+    map->nflushes++;
+    return empty_buffer(map);
+}
