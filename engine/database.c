@@ -23,6 +23,7 @@ database_start(Database *database)
     database->hash_seed = secret_seed(database);
     TRY_ALLOC(database->definitions, context_create(database->memory, CONTEXT_BUMP, "catalogue"));
     TRY(pool_create(database->memory, &database->pool));
+    TRY(governor_create(database->memory, &database->governor));
     return catalog_create(database->dsm, 0, &database->committed);
 }
 

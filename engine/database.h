@@ -20,6 +20,7 @@ typedef struct Database {
     MemoryContext *memory;      /* gets only children, so any thread may use it */
     MemoryContext *definitions; /* likewise */
     WorkerPool *pool;
+    Governor *governor;
     Store *store; /* NULL in memory */
     uint64_t hash_seed;
     _Atomic uint64_t nversions;

@@ -1,43 +1,138 @@
-/* Sharing a query's memory among the parts of it that hold rows: see allowance.h. */
+/*
+ * How large an allowance is, and how much of it is reserved.
+ *
+ * Its size is what it could have now: what it has, and what the governor has to spare, less a part
+ * for the allowances of the same query that are still to be claimed. It reserves only about twice
+ * what its owner holds, so a query that turns out small keeps nothing from the others. An owner
+ * that stays within its reservation takes no lock, until memory is rationed.
+ */
 #include "exec/allowance.h"
 
-/* A blocking operator takes a third, or more if fewer follow. Most give much of it back. */
-#define MAX_SHARERS 3
+/*
+ * An allowance takes two parts and leaves one for each that follows, since most of those need
+ * little. However many follow, it takes a third.
+ */
+#define OWN_PARTS 2
+#define MAX_PARTS 6
+
+/* A subquery that runs again takes half, since other threads may be running it too. */
+#define RERUN_PARTS 4
+
+/* Less than this part of its budget is free only if something has grown without reserving. */
+#define LOW_MEMORY_FRACTION 20
+
+static size_t
+own_part(const Allowance *allowance, size_t size_bytes)
+{
+    return size_bytes / allowance->nparts * OWN_PARTS;
+}
+
+static size_t
+available_bytes(const Allowance *allowance)
+{
+    return dsm_available_bytes(context_dsm(allowance->query->memory));
+}
+
+/* Under the governor's lock. */
+static size_t
+possible_size(const Allowance *allowance, Headroom headroom, size_t held_bytes)
+{
+    size_t work_mem_bytes = allowance->query->settings.work_mem_bytes;
+    size_t reserved_bytes = allowance->reserved_bytes, old_bytes = allowance->size_bytes;
+    int64_t own_bytes = (int64_t)MAX(reserved_bytes, held_bytes);
+    size_t room_bytes = (size_t)MAX(own_bytes + headroom.spare_bytes, 0);
+    size_t free_bytes = available_bytes(allowance);
+
+    /* Those that follow get their part of what is spare, and none of what this one was given. */
+    size_t given_bytes = MIN(MIN(reserved_bytes, old_bytes), room_bytes);
+    size_t size_bytes = MAX(own_part(allowance, room_bytes), given_bytes);
+
+    if (headroom.is_rationed)
+        size_bytes = MIN(size_bytes, own_part(allowance, headroom.equal_bytes));
+
+    /* The floor was promised, but a table may have taken it. */
+    size_bytes = MAX(size_bytes, MIN(allowance->floor_bytes, held_bytes + free_bytes / 2));
+    if (work_mem_bytes != 0)
+        size_bytes = MIN(size_bytes, work_mem_bytes);
+    return MAX(size_bytes, MIN_ALLOWANCE_BYTES);
+}
 
 size_t
 allowance_claim(Allowance *allowance, Query *query)
 {
-    size_t work_mem = query->settings.work_mem_bytes;
-    size_t share;
+    Reservation *reservation = &query->reservation;
+    Headroom headroom = governor_begin_change(query);
+    size_t size_bytes;
 
-    pthread_mutex_lock(&query->lock);
-
-    /* None is ahead when a subquery runs again. It takes half, since other threads run it too. */
-    share = query->unclaimed_bytes /
-            (query->nblocking_ahead > 0 ? MIN(query->nblocking_ahead, MAX_SHARERS) : 2);
-    query->nblocking_ahead -= query->nblocking_ahead > 0;
-    allowance->reserved_bytes = work_mem != 0 ? MIN(work_mem, share) : share;
-    query->unclaimed_bytes -= allowance->reserved_bytes;
-    pthread_mutex_unlock(&query->lock);
     allowance->query = query;
-    allowance->size_bytes = MAX(allowance->reserved_bytes, MIN_ALLOWANCE_BYTES);
-    return allowance->size_bytes;
+    allowance->nparts = RERUN_PARTS;
+    allowance->floor_bytes = 0;
+    if (reservation->nclaims_ahead > 0) {
+        reservation->nclaims_ahead--;
+        allowance->nparts = MIN(OWN_PARTS + reservation->nclaims_ahead, MAX_PARTS);
+        allowance->floor_bytes = reservation->floor_bytes;
+    }
+    allowance->reserved_bytes = allowance->floor_bytes;
+
+    /* The owner sizes its buffers by this, so it gets no more than it could keep if others grew. */
+    headroom.is_rationed = true;
+    size_bytes = possible_size(allowance, headroom, 0);
+    allowance->size_bytes = size_bytes;
+    governor_end_change(query, 0, 0, reservation->is_short);
+    return size_bytes;
+}
+
+/* Work the size out afresh, reserve `needed_bytes` of it and `ahead_bytes` more, and return it. */
+static size_t
+resize(Allowance *allowance, size_t held_bytes, size_t needed_bytes, size_t ahead_bytes)
+{
+    Query *query = allowance->query;
+    Headroom headroom = governor_begin_change(query);
+    size_t size_bytes = possible_size(allowance, headroom, held_bytes);
+    size_t old_bytes = allowance->reserved_bytes;
+    size_t new_bytes = MIN(MAX(old_bytes, needed_bytes + ahead_bytes), size_bytes);
+    bool is_at_work_mem = size_bytes == query->settings.work_mem_bytes;
+
+    /* What the owner has yet to spill stays on its account. */
+    new_bytes = MAX(new_bytes, held_bytes);
+    allowance->size_bytes = size_bytes;
+    allowance->reserved_bytes = new_bytes;
+    governor_end_change(query, old_bytes, new_bytes, needed_bytes > size_bytes && !is_at_work_mem);
+    return size_bytes;
+}
+
+/* Whether the owner may go on without asking the governor. */
+static bool
+is_covered(const Allowance *allowance, size_t held_bytes, size_t more_bytes)
+{
+    const Query *query = allowance->query;
+    size_t reserved_bytes = allowance->reserved_bytes;
+    size_t ration_bytes = own_part(allowance, governor_ration_bytes(query->governor));
+
+    return held_bytes + more_bytes <= reserved_bytes && reserved_bytes <= allowance->size_bytes &&
+           reserved_bytes <= MAX(ration_bytes, allowance->floor_bytes) &&
+           available_bytes(allowance) >= more_bytes + query->budget_bytes / LOW_MEMORY_FRACTION;
 }
 
 bool
 allowance_should_spill(Allowance *allowance, size_t held_bytes, size_t more_bytes)
 {
-    /* Another connection, or a growing result, may have taken what the allowance counted on. */
-    size_t available = dsm_available_bytes(context_dsm(allowance->query->memory));
+    size_t needed_bytes = held_bytes + more_bytes;
 
-    return held_bytes + more_bytes > allowance->size_bytes ||
-           (held_bytes > MIN_ALLOWANCE_BYTES && more_bytes + held_bytes / 8 > available);
+    if (needed_bytes <= MIN_ALLOWANCE_BYTES || is_covered(allowance, held_bytes, more_bytes))
+        return false;
+    return needed_bytes > resize(allowance, held_bytes, needed_bytes, needed_bytes);
 }
 
 size_t
 allowance_reserve(Allowance *allowance, size_t wanted_bytes)
 {
-    return MIN(wanted_bytes, allowance->size_bytes);
+    if (wanted_bytes <= MIN_ALLOWANCE_BYTES || is_covered(allowance, wanted_bytes, 0))
+        return wanted_bytes;
+
+    size_t size_bytes = resize(allowance, 0, wanted_bytes, 0);
+
+    return MIN(wanted_bytes, size_bytes);
 }
 
 void
@@ -45,8 +140,9 @@ allowance_keep(Allowance *allowance, size_t needed_bytes)
 {
     if (allowance->reserved_bytes <= needed_bytes)
         return;
-    pthread_mutex_lock(&allowance->query->lock);
-    allowance->query->unclaimed_bytes += allowance->reserved_bytes - needed_bytes;
-    pthread_mutex_unlock(&allowance->query->lock);
-    allowance->reserved_bytes = needed_bytes;
+    (void)governor_begin_change(allowance->query);
+    size_t old_bytes = allowance->reserved_bytes, new_bytes = MIN(old_bytes, needed_bytes);
+
+    allowance->reserved_bytes = new_bytes;
+    governor_end_change(allowance->query, old_bytes, new_bytes, false);
 }

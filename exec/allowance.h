@@ -22,9 +22,11 @@
 typedef struct Allowance {
     _Atomic size_t size_bytes; /* read anywhere */
 
-    /* Private to allowance.c. */
+    /* Private to allowance.c. The size and this are written under the governor's lock. */
+    _Atomic size_t reserved_bytes;
     Query *query;
-    size_t reserved_bytes;
+    size_t floor_bytes;
+    uint32_t nparts; /* into which it divides what is spare */
 } Allowance;
 
 /* Returns the size, to plan by. Query.nblocking should count the owner, so that it is left some. */

@@ -14,15 +14,10 @@ destroy_locks(void *argument)
 }
 
 Status
-query_begin(Query *query, Scope *scope)
+query_begin(Query *query, Scope *scope, Error *err)
 {
-    query->budget_bytes = dsm_available_bytes(context_dsm(query->memory));
-    (void)query_fit(query, query->budget_bytes);
+    TRY(governor_admit(query, err));
     query->spill.settings = query->settings.spill;
-
-    /* The last quarter is for what no operator can spill: vectors, rings and results. */
-    query->unclaimed_bytes = query->budget_bytes / 4 * 3;
-    query->nblocking_ahead = query->nblocking;
     TRY_NEW_ARRAY(query->shared, query->nshared, query->memory);
     pthread_mutex_init(&query->lock, NULL);
     for (uint32_t i = 0; i < query->nshared; i++)
@@ -32,9 +27,32 @@ query_begin(Query *query, Scope *scope)
     return STATUS_OK;
 }
 
+/* The memory is free by the time that the governor tells those who wait for it. */
+void
+query_end(Query *query)
+{
+    if (query->memory == NULL)
+        return;
+    context_reset(query->memory);
+    governor_leave(query);
+    context_delete(query->memory);
+    query->memory = NULL;
+}
+
+/* Storing only when the sign has been collected leaves its cache line shared among the workers. */
+static void
+note_movement(const Query *query)
+{
+    _Atomic bool *has_moved = (_Atomic bool *)&query->reservation.has_moved;
+
+    if (!atomic_load_explicit(has_moved, memory_order_relaxed))
+        atomic_store_explicit(has_moved, true, memory_order_relaxed);
+}
+
 Status
 query_check(const Query *query, Error *err)
 {
+    note_movement(query);
     if (query->interrupted != NULL &&
         atomic_load_explicit(query->interrupted, memory_order_relaxed))
         return FAIL(err, STATUS_INTERRUPTED, "interrupted");

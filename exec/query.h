@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/fast_path.h"
+#include "exec/governor.h"
 #include "shm/context.h"
 #include "shm/latch.h"
 #include "storage/spill/spill.h"
@@ -35,18 +36,21 @@ typedef struct SharedResult {
     void *result;         /* NULL until then */
 } SharedResult;
 
-typedef struct Query {
+struct Query {
     /* Set by the engine before query_begin(), and constant from then on. */
-    MemoryContext *memory; /* DSM_QUERY; deleting it ends the query */
+    MemoryContext *memory; /* DSM_QUERY; query_end() deletes it */
     WorkerPool *pool;
+    Governor *governor;
+    const char *sql; /* or NULL */
     ExecSettings settings;
-    Table *const *tables;    /* the snapshot, by ScanPlan.table */
-    const Value *parameters; /* the bound ones, then room for correlated values */
-    uint32_t nparameters;    /* both kinds */
-    uint32_t nshared;        /* SharedResults that the plan numbers */
-    uint32_t nblocking;      /* operators that hold rows, such as sorts; they share the budget */
-    uint32_t max_columns;    /* of any node */
-    NodeStats *stats;        /* zeroed, by Plan.id; NULL unless under EXPLAIN ANALYZE */
+    Table *const *tables;      /* the snapshot, by ScanPlan.table */
+    const Value *parameters;   /* the bound ones, then room for correlated values */
+    uint32_t nparameters;      /* both kinds */
+    uint32_t nshared;          /* SharedResults that the plan numbers */
+    uint32_t nblocking;        /* operators that hold rows, such as sorts; they share the budget */
+    uint32_t max_columns;      /* of any node */
+    double max_estimated_rows; /* of any node */
+    NodeStats *stats;          /* zeroed, by Plan.id; NULL unless under EXPLAIN ANALYZE */
     const _Atomic bool *interrupted;
     uint64_t deadline_ns;                       /* by clock_now_ns(); 0 for none */
     Status (*poll)(void *argument, Error *err); /* or NULL; query_check() calls it, on any thread */
@@ -60,13 +64,12 @@ typedef struct Query {
     size_t batch_bytes;  /* of strings, in the rows that one thread has on their way */
     SpillSpace spill;
     SharedResult *shared;
-    pthread_mutex_t lock;     /* guards `stats` and the next two */
-    size_t unclaimed_bytes;   /* of the memory that the blocking operators share */
-    uint32_t nblocking_ahead; /* that have not claimed yet */
+    Reservation reservation;
+    pthread_mutex_t lock; /* guards `stats` */
     _Atomic uint64_t ndictionaries;
     _Atomic int64_t now_ms; /* the Unix time that 'now' means; 0 until somebody asks */
     Error notice; /* what operators have to tell the user, a line each; guarded by `lock` */
-} Query;
+};
 
 /*
  * What a plan runs under. The statement has one, and each run of a correlated subquery and each
@@ -79,11 +82,14 @@ typedef struct Scope {
     const struct WorkTable *work_tables; /* of the recursions around this plan */
 } Scope;
 
-/* Also lowers the vector size and the number of workers if the budget is tight. */
-Status query_begin(Query *query, Scope *scope);
+/* It may wait for memory, and lowers the vector size and the number of workers if that is tight. */
+Status query_begin(Query *query, Scope *scope, Error *err);
+
+/* Free all that the query holds, whether it has begun or not. */
+void query_end(Query *query);
 
 /*
- * For query_begin(), in query_size.c. The first gives the least budget in which the query can run.
+ * For the governor, in query_size.c. The first gives the least budget in which the query can run.
  * The second fits the workers, vectors and batches to a budget, which may yet be less than that,
  * and returns its working memory: what they will take, beside the allowances (allowance.h).
  */

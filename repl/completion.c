@@ -21,7 +21,7 @@ static const char KEYWORDS[] =
 
 static const char BUILT_IN_SOURCES[] =
     "sqlite_schema sheaf_counters sheaf_dsm_segments sheaf_functions "
-    "sheaf_memory_contexts sheaf_settings sheaf_tables";
+    "sheaf_memory_contexts sheaf_memory_reservations sheaf_settings sheaf_tables";
 
 /* Readline's callbacks take no argument of ours. */
 static struct {

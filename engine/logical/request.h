@@ -78,6 +78,7 @@ typedef struct PlannedSelect {
     uint32_t nnodes;      /* every Plan.id is below this */
     uint32_t nparameters; /* the bound ones, then the correlated ones */
     uint32_t nshared;
-    uint32_t nblocking;   /* the operators that keep rows in memory, and so share the budget */
-    uint32_t max_columns; /* of any node */
+    uint32_t nblocking;        /* the operators that keep rows in memory, and so share the budget */
+    uint32_t max_columns;      /* of any node */
+    double max_estimated_rows; /* likewise */
 } PlannedSelect;

@@ -143,6 +143,9 @@ run_begin_query(Statement *statement, Error *err)
         TRY(settings_check_unrestricted(&connection->settings, "touch files", err));
     TRY_ALLOC(query->memory, context_create_root(database->dsm, DSM_QUERY, CONTEXT_BUMP, "query"));
     query->pool = database->pool;
+    query->governor = database->governor;
+    query->sql = statement->sql;
+    query->max_estimated_rows = select->max_estimated_rows;
     query->nshared = select->nshared;
     query->nblocking = select->nblocking;
     query->max_columns = select->max_columns;
@@ -167,5 +170,5 @@ run_begin_query(Statement *statement, Error *err)
     }
     if (statement->explain != NULL && statement->explain->analyze)
         TRY_NEW_ARRAY(query->stats, select->nnodes, query->memory);
-    return query_begin(query, &statement->run.scope);
+    return query_begin(query, &statement->run.scope, err);
 }

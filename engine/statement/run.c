@@ -118,10 +118,9 @@ end_query(Statement *statement)
     stream_close(run->stream);
     if (run->scope.query != NULL)
         count_query(&statement->connection->counters, &run->query);
-    context_delete(run->query.memory);
+    query_end(&run->query);
     run->stream = NULL;
     run->scope.query = NULL;
-    run->query.memory = NULL;
 }
 
 /* A file reuses only the space that nobody can read, so the statement lets go of it first. */
@@ -310,12 +309,15 @@ statement_step(Statement *statement, bool *has_row, Error *err)
     statement->is_stepping = true;
     if (run->query.poll != NULL)
         progress_set_paused(statement, false);
-    Status status = run->is_active ? STATUS_OK : run_start(statement, err);
+    bool is_first = !run->is_active;
+    Status status = is_first ? run_start(statement, err) : STATUS_OK;
 
     if (status == STATUS_OK)
         status = run_next_row(statement, has_row, err);
     if (UNLIKELY(statement->compiled.select.awaits_confirmation))
         status = confirm_first_step(statement, status, has_row, err);
+    if (is_first && *has_row && run->scope.query != NULL)
+        governor_deliver(&run->query);
     if (!*has_row)
         statement_stop(statement);
     else if (run->query.poll != NULL)

@@ -1,5 +1,5 @@
 /*
- * The views of the engine's own state: its settings, memory contexts, segments and counters. Other
+ * The views of the engine's own state: its settings, memory, and counters. Other
  * threads go on allocating meanwhile, so contexts and segments are copied out first.
  */
 #include "engine/views/views.h"
@@ -8,6 +8,9 @@
 
 /* More than the segments that making the copy itself can add. */
 #define SPARE_ENTRIES 64
+
+/* For statements that start between the counting and the copying. */
+#define SPARE_RESERVATIONS 16
 
 static Value
 count_of(uint64_t count)
@@ -65,6 +68,35 @@ view_contexts(ViewRequest *request)
                        count_of(info->peak_bytes)};
 
         last_at_depth[info->depth] = i + 1;
+        TRY(view_add_row(request, row));
+    }
+    return STATUS_OK;
+}
+
+/* Under `restricted`, one connection must not read what another has written in its SQL. */
+Status
+view_reservations(ViewRequest *request)
+{
+    static const char states[][12] = {[RESERVATION_WAITING] = "waiting",
+                                      [RESERVATION_RUNNING] = "running",
+                                      [RESERVATION_DELIVERING] = "delivering"};
+    const Database *database = request->connection->database;
+    size_t capacity = governor_list(database->governor, NULL, 0) + SPARE_RESERVATIONS;
+    ReservationInfo *infos;
+
+    TRY_NEW_DIRTY(infos, capacity, request->scratch);
+
+    size_t count = governor_list(database->governor, infos, capacity);
+
+    for (const ReservationInfo *info = infos; info < infos + MIN(count, capacity); info++) {
+        bool shows_sql = info->sql[0] != '\0' && !database->is_restricted;
+        Value row[] = {value_from_string(states[info->state]),
+                       count_of(info->used_bytes),
+                       count_of(info->reserved_bytes),
+                       count_of(info->wanted_bytes),
+                       count_of(info->is_short),
+                       value_from_string(shows_sql ? info->sql : NULL)};
+
         TRY(view_add_row(request, row));
     }
     return STATUS_OK;

@@ -25,6 +25,9 @@ static const struct SystemView {
      "(id INT, parent INT, level INT, name TEXT, kind TEXT, lifetime TEXT, blocks INT, "
      "own_bytes INT, total_bytes INT, peak_bytes INT)",
      view_contexts},
+    {"sheaf_memory_reservations",
+     "(state TEXT, used_bytes INT, reserved_bytes INT, wanted_bytes INT, is_short INT, sql TEXT)",
+     view_reservations},
     {"sheaf_dsm_segments",
      "(handle INT, source TEXT, offset_bytes INT, size_bytes INT, refcount INT, purpose TEXT)",
      view_segments},

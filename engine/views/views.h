@@ -32,5 +32,6 @@ Status view_functions(ViewRequest *request);
 Status view_tables(ViewRequest *request);
 Status view_settings(ViewRequest *request);
 Status view_contexts(ViewRequest *request);
+Status view_reservations(ViewRequest *request);
 Status view_segments(ViewRequest *request);
 Status view_counters(ViewRequest *request);

@@ -37,6 +37,7 @@ typedef struct Aggregate {
     Operator op;
     AggregateInputs inputs;
     InputWorker **workers;
+    GroupBudget budget;
     HashAggregation groups;
     DistinctCall *distincts; /* the rows of distincts[d] reach the groups as stream d + 1 */
     uint32_t ndistincts;
@@ -125,17 +126,33 @@ lay_out_groups(Aggregate *aggregate, uint64_t max_rows)
     return STATUS_OK;
 }
 
-/* The aggregations that can grow share the allowance equally. */
+/* Without keys nothing looks at the allowance again, so the lists reserve their room at once. */
+static void
+limit_lists(Aggregate *aggregate)
+{
+    const HashAggregation *groups = &aggregate->groups;
+    size_t worker_bytes = groups->share_bytes / LIST_SHARE;
+
+    aggregate->spill.query = aggregate->op.query;
+    aggregate->spill.max_list_bytes = worker_bytes / MAX(aggregate->nlists, 1);
+    if (plan_of(aggregate)->nkeys == 0 && aggregate->nlists > 0) {
+        size_t most_bytes = rows_multiply(groups->max_rows, aggregate->nlists * sizeof(double));
+
+        /* A list doubles as it grows. */
+        (void)allowance_reserve(&aggregate->op.allowance,
+                                2 * MIN(most_bytes, worker_bytes * groups->nworkers));
+    }
+}
+
 static Status
 start_aggregations(Aggregate *aggregate, uint32_t nworkers, uint64_t max_rows)
 {
     Operator *op = &aggregate->op;
     bool groups_can_grow = plan_of(aggregate)->nkeys > 0 || aggregate->nlists > 0;
-    uint32_t nsharers = aggregate->ndistincts + groups_can_grow;
-    size_t allowance_bytes = 0;
 
-    if (nsharers > 0) {
-        allowance_bytes = allowance_claim(&op->allowance, op->query) / nsharers;
+    aggregate->budget.nsharers = aggregate->ndistincts + groups_can_grow;
+    if (aggregate->budget.nsharers > 0) {
+        allowance_claim(&op->allowance, op->query);
         TRY(spill_create(&op->query->spill, op->memory, &aggregate->spill.file));
     }
     for (uint32_t stream = 0; stream <= aggregate->ndistincts; stream++) {
@@ -149,13 +166,11 @@ start_aggregations(Aggregate *aggregate, uint32_t nworkers, uint64_t max_rows)
         each->op = op;
         each->nworkers = nworkers;
         each->max_rows = max_rows;
-        each->allowance_bytes = allowance_bytes;
+        each->budget = &aggregate->budget;
         each->file = aggregate->spill.file;
         TRY(hash_aggregation_start(each));
     }
-    aggregate->spill.query = op->query;
-    aggregate->spill.max_list_bytes =
-        aggregate->groups.share_bytes / LIST_SHARE / MAX(aggregate->nlists, 1);
+    limit_lists(aggregate);
     return STATUS_OK;
 }
 
@@ -238,6 +253,7 @@ aggregate_finish(Aggregate *aggregate, Error *err)
 {
     for (uint32_t d = 0; d < aggregate->ndistincts; d++) {
         TRY(finish_aggregation(aggregate, &aggregate->distincts[d].values, err));
+        aggregate->budget.nsharers--;
         TRY(distinct_stream(&aggregate->distincts[d], &aggregate->groups, err));
     }
     return finish_aggregation(aggregate, &aggregate->groups, err);

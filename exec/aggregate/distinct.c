@@ -111,5 +111,6 @@ distinct_stream(DistinctCall *distinct, HashAggregation *groups, Error *err)
     TRY(parallel_run(values->op->query, nworkers, stream_task, &(DistinctStream){distinct, groups},
                      err));
     context_delete(values->memory);
+    values->budget->held_bytes -= values->held_bytes;
     return STATUS_OK;
 }

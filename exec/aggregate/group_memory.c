@@ -16,6 +16,11 @@
 /* A spill that would free under an eighth of a share is not worth its writes. */
 #define MIN_SPILL_FRACTION 8
 
+/* Several aggregations keep a quarter back, in which the first to finish can be read. */
+#define KEPT_FRACTION 4
+
+#define MIN_TABLE_BATCHES 4
+
 /* Merging a partition takes up to this many times its size, since tables and lists double. */
 #define MERGE_GROWTH 4
 
@@ -40,12 +45,27 @@
 /* Two groups' states can take a few pages, and parting those would never end in a fit. */
 #define MIN_READER_SPILL_BYTES (48 * KIB)
 
+size_t
+group_memory_part(const HashAggregation *aggregation)
+{
+    return aggregation->op->allowance.size_bytes / MAX(aggregation->budget->nsharers, 1);
+}
+
+/* It follows the allowance, which other connections can make smaller or larger. */
+static size_t
+worker_share_bytes(const HashAggregation *aggregation)
+{
+    size_t share_bytes = group_memory_part(aggregation) / aggregation->nworkers;
+
+    return MAX(share_bytes, MIN_SHARE_BYTES);
+}
+
 void
 group_memory_divide(HashAggregation *aggregation)
 {
     const Operator *op = aggregation->op;
     uint64_t nrows = MIN(op->query->settings.vector_size, MAX(aggregation->max_rows, 1));
-    size_t share_bytes = MAX(aggregation->allowance_bytes / aggregation->nworkers, MIN_SHARE_BYTES);
+    size_t share_bytes = worker_share_bytes(aggregation);
     size_t scratch_bytes = 2 * aggregation->format.row_bytes + ROW_SCRATCH_BYTES +
                            aggregation->max_columns * COLUMN_SCRATCH_BYTES;
     uint64_t estimated_rows = (uint64_t)MIN(op->plan->inputs[0]->estimated_rows, (double)INT64_MAX);
@@ -78,20 +98,37 @@ group_memory_partition_bits(const HashAggregation *aggregation, uint64_t expecte
 size_t
 group_memory_for_table(const HashAggregation *aggregation)
 {
-    return MIN(aggregation->share_bytes / WORKER_TABLE_FRACTION, MAX_TABLE_BYTES);
+    size_t table_bytes = worker_share_bytes(aggregation) / WORKER_TABLE_FRACTION;
+
+    return MIN(table_bytes, MAX_TABLE_BYTES);
 }
 
-/* Publish what the worker holds, and return what all of them do. */
+/* A negated change subtracts. */
+static void
+account(HashAggregation *aggregation, size_t change_bytes)
+{
+    atomic_fetch_add_explicit(&aggregation->held_bytes, change_bytes, memory_order_relaxed);
+    atomic_fetch_add_explicit(&aggregation->budget->held_bytes, change_bytes, memory_order_relaxed);
+}
+
+/* Publish what the worker holds, and return what all that draw on the allowance do. */
 static size_t
 worker_account(HashAggregation *aggregation, GroupWorker *worker)
 {
     size_t held_bytes = group_store_bytes(&worker->store);
 
     if (held_bytes != worker->held_bytes)
-        atomic_fetch_add_explicit(&aggregation->held_bytes, held_bytes - worker->held_bytes,
-                                  memory_order_relaxed);
+        account(aggregation, held_bytes - worker->held_bytes);
     worker->held_bytes = held_bytes;
-    return atomic_load_explicit(&aggregation->held_bytes, memory_order_relaxed);
+    return atomic_load_explicit(&aggregation->budget->held_bytes, memory_order_relaxed);
+}
+
+/* Whether it grew under a larger allowance. A table for a few batches is never too large. */
+static bool
+table_is_too_large(const HashAggregation *aggregation, const GroupTable *table)
+{
+    return table->capacity / MIN_TABLE_BATCHES > aggregation->capacity &&
+           group_table_bytes(table) / 2 > group_memory_for_table(aggregation);
 }
 
 /*
@@ -102,15 +139,28 @@ bool
 group_memory_worker_must_spill(HashAggregation *aggregation, GroupWorker *worker)
 {
     const GroupStore *store = &worker->store;
-    size_t allowance_bytes = aggregation->share_bytes * aggregation->nworkers;
+    size_t kept_fraction = aggregation->budget->nsharers > 1 ? KEPT_FRACTION : MIN_SPILL_FRACTION;
     size_t total_bytes = worker_account(aggregation, worker);
-    size_t freed_bytes = group_store_spillable_bytes(store);
+    size_t kept_bytes = total_bytes / (kept_fraction - 1);
     bool has_one_group = store->table.ngroups <= 1 && store->partitions == NULL;
 
-    if (has_one_group || freed_bytes < aggregation->share_bytes / MIN_SPILL_FRACTION)
+    if (!allowance_should_spill(&aggregation->op->allowance, total_bytes, kept_bytes))
         return false;
-    return total_bytes > allowance_bytes - allowance_bytes / MIN_SPILL_FRACTION ||
-           allowance_should_spill(&aggregation->op->allowance, freed_bytes, 0);
+    if (has_one_group || total_bytes + kept_bytes <= MIN_SHARE_BYTES * aggregation->nworkers)
+        return false;
+    return table_is_too_large(aggregation, &store->table) ||
+           group_store_spillable_bytes(store) >=
+               worker_share_bytes(aggregation) / MIN_SPILL_FRACTION;
+}
+
+Status
+group_memory_worker_spill(HashAggregation *aggregation, GroupWorker *worker, Error *err)
+{
+    TRY(group_spill_store(&worker->store, aggregation->file, err));
+    if (table_is_too_large(aggregation, &worker->store.table))
+        group_table_free(&worker->store.table);
+    (void)worker_account(aggregation, worker);
+    return STATUS_OK;
 }
 
 WorkerSurvey
@@ -155,21 +205,41 @@ spill_task(void *argument, uint32_t thread, uint64_t task, Error *err)
     return worker != NULL ? group_spill_store(&worker->store, aggregation->file, err) : STATUS_OK;
 }
 
+/* What the readers may have together. They leave half to the aggregations that they feed. */
+static size_t
+reserve_for_readers(HashAggregation *aggregation, size_t needed_bytes)
+{
+    Allowance *allowance = &aggregation->op->allowance;
+    size_t held_bytes = aggregation->budget->held_bytes;
+    size_t least_bytes = MIN_SHARE_BYTES * aggregation->nworkers;
+
+    /* One partition may be far larger than the average, but not larger than all of them. */
+    (void)allowance_reserve(allowance, held_bytes + MAX(needed_bytes, aggregation->total_bytes));
+
+    size_t size_bytes = allowance->size_bytes;
+
+    size_bytes = MAX(size_bytes, least_bytes);
+    size_bytes -= MIN(size_bytes, held_bytes);
+    return aggregation->budget->nsharers > 1 ? size_bytes / 2 : size_bytes;
+}
+
 Status
 group_memory_prepare_readers(HashAggregation *aggregation, Error *err)
 {
     uint32_t nworkers = aggregation->nworkers;
     uint32_t nreaders = operator_participants(aggregation->op, aggregation->npartitions);
-    size_t allowance_bytes = aggregation->share_bytes * nworkers, needed_bytes;
+    size_t needed_bytes, room_bytes;
 
     (void)group_memory_survey(aggregation);
     needed_bytes = aggregation->total_bytes / aggregation->npartitions * MERGE_GROWTH * nreaders;
-    if (aggregation->held_bytes + needed_bytes > allowance_bytes) {
+    room_bytes = reserve_for_readers(aggregation, needed_bytes);
+    if (needed_bytes > room_bytes) {
         TRY(parallel_for(aggregation->op->query, nworkers, nworkers, spill_task, aggregation, err));
         (void)group_memory_survey(aggregation);
+        room_bytes = reserve_for_readers(aggregation, needed_bytes);
     }
-    allowance_bytes -= MIN(allowance_bytes, aggregation->held_bytes);
-    aggregation->share_bytes = MAX(allowance_bytes / nreaders, MIN_SHARE_BYTES);
+    account(aggregation, MIN(needed_bytes, room_bytes));
+    aggregation->share_bytes = MAX(room_bytes / nreaders, MIN_SHARE_BYTES);
     return STATUS_OK;
 }
 

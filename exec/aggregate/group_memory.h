@@ -10,6 +10,9 @@
 
 #include "exec/aggregate/hash_aggregation.h"
 
+/* The allowance as it now stands, divided among the aggregations that share it. */
+size_t group_memory_part(const HashAggregation *aggregation);
+
 /* Set the workers' share, the capacity of their buffers, and the number of partitions. */
 void group_memory_divide(HashAggregation *aggregation);
 
@@ -20,6 +23,7 @@ uint32_t group_memory_partition_bits(const HashAggregation *aggregation, uint64_
 size_t group_memory_for_table(const HashAggregation *aggregation);
 
 bool group_memory_worker_must_spill(HashAggregation *aggregation, GroupWorker *worker);
+Status group_memory_worker_spill(HashAggregation *aggregation, GroupWorker *worker, Error *err);
 
 typedef struct WorkerSurvey {
     uint32_t nactive; /* the workers that had any input */

@@ -99,7 +99,7 @@ worker_make_room(HashAggregation *aggregation, GroupWorker *worker, uint32_t nro
     if (is_full || (bypass_is_on(&worker->bypass) && store->table.ngroups > 0))
         TRY(group_store_evict(store));
     if (group_memory_worker_must_spill(aggregation, worker))
-        TRY(group_spill_store(store, aggregation->file, err));
+        TRY(group_memory_worker_spill(aggregation, worker, err));
     if (store->table.ngroups == 0) {
         worker->array.is_valid = false;
         worker->bypass.nlookups = 0;
@@ -242,7 +242,7 @@ hash_aggregation_finish(HashAggregation *aggregation, Error *err)
     WorkerSurvey survey = group_memory_survey(aggregation);
     bool is_small =
         aggregation->max_groups <= MAX_SERIAL_GROUPS &&
-        aggregation->total_bytes <= MIN(MAX_SERIAL_BYTES, aggregation->allowance_bytes / 2);
+        aggregation->total_bytes <= MIN(MAX_SERIAL_BYTES, group_memory_part(aggregation) / 2);
 
     if (aggregation->format.nkeys == 0) {
         if (survey.nactive == 0)

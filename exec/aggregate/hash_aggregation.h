@@ -31,6 +31,12 @@ typedef struct GroupWorker {
     Bypass bypass;
 } GroupWorker;
 
+/* The aggregations of one operator, its groups and its DISTINCT calls, draw on one allowance. */
+typedef struct GroupBudget {
+    uint32_t nsharers;         /* those that can still grow */
+    _Atomic size_t held_bytes; /* by all; each worker adds its own changes, relaxed */
+} GroupBudget;
+
 typedef struct HashAggregation {
     /* Set by the caller, in zeroed memory. */
     Operator *op;
@@ -39,15 +45,15 @@ typedef struct HashAggregation {
     uint32_t max_columns; /* of any GroupInput that it will be given */
     uint32_t nworkers;
     uint64_t max_rows;
-    size_t allowance_bytes;
+    GroupBudget *budget;
     SpillFile *file;
     bool sorts_few_groups; /* if there are few, they come in the order of their keys */
 
     GroupWorker **workers; /* each is made by its thread, with its first batch */
     uint32_t capacity;     /* rows that are handled at a time */
-    size_t share_bytes;    /* of a worker or, after the finish, of a reader */
+    size_t share_bytes;    /* of a worker at first or, after the finish, of a reader */
     uint32_t partition_bits, npartitions;
-    _Atomic size_t held_bytes; /* each worker adds its own changes, relaxed */
+    _Atomic size_t held_bytes; /* its part of the budget's */
 
     /* Set by the finish. */
     const GroupTable *merged; /* holds every group; or NULL if they lie in partitions */

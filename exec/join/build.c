@@ -131,10 +131,12 @@ choose_partitioning(const JoinSpec *spec, const JoinForecast *forecast)
 }
 
 /* A spilling worker holds half of its share, since writing the rows out takes memory too. */
+#define SHARES_PER_HELD_BYTE 2
+
 static size_t
 worker_limit_bytes(const Operator *op, uint32_t nworkers)
 {
-    return op->allowance.size_bytes / nworkers / 2;
+    return op->allowance.size_bytes / nworkers / SHARES_PER_HELD_BYTE;
 }
 
 Status
@@ -147,7 +149,7 @@ join_pass_begin(JoinPass *pass, const JoinSpec *spec, SpillFile *file, const Joi
         .spec = spec,
         .partitioning = choose_partitioning(spec, forecast),
         .expected_bytes = MIN(limit_bytes, forecast->size_bytes / forecast->nworkers),
-        .worker_limit_bytes = limit_bytes,
+        .nworkers = forecast->nworkers,
         .file = file,
     };
     op->report.hash.nbatches++; /* EXPLAIN calls passes Batches, as PostgreSQL does */
@@ -171,7 +173,11 @@ join_pass_partitioner(JoinPass *pass, const JoinSide *side, uint32_t worker,
 Status
 join_pass_spill_if_full(const JoinPass *pass, JoinPartitioner *partitioner, Error *err)
 {
-    if (pass->is_spilling && partitioner_held_bytes(partitioner) > pass->worker_limit_bytes)
+    size_t held_bytes = partitioner_held_bytes(partitioner);
+    size_t all_bytes = held_bytes * pass->nworkers * SHARES_PER_HELD_BYTE;
+
+    if (pass->is_spilling &&
+        allowance_should_spill(&pass->spec->op->allowance, held_bytes, all_bytes - held_bytes))
         return partitioner_spill(partitioner, err);
     return STATUS_OK;
 }
@@ -205,8 +211,8 @@ join_pass_end_build(JoinPass *pass, Error *err)
 
     if (pass->is_spilling) {
         /* More threads may probe than have built. */
-        pass->worker_limit_bytes = worker_limit_bytes(op, operator_participants(op, UINT64_MAX));
-        pass->expected_bytes = pass->worker_limit_bytes;
+        pass->nworkers = operator_participants(op, UINT64_MAX);
+        pass->expected_bytes = worker_limit_bytes(op, pass->nworkers);
         return join_pass_spill_all(pass, pass->build_rows, err);
     }
     for (uint32_t i = 0; i < op->scope->max_participants; i++) {

@@ -24,7 +24,7 @@ typedef struct JoinPass {
 
     _Atomic bool is_spilling;    /* any builder may set it */
     JoinPartitioner *probe_rows; /* as `build_rows`, and used only when spilling */
-    size_t worker_limit_bytes;   /* when spilling, a worker writes out rows that take more */
+    uint32_t nworkers;           /* among which the allowance is divided when spilling */
     SpillFile *file;
 } JoinPass;
 

@@ -279,6 +279,8 @@ join_spill_next_pass(JoinSpill *spill, JoinPass *pass, bool *has_pass, Error *er
         TRY(push_partitions(spill, pass, err));
     context_delete(pass->memory);
     *pass = (JoinPass){.spec = spec};
+    /* A pass takes as many rows as fit, and then cannot stop to spill. */
+    (void)allowance_reserve(&spec->op->allowance, SIZE_MAX);
     if (!join_spill_has_more_chunks(spill))
         TRY(pop_partition(spill, spec));
     *has_pass = spill->current != NULL;

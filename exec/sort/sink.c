@@ -68,8 +68,9 @@ sort_sink_open(SortSink *sink, Operator *op, const Operator *input, const SortRe
     sink->is_group_top_n =
         group_top_n_suits(request, format) && query_takes_path(op->query, FAST_TOP_N_PER_GROUP);
 
-    allowance_claim(&op->allowance, op->query);
-    sink->share_bytes = MAX(op->allowance.size_bytes / nworkers, MIN_SORT_SHARE_BYTES);
+    size_t allowance_bytes = allowance_claim(&op->allowance, op->query);
+
+    sink->share_bytes = MAX(allowance_bytes / nworkers, MIN_SORT_SHARE_BYTES);
     return external_sort_create(op, &format->layout, format->key_and_morsel, nworkers,
                                 sink->share_bytes, &sink->external);
 }
@@ -133,29 +134,41 @@ update_held_bytes(SortWorker *self)
     self->held_bytes = held_bytes;
 }
 
+/* Whether the tuples of all workers leave room in the allowance for `more_bytes`. */
+static bool
+all_have_room(const SortWorker *self, size_t more_bytes)
+{
+    const SortSink *sink = self->sink;
+    size_t all_bytes = atomic_load_explicit(&sink->held_bytes, memory_order_relaxed);
+    size_t sorting_bytes =
+        sample_sort_bytes(self->store.tuples.nrows, sink->format->layout.row_bytes);
+
+    /* When the allowance is full, this is what the other workers are still assured of. */
+    more_bytes += all_bytes / sink->nworkers * (sink->nworkers - 1) / (ASSURED_PER_SHARE - 1);
+
+    /* The memory for sorting is counted as held, but the budget has yet to supply it. */
+    sorting_bytes = MIN(sorting_bytes * sink->nworkers, all_bytes);
+    return !allowance_should_spill(&sink->op->allowance, all_bytes - sorting_bytes,
+                                   more_bytes + sorting_bytes);
+}
+
 /* Whether the worker may take `more_bytes`, by the three rules at the top of this file. */
 static bool
 has_room(const SortWorker *self, size_t more_bytes)
 {
     const SortSink *sink = self->sink;
-    size_t assured_bytes = MAX(sink->share_bytes / ASSURED_PER_SHARE, MIN_SORT_SHARE_BYTES);
+    Allowance *allowance = &sink->op->allowance;
+    bool fits = all_have_room(self, more_bytes);
+    size_t share_bytes = allowance->size_bytes / sink->nworkers;
     size_t index_bytes = external_sort_index_bytes(sink->external, worker_number(self));
     size_t own_bytes = self->held_bytes + more_bytes;
-    size_t all_bytes = atomic_load_explicit(&sink->held_bytes, memory_order_relaxed);
-    size_t sorting_bytes;
 
-    if (own_bytes <= assured_bytes)
+    if (own_bytes <= MAX(share_bytes / ASSURED_PER_SHARE, MIN_SORT_SHARE_BYTES))
         return true;
-    if (atomic_load_explicit(&sink->has_spilled, memory_order_relaxed) &&
-        own_bytes + MIN(index_bytes, sink->share_bytes / 2) > sink->share_bytes)
-        return false;
-
-    /* The memory for sorting is counted as held, but the budget has yet to supply it. */
-    sorting_bytes = sample_sort_bytes(self->store.tuples.nrows, sink->format->layout.row_bytes);
-    sorting_bytes = MIN(sorting_bytes * sink->nworkers, all_bytes);
-    all_bytes += (sink->nworkers - 1) * assured_bytes; /* the others may still take these */
-    return !allowance_should_spill(&sink->op->allowance, all_bytes - sorting_bytes,
-                                   more_bytes + sorting_bytes);
+    if (!fits || !atomic_load_explicit(&sink->has_spilled, memory_order_relaxed))
+        return fits;
+    own_bytes += MIN(index_bytes, share_bytes / 2);
+    return !allowance_should_spill(allowance, 0, own_bytes * sink->nworkers);
 }
 
 /* ---- Making room */

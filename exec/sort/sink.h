@@ -23,7 +23,7 @@ typedef struct SortSink {
     LiveBounds shared_cutoff;
     bool is_group_top_n; /* see group_top_n.h */
 
-    size_t share_bytes;        /* the allowance, divided among the workers */
+    size_t share_bytes;        /* the allowance as claimed, divided among the workers */
     _Atomic size_t held_bytes; /* each worker adds and removes its own */
     _Atomic bool has_spilled;
     ExternalSort *external; /* takes the runs */

@@ -39,6 +39,9 @@
 #include "exec/pipeline.h"
 #include "exec/sort/sink.h"
 
+/* Sorting is faster with room for a copy of the tuples, and has no use for more than this. */
+#define MOST_SORTING_GROWTH 4
+
 struct Sorter {
     Operator *op;
     SortRequest request;
@@ -89,14 +92,15 @@ cut_in_memory(Sorter *sorter, const NormalisedKey *group, Error *err)
 {
     Operator *op = sorter->op;
     SampleSort *sort = &sorter->in_memory;
-    size_t unused_bytes =
-        op->allowance.size_bytes - MIN(sorter->sink.held_bytes, op->allowance.size_bytes);
+    size_t held_bytes = sorter->sink.held_bytes, size_bytes = op->allowance.size_bytes;
+    size_t reserved_bytes =
+        allowance_reserve(&op->allowance, MIN(MOST_SORTING_GROWTH * held_bytes, size_bytes));
 
     *sort = (SampleSort){
         .query = op->query,
         .memory = op->memory,
         .row_bytes = sorter->format.layout.row_bytes,
-        .spare_bytes = MIN(unused_bytes, dsm_available_bytes(context_dsm(op->memory))),
+        .spare_bytes = reserved_bytes - MIN(held_bytes, reserved_bytes),
         .start = sorter->request.start,
         .end = sorter->request.end,
     };

@@ -10,6 +10,7 @@ plan_new(Lowering *lowering, PlanKind kind, size_t size_bytes, double rows, Lowe
         *plan = (Plan){kind, lowering->planned->nnodes++, lowered->columns.count,
                        .estimated_rows = rows, .parallel = lowering->parallel};
     lowering->planned->max_columns = MAX(lowering->planned->max_columns, lowered->columns.count);
+    lowering->planned->max_estimated_rows = MAX(lowering->planned->max_estimated_rows, rows);
     lowering->plan = lowered->plan = plan;
     return plan;
 }

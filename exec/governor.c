@@ -1,0 +1,501 @@
+/*
+ * The governor: who may have how much of memory_limit, and who must wait.
+ *
+ * The DSM layer refuses whatever would pass the limit, but a refusal ends a statement. So a
+ * statement reserves memory before it takes it, and what cannot be reserved it spills or waits for.
+ * A reservation is a promise, and the governor holds it against the facts: a statement counts for
+ * what it has reserved or what it really uses, whichever is more. What is left of the limit after
+ * that, and after the tables and the file's cache, is unpromised.
+ *
+ * Admission. A statement first reserves its working memory, for vectors and buffers, and a floor
+ * for each of its allowances (allowance.h). With those it can finish, whatever the others do. If
+ * they are not to be had, it waits in line. A small statement may overtake those that wait, so that
+ * a lookup is not held up by a report, but all that have overtaken hold little between them.
+ *
+ * Growing and giving back. An allowance grows as its rows come, into all that is unpromised but a
+ * margin. So one statement alone can have nearly everything, and the margin lets others start. As
+ * soon as a statement waits or an allowance is refused, memory is rationed: an allowance that has
+ * more than an equal share is cut when its owner next looks, and the owner spills. What can no
+ * longer be spilled, such as a hash table that is being probed, comes back when its operator ends.
+ *
+ * Why it cannot deadlock. A statement waits only at admission, when it has reserved nothing. Once
+ * it runs, the answer to a request is yes or no and never "later", and that goes for its workers,
+ * subqueries and recursions too, which all draw on its one reservation. So the governor alone makes
+ * no cycle. But the thread that waits may hold what a running statement needs in order to end:
+ *
+ *   - it is the one that should be reading that statement's rows, on this connection or another;
+ *   - it is inside that statement, in a host function that runs a query;
+ *   - it holds the write lock, a connection's lock or one of the program's own, which the other
+ *     statement's thread is waiting for.
+ *
+ * Most of these the governor cannot see, and it does not try to. It relies on what they have in
+ * common: the statement that is waited for stops moving. Every statement leaves a sign with each
+ * batch, and the first in line collects the signs a hundred times a second. It waits only for as
+ * long as some statement moves. A statement that moves is getting nearer its end, so it is in no
+ * cycle; and when none has moved for a while, the first in line starts with what there is. Then
+ * that one moves, and the next waits for it. A statement of the waiter's own thread cannot move, so
+ * no time is spent on finding that out.
+ *
+ * A slow caller makes a statement move, but may never bring it to an end. So a statement that has
+ * given its first row is waited for only briefly, unless the waiter could not run at all.
+ *
+ * One lock guards all this. Nothing is allocated under it, and no other lock is taken.
+ */
+#include "exec/governor.h"
+
+#include "exec/query.h"
+
+/* No allowance grows into the last tenth. Half of that is kept for small statements. */
+#define MARGIN_FRACTION 10
+
+/* A statement's floors together: enough to spill in blocks of a useful size. */
+#define FLOORS_FRACTION 16
+#define MAX_FLOORS_BYTES (16 * MIB)
+
+/* The planner's estimate of rows tells a large statement from a small one, until it has grown. */
+#define GUESSED_ROW_BYTES 64
+#define MIN_LARGE_ROWS 16384
+
+#define NS_PER_SECOND 1000000000
+#define POLL_NS (NS_PER_SECOND / 100)
+
+/* When the first in line settles for its least memory, and when for whatever is free. */
+#define MAX_HOPELESS_POLLS 25
+#define MAX_STILL_POLLS 300
+
+struct Governor {
+    Dsm *dsm;
+    _Atomic size_t ration_bytes; /* written under the lock, read anywhere */
+
+    pthread_mutex_t lock; /* guards the rest, and the reservations */
+    pthread_cond_t changed;
+    Reservation *first, *last; /* in the order they came */
+    size_t reserved_bytes;     /* by all of them */
+    uint32_t nwaiting, nshort;
+    uint32_t nsharers; /* large statements that are not delivering */
+    uint64_t next_poll_ns;
+};
+
+static void
+governor_end(void *argument)
+{
+    Governor *governor = argument;
+
+    assert(governor->first == NULL && governor->reserved_bytes == 0);
+    assert(governor->nwaiting == 0 && governor->nshort == 0 && governor->nsharers == 0);
+    pthread_cond_destroy(&governor->changed);
+    pthread_mutex_destroy(&governor->lock);
+}
+
+Status
+governor_create(MemoryContext *owner, Governor **created)
+{
+    pthread_condattr_t attributes;
+    Governor *governor;
+
+    TRY_NEW(governor, owner);
+    governor->dsm = context_dsm(owner);
+    governor->ration_bytes = SIZE_MAX;
+    pthread_mutex_init(&governor->lock, NULL);
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&governor->changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+    *created = governor;
+    return context_defer(owner, governor_end, governor);
+}
+
+/* ---- The books ---- */
+
+static bool
+is_sharer(const Reservation *reservation)
+{
+    return reservation->is_large && reservation->state != RESERVATION_DELIVERING;
+}
+
+/* Add a reservation to the totals, or with -1 take it out of them while it is changed. */
+static void
+tally(Governor *governor, const Reservation *reservation, int sign)
+{
+    governor->reserved_bytes += (size_t)sign * reservation->reserved_bytes;
+    governor->nwaiting += (uint32_t)sign * (reservation->state == RESERVATION_WAITING);
+    governor->nshort += (uint32_t)sign * reservation->is_short;
+    governor->nsharers += (uint32_t)sign * is_sharer(reservation);
+}
+
+typedef struct Balance {
+    size_t pool_bytes;        /* what statements may have in all: the limit, less what is lasting */
+    size_t margin_bytes;      /* its part that no allowance grows into */
+    int64_t unpromised_bytes; /* negative if tables have grown into what was promised */
+    size_t equal_bytes;       /* the share of each large statement */
+    size_t overtakers_bytes;  /* held by those that have overtaken */
+} Balance;
+
+static bool
+is_rationed(const Governor *governor)
+{
+    return governor->nwaiting > 0 || governor->nshort > 0;
+}
+
+static Balance
+take_balance(const Governor *governor)
+{
+    size_t available_bytes = dsm_available_bytes(governor->dsm);
+    size_t unused_bytes = 0, unshared_bytes = 0, shared_bytes;
+    Balance balance = {.pool_bytes = available_bytes};
+
+    if (!is_rationed(governor) && governor->reserved_bytes < available_bytes / MARGIN_FRACTION) {
+        /* With memory to spare it is not worth asking each statement how much it has used. */
+        unused_bytes = governor->reserved_bytes;
+    } else {
+        for (const Reservation *each = governor->first; each != NULL; each = each->next) {
+            size_t used_bytes = context_bytes(each->query->memory);
+            size_t held_bytes = MAX(used_bytes, each->reserved_bytes);
+
+            balance.pool_bytes += used_bytes;
+            unused_bytes += held_bytes - used_bytes;
+            unshared_bytes += is_sharer(each) ? each->working_bytes : held_bytes;
+            balance.overtakers_bytes += each->has_overtaken ? held_bytes : 0;
+        }
+    }
+    balance.margin_bytes = balance.pool_bytes / MARGIN_FRACTION;
+    balance.unpromised_bytes = (int64_t)available_bytes - (int64_t)unused_bytes;
+    shared_bytes = balance.pool_bytes - balance.margin_bytes;
+    shared_bytes -= MIN(shared_bytes, unshared_bytes);
+    balance.equal_bytes = shared_bytes / MAX(governor->nsharers, 1);
+    return balance;
+}
+
+/* Tell the allowances what they may have as things now stand. */
+static void
+publish_ration(Governor *governor)
+{
+    size_t ration_bytes = is_rationed(governor) ? take_balance(governor).equal_bytes : SIZE_MAX;
+
+    atomic_store_explicit(&governor->ration_bytes, ration_bytes, memory_order_relaxed);
+}
+
+size_t
+governor_ration_bytes(const Governor *governor)
+{
+    return atomic_load_explicit(&governor->ration_bytes, memory_order_relaxed);
+}
+
+/* After a change that may let a waiter start. */
+static void
+announce(Governor *governor)
+{
+    publish_ration(governor);
+    if (governor->nwaiting > 0)
+        pthread_cond_broadcast(&governor->changed);
+}
+
+/* ---- Waiting in line ---- */
+
+static Reservation *
+first_in_line(const Governor *governor)
+{
+    Reservation *each = governor->first;
+
+    while (each->state != RESERVATION_WAITING)
+        each = each->next;
+    return each;
+}
+
+/* Polls are counted, not seconds, so that a process which was suspended blames nobody. */
+static void
+poll_for_movement(Governor *governor, uint64_t now_ns)
+{
+    if (now_ns < governor->next_poll_ns)
+        return;
+    governor->next_poll_ns = now_ns + POLL_NS;
+    for (Reservation *each = governor->first; each != NULL; each = each->next) {
+        if (each->state == RESERVATION_WAITING)
+            continue;
+        each->nstill_polls++;
+        each->nhopeless_polls++;
+        if (atomic_exchange_explicit(&each->has_moved, false, memory_order_relaxed)) {
+            each->nstill_polls = 0;
+            if (each->state == RESERVATION_RUNNING)
+                each->nhopeless_polls = 0;
+        }
+    }
+}
+
+/* What the first in line may expect of the statements that hold memory. */
+typedef enum Outlook {
+    OUTLOOK_NONE_MOVES,
+    OUTLOOK_NONE_ENDS_SOON,
+    OUTLOOK_ONE_WILL_END,
+} Outlook;
+
+static Outlook
+outlook_for(const Governor *governor, const Reservation *waiter)
+{
+    Outlook outlook = OUTLOOK_NONE_MOVES;
+
+    for (const Reservation *each = governor->first; each != NULL; each = each->next) {
+        if (each->state == RESERVATION_WAITING || pthread_equal(each->thread, waiter->thread))
+            continue;
+        if (each->nhopeless_polls < MAX_HOPELESS_POLLS)
+            return OUTLOOK_ONE_WILL_END;
+        if (each->nstill_polls < MAX_STILL_POLLS)
+            outlook = OUTLOOK_NONE_ENDS_SOON;
+    }
+    return outlook;
+}
+
+/* An overtaker must leave the first in line enough to start with when the others have ended. */
+static bool
+may_overtake(const Reservation *self, const Reservation *first, const Balance *balance)
+{
+    return !self->is_large && balance->overtakers_bytes < balance->margin_bytes / 2 &&
+           first->wanted_bytes <= balance->pool_bytes / 2 &&
+           balance->unpromised_bytes >= (int64_t)self->wanted_bytes;
+}
+
+static bool
+may_start(const Governor *governor, const Reservation *self, const Balance *balance)
+{
+    size_t slack_bytes = self->is_large ? balance->margin_bytes / 2 : 0;
+
+    if (balance->unpromised_bytes >= (int64_t)(self->wanted_bytes + slack_bytes))
+        return true;
+
+    Outlook outlook = outlook_for(governor, self);
+
+    if (outlook == OUTLOOK_NONE_ENDS_SOON)
+        return balance->unpromised_bytes >= (int64_t)query_least_bytes(self->query);
+    return outlook == OUTLOOK_NONE_MOVES;
+}
+
+/* Nothing tells a waiter of an interrupt, or that an owner has spilled, so it sleeps only briefly.
+ */
+static Status
+sleep_in_line(Governor *governor, const Query *query, Error *err)
+{
+    uint64_t until_ns = clock_now_ns() + POLL_NS;
+    struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
+    Status status;
+
+    publish_ration(governor);
+    pthread_cond_timedwait(&governor->changed, &governor->lock, &until);
+    pthread_mutex_unlock(&governor->lock);
+    status = query_check(query, err); /* it may call the program's progress handler */
+    pthread_mutex_lock(&governor->lock);
+    return status;
+}
+
+/* ---- Admission ---- */
+
+/* What the statement's allowances should be sure of together. */
+static size_t
+floors_bytes(const Query *query, const Balance *balance)
+{
+    size_t all_bytes = MIN(balance->pool_bytes / FLOORS_FRACTION, MAX_FLOORS_BYTES);
+    size_t each_bytes =
+        (size_t)MIN(query->max_estimated_rows * GUESSED_ROW_BYTES, (double)all_bytes);
+
+    if (query->settings.work_mem_bytes != 0)
+        each_bytes = MIN(each_bytes, query->settings.work_mem_bytes);
+    return MIN(each_bytes * query->nblocking, all_bytes);
+}
+
+static Balance
+weigh_request(const Governor *governor, Query *query)
+{
+    Balance balance = take_balance(governor);
+
+    query->reservation.wanted_bytes = query_least_bytes(query) + floors_bytes(query, &balance);
+    return balance;
+}
+
+/* The statement is in the line, which it leaves only by start() or governor_leave(). */
+static Status
+wait_for_turn(Governor *governor, Query *query, Balance *balance, Error *err)
+{
+    Reservation *self = &query->reservation;
+
+    for (;;) {
+        const Reservation *first = first_in_line(governor);
+
+        *balance = weigh_request(governor, query);
+        if (first == self ? may_start(governor, self, balance)
+                          : may_overtake(self, first, balance)) {
+            self->has_overtaken = first != self;
+            return STATUS_OK;
+        }
+        TRY(sleep_in_line(governor, query, err));
+        if (first_in_line(governor) == self)
+            poll_for_movement(governor, clock_now_ns());
+    }
+}
+
+/* A statement that starts with less than it wanted still leaves half of what is free. */
+static size_t
+choose_budget(const Governor *governor, const Reservation *self, const Balance *balance)
+{
+    size_t unpromised_bytes = (size_t)MAX(balance->unpromised_bytes, 0);
+    size_t share_bytes = balance->pool_bytes / (governor->nsharers + !self->is_large);
+    size_t half_free_bytes = dsm_available_bytes(governor->dsm) / 2;
+
+    return MAX(MIN(unpromised_bytes, share_bytes), MIN(self->wanted_bytes, half_free_bytes));
+}
+
+static void
+start(Governor *governor, Query *query, const Balance *balance)
+{
+    Reservation *self = &query->reservation;
+    size_t budget_bytes = choose_budget(governor, self, balance);
+    size_t working_bytes = query_fit(query, budget_bytes);
+    size_t left_bytes = budget_bytes - MIN(budget_bytes, working_bytes);
+
+    query->budget_bytes = budget_bytes;
+    tally(governor, self, -1);
+    self->state = RESERVATION_RUNNING;
+    self->wanted_bytes = 0;
+    self->working_bytes = working_bytes;
+    self->nclaims_ahead = query->nblocking;
+    self->floor_bytes = MIN(floors_bytes(query, balance), left_bytes) / MAX(query->nblocking, 1);
+    self->reserved_bytes = working_bytes + self->floor_bytes * query->nblocking;
+    tally(governor, self, +1);
+    announce(governor);
+}
+
+static void
+enter(Governor *governor, Query *query)
+{
+    Reservation *self = &query->reservation;
+
+    self->query = query;
+    self->thread = pthread_self();
+    self->state = RESERVATION_WAITING;
+    self->is_large = query->nblocking > 0 && query->max_estimated_rows >= MIN_LARGE_ROWS;
+    self->previous = governor->last;
+    *(governor->last != NULL ? &governor->last->next : &governor->first) = self;
+    governor->last = self;
+    tally(governor, self, +1);
+}
+
+Status
+governor_admit(Query *query, Error *err)
+{
+    Governor *governor = query->governor;
+    Status status = STATUS_OK;
+
+    pthread_mutex_lock(&governor->lock);
+    bool finds_a_line = governor->nwaiting > 0;
+    Balance balance = weigh_request(governor, query);
+
+    enter(governor, query);
+    if (finds_a_line || !may_start(governor, &query->reservation, &balance))
+        status = wait_for_turn(governor, query, &balance, err);
+    if (status == STATUS_OK)
+        start(governor, query, &balance);
+    pthread_mutex_unlock(&governor->lock);
+    return status;
+}
+
+/* ---- After admission ---- */
+
+Headroom
+governor_begin_change(Query *query)
+{
+    Governor *governor = query->governor;
+
+    pthread_mutex_lock(&governor->lock);
+    Balance balance = take_balance(governor);
+
+    return (Headroom){
+        .spare_bytes = balance.unpromised_bytes - (int64_t)balance.margin_bytes,
+        .equal_bytes = balance.equal_bytes,
+        .is_rationed = is_rationed(governor),
+    };
+}
+
+void
+governor_end_change(Query *query, size_t old_bytes, size_t new_bytes, bool is_short)
+{
+    Governor *governor = query->governor;
+    Reservation *self = &query->reservation;
+
+    tally(governor, self, -1);
+    self->reserved_bytes += new_bytes - old_bytes;
+    self->is_short = is_short;
+    self->is_large |= is_short || new_bytes > (size_t)MIN_LARGE_ROWS * GUESSED_ROW_BYTES;
+    tally(governor, self, +1);
+    publish_ration(governor);
+    pthread_mutex_unlock(&governor->lock);
+}
+
+/* By its first row a statement has the vectors that it needs, and they count as used. */
+void
+governor_deliver(Query *query)
+{
+    Governor *governor = query->governor;
+    Reservation *self = &query->reservation;
+
+    pthread_mutex_lock(&governor->lock);
+    tally(governor, self, -1);
+    self->state = RESERVATION_DELIVERING;
+    self->is_short = false;
+    self->reserved_bytes -= self->working_bytes;
+    self->working_bytes = 0;
+    tally(governor, self, +1);
+    announce(governor);
+    pthread_mutex_unlock(&governor->lock);
+}
+
+void
+governor_leave(Query *query)
+{
+    Governor *governor = query->governor;
+    Reservation *self = &query->reservation;
+
+    if (self->query == NULL)
+        return;
+    pthread_mutex_lock(&governor->lock);
+    tally(governor, self, -1);
+    *(self->previous != NULL ? &self->previous->next : &governor->first) = self->next;
+    *(self->next != NULL ? &self->next->previous : &governor->last) = self->previous;
+    self->query = NULL;
+    announce(governor);
+    pthread_mutex_unlock(&governor->lock);
+}
+
+/* ---- The view ---- */
+
+static void
+describe(const Reservation *reservation, ReservationInfo *info)
+{
+    const char *sql = reservation->query->sql != NULL ? reservation->query->sql : "";
+    size_t length = strnlen(sql, sizeof info->sql - 1);
+
+    *info = (ReservationInfo){
+        .state = reservation->state,
+        .wanted_bytes = reservation->wanted_bytes,
+        .reserved_bytes = reservation->reserved_bytes,
+        .used_bytes = context_bytes(reservation->query->memory),
+        .is_short = reservation->is_short,
+    };
+
+    /* The text is not cut in the middle of a character. */
+    while (length > 0 && (sql[length] & 0xc0) == 0x80)
+        length--;
+    memcpy(info->sql, sql, length);
+}
+
+size_t
+governor_list(Governor *governor, ReservationInfo *infos, size_t capacity)
+{
+    size_t count = 0;
+
+    pthread_mutex_lock(&governor->lock);
+    for (const Reservation *each = governor->first; each != NULL; each = each->next) {
+        if (count < capacity)
+            describe(each, &infos[count]);
+        count++;
+    }
+    pthread_mutex_unlock(&governor->lock);
+    return count;
+}

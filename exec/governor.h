@@ -1,0 +1,82 @@
+/*
+ * The governor shares memory_limit among the statements of all connections. governor.c tells how.
+ * A statement's calls come in this order:
+ *
+ *   governor_admit()         waits its turn if memory is short, and reserves what it needs to run
+ *   governor_begin_change()  and governor_end_change(), whenever an allowance grows or shrinks
+ *   governor_deliver()       if it has a first row to give
+ *   governor_leave()         once it has freed its memory
+ */
+#pragma once
+
+#include "shm/context.h"
+
+#include <pthread.h>
+
+typedef struct Governor Governor;
+typedef struct Query Query;
+
+typedef enum ReservationState {
+    RESERVATION_WAITING,
+    RESERVATION_RUNNING,
+    RESERVATION_DELIVERING, /* it has given a row, so its caller sets the pace */
+} ReservationState;
+
+/* One statement's account with the governor. It begins zeroed. */
+typedef struct Reservation {
+    /* query_check() sets it, relaxed, and a statement that waits clears it. */
+    _Atomic bool has_moved;
+
+    /* Fixed once the statement is admitted. */
+    size_t floor_bytes; /* reserved for each of its allowances, which is never made smaller */
+    pthread_t thread;   /* that started it */
+    const Query *query; /* NULL unless the governor knows of it */
+
+    /* Under the governor's lock. */
+    struct Reservation *previous, *next;
+    ReservationState state;
+    size_t wanted_bytes;      /* for which it waits */
+    size_t reserved_bytes;    /* its working memory and its allowances, used or not */
+    size_t working_bytes;     /* the first of those */
+    uint32_t nclaims_ahead;   /* its allowances that have not been claimed yet */
+    bool is_large;            /* it holds many rows, or is expected to */
+    bool is_short;            /* an allowance got less than it asked for */
+    bool has_overtaken;       /* a statement that was waiting */
+    uint32_t nstill_polls;    /* in a row, at which it had not moved */
+    uint32_t nhopeless_polls; /* in a row, at which it had not moved or was delivering */
+} Reservation;
+
+/* It ends with `owner`, by which time every statement has left. */
+Status governor_create(MemoryContext *owner, Governor **governor);
+
+/*
+ * Sets Query.budget_bytes and fits the query to it. It fails only if query_check() does while the
+ * statement waits. Whatever it returns, governor_leave() must follow.
+ */
+Status governor_admit(Query *query, Error *err);
+void governor_deliver(Query *query);
+void governor_leave(Query *query); /* does nothing if governor_admit() was not called */
+
+/* What a statement may add to its reservation. */
+typedef struct Headroom {
+    int64_t spare_bytes; /* negative if memory is wanted back */
+    size_t equal_bytes;  /* an equal share for each large statement */
+    bool is_rationed;    /* somebody is short, so that nobody may have more than that */
+} Headroom;
+
+/* The first takes the governor's lock. The second books the change, and lets go. */
+Headroom governor_begin_change(Query *query);
+void governor_end_change(Query *query, size_t old_bytes, size_t new_bytes, bool is_short);
+
+/* The equal share while memory is rationed, and otherwise SIZE_MAX. It takes no lock. */
+size_t governor_ration_bytes(const Governor *governor);
+
+typedef struct ReservationInfo {
+    char sql[200]; /* its beginning */
+    ReservationState state;
+    size_t wanted_bytes, reserved_bytes, used_bytes;
+    bool is_short;
+} ReservationInfo;
+
+/* Describe up to `capacity` statements, in the order they came; returns how many there are. */
+size_t governor_list(Governor *governor, ReservationInfo *infos, size_t capacity);
