@@ -136,6 +136,9 @@ $(FUZZERS:%=$(OUT)/%): $(OUT)/fuzz-%: $(call objects,engine/tests/fuzz/%.c \
 $(OUT)/ring-speed: $(OUT)/obj/bench/ring_speed.o $(OUT)/internals.a
 	@$(CC) $(LINK) $^ $(LIBS) -o $@
 
+$(OUT)/crowd: $(OUT)/obj/bench/crowd.o $(OUT)/libsheaf.a
+	@$(CC) $(LINK) $^ $(LIBS) -o $@
+
 $(OUT)/point-reads: $(OUT)/obj/bench/point_reads.o $(OUT)/libsheaf.a
 	@$(CC) $(LINK) $^ $(LIBS) -lsqlite3 -o $@
 
@@ -164,7 +167,7 @@ demo:
 bench: experiments
 	@$(MAKE) race
 
-experiments: all $(OUT)/ring-speed $(OUT)/point-reads
+experiments: all $(OUT)/ring-speed $(OUT)/point-reads $(OUT)/crowd
 	python3 -B bench/experiments.py $(EXPERIMENTS)
 
 race: all

@@ -9,6 +9,7 @@
 #include "engine/tests/faults/trial.h"
 
 #include "engine/connection.h"
+#include "engine/tests/faults/rival.h"
 #include "storage/disk/disk.h"
 #include "storage/vector/hash.h"
 
@@ -153,6 +154,8 @@ demand_no_query_memory(Trial *trial)
     DsmUsage usage = dsm_usage(trial->db->database->dsm);
 
     demand(trial, usage.used_bytes == usage.lasting_bytes, "query memory is left", "");
+    demand(trial, governor_list(trial->db->database->governor, NULL, 0) == 0,
+           "a reservation is left", "");
 }
 
 static void
@@ -246,15 +249,35 @@ recover(Trial *trial, int code, uint64_t *answer)
     demand_success(trial, run_statement(trial, answer), "the second try failed: ");
 }
 
+/* The fault may have struck the rival instead of the statement. */
+static void
+judge_rival(Trial *trial, RivalOutcome outcome)
+{
+    if (outcome.code == SHEAF_OK)
+        demand(trial, outcome.is_right, "the rival got a wrong answer", "");
+    else
+        demand(trial, trial_was_struck(trial) && fault_explains(trial->fault.kind, outcome.code),
+               "the rival got an unfitting error", "");
+    demand(trial, outcome.one_waited || trial->fault.nth > 0, "nobody waited for memory", "");
+}
+
 static void
 run_under_fault(Trial *trial, Expected *got)
 {
+    RivalRole role = trial->configuration->rival;
+    RivalOutcome outcome = {0};
+
     reach_take();
+    demand(trial, role == RIVAL_NONE || rival_begin(trial->db, role), "the rival cannot start", "");
     fault_begin(trial->db, trial->fault);
     int code = run_statement(trial, &got->answer);
 
+    if (role != RIVAL_NONE)
+        outcome = rival_end();
     fault_end(got->nevents);
     trial->nevents = got->nevents[trial->fault.kind];
+    if (role != RIVAL_NONE)
+        judge_rival(trial, outcome);
     got->reach = reach_take();
     if (code != SHEAF_OK)
         recover(trial, code, &got->answer);

@@ -84,7 +84,8 @@ static const char *const others[] = {
     "SELECT id, median(k) OVER p, min(s) OVER p FROM t WINDOW p AS (ORDER BY id ROWS 600 "
     "PRECEDING)",
     "SELECT count(*) > 0 FROM sheaf_settings UNION ALL SELECT count(*) > 0 FROM "
-    "sheaf_memory_contexts UNION ALL SELECT count(*) > 0 FROM sheaf_dsm_segments",
+    "sheaf_memory_contexts UNION ALL SELECT count(*) > 0 FROM sheaf_dsm_segments UNION ALL SELECT "
+    "count(*) FROM sheaf_memory_reservations",
     "EXPLAIN (VERBOSE, FORMAT JSON) SELECT *, (SELECT max(n) FROM w WHERE n < id) FROM v JOIN t "
     "USING (g)",
     "EXPLAIN ANALYZE SELECT s FROM t JOIN w USING (id) GROUP BY s",
@@ -126,6 +127,21 @@ static const char *const on_file[] = {
     NULL,
 };
 
+/* A statement waits for a rival only if it is expected to hold many rows. */
+static const char *const waiting[] = {
+    "SELECT value % 5, count(*) FROM generate_series(1, 20000) GROUP BY 1",
+    "INSERT INTO w (name) SELECT DISTINCT value % 5 FROM generate_series(1, 20000)",
+    NULL,
+};
+
+static const char *const giving_back[] = {
+    "SELECT n, s FROM " WORKLOAD_HELD_ROWS " ORDER BY s",
+    "SELECT s, sum(n) FROM " WORKLOAD_HELD_ROWS " GROUP BY s",
+    "SELECT count(*), max(s) FROM generate_series(1, 20000) LEFT JOIN " WORKLOAD_HELD_ROWS
+    " ON s = value",
+    NULL,
+};
+
 const Configuration workload_configurations[] = {
     {"serial", NO_REGION(malloc), .lists = {spilling, others}},
     {"parallel", PARALLEL NO_REGION(mmap) "SET tuple_queue_size = '4kB'",
@@ -134,5 +150,9 @@ const Configuration workload_configurations[] = {
     {"parallel-spilled", PARALLEL SPILLED, .lists = {spilling}, .must_spill = true},
     {"file", PLAIN NO_REGION(posix), .lists = {on_file}, .is_on_file = true},
     {"parallel-file", PLAIN PARALLEL, .lists = {on_file}, .is_on_file = true},
+    {"waiting", WORKLOAD_RIVAL_SETTINGS, .lists = {waiting}, .must_spill = true,
+     .rival = RIVAL_HOLDS},
+    {"giving-back", WORKLOAD_RIVAL_SETTINGS, .lists = {giving_back}, .must_spill = true,
+     .rival = RIVAL_WAITS},
     {0},
 };
