@@ -61,7 +61,7 @@ size_t
 allowance_claim(Allowance *allowance, Query *query)
 {
     Reservation *reservation = &query->reservation;
-    Headroom headroom = governor_begin_change(query);
+    Headroom headroom = governor_begin_change(&query->reservation);
     size_t size_bytes;
 
     allowance->query = query;
@@ -78,7 +78,7 @@ allowance_claim(Allowance *allowance, Query *query)
     headroom.is_rationed = true;
     size_bytes = possible_size(allowance, headroom, 0);
     allowance->size_bytes = size_bytes;
-    governor_end_change(query, 0, 0, reservation->is_short);
+    governor_end_change(&query->reservation, 0, 0, reservation->is_short);
     return size_bytes;
 }
 
@@ -87,7 +87,7 @@ static size_t
 resize(Allowance *allowance, size_t held_bytes, size_t needed_bytes, size_t ahead_bytes)
 {
     Query *query = allowance->query;
-    Headroom headroom = governor_begin_change(query);
+    Headroom headroom = governor_begin_change(&query->reservation);
     size_t size_bytes = possible_size(allowance, headroom, held_bytes);
     size_t old_bytes = allowance->reserved_bytes;
     size_t new_bytes = MIN(MAX(old_bytes, needed_bytes + ahead_bytes), size_bytes);
@@ -97,7 +97,8 @@ resize(Allowance *allowance, size_t held_bytes, size_t needed_bytes, size_t ahea
     new_bytes = MAX(new_bytes, held_bytes);
     allowance->size_bytes = size_bytes;
     allowance->reserved_bytes = new_bytes;
-    governor_end_change(query, old_bytes, new_bytes, needed_bytes > size_bytes && !is_at_work_mem);
+    governor_end_change(&query->reservation, old_bytes, new_bytes,
+                        needed_bytes > size_bytes && !is_at_work_mem);
     return size_bytes;
 }
 
@@ -140,9 +141,9 @@ allowance_keep(Allowance *allowance, size_t needed_bytes)
 {
     if (allowance->reserved_bytes <= needed_bytes)
         return;
-    (void)governor_begin_change(allowance->query);
+    (void)governor_begin_change(&allowance->query->reservation);
     size_t old_bytes = allowance->reserved_bytes, new_bytes = MIN(old_bytes, needed_bytes);
 
     allowance->reserved_bytes = new_bytes;
-    governor_end_change(allowance->query, old_bytes, new_bytes, false);
+    governor_end_change(&allowance->query->reservation, old_bytes, new_bytes, false);
 }

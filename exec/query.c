@@ -3,6 +3,10 @@
 
 #include "exec/pool.h"
 
+/* The planner estimates rows and not their width. A wrong guess costs time, never an answer. */
+#define GUESSED_ROW_BYTES 64
+#define MAX_GUESSED_ROWS 1e12
+
 static void
 destroy_locks(void *argument)
 {
@@ -13,10 +17,40 @@ destroy_locks(void *argument)
         pthread_mutex_destroy(&query->shared[i].lock);
 }
 
+static size_t
+fit_to_budget(void *argument, size_t budget_bytes)
+{
+    Query *query = argument;
+
+    query->budget_bytes = budget_bytes;
+    return query_fit(query, budget_bytes);
+}
+
+static Status
+reserve_memory(Query *query, Error *err)
+{
+    size_t work_mem_bytes = query->settings.work_mem_bytes;
+    size_t expected_bytes =
+        (size_t)MIN(query->max_estimated_rows, MAX_GUESSED_ROWS) * GUESSED_ROW_BYTES;
+    MemoryRequest request = {
+        .memory = query->memory,
+        .sql = query->sql,
+        .least_bytes = query_least_bytes(query),
+        .nallowances = query->nblocking,
+        .expected_bytes =
+            work_mem_bytes != 0 ? MIN(expected_bytes, work_mem_bytes) : expected_bytes,
+        .check = query_check_untyped,
+        .fit = fit_to_budget,
+        .argument = query,
+    };
+
+    return governor_admit(query->governor, &query->reservation, &request, err);
+}
+
 Status
 query_begin(Query *query, Scope *scope, Error *err)
 {
-    TRY(governor_admit(query, err));
+    TRY(reserve_memory(query, err));
     query->spill.settings = query->settings.spill;
     TRY_NEW_ARRAY(query->shared, query->nshared, query->memory);
     pthread_mutex_init(&query->lock, NULL);
@@ -34,7 +68,7 @@ query_end(Query *query)
     if (query->memory == NULL)
         return;
     context_reset(query->memory);
-    governor_leave(query);
+    governor_leave(&query->reservation);
     context_delete(query->memory);
     query->memory = NULL;
 }

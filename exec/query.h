@@ -2,8 +2,8 @@
 #pragma once
 
 #include "exec/fast_path.h"
-#include "exec/governor.h"
 #include "shm/context.h"
+#include "shm/governor.h"
 #include "shm/latch.h"
 #include "storage/spill/spill.h"
 #include "storage/table/table.h"
@@ -36,7 +36,7 @@ typedef struct SharedResult {
     void *result;         /* NULL until then */
 } SharedResult;
 
-struct Query {
+typedef struct Query {
     /* Set by the engine before query_begin(), and constant from then on. */
     MemoryContext *memory; /* DSM_QUERY; query_end() deletes it */
     WorkerPool *pool;
@@ -69,7 +69,7 @@ struct Query {
     _Atomic uint64_t ndictionaries;
     _Atomic int64_t now_ms; /* the Unix time that 'now' means; 0 until somebody asks */
     Error notice; /* what operators have to tell the user, a line each; guarded by `lock` */
-};
+} Query;
 
 /*
  * What a plan runs under. The statement has one, and each run of a correlated subquery and each
@@ -89,7 +89,7 @@ Status query_begin(Query *query, Scope *scope, Error *err);
 void query_end(Query *query);
 
 /*
- * For the governor, in query_size.c. The first gives the least budget in which the query can run.
+ * For query_begin(), in query_size.c. The first gives the least budget in which the query can run.
  * The second fits the workers, vectors and batches to a budget, which may yet be less than that,
  * and returns its working memory: what they will take, beside the allowances (allowance.h).
  */

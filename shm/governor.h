@@ -14,13 +14,26 @@
 #include <pthread.h>
 
 typedef struct Governor Governor;
-typedef struct Query Query;
 
 typedef enum ReservationState {
     RESERVATION_WAITING,
     RESERVATION_RUNNING,
     RESERVATION_DELIVERING, /* it has given a row, so its caller sets the pace */
 } ReservationState;
+
+/* What a statement tells the governor of itself. */
+typedef struct MemoryRequest {
+    const MemoryContext *memory; /* all that it uses lies below this */
+    const char *sql;             /* or NULL */
+    size_t least_bytes;          /* the least budget in which it can run */
+    uint32_t nallowances;
+    size_t expected_bytes; /* a guess at the most that one of them will hold */
+
+    /* The first is called while it waits. The second fits it to a budget, as query_fit() does. */
+    Status (*check)(const void *argument, Error *err);
+    size_t (*fit)(void *argument, size_t budget_bytes);
+    void *argument;
+} MemoryRequest;
 
 /* One statement's account with the governor. It begins zeroed. */
 typedef struct Reservation {
@@ -30,7 +43,8 @@ typedef struct Reservation {
     /* Fixed once the statement is admitted. */
     size_t floor_bytes; /* reserved for each of its allowances, which is never made smaller */
     pthread_t thread;   /* that started it */
-    const Query *query; /* NULL unless the governor knows of it */
+    Governor *governor; /* NULL unless it knows of the statement */
+    MemoryRequest request;
 
     /* Under the governor's lock. */
     struct Reservation *previous, *next;
@@ -49,13 +63,11 @@ typedef struct Reservation {
 /* It ends with `owner`, by which time every statement has left. */
 Status governor_create(MemoryContext *owner, Governor **governor);
 
-/*
- * Sets Query.budget_bytes and fits the query to it. It fails only if query_check() does while the
- * statement waits. Whatever it returns, governor_leave() must follow.
- */
-Status governor_admit(Query *query, Error *err);
-void governor_deliver(Query *query);
-void governor_leave(Query *query); /* does nothing if governor_admit() was not called */
+/* It fails only if the request's check() does. Either way governor_leave() must follow. */
+Status governor_admit(Governor *governor, Reservation *self, const MemoryRequest *request,
+                      Error *err);
+void governor_deliver(Reservation *self);
+void governor_leave(Reservation *self); /* does nothing if governor_admit() was not called */
 
 /* What a statement may add to its reservation. */
 typedef struct Headroom {
@@ -65,8 +77,8 @@ typedef struct Headroom {
 } Headroom;
 
 /* The first takes the governor's lock. The second books the change, and lets go. */
-Headroom governor_begin_change(Query *query);
-void governor_end_change(Query *query, size_t old_bytes, size_t new_bytes, bool is_short);
+Headroom governor_begin_change(Reservation *self);
+void governor_end_change(Reservation *self, size_t old_bytes, size_t new_bytes, bool is_short);
 
 /* The equal share while memory is rationed, and otherwise SIZE_MAX. It takes no lock. */
 size_t governor_ration_bytes(const Governor *governor);

@@ -8,9 +8,9 @@
  * that, and after the tables and the file's cache, is unpromised.
  *
  * Admission. A statement first reserves its working memory, for vectors and buffers, and a floor
- * for each of its allowances (allowance.h). With those it can finish, whatever the others do. If
- * they are not to be had, it waits in line. A small statement may overtake those that wait, so that
- * a lookup is not held up by a report, but all that have overtaken hold little between them.
+ * for each of its allowances (exec/allowance.h). With those it can finish, whatever the others do.
+ * If they are not to be had, it waits in line. A small statement may overtake those that wait, so
+ * that a lookup is not held up by a report, but all that have overtaken hold little between them.
  *
  * Growing and giving back. An allowance grows as its rows come, into all that is unpromised but a
  * margin. So one statement alone can have nearly everything, and the margin lets others start. As
@@ -41,9 +41,9 @@
  *
  * One lock guards all this. Nothing is allocated under it, and no other lock is taken.
  */
-#include "exec/governor.h"
+#include "shm/governor.h"
 
-#include "exec/query.h"
+#include "shm/latch.h"
 
 /* No allowance grows into the last tenth. Half of that is kept for small statements. */
 #define MARGIN_FRACTION 10
@@ -52,9 +52,8 @@
 #define FLOORS_FRACTION 16
 #define MAX_FLOORS_BYTES (16 * MIB)
 
-/* The planner's estimate of rows tells a large statement from a small one, until it has grown. */
-#define GUESSED_ROW_BYTES 64
-#define MIN_LARGE_ROWS 16384
+/* A statement is large if one of its allowances is expected to reach this size, or has. */
+#define LARGE_BYTES MIB
 
 #define NS_PER_SECOND 1000000000
 #define POLL_NS (NS_PER_SECOND / 100)
@@ -149,7 +148,7 @@ take_balance(const Governor *governor)
         unused_bytes = governor->reserved_bytes;
     } else {
         for (const Reservation *each = governor->first; each != NULL; each = each->next) {
-            size_t used_bytes = context_bytes(each->query->memory);
+            size_t used_bytes = context_bytes(each->request.memory);
             size_t held_bytes = MAX(used_bytes, each->reserved_bytes);
 
             balance.pool_bytes += used_bytes;
@@ -265,14 +264,14 @@ may_start(const Governor *governor, const Reservation *self, const Balance *bala
     Outlook outlook = outlook_for(governor, self);
 
     if (outlook == OUTLOOK_NONE_ENDS_SOON)
-        return balance->unpromised_bytes >= (int64_t)query_least_bytes(self->query);
+        return balance->unpromised_bytes >= (int64_t)self->request.least_bytes;
     return outlook == OUTLOOK_NONE_MOVES;
 }
 
 /* Nothing tells a waiter of an interrupt, or that an owner has spilled, so it sleeps only briefly.
  */
 static Status
-sleep_in_line(Governor *governor, const Query *query, Error *err)
+sleep_in_line(Governor *governor, const MemoryRequest *request, Error *err)
 {
     uint64_t until_ns = clock_now_ns() + POLL_NS;
     struct timespec until = {(time_t)(until_ns / NS_PER_SECOND), (long)(until_ns % NS_PER_SECOND)};
@@ -281,7 +280,8 @@ sleep_in_line(Governor *governor, const Query *query, Error *err)
     publish_ration(governor);
     pthread_cond_timedwait(&governor->changed, &governor->lock, &until);
     pthread_mutex_unlock(&governor->lock);
-    status = query_check(query, err); /* it may call the program's progress handler */
+    status =
+        request->check(request->argument, err); /* it may call the program's progress handler */
     pthread_mutex_lock(&governor->lock);
     return status;
 }
@@ -290,42 +290,36 @@ sleep_in_line(Governor *governor, const Query *query, Error *err)
 
 /* What the statement's allowances should be sure of together. */
 static size_t
-floors_bytes(const Query *query, const Balance *balance)
+floors_bytes(const MemoryRequest *request, const Balance *balance)
 {
-    size_t all_bytes = MIN(balance->pool_bytes / FLOORS_FRACTION, MAX_FLOORS_BYTES);
-    size_t each_bytes =
-        (size_t)MIN(query->max_estimated_rows * GUESSED_ROW_BYTES, (double)all_bytes);
+    size_t most_bytes = MIN(balance->pool_bytes / FLOORS_FRACTION, MAX_FLOORS_BYTES);
 
-    if (query->settings.work_mem_bytes != 0)
-        each_bytes = MIN(each_bytes, query->settings.work_mem_bytes);
-    return MIN(each_bytes * query->nblocking, all_bytes);
+    return MIN(MIN(request->expected_bytes, most_bytes) * request->nallowances, most_bytes);
 }
 
 static Balance
-weigh_request(const Governor *governor, Query *query)
+weigh_request(const Governor *governor, Reservation *self)
 {
     Balance balance = take_balance(governor);
 
-    query->reservation.wanted_bytes = query_least_bytes(query) + floors_bytes(query, &balance);
+    self->wanted_bytes = self->request.least_bytes + floors_bytes(&self->request, &balance);
     return balance;
 }
 
 /* The statement is in the line, which it leaves only by start() or governor_leave(). */
 static Status
-wait_for_turn(Governor *governor, Query *query, Balance *balance, Error *err)
+wait_for_turn(Governor *governor, Reservation *self, Balance *balance, Error *err)
 {
-    Reservation *self = &query->reservation;
-
     for (;;) {
         const Reservation *first = first_in_line(governor);
 
-        *balance = weigh_request(governor, query);
+        *balance = weigh_request(governor, self);
         if (first == self ? may_start(governor, self, balance)
                           : may_overtake(self, first, balance)) {
             self->has_overtaken = first != self;
             return STATUS_OK;
         }
-        TRY(sleep_in_line(governor, query, err));
+        TRY(sleep_in_line(governor, &self->request, err));
         if (first_in_line(governor) == self)
             poll_for_movement(governor, clock_now_ns());
     }
@@ -343,34 +337,28 @@ choose_budget(const Governor *governor, const Reservation *self, const Balance *
 }
 
 static void
-start(Governor *governor, Query *query, const Balance *balance)
+start(Governor *governor, Reservation *self, const Balance *balance)
 {
-    Reservation *self = &query->reservation;
+    const MemoryRequest *request = &self->request;
     size_t budget_bytes = choose_budget(governor, self, balance);
-    size_t working_bytes = query_fit(query, budget_bytes);
+    size_t working_bytes = request->fit(request->argument, budget_bytes);
     size_t left_bytes = budget_bytes - MIN(budget_bytes, working_bytes);
 
-    query->budget_bytes = budget_bytes;
     tally(governor, self, -1);
     self->state = RESERVATION_RUNNING;
     self->wanted_bytes = 0;
     self->working_bytes = working_bytes;
-    self->nclaims_ahead = query->nblocking;
-    self->floor_bytes = MIN(floors_bytes(query, balance), left_bytes) / MAX(query->nblocking, 1);
-    self->reserved_bytes = working_bytes + self->floor_bytes * query->nblocking;
+    self->nclaims_ahead = request->nallowances;
+    self->floor_bytes =
+        MIN(floors_bytes(request, balance), left_bytes) / MAX(request->nallowances, 1);
+    self->reserved_bytes = working_bytes + self->floor_bytes * request->nallowances;
     tally(governor, self, +1);
     announce(governor);
 }
 
 static void
-enter(Governor *governor, Query *query)
+enter(Governor *governor, Reservation *self)
 {
-    Reservation *self = &query->reservation;
-
-    self->query = query;
-    self->thread = pthread_self();
-    self->state = RESERVATION_WAITING;
-    self->is_large = query->nblocking > 0 && query->max_estimated_rows >= MIN_LARGE_ROWS;
     self->previous = governor->last;
     *(governor->last != NULL ? &governor->last->next : &governor->first) = self;
     governor->last = self;
@@ -378,20 +366,25 @@ enter(Governor *governor, Query *query)
 }
 
 Status
-governor_admit(Query *query, Error *err)
+governor_admit(Governor *governor, Reservation *self, const MemoryRequest *request, Error *err)
 {
-    Governor *governor = query->governor;
     Status status = STATUS_OK;
+
+    self->governor = governor;
+    self->request = *request;
+    self->thread = pthread_self();
+    self->state = RESERVATION_WAITING;
+    self->is_large = request->nallowances > 0 && request->expected_bytes >= LARGE_BYTES;
 
     pthread_mutex_lock(&governor->lock);
     bool finds_a_line = governor->nwaiting > 0;
-    Balance balance = weigh_request(governor, query);
+    Balance balance = weigh_request(governor, self);
 
-    enter(governor, query);
-    if (finds_a_line || !may_start(governor, &query->reservation, &balance))
-        status = wait_for_turn(governor, query, &balance, err);
+    enter(governor, self);
+    if (finds_a_line || !may_start(governor, self, &balance))
+        status = wait_for_turn(governor, self, &balance, err);
     if (status == STATUS_OK)
-        start(governor, query, &balance);
+        start(governor, self, &balance);
     pthread_mutex_unlock(&governor->lock);
     return status;
 }
@@ -399,9 +392,9 @@ governor_admit(Query *query, Error *err)
 /* ---- After admission ---- */
 
 Headroom
-governor_begin_change(Query *query)
+governor_begin_change(Reservation *self)
 {
-    Governor *governor = query->governor;
+    Governor *governor = self->governor;
 
     pthread_mutex_lock(&governor->lock);
     Balance balance = take_balance(governor);
@@ -414,15 +407,14 @@ governor_begin_change(Query *query)
 }
 
 void
-governor_end_change(Query *query, size_t old_bytes, size_t new_bytes, bool is_short)
+governor_end_change(Reservation *self, size_t old_bytes, size_t new_bytes, bool is_short)
 {
-    Governor *governor = query->governor;
-    Reservation *self = &query->reservation;
+    Governor *governor = self->governor;
 
     tally(governor, self, -1);
     self->reserved_bytes += new_bytes - old_bytes;
     self->is_short = is_short;
-    self->is_large |= is_short || new_bytes > (size_t)MIN_LARGE_ROWS * GUESSED_ROW_BYTES;
+    self->is_large |= is_short || new_bytes > LARGE_BYTES;
     tally(governor, self, +1);
     publish_ration(governor);
     pthread_mutex_unlock(&governor->lock);
@@ -430,10 +422,9 @@ governor_end_change(Query *query, size_t old_bytes, size_t new_bytes, bool is_sh
 
 /* By its first row a statement has the vectors that it needs, and they count as used. */
 void
-governor_deliver(Query *query)
+governor_deliver(Reservation *self)
 {
-    Governor *governor = query->governor;
-    Reservation *self = &query->reservation;
+    Governor *governor = self->governor;
 
     pthread_mutex_lock(&governor->lock);
     tally(governor, self, -1);
@@ -447,18 +438,17 @@ governor_deliver(Query *query)
 }
 
 void
-governor_leave(Query *query)
+governor_leave(Reservation *self)
 {
-    Governor *governor = query->governor;
-    Reservation *self = &query->reservation;
+    Governor *governor = self->governor;
 
-    if (self->query == NULL)
+    if (governor == NULL)
         return;
     pthread_mutex_lock(&governor->lock);
     tally(governor, self, -1);
     *(self->previous != NULL ? &self->previous->next : &governor->first) = self->next;
     *(self->next != NULL ? &self->next->previous : &governor->last) = self->previous;
-    self->query = NULL;
+    self->governor = NULL;
     announce(governor);
     pthread_mutex_unlock(&governor->lock);
 }
@@ -468,14 +458,14 @@ governor_leave(Query *query)
 static void
 describe(const Reservation *reservation, ReservationInfo *info)
 {
-    const char *sql = reservation->query->sql != NULL ? reservation->query->sql : "";
+    const char *sql = reservation->request.sql != NULL ? reservation->request.sql : "";
     size_t length = strnlen(sql, sizeof info->sql - 1);
 
     *info = (ReservationInfo){
         .state = reservation->state,
         .wanted_bytes = reservation->wanted_bytes,
         .reserved_bytes = reservation->reserved_bytes,
-        .used_bytes = context_bytes(reservation->query->memory),
+        .used_bytes = context_bytes(reservation->request.memory),
         .is_short = reservation->is_short,
     };
 
