@@ -252,7 +252,7 @@ report_spellings(Binder *binder, const Expr *left, const DateSpelling *of_left, 
     return report(binder, TRAP_SPELLING,
                   context_printf(binder->memory,
                                  "dates are compared as text, and the two sides are spelled "
-                                 "differently:\n'%s' and '%s'; write %s%s%s",
+                                 "differently:\n  '%s' and '%s';\n  write %s%s%s",
                                  of_left->example, of_right->example, for_left,
                                  *for_left != '\0' && *for_right != '\0' ? " and " : "",
                                  for_right));
@@ -346,7 +346,7 @@ check_cast(Binder *binder, const Expr *cast)
     return report(binder, TRAP_CAST,
                   context_printf(binder->memory,
                                  "dates are text, and this CAST makes a number of one: its year;\n"
-                                 "write date(%s) or datetime(%s)",
+                                 "  write date(%s) or datetime(%s)",
                                  words, words));
 }
 
@@ -371,7 +371,7 @@ check_arithmetic(Binder *binder, const Expr *expr)
         return report(binder, TRAP_ARITHMETIC,
                       context_printf(binder->memory,
                                      "dates are text, and - subtracts only their years;\n"
-                                     "for the days between, write julianday(%s) - julianday(%s)",
+                                     "  for the days between, write julianday(%s) - julianday(%s)",
                                      is_left_date ? a : "a", b));
 
     char sign = is_subtraction(expr) ? '-' : '+';
@@ -381,7 +381,7 @@ check_arithmetic(Binder *binder, const Expr *expr)
     return report(binder, TRAP_ARITHMETIC,
                   context_printf(binder->memory,
                                  "dates are text, and %c works only on the year of one;\n"
-                                 "to move it by days, write date(%s, '%c%lld days')",
+                                 "  to move it by days, write date(%s, '%c%lld days')",
                                  sign, a, sign, ndays));
 }
 
@@ -408,7 +408,7 @@ check_strftime(Binder *binder, const Expr *call)
     return report(binder, TRAP_FORMAT,
                   context_printf(binder->memory,
                                  "strftime() takes the format first, and this one gives NULL;\n"
-                                 "write strftime('%s', %s)",
+                                 "  write strftime('%s', %s)",
                                  strchr(second.example, '\'') ? "%Y" : second.example, words));
 }
 

@@ -34,7 +34,7 @@ static void
 each_trap_says_what_to_write(void **state)
 {
     static const char *const CASES[][2] = {
-        {"stamp >= '2013-07-04 12:00:00'", "and '2013-07-04 12:00:00'; write datetime(stamp)"},
+        {"stamp >= '2013-07-04 12:00:00'", "and '2013-07-04 12:00:00';\n  write datetime(stamp)"},
         {"'2013-07-04 12:00:00' < stamp", "write datetime(stamp)"},
         {"stamp BETWEEN '2013-07-04' AND '2013-07-04 18:00:00'", "write datetime(stamp)"},
         {"max(stamp) BETWEEN '2013-07-04 12:00:00' AND '2015'", "write datetime(...)"},
@@ -111,15 +111,16 @@ a_notice_comes_once_and_changes_no_answer(void **state)
            "stamp < '2013-07-04 18:00:00'), max(CAST(stamp AS DATE)), min(CAST(day AS DATE)), "
            "max(day) - min(day), max(strftime(day, '%Y')) FROM declared",
            "0|2014|2013|1|NULL;");
-    assert_string_equal(sheaf_notice(*state),
-                        "dates are compared as text, and the two sides are spelled differently:\n"
-                        "'2013-07-04T13:00:00Z' and '2013-07-04 12:00:00'; write datetime(stamp)\n"
-                        "dates are text, and this CAST makes a number of one: its year;\n"
-                        "write date(stamp) or datetime(stamp)\n"
-                        "dates are text, and - subtracts only their years;\n"
-                        "for the days between, write julianday(a) - julianday(b)\n"
-                        "strftime() takes the format first, and this one gives NULL;\n"
-                        "write strftime('%Y', day)");
+    assert_string_equal(
+        sheaf_notice(*state),
+        "dates are compared as text, and the two sides are spelled differently:\n"
+        "  '2013-07-04T13:00:00Z' and '2013-07-04 12:00:00';\n  write datetime(stamp)\n"
+        "dates are text, and this CAST makes a number of one: its year;\n"
+        "  write date(stamp) or datetime(stamp)\n"
+        "dates are text, and - subtracts only their years;\n"
+        "  for the days between, write julianday(a) - julianday(b)\n"
+        "strftime() takes the format first, and this one gives NULL;\n"
+        "  write strftime('%Y', day)");
     expect(*state,
            "SELECT count(*) FROM declared WHERE datetime(stamp) >= '2013-07-04 12:00:00' AND "
            "datetime(stamp) < '2013-07-04 18:00:00'",

@@ -87,14 +87,20 @@ doubt_failure(Reference *reference, const char *sql, const Answer *theirs)
     return reason;
 }
 
+bool
+doubt_names_chance_or_clock(const char *sql)
+{
+    return calls(sql, "random randomblob changes total_changes sqlite_version") ||
+           mentions(sql, "current_date current_time current_timestamp") ||
+           strcasestr(sql, "'now'") || strcasestr(sql, "time()") ||
+           strcasestr(sql, "unixepoch()") || strcasestr(sql, "julianday()");
+}
+
 /* What the text alone says. */
 static const char *
 doubt_text(const char *sql)
 {
-    if (calls(sql, "random randomblob changes total_changes sqlite_version") ||
-        mentions(sql, "current_date current_time current_timestamp") || strcasestr(sql, "'now'") ||
-        strcasestr(sql, "time()") || strcasestr(sql, "unixepoch()") ||
-        strcasestr(sql, "julianday()"))
+    if (doubt_names_chance_or_clock(sql))
         return "the answer changes from one run to the next";
     if (mentions(sql, "sqlite_schema sqlite_master sqlite_temp_schema sqlite_temp_master"))
         return "each engine has a catalogue of its own";

@@ -6,6 +6,9 @@
 
 #include "repl/check/ties.h"
 
+/* Whether it calls random(), asks for the time, or the like. */
+bool doubt_names_chance_or_clock(const char *sql);
+
 /* SQLite failed at a statement that sheaf ran. */
 const char *doubt_failure(Reference *reference, const char *sql, const Answer *theirs);
 

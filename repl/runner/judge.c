@@ -2,6 +2,7 @@
 #include "repl/base/lexeme.h"
 #include "repl/base/setting.h"
 #include "repl/check/compare.h"
+#include "repl/check/doubt.h"
 #include "repl/runner/script.h"
 
 #define MAX_SHOWN_BYTES 3000
@@ -92,18 +93,22 @@ consult_oracle(TestScript *script, int config, const char *sql, const Answer *ou
     return rows_decide ? VERDICT_SAME : verdict;
 }
 
-/* A plan has times in it, and other directives say that the rows are not what is tested. */
 static bool
 is_worth_recording(const Expectation *expectation, const char *sql, const Answer *ours)
 {
-    if (ours->ncolumns == 0 || ours->error || expectation->must_fail)
+    if (ours->ncolumns == 0)
         return false;
-    return expectation->rows.is_given ||
-           (!expectation->is_unchecked && expectation->texts.length == 0 &&
-            !lexeme_is(lexeme_first(sql), "EXPLAIN") && ours->nrows <= MAX_NEWLY_RECORDED_ROWS);
+    if (expectation->rows.is_given)
+        return true;
+    if (expectation->is_unchecked || expectation->texts.length > 0)
+        return false; /* its rows are not what is tested */
+
+    /* A plan changes with the configuration, and the time by tomorrow. */
+    return !lexeme_is(lexeme_first(sql), "EXPLAIN") && !doubt_names_chance_or_clock(sql) &&
+           ours->nrows <= MAX_NEWLY_RECORDED_ROWS;
 }
 
-/* Run a query again, so that what random() gave is not recorded. A write must run only once. */
+/* Run a query again, so that what a counter said is not recorded. A write must run only once. */
 static bool
 is_repeatable(TestScript *script, const char *sql, const Answer *ours)
 {
@@ -160,8 +165,10 @@ run_in_config(TestScript *script, int config, const ScriptPiece *statement, Buff
         check_answer(script, config, statement, &ours, buffer_text(&output), report);
     if (report->length == 0 && verdict == VERDICT_UNCHECKED && !expectation->is_unchecked &&
         !expectation->rows.is_given && expectation->texts.length == 0)
-        buffer_printf(report,
-                      "cannot be checked, so it needs @row (try --record) or @unchecked\n  %s",
+        buffer_printf(report, "cannot be checked, so it needs %s@unchecked\n  %s",
+                      is_worth_recording(expectation, statement->text, &ours)
+                          ? "@row (try --record) or "
+                          : "",
                       buffer_text(&finding));
     answer_free(&ours);
     buffer_free(&output);

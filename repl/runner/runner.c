@@ -221,6 +221,21 @@ take_number(const char *text, long least, long *number)
     return GO_ON;
 }
 
+static void
+list_configs(void)
+{
+    Buffer text = {0};
+
+    for (const Config *config = CONFIGS; config < CONFIGS + NCONFIGS; config++) {
+        buffer_printf(&text, "%s%s\n    ", config->name,
+                      config->is_on_file ? " (the database is a file)" : "");
+        buffer_put_replaced(&text, config->settings, ", ", "\n    ");
+        buffer_put(&text, "\n");
+    }
+    buffer_drain(&text, stdout);
+    buffer_free(&text);
+}
+
 /* Return GO_ON, or else the exit status. */
 static int
 take_option(TestRun *run, int option)
@@ -237,8 +252,7 @@ take_option(TestRun *run, int option)
     case 'j':
         return take_number(optarg, 1, &run->max_running);
     case 'l':
-        for (int i = 0; i < NCONFIGS; i++)
-            printf("%-11s %s\n", CONFIGS[i].name, CONFIGS[i].settings);
+        list_configs();
         return EXIT_SUCCESS;
     case 'p':
         run->proves_configs = true;

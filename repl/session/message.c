@@ -113,7 +113,16 @@ shell_notice(Shell *shell, const char *format, ...)
     va_start(arguments, format);
     buffer_vprintf(&message, format, arguments);
     va_end(arguments);
-    append_message(&text, shell->place, false, buffer_text(&message));
+    buffer_put(&message, "\n");
+
+    /* The engine gives several as lines. An indented line goes on with the one above it. */
+    for (char *start = message.bytes, *at = start; *at; at++) {
+        if (*at == '\n' && at[1] != ' ') {
+            *at = '\0';
+            append_message(&text, shell->place, false, start);
+            start = at + 1;
+        }
+    }
     send_message(shell, &text);
     buffer_free(&message);
 }

@@ -448,6 +448,27 @@ unless_a_pager_is_named_only_long_output_goes_to_less(void **state)
 }
 
 static void
+each_trap_of_dates_gets_one_notice(void **state)
+{
+    Terminal terminal = terminal_open(200);
+
+    (void)state;
+    write_file("hours.csv", "at\n2013-07-04T13:00:00Z\n");
+
+    const char *shown = enter(&terminal, "SELECT at > '2013-07-04 18:00', at < '2013-07-04 19:00', "
+                                         "CAST(at AS DATE) FROM 'hours.csv';");
+
+    assert_contains(shown, "2013\r\n(1 row)\r\n\r\n"
+                           "\033[1;33mNOTICE:\033[0m dates are compared as text, and the two sides "
+                           "are spelled differently:\r\n"
+                           "  '2013-07-04T13:00:00Z' and '2013-07-04 18:00';\r\n"
+                           "  write datetime(at) and datetime('2013-07-04 18:00')\r\n"
+                           "\033[1;33mNOTICE:\033[0m dates are text, and this CAST");
+    assert_lacks(enter(&terminal, "SELECT date(at) FROM 'hours.csv';"), "NOTICE");
+    assert_int_equal(terminal_close(&terminal, CTRL_D), 0);
+}
+
+static void
 the_startup_file_is_for_the_prompt_only(void **state)
 {
     (void)state;
@@ -483,6 +504,7 @@ main(void)
         cmocka_unit_test(another_database_is_opened_with_the_same_settings),
         cmocka_unit_test(what_is_taller_than_the_screen_goes_to_the_pager),
         cmocka_unit_test(unless_a_pager_is_named_only_long_output_goes_to_less),
+        cmocka_unit_test(each_trap_of_dates_gets_one_notice),
         cmocka_unit_test(the_startup_file_is_for_the_prompt_only),
     };
 

@@ -276,10 +276,39 @@ recorded_text_stays_text(void **state)
 }
 
 static void
+any_text_that_is_recorded_reads_back(void **state)
+{
+    static const char *const PARTS[] = {"'",  "|",    "\\", "n",    "x41",  " ",     "\n",
+                                        "\r", "\033", "E",  "\xC3", "\xA9", "$HERE", "NULL",
+                                        "1",  ".5",   "--", "/*",   ";",    "\t"};
+    unsigned seed = 1;
+    Buffer script = {0};
+
+    (void)state;
+    for (int i = 0; i < 600; i++) {
+        buffer_put(&script, i == 0 ? "VALUES (CAST(x'" : i % 3 ? ", CAST(x'" : "), (CAST(x'");
+        for (int nparts = rand_r(&seed) % 5; nparts > 0; nparts--) {
+            const char *part = PARTS[rand_r(&seed) % LENGTH_OF(PARTS)];
+
+            buffer_hex(&script, part, strlen(part));
+        }
+        buffer_put(&script, "' AS TEXT)");
+    }
+    buffer_put(&script, ");");
+
+    const char *text = recorded(script.bytes);
+
+    assert_contains(text, "-- @row E'");
+    assert_null(strpbrk(text, "\r\033\t"));
+    buffer_free(&script);
+}
+
+static void
 recording_keeps_no_doubtful_answer_and_harms_no_file(void **state)
 {
-    static const char SCRIPT[] = "SELECT random();\nSELECT nope;\n"
-                                 "SELECT count(*) FROM generate_series(1, 3) WHERE value = '2';\n";
+    static const char SCRIPT[] = "SELECT queries FROM sheaf_counters;\nSELECT nope, 1;\n"
+                                 "SELECT count(*) FROM generate_series(1, 3) WHERE value = '2';\n"
+                                 "SELECT random();\nSELECT date('now');\n";
     struct stat facts;
 
     (void)state;
@@ -289,6 +318,7 @@ recording_keeps_no_doubtful_answer_and_harms_no_file(void **state)
 
     assert_contains(run.out, "doubtful.sql:1: gives other rows each time");
     assert_contains(run.out, "doubtful.sql:3: differs from SQLite");
+    assert_contains(run.out, "doubtful.sql:4: cannot be checked, so it needs @unchecked");
     assert_string_equal(read_file("doubtful.sql"), SCRIPT);
 
     write_file("target.sql", "SELECT 1;");
@@ -450,6 +480,7 @@ main(void)
         cmocka_unit_test(fixtures_and_files_are_found_beside_the_script),
         cmocka_unit_test(recording_writes_rows_and_keeps_all_else),
         cmocka_unit_test(recorded_text_stays_text),
+        cmocka_unit_test(any_text_that_is_recorded_reads_back),
         cmocka_unit_test(recording_keeps_no_doubtful_answer_and_harms_no_file),
         cmocka_unit_test(reports_for_machines_keep_text_as_text),
         cmocka_unit_test(options_are_checked),
