@@ -8,7 +8,8 @@
 #define DIRECTIVE_MARK "-- @"
 #define STATEMENT_DIRECTIVES \
     "row empty unordered tolerance error refuse contains lacks with unchecked"
-#define FILE_DIRECTIVES "typed file large"
+#define LARGE_DIRECTIVES "large twice" /* released scripts have the second name */
+#define FILE_DIRECTIVES "typed file " LARGE_DIRECTIVES
 #define NO_BREAK_SPACE "\xC2\xA0"
 
 void
@@ -60,7 +61,8 @@ directives_say_large(const Buffer *text)
 
     splitter_feed(&splitter, text->bytes, text->length);
     while (!is_large && splitter_next(&splitter, &piece))
-        is_large = piece.kind == PIECE_COMMENT && lexeme_is(name_in_comment(piece.text), "large");
+        is_large =
+            piece.kind == PIECE_COMMENT && lexeme_is(name_in_comment(piece.text), LARGE_DIRECTIVES);
     splitter_free(&splitter);
     return is_large;
 }

@@ -215,10 +215,12 @@ junit_add_file(TestReport *report, const TestJob *job)
     buffer_printf(out, "    <testcase classname=\"sheaf\" name=\"%s\" time=\"%.3f\">",
                   buffer_text(&name), job->elapsed_ms / 1000);
     if (job->tally.nfailed > 0) {
+        const char *text = buffer_text(&failures);
+
         buffer_put(out, "\n      <failure message=\"");
-        append_xml(out, failures.bytes, strcspn(buffer_text(&failures), "\n"));
+        append_xml(out, text, strcspn(text, "\n"));
         buffer_put(out, "\">");
-        append_xml(out, failures.bytes, failures.length);
+        append_xml(out, text, strlen(text));
         buffer_put(out, "</failure>\n    ");
     } else if (is_skipped(&job->tally)) {
         buffer_put(out, "<skipped message=\"" NOTHING_TO_RUN "\"/>");

@@ -61,7 +61,8 @@ shell_open_database(Shell *shell, const char *path, int flags)
     if (shell->db)
         carry_settings(shell, db);
     shell_close_database(shell);
-    shell->db = interruptible_db = db;
+    shell->db = db;
+    interruptible_db = db;
     shell->progress = progress_open(db);
     return true;
 }

@@ -424,6 +424,8 @@ a_large_script_still_spills_and_runs_without_fast_paths(void **state)
     assert_contains(run.out, "1 passed, 0 failed");
     run = sheaf_test("--config", "tiny", "large.sql");
     assert_contains(run.out, "0 passed, 0 failed");
+    write_file("large.sql", "-- @twice\nSELECT 1;");
+    assert_contains(sheaf_test("--config", "tiny", "large.sql").out, "0 passed, 0 failed");
 }
 
 static void
