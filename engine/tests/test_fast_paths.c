@@ -91,9 +91,20 @@ digest_after(sheaf *db, const char *setting, const char *query, char *taken)
 }
 
 static void
-check_path(sheaf *db, const char *name, const char *query)
+check_without(sheaf *db, const char *name, const char *query, uint64_t digest)
 {
     char taken[ANSWER_BYTES], setting[128];
+
+    snprintf(setting, sizeof setting, "SET test_disabled_fast_path = %s", name);
+    if (digest_after(db, setting, query, taken) != digest || strstr(taken, name) != NULL)
+        fail_msg("doing without %s fails for %s", name, query);
+    run(db, "RESET test_disabled_fast_path");
+}
+
+static void
+check_path(sheaf *db, const char *name, const char *query)
+{
+    char taken[ANSWER_BYTES];
     uint64_t digest = digest_after(db, "SET enable_fast_paths = off", query, taken);
 
     assert_string_equal(taken, ";");
@@ -102,10 +113,11 @@ check_path(sheaf *db, const char *name, const char *query)
     if (strstr(taken, name) == NULL)
         fail_msg("%s is not reached by %s, which takes %s", name, query, taken);
 
-    snprintf(setting, sizeof setting, "SET test_disabled_fast_path = %s", name);
-    if (digest_after(db, setting, query, taken) != digest || strstr(taken, name) != NULL)
-        fail_msg("doing without %s fails for %s", name, query);
-    run(db, "RESET test_disabled_fast_path");
+    /* No path may count on another, so the query does without each of those that it takes. */
+    for (FastPath path = 0; path < NFAST_PATHS; path++) {
+        if (strstr(taken, NAMES[path]) != NULL)
+            check_without(db, NAMES[path], query, digest);
+    }
 }
 
 static void

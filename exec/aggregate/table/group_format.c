@@ -356,7 +356,7 @@ group_unpacked_keys_equal(const GroupFormat *format, const uint8_t *a, const uin
         const Cell *cell = &format->tail.cells[i];
         String a_string, b_string;
 
-        if (!layout_is_string(cell->layout)) {
+        if (!layout_is_string(cell->layout) || cell->dictionary != NULL) {
             if (value_compare(cell_value(cell, a), cell_value(cell, b), COLLATE_BINARY) != 0)
                 return false;
             continue;
