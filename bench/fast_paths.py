@@ -19,7 +19,7 @@ from race import ROOT, choose_suite
 from suite import Case, Suite
 
 PAGE = ROOT / "docs/fast-paths.md"
-SUITES = ["tpch", "tpcds", "core", "groupjoin", "load", "shapes", "spill"]
+SUITES = ["tpch", "tpcds", "core", "groupjoin", "load", "write", "shapes", "spill"]
 MAX_GAIN = 5
 NROUNDS = 4
 LEAST_SECONDS = 0.002  # below this, the pipe to the shell is much of the time

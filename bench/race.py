@@ -17,7 +17,16 @@ from pathlib import Path
 
 from chart import Bar, Chart, machine
 from engines import Engine, Rows, answers_agree, start_duckdb, start_sheaf
-from suite import SUITES, Case, Suite, Table, load_case, read_suite, read_tpc
+from suite import (
+    SUITES,
+    Case,
+    Suite,
+    Table,
+    load_case,
+    read_suite,
+    read_tpc,
+    write_case,
+)
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/performance.md"
@@ -47,12 +56,14 @@ def write_csv(sheaf: str, table: Table) -> None:
 def choose_suite(name: str, options: argparse.Namespace) -> Suite:
     if name in ("tpch", "tpcds"):
         return read_tpc(name, options.tpc)
-    suite = read_suite("groupjoin" if name == "load" else name, options.data)
+    suite = read_suite("groupjoin" if name in ("load", "write") else name, options.data)
     for table in suite.tables:
         write_csv(options.sheaf, table)
     if name == "load":
         tables = suite.tables + (read_tpc("tpch", options.tpc).tables if options.tpc else [])
         return Suite([], [load_case(table) for table in tables if table.name in ("x", "lineitem")])
+    if name == "write":
+        return Suite(suite.tables[:1], [write_case(suite.tables[0], options.data)])
     return suite
 
 
@@ -124,7 +135,7 @@ def publish(results: dict[str, list[Result]], chart: Chart) -> None:
 
 
 def parse_options() -> argparse.Namespace:
-    names = [*sorted(path.stem for path in SUITES.glob("*.sql")), "tpch", "load"]
+    names = [*sorted(path.stem for path in SUITES.glob("*.sql")), "tpch", "load", "write"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of: {', '.join(names)}")
     parser.add_argument("--sheaf", default=str(ROOT / "build/sheaf"))

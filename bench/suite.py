@@ -1,4 +1,4 @@
-"""The suites of the race: those in suites/, TPC-H, TPC-DS, and the loading of large tables.
+"""The suites of the race: those in suites/, TPC-H, TPC-DS, and the loading and writing of CSV.
 
 A file in suites/ is a plain script, one statement a line, that also runs at the prompt. It makes
 its tables, and then has a `-- case: NAME` for each query. The first statement of a case is timed,
@@ -99,3 +99,9 @@ def load_case(table: Table) -> Case:
     count = f"select count(*) from {table.name};"
     body = [table.create + table.copy("from"), count, f"drop table {table.name};"]
     return Case(f"load_{table.name}", body, body)
+
+
+def write_case(table: Table, data: Path) -> Case:
+    written = Table(table.name, table.create, data / "written.csv")
+    body = [written.copy("to"), f"select count(*) from {text_literal(written.csv)};"]
+    return Case(f"write_{table.name}", body, body)
