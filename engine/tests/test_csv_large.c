@@ -6,8 +6,7 @@
 
 #define NROWS 30000
 
-/* Each test runs under all of these: serial, in parallel with small morsels, and the general way.
- */
+/* Each test runs serially, in parallel with small morsels, and without fast paths. */
 static const char *const SETUPS[] = {
     "SET max_parallel_workers_per_gather = 0",
     "SET max_parallel_workers_per_gather = 3; SET morsel_size = 200; SET parallel_setup_cost = 0",
@@ -122,6 +121,38 @@ a_declared_type_is_never_a_guess(void **state)
     assert_int_equal(sheaf_column_type(stmt, 1), SHEAF_FLOAT);
     assert_string_equal(name, "zip");
     sheaf_finalize(stmt);
+}
+
+static void
+each_run_sees_the_file_as_it_is(void **state)
+{
+    write_rows("t.csv", "zip,n\n", "%d,%d\n", NROWS, "");
+
+    sheaf_stmt *stmt = prepare(*state, "SELECT min(n) FROM 't.csv'");
+
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_int_equal(sheaf_column_type(stmt, 0), SHEAF_INTEGER);
+    sheaf_reset(stmt);
+    write_rows("t.csv", "zip,n\n", "%d,%d\n", NROWS, "0,0.5\n");
+    assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+    assert_true(sheaf_column_double(stmt, 0) == 0.5);
+    sheaf_finalize(stmt);
+}
+
+static void
+wide_rows_need_little_memory(void **state)
+{
+    FILE *file = fopen("t.csv", "we");
+
+    for (int row = 0; row <= 150; row++) {
+        for (int i = 1; i <= 2000; i++)
+            fprintf(file, row == 0 ? "c%d%c" : "%d.5%c", row + i, i < 2000 ? ',' : '\n');
+    }
+    assert_int_equal(fclose(file), 0);
+    run(*state, "%s; SET memory_limit = '8MB'", SETUPS[1]);
+    expect(*state, "SELECT count(*), max(c2000) FROM 't.csv'", "150|2150.5;");
+    run(*state, "SET memory_limit = '32MB'; COPY (SELECT * FROM 't.csv') TO 'out.csv' (HEADER)");
+    expect(*state, "SELECT c1999 FROM 'out.csv' LIMIT 1 OFFSET 149", "2149.5;");
 }
 
 static void
@@ -274,6 +305,8 @@ main(void)
         cmocka_unit_test(columns_that_are_not_named_can_matter),
         database_test(the_first_fault_comes_before_any_row),
         database_test(a_declared_type_is_never_a_guess),
+        database_test(each_run_sees_the_file_as_it_is),
+        database_test(wide_rows_need_little_memory),
         database_test(a_host_function_sees_each_row_once),
         database_test(a_pipe_is_read_once),
         database_test(a_preview_says_so_and_stores_nothing),

@@ -1,9 +1,7 @@
 /* See truth.h. The byte loops are plain enough for any processor's vector unit. */
 #include "exec/kernel/truth.h"
 
-#if HAVE_AVX2
-#include <immintrin.h>
-#endif
+#include "storage/util/bitmask.h"
 
 Truth
 truth_of_comparison(Comparison comparison, Value a, Value b)
@@ -27,17 +25,6 @@ select_from(const Truth *truths, uint32_t first, uint32_t nrows, uint32_t where,
 }
 
 #if HAVE_AVX2
-/* For each byte, the numbers of its set bits, one a byte. PEXT is far slower on some processors. */
-#define BIT_PLACE(b, n) ((uint64_t)((b) >> (n)&1) * (n) << 8 * __builtin_popcount((b) % (1 << (n))))
-#define PLACES(b)                                                                              \
-    (BIT_PLACE(b, 1) | BIT_PLACE(b, 2) | BIT_PLACE(b, 3) | BIT_PLACE(b, 4) | BIT_PLACE(b, 5) | \
-     BIT_PLACE(b, 6) | BIT_PLACE(b, 7))
-#define PLACES_4(b) PLACES(b), PLACES((b) + 1), PLACES((b) + 2), PLACES((b) + 3)
-#define PLACES_16(b) PLACES_4(b), PLACES_4((b) + 4), PLACES_4((b) + 8), PLACES_4((b) + 12)
-#define PLACES_64(b) PLACES_16(b), PLACES_16((b) + 16), PLACES_16((b) + 32), PLACES_16((b) + 48)
-static const uint64_t bit_places[256] = {PLACES_64(0), PLACES_64(64), PLACES_64(128),
-                                         PLACES_64(192)};
-
 /* Each store writes eight positions, but never more than the rows seen so far. */
 TARGET_AVX2 static uint32_t
 select_avx2(const Truth *truths, uint32_t nrows, uint32_t where, uint32_t *selection)
@@ -52,15 +39,8 @@ select_avx2(const Truth *truths, uint32_t nrows, uint32_t where, uint32_t *selec
 
         if (bits == 0)
             continue;
-        for (uint32_t part = 0; part < 32; part += 8) {
-            uint32_t eight = bits >> part & 0xff;
-            __m128i places = _mm_loadl_epi64((const __m128i *)&bit_places[eight]);
-            __m256i rows = _mm256_add_epi32(_mm256_cvtepu8_epi32(places),
-                                            _mm256_set1_epi32((int)(row + part)));
-
-            _mm256_storeu_si256((__m256i *)(selection + count), rows);
-            count += (uint32_t)__builtin_popcount(eight);
-        }
+        for (uint32_t part = 0; part < 32; part += 8)
+            count += bitmask_list_byte_avx2(bits >> part & 0xff, row + part, selection + count);
     }
     return count + select_from(truths, row, nrows, where, selection + count);
 }

@@ -71,6 +71,7 @@ source_operator_init(SourceOperator *self)
         .vector_size = query->settings.vector_size,
         .morsel_size = query->settings.morsel_size,
         .max_threads = query->settings.max_workers + 1,
+        .budget_bytes = query->budget_bytes,
         .use_kernels =
             source_is(source, SOURCE_READS_FILES) && query_takes_path(query, FAST_CSV_KERNELS),
         .cancel = query_cancel(query),

@@ -163,8 +163,9 @@ typedef struct SourceScan {
     const Value *args;
     const bool *is_wanted; /* for each column; next() need not fill the others */
     uint32_t vector_size, morsel_size, max_threads;
-    bool use_kernels; /* fast paths are on, so a file's reader may use its own */
-    Cancel cancel;    /* for a long wait or loop; the driver looks between batches */
+    size_t budget_bytes; /* the query's part of memory_limit, to size buffers by */
+    bool use_kernels;    /* fast paths are on, so a file's reader may use its own */
+    Cancel cancel;       /* for a long wait or loop; the driver looks between batches */
 
     /* What start() may change. */
     Domain *domains;   /* for each column; they start as wide as its types */

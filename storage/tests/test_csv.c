@@ -423,16 +423,16 @@ test_pipes_are_read_and_can_be_cancelled(void **state)
     fixture_delete(test);
 }
 
-/* Add one field to a profile that has had many like `usual`, with the kernel or without. */
+/* Add a field four times to a profile that has had many like `usual`, with or without kernels. */
 static CsvProfile
 profile_after(Fixture *test, const char *usual, Value odd, bool fast_paths)
 {
     char text[256] = {0};
-    uint32_t starts[] = {0, odd.length + 1}, first = 0;
+    uint32_t starts[] = {0, odd.length + 1}, firsts[4] = {0};
     CsvProfile profile = csv_profile_begin(&test->source.options);
     CsvColumnReader fields = {
         test->columns, csv_standard_syntax(';'), .fast_paths = fast_paths, .memory = test->memory,
-        .text = text,  .starts = starts,         .firsts = &first,         .nrows = 1};
+        .text = text,  .starts = starts,         .firsts = firsts,         .nrows = 4};
 
     for (int i = 0; i < 100; i++)
         csv_profile_add(&profile, (CsvField){usual, (uint32_t)strlen(usual)});
@@ -460,6 +460,50 @@ test_no_odd_field_is_passed_over_as_usual(void **state)
     fixture_delete(test);
 }
 
+/* Four rows are read at once only if all are short numbers, which random fields seldom are. */
+static void
+test_runs_of_short_numbers_agree_with_the_definition(void **state)
+{
+    static const char *const PARTS[] = {"0", "1", "7", "25", "908", "4", "00", ".", ".", "-"};
+    static const char *const TYPES[] = {"int", "real", "decimal"};
+    Fixture *test = fixture_create(*state, "text");
+    char text[256] = {0};
+    uint32_t starts[5] = {0}, firsts[] = {0, 1, 2, 3}, nread = 0;
+    VectorBuffer buffer;
+
+    assert_ok(vector_buffer_init(&buffer, 4, test->memory));
+    for (uint32_t i = 0; i < 20000; i++) {
+        CsvColumn column = csv_column_declared("a", TYPES[i % 3], false);
+        CsvColumnReader fields = {
+            &column,      csv_standard_syntax(','), .fast_paths = true, .memory = test->memory,
+            .text = text, .starts = starts,         .firsts = firsts,   .nrows = 4};
+        Value wanted[4];
+        bool are_numbers = true;
+        Vector vector;
+
+        for (uint32_t row = 0; row < 4; row++) {
+            Value field = draw_text(test, PARTS, row == i % 4 ? LENGTH_OF(PARTS) : 6, 5);
+
+            *(char *)mempcpy(text + starts[row], field.bytes, field.length) = ',';
+            starts[row + 1] = starts[row] + field.length + 1;
+            are_numbers &=
+                csv_read_field((CsvField){text + starts[row], field.length}, &column, fields.syntax,
+                               fields.null, test->memory, &wanted[row]) == CSV_FINE;
+        }
+        assert_int_equal(csv_read_column(&fields, &buffer, &vector) == CSV_FINE, are_numbers);
+        for (uint32_t row = 0; are_numbers && row < 4; row++, nread++) {
+            Value got = vector_value(&vector, row);
+
+            /* This compares the bits of a REAL too, and so the sign of a zero. */
+            if (got.type != wanted[row].type ||
+                (got.type != TYPE_NULL && got.integer != wanted[row].integer))
+                fail_msg("field %u of '%.*s' as %s", row, (int)starts[4], text, TYPES[i % 3]);
+        }
+    }
+    assert_true(nread > 40000);
+    fixture_delete(test);
+}
+
 int
 main(void)
 {
@@ -468,6 +512,7 @@ main(void)
         dsm_test(test_faults_have_one_place_wherever_chunks_end),
         dsm_test(test_export_then_import_is_exact),
         dsm_test(test_fast_loops_agree_with_the_definition),
+        dsm_test(test_runs_of_short_numbers_agree_with_the_definition),
         dsm_test(test_no_odd_field_is_passed_over_as_usual),
         dsm_test(test_encodings_and_gzip),
         dsm_test(test_pipes_are_read_and_can_be_cancelled),

@@ -3,6 +3,10 @@
 
 #include "shm/base/compiler.h"
 
+#if HAVE_AVX2
+#include <immintrin.h>
+#endif
+
 /* How many entries beyond the last bitmask_list() may scribble on. */
 #define BITMASK_LIST_SLACK 8
 
@@ -34,3 +38,38 @@ bitmask_list(uint64_t bits, uint32_t base, uint32_t *list)
     }
     return count;
 }
+
+/* For each byte, the numbers of its set bits, one a byte. PEXT is far slower on some processors. */
+extern const uint64_t bitmask_places[256];
+
+#if HAVE_AVX2
+/* As bitmask_list() for eight bits, without a branch. */
+TARGET_AVX2 static inline uint32_t
+bitmask_list_byte_avx2(uint32_t bits, uint32_t base, uint32_t *list)
+{
+    __m256i places = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)&bitmask_places[bits]));
+
+    _mm256_storeu_si256((__m256i *)list, _mm256_add_epi32(places, _mm256_set1_epi32((int)base)));
+    return (uint32_t)__builtin_popcount(bits);
+}
+
+/* As bitmask_list(), and quicker where about one bit in eight is set. */
+TARGET_AVX2 static inline uint32_t
+bitmask_list_avx2(uint64_t bits, uint32_t base, uint32_t *list)
+{
+    __m256i bases = _mm256_set1_epi32((int)base);
+    uint32_t *to = list;
+
+#pragma GCC unroll 8
+    for (uint32_t i = 0; i < 8; i++, bits >>= 8) {
+        __m128i places = _mm_loadl_epi64((const __m128i *)&bitmask_places[bits & 0xff]);
+
+        _mm256_storeu_si256((__m256i *)to, _mm256_add_epi32(_mm256_cvtepu8_epi32(places), bases));
+        to += __builtin_popcountll(bits & 0xff);
+        bases = _mm256_add_epi32(bases, _mm256_set1_epi32(8));
+    }
+    return (uint32_t)(to - list);
+}
+#else
+#define bitmask_list_avx2 bitmask_list
+#endif

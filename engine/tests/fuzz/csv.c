@@ -18,6 +18,9 @@ static const struct {
     {", encoding => 'windows-1252', all_text => true", "ENCODING 'windows-1252'"},
     {", decimal => ',', date_order => 'dmy'", "DELIMITER '\\t'"},
     {", types => 'a text, b real', date_order => 'mdy'", "ENCODING 'utf-8', DELIMITER '|'"},
+    {", comment => '#', null_padding => true", "COMMENT '#', NULL_PADDING"},
+    {", escape => '^', ignore_errors => true", "QUOTE '', IGNORE_ERRORS"},
+    {", encoding => 'shift_jis', dateformat => '%d%m%y'", "DATEFORMAT '%d.%m.%Y'"},
 };
 
 static const char *const shapes[] = {"a", "a INT, b TEXT", "a REAL NOT NULL, b DATE, c BLOB"};

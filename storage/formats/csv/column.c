@@ -1,103 +1,8 @@
 /* Fast loops for columns of plain numbers and of plain text. */
 #include "storage/formats/csv/column.h"
 
+#include "storage/formats/csv/digits.h"
 #include "storage/value/ascii.h"
-
-#define EVERY_BYTE(byte) (UINT64_MAX / 0xff * (byte))
-
-/* So few digits always fit an INTEGER, and a double's significand. */
-#define MAX_INTEGER_DIGITS 18
-#define MAX_EXACT_DIGITS 15
-
-static const int64_t POWERS_OF_TEN[MAX_EXACT_DIGITS + 1] = {1,
-                                                            10,
-                                                            100,
-                                                            1000,
-                                                            10000,
-                                                            100000,
-                                                            1000000,
-                                                            10000000,
-                                                            100000000,
-                                                            1000000000,
-                                                            10000000000,
-                                                            100000000000,
-                                                            1000000000000,
-                                                            10000000000000,
-                                                            100000000000000,
-                                                            1000000000000000};
-
-/* Read one to eight digits at once, by pairs, fours and then all. Others set bits in `*wrong`. */
-static ALWAYS_INLINE uint64_t
-parse_eight(const char *bytes, uint32_t length, uint64_t *wrong)
-{
-    uint64_t digits = (load_unsigned(bytes, 8) ^ EVERY_BYTE('0')) << (64 - 8 * length);
-
-    *wrong |= (digits | (digits + EVERY_BYTE(0x76))) & EVERY_BYTE(0x80);
-    digits = (digits * (10 << 8 | 1)) >> 8 & 0x00ff00ff00ff00ff;
-    digits = (digits * (100 << 16 | 1)) >> 16 & 0x0000ffff0000ffff;
-    return (digits * ((uint64_t)10000 << 32 | 1)) >> 32;
-}
-
-/* One to nineteen digits. */
-static ALWAYS_INLINE uint64_t
-parse_digits(const char *bytes, uint32_t length, uint64_t *wrong)
-{
-    uint32_t done = (length - 1) % 8 + 1;
-    uint64_t number = parse_eight(bytes, done, wrong);
-
-    for (; done < length; done += 8)
-        number = number * 100000000 + parse_eight(bytes + done, 8, wrong);
-    return number;
-}
-
-/* Where the first point is among eight bytes, or 8. */
-static ALWAYS_INLINE uint32_t
-find_point(const char *bytes)
-{
-    uint64_t word = load_unsigned(bytes, 8) ^ EVERY_BYTE('.');
-    uint64_t zeroes = (word - EVERY_BYTE(1)) & ~word & EVERY_BYTE(0x80);
-
-    return zeroes != 0 ? (uint32_t)__builtin_ctzll(zeroes) / 8 : 8;
-}
-
-static ALWAYS_INLINE bool
-parse_integer(CsvField field, int64_t *integer)
-{
-    uint32_t negative = field.bytes[0] == '-', length = field.length - negative;
-    uint64_t wrong = 0, magnitude;
-
-    if (length - 1 > MAX_INTEGER_DIGITS)
-        return false;
-    magnitude = parse_digits(field.bytes + negative, length, &wrong);
-    *integer = (int64_t)(negative ? -magnitude : magnitude);
-    return wrong == 0 && magnitude <= INT64_MAX;
-}
-
-/* Digits, a point and digits. Both parts of the quotient are exact, so it is rounded rightly. */
-static ALWAYS_INLINE bool
-parse_decimal(CsvField field, double *real, bool *is_whole)
-{
-    uint32_t negative = field.bytes[0] == '-', length = field.length - negative;
-    const char *bytes = field.bytes + negative;
-    uint32_t point = MIN(find_point(bytes), length), nplaces = length - point - 1;
-    uint64_t wrong = 0, whole, fraction = 0;
-
-    if (point == 0 || length > MAX_EXACT_DIGITS)
-        return false;
-    whole = parse_eight(bytes, point, &wrong);
-    if (point == length) {
-        nplaces = 0;
-        wrong |= negative && whole == 0; /* -0 is 0, not -0.0 */
-    } else if (nplaces == 0 || bytes[point] != '.') {
-        return false;
-    } else {
-        fraction = parse_digits(bytes + point + 1, nplaces, &wrong);
-    }
-    *real = (double)(int64_t)(whole * (uint64_t)POWERS_OF_TEN[nplaces] + fraction) /
-            (double)(negative ? -POWERS_OF_TEN[nplaces] : POWERS_OF_TEN[nplaces]);
-    *is_whole = fraction == 0;
-    return wrong == 0;
-}
 
 static ALWAYS_INLINE CsvField
 field_of_row(const CsvColumnReader *reader, uint32_t row)
@@ -129,80 +34,101 @@ mark_null(Vector *vector, VectorBuffer *buffer, uint32_t row, uint32_t nrows)
     buffer->nulls[row] = 1;
 }
 
-/* Each of these three gives up at a fault, or at a value that its layout cannot hold. */
+/*
+ * Each loop gives up at a fault, or at a value that its layout cannot hold. Numbers are tried four
+ * rows at once, and where that fails, this many rows are read one by one.
+ */
+#define ROWS_AFTER_A_MISS 16
 
-static bool
-read_integers(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
+static ALWAYS_INLINE bool
+read_integer(const CsvColumnReader *reader, uint32_t row, VectorBuffer *buffer, Vector *vector)
+{
+    CsvField field = field_of_row(reader, row);
+    bool is_whole;
+    double real;
+    Value value;
+
+    if (LIKELY(parse_integer(field, &buffer->integers[row])))
+        return true;
+    if (reader->column->spelling != CSV_DECIMAL_COMMA && parse_decimal(field, &real, &is_whole)) {
+        buffer->integers[row] = (int64_t)real;
+        return is_whole;
+    }
+    if (!read_slowly(reader, row, &value))
+        return false;
+    if (value.type == TYPE_NULL)
+        mark_null(vector, buffer, row, reader->nrows);
+    buffer->integers[row] = value.integer;
+    return value.type == TYPE_NULL || value.type == TYPE_INTEGER;
+}
+
+static ALWAYS_INLINE bool
+integers_loop(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
 {
     const CsvColumnReader reader = *shared;
-    bool reads_points = reader.column->spelling != CSV_DECIMAL_COMMA;
     int64_t *integers = buffer->integers;
 
     *vector = (Vector){LAYOUT_INTEGER, .integers = integers};
-    for (uint32_t row = 0; row < reader.nrows; row++) {
-        CsvField field = field_of_row(&reader, row);
-        bool is_whole;
-        double real;
-        Value value;
-
-        if (LIKELY(parse_integer(field, &integers[row])))
-            continue;
-        if (reads_points && parse_decimal(field, &real, &is_whole)) {
-            if (!is_whole)
+    for (uint32_t row = 0; row < reader.nrows;) {
+        while (row + 4 <= reader.nrows && parse_four_integers(&reader, row, &integers[row]))
+            row += 4;
+        for (uint32_t end = MIN(row + ROWS_AFTER_A_MISS, reader.nrows); row < end; row++) {
+            if (!read_integer(shared, row, buffer, vector))
                 return false;
-            integers[row] = (int64_t)real;
-            continue;
         }
-        if (!read_slowly(shared, row, &value))
-            return false;
-        if (value.type == TYPE_NULL)
-            mark_null(vector, buffer, row, reader.nrows);
-        else if (value.type != TYPE_INTEGER)
-            return false;
-        integers[row] = value.integer;
     }
     return true;
 }
 
-static bool
-read_reals(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
+SIMD_KERNEL(bool, read_integers,
+            (const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector),
+            (reader, buffer, vector), integers_loop(reader, buffer, vector))
+
+static ALWAYS_INLINE bool
+read_real(const CsvColumnReader *reader, uint32_t row, VectorBuffer *buffer, Vector *vector)
+{
+    double *real = &buffer->reals[row];
+    bool is_whole;
+    Value value;
+
+    if (LIKELY(parse_decimal(field_of_row(reader, row), real, &is_whole))) {
+        *real += vector->is_integer != NULL ? 0.0 : -0.0; /* as an INTEGER, -0.0 is 0 */
+        buffer->is_integer[row] = is_whole;
+        return true;
+    }
+    if (!read_slowly(reader, row, &value) || value_has_bytes(value))
+        return false;
+    if (value.type == TYPE_NULL)
+        mark_null(vector, buffer, row, reader->nrows);
+    buffer->is_integer[row] = value.type == TYPE_INTEGER;
+    *real = value_to_real(value);
+    return value.type != TYPE_INTEGER ||
+           (value.integer <= MAX_EXACT_INTEGER && value.integer >= -MAX_EXACT_INTEGER);
+}
+
+static ALWAYS_INLINE bool
+reals_loop(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
 {
     const CsvColumnReader reader = *shared;
-    bool keeps_integers = reader.column->affinity != AFFINITY_REAL;
-    uint8_t *is_integer = buffer->is_integer;
+    uint8_t *is_integer = reader.column->affinity != AFFINITY_REAL ? buffer->is_integer : NULL;
     double *reals = buffer->reals;
 
-    *vector =
-        (Vector){LAYOUT_REAL, .reals = reals, .is_integer = keeps_integers ? is_integer : NULL};
-    for (uint32_t row = 0; row < reader.nrows; row++) {
-        bool is_whole;
-        Value value;
-
-        if (LIKELY(parse_decimal(field_of_row(&reader, row), &reals[row], &is_whole))) {
-            is_integer[row] = is_whole;
-            reals[row] += keeps_integers ? 0.0 : -0.0; /* as an INTEGER, -0.0 is 0 */
-            continue;
+    *vector = (Vector){LAYOUT_REAL, .reals = reals, .is_integer = is_integer};
+    for (uint32_t row = 0; row < reader.nrows;) {
+        while (row + 4 <= reader.nrows &&
+               parse_four_decimals(&reader, row, &reals[row],
+                                   is_integer != NULL ? &is_integer[row] : NULL))
+            row += 4;
+        for (uint32_t end = MIN(row + ROWS_AFTER_A_MISS, reader.nrows); row < end; row++) {
+            if (!read_real(shared, row, buffer, vector))
+                return false;
         }
-        if (!read_slowly(shared, row, &value) || value_has_bytes(value))
-            return false;
-        if (value.type == TYPE_NULL)
-            mark_null(vector, buffer, row, reader.nrows);
-        is_integer[row] = value.type == TYPE_INTEGER;
-        if (is_integer[row] &&
-            (value.integer > MAX_EXACT_INTEGER || value.integer < -MAX_EXACT_INTEGER))
-            return false;
-        reals[row] = value_to_real(value);
     }
     return true;
 }
 
-/* Enough like YYYY-MM-DD to be no number, and no date in another spelling. */
-static ALWAYS_INLINE bool
-is_plain_date(CsvField field)
-{
-    return field.length == 10 && field.bytes[4] == '-' && field.bytes[7] == '-' &&
-           ascii_is_digit(field.bytes[0]) && ascii_is_digit(field.bytes[9]);
-}
+SIMD_KERNEL(bool, read_reals, (const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector),
+            (reader, buffer, vector), reals_loop(reader, buffer, vector))
 
 /* As string_make(), but without a branch on the length, since here it can read ahead. */
 static ALWAYS_INLINE String
@@ -217,12 +143,12 @@ string_of_field(CsvField field)
                               field.length <= STRING_INLINE_BYTES ? rest : (uintptr_t)field.bytes}};
 }
 
-static bool
-read_texts(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
+/* `is_text` if any field is text as it stands. Otherwise only dates are, and perhaps words. */
+static ALWAYS_INLINE bool
+texts_loop(const CsvColumnReader *shared, bool is_text, VectorBuffer *buffer, Vector *vector)
 {
     const CsvColumnReader reader = *shared;
-    bool is_date = reader.column->spelling >= CSV_PLAIN_DATE;
-    bool is_text = reader.column->affinity == AFFINITY_TEXT && !is_date;
+    bool takes_words = reader.column->spelling < CSV_PLAIN_DATE;
     String *strings = buffer->strings;
 
     *vector = (Vector){LAYOUT_TEXT, .strings = strings};
@@ -230,9 +156,12 @@ read_texts(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
         CsvField field = field_of_row(&reader, row);
         Value value;
 
+        if (!is_text && LIKELY(is_usual_date(field) && reader.null.length != 10)) {
+            strings[row] = string_of_field((CsvField){field.bytes, 10});
+            continue;
+        }
         if (LIKELY(!csv_is_null(field, reader.null) && field.bytes[0] != reader.syntax.quote &&
-                   (is_text || is_plain_date(field) ||
-                    (!is_date && ascii_is_letter(field.bytes[0]))))) {
+                   (is_text || (takes_words && ascii_is_letter(field.bytes[0]))))) {
             strings[row] = string_of_field(field);
             continue;
         }
@@ -247,10 +176,17 @@ read_texts(const CsvColumnReader *shared, VectorBuffer *buffer, Vector *vector)
     return true;
 }
 
+SIMD_KERNEL(bool, read_texts,
+            (const CsvColumnReader *reader, bool is_text, VectorBuffer *buffer, Vector *vector),
+            (reader, is_text, buffer, vector),
+            is_text ? texts_loop(reader, true, buffer, vector)
+                    : texts_loop(reader, false, buffer, vector))
+
 static bool
 read_quickly(const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector)
 {
     const CsvColumn *column = reader->column;
+    bool is_text = column->affinity == AFFINITY_TEXT && column->spelling < CSV_PLAIN_DATE;
     Value number;
 
     if (column->spelling == CSV_GIVEN_FORMAT)
@@ -260,10 +196,12 @@ read_quickly(const CsvColumnReader *reader, VectorBuffer *buffer, Vector *vector
           number_parse(reader->null.bytes, reader->null.length, &number))) {
         if (column->affinity != AFFINITY_REAL && read_integers(reader, buffer, vector))
             return true;
-        if (column->spelling != CSV_DECIMAL_COMMA && read_reals(reader, buffer, vector))
+        if (column->spelling != CSV_DECIMAL_COMMA && !csv_has_only_integers(column) &&
+            read_reals(reader, buffer, vector))
             return true;
     }
-    return !column->numbers_only && !column->is_padded && read_texts(reader, buffer, vector);
+    return !column->numbers_only && !column->is_padded &&
+           read_texts(reader, is_text, buffer, vector);
 }
 
 CsvFault
@@ -305,4 +243,51 @@ csv_skip_column(CsvColumnReader *reader)
         }
     }
     return CSV_FINE;
+}
+
+/* A file may quote every field, which says nothing about its type. */
+static ALWAYS_INLINE CsvField
+bare_field_of_row(const CsvColumnReader *reader, uint32_t row)
+{
+    CsvField field = field_of_row(reader, row);
+
+    if (field.bytes[0] == reader->syntax.quote && field.length >= 2 &&
+        field.bytes[field.length - 1] == reader->syntax.quote)
+        return (CsvField){field.bytes + 1, field.length - 2};
+    return field;
+}
+
+static ALWAYS_INLINE uint32_t
+skip_numbers_loop(const CsvColumnReader *shared, uint32_t row, bool takes_point)
+{
+    const CsvColumnReader reader = *shared;
+    FourNumbers four;
+
+    while (row < reader.nrows) {
+        while (row + 4 <= reader.nrows && load_four(&reader, row, takes_point, &four))
+            row += 4;
+        for (uint32_t end = MIN(row + ROWS_AFTER_A_MISS, reader.nrows); row < end; row++) {
+            if (!is_usual_number(bare_field_of_row(&reader, row), takes_point))
+                return row;
+        }
+    }
+    return row;
+}
+
+SIMD_KERNEL(uint32_t, skip_numbers, (const CsvColumnReader *reader, uint32_t row, bool takes_point),
+            (reader, row, takes_point), skip_numbers_loop(reader, row, takes_point))
+
+uint32_t
+csv_skip_numbers(const CsvColumnReader *reader, uint32_t row, bool takes_point)
+{
+    return skip_numbers(reader, row, takes_point);
+}
+
+uint32_t
+csv_skip_dates(const CsvColumnReader *reader, uint32_t row)
+{
+    while (row < reader->nrows && (LIKELY(is_usual_date(field_of_row(reader, row))) ||
+                                   is_usual_date(bare_field_of_row(reader, row))))
+        row++;
+    return row;
 }

@@ -31,3 +31,7 @@ CsvFault csv_read_column(CsvColumnReader *reader, VectorBuffer *buffer, Vector *
 
 /* For a column that nobody wants. Its quotes are still checked: a stray one can swallow rows. */
 CsvFault csv_skip_column(CsvColumnReader *reader);
+
+/* The first row, from this one on, whose field is not a short and plain number, or YYYY-MM-DD. */
+uint32_t csv_skip_numbers(const CsvColumnReader *reader, uint32_t row, bool takes_point);
+uint32_t csv_skip_dates(const CsvColumnReader *reader, uint32_t row);

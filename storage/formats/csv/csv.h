@@ -110,6 +110,13 @@ typedef struct CsvColumn {
     char date_example[CSV_DATE_EXAMPLE_BYTES]; /* if it was found to hold dates; else empty */
 } CsvColumn;
 
+/* A declared INT keeps 2.75, as in SQLite. One that was found to be INTEGER has no such value. */
+static inline bool
+csv_has_only_integers(const CsvColumn *column)
+{
+    return column->affinity == AFFINITY_INTEGER && !column->is_declared;
+}
+
 /* The column for one that was declared so in CREATE TABLE. */
 CsvColumn csv_column_declared(const char *name, const char *declared_type, bool not_null);
 

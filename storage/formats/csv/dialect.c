@@ -1,6 +1,6 @@
 /*
  * Guessing a dialect. A wrong guess must show as an error or a notice, and never only as wrong
- * rows. So lines are passed over as titles only where a header follows them, and never in silence.
+ * rows.
  *
  * All guesses come from a sample at the file's start. The delimiter is the one that gives most
  * records the same number of fields. The rest of the syntax is RFC 4180's, unless the sample shows
@@ -8,10 +8,8 @@
  */
 #include "storage/formats/csv/dialect.h"
 
-#include "storage/formats/csv/spelling.h"
+#include "storage/formats/csv/titles.h"
 #include "storage/value/ascii.h"
-
-#include <inttypes.h>
 
 #define SAMPLE_RECORDS 200
 
@@ -27,12 +25,6 @@ typedef struct DelimiterTrial {
     uint32_t nagreeing, nfilled;
     uint32_t nstray_quotes; /* fields that have a quote but do not start with one */
 } DelimiterTrial;
-
-static bool
-is_blank(const CsvRecords *records, uint32_t record)
-{
-    return csv_count_filled(records, record) == 0;
-}
 
 static uint32_t
 count_stray_quotes(const CsvRecords *records, uint32_t record)
@@ -58,7 +50,7 @@ try_delimiter(const CsvChunk *sample, DelimiterTrial *trial)
     TRY(csv_records_find(trial->records, sample, trial->syntax, &offset));
     trial->nfields = trial->nagreeing = trial->nfilled = trial->nstray_quotes = 0;
     for (uint32_t i = 0; i < MAX(records->nrecords, offset < sample->length); i++) {
-        if (!is_blank(records, i))
+        if (!csv_is_blank(records, i))
             counts[trial->nfilled++] = csv_field_count(records, i);
         trial->nstray_quotes += count_stray_quotes(records, i);
     }
@@ -130,237 +122,20 @@ choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, DelimiterTrial *tria
     return STATUS_OK;
 }
 
-/* A field without the spaces and the quotes around it. */
-static CsvField
-bare_field(const CsvRecords *records, uint32_t record, uint32_t index)
-{
-    CsvField field = csv_trim(csv_field(records, record, index));
-
-    return field.length >= 2 && field.bytes[0] == records->syntax.quote
-               ? (CsvField){field.bytes + 1, field.length - 2}
-               : field;
-}
-
-static bool
-looks_like_header(const CsvRecords *records, uint32_t record, uint32_t ncolumns)
-{
-    for (uint32_t i = 0; i < csv_field_count(records, record); i++) {
-        CsvField field = bare_field(records, record, i);
-        Value number;
-
-        if (number_parse(field.bytes, field.length, &number))
-            return false;
-    }
-    return csv_field_count(records, record) >= ncolumns &&
-           csv_count_filled(records, record) > ncolumns / 2;
-}
-
-/* Whether it is a number or a date, in any spelling. */
-static bool
-is_figure(CsvField field)
-{
-    for (CsvSpelling spelling = CSV_DECIMAL_POINT; spelling <= CSV_MONTH_FIRST; spelling++) {
-        CsvField plain = field;
-        PlainText room;
-        Value number;
-
-        if (csv_respell(&plain, spelling, &room) &&
-            (spelling >= CSV_PLAIN_DATE || number_parse(plain.bytes, plain.length, &number)))
-            return true;
-    }
-    return false;
-}
-
-/* Whether a record cannot be data: it has a column's declared name, or a word above figures. */
-static bool
-is_certain_header(const CsvRecords *records, uint32_t record, const CsvSource *source,
-                  uint32_t ncolumns)
-{
-    bool is_declared = !source->is_inferred;
-
-    for (uint32_t i = 0; i < ncolumns; i++) {
-        CsvField name = bare_field(records, record, i);
-
-        if (is_declared && ascii_is_word(name.bytes, name.length, source->columns[i].heading))
-            return true;
-        if (csv_is_null_word(name) || is_figure(name))
-            continue;
-        for (uint32_t row = record + 1; row < records->nrecords; row++) {
-            if (i < csv_field_count(records, row) && is_figure(bare_field(records, row, i)))
-                return true;
-        }
-    }
-    return false;
-}
-
-static bool
-looks_like_title(const CsvRecords *records, uint32_t record, uint32_t ncolumns)
-{
-    uint32_t nfilled = csv_count_filled(records, record);
-    bool is_short = csv_field_count(records, record) < ncolumns;
-    bool is_set_apart = record + 1 < records->nrecords && is_blank(records, record + 1);
-
-    if (nfilled == 1 && csv_field(records, record, 0).length > 0)
-        return is_short || ncolumns > 2 || is_set_apart;
-    return nfilled == 0 || (is_set_apart && (is_short || nfilled <= ncolumns / 2));
-}
-
-/*
- * `name,,` above lines of text may be a title or a header with empty names, and `tags` above
- * `red;green` a title or the name of the only column. Where nothing else decides, several words are
- * a title and one word is a name. COPY has no use for names, and keeps every row that it can.
- */
-static bool
-is_title_above(const CsvRecords *records, uint32_t header, const CsvSource *source,
-               uint32_t ncolumns)
-{
-    CsvField above = bare_field(records, header - 1, 0);
-
-    return is_blank(records, header - 1) || is_certain_header(records, header, source, ncolumns) ||
-           (source->is_inferred && memchr(above.bytes, ' ', above.length) != NULL);
-}
-
-/* The number of a record that looks like a header and has only titles above it; else 0. */
-static uint32_t
-find_header(const CsvRecords *records, uint32_t ncolumns)
-{
-    for (uint32_t i = 0; i < records->nrecords; i++) {
-        if (!looks_like_title(records, i, ncolumns))
-            return looks_like_header(records, i, ncolumns) ? i : 0;
-    }
-    return 0;
-}
-
-/* A name such as #, #id or #chrom may start a header; a remark has a space or another # next. */
-static bool
-is_remark(const CsvRecords *records, uint32_t record)
-{
-    CsvField text = csv_record_text(records, record);
-
-    return text.length >= 2 && text.bytes[0] == '#' &&
-           (text.bytes[1] == ' ' || text.bytes[1] == '#');
-}
-
-/* Whether a record is unlike a row of the table: narrower, or padded out with empty fields. */
-static bool
-may_be_preamble(const CsvRecords *records, uint32_t record, const CsvSource *source,
-                uint32_t ncolumns)
-{
-    if (is_remark(records, record) || is_blank(records, record))
-        return true;
-    if (csv_field_count(records, record) < ncolumns)
-        return !source->options.null_padding;
-    return csv_count_filled(records, record) <= ncolumns / 2 &&
-           csv_field(records, record, ncolumns - 1).length == 0;
-}
-
-static bool
-must_be_header(const CsvRecords *records, uint32_t record, const CsvSource *source,
-               uint32_t ncolumns)
-{
-    if (!looks_like_header(records, record, ncolumns))
-        return false;
-    for (uint32_t i = 0; i < ncolumns; i++) {
-        if (is_figure(bare_field(records, record, i)))
-            return false;
-    }
-    return is_certain_header(records, record, source, ncolumns);
-}
-
-/* The first record that is like a row, if it cannot be data; else 0. All above it is a preamble. */
-static uint32_t
-find_header_below_preamble(const CsvRecords *records, const CsvSource *source, uint32_t ncolumns)
-{
-    for (uint32_t i = 0; i < records->nrecords; i++) {
-        if (!may_be_preamble(records, i, source, ncolumns))
-            return i > 0 && must_be_header(records, i, source, ncolumns) ? i : 0;
-    }
-    return 0;
-}
-
-/* What stands above a blank line and a header may be a summary, or may be the table itself. */
-static Status
-note_later_header(const CsvRecords *records, const CsvSource *source, MemoryContext *memory,
-                  CsvDialect *dialect)
-{
-    for (uint32_t i = dialect->ntitles + 2; i < records->nrecords && dialect->notice == NULL; i++) {
-        CsvField text = csv_record_text(records, i);
-
-        if (is_blank(records, i - 1) && !csv_has_comment(records, i - 1) &&
-            must_be_header(records, i, source, dialect->ncolumns))
-            TRY_ALLOC(
-                dialect->notice,
-                context_printf(
-                    memory,
-                    "line %" PRIu64
-                    ", '%s', is read as a row; if it is the header, give the option skip => %u",
-                    csv_line_of(records->chunk, text.bytes), csv_excerpt(text).text,
-                    dialect->ndeclared + i));
-    }
-    return STATUS_OK;
-}
-
-static Status
-find_titles(const CsvRecords *records, const CsvSource *source, MemoryContext *memory,
-            CsvDialect *dialect)
-{
-    uint32_t ncolumns = dialect->ncolumns, header = 0, nempty = 0;
-
-    if (ncolumns > 1)
-        header = find_header_below_preamble(records, source, ncolumns);
-    if (ncolumns > 1 && header == 0)
-        header = find_header(records, ncolumns);
-    while (nempty < records->nrecords && csv_field_count(records, nempty) == 1 &&
-           is_blank(records, nempty))
-        nempty++;
-    dialect->ntitles = nempty;
-    if (header <= nempty)
-        return ncolumns > 1 ? note_later_header(records, source, memory, dialect) : STATUS_OK;
-
-    /*
-     * A line that is too short for a header leaves no doubt. In FROM, `Sales,,` is as a spreadsheet
-     * pads a title, and only `name,"",""` as sheaf writes empty names.
-     */
-    bool may_be_header =
-        csv_field_count(records, header - 1) >= ncolumns &&
-        (!source->is_inferred || csv_field(records, header - 1, ncolumns - 1).length > 0);
-    bool is_in_doubt = may_be_header && !is_title_above(records, header, source, ncolumns);
-
-    dialect->ntitles = is_in_doubt ? header - 1 : header;
-    if (is_in_doubt && dialect->ntitles == nempty)
-        TRY_ALLOC(
-            dialect->notice,
-            context_printf(
-                memory, "'%s' is not taken for a title; if it is one, give the option skip => %u",
-                csv_excerpt(csv_record_text(records, nempty)).text, dialect->ndeclared + header));
-    else
-        TRY_ALLOC(dialect->notice,
-                  context_printf(
-                      memory,
-                      "all above line %" PRIu64 ", '%s', is passed over as a title; the option "
-                      "skip => %u says so, and another number overrules it",
-                      csv_line_of(records->chunk, csv_record_text(records, dialect->ntitles).bytes),
-                      csv_excerpt(csv_record_text(records, dialect->ntitles)).text,
-                      dialect->ndeclared + dialect->ntitles));
-    return STATUS_OK;
-}
-
 /* Whether the first line lacks the delimiter that was guessed from the others, and is no title. */
 static bool
 starts_with_one_name(const DelimiterTrial *trial, const CsvSource *source)
 {
     const CsvRecords *records = trial->records;
-    uint32_t first = 0, header;
+    uint32_t first = 0;
 
-    while (first < records->nrecords && is_blank(records, first))
+    while (first < records->nrecords && csv_is_blank(records, first))
         first++;
     if (trial->syntax.delimiter == ',' || first >= records->nrecords ||
         csv_field_count(records, first) > 1)
         return false;
-    header = source->may_have_titles && !source->options.has_skip
-                 ? find_header(records, trial->nfields)
-                 : 0;
-    return header == 0 || !is_title_above(records, header, source, trial->nfields);
+    return !source->may_have_titles || source->options.has_skip ||
+           !csv_starts_with_title(records, source, trial->nfields);
 }
 
 /* The lines of a single column may hold semicolons, bars or tabs, which then part nothing. */
@@ -406,12 +181,29 @@ fields_start_with(const DelimiterTrial *trial, const CsvDialect *dialect, uint32
     return first < dialect->ncolumns;
 }
 
-static bool
-sample_has(const CsvChunk *sample, int first, int second)
+/* The first quote from `from` on that follows the byte `before`; or NULL. */
+static const char *
+find_quote_after(const CsvChunk *sample, const char *from, int quote, char before)
 {
-    char pair[2] = {(char)first, (char)second};
+    const char *end = sample->bytes + sample->length;
 
-    return second != CSV_NONE && memmem(sample->bytes, sample->length, pair, 2) != NULL;
+    while (quote != CSV_NONE && (from = memchr(from, quote, (size_t)(end - from))) != NULL) {
+        if (from > sample->bytes && from[-1] == before)
+            return from;
+        from++;
+    }
+    return NULL;
+}
+
+/* Whether a quote follows a space, and does not seem to close a field. */
+static bool
+may_have_padded_quote(const CsvChunk *sample, CsvSyntax syntax)
+{
+    const char *at = find_quote_after(sample, sample->bytes, syntax.quote, ' ');
+
+    while (at != NULL && (at[1] == '\n' || at[1] == '\r'))
+        at = find_quote_after(sample, at + 1, syntax.quote, ' ');
+    return at != NULL;
 }
 
 /* Whether no field of the sample has text after its closing quote, and none is left open. */
@@ -460,7 +252,8 @@ choose_escape(const CsvChunk *sample, const CsvSource *source, MemoryContext *me
     uint32_t nragged = trial->nfilled - trial->nagreeing;
     bool is_sound_without, is_sound_with;
 
-    if (source->options.escape != 0 || !sample_has(sample, '\\', trial->syntax.quote))
+    if (source->options.escape != 0 ||
+        find_quote_after(sample, sample->bytes, trial->syntax.quote, '\\') == NULL)
         return STATUS_OK;
     TRY(check_quotes(sample, trial, memory, &is_sound_without));
     trial->syntax.escape = '\\';
@@ -485,7 +278,7 @@ find_layout(const DelimiterTrial *trial, const CsvSource *source, MemoryContext 
     if (ncolumns == 0)
         dialect->ncolumns = trial->nfields - dialect->trailing_delimiter;
     if (source->may_have_titles && !source->options.has_skip)
-        TRY(find_titles(trial->records, source, memory, dialect));
+        TRY(csv_find_titles(trial->records, source, memory, dialect));
     dialect->quotes_all = fields_start_with(trial, dialect, 0, quote);
     dialect->syntax.is_padded =
         !fields_start_with(trial, dialect, 1, quote) && fields_start_with(trial, dialect, 1, ' ');
@@ -532,7 +325,7 @@ guess(CsvSplitter *splitter, const CsvSource *source, uint32_t nabove, MemoryCon
     TRY(csv_records_init(&records, SAMPLE_RECORDS, memory));
 
     /* In `1, "a,b"` the padding shows only to a trial that lets the quote open. */
-    trial.syntax.is_padded = sample_has(sample, ' ', trial.syntax.quote);
+    trial.syntax.is_padded = may_have_padded_quote(sample, trial.syntax);
     TRY(guess_from(sample, source, trial, memory, dialect));
     if (trial.syntax.is_padded && !dialect->syntax.is_padded) {
         trial.syntax.is_padded = false;

@@ -98,7 +98,8 @@ read_number(CsvField field, const CsvColumn *column, Value null, Value *value)
     if (csv_overflows(field, *value))
         return CSV_OVERFLOW;
     *value = value_apply_affinity(*value, column->affinity, &room);
-    return CSV_FINE;
+    return value->type == TYPE_REAL && csv_has_only_integers(column) ? CSV_NOT_AN_INTEGER
+                                                                     : CSV_FINE;
 }
 
 /* What is no date stays as it is, unless the user has said exactly how dates are written. */

@@ -8,6 +8,7 @@ typedef enum CsvFault {
     CSV_NO_MEMORY,
     CSV_AFTER_QUOTE,
     CSV_NOT_A_NUMBER,
+    CSV_NOT_AN_INTEGER,
     CSV_TOO_MANY_DIGITS,
     CSV_OVERFLOW,
     CSV_NOT_A_DATE,

@@ -133,6 +133,10 @@ csv_mark(CsvMarker *marker, const char *bytes, CsvSyntax syntax, CsvFind find)
 
     line_ends |= returns & ~(line_ends >> 1 | (uint64_t)(bytes[64] == '\n') << 63);
     ends = line_ends | find(bytes, syntax.delimiter);
+    if ((quotes | marker->inside | marker->has_closed) == 0) {
+        marker->mid_field = ~ends >> 63;
+        return (CsvMarks){line_ends, line_ends, ends, 0};
+    }
     for (;;) {
         uint64_t may_open = (ends | quotes) << 1 | (marker->mid_field ^ 1), strays;
 

@@ -74,6 +74,10 @@ report(const CsvFile *file, const CsvChunk *chunk, FieldFault found, Error *err)
     case CSV_NOT_A_NUMBER:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is not a number%s", place, text,
                     number_hint(chunk, found.field));
+    case CSV_NOT_AN_INTEGER:
+        return FAIL(err, STATUS_MISMATCH,
+                    "%s: '%s' is no integer, so the file changed while it was being read", place,
+                    text);
     case CSV_TOO_MANY_DIGITS:
         return FAIL(err, STATUS_MISMATCH, "%s: '%s' is too large for an integer", place, text);
     case CSV_OVERFLOW:
@@ -100,7 +104,7 @@ static bool
 is_passed_over(const CsvSource *source, const CsvRecords *records, uint32_t record)
 {
     if (source->is_inferred)
-        return csv_count_filled(records, record) == 0;
+        return csv_is_blank(records, record);
     return (source->ncolumns > 1 || csv_has_comment(records, record)) &&
            csv_field_count(records, record) == 1 &&
            csv_trim(csv_field(records, record, 0)).length == 0;

@@ -62,8 +62,10 @@ csv_parser_is_empty(const CsvParser *parser)
 Status csv_parser_refill(CsvParser *parser, CsvFile *file, uint32_t max_records, size_t max_bytes,
                          Error *err);
 
-/* The next rows of the chunk, perhaps none; or the first fault among them. `batch` may be NULL if
- * no column is wanted. */
+/*
+ * The next rows of the chunk, perhaps none; or the first fault among them. `batch` may be NULL if
+ * no column is wanted.
+ */
 Status csv_parser_next(CsvParser *parser, Batch *batch, Error *err);
 
 /* One field, by its place in the file, of each of those rows. */

@@ -45,7 +45,8 @@ find_loop(CsvRecords *records, uint32_t offset, CsvFind find)
             nrecords += ends != 0;
             ends &= ends - 1;
         } while (ends != 0);
-        nfields += bitmask_list(marks.field_ends, offset + 1, starts + nfields + 1);
+        nfields += (find == csv_find_portably ? bitmask_list : bitmask_list_avx2)(
+            marks.field_ends, offset + 1, starts + nfields + 1);
         inner_line_ends |= marks.line_ends ^ marks.record_ends;
         after_quotes |= marks.after_quotes;
     }

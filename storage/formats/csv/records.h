@@ -73,6 +73,12 @@ CsvField csv_record_text(const CsvRecords *records, uint32_t record);
 /* How many of a record's fields hold more than spaces and a pair of quotes. */
 uint32_t csv_count_filled(const CsvRecords *records, uint32_t record);
 
+static inline bool
+csv_is_blank(const CsvRecords *records, uint32_t record)
+{
+    return csv_count_filled(records, record) == 0;
+}
+
 /* Without the spaces around it. */
 CsvField csv_trim(CsvField field);
 

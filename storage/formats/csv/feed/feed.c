@@ -85,8 +85,7 @@ should_read_range(const CsvFeed *feed)
             csv_range_is_possible(&feed->file->splitter, 2 * feed->chunk_bytes));
 }
 
-/* The lock is let go meanwhile. The file stays open, since nobody cuts until the range is judged.
- */
+/* The lock is let go meanwhile. The file stays open: nobody cuts until the range is judged. */
 static void
 read_range(CsvFeed *feed, CsvFeedReader *reader)
 {

@@ -18,8 +18,7 @@ typedef struct CsvRange {
     bool is_ascii;
 } CsvRange;
 
-/* Whether so many bytes are left of a file that can be read at any offset, and needs no decoding.
- */
+/* Whether so many bytes are left of a file that can be read at any offset, without decoding. */
 bool csv_range_is_possible(const CsvSplitter *splitter, uint64_t size_bytes);
 
 /*

@@ -165,14 +165,15 @@ keep_findings(const InferenceState *state)
     CsvInference *result = state->result;
     uint32_t ncolumns = result->source.ncolumns;
 
+    if (state->request->memo_key == NULL || state->request->is_checked == NULL)
+        return STATUS_OK;
     TRY_ALLOC(result->findings, context_alloc(state->memory, csv_findings_bytes(ncolumns)));
     *result->findings = (CsvFindings){result->nrows, state->encoding, result->is_sound};
     memcpy(result->findings->profiles, state->profiles, ncolumns * sizeof(CsvProfile));
     return STATUS_OK;
 }
 
-/* Read what is left of `file`, or if that is NULL all files but the first, for the checked columns.
- */
+/* For the checked columns, read the rest of `file`, or if it is NULL all files but the first. */
 static Status
 survey_rows(InferenceState *state, CsvFile *file, MemoryContext *memory, Error *err)
 {
@@ -463,7 +464,7 @@ decide_types(InferenceState *state, Error *err)
             TRY(add_notice(
                 state, context_printf(state->scratch, "column %s, which has '%s', %s",
                                       csv_excerpt((CsvField){name, (uint32_t)strlen(name)}).text,
-                                      state->profiles[i].example.text, notices[i])));
+                                      csv_profile_example(&state->profiles[i]).text, notices[i])));
     }
     return STATUS_OK;
 }
@@ -475,10 +476,11 @@ describe_dialect(const InferenceState *state)
 
     TRY_ALLOC(state->result->source.guesses,
               context_printf(
-                  state->memory, "delimiter => '%s', header => %s, skip => %u, encoding => '%s'",
+                  state->memory, "delimiter => '%s', header => %s, skip => %u, encoding => '%s'%s",
                   csv_excerpt((CsvField){&options->delimiter, 1}).text,
                   options->header == CSV_HEADER_YES ? "true" : "false", state->dialect.ntitles,
-                  charset_is_known(&state->encoding) ? state->encoding.name : "utf-8"));
+                  charset_is_known(&state->encoding) ? state->encoding.name : "utf-8",
+                  state->dialect.syntax.escape == '\\' ? ", escape => '\\'" : ""));
     return STATUS_OK;
 }
 

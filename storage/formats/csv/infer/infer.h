@@ -43,7 +43,7 @@ typedef struct CsvInference {
     uint64_t size_bytes; /* of all the text; an estimate */
     const char *notice;  /* of the guesses that may be wrong; or NULL */
 
-    CsvFindings *findings;
+    CsvFindings *findings;      /* NULL if they are not to be remembered */
     const CsvProfile *profiles; /* from which the types were decided */
     uint64_t nrows_sampled;     /* counting a header */
     bool is_sound;              /* all rows of all files have been parsed */

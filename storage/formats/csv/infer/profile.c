@@ -18,8 +18,6 @@
 /* With more values than half of those, no decision depends on how many more. */
 #define ENOUGH_VALUES 64
 
-#define EVERY_BYTE(byte) (UINT64_MAX / 0xff * (byte))
-
 CsvProfile
 csv_profile_begin(const CsvOptions *options)
 {
@@ -132,8 +130,10 @@ csv_profile_add(CsvProfile *profile, CsvField text)
     has_separator = spellings & DATES ? !(spellings & BIT(CSV_PLAIN_DATE))
                                       : memchr(text.bytes, '.', text.length) != NULL ||
                                             memchr(text.bytes, ',', text.length) != NULL;
-    if (spellings == 0 || (has_separator && !profile->has_separators))
-        profile->example = csv_excerpt(text);
+    if (spellings == 0 || (has_separator && !profile->has_separators)) {
+        profile->example_length = (uint8_t)MIN(text.length, sizeof profile->example);
+        memcpy(profile->example, text.bytes, profile->example_length);
+    }
     profile->has_separators |= has_separator;
     profile->nvalues += spellings != 0;
     profile->spellings = spellings;
@@ -148,61 +148,6 @@ csv_profile_agrees(const CsvProfile *a, const CsvProfile *b)
            (a->nvalues > 0) == (b->nvalues > 0) && a->nlater == b->nlater;
 }
 
-/* A bit for each of eight bytes that is no digit, and perhaps for those after a byte beyond ASCII.
- */
-static ALWAYS_INLINE uint32_t
-find_non_digits(const char *bytes)
-{
-    uint64_t digits = load_unsigned(bytes, 8) ^ EVERY_BYTE('0');
-    uint64_t others = (digits | (digits + EVERY_BYTE(0x76))) & EVERY_BYTE(0x80);
-
-    return (uint32_t)(others * 0x0002040810204081 >> 56);
-}
-
-/* What add_quickly() takes for a number, without a loop. It reads beyond the field. */
-static ALWAYS_INLINE bool
-is_usual_number(CsvField field, bool takes_point)
-{
-    uint32_t negative = field.bytes[0] == '-', length = field.length - negative;
-    const char *bytes = field.bytes + negative;
-
-    if (length - 1 >= 14)
-        return false;
-    uint32_t end = 1U << length;
-    uint32_t others = (find_non_digits(bytes) | find_non_digits(bytes + 8) << 8) & (end - 1);
-    uint32_t point = (uint32_t)__builtin_ctz(others | end);
-    bool has_one_point =
-        takes_point & (others == 1U << point) & (bytes[point] == '.') & (point > 0);
-
-    return ((others == 0) | has_one_point) & ((bytes[0] != '0') | (point == 1));
-}
-
-static ALWAYS_INLINE bool
-is_usual_date(CsvField field)
-{
-    return field.length == 10 && field.bytes[4] == '-' && field.bytes[7] == '-' &&
-           find_non_digits(field.bytes) == (1 << 4 | 1 << 7) &&
-           (find_non_digits(field.bytes + 8) & 3) == 0;
-}
-
-static ALWAYS_INLINE uint32_t
-skip_loop(const CsvColumnReader *shared, uint32_t row, bool is_number, bool takes_point)
-{
-    const CsvColumnReader fields = *shared;
-
-    for (; row < fields.nrows; row++) {
-        CsvField field =
-            csv_field_at(fields.text, &fields.starts[fields.firsts[row]], fields.is_last);
-
-        if (field.bytes[0] == fields.syntax.quote && field.length >= 2 &&
-            field.bytes[field.length - 1] == fields.syntax.quote)
-            field = (CsvField){field.bytes + 1, field.length - 2};
-        if (!(is_number ? is_usual_number(field, takes_point) : is_usual_date(field)))
-            break;
-    }
-    return row;
-}
-
 /* The first row, from this one on, whose field might change the profile. */
 static uint32_t
 skip_usual_fields(const CsvProfile *profile, const CsvColumnReader *fields, uint32_t row)
@@ -211,10 +156,10 @@ skip_usual_fields(const CsvProfile *profile, const CsvColumnReader *fields, uint
         profile->nvalues < ENOUGH_VALUES || profile->spellings & BIT(CSV_GIVEN_FORMAT))
         return row;
     if (!(profile->spellings & NUMBERS))
-        return skip_loop(fields, row, false, false);
-    return skip_loop(fields, row, true,
-                     !(profile->spellings & BIT(CSV_DECIMAL_COMMA)) &&
-                         profile->has_reals[CSV_DECIMAL_POINT]);
+        return csv_skip_dates(fields, row);
+    return csv_skip_numbers(fields, row,
+                            !(profile->spellings & BIT(CSV_DECIMAL_COMMA)) &&
+                                profile->has_reals[CSV_DECIMAL_POINT]);
 }
 
 Status
@@ -347,7 +292,8 @@ has_shape(const char *text, const char *pattern)
 static const char *
 notice_about_text(const CsvProfile *profile)
 {
-    const char *text = profile->example.text;
+    CsvExcerpt example = csv_profile_example(profile);
+    const char *text = example.text;
     bool is_amount = text[strspn(text, "0123456789.,-+() $%€£¥\xc2\xa0")] == '\0' &&
                      strpbrk(text, "0123456789") != NULL && strpbrk(text, "$%\xe2\xc2") != NULL;
     CsvField field = {text, (uint32_t)strlen(text)};

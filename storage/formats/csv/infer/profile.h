@@ -5,8 +5,7 @@
 #include "storage/formats/csv/spelling.h"
 
 typedef struct CsvProfile {
-    uint32_t
-        spellings; /* a bit for each CsvSpelling that reads every field; CSV_AS_IS is numbers */
+    uint32_t spellings; /* a bit for each CsvSpelling that reads all fields; CSV_AS_IS is numbers */
     const char *date_format;        /* for CSV_GIVEN_FORMAT */
     bool has_reals[CSV_PLAIN_DATE]; /* under each spelling of numbers */
     bool has_huge_integers;         /* which a REAL would round */
@@ -14,12 +13,23 @@ typedef struct CsvProfile {
     bool is_final;                  /* it has had every row */
     bool empty_is_null;             /* even "", since the file quotes everything */
     bool has_separators;            /* so the spellings of numbers can disagree */
-    uint64_t
-        nvalues; /* not NULL, up to the first that is only text; not exact beyond a few dozen */
-    CsvExcerpt example; /* that one; before it, the first that spellings read differently */
-    uint32_t nlater, nlater_numbers;         /* of the next few after that one */
+
+    /* Fields that are not NULL, up to the first that is only text. Not exact beyond a few dozen. */
+    uint64_t nvalues;
+    uint32_t nlater, nlater_numbers; /* of the next few after that one */
+
+    /* The start of that one; before it, of the first that spellings read differently. */
+    uint8_t example_length;
+    char example[CSV_EXCERPT_BYTES + 1];
+
     char first_date[CSV_DATE_EXAMPLE_BYTES]; /* as it is read, if the first value is one */
 } CsvProfile;
+
+static inline CsvExcerpt
+csv_profile_example(const CsvProfile *profile)
+{
+    return csv_excerpt((CsvField){profile->example, profile->example_length});
+}
 
 /* With the spellings that the options leave open. */
 CsvProfile csv_profile_begin(const CsvOptions *options);

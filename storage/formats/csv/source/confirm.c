@@ -26,6 +26,8 @@ describe_column(const CsvColumn *column)
 
     if (column->affinity == AFFINITY_TEXT)
         types = MAY_BE_TEXT | MAY_BE_NULL;
+    else if (csv_has_only_integers(column))
+        types = MAY_BE_INTEGER | MAY_BE_NULL;
     else if (column->numbers_only)
         types = (column->affinity == AFFINITY_REAL ? MAY_BE_REAL : MAY_BE_NUMBER) | MAY_BE_NULL;
     return (SourceColumn){column->name,
@@ -66,7 +68,7 @@ remember(const CsvBound *bound)
     CsvFindings *findings = bound->found.findings;
     uint32_t ncolumns = bound->found.source.ncolumns;
 
-    if (bound->request.memo_key == NULL)
+    if (findings == NULL)
         return;
     findings->is_sound = true;
     for (uint32_t i = 0; i < ncolumns; i++)

@@ -11,6 +11,9 @@
 #define MAX_LOAD_CHUNK_BYTES (16 * MIB)
 #define MIN_CHUNK_BYTES (16 * KIB)
 
+/* The chunks of all threads together take one part in so many of the query's memory. */
+#define CHUNKS_IN_BUDGET 32
+
 /* Smaller files are read by one thread, unless the morsels are small too. */
 #define MIN_BYTES_A_ROW 2
 #define USUAL_BYTES_A_ROW 64
@@ -35,14 +38,16 @@ report_rejects(void *argument)
 Status
 csv_scan_start(SourceScan *shared, Error *err)
 {
-    size_t share_bytes =
-        dsm_available_bytes(context_dsm(shared->memory)) / 32 / shared->max_threads;
+    size_t share_bytes = shared->budget_bytes / CHUNKS_IN_BUDGET / shared->max_threads;
     CsvScan *scan = (CsvScan *)shared;
     CsvBound *bound = shared->source->state;
     const CsvSource *source = &bound->found.source;
     CsvFeed *feed = &scan->feed;
     size_t max_bytes = bound->fills_table ? MAX_LOAD_CHUNK_BYTES : CSV_CHUNK_BYTES;
 
+    /* Only the columns that the statement names have more than a guess for a type. */
+    for (uint32_t i = 0; bound->request.is_checked != NULL && i < source->ncolumns; i++)
+        assert(!shared->is_wanted[i] || bound->request.is_checked[i]);
     scan->bound = bound;
     *feed = (CsvFeed){
         .source = source,

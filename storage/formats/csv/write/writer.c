@@ -148,8 +148,7 @@ is_quoted_in_first_line(const CsvEncoder *encoder, Value value, uint32_t column)
 
 /* ---- Encoding ---- */
 
-/* Empty text counts as starting with a zero. Numbers start with a digit or a sign, BLOBs with \\.
- */
+/* Empty text starts with a zero here. Numbers start with a digit or a sign, BLOBs with \\. */
 static void
 list_plain_starts(CsvEncoder *encoder)
 {
