@@ -52,6 +52,12 @@ static const char *const spilling[] = {
     "SELECT id, rank() OVER p, lag(s) OVER p, max(s) OVER (p ROWS 3 PRECEDING) FROM t WINDOW p AS "
     "(PARTITION BY g ORDER BY k) ORDER BY id",
     "SELECT id, lead(s, 700) OVER (ORDER BY k), max(s) OVER () FROM t ORDER BY id",
+    "SELECT id, median(k) OVER p, min(s) OVER p, nth_value(s, 9) OVER p FROM t WINDOW p AS (ORDER "
+    "BY id ROWS 600 PRECEDING)",
+    "WITH RECURSIVE r(k, s) AS (SELECT k, s FROM t WHERE id < 300 UNION SELECT t.k, t.s FROM r "
+    "JOIN t ON id = r.k % 9000 ORDER BY 1) SELECT k, s IN (SELECT s FROM t) FROM r",
+    "SELECT k IN (SELECT k FROM t UNION ALL SELECT id FROM t UNION ALL SELECT s FROM t) FROM t "
+    "WHERE id < 50",
     "SELECT max(n * total) FROM (SELECT row_number() OVER () AS n, total FROM (SELECT sum(value) "
     "OVER (PARTITION BY value % 3) AS total FROM (SELECT value FROM generate_series(1, 20000) "
     "LIMIT 10000)))",
@@ -79,10 +85,6 @@ static const char *const others[] = {
     "<= 2 ORDER BY s, n",
     "WITH RECURSIVE r(n, s) AS (SELECT 1, 'a' UNION SELECT n + 1, s || name FROM r JOIN w USING "
     "(n) WHERE n < 9) SELECT * FROM r",
-    "WITH RECURSIVE r(k, s) AS (SELECT k, s FROM t WHERE id < 300 UNION SELECT t.k, t.s FROM r "
-    "JOIN t ON id = r.k % 9000 ORDER BY 1) SELECT k, s IN (SELECT s FROM t) FROM r",
-    "SELECT id, median(k) OVER p, min(s) OVER p FROM t WINDOW p AS (ORDER BY id ROWS 600 "
-    "PRECEDING)",
     "SELECT count(*) > 0 FROM sheaf_settings UNION ALL SELECT count(*) > 0 FROM "
     "sheaf_memory_contexts UNION ALL SELECT count(*) > 0 FROM sheaf_dsm_segments UNION ALL SELECT "
     "count(*) FROM sheaf_memory_reservations",
