@@ -153,7 +153,7 @@ spill_heap(Frontier *queue, Error *err)
     if (queue->nruns == 0 || queue->nruns > queue->nheaped / 2) {
         TRY(write_run(queue, &queue->back, true, err));
         paged_array_swap(&queue->front, &queue->back);
-        paged_array_free(&queue->back);
+        paged_array_clear(&queue->back);
     } else {
         first_offset = queue->front.size_bytes;
         TRY(write_run(queue, &queue->front, false, err));
@@ -227,6 +227,7 @@ frontier_pop(Frontier *queue, MemoryContext *memory, QueuedRow **row, Error *err
         return STATUS_OK;
     TRY(load_row(queue, queue->front_offset, memory, row, err));
     queue->front_offset += (*row)->size_bytes;
+    paged_array_forget_before(&queue->front, queue->front_offset);
     return STATUS_OK;
 }
 

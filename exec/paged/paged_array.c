@@ -1,14 +1,15 @@
 /*
  * Arrays that spill a page at a time.
  *
- * While a store's arrays fit in its allowance, each is one allocation that doubles as it grows, and
- * an access costs one branch more than in a plain array. When one cannot grow, the store spills:
- * it writes them all to a file, frees them, and from then on reaches them through a cache of
- * pages, as a kernel does with virtual memory. Reading or writing in order then costs a system call
- * for each page, and reaching at random costs up to two for each access.
+ * While a store's arrays fit in its allowance, each is a list of chunks of memory. The first chunk
+ * doubles until it has the full size, so a small array is cheap and a large one is never copied.
+ * When an array cannot grow, the store spills: it writes them all to a file, frees them, and from
+ * then on reaches them through a cache of pages, as a kernel does with virtual memory. Reading or
+ * writing in order then costs a system call for each page, and reaching at random costs up to two
+ * for each access.
  *
- * Nothing in memory grows with the data. An array lies in the file as extents, each twice the size
- * of the one before, so a few dozen offsets locate any page:
+ * Nothing in memory then grows with the data. An array lies in the file as extents, each twice the
+ * size of the one before, so a few dozen offsets locate any page:
  *
  *      extent    0         1          2           3
  *      pages     0 to 3    4 to 11    12 to 27    28 to 59
@@ -122,6 +123,12 @@ paged_store_has_failed(const PagedStore *store)
     return store->status != STATUS_OK;
 }
 
+bool
+paged_store_has_spilled(const PagedStore *store)
+{
+    return store->file != NULL;
+}
+
 void
 paged_store_ignore_stops(PagedStore *store)
 {
@@ -129,14 +136,21 @@ paged_store_ignore_stops(PagedStore *store)
 }
 
 static void
-free_bytes(PagedArray *array)
+free_chunks(PagedArray *array)
 {
-    context_free(array->store->memory, array->bytes, array->capacity_bytes);
-    array->bytes = NULL;
-    array->capacity_bytes = 0;
+    MemoryContext *memory = array->store->memory;
+
+    if (array->nchunks == 0)
+        return;
+    for (size_t i = 0; i < array->nchunks; i++)
+        context_free(memory, array->chunks[i], MIN(array->capacity_bytes, PAGED_CHUNK_BYTES));
+    context_free(memory, (void *)array->chunks,
+                 next_power_of_two(array->nchunks) * sizeof *array->chunks);
+    array->chunks = NULL;
+    array->nchunks = array->capacity_bytes = 0;
 }
 
-/* Without their bytes, the arrays send every access to copy_pages(), which sees the status. */
+/* Without their chunks, the arrays send every access to copy_pages(), which sees the status. */
 static void
 note_status(PagedStore *store, Status status)
 {
@@ -144,7 +158,7 @@ note_status(PagedStore *store, Status status)
         return;
     store->status = status;
     for (PagedArray *array = store->arrays; array != NULL; array = array->next)
-        free_bytes(array);
+        free_chunks(array);
 }
 
 void
@@ -165,12 +179,11 @@ paged_store_report(const PagedStore *store, OperatorReport *report)
     report->spilled.size_bytes += totals.size_bytes;
     report->spilled.stored_bytes += totals.stored_bytes;
 
-    /* An array's extents double as its memory would have, and moving it takes half as much again.
-     */
+    /* An array's extents are as large as it has ever been, or up to twice that. */
     for (const PagedArray *array = store->arrays; array != NULL; array = array->next)
         size_bytes +=
             (((uint64_t)1 << array->nextents) - 1) * FIRST_EXTENT_PAGES * SPILL_PAGE_BYTES;
-    report->wanted_bytes = MAX(report->wanted_bytes, store->nshares * size_bytes / 2 * 3);
+    report->wanted_bytes = MAX(report->wanted_bytes, store->nshares * size_bytes);
 }
 
 /* ---- Pages */
@@ -214,7 +227,7 @@ replace_page(PagedStore *store, size_t first_frame, uint64_t offset, PageUse use
     return STATUS_OK;
 }
 
-/* The bytes of a page, which stay in the cache until the next call. */
+/* The bytes of a page, which stay where they are until the next call. */
 static ALWAYS_INLINE Status
 use_page(PagedArray *array, uint64_t page, PageUse use, uint8_t **bytes)
 {
@@ -222,6 +235,10 @@ use_page(PagedArray *array, uint64_t page, PageUse use, uint8_t **bytes)
     size_t first_frame, frame;
     uint64_t offset;
 
+    if (store->file == NULL) {
+        *bytes = paged_array_address(array, page * PAGE_DATA_BYTES);
+        return STATUS_OK;
+    }
     TRY(locate_page(array, page, &offset));
     first_frame = (size_t)((uint32_t)(offset / SPILL_PAGE_BYTES) % store->nsets) * FRAMES_PER_SET;
     frame = first_frame;
@@ -289,11 +306,14 @@ write_out(PagedArray *array)
         uint64_t offset;
 
         TRY(query_check(store->query, &store->error));
-        memcpy(page.bytes, array->bytes + done, MIN(array->size_bytes - done, PAGE_DATA_BYTES));
         TRY(locate_page(array, done / PAGE_DATA_BYTES, &offset));
+        if (array->chunks[done / PAGED_CHUNK_BYTES] == NULL)
+            continue; /* it has been forgotten */
+        memcpy(page.bytes, paged_array_address(array, done),
+               MIN(array->size_bytes - done, PAGE_DATA_BYTES));
         TRY(spill_write_page(store->file, offset, &page, &store->error));
     }
-    free_bytes(array);
+    free_chunks(array);
     return STATUS_OK;
 }
 
@@ -316,39 +336,38 @@ spill_store(PagedStore *store)
     return STATUS_OK;
 }
 
-static void
-make_room(PagedArray *array, uint64_t size_bytes)
+/* Double the first chunk, or add another. */
+static Status
+take_memory(PagedArray *array)
 {
     PagedStore *store = array->store;
-    size_t capacity_bytes = MAX(size_bytes, MAX(2 * array->capacity_bytes, MIN_CAPACITY_BYTES));
+    size_t old_bytes = array->capacity_bytes < PAGED_CHUNK_BYTES ? array->capacity_bytes : 0;
+    size_t new_bytes = MIN(MAX(2 * array->capacity_bytes, MIN_CAPACITY_BYTES), PAGED_CHUNK_BYTES);
+    uint8_t *chunk;
 
-    if (size_bytes <= array->capacity_bytes || store->file != NULL || store->status != STATUS_OK)
-        return;
-    if (!paged_store_has_room(store, capacity_bytes)) {
-        note_status(store, spill_store(store));
-        return;
-    }
-    uint8_t *bytes =
-        context_resize(store->memory, array->bytes, array->capacity_bytes, capacity_bytes);
-
-    if (bytes == NULL) {
-        note_status(store, spill_store(store));
-        return;
-    }
-    array->bytes = bytes;
-    array->capacity_bytes = capacity_bytes;
+    if (!paged_store_has_room(store, new_bytes))
+        return STATUS_NO_MEMORY;
+    TRY_ALLOC(chunk, context_resize(store->memory, old_bytes > 0 ? array->chunks[0] : NULL,
+                                    old_bytes, new_bytes));
+    if (old_bytes > 0)
+        array->chunks[0] = chunk;
+    else
+        TRY_APPEND(array->chunks, array->nchunks, chunk, store->memory);
+    array->capacity_bytes += new_bytes - old_bytes;
+    return STATUS_OK;
 }
 
 void
 paged_array_grow_by(PagedArray *array, const void *from, uint64_t size_bytes)
 {
-    make_room(array, array->size_bytes + size_bytes);
-    if (array->bytes == NULL)
-        paged_array_write_pages(array, array->size_bytes, from, size_bytes);
-    else if (from != NULL)
-        memcpy(array->bytes + array->size_bytes, from, size_bytes);
-    else
-        memset(array->bytes + array->size_bytes, 0, size_bytes);
+    PagedStore *store = array->store;
+
+    while (store->file == NULL && store->status == STATUS_OK &&
+           array->capacity_bytes < array->size_bytes + size_bytes) {
+        if (take_memory(array) != STATUS_OK)
+            note_status(store, spill_store(store));
+    }
+    paged_array_write_pages(array, array->size_bytes, from, size_bytes);
     array->size_bytes += size_bytes;
 }
 
@@ -366,10 +385,23 @@ paged_array_init(PagedArray *array, PagedStore *store)
 }
 
 void
-paged_array_free(PagedArray *array)
+paged_array_clear(PagedArray *array)
 {
-    paged_array_clear(array);
-    free_bytes(array);
+    array->size_bytes = 0;
+    if (array->nchunks > 1)
+        free_chunks(array);
+}
+
+/* The last chunk stays, so that an array with only one is never without it. */
+void
+paged_array_forget_before(PagedArray *array, uint64_t offset)
+{
+    size_t end = MIN(offset / PAGED_CHUNK_BYTES, MAX(array->nchunks, 1) - 1);
+
+    for (; end > 0 && array->chunks[end - 1] != NULL; end--) {
+        context_free(array->store->memory, array->chunks[end - 1], PAGED_CHUNK_BYTES);
+        array->chunks[end - 1] = NULL;
+    }
 }
 
 void

@@ -15,14 +15,18 @@
 /* Some arrays with their memory and their file. One thread at a time uses a store. */
 typedef struct PagedStore PagedStore;
 
+/* The unit in which an array takes memory: a whole number of pages. */
+#define PAGED_CHUNK_BYTES (64 * sizeof((SpillPage *)NULL)->bytes)
+
 typedef struct PagedArray {
     uint64_t size_bytes;
     PagedStore *store;
 
     /* Private to paged_array.c. */
-    uint8_t *bytes; /* all of it, until the store spills; then NULL */
-    size_t capacity_bytes;
-    uint64_t *extents; /* their offsets in the file */
+    uint8_t **chunks;
+    size_t nchunks;
+    size_t capacity_bytes; /* of the chunks; 0 once the store has spilled or failed */
+    uint64_t *extents;     /* their offsets in the file */
     uint32_t nextents;
     struct PagedArray *next; /* of the same store */
 } PagedArray;
@@ -47,6 +51,7 @@ MemoryContext *paged_store_memory(const PagedStore *store);
 /* The first failure, if any. A store that goes to its file also notices a cancel or a timeout. */
 Status paged_store_check(const PagedStore *store, Error *err);
 bool paged_store_has_failed(const PagedStore *store);
+bool paged_store_has_spilled(const PagedStore *store);
 
 /* For a store that outlives the threads that use it: that one of them is stopped is no failure. */
 void paged_store_ignore_stops(PagedStore *store);
@@ -60,15 +65,11 @@ void paged_store_report(const PagedStore *store, OperatorReport *report);
 /* It starts empty. The struct must stay where it is for as long as the store is used. */
 void paged_array_init(PagedArray *array, PagedStore *store);
 
-/* Empty it. It keeps its room, in memory or in the file. */
-static inline void
-paged_array_clear(PagedArray *array)
-{
-    array->size_bytes = 0;
-}
+/* Empty it. It keeps its room in the file, and at most one chunk of its memory. */
+void paged_array_clear(PagedArray *array);
 
-/* Empty it, and free its memory. */
-void paged_array_free(PagedArray *array);
+/* Nothing before `offset` will be used again until the array is cleared, so its memory may go. */
+void paged_array_forget_before(PagedArray *array, uint64_t offset);
 
 /* Exchange the contents of two arrays of one store. */
 void paged_array_swap(PagedArray *a, PagedArray *b);
@@ -81,11 +82,30 @@ void paged_array_write_pages(PagedArray *array, uint64_t offset, const void *fro
                              size_t size_bytes);
 void paged_array_grow_by(PagedArray *array, const void *from, uint64_t size_bytes);
 
+/* Whether these bytes lie together in memory. Small arrays are spared the division. */
+static ALWAYS_INLINE bool
+paged_array_has_at_hand(const PagedArray *array, uint64_t offset, size_t size_bytes)
+{
+    uint64_t end = offset + size_bytes;
+
+    return end < array->capacity_bytes &&
+           (end < PAGED_CHUNK_BYTES ||
+            offset % PAGED_CHUNK_BYTES + size_bytes <= PAGED_CHUNK_BYTES);
+}
+
+static ALWAYS_INLINE uint8_t *
+paged_array_address(const PagedArray *array, uint64_t offset)
+{
+    if (offset < PAGED_CHUNK_BYTES)
+        return array->chunks[0] + offset;
+    return array->chunks[offset / PAGED_CHUNK_BYTES] + offset % PAGED_CHUNK_BYTES;
+}
+
 static ALWAYS_INLINE void
 paged_array_read(PagedArray *array, uint64_t offset, void *to, size_t size_bytes)
 {
-    if (LIKELY(array->bytes != NULL))
-        memcpy(to, array->bytes + offset, size_bytes);
+    if (LIKELY(paged_array_has_at_hand(array, offset, size_bytes)))
+        memcpy(to, paged_array_address(array, offset), size_bytes);
     else
         paged_array_read_pages(array, offset, to, size_bytes);
 }
@@ -94,8 +114,8 @@ paged_array_read(PagedArray *array, uint64_t offset, void *to, size_t size_bytes
 static ALWAYS_INLINE void
 paged_array_write(PagedArray *array, uint64_t offset, const void *from, size_t size_bytes)
 {
-    if (LIKELY(array->bytes != NULL))
-        memcpy(array->bytes + offset, from, size_bytes);
+    if (LIKELY(paged_array_has_at_hand(array, offset, size_bytes)))
+        memcpy(paged_array_address(array, offset), from, size_bytes);
     else
         paged_array_write_pages(array, offset, from, size_bytes);
 }
@@ -103,8 +123,8 @@ paged_array_write(PagedArray *array, uint64_t offset, const void *from, size_t s
 static ALWAYS_INLINE void
 paged_array_append(PagedArray *array, const void *from, size_t size_bytes)
 {
-    if (LIKELY(array->size_bytes + size_bytes < array->capacity_bytes)) {
-        memcpy(array->bytes + array->size_bytes, from, size_bytes);
+    if (LIKELY(paged_array_has_at_hand(array, array->size_bytes, size_bytes))) {
+        memcpy(paged_array_address(array, array->size_bytes), from, size_bytes);
         array->size_bytes += size_bytes;
     } else {
         paged_array_grow_by(array, from, size_bytes);

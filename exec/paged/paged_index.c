@@ -75,7 +75,7 @@ paged_index_sort(PagedIndex *index, Error *err)
             merge_runs(index, left, MIN(left + run_entries, count),
                        MIN(left + 2 * run_entries, count));
         paged_array_swap(&index->entries, &index->spare);
-        paged_array_free(&index->spare);
+        paged_array_clear(&index->spare);
     }
     return paged_store_check(store, err);
 }

@@ -97,7 +97,7 @@ double_slots(GrowingSet *set)
             paged_array_write(&set->slots, find_slot(set, NULL, slot.word, &is_empty), &slot,
                               sizeof slot);
     }
-    paged_array_free(&set->old_slots);
+    paged_array_clear(&set->old_slots);
 }
 
 bool

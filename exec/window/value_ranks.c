@@ -49,19 +49,35 @@ value_ranks_add(ValueRanks *ranks, Value number)
     ranks->nnumbers += !is_empty;
 }
 
-/* A second sort takes the ranks to their slots, since storing each there could cost a page. */
+/* On disk, to store each rank at its slot could cost a page, so a second sort takes them there. */
+static Status
+rank_slots(ValueRanks *ranks, Error *err)
+{
+    uint64_t count = paged_index_count(&ranks->by_rank);
+    PagedArray *slots = &ranks->by_slot.entries;
+
+    if (paged_store_has_spilled(slots->store)) {
+        for (uint64_t rank = 0; rank < count; rank++)
+            paged_index_add(&ranks->by_slot, paged_index_entry(&ranks->by_rank, rank).item, rank);
+        return paged_index_sort(&ranks->by_slot, err);
+    }
+    paged_array_append_zeroes(slots, count * sizeof(PagedEntry));
+    for (uint64_t rank = 0; rank < count; rank++) {
+        PagedEntry entry = {paged_index_entry(&ranks->by_rank, rank).item, rank};
+
+        paged_array_write(slots, entry.word * sizeof entry, &entry, sizeof entry);
+    }
+    return STATUS_OK;
+}
+
 Status
 value_ranks_sort(ValueRanks *ranks, Error *err)
 {
-    uint64_t count = paged_index_count(&ranks->by_rank);
-
     TRY(paged_index_sort(&ranks->by_rank, err));
-    for (uint64_t rank = 0; rank < count; rank++)
-        paged_index_add(&ranks->by_slot, paged_index_entry(&ranks->by_rank, rank).item, rank);
     ranks->nwords = divide_up(ranks->nnumbers, 64);
     paged_array_append_zeroes(&ranks->bits, ranks->nwords * sizeof(uint64_t));
     paged_array_append_zeroes(&ranks->tree, (ranks->nwords + 1) * sizeof(uint64_t));
-    return paged_index_sort(&ranks->by_slot, err);
+    return rank_slots(ranks, err);
 }
 
 void
@@ -83,15 +99,9 @@ value_ranks_update(ValueRanks *ranks, uint64_t slot, int change)
 static uint32_t
 select_bit(uint64_t bits, uint64_t k)
 {
-    uint32_t place = 0;
-
-    for (uint32_t step = 32; step > 0; step /= 2) {
-        uint64_t nbelow = __builtin_popcountll(bits >> place & (((uint64_t)1 << step) - 1));
-
-        place += nbelow <= k ? step : 0;
-        k -= nbelow <= k ? nbelow : 0;
-    }
-    return place;
+    for (; k > 0 && bits != 0; k--)
+        bits &= bits - 1;
+    return bits != 0 ? (uint32_t)__builtin_ctzll(bits) : 0; /* a failed store has no bits */
 }
 
 double
@@ -99,7 +109,7 @@ value_ranks_select(ValueRanks *ranks, uint64_t k)
 {
     uint64_t word = 0, rank;
 
-    for (uint64_t step = next_power_of_two(ranks->nwords); step > 0; step /= 2) {
+    for (uint64_t step = next_power_of_two(ranks->nwords) / 2; step > 0; step /= 2) {
         uint64_t nbelow =
             word + step <= ranks->nwords ? paged_array_word(&ranks->tree, word + step) : UINT64_MAX;
 
