@@ -5,7 +5,7 @@
  *     options.c    the program's arguments
  *     runner/      sheaf --test, which runs test scripts
  *     prompt.c     lines from a terminal, through readline
- *     completion.c what the Tab key offers
+ *     completion.c the Tab key, and offers.c the words that it can offer
  *     commands/    scripts, cut into statements and commands; and those commands
  *     session/     the shell's database; running one statement; messages, progress and the pager
  *     output/      the formats of a result
