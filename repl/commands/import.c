@@ -82,7 +82,7 @@ import_report_header(Shell *shell, const ImportRequest *import)
 
     for (int i = 0; i < sheaf_column_count(columns); i++) {
         const char *name = sheaf_column_name(columns, i);
-        char unnamed[sizeof "column2147483647"];
+        char unnamed[sizeof "column-2147483648"];
 
         snprintf(unnamed, sizeof unnamed, "column%d", i + 1);
         if (strcmp(name, unnamed) != 0) {
