@@ -12,6 +12,7 @@
 #define MIN_SPILL_PARTITIONS 4
 #define SPILL_PARTITIONS_PER_ALLOWANCE 4
 #define MIN_WORKER_BYTES_PER_PARTITION (128 * KIB)
+#define SPILL_BYTES_PER_PARTITION (128 * KIB)
 
 /*
  * At 96 bits for each build row, a bitmap is no larger than twice a hash table's slots. Many probe
@@ -86,7 +87,7 @@ count_partitions(const JoinForecast *forecast, size_t pass_bytes, size_t allowan
     bool might_spill = forecast->may_spill && pass_bytes > allowance_bytes / ESTIMATE_MARGIN;
 
     if (will_spill)
-        count = SPILL_PARTITIONS_PER_ALLOWANCE * pass_bytes / allowance_bytes;
+        count = pass_bytes / MIN(allowance_bytes / SPILL_PARTITIONS_PER_ALLOWANCE, JOIN_PASS_BYTES);
     count = next_power_of_two(MIN(count, MIN(most, MAX_PARTITIONS)));
     return (uint32_t)(might_spill ? MAX(count, MIN_SPILL_PARTITIONS) : count);
 }
@@ -176,8 +177,13 @@ join_pass_spill_if_full(const JoinPass *pass, JoinPartitioner *partitioner, Erro
     size_t held_bytes = partitioner_held_bytes(partitioner);
     size_t all_bytes = held_bytes * pass->nworkers * SHARES_PER_HELD_BYTE;
 
-    if (pass->is_spilling &&
-        allowance_should_spill(&pass->spec->op->allowance, held_bytes, all_bytes - held_bytes))
+    /* Once the rows fill whole blocks, holding more would only push them out of the cache. */
+    bool fills_blocks = held_bytes / pass->partitioning.count >= SPILL_BYTES_PER_PARTITION;
+
+    if (!pass->is_spilling)
+        return STATUS_OK;
+    if (allowance_should_spill(&pass->spec->op->allowance, held_bytes, all_bytes - held_bytes) ||
+        fills_blocks)
         return partitioner_spill(partitioner, err);
     return STATUS_OK;
 }

@@ -12,6 +12,12 @@
 #include "exec/join/spec.h"
 #include "exec/join/table/table.h"
 
+/*
+ * A later pass takes about this much, even if more would fit, so that its table stays in the
+ * last-level cache. Ten million rows joined a fifth faster than in passes as large as memory.
+ */
+#define JOIN_PASS_BYTES (16 * MIB)
+
 typedef struct JoinPass {
     const JoinSpec *spec;
     MemoryContext *memory; /* a bump context, which goes when the pass ends */

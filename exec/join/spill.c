@@ -132,15 +132,17 @@ postpone_build_rows(JoinSpill *spill, JoinSpilledPartition *partition, MemoryCon
     return STATUS_OK;
 }
 
-/* Small partitions share a pass, as far as they fit. */
+/* Small partitions share a pass, as far as they fit in memory and in the cache. */
 static Status
 absorb_waiting(JoinSpill *spill, const JoinSpec *spec, JoinSpilledPartition *partition)
 {
     while (spill->waiting != NULL) {
         JoinSpilledPartition *next = spill->waiting;
+        uint64_t nrows = partition->build.nrows + next->build.nrows;
+        uint64_t size_bytes = partition->build.size_bytes + next->build.size_bytes;
 
-        if (next->is_unmatchable || !fits(spec, partition->build.nrows + next->build.nrows,
-                                          partition->build.size_bytes + next->build.size_bytes))
+        if (next->is_unmatchable || !fits(spec, nrows, size_bytes) ||
+            join_pass_bytes(spec, nrows, size_bytes) > JOIN_PASS_BYTES)
             break;
         TRY(append_blocks(&partition->build, &next->build, spec->op->memory));
         TRY(append_blocks(&partition->probe, &next->probe, spec->op->memory));

@@ -149,6 +149,34 @@ column_segment_encode(const ColumnSegment *segment, ByteBuffer *writer)
     return STATUS_OK;
 }
 
+static ALWAYS_INLINE int64_t
+unpack_word(const uint8_t *from, size_t bit, uint64_t mask, uint64_t reference)
+{
+    return (int64_t)((load_unsigned(from + bit / 8, 8) >> bit % 8 & mask) + reference);
+}
+
+/* Eight words fill whole bytes, so every eight have the same offsets and shifts. */
+static ALWAYS_INLINE bool
+unpack_loop(int64_t *restrict words, const uint8_t *from, size_t count, size_t nbits,
+            uint64_t reference)
+{
+    uint64_t mask = bitmask_below(nbits);
+    size_t done = 0;
+
+    for (; done + 8 <= count; done += 8, from += nbits) {
+        for (size_t k = 0; k < 8; k++)
+            words[done + k] = unpack_word(from, k * nbits, mask, reference);
+    }
+    for (size_t k = 0; done + k < count; k++)
+        words[done + k] = unpack_word(from, k * nbits, mask, reference);
+    return true;
+}
+
+SIMD_KERNEL(bool, unpack_bits,
+            (int64_t * words, const uint8_t *from, size_t count, size_t nbits, uint64_t reference),
+            (words, from, count, nbits, reference),
+            unpack_loop(words, from, count, nbits, reference))
+
 static bool
 decode_words(ByteReader *reader, int64_t *words, uint32_t count)
 {
@@ -158,12 +186,10 @@ decode_words(ByteReader *reader, int64_t *words, uint32_t count)
     uint64_t reference = (uint64_t)bytes_take_zigzag(reader);
     size_t nbits = bytes_take_varint(reader, 64);
     const uint8_t *from = bytes_take(reader, divide_up(count * nbits, 8));
-    uint64_t mask = bitmask_below(nbits);
 
     if (from == NULL)
         return false;
-    for (size_t i = 0, bit = 0; i < count; i++, bit += nbits)
-        words[i] = (int64_t)((load_unsigned(from + bit / 8, 8) >> bit % 8 & mask) + reference);
+    (void)unpack_bits(words, from, count, nbits, reference);
     if (is_delta)
         for (uint32_t i = 0; i < count; i++)
             words[i] = (int64_t)(sum += (uint64_t)words[i]);
@@ -202,6 +228,20 @@ words_are_in_bounds(const ColumnSegment *segment, const int64_t *words, const ui
     return is_sound;
 }
 
+static ALWAYS_INLINE size_t
+outside_loop(const int64_t *words, size_t count, uint64_t least, uint64_t span)
+{
+    size_t noutside = 0;
+
+    for (size_t i = 0; i < count; i++)
+        noutside += (uint64_t)words[i] - least > span;
+    return noutside;
+}
+
+SIMD_KERNEL(size_t, count_outside,
+            (const int64_t *words, size_t count, uint64_t least, uint64_t span),
+            (words, count, least, span), outside_loop(words, count, least, span))
+
 static bool
 integers_are_in_domain(const ColumnSegment *segment, const int64_t *words, const uint8_t *nulls)
 {
@@ -210,6 +250,10 @@ integers_are_in_domain(const ColumnSegment *segment, const int64_t *words, const
     uint64_t least = (uint64_t)min - (uint64_t)segment->base, span = (uint64_t)max - (uint64_t)min;
     bool has_range = (segment->domain.types & MAY_BE_INTEGER) && min <= max, is_sound = true;
 
+    if (has_range && count_outside(words, segment->nrows, least, span) == 0)
+        return true;
+
+    /* The word of a NULL may be anything. */
     for (uint32_t i = 0; i < segment->nrows; i++)
         is_sound &= (has_range & ((uint64_t)words[i] - least <= span)) | (nulls && nulls[i]);
     return is_sound;

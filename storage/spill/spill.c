@@ -7,8 +7,8 @@
  * of what is live. temp_file_limit counts the length of the files.
  *
  * A block that LZ4 cannot shrink is stored as it is, which `stored_bytes == size_bytes` tells.
- * After one that shrinks by less than a third, a few are not even tried: saving 30% on rows of
- * random integers took 40% of a sort's processor time.
+ * After one that shrinks by less than half, a few are not even tried: saving 37% on random strings
+ * took a third of an aggregate's processor time, and 30% on random integers 40% of a sort's.
  */
 #include "storage/spill/spill.h"
 
@@ -156,8 +156,7 @@ spill_write(SpillFile *file, const void *bytes, size_t size_bytes, MemoryContext
 
     if (npacked > 0)
         block->stored_bytes = (uint32_t)npacked;
-    if (packed != NULL && size_bytes >= SPILL_PAGE_BYTES &&
-        block->stored_bytes > size_bytes / 3 * 2)
+    if (packed != NULL && size_bytes >= SPILL_PAGE_BYTES && block->stored_bytes > size_bytes / 2)
         file->nuntried = BLOCKS_NOT_TRIED;
 
     Status status = store_block(file, npacked > 0 ? packed : bytes, block, err);
