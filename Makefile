@@ -2,6 +2,7 @@
 # make demo       a parallel join and sort, explained, and checked against SQLite
 # make test       the unit tests, the SQL scripts, and a short run of random queries
 # make faults     fail every allocation, read, write and so on in turn; make test fails a sample
+# make sweep      long strings, wide rows and more, under limits from 16MB to 256MB; a sample too
 # make fuzz       each libFuzzer target for DURATION seconds; make fuzz-sql, -csv, -settings or -file
 # make soak       random queries, settings, cancels and shortages for DURATION seconds
 # make growth     check that time and memory grow in step with a statement's size
@@ -123,6 +124,9 @@ wrapped = $(shell sed -n 's/^WRAP.[^,]*, \([A-Za-z0-9_]*\),.*/-Wl,--wrap=\1/p' $
 $(OUT)/sql-faults: $(call objects,$(wildcard engine/tests/faults/*.c)) $(OUT)/internals.a
 	@$(CC) $(LINK) $(call wrapped,engine/tests/faults/*.c) $^ $(LIBS) -o $@
 
+$(OUT)/sql-sweep: $(call objects,$(wildcard engine/tests/sweep/*.c)) $(OUT)/internals.a
+	@$(CC) $(LINK) $^ $(LIBS) -o $@
+
 GENERATOR_OBJECTS := $(filter-out %/main.o,$(call objects_under,sql-tests/generator))
 $(OUT)/sql-soak: $(call objects_under,sql-tests/soak) $(GENERATOR_OBJECTS) $(ORACLE_OBJECTS) \
 	$(OUT)/libsheaf.a
@@ -207,16 +211,17 @@ $(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS += detect_deadlocks=0
 endif
 
 run-tests: unit-tests $(OUT)/sheaf $(OUT)/sql-fuzz $(OUT)/sql-faults $(OUT)/sql-soak \
-	$(OUT)/example-sheaf
+	$(OUT)/sql-sweep $(OUT)/example-sheaf
 	scripts/check-promises $(OUT)
 	CC="$(CC)" scripts/check-porting $(OUT)/libsheaf.a $(LINK) $(LIBS)
 	$(OUT)/sql-faults $(FAULTS)
 	$(OUT)/sql-soak 0
+	$(OUT)/sql-sweep 1 sample
 	$(OUT)/example-sheaf --test --config all docs/examples/sources/check.sql
 	$(OUT)/sql-fuzz --seed 1 --queries $(FUZZ_QUERIES)
 	$(OUT)/sheaf --test $(SCRIPT_OPTIONS) sql-tests
 
-.PHONY: faults soak fuzz $(FUZZERS) growth coverage
+.PHONY: faults soak sweep fuzz $(FUZZERS) growth coverage
 faults:
 	@$(MAKE) MODE=$(TEST_MODE) build/$(TEST_MODE)/sql-faults
 	build/$(TEST_MODE)/sql-faults all
@@ -226,6 +231,10 @@ SEED := 1
 soak:
 	@$(MAKE) MODE=$(TEST_MODE) build/$(TEST_MODE)/sql-soak
 	build/$(TEST_MODE)/sql-soak $(DURATION) $(SEED)
+
+LIMITS := 8
+sweep: $(OUT)/sql-sweep
+	$< $(SEED) $(LIMITS)
 
 # The corpus grows from run to run in build/fuzz/NAME/, and an input that fails is left there too.
 FUZZ_CC := clang
