@@ -43,6 +43,21 @@ batch_sizer_adjust(BatchSizer *sizer)
     sizer->noted_bytes += size_bytes;
 }
 
+uint32_t
+batch_sizer_shorten(uint32_t nrows)
+{
+    assert(nrows > 1);
+    return MAX(nrows / MAX_GROWTH, 1);
+}
+
+void
+batch_sizer_take_back(BatchSizer *sizer, OutputSlice *slice)
+{
+    slice->end -= slice->batch.nrows;
+    sizer->max_rows = batch_sizer_shorten(slice->batch.nrows);
+    sizer->last_rows = 0;
+}
+
 static size_t
 string_bytes_of_rows(const Vector *vector, uint32_t first, uint32_t end)
 {
@@ -58,6 +73,16 @@ string_bytes_of_rows(const Vector *vector, uint32_t first, uint32_t end)
             total += value_has_bytes(value) ? value.length : 0;
         }
     }
+    return total;
+}
+
+size_t
+batch_string_bytes(const Batch *batch)
+{
+    size_t total = 0;
+
+    for (uint32_t i = 0; i < batch->ncolumns; i++)
+        total += string_bytes_of_rows(&batch->columns[i], 0, batch->nrows);
     return total;
 }
 

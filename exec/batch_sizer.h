@@ -7,10 +7,18 @@
  * first slice is therefore short, and each later one is sized by the strings that the one before it
  * gave rise to. An evaluator of a condition, inside a scan or a join, sizes its own slices in the
  * same way.
+ *
+ * Strings can also jump from short to very long, within one slice. The evaluator then stops once it
+ * has made several times batch_bytes, and refuses the slice. Whoever cut the slice offers the same
+ * rows again, fewer at a time. So an operator that lets its evaluator refuse must evaluate before
+ * it does anything else with a batch.
  */
 #pragma once
 
 #include "exec/operator.h"
+
+/* It goes no further than whoever cut the slice, and so is none of the public result codes. */
+#define STATUS_SLICE_REFUSED ((Status)-1)
 
 /* Each pipeline executor has one, and so has each evaluator. */
 typedef struct BatchSizer {
@@ -38,6 +46,15 @@ void batch_sizer_learn(BatchSizer *sizer, uint32_t nrows, uint64_t size_bytes);
 
 /* The same, from all the strings that this thread has made since the last call. */
 void batch_sizer_adjust(BatchSizer *sizer);
+
+/* How many rows to offer in place of `nrows` that were refused. */
+uint32_t batch_sizer_shorten(uint32_t nrows);
+
+/* The slice was refused: the next one begins with the same row, and is shorter. */
+void batch_sizer_take_back(BatchSizer *sizer, OutputSlice *slice);
+
+/* The bytes of all the strings in a batch. */
+size_t batch_string_bytes(const Batch *batch);
 
 /* Move `slice` on to the next rows of the cursor's output. */
 Status batch_sizer_next_slice(BatchSizer *sizer, const Cursor *cursor, OutputSlice *slice);

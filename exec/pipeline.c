@@ -16,6 +16,7 @@
 #include "exec/pipeline.h"
 
 #include "exec/batch_sizer.h"
+#include "shm/refusal.h"
 
 #define MIN_PROGRESS_MORSELS 8
 
@@ -218,6 +219,21 @@ has_rows_left(const PipelineExecutor *executor, uint32_t level)
     return executor->slices[level].end < executor->cursors[level]->output.nrows;
 }
 
+/* Act on how the operator or the sink above `level` has dealt with that level's slice. */
+static Status
+settle_slice(PipelineExecutor *executor, uint32_t level, Status status, Error *err)
+{
+    OutputSlice *slice = &executor->slices[level];
+
+    if (status == STATUS_NO_MEMORY && slice->batch.nrows == 1)
+        return refusal_of_value(context_dsm(executor->memory), batch_string_bytes(&slice->batch),
+                                "one row", err);
+    if (status != STATUS_SLICE_REFUSED)
+        return status;
+    batch_sizer_take_back(&executor->sizer, slice);
+    return STATUS_OK;
+}
+
 Status
 executor_next(PipelineExecutor *executor, const Batch **batch, Error *err)
 {
@@ -232,11 +248,16 @@ executor_next(PipelineExecutor *executor, const Batch **batch, Error *err)
         level--;
     for (; level < executor->ncursors; level++) {
         if (!has_rows_left(executor, level)) {
+            const Batch *input = level > 0 ? &slices[level - 1].batch : NULL;
             Flow flow;
+            Status status = cursor_step(cursors[level], input, &flow, err);
 
             slices[level].end = 0;
-            TRY(cursor_step(cursors[level], level > 0 ? &slices[level - 1].batch : NULL, &flow,
-                            err));
+            if (UNLIKELY(status != STATUS_OK)) {
+                /* After a refusal the batch is empty, and the next call offers fewer rows. */
+                TRY(level > 0 ? settle_slice(executor, level - 1, status, err) : status);
+                cursors[level]->output.nrows = 0;
+            }
             if (flow == FLOW_DONE)
                 return STATUS_OK;
             cursors[level]->output.morsel = cursors[0]->output.morsel;
@@ -298,7 +319,8 @@ drain_executor(PipelineExecutor *executor, const SinkRun *run, uint32_t worker, 
         if (batch == NULL)
             return STATUS_OK;
         if (batch->nrows > 0)
-            TRY(run->consume(run->sink, worker, batch, err));
+            TRY(settle_slice(executor, executor->ncursors - 1,
+                             run->consume(run->sink, worker, batch, err), err));
     }
 }
 

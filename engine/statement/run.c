@@ -5,6 +5,7 @@
 #include "engine/statement/statement.h"
 
 #include "engine/planner/planner.h"
+#include "shm/refusal.h"
 
 /* Temporary objects are the connection's own, so writing one needs no lock and no writable file. */
 static bool
@@ -22,6 +23,40 @@ writes_a_temporary(const Statement *statement)
         name.text = syntax->create.index.table.text;
     return name.text != NULL && own != NULL && catalog_has_temporaries(own) &&
            catalog_find(own, AST_SCHEMA_TEMP, name.text) != NULL;
+}
+
+/* The table in memory that holds most of `lasting_bytes`, or else the one that is being filled. */
+static const char *
+find_crowding_table(const Statement *statement, size_t lasting_bytes)
+{
+    const Catalog *catalog = statement->run.snapshot;
+
+    for (uint32_t i = 0; catalog != NULL && i < catalog->nentries; i++) {
+        const Table *table = catalog->entries[i].data;
+
+        if (table != NULL && table_store(table) == NULL &&
+            table_size_bytes(table) > lasting_bytes / 2)
+            return catalog->entries[i].definition->name;
+    }
+    if (statement->connection->database->store == NULL || writes_a_temporary(statement))
+        return statement_written_object(statement).text;
+    return NULL;
+}
+
+/* A table in memory cannot spill. If such tables have half the limit, they are the cause. */
+static Status
+blame_table(const Statement *statement, Status status, Error *err)
+{
+    Dsm *dsm = statement->connection->database->dsm;
+
+    if (status != STATUS_NO_MEMORY || err->message[0] != '\0')
+        return status;
+    size_t lasting_bytes = dsm_usage(dsm).lasting_bytes;
+    const char *name = find_crowding_table(statement, lasting_bytes);
+
+    if (name == NULL || lasting_bytes < dsm_config(dsm).limit_bytes / 2)
+        return status;
+    return refusal_name(dsm, err, "table %.100s, which is in memory and not in a file", name);
 }
 
 static Status
@@ -171,7 +206,7 @@ run_write(Statement *statement, Error *err)
     if (!writes_a_temporary(statement))
         TRY(transaction_start_write(connection, err));
     connection->is_in_write = true;
-    Status status = run_on_snapshot(statement, true, err);
+    Status status = blame_table(statement, run_on_snapshot(statement, true, err), err);
 
     connection->is_in_write = false;
     bool keep = status == STATUS_OK || (primary_code(status) == SHEAF_CONSTRAINT &&
@@ -318,6 +353,7 @@ statement_step(Statement *statement, bool *has_row, Error *err)
         status = confirm_first_step(statement, status, has_row, err);
     if (is_first && *has_row && run->scope.query != NULL)
         governor_deliver(&run->query.reservation);
+    status = blame_table(statement, status, err);
     if (!*has_row)
         statement_stop(statement);
     else if (run->query.poll != NULL)

@@ -135,12 +135,12 @@ input_evaluator_run(InputEvaluator *evaluator, const Batch *batch, Error *err)
     Batch extended = *batch;
 
     if (evaluator->filters.count > 0) {
-        TRY(evaluator_list_run(&evaluator->filters, batch, err));
+        TRY(evaluator_list_run_or_refuse(&evaluator->filters, batch, err));
         extended.columns = evaluator->columns;
         extended.ncolumns = ncolumns + evaluator->filters.count;
         for (uint32_t c = 0; c < extended.ncolumns; c++)
             extended.columns[c] =
                 c < ncolumns ? batch->columns[c] : evaluator->filters.results[c - ncolumns];
     }
-    return evaluator_list_run(&evaluator->exprs, &extended, err);
+    return evaluator_list_run_or_refuse(&evaluator->exprs, &extended, err);
 }

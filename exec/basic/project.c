@@ -51,7 +51,7 @@ project_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
 {
     cursor->output.nrows = input->nrows;
     *flow = FLOW_NEED_INPUT;
-    return evaluator_list_run(&((ProjectCursor *)cursor)->columns, input, err);
+    return evaluator_list_run_or_refuse(&((ProjectCursor *)cursor)->columns, input, err);
 }
 
 const OperatorMethods project_methods = {

@@ -110,17 +110,17 @@ static Status
 fill_results(const EntryJob *job, EntryResults *results)
 {
     Evaluator *evaluator = job->evaluator;
-    MemoryContext *batch_strings = evaluator->bytes;
-    size_t idle_bytes = evaluator->idle_bytes;
+    MemoryContext *batch_strings = evaluator->stack->strings;
+    size_t idle_bytes = evaluator->stack->idle_bytes;
 
     if (results->memory == NULL)
         TRY_ALLOC(results->memory, context_create(evaluator->memory, CONTEXT_BUMP, "Entries"));
     context_reset(results->memory);
-    evaluator->bytes = NULL;
+    evaluator->stack->strings = NULL;
     results->state = evaluate_entries(job, results) == STATUS_OK ? ENTRIES_READY : ENTRIES_FAILED;
-    context_delete(evaluator->bytes);
-    evaluator->bytes = batch_strings;
-    evaluator->idle_bytes = idle_bytes;
+    context_delete(evaluator->stack->strings);
+    evaluator->stack->strings = batch_strings;
+    evaluator->stack->idle_bytes = idle_bytes;
     if (results->state == ENTRIES_FAILED) {
         error_clear(evaluator->err);
         context_reset(results->memory);

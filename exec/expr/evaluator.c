@@ -7,6 +7,9 @@
 
 #define MIN_CAPACITY 32
 
+/* Slices are sized to make batch_bytes of strings, so this many times that is a real jump. */
+#define MAX_STRING_BATCHES 3
+
 /* The EXPR_LET nodes around the node that is being opened. */
 typedef struct OpenLet {
     const struct OpenLet *outer;
@@ -97,6 +100,21 @@ open_node(EvalNode *node, const Expr *expr, const OpenLet *lets, MemoryContext *
     return STATUS_OK;
 }
 
+static bool
+has_effects(const EvalNode *node)
+{
+    const Expr *expr = node->expr;
+
+    for (uint32_t i = 0; i < node->nargs; i++) {
+        if (has_effects(&node->args[i]))
+            return true;
+    }
+    if (expr->kind == EXPR_SUBQUERY)
+        return expr->subquery->is_volatile;
+    return expr->kind == EXPR_FUNCTION && expr->call.function->is_from_host &&
+           expr->call.function->is_volatile;
+}
+
 static Status
 open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, MemoryContext *memory,
               Evaluator **evaluator)
@@ -107,7 +125,9 @@ open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, Memo
     (*evaluator)->memory = memory;
     (*evaluator)->sizer = batch_sizer_begin(scope->query);
     (*evaluator)->stack = stack;
-    return open_node(&(*evaluator)->root, prepared, NULL, memory);
+    TRY(open_node(&(*evaluator)->root, prepared, NULL, memory));
+    stack->has_effects |= has_effects(&(*evaluator)->root);
+    return STATUS_OK;
 }
 
 Status
@@ -153,8 +173,9 @@ evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer)
 Status
 evaluator_need_bytes(Evaluator *evaluator)
 {
-    if (evaluator->bytes == NULL)
-        TRY_ALLOC(evaluator->bytes, context_create(evaluator->memory, CONTEXT_BUMP, "Strings"));
+    if (evaluator->stack->strings == NULL)
+        TRY_ALLOC(evaluator->stack->strings,
+                  context_create(evaluator->memory, CONTEXT_BUMP, "Strings"));
     return STATUS_OK;
 }
 
@@ -164,15 +185,32 @@ evaluator_keep_short(Evaluator *evaluator, Value *value)
     if (!value_has_bytes(*value) || value->length > STRING_INLINE_BYTES)
         return STATUS_OK;
     TRY(evaluator_need_bytes(evaluator));
-    return value_keep(value, evaluator->bytes);
+    return value_keep(value, evaluator->stack->strings);
 }
 
 static size_t
 made_string_bytes(const Evaluator *evaluator)
 {
-    size_t held_bytes = evaluator->bytes != NULL ? context_bytes(evaluator->bytes) : 0;
+    size_t held_bytes =
+        evaluator->stack->strings != NULL ? context_bytes(evaluator->stack->strings) : 0;
 
-    return held_bytes - MIN(held_bytes, evaluator->idle_bytes);
+    return held_bytes - MIN(held_bytes, evaluator->stack->idle_bytes);
+}
+
+Status
+evaluator_check_strings(const Evaluator *evaluator)
+{
+    size_t max_bytes = MAX_STRING_BATCHES * evaluator->scope->query->batch_bytes;
+
+    if (evaluator->stack->may_refuse && made_string_bytes(evaluator) > max_bytes)
+        return STATUS_SLICE_REFUSED;
+    return STATUS_OK;
+}
+
+static void
+allow_refusal(BufferStack *stack, uint32_t nrows)
+{
+    stack->may_refuse = nrows > 1 && !stack->has_effects;
 }
 
 size_t
@@ -180,9 +218,9 @@ evaluator_drop_strings(Evaluator *evaluator)
 {
     size_t made_bytes = made_string_bytes(evaluator);
 
-    if (evaluator->bytes != NULL) {
-        context_reset(evaluator->bytes);
-        evaluator->idle_bytes = context_bytes(evaluator->bytes);
+    if (evaluator->stack->strings != NULL) {
+        context_reset(evaluator->stack->strings);
+        evaluator->stack->idle_bytes = context_bytes(evaluator->stack->strings);
     }
     return made_bytes;
 }
@@ -199,12 +237,12 @@ begin_call(Evaluator *evaluator, const Batch *batch, Error *err)
     }
     stack->nlent = 0;
     evaluator->err = err;
-    (void)evaluator_drop_strings(evaluator);
     return (Subset){.count = batch->nrows, .columns = batch->columns};
 }
 
-Status
-evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *err)
+/* The strings that the list's earlier evaluators have made stay. */
+static Status
+evaluate(Evaluator *evaluator, const Batch *batch, Vector *result, Error *err)
 {
     EvalNode *root = &evaluator->root;
     Subset rows;
@@ -229,8 +267,69 @@ evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *e
         evaluator->result_capacity = evaluator->stack->capacity;
     }
     TRY(node_evaluate(evaluator, root, &rows, &evaluator->result, result));
-    batch_sizer_note_strings(made_string_bytes(evaluator));
     assert(domain_contains(root->expr->domain, domain_of_vector(result, batch->nrows)));
+    return STATUS_OK;
+}
+
+static Status
+evaluate_list(const EvaluatorList *list, const Batch *batch, bool may_refuse, Error *err)
+{
+    if (list->count == 0)
+        return STATUS_OK;
+    Evaluator *first = list->evaluators[0];
+
+    (void)evaluator_drop_strings(first);
+    allow_refusal(first->stack, may_refuse ? batch->nrows : 0);
+    for (uint32_t i = 0; i < list->count; i++)
+        TRY(evaluate(list->evaluators[i], batch, &list->results[i], err));
+    batch_sizer_note_strings(made_string_bytes(first));
+    return STATUS_OK;
+}
+
+Status
+evaluator_run(Evaluator *evaluator, const Batch *batch, Vector *result, Error *err)
+{
+    return evaluate_list(&(EvaluatorList){1, &evaluator, result}, batch, false, err);
+}
+
+Status
+evaluator_list_run(EvaluatorList *list, const Batch *batch, Error *err)
+{
+    return evaluate_list(list, batch, false, err);
+}
+
+Status
+evaluator_list_run_or_refuse(EvaluatorList *list, const Batch *batch, Error *err)
+{
+    return evaluate_list(list, batch, true, err);
+}
+
+/* Test the rows from `first` on. `*count` is how many that were, which is 0 after a refusal. */
+static Status
+test_slice(Evaluator *evaluator, const Subset *rows, uint32_t first, VectorBuffer *truths,
+           uint32_t *count)
+{
+    uint32_t nlent = evaluator->stack->nlent;
+    Subset slice = *rows;
+
+    /* A cheap condition makes no strings, so it takes the whole batch at once. */
+    *count = evaluator->root.is_cheap ? rows->count
+                                      : MIN(rows->count - first, evaluator->sizer.max_rows);
+    if (*count < rows->count) {
+        for (uint32_t i = 0; i < *count; i++)
+            truths->codes[i] = first + i;
+        slice = subset_narrow(rows, truths->codes, *count);
+    }
+    allow_refusal(evaluator->stack, *count);
+    Status status = node_test(evaluator, &evaluator->root, &slice, LOGIC_UNKNOWN_IS_FALSE,
+                              truths->nulls + first);
+
+    batch_sizer_learn(&evaluator->sizer, *count, evaluator_drop_strings(evaluator));
+    if (status != STATUS_SLICE_REFUSED)
+        return status;
+    evaluator->stack->nlent = nlent;
+    evaluator->sizer.max_rows = batch_sizer_shorten(*count);
+    *count = 0;
     return STATUS_OK;
 }
 
@@ -245,30 +344,9 @@ evaluator_select(Evaluator *evaluator, const Batch *batch, uint32_t *selection, 
     if (batch->nrows == 0)
         return STATUS_OK;
     TRY(evaluator_borrow(evaluator, &truths));
-    for (uint32_t first = 0, count; first < rows.count; first += count) {
-        Subset slice = rows;
-
-        /* A cheap condition makes no strings, so it takes the whole batch at once. */
-        count = evaluator->root.is_cheap ? rows.count
-                                         : MIN(rows.count - first, evaluator->sizer.max_rows);
-        if (count < rows.count) {
-            for (uint32_t i = 0; i < count; i++)
-                truths->codes[i] = first + i;
-            slice = subset_narrow(&rows, truths->codes, count);
-        }
-        TRY(node_test(evaluator, &evaluator->root, &slice, LOGIC_UNKNOWN_IS_FALSE,
-                      truths->nulls + first));
-        batch_sizer_learn(&evaluator->sizer, count, evaluator_drop_strings(evaluator));
-    }
+    for (uint32_t first = 0, count; first < rows.count; first += count)
+        TRY(test_slice(evaluator, &rows, first, truths, &count));
     *nselected = truths_select(truths->nulls, rows.count, WHERE_TRUE, selection);
-    return STATUS_OK;
-}
-
-Status
-evaluator_list_run(EvaluatorList *list, const Batch *batch, Error *err)
-{
-    for (uint32_t i = 0; i < list->count; i++)
-        TRY(evaluator_run(list->evaluators[i], batch, &list->results[i], err));
     return STATUS_OK;
 }
 

@@ -49,3 +49,6 @@ Status expr_list_prepare(const Scope *scope, const Expr *const *exprs, uint32_t 
 Status evaluator_list_open(const Scope *scope, const ExprList *exprs, MemoryContext *memory,
                            EvaluatorList *list);
 Status evaluator_list_run(EvaluatorList *list, const Batch *batch, Error *err);
+
+/* For a batch that the pipeline driver can offer again in shorter slices: see batch_sizer.h. */
+Status evaluator_list_run_or_refuse(EvaluatorList *list, const Batch *batch, Error *err);

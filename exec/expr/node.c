@@ -13,6 +13,9 @@
 /* The general path lays out this many operands at a time, on the stack. */
 #define GATHERED_VALUES 96
 
+/* A vector of results this short fits in any budget. */
+#define MAX_UNCHECKED_BYTES 256
+
 Status
 subset_take(Evaluator *evaluator, const Subset *rows, const Subset *base, const Vector *vector,
             VectorBuffer *buffer, Vector *result)
@@ -99,7 +102,7 @@ run_subplan(Evaluator *evaluator, EvalNode *node, const Value *args, Value *resu
     if (node->subplan == NULL)
         TRY(subplan_open(evaluator->scope, node->expr, evaluator->memory, &node->subplan));
     TRY(subplan_answer(node->subplan, args, result, evaluator->err));
-    return value_keep(result, evaluator->bytes);
+    return value_keep(result, evaluator->stack->strings);
 }
 
 static bool
@@ -133,13 +136,13 @@ apply_to_rows(Evaluator *evaluator, EvalNode *node, uint32_t nrows, Value *resul
     Value few[GATHERED_VALUES], *gathered = few;
     uint32_t step = GATHERED_VALUES / MAX(node->nargs, 1);
     FunctionCall call = {.nargs = node->nargs,
-                         .memory = evaluator->bytes,
+                         .memory = evaluator->stack->strings,
                          .query = evaluator->scope->query,
                          .err = evaluator->err};
 
     if (step == 0) {
         TRY(evaluator_need_bytes(evaluator));
-        TRY_NEW_DIRTY(gathered, node->nargs, evaluator->bytes);
+        TRY_NEW_DIRTY(gathered, node->nargs, evaluator->stack->strings);
         step = 1;
     }
     for (uint32_t first = 0; first < nrows; first += step) {
@@ -147,11 +150,15 @@ apply_to_rows(Evaluator *evaluator, EvalNode *node, uint32_t nrows, Value *resul
 
         gather_rows(node, first, count, gathered);
         for (uint32_t row = 0; row < count; row++) {
+            Value *result = &results[first + row];
+
             call.args = gathered + row * node->nargs;
             if (node->expr->kind == EXPR_SUBQUERY)
-                TRY(run_subplan(evaluator, node, call.args, &results[first + row]));
+                TRY(run_subplan(evaluator, node, call.args, result));
             else
-                TRY(scalar_apply(node->expr, &call, &results[first + row]));
+                TRY(scalar_apply(node->expr, &call, result));
+            if (UNLIKELY(value_has_bytes(*result) && result->length > MAX_UNCHECKED_BYTES))
+                TRY(evaluator_check_strings(evaluator));
         }
     }
     return STATUS_OK;
@@ -192,7 +199,7 @@ try_function_kernel(Evaluator *evaluator, EvalNode *node, uint32_t nrows, Vector
         TRY(flatten_dictionary(evaluator, &operands[i], nrows));
     if (function->text_kernel != NULL) {
         TRY(evaluator_need_bytes(evaluator));
-        *done = function->text_kernel(operands, nrows, evaluator->bytes, buffer, result);
+        *done = function->text_kernel(operands, nrows, evaluator->stack->strings, buffer, result);
         return STATUS_OK;
     }
     if (node->nargs == 2)

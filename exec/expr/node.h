@@ -54,21 +54,24 @@ typedef struct EvalNode {
     };
 } EvalNode;
 
-/* The evaluators of one list share a stack. */
+/* The evaluators of one list share a stack, and the memory of their strings. */
 typedef struct BufferStack {
     VectorBuffer **buffers;
     uint32_t nbuffers, nlent;
     uint32_t capacity; /* of each, in rows */
+
+    MemoryContext *strings; /* that this call computes; made when first needed */
+    size_t idle_bytes;      /* what that holds when it is empty */
+    bool may_refuse;        /* this call's rows, if their strings are too long: see batch_sizer.h */
+    bool has_effects;       /* the host could tell if a row were evaluated twice, so none is */
 } BufferStack;
 
 struct Evaluator {
     const Scope *scope;
     const FastPaths *fast_paths;
     MemoryContext *memory;
-    MemoryContext *bytes; /* of the strings that this call computes; made when first needed */
-    BatchSizer sizer;     /* of evaluator_select() */
-    size_t idle_bytes;    /* what `bytes` holds when it is empty */
-    Error *err;           /* of this call */
+    BatchSizer sizer; /* of evaluator_select() */
+    Error *err;       /* of this call */
     BufferStack *stack;
     VectorBuffer result;
     uint32_t result_capacity;
@@ -107,6 +110,9 @@ Status subset_take(Evaluator *evaluator, const Subset *rows, const Subset *base,
 /* evaluator.c */
 Status evaluator_borrow(Evaluator *evaluator, VectorBuffer **buffer);
 Status evaluator_need_bytes(Evaluator *evaluator);
+
+/* Refuses the rows of this call if it may, and they have made too many bytes of strings. */
+Status evaluator_check_strings(const Evaluator *evaluator);
 
 /* Free the strings computed so far, and return about how many bytes they took. */
 size_t evaluator_drop_strings(Evaluator *evaluator);

@@ -1,6 +1,7 @@
 /* Finding a scalar function, calling it, and making room for what it returns. */
 #include "exec/function/function.h"
 
+#include "shm/refusal.h"
 #include "storage/value/ascii.h"
 
 static const ScalarFunction *const FAMILIES[] = {
@@ -57,7 +58,10 @@ function_allocate(const FunctionCall *call, ValueType type, uint64_t length, cha
 {
     if (length > VALUE_MAX_BYTES)
         return FAIL(call->err, STATUS_TOO_BIG, "string or blob too big");
-    TRY_ALLOC(*bytes, context_alloc(call->memory, length));
+    *bytes = context_alloc(call->memory, length);
+    if (*bytes == NULL)
+        return refusal_of_value(context_dsm(call->memory), length, "a function's result",
+                                call->err);
     *result = (Value){.type = type, .length = (uint32_t)length, .bytes = *bytes};
     return STATUS_OK;
 }

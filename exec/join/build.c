@@ -287,7 +287,7 @@ partition_batch(JoinPass *pass, const JoinSide *side, JoinPartitioner *partition
     bool keeps_unmatchable = is_build ? spec->emits.unmatched_build : spec->emits.unmatched_probe;
     Rows rows;
 
-    TRY(evaluator_list_run(&keys->values, batch, err));
+    TRY(evaluator_list_run_or_refuse(&keys->values, batch, err));
     key_words_encode(keys, &spec->codec, keys->values.results, batch->nrows);
     TRY(partitioner_place(partitioner, keys, batch->nrows, keeps_unmatchable, &rows));
     for (uint32_t i = 0; i < side->nstored; i++)

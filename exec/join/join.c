@@ -30,6 +30,7 @@
  *
  * A join without keys, which EXPLAIN calls a Nested Loop, is the same with one key for all rows.
  */
+#include "exec/batch_sizer.h"
 #include "exec/join/emit.h"
 #include "exec/join/runtime_filters.h"
 #include "exec/join/spill.h"
@@ -188,6 +189,23 @@ join_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
     return STATUS_OK;
 }
 
+static Status
+take_spilled_rows(JoinCursor *self, Join *join, Error *err)
+{
+    Batch *batch = &self->reader.batch;
+
+    /* If the keys are too long, the reader's next batch begins where the shortened one ends. */
+    for (;; batch->nrows = batch_sizer_shorten(batch->nrows)) {
+        Status status = join->pass.is_spilling
+                            ? join_pass_spill_probe_rows(&join->pass, self->cursor.worker,
+                                                         &self->spill_keys, batch, err)
+                            : join_probe_begin(&self->prober, batch, err);
+
+        if (status != STATUS_SLICE_REFUSED)
+            return status;
+    }
+}
+
 /* A later pass does the same with probe rows that it reads from disk. */
 static Status
 probe_with_spilled_rows(JoinCursor *self, Join *join, Flow *flow, Error *err)
@@ -201,10 +219,9 @@ probe_with_spilled_rows(JoinCursor *self, Join *join, Flow *flow, Error *err)
             return STATUS_OK;
         }
         self->cursor.output.morsel = batch->morsel;
+        TRY(take_spilled_rows(self, join, err));
         if (join->pass.is_spilling)
-            return join_pass_spill_probe_rows(&join->pass, self->cursor.worker, &self->spill_keys,
-                                              batch, err);
-        TRY(join_probe_begin(&self->prober, batch, err));
+            return STATUS_OK;
         join_spill_recall_matches(&self->reader, self->prober.matched);
     }
     TRY(join_step(self, join, err));

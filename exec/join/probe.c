@@ -98,7 +98,7 @@ join_probe_begin(JoinProber *self, const Batch *batch, Error *err)
     if (self->strategy->lookup == LOOKUP_BY_RANGE)
         return range_index_find(&self->strategy->ranges, &self->range_search, batch,
                                 &self->candidates, err);
-    TRY(evaluator_list_run(&keys->values, batch, err));
+    TRY(evaluator_list_run_or_refuse(&keys->values, batch, err));
     if (self->strategy->lookup == LOOKUP_BY_DICTIONARY)
         TRY(dictionary_probe_find(&self->dictionary, spec, table, keys, batch->nrows,
                                   &self->candidates, &is_found));

@@ -338,7 +338,7 @@ sort_sink_consume(void *argument, uint32_t worker, const Batch *batch, Error *er
 
     if (self->memory == NULL)
         TRY(open_worker(self, sink));
-    TRY(evaluator_list_run(&self->evaluators, batch, err));
+    TRY(evaluator_list_run_or_refuse(&self->evaluators, batch, err));
     if (self->top_n != NULL)
         nrows = top_n_select(self->top_n, self->evaluators.results, nrows, self->selection);
     else if (group_top_n_pays(self->group_top_n))

@@ -230,7 +230,7 @@ lateral_transform(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
     Batch *output = &cursor->output;
 
     if (!cursor->resuming) {
-        TRY(evaluator_list_run(&self->args, input, err));
+        TRY(evaluator_list_run_or_refuse(&self->args, input, err));
         self->input_row = 0;
     }
     TRY(collect_candidates(self, input, err));

@@ -106,7 +106,7 @@ load_batch(void *argument, uint32_t worker, const Batch *input, Error *err)
 
     if (!loader->is_open)
         TRY(loader_open(load, loader));
-    TRY(evaluator_list_run(&loader->columns, input, err));
+    TRY(evaluator_list_run_or_refuse(&loader->columns, input, err));
     Batch batch = {loader->columns.results, target->table->ncolumns, input->nrows, input->morsel};
 
     for (uint32_t i = 0; i < target->table->ncolumns; i++)
