@@ -1,37 +1,67 @@
-/* Fitting a query's threads and vectors to the memory that it gets. */
+/*
+ * Fitting a query's threads and vectors to the memory that it gets.
+ *
+ * What a thread needs, and no operator can spill, grows with the width of the rows: each column has
+ * some state of its own, and a vector in each operator that makes it anew. The threads together get
+ * a quarter of the budget for that. So wide rows first make the vectors shorter, and then the
+ * threads fewer. The length of strings is not known here, and batch_sizer.h deals with it.
+ */
 #include "exec/query.h"
 
-/* What a thread needs for its vectors and spill buffers in a query of ordinary width. */
-#define PARTICIPANT_BYTES (4 * MIB)
+#define WORKING_FRACTION 4
 
-/* Under a tight budget, vectors shrink until one of this many takes it all. */
-#define MIN_VECTORS_IN_BUDGET 512
-#define VECTORS_PER_COLUMN 16
-#define VECTOR_ROW_BYTES 22
+/* What a thread of a narrow query needs for vectors and spill buffers, and what it can use. */
+#define LEAST_THREAD_BYTES (2 * MIB)
+#define AMPLE_THREAD_BYTES (4 * MIB)
+
+/* A column's evaluators and descriptions, and the page that its segment takes at least. */
+#define COLUMN_STATE_BYTES (6 * KIB)
+#define VECTORS_PER_COLUMN 4
+
+/* Vectors get shorter than the first only once there is a single thread. */
+#define USEFUL_VECTOR_SIZE 128
 #define MIN_VECTOR_SIZE 32
+
+/* Hashes, selections and the values within expressions count for as much as this many columns. */
+#define MIN_COLUMNS 32
 
 /* A batch's strings may lie in several operators at once, and be copied by a sink. */
 #define STRING_BATCHES_IN_BUDGET 64
 
+static size_t
+vectors_bytes(uint32_t ncolumns, uint32_t vector_size)
+{
+    return vector_buffer_bytes(vector_size) * ncolumns * VECTORS_PER_COLUMN;
+}
+
+static size_t
+thread_bytes(const Query *query, uint32_t vector_size)
+{
+    return query->max_columns * COLUMN_STATE_BYTES + vectors_bytes(query->max_columns, vector_size);
+}
+
 size_t
 query_least_bytes(const Query *query)
 {
-    return MAX(MIB, (size_t)query->max_columns * VECTORS_PER_COLUMN * VECTOR_ROW_BYTES *
-                        MIN_VECTOR_SIZE);
+    return MAX(MIB, thread_bytes(query, MIN_VECTOR_SIZE));
 }
 
 size_t
 query_fit(Query *query, size_t budget_bytes)
 {
     ExecSettings *settings = &query->settings;
-    size_t nparticipants =
-        MAX(1, MIN(settings->max_workers + 1, budget_bytes / 2 / PARTICIPANT_BYTES));
-    size_t nvectors = MAX(MIN_VECTORS_IN_BUDGET, (size_t)query->max_columns * VECTORS_PER_COLUMN);
-    size_t affordable_rows = budget_bytes / nparticipants / nvectors / VECTOR_ROW_BYTES;
+    size_t room_bytes = budget_bytes / WORKING_FRACTION;
+    size_t naffordable =
+        room_bytes / MAX(LEAST_THREAD_BYTES, thread_bytes(query, USEFUL_VECTOR_SIZE));
+    size_t nthreads = MAX(1, MIN(settings->max_workers + 1, naffordable));
+    size_t each_bytes = room_bytes / nthreads;
+    size_t spare_bytes = each_bytes - MIN(each_bytes, thread_bytes(query, 0));
+    size_t nsteps =
+        spare_bytes / vectors_bytes(MAX(query->max_columns, MIN_COLUMNS), MIN_VECTOR_SIZE);
 
-    settings->max_workers = (uint32_t)nparticipants - 1;
-    settings->vector_size =
-        (uint32_t)MIN(settings->vector_size, MAX(MIN_VECTOR_SIZE, affordable_rows));
-    query->batch_bytes = budget_bytes / nparticipants / STRING_BATCHES_IN_BUDGET;
-    return MIN(budget_bytes / 4, nparticipants * PARTICIPANT_BYTES);
+    settings->max_workers = (uint32_t)nthreads - 1;
+    settings->vector_size = (uint32_t)MIN(settings->vector_size, MAX(nsteps, 1) * MIN_VECTOR_SIZE);
+    query->batch_bytes = budget_bytes / nthreads / STRING_BATCHES_IN_BUDGET;
+    return nthreads *
+           MAX(MIN(each_bytes, AMPLE_THREAD_BYTES), thread_bytes(query, settings->vector_size));
 }

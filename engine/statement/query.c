@@ -147,7 +147,7 @@ run_begin_query(Statement *statement, Error *err)
     query->sql = statement->sql;
     query->max_estimated_rows = select->max_estimated_rows;
     query->nshared = select->nshared;
-    query->nblocking = select->nblocking;
+    query->nblocking = select->nblocking + statement_loads_in_bulk(statement);
     query->max_columns = select->max_columns;
     query->hash_seed = database->hash_seed;
     query->last_changes = connection->last_changes;

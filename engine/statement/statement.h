@@ -184,6 +184,7 @@ Status select_give_notice(const Statement *statement);
 Status select_confirm_types(Statement *statement, Error *err);
 
 Status target_before_write(Statement *statement, Error *err);
+bool statement_loads_in_bulk(const Statement *statement);
 Status insert_compile(Statement *statement, const Catalog *catalog, Error *err);
 Status insert_run(Statement *statement, Error *err); /* also COPY FROM */
 

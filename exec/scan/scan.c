@@ -13,13 +13,15 @@ typedef struct Scan {
     const Table *table;
     Conditions conditions;
     uint64_t first, end; /* the positions to read */
+    PinLimits pin_limits;
+    _Atomic uint32_t nthreads; /* that have come to read */
     _Atomic uint64_t next_morsel;
 } Scan;
 
 typedef struct ScanCursor {
     Cursor cursor;
-    ScanFilter *filter;
-    TableSlice slice; /* what is left of one group in the morsel */
+    ScanFilter *filter; /* NULL if the thread is one too many */
+    TableSlice slice;   /* what is left of one group in the morsel */
     uint64_t morsel_end;
     uint64_t ngroups_skipped;
 } ScanCursor;
@@ -135,6 +137,7 @@ scan_start(Operator *op, const RuntimeFilter *filters, Error *err)
     skip_groups_at_ends(scan);
     for (uint32_t i = 0; i < op->plan->ncolumns; i++)
         TRY(find_dictionary(scan, plan->read[i], &op->domains[i]));
+    scan->pin_limits = scan_pins_limits(op->query, plan, scan->first, scan->end);
     op->max_rows = MIN(table_row_count(scan->table), scan->end - scan->first);
     op->nmorsels = divide_up(scan->end - scan->first, op->query->settings.morsel_size);
     return STATUS_OK;
@@ -149,10 +152,17 @@ slice_rows(const Scan *scan)
 static Status
 scan_open(Cursor *cursor, Error *err)
 {
-    const Scan *scan = (const Scan *)cursor->op;
+    Scan *scan = (Scan *)cursor->op;
+    ScanPins *pins = NULL;
 
     (void)err;
-    return scan_filter_create(scan->op.scope, scan->table, &scan->conditions, slice_rows(scan),
+    if (scan->table->store != NULL) {
+        if (atomic_fetch_add(&scan->nthreads, 1) >= scan->pin_limits.max_threads)
+            return STATUS_OK;
+        TRY(scan_pins_create(scan->table, scan->conditions.plan, scan->pin_limits.thread_bytes,
+                             cursor->memory, &pins));
+    }
+    return scan_filter_create(scan->op.scope, pins, &scan->conditions, slice_rows(scan),
                               cursor->memory, &((ScanCursor *)cursor)->filter);
 }
 
@@ -177,7 +187,8 @@ scan_produce(Cursor *cursor, Flow *flow, Error *err)
     Scan *scan = (Scan *)cursor->op;
     TableSlice *slice = &self->slice, batch;
 
-    if (slice->position == self->morsel_end && !claim_morsel(scan, self)) {
+    if (self->filter == NULL ||
+        (slice->position == self->morsel_end && !claim_morsel(scan, self))) {
         *flow = FLOW_DONE;
         return STATUS_OK;
     }
@@ -186,7 +197,7 @@ scan_produce(Cursor *cursor, Flow *flow, Error *err)
         bool may_pass;
         *slice = table_slice(scan->table, slice->position);
         slice->nrows = (uint32_t)MIN(slice->nrows, self->morsel_end - slice->position);
-        TRY(scan_filter_enter(self->filter, slice, &may_pass));
+        TRY(scan_filter_enter(self->filter, slice, &may_pass, err));
         if (!may_pass) {
             self->ngroups_skipped += slice->group != NULL && slice->position == slice->group->first;
             slice->position += slice->nrows;

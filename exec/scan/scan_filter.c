@@ -33,7 +33,8 @@ struct ScanFilter {
     uint32_t nsteps;
     uint32_t nunreviewed;
     ScanFilterCounts counts;
-    RowGroup *pinned; /* for a table with a store: a pin for each column that is read */
+    ScanPins *pins; /* NULL for a table in memory */
+    bool is_pinned; /* the slice lies in a group of theirs, and not in the tail */
 
     /* The batch at hand. Its columns are those that the scan reads, decoded when asked for. */
     const TableSlice *slice;
@@ -45,17 +46,8 @@ struct ScanFilter {
     uint64_t *mask;
 };
 
-static void
-release_pins(void *pinned)
-{
-    RowGroup *group = pinned;
-
-    for (uint32_t i = 0; i < group->ncolumns; i++)
-        column_segment_release(&group->segments[i]);
-}
-
 Status
-scan_filter_create(const Scope *scope, const Table *table, const Conditions *conditions,
+scan_filter_create(const Scope *scope, ScanPins *pins, const Conditions *conditions,
                    uint32_t max_rows, MemoryContext *memory, ScanFilter **created)
 {
     uint32_t nread = conditions->plan->nread;
@@ -63,7 +55,7 @@ scan_filter_create(const Scope *scope, const Table *table, const Conditions *con
     ScanFilter *filter;
 
     TRY_NEW(filter, memory);
-    *filter = (ScanFilter){scope, conditions, memory, .nsteps = conditions->count};
+    *filter = (ScanFilter){scope, conditions, memory, .nsteps = conditions->count, .pins = pins};
     TRY_NEW_DIRTY(filter->steps, filter->nsteps, memory);
     for (uint32_t i = 0; i < filter->nsteps; i++)
         filter->steps[i] = (FilterStep){.condition = &conditions->items[i]};
@@ -78,13 +70,7 @@ scan_filter_create(const Scope *scope, const Table *table, const Conditions *con
     TRY_NEW_DIRTY(filter->passed, max_rows + BITMASK_LIST_SLACK, memory);
     TRY_NEW_DIRTY(filter->mask, divide_up(max_rows, 64), memory);
     *created = filter;
-    if (table->store == NULL)
-        return STATUS_OK;
-    TRY_ALLOC(
-        filter->pinned,
-        context_alloc_zero(memory, sizeof(RowGroup) + table->ncolumns * sizeof(ColumnSegment)));
-    filter->pinned->ncolumns = table->ncolumns;
-    return context_defer(memory, release_pins, filter->pinned);
+    return STATUS_OK;
 }
 
 ScanFilterCounts
@@ -93,45 +79,41 @@ scan_filter_counts(const ScanFilter *filter)
     return filter->counts;
 }
 
-static Status
-pin_segments(ScanFilter *filter, const RowGroup *group)
+/* Whether any row of the group may pass. */
+static bool
+find_words(ScanFilter *filter, const RowGroup *group)
 {
-    const ScanPlan *plan = filter->conditions->plan;
-
-    filter->pinned->first = group->first;
-    filter->pinned->nrows = group->nrows;
-    for (uint32_t i = 0; i < plan->nread; i++) {
-        const ColumnSegment *segment;
-        ColumnSegment *pin;
-
-        if (plan->read[i] == TABLE_COLUMN_ROWID)
-            continue;
-        segment = &group->segments[plan->read[i]];
-        pin = &filter->pinned->segments[plan->read[i]];
-        TRY(column_segment_pin(&segment, pin));
-        if (segment != pin) {
-            column_segment_release(pin);
-            *pin = column_segment_retain(segment);
-        }
+    for (FilterStep *step = filter->steps; step < filter->steps + filter->nsteps; step++) {
+        step->words = condition_find_words(filter->conditions, step->condition, group);
+        if (step->words.overlap == OVERLAP_NONE)
+            return false;
     }
-    return STATUS_OK;
+    return true;
 }
 
 Status
-scan_filter_enter(ScanFilter *filter, TableSlice *slice, bool *may_pass)
+scan_filter_enter(ScanFilter *filter, TableSlice *slice, bool *may_pass, Error *err)
 {
-    *may_pass = false;
-    for (FilterStep *step = filter->steps; step < filter->steps + filter->nsteps; step++) {
-        step->words = condition_find_words(filter->conditions, step->condition, slice->group);
-        if (step->words.overlap == OVERLAP_NONE)
-            return STATUS_OK;
-    }
-    *may_pass = true;
-    if (filter->pinned != NULL && slice->group != NULL) {
-        TRY(pin_segments(filter, slice->group));
-        slice->group = filter->pinned;
-    }
+    *may_pass = find_words(filter, slice->group);
+    filter->is_pinned = *may_pass && filter->pins != NULL && slice->group != NULL;
+    if (!filter->is_pinned)
+        return STATUS_OK;
+    TRY(scan_pins_move(filter->pins, slice, err));
+
+    /* A piece of a segment may have words of its own. */
+    *may_pass = find_words(filter, slice->group);
     return STATUS_OK;
+}
+
+/* The batch at hand, as the segment of one of the columns that are read sees it. */
+static TableSlice
+column_slice(const ScanFilter *filter, uint32_t index)
+{
+    TableSlice slice = *filter->slice;
+
+    if (filter->is_pinned)
+        slice.position -= scan_pins_skipped_rows(filter->pins, index);
+    return slice;
 }
 
 static void
@@ -237,10 +219,10 @@ count_removed(ScanFilter *filter, const FilterStep *step, uint32_t nleft)
 static void
 mask_step(ScanFilter *filter, FilterStep *step)
 {
-    const TableSlice *slice = filter->slice;
     const Condition *condition = step->condition;
+    TableSlice slice = column_slice(filter, condition->columns[0]);
     const ColumnSegment *segment =
-        &slice->group->segments[filter->conditions->plan->read[condition->columns[0]]];
+        &slice.group->segments[filter->conditions->plan->read[condition->columns[0]]];
 
     if (step->words.overlap == OVERLAP_ALL && segment->nulls_at == 0)
         return;
@@ -248,9 +230,9 @@ mask_step(ScanFilter *filter, FilterStep *step)
         count_removed(filter, step, 0);
         return;
     }
-    column_segment_match(segment, step->words, (uint32_t)(slice->position - slice->group->first),
-                         slice->nrows, filter->mask);
-    count_removed(filter, step, count_rows(filter->mask, (slice->nrows + 63) / 64));
+    column_segment_match(segment, step->words, (uint32_t)(slice.position - slice.group->first),
+                         slice.nrows, filter->mask);
+    count_removed(filter, step, count_rows(filter->mask, (slice.nrows + 63) / 64));
 }
 
 /* Leave the rows that are not deleted and that pass every step which their words decide. */
@@ -288,8 +270,10 @@ decode(ScanFilter *filter, uint32_t index)
     ReadColumn *column = &filter->columns[index];
 
     if (column->decoded_for != filter->selection) {
+        TableSlice slice = column_slice(filter, index);
+
         filter->batch.columns[index] =
-            slice_read(filter->slice, filter->conditions->plan->read[index], filter->rows,
+            slice_read(&slice, filter->conditions->plan->read[index], filter->rows,
                        filter->batch.nrows, column->buffer);
         column->decoded_for = filter->selection;
     }

@@ -13,6 +13,7 @@
 
 #include "exec/expr/evaluator.h"
 #include "exec/scan/condition.h"
+#include "exec/scan/scan_pins.h"
 
 typedef struct ScanFilter ScanFilter;
 
@@ -21,11 +22,12 @@ typedef struct ScanFilterCounts {
     uint64_t nruntime_removed; /* by run-time filters */
 } ScanFilterCounts;
 
-Status scan_filter_create(const Scope *scope, const Table *table, const Conditions *conditions,
+/* `pins` is NULL for a table in memory. */
+Status scan_filter_create(const Scope *scope, ScanPins *pins, const Conditions *conditions,
                           uint32_t max_rows, MemoryContext *memory, ScanFilter **created);
 
-/* Prepare for parts of this slice, whose group it may replace by one with pinned segments. */
-Status scan_filter_enter(ScanFilter *filter, TableSlice *slice, bool *may_pass);
+/* Prepare for parts of this slice, which scan_pins_move() may change. */
+Status scan_filter_enter(ScanFilter *filter, TableSlice *slice, bool *may_pass, Error *err);
 
 /* The slice has at most `max_rows`. Sets the output's columns and `nrows`. */
 Status scan_filter_run(ScanFilter *filter, const TableSlice *slice, Batch *output, Error *err);

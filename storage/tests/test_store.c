@@ -566,7 +566,7 @@ test_table_larger_than_memory_streams(void **state)
     memory = context_create_root(*state, DSM_QUERY, CONTEXT_ASET, "load");
     assert_ok(database_open(&database, *state, file, false));
     assert_ok(store_begin(database.store, &database.err));
-    assert_ok(table_writer_create(database.tables[0], 1, memory, &writer));
+    assert_ok(table_writer_create(database.tables[0], 1, 0, memory, &writer));
     for (uint32_t row = 0; row < NROWS; row += BATCH_ROWS) {
         for (uint32_t i = 0; i < BATCH_ROWS; i++) {
             integers[i] = (int64_t)random_next(&seed);

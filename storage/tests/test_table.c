@@ -265,7 +265,7 @@ write_with(Model *model, uint32_t nrows, MemoryContext *memory)
     uint32_t nworkers = 1 + (uint32_t)random_below(&model->seed, 3);
     TableWriter *writer;
 
-    TRY(table_writer_create(model->table, nworkers, memory, &writer));
+    TRY(table_writer_create(model->table, nworkers, 0, memory, &writer));
     TRY(feed_writer(model, writer, nworkers, model->nrows + nrows, memory));
     for (uint32_t i = 0; i < nworkers; i++)
         TRY(table_writer_flush(writer, i));

@@ -132,12 +132,13 @@ load_rows(Statement *statement, const Target *target, Table **table, Error *err)
     Operator *top;
 
     TRY_ALLOC(load.memory, context_create(run->query.memory, CONTEXT_BUMP, "insert"));
+    TRY(table_sink_create(&run->query, table_column_count(*table), load.memory, &load.sink));
     TRY(operator_start(&run->scope, statement->compiled.select.root, run->query.memory, &top, err));
     uint32_t nparticipants = pipeline_participants(top);
 
     TRY(prepare_expressions(&load, top, err));
     TRY_NEW_ARRAY(load.loaders, nparticipants, load.memory);
-    TRY(table_sink_create(&run->query, *table, nparticipants, load.memory, &load.sink));
+    TRY(table_sink_open(load.sink, *table, load.memory, &nparticipants));
     TRY(pipeline_run(top, nparticipants, load_batch, &load, err));
     operator_stop(top);
     TRY(table_sink_finish(load.sink, table, err));
@@ -163,6 +164,16 @@ load_and_number_rows(Statement *statement, const Target *target, Table **table, 
         return fail_no_rowid_left(target->table, err);
     TRY(table_add_numbers(added, largest + 1));
     return table_append_table(table, *added);
+}
+
+bool
+statement_loads_in_bulk(const Statement *statement)
+{
+    const Compiled *compiled = &statement->compiled;
+
+    if (statement->syntax->kind == AST_CREATE)
+        return compiled->select.root != NULL;
+    return compiled->target != NULL && compiled->target->in_bulk;
 }
 
 Status

@@ -6,18 +6,22 @@
 static size_t
 arrays_bytes(uint32_t capacity)
 {
-    return capacity == 0 ? 0 : (capacity + 1) * sizeof(int64_t) + 2 * (size_t)capacity;
+    return capacity == 0 ? 0 : capacity * STAGED_VALUE_BYTES + sizeof(int64_t);
 }
 
 static Status
-reserve_rows(Staging *staged, uint32_t nmore, MemoryContext *memory)
+reserve_rows(ColumnBuilder *builder, uint32_t nmore)
 {
+    MemoryContext *memory = builder->memory;
+    Staging *staged = &builder->staged;
     Staging old = *staged;
     uint32_t capacity;
 
     if (old.nrows + nmore <= old.capacity)
         return STATUS_OK;
     capacity = (uint32_t)next_power_of_two(MAX(old.nrows + nmore, 16));
+    if (old.nrows + nmore <= builder->limits->max_rows)
+        capacity = MIN(capacity, builder->limits->max_rows);
     TRY_ALLOC(staged->words, context_alloc(memory, arrays_bytes(capacity)));
     staged->capacity = capacity;
     staged->nulls = (uint8_t *)(staged->words + capacity + 1);
@@ -30,6 +34,14 @@ reserve_rows(Staging *staged, uint32_t nmore, MemoryContext *memory)
     memcpy(staged->flags, old.flags, old.has_flags ? old.nrows : 0);
     context_free(memory, old.words, arrays_bytes(old.capacity));
     return STATUS_OK;
+}
+
+static void
+free_staging(Staging *staged, MemoryContext *memory)
+{
+    context_free(memory, staged->words, arrays_bytes(staged->capacity));
+    context_free(memory, staged->strings.bytes, staged->strings.capacity);
+    *staged = (Staging){.strings.memory = memory};
 }
 
 static void
@@ -132,7 +144,7 @@ stage(ColumnBuilder *builder, const Vector *vector, uint32_t nrows)
     Staging *staged = &builder->staged;
     Vector rows = *vector;
 
-    TRY(reserve_rows(staged, nrows, builder->memory));
+    TRY(reserve_rows(builder, nrows));
     if (!staged->coded || rows.layout != staged->layout)
         rows = vector_conform(vector, nrows, staged->layout, &builder->scratch[0]);
     if (staged->coded) {
@@ -152,8 +164,10 @@ choose_encoding(ColumnBuilder *builder, Layout layout)
     DictionaryBuilder *dictionary = &builder->dictionary;
     bool codable = layout != LAYOUT_INTEGER && layout != LAYOUT_TAGGED && !builder->gave_up_coding;
 
-    if (codable && dictionary->nrows == 0)
+    if (codable && dictionary->nrows == 0 && builder->limits->ndictionaries_left > 0) {
+        builder->limits->ndictionaries_left--;
         dictionary->layout = layout;
+    }
     builder->staged.layout = layout;
     builder->staged.coded = codable && dictionary->layout == layout;
     if (builder->staged.words != NULL)
@@ -195,8 +209,7 @@ restage(ColumnBuilder *builder, Layout layout)
 
         TRY(stage(builder, &rows, nrows));
     }
-    context_free(builder->memory, old.words, arrays_bytes(old.capacity));
-    context_free(builder->memory, old.strings.bytes, old.strings.capacity);
+    free_staging(&old, builder->memory);
     return STATUS_OK;
 }
 
@@ -243,7 +256,7 @@ column_builder_add(ColumnBuilder *builder, const Vector *vector, uint32_t nrows)
 
     /* Spelt out, the rows so far could take many times as much, so they keep their codes. */
     builder->gave_up_coding |=
-        context_bytes(builder->dictionary.memory) > builder->dictionary_limit_bytes;
+        context_bytes(builder->dictionary.memory) > builder->limits->dictionary_bytes;
     return STATUS_OK;
 }
 
@@ -361,6 +374,8 @@ column_builder_flush(ColumnBuilder *builder, bool is_last, ColumnSegment *segmen
     staged->nrows = 0;
     staged->strings.length = 0;
     staged->has_nulls = staged->has_flags = false;
+    if (is_last)
+        free_staging(staged, builder->memory);
     return STATUS_OK;
 }
 

@@ -12,6 +12,9 @@
 /* The most rows that are added at once, and the capacity of the buffers for them. */
 #define BUILDER_STEP_ROWS 1024
 
+/* What a value takes while it is staged, beside a string's bytes: a word and two marks. */
+#define STAGED_VALUE_BYTES (sizeof(int64_t) + 2)
+
 /* A segment in the making. Its words are 8 bytes wide, or 4 if they are codes. */
 typedef struct Staging {
     Layout layout;
@@ -23,14 +26,21 @@ typedef struct Staging {
     ByteBuffer strings;
 } Staging;
 
+/* What the columns of one row group's builder have in common. */
+typedef struct ColumnLimits {
+    uint32_t max_rows;           /* that are expected in a segment */
+    size_t dictionary_bytes;     /* for all that is in the dictionaries' context */
+    uint32_t ndictionaries_left; /* how many more columns may begin one */
+} ColumnLimits;
+
 typedef struct ColumnBuilder {
-    MemoryContext *memory; /* an aset */
+    MemoryContext *memory;
     VectorBuffer *scratch; /* two, which builders may share */
+    ColumnLimits *limits;
     Staging staged;
     Domain domain; /* covers the staged rows */
 
     DictionaryBuilder dictionary;
-    size_t dictionary_limit_bytes; /* for all that is in the dictionary's context */
     bool gave_up_coding;
     uint64_t nunsealed; /* rows of coded segments that lack their dictionary */
     /* The dictionary of the last early seal, which serves again unless entries have come since. */

@@ -2,6 +2,12 @@
  * A builder's row groups stay in memory until it is finished, unless it has a store and they
  * outgrow their share of the budget. They are then sealed with the dictionary so far, and written
  * early.
+ *
+ * A group ends at 65,536 rows, or sooner if its bytes call for that. There are two bounds. Growing,
+ * packing and writing a segment take several times its size, so one column may stage only a small
+ * part of the free memory. That is done a column at a time, so all columns together may stage far
+ * more, if a load has reserved it. Wide rows need that: every segment has a description that stays
+ * in memory, and short groups would make too many.
  */
 #include "storage/column/build/row_group_builder.h"
 
@@ -13,6 +19,12 @@
 /* A file's segments and dictionaries are read whole, perhaps under a far lower memory_limit. */
 #define MAX_STORED_SEGMENT_BYTES (4 * MIB)
 #define MIN_STEP_ROWS 8
+
+/* Every segment takes a page, so with less than this a builder would waste more than it saves. */
+#define MIN_STAGING_BYTES MIB
+
+/* What a small dictionary takes, with its hash table and its pages. */
+#define LEAST_DICTIONARY_BYTES (16 * KIB)
 
 static Vector
 group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows, VectorBuffer *buffer)
@@ -28,6 +40,32 @@ row_group_builder_allowance(const Dsm *dsm, uint32_t nbuilders)
 {
     /* Arrays that double, and the dictionaries, can take three times what is staged. */
     return MIN(MAX_ALLOWANCE_BYTES, dsm_available_bytes(dsm) / 16 / nbuilders);
+}
+
+size_t
+row_group_builder_wanted_bytes(uint32_t ncolumns, uint32_t nrows)
+{
+    return MIN(MAX_ALLOWANCE_BYTES, STAGED_VALUE_BYTES * ncolumns * nrows);
+}
+
+void
+row_group_builder_reserve(RowGroupBuilder *builder, size_t size_bytes)
+{
+    size_t staging_bytes = MAX(MAX(size_bytes, builder->allowance_bytes), MIN_STAGING_BYTES);
+
+    builder->reserved_bytes = size_bytes;
+    builder->limits.max_rows = (uint32_t)MIN(
+        staging_bytes / STAGED_VALUE_BYTES / MAX(builder->ncolumns, 1), ROW_GROUP_ROWS);
+}
+
+bool
+row_group_builder_could_double(const RowGroupBuilder *builder, const RowGroup *group)
+{
+    size_t max_bytes =
+        MIN(builder->allowance_bytes, builder->store != NULL ? MAX_STORED_SEGMENT_BYTES : SIZE_MAX);
+
+    return group->nrows <= builder->limits.max_rows / 2 &&
+           row_group_total_bytes(group) <= max_bytes / 2;
 }
 
 static void
@@ -49,12 +87,18 @@ row_group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbui
     MemoryContext *memory, *dictionaries;
     RowGroupBuilder *builder;
 
-    TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "group builder"));
+    /* The columns' arrays grow in step, so no later array could reuse the room of an outgrown one.
+     */
+    TRY_ALLOC(memory, context_create(parent, CONTEXT_GENERATION, "group builder"));
     TRY_ALLOC(dictionaries, context_create(memory, CONTEXT_ASET, "dictionaries"));
     TRY_NEW(builder, memory);
     builder->memory = memory;
     builder->allowance_bytes = allowance_bytes;
     builder->ncolumns = ncolumns;
+    builder->limits.dictionary_bytes = allowance_bytes;
+    builder->limits.ndictionaries_left =
+        (uint32_t)(MAX(allowance_bytes, MIN_STAGING_BYTES) / LEAST_DICTIONARY_BYTES);
+    row_group_builder_reserve(builder, 0);
     builder->store = store;
     builder->step_rows = store != NULL ? MIN_STEP_ROWS : BUILDER_STEP_ROWS;
     builder->unstored_limit_bytes = dsm_available_bytes(context_dsm(parent)) / 8 / nbuilders;
@@ -64,9 +108,9 @@ row_group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbui
     for (uint32_t i = 0; i < ncolumns; i++)
         builder->columns[i] = (ColumnBuilder){.memory = memory,
                                               .scratch = &builder->buffers[1],
+                                              .limits = &builder->limits,
                                               .staged.strings.memory = memory,
-                                              .dictionary.memory = dictionaries,
-                                              .dictionary_limit_bytes = allowance_bytes};
+                                              .dictionary.memory = dictionaries};
     *created = builder;
     return context_defer(memory, release_groups, builder);
 }
@@ -137,6 +181,23 @@ store_early(RowGroupBuilder *builder)
     return row_group_builder_store(builder);
 }
 
+static bool
+must_store_early(const RowGroupBuilder *builder)
+{
+    return builder->store != NULL && builder->unstored_bytes > builder->unstored_limit_bytes;
+}
+
+/* A segment that waits for no dictionary can go at once, so a wide group need not fit in memory. */
+static Status
+flush_column(RowGroupBuilder *builder, uint32_t column, bool is_last, ColumnSegment *segment)
+{
+    TRY(column_builder_flush(&builder->columns[column], is_last, segment));
+    builder->unstored_bytes += block_size_bytes(segment->payload);
+    if (must_store_early(builder) && !segment->coded)
+        return column_segment_write(segment, builder->store);
+    return STATUS_OK;
+}
+
 Status
 row_group_builder_flush(RowGroupBuilder *builder, bool is_last)
 {
@@ -149,19 +210,17 @@ row_group_builder_flush(RowGroupBuilder *builder, bool is_last)
     TRY(row_group_create(context_dsm(builder->memory), builder->nrows - builder->nstaged,
                          builder->nstaged, builder->ncolumns, group));
     for (uint32_t i = 0; i < builder->ncolumns; i++)
-        TRY(column_builder_flush(&builder->columns[i], is_last, &(*group)->segments[i]));
+        TRY(flush_column(builder, i, is_last, &(*group)->segments[i]));
     builder->nstaged = 0;
-    builder->unstored_bytes += row_group_size_bytes(*group);
-    if (builder->store != NULL && builder->unstored_bytes > builder->unstored_limit_bytes)
-        return store_early(builder);
-    return STATUS_OK;
+    builder->unstored_bytes += block_size_bytes(*group);
+    return must_store_early(builder) ? store_early(builder) : STATUS_OK;
 }
 
 /* Whether a column is as large as a file should get. Long strings also shorten the next step. */
 static bool
 is_too_large_to_store(RowGroupBuilder *builder)
 {
-    uint32_t longest = 1;
+    size_t longest_row_bytes = 1;
     bool is_full = false;
 
     for (uint32_t i = 0; i < builder->ncolumns; i++) {
@@ -172,33 +231,51 @@ is_too_large_to_store(RowGroupBuilder *builder)
 
         column->gave_up_coding |= has_full_dictionary;
         is_full |= has_full_dictionary || column->staged.strings.length > MAX_STORED_SEGMENT_BYTES;
-        longest = MAX(longest, column->domain.max_length);
+        longest_row_bytes += column->domain.max_length;
     }
     builder->step_rows = (uint32_t)MAX(
-        MIN_STEP_ROWS, MIN(BUILDER_STEP_ROWS, MAX_STORED_SEGMENT_BYTES / 8 / longest));
+        MIN_STEP_ROWS, MIN(BUILDER_STEP_ROWS, MAX_STORED_SEGMENT_BYTES / 8 / longest_row_bytes));
     return is_full && builder->allowance_bytes != SIZE_MAX;
+}
+
+static bool
+is_too_large_to_stage(const RowGroupBuilder *builder)
+{
+    size_t total_bytes = 0, largest_bytes = 0, slack_bytes = 0;
+
+    for (uint32_t i = 0; i < builder->ncolumns; i++) {
+        size_t staged_bytes = column_builder_staged_bytes(&builder->columns[i]);
+
+        total_bytes += staged_bytes;
+        largest_bytes = MAX(largest_bytes, staged_bytes);
+        slack_bytes += builder->columns[i].staged.strings.length; /* their buffer doubles */
+    }
+    return largest_bytes > builder->allowance_bytes ||
+           (total_bytes > builder->allowance_bytes &&
+            total_bytes + slack_bytes > builder->reserved_bytes);
 }
 
 Status
 row_group_builder_add(RowGroupBuilder *builder, ColumnReader read, const void *source,
                       uint32_t first, uint32_t nrows)
 {
+    uint32_t max_rows =
+        builder->allowance_bytes == SIZE_MAX ? ROW_GROUP_ROWS : builder->limits.max_rows;
+
     while (nrows > 0) {
-        uint32_t count = MIN(MIN(nrows, builder->step_rows), ROW_GROUP_ROWS - builder->nstaged);
-        size_t staged_bytes = 0;
+        uint32_t count = MIN(MIN(nrows, builder->step_rows), max_rows - builder->nstaged);
 
         for (uint32_t i = 0; i < builder->ncolumns; i++) {
             Vector vector = read(source, i, first, count, &builder->buffers[0]);
 
             TRY(column_builder_add(&builder->columns[i], &vector, count));
-            staged_bytes += column_builder_staged_bytes(&builder->columns[i]);
         }
         builder->nrows += count;
         builder->nstaged += count;
         first += count;
         nrows -= count;
         if ((builder->store != NULL && is_too_large_to_store(builder)) ||
-            builder->nstaged == ROW_GROUP_ROWS || staged_bytes > builder->allowance_bytes)
+            builder->nstaged == max_rows || is_too_large_to_stage(builder))
             TRY(row_group_builder_flush(builder, false));
     }
     return STATUS_OK;

@@ -16,6 +16,8 @@ typedef Vector (*ColumnReader)(const void *source, uint32_t column, uint32_t fir
 typedef struct RowGroupBuilder {
     MemoryContext *memory;
     size_t allowance_bytes; /* a group ends early rather than stage more; never if SIZE_MAX */
+    size_t reserved_bytes;  /* but many columns together may stage this much, if it is more */
+    ColumnLimits limits;
     uint32_t ncolumns;
     ColumnBuilder *columns;
     VectorBuffer buffers[3];
@@ -36,6 +38,15 @@ size_t row_group_builder_allowance(const Dsm *dsm, uint32_t nbuilders);
 /* One of `nbuilders` that work at once. It takes a context of its own; `store` may be NULL. */
 Status row_group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbuilders,
                                 Store *store, RowGroupBuilder **created);
+
+/* What a builder needs in order to make groups of so many rows, if their strings are short. */
+size_t row_group_builder_wanted_bytes(uint32_t ncolumns, uint32_t nrows);
+
+/* Tell a new builder that so much memory has been set aside for it. */
+void row_group_builder_reserve(RowGroupBuilder *builder, size_t size_bytes);
+
+/* Whether the builder could make a group of at least twice the size of this one. */
+bool row_group_builder_could_double(const RowGroupBuilder *builder, const RowGroup *group);
 
 /* Add rows of a group, which may be stored. */
 Status row_group_builder_copy(RowGroupBuilder *builder, const RowGroup *group, uint32_t first,

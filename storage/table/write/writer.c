@@ -7,10 +7,10 @@
 #include "storage/table/write/owned.h"
 #include "storage/util/merge_sort.h"
 
-/* A shorter run workers its group with the worker's next ones: a segment takes at least a page. */
+/* A shorter run shares its group with the worker's next ones: a segment takes at least a page. */
 #define MIN_OWN_GROUP_ROWS 256
 
-/* A smaller group is merged with its small neighbours, by one thread. */
+/* A smaller group is merged with its small neighbours, by one thread, if that makes it larger. */
 #define MIN_KEPT_GROUP_ROWS 4096
 
 typedef struct OrderedRun {
@@ -26,6 +26,7 @@ typedef struct WorkerRuns {
 struct TableWriter {
     MemoryContext *memory;
     uint32_t ncolumns, nworkers;
+    size_t reserved_bytes; /* for each builder */
     WorkerRuns *workers;
     RowGroupBuilder **builders;
 };
@@ -35,11 +36,12 @@ typedef struct RunPiece {
     uint64_t morsel;
     RowGroup **group; /* in its builder's list */
     uint32_t first, nrows;
+    bool is_small; /* its group is worth merging */
 } RunPiece;
 
 Status
-table_writer_create(const Table *table, uint32_t nworkers, MemoryContext *parent,
-                    TableWriter **created)
+table_writer_create(const Table *table, uint32_t nworkers, size_t reserved_bytes,
+                    MemoryContext *parent, TableWriter **created)
 {
     uint32_t ncolumns = table->ncolumns;
     MemoryContext *memory;
@@ -47,12 +49,17 @@ table_writer_create(const Table *table, uint32_t nworkers, MemoryContext *parent
 
     TRY_ALLOC(memory, context_create(parent, CONTEXT_ASET, "table writer"));
     TRY_NEW(writer, memory);
-    *writer = (TableWriter){.memory = memory, .ncolumns = ncolumns, .nworkers = nworkers};
+    *writer = (TableWriter){.memory = memory,
+                            .ncolumns = ncolumns,
+                            .nworkers = nworkers,
+                            .reserved_bytes = reserved_bytes / nworkers};
     TRY_NEW_ARRAY(writer->workers, nworkers, memory);
     TRY_NEW_ARRAY(writer->builders, nworkers, memory);
-    for (uint32_t i = 0; i < nworkers; i++)
+    for (uint32_t i = 0; i < nworkers; i++) {
         TRY(row_group_builder_create(memory, ncolumns, nworkers, table->store,
                                      &writer->builders[i]));
+        row_group_builder_reserve(writer->builders[i], writer->reserved_bytes);
+    }
     *created = writer;
     return STATUS_OK;
 }
@@ -123,15 +130,18 @@ static Status
 list_pieces(TableWriter *writer, uint32_t worker, RunPiece **pieces, uint32_t *npieces)
 {
     const WorkerRuns *own = &writer->workers[worker];
-    RowGroup **group = writer->builders[worker]->groups;
+    const RowGroupBuilder *builder = writer->builders[worker];
+    RowGroup **group = builder->groups;
 
     for (uint32_t i = 0; i < own->nruns; i++) {
         const OrderedRun *run = &own->runs[i];
 
         for (uint64_t row = run->first; row < run->end;) {
             uint64_t group_end = (*group)->first + (*group)->nrows, end = MIN(run->end, group_end);
+            bool is_small = (*group)->nrows < MIN_KEPT_GROUP_ROWS &&
+                            row_group_builder_could_double(builder, *group);
             RunPiece piece = {run->morsel, group, (uint32_t)(row - (*group)->first),
-                              (uint32_t)(end - row)};
+                              (uint32_t)(end - row), is_small};
 
             TRY_APPEND(*pieces, *npieces, piece, writer->memory);
             group += end == group_end;
@@ -156,13 +166,14 @@ is_whole_group(const RunPiece *piece)
 static bool
 is_fragment(const RunPiece *piece)
 {
-    return !is_whole_group(piece) || piece->nrows < MIN_KEPT_GROUP_ROWS;
+    return !is_whole_group(piece) || piece->is_small;
 }
 
 /* The groups of the result, in order. Those of `merger` join as it completes them. */
 typedef struct Assembly {
     MemoryContext *memory;
     Store *store;
+    size_t reserved_bytes;
     RowGroupBuilder *merger; /* NULL until it is needed */
     uint32_t nmerged_listed;
     RowGroup **groups;
@@ -188,9 +199,11 @@ merge_piece(Assembly *assembly, const RunPiece *piece)
 {
     RowGroup *group = *piece->group;
 
-    if (assembly->merger == NULL)
+    if (assembly->merger == NULL) {
         TRY(row_group_builder_create(assembly->memory, group->ncolumns, 1, assembly->store,
                                      &assembly->merger));
+        row_group_builder_reserve(assembly->merger, assembly->reserved_bytes);
+    }
     TRY(row_group_builder_copy(assembly->merger, group, piece->first, piece->nrows));
     if (piece->first + piece->nrows == group->nrows) {
         block_release(group);
@@ -227,7 +240,9 @@ assemble(TableWriter *writer, Assembly *assembly)
 Status
 table_writer_finish(TableWriter *writer, Table **table)
 {
-    Assembly assembly = {.memory = writer->memory, .store = (*table)->store};
+    Assembly assembly = {.memory = writer->memory,
+                         .store = (*table)->store,
+                         .reserved_bytes = writer->reserved_bytes};
 
     TRY(assemble(writer, &assembly));
     return table_append_row_groups(table, assembly.groups, assembly.ngroups);

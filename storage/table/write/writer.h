@@ -15,9 +15,9 @@
 
 typedef struct TableWriter TableWriter;
 
-/* All that it holds goes with `parent`. */
-Status table_writer_create(const Table *table, uint32_t nworkers, MemoryContext *parent,
-                           TableWriter **created);
+/* All that it holds goes with `parent`. `reserved_bytes`, which may be 0, are for staging rows. */
+Status table_writer_create(const Table *table, uint32_t nworkers, size_t reserved_bytes,
+                           MemoryContext *parent, TableWriter **created);
 Status table_writer_add(TableWriter *writer, uint32_t worker, const Batch *batch);
 Status table_writer_flush(TableWriter *writer, uint32_t worker);
 Status table_writer_seal(TableWriter *writer, uint32_t column);

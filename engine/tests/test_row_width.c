@@ -1,0 +1,114 @@
+/* Long strings and wide rows under a tight memory_limit. engine/tests/sweep/ has larger cases. */
+#include "engine/tests/answers.h"
+#include "engine/tests/scratch.h"
+
+/* 1 to 4,000, of which the last 300 have a string of 30kB, and the others one of three bytes. */
+#define JUMPING "(SELECT value AS n FROM generate_series(1, 4000))"
+#define TEXT_OF(n) "printf('%d%.*c', " n ", CASE WHEN " n " > 3700 THEN 30000 ELSE 3 END, 'x')"
+
+static void
+strings_may_jump_in_any_operator(void **state)
+{
+    static const char *const cases[][2] = {
+        {"SELECT sum(length(s)) FROM (SELECT " TEXT_OF("n") " AS s FROM " JUMPING " LIMIT 5000)",
+         "9025993;"},
+        {"SELECT count(*), sum(n) FROM " JUMPING " WHERE instr(" TEXT_OF("n") ", 'xxxx')",
+         "300|1155150;"},
+        {"SELECT count(*), sum(length(" TEXT_OF("n") ")) FROM " JUMPING, "4000|9025993;"},
+        {"SELECT n FROM " JUMPING " ORDER BY " TEXT_OF("n") " DESC LIMIT 2 OFFSET 3998",
+         "1001;1000;"},
+        {"SELECT count(*), sum(a.n) FROM " JUMPING " a JOIN " JUMPING
+         " b ON " TEXT_OF("a.n") " = " TEXT_OF("b.n"),
+         "4000|8002000;"},
+        {"SELECT count(*) FROM " JUMPING ", generate_series(1, length(" TEXT_OF("n") ") / 10000)",
+         "900;"},
+    };
+
+    run(*state, "SET memory_limit = '6MB'");
+    for (size_t i = 0; i < LENGTH_OF(cases); i++)
+        expect(*state, cases[i][0], cases[i][1]);
+}
+
+static void
+count_calls(sheaf_context *context, int nargs, sheaf_value **args)
+{
+    (void)nargs, (void)args;
+    sheaf_result_int(context, ++*(int *)sheaf_user_data(context));
+}
+
+static void
+a_jump_calls_no_function_of_the_host_twice(void **state)
+{
+    int ncalls = 0;
+
+    assert_int_equal(
+        sheaf_create_function(*state, "next", 0, SHEAF_UTF8, &ncalls, count_calls, NULL, NULL),
+        SHEAF_OK);
+    run(*state, "SET memory_limit = '32MB'");
+    expect(*state, "SELECT max(next()), sum(length(" TEXT_OF("n") ")) FROM " JUMPING,
+           "4000|9025993;");
+    assert_int_equal(ncalls, 4000);
+}
+
+/* The file's one row group has 4MB, and a scan may pin a quarter of the limit. */
+static void
+a_large_row_group_is_read_in_pieces(void **state)
+{
+    static const char *const queries[] = {
+        "SELECT sum(id), sum(a), sum(b), sum(length(s)), sum(length(t)), count(m), max(c) FROM t",
+        "SELECT count(*), sum(rowid * a), max(s), min(t), max(m) FROM t"
+        " WHERE id BETWEEN 3000 AND 17000 AND a < 500 AND c > 'c3' AND b > 10",
+    };
+    Scratch scratch = scratch_enter();
+    char answers[LENGTH_OF(queries)][ANSWER_BYTES] = {0};
+    sheaf *db;
+
+    (void)state;
+    assert_int_equal(sheaf_open("t.sheaf", &db), SHEAF_OK);
+    run(db, "CREATE TABLE t AS SELECT n AS id, nullif(n * 7 %% 1000, 3) AS a, n / 8.0 AS b,"
+            " 'c' || (n %% 7) AS c, printf('%%d%%.*c', n, n %% 140, 's') AS s,"
+            " printf('%%d%%.*c', n, n / 150, 't') AS t, iif(n %% 3, n, printf('%%090d', n)) AS m"
+            " FROM generate_series(1, 20000) n; DELETE FROM t WHERE id %% 11 = 0");
+    for (size_t i = 0; i < LENGTH_OF(queries); i++)
+        assert_int_equal(sheaf_exec(db, queries[i], add_row, answers[i], NULL), SHEAF_OK);
+    assert_int_equal(sheaf_close(db), SHEAF_OK);
+
+    assert_int_equal(sheaf_open("t.sheaf", &db), SHEAF_OK);
+    run(db, "SET memory_limit = '4MB'");
+    for (size_t i = 0; i < LENGTH_OF(queries); i++)
+        expect(db, queries[i], answers[i]);
+    assert_int_equal(sheaf_close(db), SHEAF_OK);
+    scratch_leave(&scratch);
+}
+
+static void
+an_error_names_what_does_not_fit(void **state)
+{
+    sheaf *db = *state;
+
+    run(db, "CREATE TABLE one AS SELECT zeroblob(3000000) AS b; SET memory_limit = '8MB'");
+    expect_failure(db, "SELECT length(hex(b)) FROM one", SHEAF_NOMEM,
+                   "What did not fit is one value of");
+    expect_failure(db, "SELECT count(DISTINCT c) FROM (SELECT b || 'x' AS c FROM one LIMIT 5)",
+                   SHEAF_NOMEM, "What did not fit is one row of");
+    run(db, "DROP TABLE one");
+    expect_failure(db, "SELECT group_concat(printf('%01000d', n)) FROM generate_series(1, 9000) n",
+                   SHEAF_NOMEM, "What did not fit is one group's");
+    expect_failure(db,
+                   "CREATE TABLE big AS SELECT randomblob(1000) FROM generate_series(1, 9000) n",
+                   SHEAF_NOMEM, "What did not fit is table big, which is in memory");
+    expect(db, "SELECT 1", "1;");
+}
+
+int
+main(void)
+{
+    const struct CMUnitTest tests[] = {
+        database_test(strings_may_jump_in_any_operator),
+        database_test(a_jump_calls_no_function_of_the_host_twice),
+        cmocka_unit_test(a_large_row_group_is_read_in_pieces),
+        database_test(an_error_names_what_does_not_fit),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
