@@ -196,10 +196,37 @@ create(Dsm *dsm, DsmUse use, size_t size_bytes, const char *owner)
     return segment;
 }
 
+void
+dsm_set_reclaimer(Dsm *dsm, DsmReclaimer reclaim, void *cache)
+{
+    dsm->reclaim = reclaim;
+    dsm->cache = cache;
+}
+
+void
+dsm_forget_reclaimer(Dsm *dsm, const void *cache)
+{
+    if (dsm->cache == cache)
+        dsm_set_reclaimer(dsm, NULL, NULL);
+}
+
+/* The cache frees segments, so this lets go of the lock meanwhile. */
+static NO_INLINE void
+reclaim_room(Dsm *dsm, size_t size_bytes)
+{
+    for (bool has_more = dsm->reclaim != NULL; has_more && !budget_allows(dsm, size_bytes);) {
+        pthread_mutex_unlock(&dsm->lock);
+        has_more = dsm->reclaim(dsm->cache);
+        pthread_mutex_lock(&dsm->lock);
+    }
+}
+
 DsmSegment *
 dsm_create_for(Dsm *dsm, DsmUse use, size_t size_bytes, const char *owner)
 {
     pthread_mutex_lock(&dsm->lock);
+    if (UNLIKELY(!budget_allows(dsm, size_bytes)))
+        reclaim_room(dsm, size_bytes);
     DsmSegment *segment = create(dsm, use, size_bytes, owner);
     pthread_mutex_unlock(&dsm->lock);
     if (segment != NULL)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shm/dsm/dsm.h"
+#include "shm/dsm/reclaim.h"
 #include "shm/dsm/region.h"
 
 #include <pthread.h>
@@ -47,6 +48,9 @@ struct Dsm {
     /* Written under `lock`, read anywhere. */
     _Atomic size_t used_bytes;
     _Atomic size_t ceiling_bytes; /* the limit, less the reserve for small segments */
+
+    DsmReclaimer reclaim; /* or NULL */
+    void *cache;
 
     /* Written by dsm_plan_fault(); every allocation counts down. */
     _Atomic int64_t fault_countdown;

@@ -4,7 +4,7 @@
  * The cache holds one reference to those contents and each reader another, so evicting is only
  * letting go: what is in use lives on until its reader is done. The least recently used go first.
  * The cache keeps to a share of memory_limit, and gives way further when queries have taken nearly
- * all the rest.
+ * all the rest. Before the budget refuses anybody, it has the cache give up all that it can.
  */
 #include "storage/disk/disk.h"
 
@@ -56,7 +56,7 @@ stored_retain(Stored *stored)
     return stored;
 }
 
-/* Under the lock. */
+/* Under the cache lock. */
 static void
 evict(Stored *stored)
 {
@@ -77,8 +77,10 @@ stored_release(Stored *stored)
         atomic_fetch_sub_explicit(&stored->references, 1, memory_order_acq_rel) > 1)
         return;
     store = stored->store;
-    pthread_mutex_lock(&store->lock);
+    pthread_mutex_lock(&store->cache_lock);
     evict(stored);
+    pthread_mutex_unlock(&store->cache_lock);
+    pthread_mutex_lock(&store->lock);
     link_remove(&stored->all);
     store->nlive--;
     store->resident_bytes -= stored->resident_bytes;
@@ -99,13 +101,33 @@ cache_is_too_large(const Store *store, size_t limit_bytes, size_t more_bytes)
            limit_bytes / (is_pressed ? CACHE_SHARE_UNDER_PRESSURE : CACHE_SHARE);
 }
 
+static Stored *
+oldest_cached(const Store *store)
+{
+    return (Stored *)((char *)store->recent.previous - offsetof(Stored, recent));
+}
+
+bool
+cache_evict_oldest(void *argument)
+{
+    Store *store = argument;
+
+    pthread_mutex_lock(&store->cache_lock);
+    bool has_any = store->cached_bytes > 0;
+
+    if (has_any)
+        evict(oldest_cached(store));
+    pthread_mutex_unlock(&store->cache_lock);
+    return has_any;
+}
+
 static void
 evict_until_fits(Store *store, size_t limit_bytes, size_t more_bytes)
 {
-    pthread_mutex_lock(&store->lock);
+    pthread_mutex_lock(&store->cache_lock);
     while (store->cached_bytes > 0 && cache_is_too_large(store, limit_bytes, more_bytes))
-        evict((Stored *)((char *)store->recent.previous - offsetof(Stored, recent)));
-    pthread_mutex_unlock(&store->lock);
+        evict(oldest_cached(store));
+    pthread_mutex_unlock(&store->cache_lock);
 }
 
 void
@@ -126,7 +148,7 @@ cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes)
     Store *store = stored->store;
     SharedBlock *payload;
 
-    pthread_mutex_lock(&store->lock);
+    pthread_mutex_lock(&store->cache_lock);
     if (stored->cached != NULL) {
         link_remove(&stored->recent);
     } else {
@@ -137,7 +159,7 @@ cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes)
     if (stored->cached != NULL)
         link_add(&store->recent, &stored->recent);
     payload = block_retain(stored->cached);
-    pthread_mutex_unlock(&store->lock);
+    pthread_mutex_unlock(&store->cache_lock);
     return payload;
 }
 

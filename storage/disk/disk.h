@@ -70,7 +70,7 @@ struct Store {
     uint32_t nretired;
     MemoryContext *retirement; /* holds that list */
 
-    pthread_mutex_t lock;  /* guards all below, and every Stored but its count */
+    pthread_mutex_t lock;  /* guards those up to the next, and most of every Stored */
     MemoryContext *memory; /* an aset */
     uint32_t nholds;
     bool is_writer;
@@ -85,11 +85,14 @@ struct Store {
     uint64_t epoch, nlive, nlive_earlier;
     uint64_t epoch_generation, locked_generation;
 
-    Link recent; /* the cache, most recently used first */
-    size_t cached_bytes, resident_bytes;
-
+    size_t resident_bytes;
     Error fault;
     const Stored *fault_at; /* only compared */
+
+    /* Guards these and what each Stored has cached. Nothing is allocated under it. */
+    pthread_mutex_t cache_lock;
+    Link recent; /* most recently used first */
+    size_t cached_bytes;
 };
 
 static inline uint64_t
@@ -131,6 +134,9 @@ Status stored_create(Store *store, Extent extent, Stored **created);
 
 /* Mark a block as just used, and cache `offered` if nothing is. Returns a reference, or NULL. */
 SharedBlock *cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes);
+
+/* A DsmReclaimer on a Store. */
+bool cache_evict_oldest(void *store);
 
 /* Evict until this much more would fit. */
 void cache_make_room(Store *store, size_t more_bytes);

@@ -7,6 +7,7 @@
  * nobody else holds a generation before its own. Readers and the writer therefore never wait.
  */
 #include "shm/base/process.h"
+#include "shm/dsm/reclaim.h"
 #include "storage/file/metadata.h"
 #include "storage/io/file.h"
 
@@ -149,9 +150,11 @@ store_open(Dsm *dsm, const char *path, bool read_only, Store **opened, Error *er
                      .read_only = read_only,
                      .dictionary_lock = PTHREAD_MUTEX_INITIALIZER,
                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                     .cache_lock = PTHREAD_MUTEX_INITIALIZER,
                      .memory = memory,
                      .all = {&store->all, &store->all},
                      .recent = {&store->recent, &store->recent}};
+    dsm_set_reclaimer(dsm, cache_evict_oldest, store);
     status = open_file(store, err);
     if (status == STATUS_OK)
         *opened = store;
@@ -196,6 +199,8 @@ store_close(Store *store)
     }
     pthread_mutex_destroy(&store->dictionary_lock);
     pthread_mutex_destroy(&store->lock);
+    pthread_mutex_destroy(&store->cache_lock);
+    dsm_forget_reclaimer(store->dsm, store);
     context_delete(store->memory);
 }
 

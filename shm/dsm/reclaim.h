@@ -1,0 +1,15 @@
+/* Letting a cache give way, so that the budget refuses nothing for the sake of what is only cached.
+ */
+#pragma once
+
+#include "shm/dsm/dsm.h"
+
+/*
+ * Lets go of something, and returns false if it has nothing left. Any thread that creates a segment
+ * may call it, so it must not allocate, nor take a lock under which anybody does.
+ */
+typedef bool (*DsmReclaimer)(void *cache);
+
+/* A Dsm has one cache, which is the last that was set. Neither call may meet an allocation. */
+void dsm_set_reclaimer(Dsm *dsm, DsmReclaimer reclaim, void *cache);
+void dsm_forget_reclaimer(Dsm *dsm, const void *cache);
