@@ -137,7 +137,8 @@ scan_start(Operator *op, const RuntimeFilter *filters, Error *err)
     skip_groups_at_ends(scan);
     for (uint32_t i = 0; i < op->plan->ncolumns; i++)
         TRY(find_dictionary(scan, plan->read[i], &op->domains[i]));
-    scan->pin_limits = scan_pins_limits(op->query, plan, scan->first, scan->end);
+    if (scan->table->store != NULL)
+        scan->pin_limits = scan_pins_limits(op->query, plan, scan->first, scan->end);
     op->max_rows = MIN(table_row_count(scan->table), scan->end - scan->first);
     op->nmorsels = divide_up(scan->end - scan->first, op->query->settings.morsel_size);
     return STATUS_OK;

@@ -3,6 +3,7 @@
 
 #include "shm/refusal.h"
 #include "storage/column/piece.h"
+#include "storage/disk/disk.h"
 
 /* Pinned segments are the newest in the file's cache, so a scan keeps to the cache's share. */
 #define PINS_FRACTION 4
@@ -60,9 +61,9 @@ PinLimits
 scan_pins_limits(const Query *query, const ScanPlan *plan, uint64_t first, uint64_t end)
 {
     const Table *table = query->tables[plan->table];
-    size_t room_bytes = query->budget_bytes / PINS_FRACTION, most_bytes = 1;
+    size_t most_bytes = 1;
 
-    for (uint64_t position = first; table->store != NULL && position < MIN(end, table->ngrouped);) {
+    for (uint64_t position = first; position < MIN(end, table->ngrouped);) {
         const RowGroup *group = table_slice(table, position).group;
         size_t largest_bytes, total_bytes = group_pin_bytes(plan, group, &largest_bytes);
 
@@ -70,6 +71,10 @@ scan_pins_limits(const Query *query, const ScanPlan *plan, uint64_t first, uint6
         most_bytes = MAX(most_bytes, total_bytes + largest_bytes);
         position = group->first + group->nrows;
     }
+
+    /* A join's build side may have taken most of the budget before this scan starts. */
+    size_t free_bytes = dsm_available_bytes(table->dsm) + cache_size_bytes(table->store);
+    size_t room_bytes = MIN(query->budget_bytes / PINS_FRACTION, free_bytes / 2);
     size_t nthreads = MIN(MAX(room_bytes / most_bytes, 1), MAX_PARTICIPANTS);
 
     return (PinLimits){(uint32_t)nthreads, room_bytes / nthreads};

@@ -17,7 +17,7 @@ typedef struct PinLimits {
     size_t thread_bytes; /* that each may keep pinned */
 } PinLimits;
 
-/* For a scan of the positions from `first` to below `end`. */
+/* For a scan of the positions from `first` to below `end`, of a table in a file. */
 PinLimits scan_pins_limits(const Query *query, const ScanPlan *plan, uint64_t first, uint64_t end);
 
 typedef struct ScanPins ScanPins;

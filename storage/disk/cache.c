@@ -101,6 +101,16 @@ cache_is_too_large(const Store *store, size_t limit_bytes, size_t more_bytes)
            limit_bytes / (is_pressed ? CACHE_SHARE_UNDER_PRESSURE : CACHE_SHARE);
 }
 
+size_t
+cache_size_bytes(Store *store)
+{
+    pthread_mutex_lock(&store->cache_lock);
+    size_t size_bytes = store->cached_bytes;
+
+    pthread_mutex_unlock(&store->cache_lock);
+    return size_bytes;
+}
+
 static Stored *
 oldest_cached(const Store *store)
 {

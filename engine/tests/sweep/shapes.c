@@ -55,6 +55,12 @@ const SweepShape sweep_shapes[] = {
     {"strings: stored, sorted and copied", "CREATE TABLE t AS SELECT * FROM " STRINGS_1KB,
      "CREATE TABLE u AS SELECT * FROM t ORDER BY s; SELECT sum(length(s)), sum(n) FROM u",
      .answer = "80388890|3200040000;"},
+    {"strings: stored and distinct", "CREATE TABLE t AS SELECT * FROM " STRINGS_1KB,
+     "SELECT count(DISTINCT s) FROM t", .answer = "80000;"},
+    {"strings: stored and probing", "CREATE TABLE t AS SELECT * FROM " STRINGS_1KB,
+     "SELECT sum(length(s || b)) FROM t JOIN (SELECT 4 * k AS n, printf('%0900d', k) AS b"
+     " FROM generate_series(1, 20000) k LIMIT 20000) USING (n)",
+     .answer = "38097222;"},
     {"strings: stored in twenty columns",
      "CREATE TABLE t AS SELECT n{, s || # AS c#} FROM " STRINGS_500B,
      "SELECT sum(n{ + length(c#)}) FROM t", .answer = "112869800;", .ncolumns = 20},
