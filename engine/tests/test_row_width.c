@@ -81,6 +81,43 @@ a_large_row_group_is_read_in_pieces(void **state)
     scratch_leave(&scratch);
 }
 
+/* The builder can stage only hundreds of these rows, so it makes short groups and joins them. */
+static void
+wide_rows_are_loaded_and_read_back(void **state)
+{
+    Scratch scratch = scratch_enter();
+    char *load, *check;
+    size_t load_length, check_length;
+    FILE *loading = open_memstream(&load, &load_length);
+    FILE *checking = open_memstream(&check, &check_length);
+    sheaf *db;
+
+    (void)state;
+    fputs("CREATE TABLE t AS SELECT n", loading);
+    fputs("SELECT count(*) FROM t WHERE n = rowid", checking);
+    for (int i = 0; i < 200; i++) {
+        /* The last of these keeps bringing new entries for its dictionary. */
+        static const char *const values[] = {"n * 7 % 1000", "nullif(n % 5, 2) + 0.5",
+                                             "iif(n % 3, n, 'text')", "'entry ' || (n / 100)"};
+
+        fprintf(loading, ", %s AS c%d", values[i % 4], i);
+        fprintf(checking, " AND c%d IS %s", i, values[i % 4]);
+    }
+    fputs(" FROM generate_series(1, 5000) n", loading);
+    assert_true(fclose(loading) == 0 && fclose(checking) == 0);
+
+    assert_int_equal(sheaf_open("t.sheaf", &db), SHEAF_OK);
+    run(db, "SET memory_limit = '8MB'");
+    expect(db, load, "");
+    run(db, "SET memory_limit = '32MB'");
+    expect(db, check, "5000;");
+    expect(db, "PRAGMA integrity_check", "ok;");
+    assert_int_equal(sheaf_close(db), SHEAF_OK);
+    free(load);
+    free(check);
+    scratch_leave(&scratch);
+}
+
 static void
 an_error_names_what_does_not_fit(void **state)
 {
@@ -107,6 +144,7 @@ main(void)
         database_test(strings_may_jump_in_any_operator),
         database_test(a_jump_calls_no_function_of_the_host_twice),
         cmocka_unit_test(a_large_row_group_is_read_in_pieces),
+        cmocka_unit_test(wide_rows_are_loaded_and_read_back),
         database_test(an_error_names_what_does_not_fit),
     };
 

@@ -99,7 +99,8 @@ const SweepShape sweep_shapes[] = {
      "SELECT sum(0{ + a.c# * b.c#}) FROM t a JOIN t b ON a.n = b.n + 1",
      .answer = "680325357301767;", .ncolumns = 300, .least_mb = 32},
     {"wide: CSV file of 1,000 columns",
-     "COPY (SELECT n{, n * # % 97 + 0.5 AS c#} FROM generate_series(1, 20000) n) TO 'input.csv'",
+     "COPY (SELECT n{, n * # % 97 + 0.5 AS c#} FROM generate_series(1, 20000) n) TO 'input.csv' "
+     "(HEADER)",
      "CREATE TABLE t AS SELECT * FROM 'input.csv'; SELECT count(*), sum(c1), sum(c1000) FROM t",
      .answer = "20000|969307.0|969998.0;", .ncolumns = 1000, .least_mb = 32},
     {"wide: load of 2,000 columns", NULL,

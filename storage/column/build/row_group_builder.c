@@ -7,7 +7,8 @@
  * packing and writing a segment take several times its size, so one column may stage only a small
  * part of the free memory. That is done a column at a time, so all columns together may stage far
  * more, if a load has reserved it. Wide rows need that: every segment has a description that stays
- * in memory, and short groups would make too many.
+ * in memory, and short groups would make too many. If the groups are short all the same, they go to
+ * the file, and several are then read back and joined, again a column at a time.
  */
 #include "storage/column/build/row_group_builder.h"
 
@@ -25,6 +26,10 @@
 
 /* What a small dictionary takes, with its hash table and its pages. */
 #define LEAST_DICTIONARY_BYTES (16 * KIB)
+
+/* Groups of under half this length are joined, up to this many at a time, until they reach it. */
+#define JOINED_ROWS 4096
+#define MAX_JOINED_GROUPS 8
 
 static Vector
 group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows, VectorBuffer *buffer)
@@ -198,22 +203,118 @@ flush_column(RowGroupBuilder *builder, uint32_t column, bool is_last, ColumnSegm
     return STATUS_OK;
 }
 
+/* Add a group without segments, for the last `nrows` rows. */
+static Status
+append_group(RowGroupBuilder *builder, uint32_t nrows, RowGroup **group)
+{
+    if (builder->ngroups == builder->nplaces)
+        TRY_APPEND(builder->groups, builder->nplaces, NULL, builder->memory);
+    TRY(row_group_create(context_dsm(builder->memory), builder->nrows - nrows, nrows,
+                         builder->ncolumns, group));
+    builder->groups[builder->ngroups++] = *group;
+    builder->unstored_bytes += block_size_bytes(*group);
+    return STATUS_OK;
+}
+
+static Status
+end_group(RowGroupBuilder *builder, bool is_last)
+{
+    RowGroup *group;
+
+    TRY(append_group(builder, builder->nstaged, &group));
+    for (uint32_t i = 0; i < builder->ncolumns; i++)
+        TRY(flush_column(builder, i, is_last, &group->segments[i]));
+    builder->nstaged = 0;
+    return must_store_early(builder) ? store_early(builder) : STATUS_OK;
+}
+
 Status
 row_group_builder_flush(RowGroupBuilder *builder, bool is_last)
 {
-    RowGroup **group;
+    builder->first_joinable = builder->ngroups + (builder->nstaged > 0);
+    return builder->nstaged > 0 ? end_group(builder, is_last) : STATUS_OK;
+}
 
-    if (builder->nstaged == 0)
+static Status
+stage_segment(RowGroupBuilder *builder, uint32_t column, const ColumnSegment *segment)
+{
+    ColumnSegment pin = {0};
+    Status status = column_segment_pin(&segment, &pin);
+
+    for (uint32_t row = 0; status == STATUS_OK && row < segment->nrows; row += BUILDER_STEP_ROWS) {
+        uint32_t count = MIN(BUILDER_STEP_ROWS, segment->nrows - row);
+        ColumnSegmentView view = column_segment_view(segment, row);
+        Vector vector = column_segment_read(&view, NULL, count, &builder->buffers[0]);
+
+        status = column_builder_add(&builder->columns[column], &vector, count);
+    }
+    column_segment_release(&pin);
+
+    /* The segment's dictionary is about to go, and a later one may get its address as an id. */
+    builder->columns[column].dictionary.source_id = 0;
+    return status;
+}
+
+/* Replace the joinable groups, which have `nrows` together, with one. */
+static Status
+join_groups(RowGroupBuilder *builder, uint32_t nrows)
+{
+    uint32_t first = builder->first_joinable, end = builder->ngroups;
+    RowGroup *joined;
+
+    TRY(store_early(builder));
+    TRY(append_group(builder, nrows, &joined));
+    for (uint32_t column = 0; column < builder->ncolumns; column++) {
+        for (uint32_t i = first; i < end; i++) {
+            TRY(stage_segment(builder, column, &builder->groups[i]->segments[column]));
+            column_segment_release(&builder->groups[i]->segments[column]);
+        }
+        TRY(flush_column(builder, column, true, &joined->segments[column]));
+    }
+    for (uint32_t i = first; i < end; i++)
+        block_release(builder->groups[i]);
+    builder->groups[first] = joined;
+    builder->nstored = first;
+    builder->ngroups = first + 1;
+    return store_early(builder);
+}
+
+/* A bound on the strings of the largest column of the joinable groups. */
+static size_t
+joined_column_bytes(const RowGroupBuilder *builder)
+{
+    size_t largest_bytes = 0;
+
+    for (uint32_t column = 0; column < builder->ncolumns; column++) {
+        size_t size_bytes = 0;
+
+        for (uint32_t i = builder->first_joinable; i < builder->ngroups; i++) {
+            const ColumnSegment *segment = &builder->groups[i]->segments[column];
+
+            size_bytes += segment->coded ? (size_t)segment->nrows *
+                                               builder->columns[column].dictionary.domain.max_length
+                                         : segment->size_bytes;
+        }
+        largest_bytes = MAX(largest_bytes, size_bytes);
+    }
+    return largest_bytes;
+}
+
+/* End a group that could take no more rows. */
+static Status
+end_full_group(RowGroupBuilder *builder)
+{
+    if (builder->store == NULL || builder->nstaged >= JOINED_ROWS / 2)
+        return row_group_builder_flush(builder, false);
+    TRY(end_group(builder, false));
+    uint64_t nrows = builder->nrows - builder->groups[builder->first_joinable]->first;
+
+    if (nrows < JOINED_ROWS && builder->ngroups - builder->first_joinable < MAX_JOINED_GROUPS)
         return STATUS_OK;
-    TRY_APPEND(builder->groups, builder->ngroups, NULL, builder->memory);
-    group = &builder->groups[builder->ngroups - 1];
-    TRY(row_group_create(context_dsm(builder->memory), builder->nrows - builder->nstaged,
-                         builder->nstaged, builder->ncolumns, group));
-    for (uint32_t i = 0; i < builder->ncolumns; i++)
-        TRY(flush_column(builder, i, is_last, &(*group)->segments[i]));
-    builder->nstaged = 0;
-    builder->unstored_bytes += block_size_bytes(*group);
-    return must_store_early(builder) ? store_early(builder) : STATUS_OK;
+    if (joined_column_bytes(builder) <= MIN(builder->allowance_bytes, MAX_STORED_SEGMENT_BYTES))
+        TRY(join_groups(builder, (uint32_t)nrows));
+    builder->first_joinable = builder->ngroups;
+    return STATUS_OK;
 }
 
 /* Whether a column is as large as a file should get. Long strings also shorten the next step. */
@@ -276,7 +377,7 @@ row_group_builder_add(RowGroupBuilder *builder, ColumnReader read, const void *s
         nrows -= count;
         if ((builder->store != NULL && is_too_large_to_store(builder)) ||
             builder->nstaged == max_rows || is_too_large_to_stage(builder))
-            TRY(row_group_builder_flush(builder, false));
+            TRY(end_full_group(builder));
     }
     return STATUS_OK;
 }

@@ -23,8 +23,9 @@ typedef struct RowGroupBuilder {
     VectorBuffer buffers[3];
     uint64_t nrows;
     uint32_t nstaged;
-    uint32_t step_rows; /* staged between two looks at the size */
-    uint32_t ngroups;
+    uint32_t step_rows;        /* staged between two looks at the size */
+    uint32_t ngroups, nplaces; /* in use, and ever used */
+    uint32_t first_joinable; /* the groups from this on are short, and no flush lies between them */
     RowGroup **groups; /* released with `memory`; an entry may be set to NULL after releasing it */
     /* With a store, groups go to its file whenever those in memory have grown past a limit. */
     Store *store;
