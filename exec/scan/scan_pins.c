@@ -1,6 +1,7 @@
 /* See scan_pins.h. */
 #include "exec/scan/scan_pins.h"
 
+#include "shm/dsm/pages.h"
 #include "shm/refusal.h"
 #include "storage/column/piece.h"
 #include "storage/disk/disk.h"
@@ -9,7 +10,7 @@
 #define PINS_FRACTION 4
 
 /* A piece takes a page, however few its rows. */
-#define MIN_PIECE_BYTES (4 * KIB - SEGMENT_WORDS_AT - 8)
+#define MIN_PIECE_BYTES (PAGE_BYTES - SEGMENT_WORDS_AT - 8)
 
 struct ScanPins {
     const ScanPlan *plan;

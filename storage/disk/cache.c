@@ -8,6 +8,8 @@
  */
 #include "storage/disk/disk.h"
 
+#include "shm/dsm/pages.h"
+
 #define CACHE_SHARE_UNDER_PRESSURE 16
 #define RESIDENT_SHARE 8
 
@@ -163,8 +165,8 @@ cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes)
         link_remove(&stored->recent);
     } else {
         stored->cached = block_retain(offered);
-        stored->cached_bytes = offered_bytes;
-        store->cached_bytes += offered_bytes;
+        stored->cached_bytes = align_up(offered_bytes, PAGE_BYTES);
+        store->cached_bytes += stored->cached_bytes;
     }
     if (stored->cached != NULL)
         link_add(&store->recent, &stored->recent);

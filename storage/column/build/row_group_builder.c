@@ -12,6 +12,7 @@
  */
 #include "storage/column/build/row_group_builder.h"
 
+#include "shm/dsm/pages.h"
 #include "storage/column/paging.h"
 
 /* Enough for a full group of some sixty columns. */
@@ -197,7 +198,7 @@ static Status
 flush_column(RowGroupBuilder *builder, uint32_t column, bool is_last, ColumnSegment *segment)
 {
     TRY(column_builder_flush(&builder->columns[column], is_last, segment));
-    builder->unstored_bytes += block_size_bytes(segment->payload);
+    builder->unstored_bytes += align_up(segment->size_bytes, PAGE_BYTES);
     if (must_store_early(builder) && !segment->coded)
         return column_segment_write(segment, builder->store);
     return STATUS_OK;
