@@ -34,10 +34,12 @@ batch_sizer_learn(BatchSizer *sizer, uint32_t nrows, uint64_t size_bytes)
 }
 
 void
-batch_sizer_adjust(BatchSizer *sizer)
+batch_sizer_adjust(BatchSizer *sizer, Query *query)
 {
     uint64_t size_bytes = made_bytes - sizer->noted_bytes;
 
+    if (UNLIKELY(sizer->last_rows == 1 && size_bytes > sizer->batch_bytes))
+        query_note_long_row(query, size_bytes);
     batch_sizer_learn(sizer, sizer->last_rows, size_bytes);
     sizer->last_rows = 0;
     sizer->noted_bytes += size_bytes;
@@ -77,12 +79,12 @@ string_bytes_of_rows(const Vector *vector, uint32_t first, uint32_t end)
 }
 
 size_t
-batch_string_bytes(const Batch *batch)
+batch_row_string_bytes(const Batch *batch, uint32_t row)
 {
     size_t total = 0;
 
     for (uint32_t i = 0; i < batch->ncolumns; i++)
-        total += string_bytes_of_rows(&batch->columns[i], 0, batch->nrows);
+        total += string_bytes_of_rows(&batch->columns[i], row, row + 1);
     return total;
 }
 
@@ -109,6 +111,8 @@ batch_sizer_next_slice(BatchSizer *sizer, const Cursor *cursor, OutputSlice *sli
 
     while (nrows > 1 && rows_are_too_long(cursor, first, nrows, sizer->batch_bytes))
         nrows /= 2;
+    if (nrows == 1 && rows_are_too_long(cursor, first, 1, sizer->batch_bytes))
+        query_note_long_row(cursor->op->query, batch_row_string_bytes(output, first));
     slice->batch = *output;
     slice->batch.nrows = nrows;
     slice->end += nrows;

@@ -45,7 +45,7 @@ void batch_sizer_note_strings(size_t size_bytes);
 void batch_sizer_learn(BatchSizer *sizer, uint32_t nrows, uint64_t size_bytes);
 
 /* The same, from all the strings that this thread has made since the last call. */
-void batch_sizer_adjust(BatchSizer *sizer);
+void batch_sizer_adjust(BatchSizer *sizer, Query *query);
 
 /* How many rows to offer in place of `nrows` that were refused. */
 uint32_t batch_sizer_shorten(uint32_t nrows);
@@ -53,8 +53,8 @@ uint32_t batch_sizer_shorten(uint32_t nrows);
 /* The slice was refused: the next one begins with the same row, and is shorter. */
 void batch_sizer_take_back(BatchSizer *sizer, OutputSlice *slice);
 
-/* The bytes of all the strings in a batch. */
-size_t batch_string_bytes(const Batch *batch);
+/* The bytes of all the strings in one row of a batch. */
+size_t batch_row_string_bytes(const Batch *batch, uint32_t row);
 
 /* Move `slice` on to the next rows of the cursor's output. */
 Status batch_sizer_next_slice(BatchSizer *sizer, const Cursor *cursor, OutputSlice *slice);

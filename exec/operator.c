@@ -181,7 +181,9 @@ uint32_t
 operator_participants(Operator *op, uint64_t ntasks)
 {
     uint32_t most = op->plan->parallel ? op->scope->max_participants : 1;
+    uint32_t naffordable = op->query->max_threads_for_rows;
 
+    most = MIN(most, naffordable);
     return (uint32_t)MAX(1, MIN(most, ntasks));
 }
 

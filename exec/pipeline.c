@@ -226,8 +226,8 @@ settle_slice(PipelineExecutor *executor, uint32_t level, Status status, Error *e
     OutputSlice *slice = &executor->slices[level];
 
     if (status == STATUS_NO_MEMORY && slice->batch.nrows == 1)
-        return refusal_of_value(context_dsm(executor->memory), batch_string_bytes(&slice->batch),
-                                "one row", err);
+        return refusal_of_value(context_dsm(executor->memory),
+                                batch_row_string_bytes(&slice->batch, 0), "one row", err);
     if (status != STATUS_SLICE_REFUSED)
         return status;
     batch_sizer_take_back(&executor->sizer, slice);
@@ -243,7 +243,7 @@ executor_next(PipelineExecutor *executor, const Batch **batch, Error *err)
 
     *batch = NULL;
     TRY(query_check(executor->top->query, err));
-    batch_sizer_adjust(&executor->sizer);
+    batch_sizer_adjust(&executor->sizer, executor->top->query);
     while (level > 0 && !cursors[level]->resuming && !has_rows_left(executor, level))
         level--;
     for (; level < executor->ncursors; level++) {

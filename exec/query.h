@@ -65,7 +65,8 @@ typedef struct Query {
     SpillSpace spill;
     SharedResult *shared;
     Reservation reservation;
-    pthread_mutex_t lock; /* guards `stats` */
+    pthread_mutex_t lock;                  /* guards `stats` */
+    _Atomic uint32_t max_threads_for_rows; /* see query_note_long_row(); it only falls */
     _Atomic uint64_t ndictionaries;
     _Atomic int64_t now_ms; /* the Unix time that 'now' means; 0 until somebody asks */
     Error notice; /* what operators have to tell the user, a line each; guarded by `lock` */
@@ -95,6 +96,10 @@ void query_end(Query *query);
  */
 size_t query_least_bytes(const Query *query);
 size_t query_fit(Query *query, size_t budget_bytes);
+
+/* One row has passed batch_bytes by itself, so the work that starts from now on gets fewer threads.
+ */
+void query_note_long_row(Query *query, size_t size_bytes);
 
 /*
  * Fails if the statement was interrupted or timed out, or if the work that this thread shares has

@@ -4,7 +4,8 @@
  * What a thread needs, and no operator can spill, grows with the width of the rows: each column has
  * some state of its own, and a vector in each operator that makes it anew. The threads together get
  * a quarter of the budget for that. So wide rows first make the vectors shorter, and then the
- * threads fewer. The length of strings is not known here, and batch_sizer.h deals with it.
+ * threads fewer. The length of strings is not known at first. They make batches shorter as they
+ * come (batch_sizer.h), and where one row is too long for a batch, they too make the threads fewer.
  */
 #include "exec/query.h"
 
@@ -27,6 +28,9 @@
 
 /* A batch's strings may lie in several operators at once, and be copied by a sink. */
 #define STRING_BATCHES_IN_BUDGET 64
+
+/* As it is spilled, a row lies in a vector, a tuple, a block and that block compressed. */
+#define COPIES_OF_A_ROW 4
 
 static size_t
 vectors_bytes(uint32_t ncolumns, uint32_t vector_size)
@@ -61,7 +65,20 @@ query_fit(Query *query, size_t budget_bytes)
 
     settings->max_workers = (uint32_t)nthreads - 1;
     settings->vector_size = (uint32_t)MIN(settings->vector_size, MAX(nsteps, 1) * MIN_VECTOR_SIZE);
+    query->max_threads_for_rows = (uint32_t)nthreads;
     query->batch_bytes = budget_bytes / nthreads / STRING_BATCHES_IN_BUDGET;
     return nthreads *
            MAX(MIN(each_bytes, AMPLE_THREAD_BYTES), thread_bytes(query, settings->vector_size));
+}
+
+void
+query_note_long_row(Query *query, size_t size_bytes)
+{
+    size_t naffordable = query->budget_bytes / WORKING_FRACTION / COPIES_OF_A_ROW / size_bytes;
+    uint32_t nthreads = query->max_threads_for_rows;
+
+    while (nthreads > MAX(naffordable, 1) &&
+           !atomic_compare_exchange_weak(&query->max_threads_for_rows, &nthreads,
+                                         (uint32_t)MAX(naffordable, 1)))
+        continue;
 }

@@ -125,12 +125,12 @@ an_error_names_what_does_not_fit(void **state)
 
     run(db, "CREATE TABLE one AS SELECT zeroblob(3000000) AS b; SET memory_limit = '8MB'");
     expect_failure(db, "SELECT length(hex(b)) FROM one", SHEAF_NOMEM,
-                   "What did not fit is one value of");
+                   "What did not fit is a function's result of");
     expect_failure(db, "SELECT count(DISTINCT c) FROM (SELECT b || 'x' AS c FROM one LIMIT 5)",
                    SHEAF_NOMEM, "What did not fit is one row of");
     run(db, "DROP TABLE one");
     expect_failure(db, "SELECT group_concat(printf('%01000d', n)) FROM generate_series(1, 9000) n",
-                   SHEAF_NOMEM, "What did not fit is one group's");
+                   SHEAF_NOMEM, "one group of group_concat()");
     expect_failure(db,
                    "CREATE TABLE big AS SELECT randomblob(1000) FROM generate_series(1, 9000) n",
                    SHEAF_NOMEM, "What did not fit is table big, which is in memory");

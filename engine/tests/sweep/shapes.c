@@ -12,6 +12,7 @@
 #define STRINGS_1KB STRINGS(80000, 1000)
 #define STRINGS_10KB STRINGS(8000, 10000)
 #define STRINGS_200KB STRINGS(400, 200000)
+#define STRINGS_1MB STRINGS(100, 1000000)
 
 /* Each row's string is short, until the last thousands have 50kB. */
 #define JUMPING_LENGTH "CASE WHEN n > 98000 THEN 50000 ELSE 3 END"
@@ -41,6 +42,10 @@ const SweepShape sweep_shapes[] = {
      .answer = "80000|80388890;", .is_quick = true},
     {"strings: distinct of 10kB", NULL, "SELECT count(DISTINCT s) FROM " STRINGS_10KB,
      .answer = "8000;", .is_quick = true},
+    {"strings: distinct and sort of 1MB", NULL,
+     "SELECT sum(length(s)) FROM (SELECT DISTINCT s FROM " STRINGS_1MB
+     " ORDER BY s LIMIT 100 OFFSET 1)",
+     .answer = "99000189;", .least_mb = 32},
     {"strings: extremes of 10kB", NULL,
      "SELECT count(*), sum(length(m)) FROM (SELECT max(s) AS m FROM " STRINGS_10KB
      " GROUP BY n % 5000)",
