@@ -287,6 +287,7 @@ a_segment_larger_than_the_limit_is_read_in_pieces(void **state)
         "printf('%.300c%d %s', 'a', id * 7919, hex(randomblob(id % 40)))", /* compressed */
         "CASE id % 3 WHEN 0 THEN id WHEN 1 THEN printf('%.1100c', 'm') || id END",
         "CASE WHEN id BETWEEN 5000 AND 5220 THEN printf('%.20000c', 's') || id ELSE id || '' END",
+        "nullif(printf('%.800c', 'd') || (id * 7 % 2500), printf('%.800c7', 'd'))", /* coded */
     };
     const char *all = "SELECT id, hex(body) FROM t WHERE id > 1";
 

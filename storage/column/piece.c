@@ -1,104 +1,22 @@
 /* Copying rows out of a segment, whose strings may have to come straight from the file. */
 #include "storage/column/piece.h"
 
-#include "storage/column/codec.h"
 #include "storage/column/packed.h"
 #include "storage/column/paging.h"
 #include "storage/disk/block_stream.h"
 #include "storage/util/bitmask.h"
 
-/* Pinning takes up to three times a segment's size for a moment, on each worker. */
-#define HUGE_SHARE 8
-#define HUGE_SHARE_OF_LARGE_LIMIT 128
-#define MIN_HUGE_BYTES (512 * KIB)
-
-/* A larger segment comes only of a few very long values, or of an UPDATE by the first release. */
-#define MAX_USUAL_BYTES (6 * MIB)
-
-/* Of a huge segment that is being viewed. */
+/* The pieces in which a huge segment is viewed. Those of a coded one are dearer, and so larger. */
 #define VIEWED_PIECE_BYTES (256 * KIB)
-
-/* What a block has before its strings: at most a word and two marks for each row, and a header. */
-#define MAX_BYTES_BEFORE_STRINGS ((ROW_GROUP_ROWS + 8) * (sizeof(uint64_t) + 2))
+#define CODED_PIECE_SHARE 16
 
 #define STEP_ROWS 1024
-
-typedef struct HugeSegment {
-    MemoryContext *memory;
-    ColumnSegment words; /* the segment, with a payload that ends where its strings would begin */
-    BlockStream *stream;
-    uint64_t strings_at; /* in the block */
-} HugeSegment;
-
-static size_t
-bytes_of_strings(const ColumnSegment *segment)
-{
-    return segment->bytes_at != 0 ? segment->size_bytes - segment->bytes_at : 0;
-}
-
-bool
-column_segment_is_huge(const ColumnSegment *segment)
-{
-    if (segment->payload != NULL || bytes_of_strings(segment) <= MIN_HUGE_BYTES)
-        return false;
-    size_t limit_bytes = dsm_config(segment->stored->store->dsm).limit_bytes;
-
-    return bytes_of_strings(segment) > MAX(MIN(limit_bytes / HUGE_SHARE, MAX_USUAL_BYTES),
-                                           limit_bytes / HUGE_SHARE_OF_LARGE_LIMIT);
-}
 
 static void
 close_huge(SegmentPiece *piece)
 {
-    if (piece->huge == NULL)
-        return;
-    column_segment_release(&piece->huge->words);
-    context_delete(piece->huge->memory);
+    huge_segment_close(piece->huge);
     piece->huge = NULL;
-}
-
-static Status
-read_words(HugeSegment *huge)
-{
-    ColumnSegment *words = &huge->words;
-    Store *store = words->stored->store;
-    MemoryContext *scratch;
-    uint8_t *bytes;
-
-    TRY(block_stream_open(words->stored, huge->memory, &huge->stream));
-    huge->strings_at = block_stream_size_bytes(huge->stream) - bytes_of_strings(words);
-    if (huge->strings_at > MAX_BYTES_BEFORE_STRINGS)
-        return disk_note_damage(store, words->stored);
-    atomic_fetch_add_explicit(&store->nrows_loaded, words->nrows, memory_order_relaxed);
-    TRY_ALLOC(scratch, context_create(huge->memory, CONTEXT_ASET, "file block"));
-    TRY_NEW_DIRTY(bytes, huge->strings_at + STORED_PADDING_BYTES, scratch);
-    TRY(block_stream_read(huge->stream, 0, bytes, huge->strings_at));
-    TRY_ALLOC(words->payload, block_create(store->dsm, words->bytes_at, 0, NULL));
-    ByteReader reader = {bytes, bytes + huge->strings_at, false};
-    Status status = column_segment_decode(words, &reader, scratch, words->payload, words->bytes_at);
-
-    context_delete(scratch);
-    return status == STATUS_CORRUPT ? disk_note_damage(store, words->stored) : status;
-}
-
-static Status
-open_huge(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *segment)
-{
-    MemoryContext *memory;
-
-    cache_make_room(segment->stored->store, MAX_BYTES_BEFORE_STRINGS);
-    TRY_ALLOC(memory, context_create_root(dsm, DSM_QUERY, CONTEXT_ASET, "huge segment"));
-    piece->huge = context_alloc(memory, sizeof *piece->huge);
-    if (piece->huge == NULL) {
-        context_delete(memory);
-        return STATUS_NO_MEMORY;
-    }
-    *piece->huge = (HugeSegment){memory, column_segment_retain(segment), NULL, 0};
-    Status status = read_words(piece->huge);
-
-    if (status != STATUS_OK)
-        close_huge(piece);
-    return status;
 }
 
 /* Rows of a segment, and the part of its strings' bytes that they use. */
@@ -213,7 +131,6 @@ copy_stretch(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *whole, Stretch 
     TRY_ALLOC(payload, block_create(dsm, described.size_bytes, 0, NULL));
     *copy = column_segment_retain(&described);
     copy->payload = (SharedBlock *)payload;
-    piece->first = stretch.first;
     copy_words(copy, &from, stretch.low);
     if (from.nulls != NULL)
         memcpy(payload + copy->nulls_at, from.nulls, stretch.nrows);
@@ -221,31 +138,42 @@ copy_stretch(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *whole, Stretch 
         memcpy(payload + copy->flags_at, from.flags, stretch.nrows);
     if (piece->huge != NULL)
         return block_stream_read(piece->huge->stream, piece->huge->strings_at + stretch.low,
-                                 payload + copy->bytes_at, bytes_of_strings(copy));
-    memcpy(payload + copy->bytes_at, from.bytes + stretch.low, bytes_of_strings(copy));
+                                 payload + copy->bytes_at, column_segment_string_bytes(copy));
+    memcpy(payload + copy->bytes_at, from.bytes + stretch.low, column_segment_string_bytes(copy));
     return STATUS_OK;
+}
+
+static Status
+copy_rows(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *segment, uint32_t first,
+          uint32_t nrows, size_t max_bytes)
+{
+    ColumnSegment pin = {0};
+
+    if (piece->huge == NULL && column_segment_is_huge(segment))
+        TRY(huge_segment_open(segment, &piece->huge));
+    if (piece->huge != NULL && segment->coded)
+        return huge_segment_spell_out(piece->huge, first, nrows, max_bytes, &piece->segment);
+    if (piece->huge != NULL)
+        segment = &piece->huge->words;
+    Status status = column_segment_pin(&segment, &pin);
+
+    if (status == STATUS_OK)
+        status =
+            copy_stretch(piece, dsm, segment, choose_stretch(segment, first, nrows, max_bytes));
+    column_segment_release(&pin);
+    return status;
 }
 
 Status
 segment_piece_copy(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *segment, uint32_t first,
                    uint32_t nrows, size_t max_bytes)
 {
-    ColumnSegment pin = {0};
-    Status status = STATUS_OK;
-
     column_segment_release(&piece->segment);
     if (piece->huge != NULL && piece->huge->words.stored != segment->stored)
         close_huge(piece);
-    if (piece->huge == NULL && column_segment_is_huge(segment))
-        TRY(open_huge(piece, dsm, segment));
-    if (piece->huge != NULL)
-        segment = &piece->huge->words;
-    else
-        status = column_segment_pin(&segment, &pin);
-    if (status == STATUS_OK)
-        status =
-            copy_stretch(piece, dsm, segment, choose_stretch(segment, first, nrows, max_bytes));
-    column_segment_release(&pin);
+    piece->first = first;
+    Status status = copy_rows(piece, dsm, segment, first, nrows, max_bytes);
+
     if (status != STATUS_OK)
         segment_piece_release(piece);
     return status;
@@ -254,13 +182,18 @@ segment_piece_copy(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *segment, 
 static Status
 load_piece(SegmentPiece *piece, const ColumnSegment *segment, uint32_t first, size_t max_bytes)
 {
-    if (column_segment_is_huge(segment))
+    Dsm *dsm = segment->stored->store->dsm;
+    bool is_huge = column_segment_is_huge(segment);
+
+    if (!is_huge && segment->size_bytes <= max_bytes) {
+        segment_piece_release(piece);
+        return column_segment_pin(&segment, &piece->segment);
+    }
+    if (is_huge && segment->coded)
+        max_bytes = dsm_config(dsm).limit_bytes / CODED_PIECE_SHARE;
+    else if (is_huge)
         max_bytes = MIN(max_bytes, VIEWED_PIECE_BYTES);
-    if (segment->size_bytes > max_bytes)
-        return segment_piece_copy(piece, segment->stored->store->dsm, segment, first,
-                                  segment->nrows - first, max_bytes);
-    segment_piece_release(piece);
-    return column_segment_pin(&segment, &piece->segment);
+    return segment_piece_copy(piece, dsm, segment, first, segment->nrows - first, max_bytes);
 }
 
 Status

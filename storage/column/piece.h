@@ -2,22 +2,18 @@
  * Reading a column segment a piece at a time, when all of it would take too much memory.
  *
  * A piece is a segment of its own that has some consecutive rows of another. Most are copied out of
- * the whole segment, which is pinned meanwhile. A huge segment is never in memory at all: its words
- * are, and each piece's strings are read from the file as they are needed.
+ * the whole segment, which is pinned meanwhile, but those of a huge one are read from the file.
  */
 #pragma once
 
-#include "storage/column/column_segment.h"
+#include "storage/column/huge_segment.h"
 
 /* It starts zeroed, can be used again for any segment, and ends with segment_piece_release(). */
 typedef struct SegmentPiece {
-    ColumnSegment segment;    /* can be read without a pin */
-    uint32_t first;           /* the row of the original that it starts with */
-    struct HugeSegment *huge; /* spares the next piece of a huge segment starting afresh */
+    ColumnSegment segment; /* can be read without a pin */
+    uint32_t first;        /* the row of the original that it starts with */
+    HugeSegment *huge;     /* spares the next piece of a huge segment starting afresh */
 } SegmentPiece;
-
-/* Whether its strings are in the file, and too many to pin under the present memory_limit. */
-bool column_segment_is_huge(const ColumnSegment *segment);
 
 /* Copy `nrows` rows from `first` on, or as many as take `max_bytes`, but at least one. */
 Status segment_piece_copy(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *segment,

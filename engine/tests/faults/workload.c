@@ -129,6 +129,22 @@ static const char *const on_file[] = {
     NULL,
 };
 
+/* Without fast paths, every key index is a map that spills. */
+static const char *const spilling_writes[] = {
+    "UPDATE t SET k = k + 1, s = s || 'z' WHERE id < 500",
+    "CREATE UNIQUE INDEX i ON t (s, k)",
+    "BEGIN; INSERT OR REPLACE INTO w (name) SELECT s || s FROM t WHERE id < 200 OR id > 980;"
+    "UPDATE OR IGNORE w SET name = name || id % 2 WHERE id % 9 = 0; COMMIT",
+    NULL,
+};
+
+/* Under the lower limit the first segment is read in pieces, and its group is split. */
+static const char *const splitting[] = {
+    "BEGIN; SET memory_limit = '1GB'; UPDATE w SET name = printf('%.20000c', 'n') || id;"
+    "SET memory_limit = '4MB'; UPDATE w SET name = name || 'z'; COMMIT",
+    NULL,
+};
+
 /* A statement waits for a rival only if it is expected to hold many rows. */
 static const char *const waiting[] = {
     "SELECT value % 5, count(*) FROM generate_series(1, 20000) GROUP BY 1",
@@ -150,7 +166,9 @@ const Configuration workload_configurations[] = {
      .lists = {spilling, others}},
     {"spilled", SPILLED, .lists = {spilling}, .must_spill = true},
     {"parallel-spilled", PARALLEL SPILLED, .lists = {spilling}, .must_spill = true},
-    {"file", PLAIN NO_REGION(posix), .lists = {on_file}, .is_on_file = true},
+    {"spilled-writes", SPILLED "SET enable_fast_paths = off", .lists = {spilling_writes},
+     .must_spill = true},
+    {"file", PLAIN NO_REGION(posix), .lists = {on_file, splitting}, .is_on_file = true},
     {"parallel-file", PLAIN PARALLEL, .lists = {on_file}, .is_on_file = true},
     {"waiting", WORKLOAD_RIVAL_SETTINGS, .lists = {waiting}, .must_spill = true,
      .rival = RIVAL_HOLDS},

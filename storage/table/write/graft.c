@@ -34,7 +34,7 @@ cut_column(Table *table, const Split *split, uint32_t column, SegmentPiece *piec
         ColumnSegment unstored = piece->segment;
 
         unstored.stored = NULL;
-        unstored.dictionary = whole->dictionary;
+        unstored.dictionary = unstored.coded ? whole->dictionary : NULL;
         *part = column_segment_retain(&unstored);
         if (table->store != NULL)
             TRY(column_segment_write(part, table->store));
