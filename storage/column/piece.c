@@ -180,15 +180,24 @@ segment_piece_copy(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *segment, 
 }
 
 static Status
+pin_whole(SegmentPiece *piece, const ColumnSegment *segment)
+{
+    segment_piece_release(piece);
+    Status status = column_segment_pin(&segment, &piece->segment);
+
+    if (status != STATUS_OK)
+        segment_piece_release(piece);
+    return status;
+}
+
+static Status
 load_piece(SegmentPiece *piece, const ColumnSegment *segment, uint32_t first, size_t max_bytes)
 {
     Dsm *dsm = segment->stored->store->dsm;
     bool is_huge = column_segment_is_huge(segment);
 
-    if (!is_huge && segment->size_bytes <= max_bytes) {
-        segment_piece_release(piece);
-        return column_segment_pin(&segment, &piece->segment);
-    }
+    if (!is_huge && segment->size_bytes <= max_bytes)
+        return pin_whole(piece, segment);
     if (is_huge && segment->coded)
         max_bytes = dsm_config(dsm).limit_bytes / CODED_PIECE_SHARE;
     else if (is_huge)

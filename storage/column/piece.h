@@ -27,4 +27,11 @@ Status segment_piece_copy(SegmentPiece *piece, Dsm *dsm, const ColumnSegment *se
 Status segment_piece_view(SegmentPiece *piece, const ColumnSegment *segment, uint32_t first,
                           size_t max_bytes, ColumnSegmentView *view, uint32_t *nrows);
 
+static inline bool
+segment_piece_is_held(const SegmentPiece *piece)
+{
+    return piece->segment.payload != NULL;
+}
+
+/* A call that fails has released it already. */
 void segment_piece_release(SegmentPiece *piece);

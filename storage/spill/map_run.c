@@ -1,12 +1,16 @@
-/* In a block, each entry is its key in eight bytes and then its value. */
+/* In a block, each entry is a header and then its value, so a search can skip it undecoded. */
 #include "storage/spill/map_run.h"
 
 #include "storage/vector/value_bytes.h"
 
 #define NO_BLOCK UINT32_MAX
 
+/* The header is the key, and then the size of the whole entry. */
+#define KEY_BYTES 8
+#define SIZE_BYTES 4
+
 /* The most that an entry takes beside the bytes of a string. */
-#define MAX_ENTRY_OVERHEAD_BYTES 19
+#define MAX_ENTRY_OVERHEAD_BYTES (KEY_BYTES + SIZE_BYTES + 11)
 
 Status
 map_run_create(SpillFile *file, size_t block_bytes, size_t filter_bytes, MemoryContext *parent,
@@ -77,20 +81,26 @@ map_run_add(MapRun *run, const MapEntry *entry, Error *err)
 
     if (run->block.length + MAX_ENTRY_OVERHEAD_BYTES + string_bytes > run->block_bytes)
         TRY(map_run_finish(run, err));
-    buffer_add_bytes(&run->block, &entry->key, sizeof entry->key);
+    size_t start = run->block.length;
+
+    (void)buffer_extend(&run->block, KEY_BYTES + SIZE_BYTES);
     buffer_add_value(&run->block, entry->value);
+    if (run->block.failed)
+        return STATUS_NO_MEMORY;
+    store_unsigned(run->block.bytes + start, entry->key, KEY_BYTES);
+    store_unsigned(run->block.bytes + start + KEY_BYTES, run->block.length - start, SIZE_BYTES);
     if (run->filter != NULL)
         *filter_word(run, entry->key) |= filter_bits(entry->key);
     run->entry.key = entry->key;
     run->nentries++;
-    return run->block.failed ? STATUS_NO_MEMORY : STATUS_OK;
+    return STATUS_OK;
 }
 
 static void
 take_entry(MapRun *run)
 {
-    run->entry.key = load_unsigned(run->unread.at, sizeof run->entry.key);
-    run->unread.at += sizeof run->entry.key;
+    run->entry.key = load_unsigned(run->unread.at, KEY_BYTES);
+    run->unread.at += KEY_BYTES + SIZE_BYTES;
     run->entry.value = bytes_take_value(&run->unread);
 }
 
@@ -153,7 +163,15 @@ map_run_seek(MapRun *run, uint64_t key, Error *err)
     /* Keys that are sought in rising order go on from the cursor. */
     if (!run->has_entry || number != run->block_number || key <= run->passed_key)
         TRY(enter_block(run, number, err));
-    while (run->has_entry && run->entry.key < key)
-        TRY(map_run_advance(run, err));
+    if (!run->has_entry || run->entry.key >= key)
+        return STATUS_OK;
+
+    /* The block's last key is not less than `key`, so this stays inside it. */
+    run->passed_key = run->entry.key;
+    for (uint64_t next; (next = load_unsigned(run->unread.at, KEY_BYTES)) < key;) {
+        run->passed_key = next;
+        run->unread.at += load_unsigned(run->unread.at + KEY_BYTES, SIZE_BYTES);
+    }
+    take_entry(run);
     return STATUS_OK;
 }

@@ -88,9 +88,9 @@ fetcher_get(ValueFetcher *fetcher, uint64_t position, uint32_t column)
 Status
 fetcher_end(ValueFetcher *fetcher)
 {
-    /* Only the segments of a file are ever pinned. */
-    if (fetcher->table->store != NULL) {
-        for (size_t i = 0; i < LENGTH_OF(fetcher->pins); i++)
+    for (size_t i = 0; i < LENGTH_OF(fetcher->pins); i++) {
+        /* A fetcher is made for every search of a key, and most of its pins stay unused. */
+        if (segment_piece_is_held(&fetcher->pins[i]))
             segment_piece_release(&fetcher->pins[i]);
     }
     return fetcher->status;
