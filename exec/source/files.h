@@ -22,5 +22,5 @@ Status file_source_confirm(const Source *guess, const SourceCheck *check, const 
 
 /* One source for several files, with every column that any of them has. */
 Status file_union_bind(const SourceMethods *reader, const SourceRequest *request,
-                       const SourceCheck *check, const InputFiles *files, Source **source,
+                       const SourceCheck *check, const InputFiles *inputs, Source **source,
                        Error *err);

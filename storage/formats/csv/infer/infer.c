@@ -8,6 +8,10 @@
 #define BATCH_ROWS 1024
 #define MAX_NOTICES 5
 
+/* Wide rows make the sample longer, since a profile changes with each of its first fields. */
+#define ENOUGH_SAMPLE_ROWS 128
+#define MAX_SAMPLE_BYTES (4 * MIB)
+
 /* For an estimate of the rows in a compressed file. */
 #define USUAL_COMPRESSION 4
 
@@ -101,6 +105,16 @@ sample_batch(InferenceState *state, const CsvParser *parser)
     return STATUS_OK;
 }
 
+static bool
+has_sampled_enough(const InferenceState *state, uint64_t nbytes)
+{
+    uint64_t nrows = state->result->nrows_sampled;
+
+    if (nrows < MAX(state->request->min_rows, 2))
+        return false;
+    return nbytes >= (nrows >= ENOUGH_SAMPLE_ROWS ? CSV_SAMPLE_BYTES : MAX_SAMPLE_BYTES);
+}
+
 /* Read the start of the first file, or all of a small one, for every column. */
 static Status
 sample_file(InferenceState *state, CsvFile *file, MemoryContext *memory, Error *err)
@@ -110,7 +124,7 @@ sample_file(InferenceState *state, CsvFile *file, MemoryContext *memory, Error *
     CsvParser parser;
 
     TRY(csv_parser_init(&parser, file->source, NULL, BATCH_ROWS, true, memory));
-    while (nbytes < CSV_SAMPLE_BYTES || result->nrows_sampled < MAX(state->request->min_rows, 2)) {
+    while (!has_sampled_enough(state, nbytes)) {
         TRY(csv_parser_refill(&parser, file, UINT32_MAX, CSV_SAMPLE_BYTES / 2, err));
         result->is_sound = csv_parser_is_empty(&parser);
         if (result->is_sound)

@@ -102,6 +102,14 @@ csv_profile_is_settled(const CsvProfile *profile)
     return profile->nlater == LATER_FIELDS;
 }
 
+uint32_t
+csv_profile_fields_to_count(const CsvProfile *profile)
+{
+    if (profile->spellings == 0)
+        return LATER_FIELDS - profile->nlater;
+    return ENOUGH_VALUES - (uint32_t)MIN(profile->nvalues, ENOUGH_VALUES);
+}
+
 void
 csv_profile_add(CsvProfile *profile, CsvField text)
 {

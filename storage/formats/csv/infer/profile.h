@@ -37,6 +37,9 @@ CsvProfile csv_profile_begin(const CsvOptions *options);
 /* Whether more fields can change nothing. */
 bool csv_profile_is_settled(const CsvProfile *profile);
 
+/* How many more fields change it only by being counted. */
+uint32_t csv_profile_fields_to_count(const CsvProfile *profile);
+
 void csv_profile_add(CsvProfile *profile, CsvField text);
 
 /*

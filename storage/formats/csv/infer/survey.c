@@ -6,6 +6,9 @@
 /* A thread needs about a quarter of this, and a query may be running beside it. */
 #define ROOM_A_THREAD_BYTES (4 * MIB)
 
+/* With its text, and the room that its list grows into. */
+#define WITNESS_BYTES 128
+
 /* Once a column is text, a field matters only if it is a number, and none so long is counted. */
 #define MAX_LATER_BYTES 64
 
@@ -120,11 +123,24 @@ find_earliest(const SurveyJob *job, uint32_t nthreads)
     return earliest;
 }
 
+/* Columns that were nearly empty in the sample make every thread keep many witnesses. */
+static size_t
+room_for_thread(const CsvSurvey *survey)
+{
+    size_t nwitnesses = 0;
+
+    for (uint32_t i = 0; i < survey->feed->source->ncolumns; i++) {
+        if (survey->is_checked[i])
+            nwitnesses += csv_profile_fields_to_count(&survey->profiles[i]);
+    }
+    return ROOM_A_THREAD_BYTES + nwitnesses * WITNESS_BYTES;
+}
+
 Status
 csv_survey_run(CsvSurvey *survey, MemoryContext *scratch, Error *err)
 {
     const SourceCheck *check = survey->check;
-    size_t nfitting = 1 + dsm_available_bytes(context_dsm(scratch)) / ROOM_A_THREAD_BYTES;
+    size_t nfitting = 1 + dsm_available_bytes(context_dsm(scratch)) / room_for_thread(survey);
     uint32_t nthreads = (uint32_t)MIN(check->max_threads, nfitting);
     SurveyJob job = {survey, .memory = scratch};
     Surveyor *next;
