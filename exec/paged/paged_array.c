@@ -193,7 +193,7 @@ static ALWAYS_INLINE Status
 locate_page(PagedArray *array, uint64_t page, uint64_t *offset)
 {
     PagedStore *store = array->store;
-    uint32_t extent = bit_width(page / FIRST_EXTENT_PAGES + 1) - 1;
+    uint32_t extent = 63 - (uint32_t)__builtin_clzll(page / FIRST_EXTENT_PAGES + 1);
     uint64_t npages = (uint64_t)FIRST_EXTENT_PAGES << extent;
 
     if (UNLIKELY(extent == array->nextents)) {
