@@ -2,6 +2,7 @@
 #include "exec/query.h"
 
 #include "exec/pool.h"
+#include "shm/context_budget.h"
 
 /* The planner estimates rows and not their width. A wrong guess costs time, never an answer. */
 #define GUESSED_ROW_BYTES 64
@@ -23,6 +24,7 @@ fit_to_budget(void *argument, size_t budget_bytes)
     Query *query = argument;
 
     query->budget_bytes = budget_bytes;
+    context_set_budget(query->memory, budget_bytes);
     return query_fit(query, budget_bytes);
 }
 

@@ -24,6 +24,7 @@
 
 #include "shm/base/poison.h"
 #include "shm/block_tree.h"
+#include "shm/context_budget.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -62,6 +63,7 @@ struct MemoryContext {
     DsmSegment *keeper;
     MemoryContext *parent;
     const char *name;
+    size_t budget_bytes; /* of a root; set before other threads use the tree */
 
     /* Written under the Dsm's tree_lock; the atomic ones are read anywhere. */
     _Alignas(CACHE_LINE_BYTES) MemoryContext *first_child;
@@ -139,6 +141,7 @@ create(Dsm *dsm, DsmUse use, MemoryContext *parent, ContextKind kind, const char
     context->keeper = keeper;
     context->parent = parent;
     context->name = name;
+    context->budget_bytes = SIZE_MAX;
     context->first_child = NULL;
     context->previous = NULL;
     context->nblocks = 0;
@@ -487,6 +490,23 @@ Dsm *
 context_dsm(const MemoryContext *context)
 {
     return context->dsm;
+}
+
+size_t
+context_available_bytes(const MemoryContext *context)
+{
+    size_t free_bytes = dsm_available_bytes(context->dsm);
+
+    while (context->parent != NULL)
+        context = context->parent;
+    return MIN(free_bytes, context->budget_bytes);
+}
+
+void
+context_set_budget(MemoryContext *root, size_t budget_bytes)
+{
+    assert(root->parent == NULL);
+    root->budget_bytes = budget_bytes;
 }
 
 size_t

@@ -1,13 +1,15 @@
 /* Looking up a dictionary's entries, and then rows by their codes. */
 #include "exec/join/dictionary_probe.h"
 
+#include "shm/context_budget.h"
+
 /* One thread's array may take one part in this many of the memory that is left. */
 #define BUDGET_SHARE 256
 
 static bool
 is_worth_filling(const DictionaryProbe *self, const Operator *op, uint32_t nentries)
 {
-    size_t spare_bytes = dsm_available_bytes(context_dsm(op->memory)) / BUDGET_SHARE;
+    size_t spare_bytes = context_available_bytes(op->memory) / BUDGET_SHARE;
 
     return self->nrows_seen >= nentries && nentries * sizeof *self->matches <= spare_bytes &&
            query_takes_path(op->query, FAST_DICTIONARY_PROBE);

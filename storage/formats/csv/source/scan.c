@@ -4,6 +4,8 @@
  */
 #include "storage/formats/csv/source/scan.h"
 
+#include "shm/context_budget.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 

@@ -7,6 +7,7 @@
  */
 #include "storage/formats/csv/write/writer.h"
 
+#include "shm/context_budget.h"
 #include "storage/formats/csv/field.h"
 #include "storage/formats/csv/write/kernels.h"
 #include "storage/formats/signature.h"
@@ -180,7 +181,7 @@ csv_encoder_open(const void *writer, bool use_kernels, MemoryContext *memory, vo
         use_kernels && (null.length == 0 || !number_parse(null.bytes, null.length, &number));
     list_plain_starts(encoder);
     encoder->nspelt_entries_left =
-        dsm_available_bytes(context_dsm(memory)) / SPELT_ENTRIES_SHARE / sizeof(SpeltEntry);
+        context_available_bytes(memory) / SPELT_ENTRIES_SHARE / sizeof(SpeltEntry);
     TRY_NEW_ARRAY(encoder->dictionaries, target->ncolumns, memory);
     return compressor_create(output_compression(file->output), memory, &encoder->compressor);
 }
