@@ -33,13 +33,27 @@ available_bytes(const Allowance *allowance)
     return dsm_available_bytes(context_dsm(allowance->query->memory));
 }
 
-/* Under the governor's lock. */
+/*
+ * What the governor already counts against the allowance. An owner may hold more than it reserved,
+ * but may also overstate what it holds, so it is believed only as far as its query's use bears out.
+ */
+static size_t
+counted_bytes(const Allowance *allowance, size_t held_bytes)
+{
+    const Query *query = allowance->query;
+    size_t reserved_bytes = allowance->reserved_bytes, used_bytes = context_bytes(query->memory);
+    size_t excess_bytes = used_bytes - MIN(used_bytes, query->reservation.reserved_bytes);
+
+    return MAX(reserved_bytes, MIN(held_bytes, reserved_bytes + excess_bytes));
+}
+
+/* This and the last are called under the governor's lock. */
 static size_t
 possible_size(const Allowance *allowance, Headroom headroom, size_t held_bytes)
 {
     size_t work_mem_bytes = allowance->query->settings.work_mem_bytes;
     size_t reserved_bytes = allowance->reserved_bytes, old_bytes = allowance->size_bytes;
-    int64_t own_bytes = (int64_t)MAX(reserved_bytes, held_bytes);
+    int64_t own_bytes = (int64_t)counted_bytes(allowance, held_bytes);
     size_t room_bytes = (size_t)MAX(own_bytes + headroom.spare_bytes, 0);
     size_t free_bytes = available_bytes(allowance);
 
@@ -89,12 +103,12 @@ resize(Allowance *allowance, size_t held_bytes, size_t needed_bytes, size_t ahea
     Query *query = allowance->query;
     Headroom headroom = governor_begin_change(&query->reservation);
     size_t size_bytes = possible_size(allowance, headroom, held_bytes);
-    size_t old_bytes = allowance->reserved_bytes;
+    size_t old_bytes = allowance->reserved_bytes, own_bytes = counted_bytes(allowance, held_bytes);
     size_t new_bytes = MIN(MAX(old_bytes, needed_bytes + ahead_bytes), size_bytes);
     bool is_at_work_mem = size_bytes == query->settings.work_mem_bytes;
 
     /* What the owner has yet to spill stays on its account. */
-    new_bytes = MAX(new_bytes, held_bytes);
+    new_bytes = MAX(new_bytes, MIN(held_bytes, own_bytes));
     allowance->size_bytes = size_bytes;
     allowance->reserved_bytes = new_bytes;
     governor_end_change(&query->reservation, old_bytes, new_bytes,

@@ -4,8 +4,6 @@
  */
 #include "storage/formats/csv/source/scan.h"
 
-#include "shm/context_budget.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 
