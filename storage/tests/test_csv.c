@@ -436,7 +436,7 @@ profile_after(Fixture *test, const char *usual, Value odd, bool fast_paths)
 
     for (int i = 0; i < 100; i++)
         csv_profile_add(&profile, (CsvField){usual, (uint32_t)strlen(usual)});
-    strcpy(mempcpy(text, odd.bytes, odd.length), ";1.5\n");
+    memcpy(mempcpy(text, odd.bytes, odd.length), ";1.5\n", sizeof ";1.5\n");
     assert_ok(csv_profile_read_all(&profile, &fields, 0));
     return profile;
 }
