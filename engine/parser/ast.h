@@ -460,8 +460,8 @@ typedef struct AstSetting {
 
 typedef struct AstExplain {
     AstStatement *statement;
-    bool analyze;
-    AstOptions options; /* in parentheses, where ANALYZE may stand too */
+    bool analyze, verbose;
+    AstOptions options; /* in parentheses, where those two may stand too */
 } AstExplain;
 
 typedef enum AstStatementKind {

@@ -81,10 +81,20 @@ parse_setting_value(Parser *parser, TokenKind stop, AstName *value)
     return parser_copy_since(parser, value->offset, &value->text);
 }
 
+/* Each setting has a scope of its own, so SESSION changes nothing. */
+static Status
+parse_setting_name(Parser *parser, AstName *name)
+{
+    if (parser_at_one_of(parser, "LOCAL GLOBAL"))
+        return REFUSE(parser, "LOCAL and GLOBAL settings");
+    parser_accept_word(parser, "SESSION");
+    return parse_name(parser, name);
+}
+
 static Status
 parse_set(Parser *parser, AstStatement *statement)
 {
-    TRY(parse_name(parser, &statement->setting.name));
+    TRY(parse_setting_name(parser, &statement->setting.name));
     if (!parser_accept(parser, TOKEN_TO))
         TRY(parser_expect(parser, TOKEN_EQUAL));
     if (!parser_accept(parser, TOKEN_DEFAULT))
@@ -112,12 +122,14 @@ parse_pragma(Parser *parser, AstSetting *pragma)
 static Status
 parse_explain(Parser *parser, AstExplain *explain)
 {
-    if (parser_accept(parser, TOKEN_OPEN))
+    if (parser_accept(parser, TOKEN_OPEN)) {
         TRY(parse_options(parser, &explain->options));
-    else if (parser_accept_word(parser, "QUERY"))
+    } else if (parser_accept_word(parser, "QUERY")) {
         TRY(parser_expect_word(parser, "PLAN"));
-    else
+    } else {
         explain->analyze = parser_accept_one_of(parser, "ANALYZE ANALYSE") != 0;
+        explain->verbose = parser_accept_word(parser, "VERBOSE");
+    }
     if (parser_at_word(parser, "EXPLAIN"))
         return FAIL_EXPECTING(parser, "a statement to explain");
     TRY_NEW(explain->statement, parser->context);
@@ -176,8 +188,9 @@ parse_after_keyword(Parser *parser, AstStatement *statement)
         return parse_set(parser, statement);
     case AST_SHOW:
     case AST_RESET:
-        return parser_accept(parser, TOKEN_ALL) ? STATUS_OK
-                                                : parse_name(parser, &statement->setting.name);
+        return parser_accept(parser, TOKEN_ALL)
+                   ? STATUS_OK
+                   : parse_setting_name(parser, &statement->setting.name);
     case AST_PRAGMA:
         return parse_pragma(parser, &statement->setting);
     case AST_BEGIN:

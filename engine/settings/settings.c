@@ -169,6 +169,31 @@ settings_for_query(const Settings *settings, Query *query)
     return STATUS_OK;
 }
 
+/* Other engines' names, which no likeness of spelling leads from. */
+static const char *
+advice_for(const char *name)
+{
+    static const char WORKERS[] = "set max_parallel_workers_per_gather, which counts the threads "
+                                  "beside the calling one";
+    static const struct {
+        const char *name, *advice;
+    } FOREIGN[] = {
+        {"threads", WORKERS},
+        {"worker_threads", WORKERS},
+        {"max_threads", WORKERS},
+        {"max_worker_processes", WORKERS},
+        {"max_memory", "set memory_limit"},
+        {"hard_heap_limit", "set memory_limit"},
+        {"shared_buffers", "set memory_limit, which covers tables and queries alike"},
+        {"max_temp_directory_size", "set temp_file_limit"},
+    };
+
+    for (size_t i = 0; i < LENGTH_OF(FOREIGN); i++)
+        if (name_equal(FOREIGN[i].name, name))
+            return FOREIGN[i].advice;
+    return NULL;
+}
+
 Status
 setting_find(const char *name, uint32_t *id, Error *err)
 {
@@ -181,6 +206,8 @@ setting_find(const char *name, uint32_t *id, Error *err)
             (setting->alias != NULL && name_equal(setting->alias, name)))
             return STATUS_OK;
     }
+    if (advice_for(name) != NULL)
+        return FAIL(err, STATUS_ERROR, "no such setting: %s; %s", name, advice_for(name));
     for (const Setting *setting = setting_table; setting < setting_table + NSETTINGS; setting++) {
         suggestion_offer(&suggestion, setting->name);
         if (setting->alias != NULL)
@@ -296,6 +323,16 @@ begin_change(Settings *settings, SettingId id, Error *err)
 }
 
 Status
+settings_parse(const Settings *settings, uint32_t id, const char *text, double *value, Error *err)
+{
+    size_t whole_bytes = dsm_config(settings->dsm).limit_bytes;
+
+    if (id == SETTING_MEMORY_LIMIT)
+        whole_bytes = system_memory_bytes(SYSTEM_ROOT);
+    return setting_parse(&setting_table[id], text, (double)whole_bytes, value, err);
+}
+
+Status
 settings_set(Settings *settings, uint32_t id, const char *value, Error *err)
 {
     double number;
@@ -303,7 +340,7 @@ settings_set(Settings *settings, uint32_t id, const char *value, Error *err)
     TRY(begin_change(settings, id, err));
     if (id == SETTING_TEMP_DIRECTORY)
         return assign_directory(settings, value, err);
-    TRY(setting_parse(&setting_table[id], value, &number, err));
+    TRY(settings_parse(settings, id, value, &number, err));
     return assign(settings, id, number, err);
 }
 

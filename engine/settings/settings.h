@@ -37,6 +37,10 @@ Status settings_for_query(const Settings *settings, Query *query);
 /* By name or alias, in any case; the error suggests the nearest name. */
 Status setting_find(const char *name, uint32_t *id, Error *err);
 
+/* The number that SET would make of `text`. */
+Status settings_parse(const Settings *settings, uint32_t id, const char *text, double *value,
+                      Error *err);
+
 /* On failure the setting keeps its value. */
 Status settings_set(Settings *settings, uint32_t id, const char *value, Error *err);
 Status settings_reset(Settings *settings, uint32_t id, Error *err);

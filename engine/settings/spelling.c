@@ -24,6 +24,10 @@ static const Unit units[] = {
     {"GiB", SETTING_BYTES, GIB},
     {"MiB", SETTING_BYTES, MIB},
     {"KiB", SETTING_BYTES, KIB},
+    {"T", SETTING_BYTES, 1024.0 * GIB},
+    {"G", SETTING_BYTES, GIB},
+    {"M", SETTING_BYTES, MIB},
+    {"k", SETTING_BYTES, KIB},
     {"d", SETTING_MILLISECONDS, 86400000},
     {"h", SETTING_MILLISECONDS, 3600000},
     {"min", SETTING_MILLISECONDS, 60000},
@@ -72,8 +76,11 @@ parse_choice(const Setting *setting, const char *text, double *value)
 }
 
 static bool
-parse_unit(const Setting *setting, const char *text, double *factor)
+parse_unit(const Setting *setting, const char *text, double whole_bytes, double *factor)
 {
+    *factor = whole_bytes / 100;
+    if (setting->takes_percent && strcmp(text, "%") == 0)
+        return true;
     *factor = MAX(setting->bare_bytes, 1);
     if (text[0] == '\0')
         return true;
@@ -87,15 +94,20 @@ parse_unit(const Setting *setting, const char *text, double *factor)
 }
 
 static bool
-parse_number(const Setting *setting, const char *text, double *value)
+parse_number(const Setting *setting, const char *text, double whole_bytes, double *value)
 {
     Value number;
     size_t length = number_parse_prefix(text, strlen(text), &number);
     double factor;
 
-    if (length == 0 || !parse_unit(setting, text + length, &factor))
+    if (length == 0 || !parse_unit(setting, text + length, whole_bytes, &factor))
         return false;
     *value = value_to_real(number) * factor;
+    if (text[length] == '%') {
+        if (value_to_real(number) > 100)
+            return false;
+        *value -= fmod(*value, *value >= 64.0 * MIB ? MIB : KIB); /* for SHOW to print */
+    }
     if (*value < setting->min || *value > setting->max)
         return false;
     if (setting->type == SETTING_INTEGER)
@@ -108,7 +120,8 @@ parse_number(const Setting *setting, const char *text, double *value)
 }
 
 Status
-setting_parse(const Setting *setting, const char *text, double *value, Error *err)
+setting_parse(const Setting *setting, const char *text, double whole_bytes, double *value,
+              Error *err)
 {
     char range[96];
 
@@ -117,7 +130,7 @@ setting_parse(const Setting *setting, const char *text, double *value, Error *er
         return STATUS_OK;
     }
     if (setting->type == SETTING_CHOICE ? parse_choice(setting, text, value)
-                                        : parse_number(setting, text, value))
+                                        : parse_number(setting, text, whole_bytes, value))
         return STATUS_OK;
     setting_describe_range(setting, range, sizeof range);
     return FAIL(err, STATUS_ERROR, "invalid value for %s: \"%.100s\"; it takes %s", setting->name,
@@ -186,7 +199,8 @@ setting_describe_range(const Setting *setting, char *text, size_t capacity)
     setting_format(setting, setting->max, max, sizeof max);
     if (setting->type == SETTING_BYTES) {
         setting_format(setting, MAX(setting->bare_bytes, 1), bare, sizeof bare);
-        snprintf(spelling, sizeof spelling, " in B, kB, MB or GB (a bare number is %s)", bare + 1);
+        snprintf(spelling, sizeof spelling, " in B, kB, MB%s (a bare number is %s)",
+                 setting->takes_percent ? ", GB or %" : " or GB", bare + 1);
     } else if (setting->type == SETTING_MILLISECONDS) {
         snprintf(spelling, sizeof spelling, " in ms, s, min, h or d (a bare number is ms)");
     }

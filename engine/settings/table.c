@@ -25,7 +25,7 @@ const Setting setting_table[NSETTINGS] = {
         .alias = "min_dynamic_shared_memory",
         .description = "Size of the main region, which stays warm between queries; 0 turns it off",
         .type = SETTING_BYTES, .scope = SCOPE_DATABASE,
-        .max = MAX_BYTES, .special = "auto", .bare_bytes = MIB,
+        .max = MAX_BYTES, .special = "auto", .bare_bytes = MIB, .takes_percent = true,
     },
     [SETTING_DSM_TYPE] = {
         .name = "dynamic_shared_memory_type",
@@ -73,6 +73,7 @@ const Setting setting_table[NSETTINGS] = {
         .name = "memory_limit",
         .description = "Hard cap on the memory of the whole database, tables included",
         .type = SETTING_BYTES, .scope = SCOPE_DATABASE, .min = MIB, .max = MAX_BYTES,
+        .takes_percent = true,
     },
     [SETTING_MORSEL_SIZE] = {
         .name = "morsel_size",
@@ -159,7 +160,7 @@ const Setting setting_table[NSETTINGS] = {
                        "it spills",
         .type = SETTING_BYTES,
         .min = 64.0 * KIB, .max = MAX_BYTES, .special = "auto", .bare_bytes = KIB,
-        .initial = SPECIAL_VALUE,
+        .initial = SPECIAL_VALUE, .takes_percent = true,
         .restraint = RESTRAINT_ONLY_LOWER,
     },
 #ifdef SHEAF_TESTING

@@ -67,11 +67,13 @@ typedef struct Setting {
     SettingScope scope;
     Restraint restraint;
     bool is_power_of_two; /* other values are rounded up */
+    bool takes_percent;   /* memory_limit of the machine's memory, the others of memory_limit */
 } Setting;
 
 extern const Setting setting_table[NSETTINGS];
 
-/* The error tells what the setting accepts. */
-Status setting_parse(const Setting *setting, const char *text, double *value, Error *err);
+/* `whole_bytes` is what 100% stands for. The error tells what the setting accepts. */
+Status setting_parse(const Setting *setting, const char *text, double whole_bytes, double *value,
+                     Error *err);
 void setting_format(const Setting *setting, double value, char *text, size_t capacity);
 void setting_describe_range(const Setting *setting, char *text, size_t capacity);

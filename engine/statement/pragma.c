@@ -12,6 +12,7 @@ typedef enum PragmaKind {
     PRAGMA_INTEGRITY_CHECK,
     PRAGMA_USER_VERSION,
     PRAGMA_BUSY_TIMEOUT,
+    PRAGMA_THREADS,
     PRAGMA_FIXED,        /* has one value here, and may be set to that */
     PRAGMA_JOURNAL_MODE, /* may be set to any of SQLite's modes, and then shows it */
     PRAGMA_LOCKING_MODE, /* may be set to anything, and answers that it is unchanged */
@@ -31,6 +32,7 @@ static const struct Pragma {
     {"quick_check", "ok", PRAGMA_INTEGRITY_CHECK},
     {"user_version", "", PRAGMA_USER_VERSION},
     {"busy_timeout", "", PRAGMA_BUSY_TIMEOUT},
+    {"threads", "", PRAGMA_THREADS},
     {"foreign_keys", "0", PRAGMA_FIXED},
     {"case_sensitive_like", "0", PRAGMA_FIXED},
     {"ignore_check_constraints", "0", PRAGMA_FIXED},
@@ -52,7 +54,6 @@ static const struct Pragma {
     {"recursive_triggers", "", PRAGMA_HINT},
     {"synchronous", "", PRAGMA_HINT},
     {"temp_store", "", PRAGMA_HINT},
-    {"threads", "", PRAGMA_ECHOED_HINT},
     {"trusted_schema", "", PRAGMA_HINT},
     {"wal_autocheckpoint", "", PRAGMA_ECHOED_HINT},
     {"writable_schema", "", PRAGMA_HINT},
@@ -91,8 +92,13 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
     AstName name = statement->syntax->setting.name;
     AstName value = statement->syntax->setting.value;
     const struct Pragma *pragma = find_pragma(name.text);
+    uint32_t setting;
+    Error not_found;
 
     (void)catalog;
+    if (pragma == NULL && setting_find(name.text, &setting, &not_found) == STATUS_OK)
+        return FAIL_AT(err, name.offset, "PRAGMA %s is not supported: use SET %s, or SHOW",
+                       name.text, name.text);
     if (pragma == NULL)
         return FAIL_AT(err, name.offset, "PRAGMA %s is not supported", name.text);
     if (pragma->kind == PRAGMA_USER_VERSION && statement->syntax->setting.schema == AST_SCHEMA_TEMP)
@@ -257,6 +263,23 @@ report_checkpoint(Statement *statement)
     return run_emit(statement, (Value[]){value_integer(0), npages, npages});
 }
 
+/*
+ * SQLite too counts the threads beside the caller's, and answers with the number that it took. So
+ * one that is negative, or that `restricted` forbids, is no error but leaves the old one.
+ */
+static Value
+limit_threads(Settings *settings, const char *wanted)
+{
+    Error refusal;
+    NumberText room;
+    Value count = value_integer(MIN(pragma_number(wanted), MAX_PARTICIPANTS - 1));
+
+    if (wanted != NULL)
+        (void)settings_set(settings, SETTING_MAX_WORKERS, value_to_text(count, &room).bytes,
+                           &refusal);
+    return value_integer(settings->exec.max_workers);
+}
+
 Status
 pragma_run(Statement *statement, Error *err)
 {
@@ -288,6 +311,8 @@ pragma_run(Statement *statement, Error *err)
         if (syntax->value.text != NULL)
             sheaf_busy_timeout(statement->connection, number);
         shown = value_integer(statement->connection->busy_timeout_ms);
+    } else if (pragma->kind == PRAGMA_THREADS) {
+        shown = limit_threads(&statement->connection->settings, syntax->value.text);
     } else if (pragma->kind == PRAGMA_JOURNAL_MODE) {
         shown = value_from_string(journal_mode(statement->connection, syntax->value.text));
     } else if (pragma->kind == PRAGMA_ECHOED_HINT) {

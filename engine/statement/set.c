@@ -31,7 +31,7 @@ change_settings(Connection *connection, const AstStatement *syntax, Error *err)
         return settings_reset(settings, id, err);
     /* What is only cached must not stand in the way of a lower limit. */
     if (id == SETTING_MEMORY_LIMIT && store != NULL && !*settings->is_restricted &&
-        setting_parse(&setting_table[id], value.text, &limit_bytes, err) == STATUS_OK)
+        settings_parse(settings, id, value.text, &limit_bytes, err) == STATUS_OK)
         store_trim_cache(store, (size_t)limit_bytes);
     return point_at(settings_set(settings, id, value.text, err), value, err);
 }

@@ -69,6 +69,23 @@ hugetlb_size_bytes(const DsmConfig *config, size_t page_bytes)
     return pool_bytes > 0 ? MIN(pool_bytes, config->limit_bytes) : config->limit_bytes;
 }
 
+/* A pool is taken from every other program. `auto` lives with any size, so advise a modest one. */
+static Status
+refuse_hugetlb(const DsmConfig *config, size_t page_bytes, Error *err)
+{
+    size_t size_bytes = config->main_bytes != DSM_AUTO_SIZE ? config->main_bytes
+                                                            : MIN(config->limit_bytes / 4, GIB);
+    size_t npages = divide_up(size_bytes, page_bytes);
+
+    return FAIL(err, STATUS_ERROR,
+                "the kernel's pool has too few huge pages of %zukB; use huge_pages = try, or give "
+                "the main region %s, as root, with \"echo %zu > /sys/kernel/mm/hugepages/"
+                "hugepages-%zukB/nr_hugepages\" (vm.nr_hugepages)%s",
+                page_bytes / KIB, size_text(npages * page_bytes).text, npages, page_bytes / KIB,
+                config->main_bytes != DSM_AUTO_SIZE ? ", or lower dynamic_shared_memory_main_size"
+                                                    : "");
+}
+
 static Status
 map_main(const DsmConfig *config, Region **region, Error *err)
 {
@@ -80,13 +97,7 @@ map_main(const DsmConfig *config, Region **region, Error *err)
         if (*region != NULL)
             return STATUS_OK;
         if (config->huge_pages == HUGE_PAGES_ON)
-            return FAIL(err, STATUS_ERROR,
-                        "the kernel has no %zu huge pages of %zukB for the main region; fill the "
-                        "pool, as root, with \"echo %zu > /sys/kernel/mm/hugepages/hugepages-%zukB/"
-                        "nr_hugepages\" (vm.nr_hugepages), or lower "
-                        "dynamic_shared_memory_main_size, or use huge_pages = try",
-                        divide_up(size_bytes, page_bytes), page_bytes / KIB,
-                        divide_up(size_bytes, page_bytes), page_bytes / KIB);
+            return refuse_hugetlb(config, page_bytes, err);
     }
 
     /* Addresses cost nothing, and more of them than the limit make up for holes. */

@@ -166,6 +166,13 @@ an_empty_pool_is_an_error_that_keeps_the_region(void **state)
     config.main_bytes = 1024 * GIB;
     assert_int_equal(dsm_configure(*state, &config, &err), STATUS_ERROR);
     assert_non_null(strstr(err.message, "nr_hugepages"));
+
+    /* Left to choose, it asks for a modest pool. No machine has pages of this size. */
+    config.main_bytes = DSM_AUTO_SIZE;
+    config.limit_bytes = 64 * GIB;
+    config.huge_page_bytes = 512 * KIB;
+    assert_int_equal(dsm_configure(*state, &config, &err), STATUS_ERROR);
+    assert_non_null(strstr(err.message, "the main region 1GB, as root, with \"echo 2048 >"));
     assert_int_equal(dsm_config(*state).huge_pages, HUGE_PAGES_TRY);
     assert_string_equal(only_source(*state), "main");
     dsm_detach(segment);

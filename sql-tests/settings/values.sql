@@ -45,11 +45,44 @@ SET temp_file_limit = -1;
 -- @row -1
 SHOW temp_file_limit;
 
+-- Habits from PostgreSQL, DuckDB and SQLite.
+SET SESSION memory_limit = '1G';
+-- @row 1GB
+SHOW memory_limit;
+SET SESSION work_mem TO '25%';
+-- @row 256MB
+SHOW work_mem;
+RESET SESSION work_mem;
+SET memory_limit = '50%';
+-- @row 1
+SELECT CAST(value AS INTEGER) > 0 AND value <> default_value FROM sheaf_settings WHERE name = 'memory_limit';
+-- @refuse invalid value for memory_limit
+SET memory_limit = '101%';
+SET memory_limit = '256MB';
+-- @refuse invalid value for vector_size
+SET vector_size = '50%';
+-- @refuse LOCAL and GLOBAL settings are not supported
+SET LOCAL work_mem = '1MB';
+-- @row 3
+PRAGMA threads = 3;
+-- @row 3
+SHOW max_parallel_workers_per_gather;
+-- @row 3
+PRAGMA threads = -1;
+-- @row 3
+PRAGMA threads;
+-- @refuse set max_parallel_workers_per_gather
+SET threads = 2;
+-- @refuse set memory_limit
+SET max_memory = '1GB';
+-- @refuse use SET memory_limit
+PRAGMA memory_limit = '1GB';
+
 -- @refuse did you mean "work_mem"
 SET work_men = '1MB';
 -- @refuse did you mean "max_parallel_workers_per_gather"
 SET max_parallel_workers = 2;
--- @refuse auto, or 64kB to 1024TB in B, kB, MB or GB (a bare number is kB)
+-- @refuse auto, or 64kB to 1024TB in B, kB, MB, GB or % (a bare number is kB)
 SET work_mem = '63kB';
 -- @refuse invalid value for work_mem
 SET work_mem = '4 parsecs';

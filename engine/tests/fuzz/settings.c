@@ -16,14 +16,14 @@ try_value(const Setting *setting, const char *text)
     Error err;
 
     if (setting->type == SETTING_DIRECTORY ||
-        setting_parse(setting, text, &value, &err) != STATUS_OK)
+        setting_parse(setting, text, GIB, &value, &err) != STATUS_OK)
         return;
     demand(setting->type == SETTING_CHOICE ||
                (value == SPECIAL_VALUE && setting->special != NULL) ||
                (value >= setting->min && value <= setting->max),
            "a value is out of range");
     setting_format(setting, value, shown, sizeof shown);
-    demand(setting_parse(setting, shown, &again, &err) == STATUS_OK && again == value,
+    demand(setting_parse(setting, shown, GIB, &again, &err) == STATUS_OK && again == value,
            "what is shown does not parse to the same");
 }
 
