@@ -10,6 +10,7 @@
 #define SMALLEST_CELL_BYTES 4096
 #define MAX_TREE_DEPTH 32
 #define NAME_WIDTH 34
+#define MAX_NAMED_TABLES 10
 
 enum {
     USED,
@@ -37,6 +38,11 @@ static const char TABLES[] =
     "SELECT count(*), coalesce(sum(size_bytes), 0) FROM sheaf_dsm_segments "
     "WHERE source = 'lasting' AND purpose IS NULL";
 
+enum { NAMED_NAME, NAMED_TOTAL };
+static const char NAMED_TABLES[] =
+    "SELECT iif(schema = 'temp', 'temp.', '') || name, size_bytes FROM sheaf_tables "
+    "ORDER BY size_bytes DESC, name";
+
 enum { SEGMENT_OFFSET, SEGMENT_SIZE };
 static const char SEGMENTS[] =
     "SELECT offset_bytes, size_bytes FROM sheaf_dsm_segments WHERE source = 'main'";
@@ -60,54 +66,119 @@ draw_totals(Buffer *out, const AnswerCell *totals)
     buffer_put(out, " spilled\n\n");
 }
 
-static bool
-has_later_sibling(const Answer *contexts, size_t row)
+/* One line of the tree: a context, or all the childless ones of one name under one parent. */
+typedef struct ContextLine {
+    const AnswerCell *first;
+    int64_t level, count, nblocks, total_bytes, peak_bytes;
+    bool has_children;
+} ContextLine;
+
+static ContextLine *
+find_like_sibling(ContextLine *lines, size_t nlines, const ContextLine *line)
 {
-    int64_t level = cell_integer(answer_row(contexts, row)[CONTEXT_LEVEL]);
+    while (!line->has_children && nlines-- > 0 && lines[nlines].level >= line->level) {
+        ContextLine *other = &lines[nlines];
 
-    while (++row < contexts->nrows) {
-        int64_t other = cell_integer(answer_row(contexts, row)[CONTEXT_LEVEL]);
-
-        if (other <= level)
-            return other == level;
+        if (other->level == line->level && !other->has_children &&
+            strcmp(cell_text(other->first[CONTEXT_NAME]), cell_text(line->first[CONTEXT_NAME])) ==
+                0)
+            return other;
     }
+    return NULL;
+}
+
+static size_t
+list_lines(const Answer *contexts, ContextLine *lines)
+{
+    size_t nlines = 0;
+
+    for (size_t row = 0; row < contexts->nrows; row++) {
+        const AnswerCell *context = answer_row(contexts, row);
+        ContextLine line = {.first = context, .level = cell_integer(context[CONTEXT_LEVEL])};
+
+        line.has_children = row + 1 < contexts->nrows &&
+                            cell_integer(answer_row(contexts, row + 1)[CONTEXT_LEVEL]) > line.level;
+
+        ContextLine *sum = find_like_sibling(lines, nlines, &line);
+
+        if (!sum) {
+            sum = &lines[nlines++];
+            *sum = line;
+        }
+        sum->count++;
+        sum->nblocks += cell_integer(context[CONTEXT_BLOCKS]);
+        sum->total_bytes += cell_integer(context[CONTEXT_TOTAL]);
+        sum->peak_bytes += cell_integer(context[CONTEXT_PEAK]);
+    }
+    return nlines;
+}
+
+static bool
+has_later_sibling(const ContextLine *line, const ContextLine *end)
+{
+    for (const ContextLine *other = line + 1; other < end; other++)
+        if (other->level <= line->level)
+            return other->level == line->level;
     return false;
+}
+
+/* The first column, cut or padded to its width. It frees `name`. */
+static void
+append_name(Buffer *out, Buffer *name)
+{
+    size_t width = display_append_cut(out, buffer_text(name), name->length, NAME_WIDTH);
+
+    buffer_repeat(out, " ", NAME_WIDTH - width);
+    buffer_free(name);
 }
 
 static void
 draw_contexts(Buffer *out, const Answer *contexts)
 {
     bool continues[MAX_TREE_DEPTH + 1] = {false}; /* by level: its branch goes on below this line */
+    ContextLine *lines = must_calloc(contexts->nrows + 1, sizeof(ContextLine));
+    const ContextLine *end = lines + list_lines(contexts, lines);
 
     buffer_printf(out, "%-*s %-10s %7s %10s %10s\n", NAME_WIDTH, "Context", "kind", "blocks",
                   "total", "peak");
-    for (size_t row = 0; row < contexts->nrows; row++) {
-        const AnswerCell *context = answer_row(contexts, row);
-        int64_t level = cell_integer(context[CONTEXT_LEVEL]);
+    for (const ContextLine *line = lines; line < end; line++) {
+        int64_t level = line->level < MAX_TREE_DEPTH ? line->level : MAX_TREE_DEPTH;
+        Buffer name = {0};
 
-        level = level < MAX_TREE_DEPTH ? level : MAX_TREE_DEPTH;
-        continues[level] = has_later_sibling(contexts, row);
-        for (int64_t i = 1; i <= level; i++)
-            buffer_put(out, i < level ? (continues[i] ? "│ " : "  ") : continues[i] ? "├ " : "└ ");
-
-        size_t width = 2 * level + display_append(out, cell_text(context[CONTEXT_NAME]),
-                                                  context[CONTEXT_NAME].length);
-
-        buffer_repeat(out, " ", width < NAME_WIDTH ? NAME_WIDTH - width : 0);
-        buffer_printf(out, " %-10s %7" PRId64 " %10s %10s\n", cell_text(context[CONTEXT_KIND]),
-                      cell_integer(context[CONTEXT_BLOCKS]),
-                      size_label(cell_integer(context[CONTEXT_TOTAL])).text,
-                      size_label(cell_integer(context[CONTEXT_PEAK])).text);
+        continues[level] = has_later_sibling(line, end);
+        for (int64_t i = 1; i < level; i++)
+            buffer_put(&name, continues[i] ? "│ " : "  ");
+        if (level > 0)
+            buffer_put(&name, continues[level] ? "├ " : "└ ");
+        display_append(&name, cell_text(line->first[CONTEXT_NAME]),
+                       line->first[CONTEXT_NAME].length);
+        if (line->count > 1)
+            buffer_printf(&name, " × %" PRId64, line->count);
+        append_name(out, &name);
+        buffer_printf(out, " %-10s %7" PRId64 " %10s %10s\n", cell_text(line->first[CONTEXT_KIND]),
+                      line->nblocks, size_label(line->total_bytes).text,
+                      size_label(line->peak_bytes).text);
     }
+    free(lines);
 }
 
-/* Versions of a table share its segments, so they belong to no context. */
+/* Versions of a table share its segments, so they belong to no context. The largest are named. */
 static void
-draw_tables(Buffer *out, const AnswerCell *tables)
+draw_tables(Buffer *out, const AnswerCell *all, const Answer *named)
 {
     buffer_printf(out, "%-*s %-10s %7" PRId64 " %10s\n", NAME_WIDTH, "table data", "segments",
-                  cell_integer(tables[TABLE_BLOCKS]),
-                  size_label(cell_integer(tables[TABLE_TOTAL])).text);
+                  cell_integer(all[TABLE_BLOCKS]), size_label(cell_integer(all[TABLE_TOTAL])).text);
+    for (size_t row = 0; row < named->nrows && row < MAX_NAMED_TABLES; row++) {
+        const AnswerCell *table = answer_row(named, row);
+        Buffer name = {0};
+
+        buffer_put(&name, row + 1 < named->nrows ? "├ " : "└ ");
+        display_append(&name, cell_text(table[NAMED_NAME]), table[NAMED_NAME].length);
+        append_name(out, &name);
+        buffer_printf(out, " %29s\n", size_label(cell_integer(table[NAMED_TOTAL])).text);
+    }
+    if (named->nrows > MAX_NAMED_TABLES)
+        buffer_printf(out, "└ %zu more: see sheaf_tables\n", named->nrows - MAX_NAMED_TABLES);
 }
 
 /* The region is mostly untouched address space, so the map covers as much as has been in use. */
@@ -157,7 +228,7 @@ draw_region(Buffer *out, const AnswerCell *totals, const Answer *segments)
         return;
     }
     fill_cells(segments, cell_bytes, used_bytes);
-    buffer_printf(out, "\nMain region: %s, %s of it resident, in %zu segment%s; huge pages: %s\n",
+    buffer_printf(out, "\nMain region: %s, %s of it resident, in %zu segment%s\nHuge pages:  %s\n",
                   size_label(size_bytes).text, size_label(warm_bytes).text, segments->nrows,
                   plural(segments->nrows), cell_text(totals[PAGES]));
     for (int64_t cell = 0; cell < MAP_CELLS && cell * cell_bytes < size_bytes; cell++) {
@@ -175,21 +246,23 @@ draw_region(Buffer *out, const AnswerCell *totals, const Answer *segments)
 void
 command_memory(Shell *shell, const char *arguments)
 {
-    Answer totals = {0}, contexts = {0}, tables = {0}, segments = {0};
+    Answer totals = {0}, contexts = {0}, tables = {0}, named = {0}, segments = {0};
     Buffer text = {0};
 
     (void)arguments;
     if (command_ask(shell, TOTALS, &totals) && totals.nrows == 1 &&
         command_ask(shell, CONTEXTS, &contexts) && command_ask(shell, TABLES, &tables) &&
-        tables.nrows == 1 && command_ask(shell, SEGMENTS, &segments)) {
+        tables.nrows == 1 && command_ask(shell, NAMED_TABLES, &named) &&
+        command_ask(shell, SEGMENTS, &segments)) {
         draw_totals(&text, totals.cells);
         draw_contexts(&text, &contexts);
-        draw_tables(&text, tables.cells);
+        draw_tables(&text, tables.cells, &named);
         draw_region(&text, totals.cells, &segments);
         shell_write(shell, &text);
     }
     answer_free(&totals);
     answer_free(&contexts);
     answer_free(&tables);
+    answer_free(&named);
     answer_free(&segments);
 }

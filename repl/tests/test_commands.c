@@ -316,9 +316,12 @@ memory_is_drawn(void **state)
     assert_contains(out, "memory_limit");
     assert_contains(out, "└ ");
     assert_contains(out, "Main region: 8 MB");
-    assert_contains(output_of("CREATE TABLE t AS SELECT randomblob(3000000);\n\\memory"),
-                    " 2.9 MB\n\nMain region");
     assert_contains(out, "░░░");
+    assert_contains(
+        output_of("CREATE TABLE t AS SELECT randomblob(3000000);\n\\memory"),
+        "\n└ t                                                       2.9 MB\n\nMain region");
+    assert_contains(output_of("CREATE TABLE t(a); CREATE TABLE u(a);\n\\memory"),
+                    "definition × 2 ");
     assert_contains(output_of("SET dynamic_shared_memory_main_size = 0;\n\\memory"),
                     "Main region: off");
 }
@@ -337,7 +340,24 @@ a_sweep_shows_spills_and_restores_the_setting(void **state)
     assert_non_null(roomy);
     assert_true(roomy && strstr(out, " - ") > roomy); /* the first line without a spill */
     assert_contains(out, "1B  failed: ");
-    assert_contains(out, "The answer stayed the same (1 row).\n5MB\n");
+    assert_contains(out, "The answer stayed the same (1 row).\n");
+    assert_contains(out, "';\n5MB\n");
+}
+
+/* The query fails at 1MB, has next to nothing to do at 4MB, and much at the other values. */
+static void
+a_sweep_names_the_cheapest_value_that_is_as_good_as_the_best(void **state)
+{
+    (void)state;
+    const char *query = "SELECT max(n < 0) FROM generate_series(1, (SELECT CASE value WHEN '1MB' "
+                        "THEN abs(-9223372036854775807 - 1) WHEN '4MB' THEN 1 ELSE 400000 END "
+                        "FROM sheaf_settings WHERE name = 'work_mem')) n;";
+    Finished shell = run_shell("", "-c", query, "-c", "\\sweep work_mem 8MB,4MB,2MB,1MB");
+
+    assert_contains(shell.out, "Cheapest within 10% of the best time: SET work_mem = '4MB';\n");
+    assert_contains(
+        run_shell("SELECT 1;\n\\sweep glibc_malloc_max_trim_threshold 1MB", "--csv").err,
+        "cannot be undone");
 }
 
 static void
@@ -401,6 +421,7 @@ main(void)
         cmocka_unit_test(no_export_replaces_a_database),
         cmocka_unit_test(memory_is_drawn),
         cmocka_unit_test(a_sweep_shows_spills_and_restores_the_setting),
+        cmocka_unit_test(a_sweep_names_the_cheapest_value_that_is_as_good_as_the_best),
         cmocka_unit_test(a_range_spans_its_ends),
         cmocka_unit_test(a_sweep_notices_a_changed_answer),
         cmocka_unit_test(a_sweep_takes_up_a_query_that_was_explained_or_failed),
