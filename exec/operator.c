@@ -60,10 +60,14 @@ operator_run_start(Operator *op, const RuntimeFilter *filters, Error *err)
 
     if (filters != NULL && !query_takes_path(op->query, FAST_RUNTIME_FILTERS))
         filters = NULL;
-    TRY(op->methods->start(op, filters, err));
+
+    Activity before = profile_switch(op->query->profile, activity_starting(op->plan->id));
+    Status status = op->methods->start(op, filters, err);
+
+    profile_switch(op->query->profile, before);
     if (op->query->stats != NULL)
         op->startup_ns = clock_now_ns() - began_ns;
-    return STATUS_OK;
+    return status;
 }
 
 static void
@@ -124,7 +128,7 @@ record_stats(const Operator *op)
     stats->nloops++;
     stats->nparticipants = MAX(stats->nparticipants, op->nparticipants);
     stats->startup_ns += op->startup_ns;
-    stats->total_ns += op->startup_ns + op->running_ns + op->round_ns;
+    stats->started_by = op->parent != NULL ? op->parent->plan : NULL;
     stats->peak_bytes =
         MAX(stats->peak_bytes, context_peak_bytes(op->memory) + op->handed_over_bytes);
     stats->allowance_bytes = MAX(stats->allowance_bytes, op->allowance.size_bytes);
@@ -137,6 +141,9 @@ operator_stop(Operator *op)
 {
     if (op == NULL || op->memory == NULL)
         return;
+
+    Activity before = profile_switch(op->query->profile, activity_running(op->plan->id));
+
     if (op->methods->stop != NULL)
         op->methods->stop(op);
 
@@ -152,6 +159,7 @@ operator_stop(Operator *op)
     context_delete(op->memory);
     op->memory = NULL;
     pthread_mutex_destroy(&op->close_lock);
+    profile_switch(op->query->profile, before);
 }
 
 void

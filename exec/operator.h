@@ -80,7 +80,7 @@ struct Operator {
     Operator *parent, *first_child, *next_sibling;
     size_t handed_over_bytes;
     uint32_t nparticipants;
-    uint64_t startup_ns, running_ns, round_ns;
+    uint64_t startup_ns;
     pthread_mutex_t close_lock;
     bool input_ended, has_ended;
     uint64_t morsel_base; /* at the top of a pipeline: the morsels of its earlier rounds */
@@ -100,7 +100,7 @@ struct Cursor {
     bool resuming; /* the last transform() said FLOW_HAVE_MORE */
 
     /* Private to pipeline.c. */
-    uint64_t nrows, elapsed_ns;
+    uint64_t nrows;
 };
 
 /* Start a whole plan. It is stopped, and its structs freed, when `parent` is reset or deleted. */

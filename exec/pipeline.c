@@ -109,14 +109,13 @@ executor_open(Operator *top, uint32_t worker, PipelineExecutor **opened, Error *
 }
 
 static void
-record_cursor(const Cursor *cursor, uint64_t elapsed_ns)
+record_cursor(const Cursor *cursor)
 {
     Operator *op = cursor->op;
     NodeStats *stats = &op->query->stats[op->plan->id];
 
     stats->nrows += cursor->nrows;
     stats->worker_rows[cursor->worker] += cursor->nrows;
-    op->round_ns = MAX(op->round_ns, elapsed_ns);
     op->nparticipants = MAX(op->nparticipants, cursor->worker + 1);
 }
 
@@ -138,17 +137,14 @@ void
 executor_close(PipelineExecutor *executor)
 {
     Query *query;
-    uint64_t elapsed_ns = 0;
 
     if (executor == NULL)
         return;
     query = executor->top->query;
     if (query->stats != NULL) {
         pthread_mutex_lock(&query->lock);
-        for (uint32_t i = 0; i < executor->ncursors; i++) {
-            elapsed_ns += executor->cursors[i]->elapsed_ns;
-            record_cursor(executor->cursors[i], elapsed_ns);
-        }
+        for (uint32_t i = 0; i < executor->ncursors; i++)
+            record_cursor(executor->cursors[i]);
         pthread_mutex_unlock(&query->lock);
     }
     while (executor->ncursors > 0)
@@ -178,19 +174,19 @@ static Status
 cursor_step(Cursor *cursor, const Batch *input, Flow *flow, Error *err)
 {
     const Operator *op = cursor->op;
-    bool timed = op->query->stats != NULL;
-    uint64_t began_ns = timed ? clock_now_ns() : 0;
+    Activity before = profile_switch(op->query->profile, activity_running(op->plan->id));
+    Status status;
 
     cursor->output.nrows = 0;
     *flow = input == NULL ? FLOW_HAVE_MORE : FLOW_NEED_INPUT;
     if (input == NULL) {
-        TRY(op->methods->produce(cursor, flow, err));
+        status = op->methods->produce(cursor, flow, err);
     } else {
-        TRY(op->methods->transform(cursor, input, flow, err));
+        status = op->methods->transform(cursor, input, flow, err);
         cursor->resuming = *flow == FLOW_HAVE_MORE;
     }
-    if (timed)
-        cursor->elapsed_ns += clock_now_ns() - began_ns;
+    profile_switch(op->query->profile, before);
+    TRY(status);
     cursor->nrows += cursor->output.nrows;
     if (CHECKING && !output_keeps_promises(cursor))
         __builtin_trap();
@@ -277,22 +273,20 @@ executor_next(PipelineExecutor *executor, const Batch **batch, Error *err)
 static Status
 find_round(Operator *op, bool *has_round, Error *err)
 {
-    uint64_t began_ns = op->query->stats != NULL ? clock_now_ns() : 0;
-
-    op->running_ns += op->round_ns;
-    op->round_ns = 0;
     *has_round = false;
     if (op->input != NULL && !op->input_ended) {
         TRY(find_round(op->input, has_round, err));
         op->input_ended = !*has_round;
     }
     if (!*has_round && op->methods->next_round != NULL && !op->has_ended) {
-        TRY(op->methods->next_round(op, has_round, err));
+        Activity before = profile_switch(op->query->profile, activity_running(op->plan->id));
+        Status status = op->methods->next_round(op, has_round, err);
+
+        profile_switch(op->query->profile, before);
+        TRY(status);
         assert(op->may_have_rounds || !*has_round);
     }
     op->has_ended = !*has_round;
-    if (op->query->stats != NULL)
-        op->running_ns += clock_now_ns() - began_ns;
     return STATUS_OK;
 }
 

@@ -261,9 +261,9 @@ typedef struct GatherPlan {
  */
 typedef struct MaterializePlan {
     Plan plan;
-    uint32_t shared; /* in Query.shared */
-    const char *name;
-    const uint32_t *outputs; /* columns of the input */
+    uint32_t shared;          /* in Query.shared */
+    const char *name, *alias; /* the alias may be NULL */
+    const uint32_t *outputs;  /* columns of the input */
 } MaterializePlan;
 
 /*

@@ -104,7 +104,9 @@ thread_main(void *argument)
         job = self->job;
         if (job == NULL)
             return NULL;
+        profile_attach(job->profile, self->worker, job->activity);
         job_work(job, self->worker);
+        profile_detach(job->profile);
         park(self);
         pthread_mutex_lock(&job->lock);
         if (atomic_fetch_sub(&job->nrunning, 1) == 1)
@@ -200,16 +202,20 @@ pool_create(MemoryContext *owner, WorkerPool **pool)
 }
 
 void
-job_launch(Job *job, WorkerPool *pool, uint32_t nworkers, WorkerFunction function, void *argument)
+job_launch(Job *job, const Query *query, uint32_t nworkers, WorkerFunction function, void *argument)
 {
     cpu_set_t cores;
     bool knows_cores = sched_getaffinity(0, sizeof cores, &cores) == 0;
 
-    *job = (Job){.function = function, .argument = argument, .parent = current_job};
+    *job = (Job){.function = function,
+                 .argument = argument,
+                 .parent = current_job,
+                 .profile = query->profile,
+                 .activity = profile_current_activity(query->profile)};
     pthread_mutex_init(&job->lock, NULL);
     pthread_cond_init(&job->all_ended, NULL);
     while (job->nlaunched < nworkers) {
-        PoolThread *thread = take_thread(pool);
+        PoolThread *thread = take_thread(query->pool);
 
         if (thread == NULL)
             break;
@@ -224,6 +230,8 @@ job_launch(Job *job, WorkerPool *pool, uint32_t nworkers, WorkerFunction functio
 Status
 job_join(Job *job, Error *err)
 {
+    Activity before = profile_switch(job->profile, ACTIVITY_WAITING);
+
     /* The others are usually within a task of their end, and waking up costs some 50 us. */
     for (int i = 0; i < 200 && atomic_load(&job->nrunning) > 0; i++)
         sched_yield();
@@ -231,6 +239,7 @@ job_join(Job *job, Error *err)
     while (atomic_load(&job->nrunning) > 0)
         pthread_cond_wait(&job->all_ended, &job->lock);
     pthread_mutex_unlock(&job->lock);
+    profile_switch(job->profile, before);
     pthread_cond_destroy(&job->all_ended);
     pthread_mutex_destroy(&job->lock);
     if (job->status != STATUS_OK)
@@ -246,7 +255,7 @@ parallel_run(const Query *query, uint32_t nworkers, WorkerFunction function, voi
 
     if (nworkers <= 1)
         return function(argument, 0, err);
-    job_launch(&job, query->pool, nworkers - 1, function, argument);
+    job_launch(&job, query, nworkers - 1, function, argument);
     job_work(&job, 0);
     return job_join(&job, err);
 }

@@ -32,6 +32,8 @@ typedef struct Job {
     WorkerFunction function;
     void *argument;
     const struct Job *parent; /* the job that the starting thread works for */
+    Profile *profile;
+    Activity activity; /* of the starting thread, which the workers take up */
     uint32_t nlaunched;
     _Atomic bool stopped; /* makes query_check() fail in this job's threads */
     _Atomic bool failed;  /* whoever sets it writes the next two */
@@ -43,7 +45,7 @@ typedef struct Job {
 } Job;
 
 /* Start workers 1 to `nworkers`, or fewer if the system has no more threads: see `nlaunched`. */
-void job_launch(Job *job, WorkerPool *pool, uint32_t nworkers, WorkerFunction function,
+void job_launch(Job *job, const Query *query, uint32_t nworkers, WorkerFunction function,
                 void *argument);
 
 /* Wait for every worker to return, and report the first failure. */

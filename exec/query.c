@@ -100,6 +100,15 @@ query_check(const Query *query, Error *err)
 }
 
 void
+query_lock_shared(const Query *query, SharedResult *shared)
+{
+    Activity before = profile_switch(query->profile, ACTIVITY_WAITING);
+
+    pthread_mutex_lock(&shared->lock);
+    profile_switch(query->profile, before);
+}
+
+void
 query_add_notice(Query *query, const char *notice)
 {
     const char *before = query->notice.message;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/fast_path.h"
+#include "exec/profile/profile.h"
 #include "shm/context.h"
 #include "shm/governor.h"
 #include "shm/latch.h"
@@ -51,6 +52,7 @@ typedef struct Query {
     uint32_t max_columns;      /* of any node */
     double max_estimated_rows; /* of any node */
     NodeStats *stats;          /* zeroed, by Plan.id; NULL unless under EXPLAIN ANALYZE */
+    Profile *profile;          /* NULL unless that shows times; set before the plan starts */
     const _Atomic bool *interrupted;
     uint64_t deadline_ns;                       /* by clock_now_ns(); 0 for none */
     Status (*poll)(void *argument, Error *err); /* or NULL; query_check() calls it, on any thread */
@@ -125,6 +127,9 @@ query_takes_path(const Query *query, FastPath path)
 {
     return fast_path_take(&query->settings.fast_paths, path);
 }
+
+/* Take `shared->lock`, which another thread may hold for as long as it computes the result. */
+void query_lock_shared(const Query *query, SharedResult *shared);
 
 /* Add a line to what sheaf_notice() says once the statement ends. Any thread may call it. */
 void query_add_notice(Query *query, const char *notice);

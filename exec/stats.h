@@ -1,6 +1,10 @@
-/* What EXPLAIN ANALYZE shows of one plan node, summed over the times it was started. */
+/*
+ * What EXPLAIN ANALYZE shows of one plan node, summed over the times it was started. The time that
+ * it took is in the query's profile.
+ */
 #pragma once
 
+#include "exec/plan.h"
 #include "exec/query.h"
 
 typedef struct SortStats {
@@ -47,7 +51,7 @@ struct NodeStats {
     uint64_t worker_rows[MAX_PARTICIPANTS]; /* the leader's come first */
     uint32_t nparticipants;                 /* the most threads that worked for it at once */
     uint64_t startup_ns;                    /* until it could emit, its inputs included */
-    uint64_t total_ns;      /* that, and the slowest thread's time in it and below */
+    const Plan *started_by; /* of the readers of a stored CTE, the one that ran it */
     size_t peak_bytes;      /* its own, without its inputs' */
     size_t allowance_bytes; /* what it could hold before spilling; else 0 */
     OperatorReport report;

@@ -61,13 +61,14 @@ apply_column_names(Binder *binder, const AstCte *cte, BoundRelation *relation)
 
 /* A leaf with the columns that the CTE's `shape` describes. */
 static Status
-make_reader(Binder *binder, const Cte *cte, NodeKind kind, BoundRelation *relation)
+make_reader(Binder *binder, const Cte *cte, const AstSource *source, NodeKind kind,
+            BoundRelation *relation)
 {
     *relation = cte->shape;
     TRY_ALLOC(relation->root, node_leaf(binder->memory, kind));
     TRY_ALLOC(relation->outputs, context_copy(binder->memory, cte->shape.outputs,
                                               relation->noutputs * sizeof(BoundOutput)));
-    relation->root->name = cte->syntax->name.text;
+    relation->root->name = source->alias != NULL ? source->alias : cte->syntax->name.text;
     for (uint32_t i = 0; i < relation->noutputs; i++) {
         BoundOutput *output = &relation->outputs[i];
 
@@ -249,7 +250,7 @@ read_work_table(QueryBlock *block, const Cte *cte, const AstSource *source, Boun
 {
     for (uint32_t i = 0; i < cte->nterms; i++) {
         if (block->term == &cte->terms[i]) {
-            TRY(make_reader(block->binder, cte, NODE_WORK_TABLE, relation));
+            TRY(make_reader(block->binder, cte, source, NODE_WORK_TABLE, relation));
             relation->root->work_table.recursion = cte->recursion;
             return STATUS_OK;
         }
@@ -292,7 +293,8 @@ store(Binder *binder, Cte *cte, const BoundRelation *relation)
 }
 
 static Status
-read_cte(QueryBlock *block, CteScope *scope, Cte *cte, BoundRelation *relation)
+read_cte(QueryBlock *block, CteScope *scope, Cte *cte, const AstSource *source,
+         BoundRelation *relation)
 {
     Binder *binder = block->binder;
     uint32_t clock = binder->clock;
@@ -304,7 +306,7 @@ read_cte(QueryBlock *block, CteScope *scope, Cte *cte, BoundRelation *relation)
             return STATUS_OK;
         TRY(store(binder, cte, relation));
     }
-    TRY(make_reader(binder, cte, NODE_STORED, relation));
+    TRY(make_reader(binder, cte, source, NODE_STORED, relation));
     relation->root->stored = cte->stored;
     relation->root->height = cte->stored->root->height + 1;
     TRY_APPEND(cte->stored->readers, cte->stored->nreaders, relation->root, binder->memory);
@@ -323,7 +325,7 @@ bind_cte(QueryBlock *block, const AstSource *source, BoundRelation *relation, bo
                 continue;
             *found = true;
             return cte->is_open ? read_work_table(block, cte, source, relation)
-                                : read_cte(block, scope, cte, relation);
+                                : read_cte(block, scope, cte, source, relation);
         }
     }
     return STATUS_OK;

@@ -2,7 +2,7 @@
 #include "engine/explain/explain.h"
 
 #include "engine/explain/hint.h"
-#include "engine/explain/node_text.h"
+#include "engine/explain/timeline.h"
 #include "engine/parser/name.h"
 #include "shm/base/system.h"
 #include "storage/value/ascii.h"
@@ -34,8 +34,8 @@ read_option(const AstOption *option, Explain *explain, Error *err)
         bool *on;
     } switches[] = {{"analyze", &explain->analyze}, {"verbose", &explain->verbose},
                     {"costs", &explain->costs},     {"timing", &explain->timing},
-                    {"summary", &explain->summary}, {"buffers", &always_shown},
-                    {"memory", &always_shown}};
+                    {"summary", &explain->summary}, {"timeline", &explain->timeline},
+                    {"buffers", &always_shown},     {"memory", &always_shown}};
 
     if (name_equal(option->name.text, "format")) {
         explain->json = is_word(option->value, "json");
@@ -48,7 +48,7 @@ read_option(const AstOption *option, Explain *explain, Error *err)
             return read_switch(option, switches[i].on, err);
     return FAIL_AT(err, option->name.offset,
                    "no such EXPLAIN option: %.100s; there are ANALYZE, COSTS, FORMAT, SUMMARY, "
-                   "TIMING and VERBOSE",
+                   "TIMELINE, TIMING and VERBOSE",
                    option->name.text);
 }
 
@@ -57,30 +57,41 @@ explain_options(const AstExplain *syntax, Explain *explain, Error *err)
 {
     bool summary_is_named = false;
 
-    *explain = (Explain){.analyze = syntax->analyze, .costs = true, .timing = true};
+    *explain = (Explain){
+        .analyze = syntax->analyze, .verbose = syntax->verbose, .costs = true, .timing = true};
     for (uint32_t i = 0; i < syntax->options.count; i++) {
         TRY(read_option(&syntax->options.items[i], explain, err));
         summary_is_named |= name_equal(syntax->options.items[i].name.text, "summary");
     }
+    if (explain->timeline && !explain->analyze)
+        return FAIL(err, STATUS_ERROR, "a timeline shows a run: write EXPLAIN (ANALYZE, TIMELINE)");
     if (!summary_is_named)
         explain->summary = explain->analyze;
     return STATUS_OK;
 }
 
-void
-explain_begin(Explain *explain, Dsm *dsm)
+Status
+explain_begin(Explain *explain, Query *query)
 {
-    explain->segments = dsm_usage(dsm).counters;
+    explain->query = query;
+    explain->segments = dsm_usage(context_dsm(query->memory)).counters;
     explain->npage_faults = system_page_faults();
     explain->execution_ns = clock_now_ns();
+    if (explain->timing || explain->timeline)
+        TRY(profile_create(query->memory, explain->nnodes, query->settings.max_workers + 1,
+                           explain->timeline, &query->profile));
+    profile_attach(query->profile, 0, ACTIVITY_STATEMENT);
+    return STATUS_OK;
 }
 
 void
-explain_end(Explain *explain, const Query *query)
+explain_end(Explain *explain)
 {
+    const Query *query = explain->query;
+
+    profile_detach(query->profile);
     explain->execution_ns = clock_now_ns() - explain->execution_ns;
     explain->npage_faults = system_page_faults() - explain->npage_faults;
-    explain->query = query;
 
     DsmCounters before = explain->segments;
     DsmCounters after = dsm_usage(context_dsm(query->memory)).counters;
@@ -130,9 +141,7 @@ write_statement_memory(Rendering *rendering, size_t peak_bytes)
     writer_kilobytes(writer, "From Main Region", explain->segments.main_bytes);
     writer_kilobytes(writer, "From Fallback", explain->segments.fallback_bytes);
     writer_count(writer, "Fallback Segments|", explain->segments.fallback_segments);
-    writer_count(writer, "Huge Page Percent|", percent);
-    buffer_printf(&rendering->scratch, "%u%%", (unsigned)percent);
-    writer_text(writer, "|Huge Pages", buffer_take(&rendering->scratch));
+    writer_percent(writer, "Huge Page Percent|Huge Pages", percent);
     writer_count(writer, "Page Faults", explain->npage_faults);
     writer_end_line(writer);
     hint_add(explain, &rendering->scratch);
@@ -168,6 +177,9 @@ explain_render(const Explain *explain, MemoryContext *memory, ExplainLines *resu
     writer_end_line(writer);
     if (explain->summary && explain->analyze)
         writer_milliseconds(writer, "Execution Time", explain->execution_ns);
+    writer_end_line(writer);
+    if (explain->timeline)
+        TRY(timeline_write(&rendering, outline.root));
     writer_close(writer, '}');
     writer_close(writer, ']');
     return rendering.scratch.failed ? STATUS_NO_MEMORY : writer_finish(writer, result);

@@ -3,7 +3,7 @@
  *
  *     explain_options()
  *     under ANALYZE: give Query.stats a zeroed NodeStats for each node, then
- *         explain_begin(), run the statement and close its streams, explain_end()
+ *         explain_begin(), run the statement and close its streams, explain_end() even if it failed
  *     explain_render(), before Query.memory is deleted
  */
 #pragma once
@@ -16,10 +16,11 @@ typedef struct Explain {
     /* Set by explain_options(). */
     bool analyze;
     bool json;
-    bool verbose; /* also what is computed for the output */
-    bool costs;   /* the planner's estimates */
-    bool timing;  /* of each node */
-    bool summary; /* the lines on the whole statement */
+    bool verbose;  /* also what is computed for the output */
+    bool costs;    /* the planner's estimates */
+    bool timing;   /* of each node */
+    bool summary;  /* the lines on the whole statement */
+    bool timeline; /* of each thread */
 
     /* Set by the caller. */
     const Plan *root;      /* NULL if the statement has no plan */
@@ -45,8 +46,9 @@ typedef struct ExplainLines {
 /* Sets every field; an unknown option is an error. */
 Status explain_options(const AstExplain *syntax, Explain *explain, Error *err);
 
-void explain_begin(Explain *explain, Dsm *dsm);
-void explain_end(Explain *explain, const Query *query);
+/* Both on the thread that runs the statement. */
+Status explain_begin(Explain *explain, Query *query);
+void explain_end(Explain *explain);
 
 /* The lines are allocated in `memory`. */
 Status explain_render(const Explain *explain, MemoryContext *memory, ExplainLines *result);

@@ -1,7 +1,7 @@
 /*
  * What a node is, and how many rows it gave in what time. As in PostgreSQL, rows and times are
  * averages over a node's loops. In text, unlike there, threads are not loops: rows are those of all
- * of them.
+ * of them. A node's own time, `self`, is that of all its loops, so that these add up to the whole.
  */
 #include "engine/explain/node_text.h"
 
@@ -64,6 +64,7 @@ static Heading
 plan_heading(const Plan *plan)
 {
     const ScanPlan *scan = (const ScanPlan *)plan;
+    const MaterializePlan *stored = (const MaterializePlan *)plan;
     bool is_grouped = plan->kind == PLAN_AGGREGATE && ((const AggregatePlan *)plan)->nkeys > 0;
 
     switch (plan->kind) {
@@ -73,7 +74,7 @@ plan_heading(const Plan *plan)
     case PLAN_LATERAL:
         return source_heading((const SourcePlan *)plan);
     case PLAN_MATERIALIZE:
-        return scan_heading("CTE Scan", "CTE Name|", ((const MaterializePlan *)plan)->name, NULL);
+        return scan_heading("CTE Scan", "CTE Name|", stored->name, stored->alias);
     case PLAN_VALUES:
         return (Heading){.type = ((const ValuesPlan *)plan)->nrows > 1 ? "Values Scan" : "Result"};
     case PLAN_JOIN:
@@ -134,33 +135,26 @@ typedef struct Actuals {
 static Actuals
 actuals_of(const Rendering *rendering, const OutlineNode *node)
 {
-    uint64_t execution_ns = rendering->explain->execution_ns;
-
     if (node->kind == OUTLINE_OPERATION)
-        return (Actuals){.nloops = 1, .startup_ns = execution_ns, .total_ns = execution_ns};
+        return (Actuals){.nloops = 1, .startup_ns = node->total_ns, .total_ns = node->total_ns};
 
     const NodeStats *stats = &rendering->stats[node->top->id];
     uint64_t nloops = MAX(stats->nloops, 1);
-    Actuals actuals = {stats->nloops, stats->nrows, stats->startup_ns / nloops,
-                       stats->total_ns / nloops};
 
-    if (node->kind == OUTLINE_HASH) {
-        /* A join is ready when it has built its table and started its probe side. */
-        uint64_t join_ns = rendering->stats[node->plan->id].startup_ns;
-        uint64_t probe_ns = rendering->stats[node->plan->inputs[0]->id].startup_ns;
+    /* Threads that start a subplan at once each count that time, but share it in the total. */
+    uint64_t startup_ns =
+        node->kind == OUTLINE_HASH ? node->total_ns : MIN(stats->startup_ns, node->total_ns);
 
-        actuals.total_ns = MAX(stats->total_ns, join_ns - MIN(join_ns, probe_ns)) / nloops;
-        actuals.startup_ns = actuals.total_ns;
-    }
-    return actuals;
+    return (Actuals){stats->nloops, stats->nrows, startup_ns / nloops, node->total_ns / nloops};
 }
 
+/* In JSON it is divided as the actual rows are, since tools compare the two. */
 static uint64_t
-estimated_rows(const OutlineNode *node)
+estimated_rows(const Rendering *rendering, const OutlineNode *node)
 {
     double nrows = node->kind == OUTLINE_OPERATION ? 0 : node->top->estimated_rows;
 
-    return nrows > 0 ? (uint64_t)real_to_integer(nrows + 0.5) : 0;
+    return nrows > 0 ? (uint64_t)real_to_integer(nrows / rendering->loops_per_start + 0.5) : 0;
 }
 
 static void
@@ -183,7 +177,7 @@ write_json(Rendering *rendering, const OutlineNode *node, const Heading *heading
         writer_text(writer, "Alias", heading->alias != NULL ? heading->alias : heading->source);
     }
     if (rendering->explain->costs)
-        writer_count(writer, "Plan Rows", estimated_rows(node));
+        writer_count(writer, "Plan Rows", estimated_rows(rendering, node));
     if (!rendering->explain->analyze)
         return;
 
@@ -192,35 +186,37 @@ write_json(Rendering *rendering, const OutlineNode *node, const Heading *heading
     if (rendering->explain->timing) {
         writer_milliseconds(writer, "Actual Startup Time", actuals.startup_ns);
         writer_milliseconds(writer, "Actual Total Time", actuals.total_ns);
+        writer_milliseconds(writer, "Self Time", node->self_ns);
     }
     actuals.nloops *= rendering->loops_per_start;
     writer_average(writer, "Actual Rows", actuals.nrows, MAX(actuals.nloops, 1));
     writer_count(writer, "Actual Loops", actuals.nloops);
 }
 
-static void
-add_title(ByteBuffer *line, const OutlineNode *node, const Heading *heading)
+void
+heading_add_name(Rendering *rendering, const OutlineNode *node)
 {
     const JoinPlan *join = (const JoinPlan *)node->plan;
+    Heading heading = heading_of(rendering->explain, node);
+    ByteBuffer *line = &rendering->scratch;
 
-    buffer_add(line, heading->is_shared ? "Parallel " : "");
     if (node->kind == OUTLINE_PLAN && node->plan->kind == PLAN_JOIN && join->kind != JOIN_INNER)
         buffer_printf(line, "%s %s Join", join->nkeys > 0 ? "Hash" : "Nested Loop",
-                      heading->variant);
+                      heading.variant);
     else
-        buffer_add(line, heading->title != NULL ? heading->title : heading->type);
-    if (heading->source == NULL)
+        buffer_add(line, heading.title != NULL ? heading.title : heading.type);
+    if (heading.source == NULL)
         return;
     buffer_add(line, " on ");
-    buffer_add(line, heading->source);
-    if (heading->alias != NULL && strcmp(heading->alias, heading->source) != 0) {
+    buffer_add(line, heading.source);
+    if (heading.alias != NULL && strcmp(heading.alias, heading.source) != 0) {
         buffer_add(line, " ");
-        buffer_add(line, heading->alias);
+        buffer_add(line, heading.alias);
     }
 }
 
 static void
-add_actuals(ByteBuffer *line, Actuals actuals, bool timing)
+add_actuals(ByteBuffer *line, Actuals actuals, uint64_t self_ns, bool timing)
 {
     if (actuals.nloops == 0) {
         buffer_add(line, " (never executed)");
@@ -233,6 +229,8 @@ add_actuals(ByteBuffer *line, Actuals actuals, bool timing)
     buffer_add(line, "rows=");
     buffer_add_average(line, actuals.nrows, actuals.nloops);
     buffer_printf(line, " loops=%" PRIu64 ")", actuals.nloops);
+    if (timing)
+        buffer_printf(line, " self=" MILLISECONDS_FORMAT, MILLISECONDS(self_ns));
 }
 
 void
@@ -252,11 +250,12 @@ heading_write(Rendering *rendering, const OutlineNode *node, bool is_root)
         rendering->writer.indent += 2;
     }
     buffer_add(line, is_root ? "" : "->  ");
-    add_title(line, node, &heading);
+    buffer_add(line, heading.is_shared ? "Parallel " : "");
+    heading_add_name(rendering, node);
     if (explain->costs)
-        buffer_printf(line, "  (rows=%" PRIu64 ")", estimated_rows(node));
+        buffer_printf(line, "  (rows=%" PRIu64 ")", estimated_rows(rendering, node));
     if (explain->analyze)
-        add_actuals(line, actuals_of(rendering, node), explain->timing);
+        add_actuals(line, actuals_of(rendering, node), node->self_ns, explain->timing);
     writer_line(&rendering->writer, buffer_take(line));
     rendering->writer.indent += is_root ? 2 : 6;
 }

@@ -21,5 +21,8 @@ typedef struct Rendering {
 /* The most threads that worked at once for this node or below it. */
 uint32_t facts_participants(const Rendering *rendering, const Plan *plan);
 
+/* Add what the node is, such as "Seq Scan on t", to `scratch`. */
+void heading_add_name(Rendering *rendering, const OutlineNode *node);
+
 void heading_write(Rendering *rendering, const OutlineNode *node, bool is_root);
 void facts_write(Rendering *rendering, const OutlineNode *node);

@@ -3,6 +3,7 @@
 
 typedef struct OutlineBuilder {
     MemoryContext *memory;
+    const NodeStats *stats; /* NULL without ANALYZE */
     uint32_t *subplan_numbers;
     uint32_t nsubplans;
     bool *is_shown; /* by Plan.id */
@@ -51,6 +52,15 @@ can_show_filter(const Plan *plan)
            plan->kind != PLAN_GATHER;
 }
 
+static bool
+shows_stored_input(const OutlineBuilder *builder, const Plan *reader)
+{
+    uint32_t id = reader->inputs[0]->id;
+    const Plan *started_by = builder->stats != NULL ? builder->stats[id].started_by : NULL;
+
+    return !builder->is_shown[id] && (started_by == NULL || started_by == reader);
+}
+
 static Status
 add_input(OutlineBuilder *builder, OutlineNode *node, uint32_t index)
 {
@@ -58,7 +68,7 @@ add_input(OutlineBuilder *builder, OutlineNode *node, uint32_t index)
     OutlineNode *child;
     OutlineNode *hash;
 
-    if (plan->kind == PLAN_MATERIALIZE && builder->is_shown[plan->inputs[index]->id])
+    if (plan->kind == PLAN_MATERIALIZE && !shows_stored_input(builder, plan))
         return STATUS_OK;
     TRY(build_node(builder, plan->inputs[index], &child));
     if (plan->kind == PLAN_APPEND)
@@ -97,10 +107,42 @@ build_node(OutlineBuilder *builder, const Plan *top, OutlineNode **result)
     return add_subplans(builder, node, plan);
 }
 
+/* A hash join starts by building its table, which is the time of the Hash node. */
+static uint64_t
+own_time_ns(const OutlineNode *node, const Profile *profile)
+{
+    const Plan *plan = node->plan;
+
+    if (node->kind == OUTLINE_OPERATION)
+        return profile_spent_ns(profile, ACTIVITY_STATEMENT);
+
+    uint64_t starting_ns = profile_spent_ns(profile, activity_starting(plan->id));
+    uint64_t own_ns = profile_spent_ns(profile, activity_running(plan->id));
+
+    if (node->kind == OUTLINE_HASH)
+        return starting_ns;
+    if (plan->kind != PLAN_JOIN || ((const JoinPlan *)plan)->nkeys == 0)
+        own_ns += starting_ns;
+    for (const Plan *folded = node->top; folded != plan; folded = folded->inputs[0])
+        own_ns += profile_spent_ns(profile, activity_starting(folded->id)) +
+                  profile_spent_ns(profile, activity_running(folded->id));
+    return own_ns;
+}
+
+static void
+add_times(OutlineNode *node, const Profile *profile)
+{
+    node->total_ns = node->self_ns = own_time_ns(node, profile);
+    for (uint32_t i = 0; i < node->nchildren; i++) {
+        add_times(node->children[i], profile);
+        node->total_ns += node->children[i]->total_ns;
+    }
+}
+
 Status
 outline_build(const Explain *explain, MemoryContext *memory, Outline *outline)
 {
-    OutlineBuilder builder = {.memory = memory};
+    OutlineBuilder builder = {memory, .stats = explain->analyze ? explain->query->stats : NULL};
     OutlineNode *input = NULL;
 
     TRY_NEW_ARRAY(builder.subplan_numbers, explain->nnodes, memory);
@@ -108,10 +150,14 @@ outline_build(const Explain *explain, MemoryContext *memory, Outline *outline)
     if (explain->root != NULL)
         TRY(build_node(&builder, explain->root, &input));
     *outline = (Outline){.root = input, .subplan_numbers = builder.subplan_numbers};
-    if (input != NULL && explain->operation == NULL)
-        return STATUS_OK;
-    TRY_NEW(outline->root, memory);
-    *outline->root =
-        (OutlineNode){.kind = OUTLINE_OPERATION, .plan = explain->root, .top = explain->root};
-    return input != NULL ? add_child(&builder, outline->root, input, "Outer") : STATUS_OK;
+    if (input == NULL || explain->operation != NULL) {
+        TRY_NEW(outline->root, memory);
+        *outline->root =
+            (OutlineNode){.kind = OUTLINE_OPERATION, .plan = explain->root, .top = explain->root};
+        if (input != NULL)
+            TRY(add_child(&builder, outline->root, input, "Outer"));
+    }
+    if (explain->analyze && explain->timing)
+        add_times(outline->root, explain->query->profile);
+    return STATUS_OK;
 }

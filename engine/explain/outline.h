@@ -1,7 +1,8 @@
 /*
  * A plan in the shape that PostgreSQL would show it. Projections vanish, a filter becomes a line of
  * the node beneath it, a hash join's build side gets a Hash node, and subqueries hang below the
- * node that evaluates them. A subplan or stored CTE that is used twice is shown once.
+ * node that evaluates them. A subplan or stored CTE that is used twice is shown once; the
+ * CTE below the reader that ran it.
  */
 #pragma once
 
@@ -21,6 +22,8 @@ typedef struct OutlineNode {
     const ProjectPlan *output; /* the outermost projection folded into it, or NULL */
     const char *relationship;  /* to its parent: Outer, Inner, Member, InitPlan or SubPlan */
     uint32_t subplan_number;   /* from 1, if it is the root of a subquery */
+    uint64_t self_ns;          /* over all its loops, as is the next; both 0 without a profile */
+    uint64_t total_ns;         /* its own time and that of all its children, so times nest */
     uint32_t nchildren;
     struct OutlineNode **children;
 } OutlineNode;

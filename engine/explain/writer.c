@@ -108,6 +108,13 @@ writer_milliseconds(Writer *writer, const char *name, uint64_t duration_ns)
 }
 
 void
+writer_percent(Writer *writer, const char *name, uint64_t percent)
+{
+    if (begin_fact(writer, name))
+        buffer_printf(&writer->out, "%" PRIu64 "%s", percent, writer->json ? "" : "%");
+}
+
+void
 writer_flag(Writer *writer, const char *name, bool flag)
 {
     if (begin_fact(writer, name))

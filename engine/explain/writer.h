@@ -28,6 +28,7 @@ void writer_count(Writer *writer, const char *name, uint64_t count);
 void writer_average(Writer *writer, const char *name, uint64_t total, uint64_t count);
 void writer_kilobytes(Writer *writer, const char *name, uint64_t size_bytes);
 void writer_milliseconds(Writer *writer, const char *name, uint64_t duration_ns);
+void writer_percent(Writer *writer, const char *name, uint64_t percent);
 void writer_flag(Writer *writer, const char *name, bool flag);
 
 /* In text, a line that is not made of facts. */

@@ -83,11 +83,6 @@ run_explained(Statement *statement, Error *err)
     Run *run = &statement->run;
     ExplainLines result;
 
-    if (explain->analyze) {
-        explain_begin(explain, statement->connection->database->dsm);
-        TRY(run_and_discard_rows(statement, err));
-        explain_end(explain, &run->query);
-    }
     explain->root = statement->compiled.select.root;
     explain->nnodes = statement->compiled.select.nnodes;
     explain->operation = statement_kind(statement)->operation;
@@ -95,6 +90,14 @@ run_explained(Statement *statement, Error *err)
                                                          : statement_written_object(statement).text;
     explain->nworkers = statement->connection->settings.exec.max_workers;
     explain->planning_ns = statement->compiled.planning_ns;
+    if (explain->analyze) {
+        TRY(explain_begin(explain, &run->query));
+
+        Status status = run_and_discard_rows(statement, err);
+
+        explain_end(explain);
+        TRY(status);
+    }
     TRY(explain_render(explain, run->query.memory, &result));
     run->cells = result.lines;
     run->ncells = result.nlines;

@@ -90,6 +90,17 @@ publish_earliest(FileSink *sink, FileWorker *self)
     self->earliest = earliest;
 }
 
+/* The caller holds the lock. */
+static void
+wait_for_change(FileSink *sink)
+{
+    Profile *profile = sink->top->query->profile;
+    Activity before = profile_switch(profile, ACTIVITY_WAITING);
+
+    pthread_cond_wait(&sink->changed, &sink->lock);
+    profile_switch(profile, before);
+}
+
 /* Both of these return the failure of any worker, whose message is in the sink. */
 static Status
 look_for_turn(FileSink *sink, FileWorker *self, bool waits, bool *has_turn)
@@ -99,7 +110,7 @@ look_for_turn(FileSink *sink, FileWorker *self, bool waits, bool *has_turn)
     pthread_mutex_lock(&sink->lock);
     publish_earliest(sink, self);
     while (waits && sink->status == STATUS_OK && !is_first_in_line(sink, self))
-        pthread_cond_wait(&sink->changed, &sink->lock);
+        wait_for_change(sink);
     *has_turn = is_first_in_line(sink, self);
     status = sink->status;
     pthread_mutex_unlock(&sink->lock);
@@ -115,7 +126,7 @@ learn_if_first(FileSink *sink, FileWorker *self, bool *is_first)
     pthread_mutex_lock(&sink->lock);
     publish_earliest(sink, self);
     while (!sink->has_first_batch && sink->status == STATUS_OK && !is_first_in_line(sink, self))
-        pthread_cond_wait(&sink->changed, &sink->lock);
+        wait_for_change(sink);
     *is_first = !sink->has_first_batch;
     sink->has_first_batch = true;
     pthread_cond_broadcast(&sink->changed);
@@ -276,7 +287,7 @@ run_round(FileSink *sink, uint32_t nworkers, Error *err)
     /* The workers learn together which of them have a thread, so none waits for one that has not.
      */
     pthread_mutex_lock(&sink->lock);
-    job_launch(&job, sink->top->query->pool, nworkers - 1, work, sink);
+    job_launch(&job, sink->top->query, nworkers - 1, work, sink);
     for (uint32_t i = 0; i < sink->nworkers; i++)
         sink->workers[i]->earliest = i <= job.nlaunched ? 0 : NO_MORSEL;
     pthread_mutex_unlock(&sink->lock);

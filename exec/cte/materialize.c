@@ -239,7 +239,7 @@ materialize_start(Operator *op, const RuntimeFilter *filters, Error *err)
     Status status;
 
     (void)filters;
-    pthread_mutex_lock(&shared->lock);
+    query_lock_shared(op->query, shared);
     status = compute_once(op, shared, err);
     self->store = store = shared->result;
     pthread_mutex_unlock(&shared->lock);

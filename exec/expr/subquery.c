@@ -93,7 +93,7 @@ subquery_run_once(const Scope *scope, const Subquery *subquery, const SubqueryRe
     SharedResult *shared = &scope->query->shared[subquery->shared];
     Status status = STATUS_OK;
 
-    pthread_mutex_lock(&shared->lock);
+    query_lock_shared(scope->query, shared);
     if (shared->result == NULL) {
         MemoryContext *memory = context_create(scope->query->memory, CONTEXT_BUMP, "Subquery");
 

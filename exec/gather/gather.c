@@ -91,7 +91,7 @@ begin_round(Gather *gather, Error *err)
 
     for (uint32_t i = 1; i <= nsenders; i++)
         gather->channels[i].receiver = exchange_open_ring(&gather->exchange, i);
-    job_launch(&gather->job, gather->op.query->pool, nsenders, sender_run, &gather->exchange);
+    job_launch(&gather->job, gather->op.query, nsenders, sender_run, &gather->exchange);
     gather->is_running = true;
     for (uint32_t i = 0; i <= gather->job.nlaunched; i++) {
         gather->channels[i].morsel = first_morsel;
@@ -185,6 +185,17 @@ receive(Gather *gather, GatherChannel *channel, Batch *output)
     return true;
 }
 
+static void
+wait_for_senders(Gather *gather)
+{
+    Profile *profile = gather->op.query->profile;
+    Activity before = profile_switch(profile, ACTIVITY_WAITING);
+
+    gather->op.report.gather.nreceiver_waits++;
+    latch_wait(gather->exchange.leader_latch);
+    profile_switch(profile, before);
+}
+
 /* One step towards the next batch, which may leave `output` empty. */
 static Status
 gather_step(Gather *gather, Batch *output, Error *err)
@@ -217,8 +228,7 @@ gather_step(Gather *gather, Batch *output, Error *err)
     /* That ring is empty. The leader makes a batch of its own meanwhile, if it has none waiting. */
     if (own->is_open && gather->own_batch == NULL)
         return make_own_batch(gather, err);
-    gather->op.report.gather.nreceiver_waits++;
-    latch_wait(gather->exchange.leader_latch);
+    wait_for_senders(gather);
     return STATUS_OK;
 }
 

@@ -74,9 +74,15 @@ exchange_open_ring(Exchange *exchange, uint32_t worker)
 static Status
 wait_for_leader(Sender *sender, Error *err)
 {
-    TRY(query_check(sender->exchange->input->query, err));
+    const Query *query = sender->exchange->input->query;
+
+    TRY(query_check(query, err));
+
+    Activity before = profile_switch(query->profile, ACTIVITY_WAITING);
+
     sender->nwaits++;
     latch_wait(&sender->latch);
+    profile_switch(query->profile, before);
     return STATUS_OK;
 }
 

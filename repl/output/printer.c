@@ -2,6 +2,7 @@
 #include "repl/output/printer.h"
 
 #include "repl/base/display.h"
+#include "repl/base/lexeme.h"
 
 #define WRITE_BYTES (64 << 10)
 
@@ -29,8 +30,11 @@ printer_begin(ResultPrinter *printer, Style style, FILE *file, sheaf_stmt *stmt)
 {
     *printer = (ResultPrinter){
         .style = style, .file = file, .stmt = stmt, .ncolumns = sheaf_column_count(stmt)};
-    if (style.format->begin)
-        style.format->begin(printer);
+    if (style.is_terminal && style.format == &FORMAT_TABLE &&
+        lexeme_is(lexeme_first(sheaf_sql(stmt)), "EXPLAIN"))
+        printer->style.format = &FORMAT_PLAN;
+    if (printer->style.format->begin)
+        printer->style.format->begin(printer);
 }
 
 bool

@@ -19,6 +19,7 @@ typedef struct Format {
 
 extern const Format FORMAT_TABLE, FORMAT_EXPANDED, FORMAT_JSON, FORMAT_MARKDOWN;
 extern const Format FORMAT_CSV, FORMAT_TABS, FORMAT_LIST;
+extern const Format FORMAT_PLAN; /* takes the table's place for an EXPLAIN on a terminal */
 
 /* NULL if there is no format of that name. */
 const Format *format_named(const char *name);

@@ -78,6 +78,10 @@ EXPLAIN (ANALYZE, FORMAT JSON) CREATE TABLE copied AS SELECT * FROM t WHERE a <=
 -- @contains Dialect: delimiter => ';'
 EXPLAIN SELECT * FROM '$SCRATCH/semicolons.csv';
 
+-- @contains Output: (a + 1)
+-- @contains self=
+EXPLAIN ANALYZE VERBOSE SELECT a + 1 FROM t;
+
 -- @refuse no such EXPLAIN option: colour
 EXPLAIN (colour) SELECT 1;
 -- @refuse text or json

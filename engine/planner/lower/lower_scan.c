@@ -145,6 +145,7 @@ lower_stored(Lowering *lowering, const LogicalNode *node, Lowered *lowered)
               plan_new(lowering, PLAN_MATERIALIZE, sizeof *materialize, node->rows, lowered));
     materialize->shared = node->stored->shared;
     materialize->name = node->stored->name;
+    materialize->alias = node->name;
     for (uint32_t i = 0; i < lowered->columns.count; i++)
         lowered->columns.items[i]->position = lowered->columns.items[i]->stored_at;
     TRY(list_positions(lowering, lowered->columns, &materialize->outputs));
