@@ -7,6 +7,7 @@ is its title, and these comments tell this driver the rest:
     -- rounds: N       how often to go through all the cases, so that noise meets each alike (3)
     -- repeats: N      measured runs of a case in each round, after one to warm up (2)
     -- rows: TEXT      chart the number that follows TEXT in the output, and not the time
+    -- note: TEXT      beside each bar, show TEXT and the word after it, and not the page faults
 """
 
 import argparse
@@ -35,16 +36,20 @@ def run(command: list[str], text: str = "") -> str:
     return done.stdout
 
 
-def summarise(label: str, samples: list[tuple[float, int, int]], is_time: bool) -> Bar:
+def summarise(
+    label: str, samples: list[tuple[float, int, int]], is_time: bool, note: str | None
+) -> Bar:
     value, faults, spilled = (statistics.median(column) for column in zip(*samples, strict=True))
     notes = [f"{faults:,.0f} faults"] + ([f"{spilled / 2**20:,.0f}MB spilled"] if spilled else [])
-    return Bar(label, value, ", ".join(notes) if is_time else "")
+    return Bar(label, value, note or (", ".join(notes) if is_time else ""))
 
 
 def run_script(path: Path, build: Path) -> Chart:
     script = path.read_text()
     lines, cases = split_cases(script)
     figure = option(script, "rows", "")
+    note = option(script, "note", "")
+    notes: dict[str, str] = {}
     order = []
     for _ in range(int(option(script, "rounds", "3"))):
         for label, body in cases.items():
@@ -70,7 +75,9 @@ def run_script(path: Path, build: Path) -> Chart:
         samples[label].append(
             (value, int(faults_after) - int(faults), int(spilled_after) - int(spilled))
         )
-    bars = [summarise(label, samples[label], not figure) for label in cases]
+        if note:
+            notes[label] = re.findall(rf"{re.escape(note)} \S+", text)[-1]
+    bars = [summarise(label, samples[label], not figure, notes.get(label)) for label in cases]
     return Chart(script.splitlines()[0].removeprefix("-- "), "rows" if figure else "ms", bars)
 
 

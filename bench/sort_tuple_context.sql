@@ -1,103 +1,55 @@
--- Tuples that a sort fits in 4MB of work_mem, by their width
+-- Tuples that a sort fits in 4MB of work_mem, by the length of their string
 -- rows: Rows in First Run:
 -- rounds: 1
 -- repeats: 1
-create table t as select random() as c0, random() as c1, random() as c2, random() as c3, random() as c4, random() as c5, random() as c6, random() as c7, random() as c8, random() as c9, random() as c10, random() as c11, random() as c12, random() as c13, random() as c14, random() as c15, random() as c16 from generate_series(1, 100000);
+create table t as select n, random() as k from generate_series(1, 150000) n;
 set work_mem = '4MB';
 set max_parallel_workers_per_gather = 0;
 
--- case: 48 bytes, generation
+-- case: no string, generation
 set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5 from t order by c0;
+explain analyze select k, n * 1.5, n * 2.5, n * 3.5, n * 4.5 as s from t order by k, s;
 
--- case: 48 bytes, aset
+-- case: no string, aset
 set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5 from t order by c0;
-
--- case: 56 bytes, generation
-set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6 from t order by c0;
-
--- case: 56 bytes, aset
-set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6 from t order by c0;
+explain analyze select k, n * 1.5, n * 2.5, n * 3.5, n * 4.5 as s from t order by k, s;
 
 -- case: 64 bytes, generation
 set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7 from t order by c0;
+explain analyze select k, printf('%64d', n) as s from t order by k, s;
 
 -- case: 64 bytes, aset
 set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7 from t order by c0;
+explain analyze select k, printf('%64d', n) as s from t order by k, s;
 
 -- case: 72 bytes, generation
 set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8 from t order by c0;
+explain analyze select k, printf('%72d', n) as s from t order by k, s;
 
 -- case: 72 bytes, aset
 set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8 from t order by c0;
-
--- case: 80 bytes, generation
-set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9 from t order by c0;
-
--- case: 80 bytes, aset
-set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9 from t order by c0;
-
--- case: 88 bytes, generation
-set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10 from t order by c0;
-
--- case: 88 bytes, aset
-set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10 from t order by c0;
-
--- case: 96 bytes, generation
-set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11 from t order by c0;
-
--- case: 96 bytes, aset
-set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11 from t order by c0;
-
--- case: 104 bytes, generation
-set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12 from t order by c0;
-
--- case: 104 bytes, aset
-set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12 from t order by c0;
-
--- case: 112 bytes, generation
-set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13 from t order by c0;
-
--- case: 112 bytes, aset
-set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13 from t order by c0;
-
--- case: 120 bytes, generation
-set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14 from t order by c0;
-
--- case: 120 bytes, aset
-set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14 from t order by c0;
+explain analyze select k, printf('%72d', n) as s from t order by k, s;
 
 -- case: 128 bytes, generation
 set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15 from t order by c0;
+explain analyze select k, printf('%128d', n) as s from t order by k, s;
 
 -- case: 128 bytes, aset
 set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15 from t order by c0;
+explain analyze select k, printf('%128d', n) as s from t order by k, s;
 
 -- case: 136 bytes, generation
 set sort_tuple_context = generation;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16 from t order by c0;
+explain analyze select k, printf('%136d', n) as s from t order by k, s;
 
 -- case: 136 bytes, aset
 set sort_tuple_context = aset;
-explain analyze select c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16 from t order by c0;
+explain analyze select k, printf('%136d', n) as s from t order by k, s;
+
+-- case: 20 to 500 bytes, generation
+set sort_tuple_context = generation;
+explain analyze select k, printf('%*d', 20 + n % 481, n) as s from t order by k, s;
+
+-- case: 20 to 500 bytes, aset
+set sort_tuple_context = aset;
+explain analyze select k, printf('%*d', 20 + n % 481, n) as s from t order by k, s;

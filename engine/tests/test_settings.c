@@ -229,8 +229,7 @@ spill_files_follow_their_settings(void **state)
 static void
 generation_holds_more_sort_tuples(void **state)
 {
-    const char *query =
-        "SELECT a, b, a * b, b * 3, b * 5, b * 7, b * 9, b * 11, b * 13, c FROM t ORDER BY b";
+    const char *query = "SELECT printf('%72d', a) FROM t ORDER BY b";
 
     run(*state, "SET work_mem = '1MB'; SET max_parallel_workers_per_gather = 0");
 

@@ -241,28 +241,65 @@ test_passing_the_fan_in_rewrites_few_rows(void **state)
     assert_int_equal(sheaf_close(db), SHEAF_OK);
 }
 
-static void
-test_generation_fits_at_least_as_many_tuples_as_aset(void **state)
+static long
+rows_in_first_run(sheaf *db, const char *kind, const char *sql)
 {
+    run(db, "SET sort_tuple_context = %s", kind);
+    return explained(db, "Rows in First Run", sql);
+}
+
+static void
+test_an_aset_rounds_strings_up_and_leaves_fixed_rows_alone(void **state)
+{
+    const char *fixed = "SELECT -value * 0.5, value * 1.5, value * 2.5 "
+                        "FROM generate_series(1, 60000) ORDER BY 1";
     sheaf *db = open_serial("1MB");
-    char columns[256] = "-value * 0.5", sql[400];
+    char sql[200];
 
     (void)state;
-    for (int width_bytes = 16; width_bytes <= 136; width_bytes += 8) {
-        long in_generation, in_aset;
+    assert_true(rows_in_first_run(db, "aset", fixed) > 0);
+    assert_int_equal(rows_in_first_run(db, "aset", fixed),
+                     rows_in_first_run(db, "generation", fixed));
+    for (int length = 128; length <= 136; length += 8) {
+        snprintf(sql, sizeof sql,
+                 "SELECT printf('%%%dd', value) FROM generate_series(1, 9000) ORDER BY -value",
+                 length);
 
-        snprintf(columns + strlen(columns), sizeof columns - strlen(columns), ",value*%d.5",
-                 width_bytes);
-        snprintf(sql, sizeof sql, "SELECT %s FROM generate_series(1, 30000) ORDER BY 1", columns);
-        run(db, "SET sort_tuple_context = generation");
-        in_generation = explained(db, "Rows in First Run", sql);
-        run(db, "SET sort_tuple_context = aset");
-        in_aset = explained(db, "Rows in First Run", sql);
-        assert_true(in_aset > 0);
-        if (next_power_of_two(width_bytes) == (uint64_t)width_bytes)
-            assert_int_equal(in_generation, in_aset);
-        else
-            assert_true(in_generation > in_aset);
+        long percent =
+            100 * rows_in_first_run(db, "aset", sql) / rows_in_first_run(db, "generation", sql);
+
+        assert_in_range(percent, length == 128 ? 97 : 50, length == 128 ? 103 : 70);
+    }
+    assert_int_equal(sheaf_close(db), SHEAF_OK);
+}
+
+/* The survivors are the newest rows, or lie all over. Of some columns the strings are a table's. */
+static void
+test_a_bounded_sort_frees_as_it_goes(void **state)
+{
+    static const char *const KEYS[] = {"-n * 0.5", "n * 7919 % 30011 * 0.5"};
+    static const char *const TEXTS[] = {"printf('%*d', 20 + n % 200, n)",
+                                        "iif(n % 3, printf('%100d', n), n)", "s"};
+    sheaf *db = open_serial("64MB");
+    char rows[300], sql[400];
+
+    (void)state;
+    run(db, "CREATE TABLE t AS SELECT n, printf('%%60d', n) AS s FROM generate_series(1, 30000) n;"
+            "SET vector_size = 100");
+    for (size_t i = 0; i < 2 * LENGTH_OF(KEYS) * LENGTH_OF(TEXTS); i++) {
+        run(db, "SET sort_tuple_context = %s", i % 2 == 0 ? "aset" : "generation");
+        snprintf(rows, sizeof rows, "SELECT n, %s AS text FROM t ORDER BY %s, text LIMIT 500",
+                 TEXTS[i / 2 % LENGTH_OF(TEXTS)], KEYS[i / 2 / LENGTH_OF(TEXTS)]);
+
+        /* All the strings would take from 1.8MB up. */
+        assert_in_range(explained(db, "Sort Space Used", rows), 1, 700);
+        snprintf(sql, sizeof sql, "SELECT sum(n = trim(text) + 0) FROM (%s)", rows);
+
+        sheaf_stmt *stmt = prepare(db, sql);
+
+        assert_int_equal(sheaf_step(stmt), SHEAF_ROW);
+        assert_int_equal(sheaf_column_int(stmt, 0), 500);
+        sheaf_finalize(stmt);
     }
     assert_int_equal(sheaf_close(db), SHEAF_OK);
 }
@@ -273,7 +310,8 @@ main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_sorts_are_stable_under_any_settings),
         cmocka_unit_test(test_passing_the_fan_in_rewrites_few_rows),
-        cmocka_unit_test(test_generation_fits_at_least_as_many_tuples_as_aset),
+        cmocka_unit_test(test_an_aset_rounds_strings_up_and_leaves_fixed_rows_alone),
+        cmocka_unit_test(test_a_bounded_sort_frees_as_it_goes),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

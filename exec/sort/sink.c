@@ -178,7 +178,7 @@ has_room(const SortWorker *self, size_t more_bytes)
  * sort wants, the last of them is its new cutoff. The caller deletes `sort->memory`.
  */
 static Status
-sort_own_tuples(SortWorker *self, SampleSort *sort, Error *err)
+sort_own_tuples(SortWorker *self, bool keeps_input, SampleSort *sort, Error *err)
 {
     const SortSink *sink = self->sink;
     uint8_t *pointer;
@@ -189,6 +189,7 @@ sort_own_tuples(SortWorker *self, SampleSort *sort, Error *err)
                          .key = sink->format->key,
                          .row_bytes = sink->format->layout.row_bytes,
                          .input = self->store.tuples,
+                         .keeps_input = keeps_input,
                          .end = sink->request->end};
     TRY_ALLOC(sort->memory, context_create(self->memory, CONTEXT_ASET, "Sort entries"));
     TRY(sample_sort_distribute(sort, err));
@@ -198,26 +199,30 @@ sort_own_tuples(SortWorker *self, SampleSort *sort, Error *err)
     return top_n_set_cutoff(self->top_n, rows_get(&last, 0));
 }
 
-/* Keep only the wanted tuples. A generation context reuses no chunk, so they move to a new one. */
+/* Keep only the wanted tuples. Only copying their strings is sure to give memory back. */
 static Status
-prune_tuples(SortWorker *self, Error *err)
+prune_tuples(SortWorker *self, bool must_shrink, Error *err)
 {
+    bool frees = !must_shrink && tuple_store_should_free(&self->store, self->sink->request->end);
     uint8_t *pointers[KEY_BLOCK_ROWS];
     TupleStore old = self->store;
     SampleSort sort;
     Rows rows;
 
-    TRY(sort_own_tuples(self, &sort, err));
+    TRY(sort_own_tuples(self, frees, &sort, err));
     self->store = tuple_store_like(&old);
     for (uint64_t rank = 0; rank < sort.end; rank += rows.count) {
         uint32_t count = (uint32_t)MIN(sort.end - rank, KEY_BLOCK_ROWS);
 
         TRY(query_check(sort.query, err));
         TRY(sample_sort_read(&sort, rank, count, pointers, sort.memory, &rows));
-        TRY(tuple_store_copy(&self->store, rows));
+        TRY(frees ? tuple_store_move(&self->store, rows) : tuple_store_copy(&self->store, rows));
     }
     context_delete(sort.memory);
-    tuple_store_clear(&old);
+    if (frees)
+        tuple_store_replace(&self->store, &old);
+    else
+        tuple_store_clear(&old);
     self->has_pruned = true;
     update_held_bytes(self);
     return STATUS_OK;
@@ -233,7 +238,7 @@ spill_tuples(SortWorker *self, Error *err)
         return STATUS_OK;
     if (!atomic_exchange(&sink->has_spilled, true))
         sink->op->report.sort.first_run_rows = self->store.tuples.nrows;
-    TRY(sort_own_tuples(self, &sort, err));
+    TRY(sort_own_tuples(self, false, &sort, err));
     TRY(external_sort_write_run(sink->external, worker_number(self), &sort, err));
     context_delete(sort.memory);
     self->spilled_bytes += self->held_bytes;
@@ -294,7 +299,9 @@ make_room(SortWorker *self, BatchSlice *slice, Error *err)
     }
     if (has_room(self, more_bytes))
         return STATUS_OK;
-    return can_prune(self) ? prune_tuples(self, err) : spill_tuples(self, err);
+    if (can_prune(self) || self->store.has_holes)
+        return prune_tuples(self, true, err);
+    return spill_tuples(self, err);
 }
 
 /* Store the slice, or shorten it to the rows that fitted in the current page. */
@@ -316,7 +323,7 @@ store_slice(SortWorker *self, BatchSlice *slice)
             vector = vector_slice(source, slice->first);
         else
             vector = vector_take(source, slice->selection + slice->first, rows.count, &self->taken);
-        TRY(cell_scatter(&layout->cells[cell], &vector, rows, self->store.strings, &self->scratch));
+        TRY(tuple_store_fill(&self->store, &layout->cells[cell], &vector, rows, &self->scratch));
     }
     if (layout->cells[morsel_cell].width_bytes > 0) {
         vector = vector_constant(value_integer((int64_t)slice->batch->morsel), &morsel);
@@ -353,7 +360,7 @@ sort_sink_consume(void *argument, uint32_t worker, const Batch *batch, Error *er
         slice.first += slice.count;
     }
     if (can_prune(self) && self->store.tuples.nrows >= MIN_PRUNED_ROWS)
-        return prune_tuples(self, err);
+        return prune_tuples(self, false, err);
     return STATUS_OK;
 }
 

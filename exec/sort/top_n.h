@@ -3,7 +3,8 @@
  *
  * It keeps no heap. A worker stores rows until it has twice the N that are wanted, sorts them, and
  * keeps the first N (prune_tuples() in sink.c). The last of those is its cutoff, and a later row
- * matters only if it comes strictly before that, which is tested a vector at a time.
+ * matters only if it comes strictly before that, which is tested a vector at a time. The
+ * strings of the tuples that are dropped are freed as it goes (tuple_store.h).
  *
  * The fast path shared_cutoff: if the first key is an integer, the workers also share their
  * tightest bound on it with each other and, as a run-time filter, with the scan beneath.

@@ -81,7 +81,7 @@ should_move_rows(const SampleSort *sort)
     uint64_t nsorted = MIN(nrows, max_bucket_rows(sort) * sort->nworkers);
     size_t allowed_bytes = sample_sort_bytes(nrows, sort->row_bytes) + sort->spare_bytes;
 
-    return sort->row_bytes <= MAX_MOVED_ROW_BYTES &&
+    return !sort->keeps_input && sort->row_bytes <= MAX_MOVED_ROW_BYTES &&
            moving_bytes(nrows, sort->row_bytes, nsorted) <= allowed_bytes &&
            query_takes_path(sort->query, FAST_MOVED_ROWS);
 }

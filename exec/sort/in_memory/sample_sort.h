@@ -30,6 +30,7 @@ typedef struct SampleSort {
     uint32_t row_bytes;
     size_t spare_bytes;  /* what it may take beyond sample_sort_bytes() */
     TupleSequence input; /* ties keep this order; ITEMS_ROWS uses the tuples up */
+    bool keeps_input;    /* rules ITEMS_ROWS out */
     uint64_t start, end; /* the wanted ranks; `end` is then lowered to the number of tuples */
 
     SortItemKind item_kind;
