@@ -161,3 +161,9 @@ allowance_keep(Allowance *allowance, size_t needed_bytes)
     allowance->reserved_bytes = new_bytes;
     governor_end_change(&allowance->query->reservation, old_bytes, new_bytes, false);
 }
+
+uint32_t
+allowance_spare_percent(const Allowance *allowance)
+{
+    return 100 * (MAX(allowance->nparts, OWN_PARTS) - OWN_PARTS) / OWN_PARTS;
+}

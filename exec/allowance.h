@@ -40,3 +40,6 @@ size_t allowance_reserve(Allowance *allowance, size_t wanted_bytes);
 
 /* Gives back the rest for good. */
 void allowance_keep(Allowance *allowance, size_t needed_bytes);
+
+/* What it leaves to the query's later allowances, as a percentage of its own size. */
+uint32_t allowance_spare_percent(const Allowance *allowance);

@@ -103,9 +103,6 @@ static void
 add_report(OperatorReport *sum, const OperatorReport *report)
 {
     sum->nrows_removed += report->nrows_removed;
-    sum->spilled.size_bytes += report->spilled.size_bytes;
-    sum->spilled.stored_bytes += report->spilled.stored_bytes;
-    sum->wanted_bytes = MAX(sum->wanted_bytes, report->wanted_bytes);
     if (report->sort.method != NULL && report->sort.nruns >= sum->sort.nruns)
         sum->sort = report->sort;
     if (report->hash.method != NULL && report->hash.nbatches >= sum->hash.nbatches)
@@ -131,7 +128,7 @@ record_stats(const Operator *op)
     stats->started_by = op->parent != NULL ? op->parent->plan : NULL;
     stats->peak_bytes =
         MAX(stats->peak_bytes, context_peak_bytes(op->memory) + op->handed_over_bytes);
-    stats->allowance_bytes = MAX(stats->allowance_bytes, op->allowance.size_bytes);
+    holder_stats_add(&stats->rows, &op->allowance, &op->report);
     add_report(&stats->report, &op->report);
     pthread_mutex_unlock(&op->query->lock);
 }

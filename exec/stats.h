@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "exec/allowance.h"
 #include "exec/plan.h"
-#include "exec/query.h"
 
 typedef struct SortStats {
     const char *method; /* "radix sort", "top-N heapsort", "external merge"... */
@@ -38,12 +38,21 @@ typedef struct ScanStats {
 typedef struct OperatorReport {
     uint64_t nrows_removed; /* by its filter */
     SpillTotals spilled;
-    size_t wanted_bytes; /* after a spill: an allowance with which it would not have spilled */
+    size_t
+        wanted_bytes; /* after a spill: the least allowance that would have done, with no margin */
     SortStats sort;
     HashStats hash;
     GatherStats gather;
     ScanStats scan;
 } OperatorReport;
+
+/* Of something that holds rows under an allowance; zeroed for anything else. */
+typedef struct HolderStats {
+    size_t allowance_bytes;
+    uint32_t spare_percent; /* see allowance_spare_percent() */
+    SpillTotals spilled;
+    size_t wanted_bytes;
+} HolderStats;
 
 struct NodeStats {
     uint64_t nloops; /* 0 if it never ran */
@@ -53,6 +62,20 @@ struct NodeStats {
     uint64_t startup_ns;                    /* until it could emit, its inputs included */
     const Plan *started_by; /* of the readers of a stored CTE, the one that ran it */
     size_t peak_bytes;      /* its own, without its inputs' */
-    size_t allowance_bytes; /* what it could hold before spilling; else 0 */
-    OperatorReport report;
+    HolderStats rows;
+    HolderStats set; /* if it is the root of an IN's subquery: the set that its rows went into */
+    OperatorReport report; /* but for what is in `rows` */
 };
+
+/* The caller holds the query's lock. */
+static inline void
+holder_stats_add(HolderStats *stats, const Allowance *allowance, const OperatorReport *report)
+{
+    size_t allowance_bytes = allowance->size_bytes;
+
+    stats->allowance_bytes = MAX(stats->allowance_bytes, allowance_bytes);
+    stats->spare_percent = MAX(stats->spare_percent, allowance_spare_percent(allowance));
+    stats->spilled.size_bytes += report->spilled.size_bytes;
+    stats->spilled.stored_bytes += report->spilled.stored_bytes;
+    stats->wanted_bytes = MAX(stats->wanted_bytes, report->wanted_bytes);
+}

@@ -222,7 +222,7 @@ static void
 write_sorting(Writer *writer, const NodeStats *stats)
 {
     const SortStats *sort = &stats->report.sort;
-    uint64_t disk_bytes = stats->report.spilled.stored_bytes;
+    uint64_t disk_bytes = stats->rows.spilled.stored_bytes;
 
     writer_text(writer, "Sort Method", sort->method);
     if (disk_bytes > 0)
@@ -263,14 +263,26 @@ write_memory(Rendering *rendering, const Plan *plan, const NodeStats *stats)
     else if (report->hash.method != NULL)
         write_hashing(writer, stats, plan->kind == PLAN_JOIN);
     else if (writer->json || rendering->explain->verbose || stats->peak_bytes >= NOTABLE_BYTES ||
-             report->spilled.size_bytes > 0)
+             stats->rows.spilled.size_bytes > 0)
         writer_kilobytes(writer, "Peak Memory Usage|Memory Usage", stats->peak_bytes);
     writer_end_line(writer);
-    if (report->spilled.size_bytes == 0)
+    if (stats->rows.spilled.size_bytes == 0)
         return;
-    writer_kilobytes(writer, "Spilled", report->spilled.size_bytes);
-    writer_kilobytes(writer, "Disk Usage", report->spilled.stored_bytes);
-    writer_kilobytes(writer, "Memory Allowed", stats->allowance_bytes);
+    writer_kilobytes(writer, "Spilled", stats->rows.spilled.size_bytes);
+    writer_kilobytes(writer, "Disk Usage", stats->rows.spilled.stored_bytes);
+    writer_kilobytes(writer, "Memory Allowed", stats->rows.allowance_bytes);
+    writer_end_line(writer);
+}
+
+static void
+write_set_spill(Writer *writer, const HolderStats *set)
+{
+    if (set->spilled.size_bytes == 0)
+        return;
+    writer_kilobytes(writer, "Set Spilled|Spilled", set->spilled.size_bytes);
+    writer_kilobytes(writer, "Set Disk Usage|Disk Usage", set->spilled.stored_bytes);
+    writer_kilobytes(writer, "Set Memory Allowed|Memory Allowed", set->allowance_bytes);
+    writer_text(writer, "|By", "the set of IN");
     writer_end_line(writer);
 }
 
@@ -334,6 +346,7 @@ facts_write(Rendering *rendering, const OutlineNode *node)
     write_count_line(rendering, "Row Groups Skipped", stats->report.scan.ngroups_skipped);
     if (!has_hash_node)
         write_memory(rendering, plan, stats);
+    write_set_spill(&rendering->writer, &rendering->stats[node->top->id].set);
     if (plan->kind != PLAN_GATHER)
         write_worker_rows(rendering, &rendering->stats[node->top->id]);
 }

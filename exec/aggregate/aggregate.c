@@ -11,6 +11,7 @@
  */
 #include "exec/aggregate/bare_columns.h"
 #include "exec/aggregate/distinct.h"
+#include "exec/aggregate/group_memory.h"
 #include "exec/pipeline.h"
 
 /*
@@ -18,12 +19,6 @@
  * worker's share, since it needs room beside itself to double, to be merged and to be compressed.
  */
 #define LIST_SHARE 6
-
-/*
- * To run without spilling takes this many times the size of the groups. That is generous: tables
- * double, pages are part empty, and one worker may get most of the rows. Lists need twice as much.
- */
-#define WANTED_PER_GROUP_BYTE 3
 
 /* What one worker needs to turn a batch into a GroupInput. */
 typedef struct InputWorker {
@@ -47,7 +42,7 @@ typedef struct Aggregate {
     bool needs_positions;    /* some call or bare column depends on the order of the rows */
     uint32_t nlists;         /* calls that spill the list of a long group */
     ListSpill spill;         /* its file serves the groups too; NULL if nothing can spill */
-    size_t wanted_bytes;
+    _Atomic size_t longest_list_bytes;
 } Aggregate;
 
 typedef struct AggregateCursor {
@@ -134,6 +129,7 @@ limit_lists(Aggregate *aggregate)
     size_t worker_bytes = groups->share_bytes / LIST_SHARE;
 
     aggregate->spill.query = aggregate->op.query;
+    aggregate->spill.longest_bytes = &aggregate->longest_list_bytes;
     aggregate->spill.max_list_bytes = worker_bytes / MAX(aggregate->nlists, 1);
     if (plan_of(aggregate)->nkeys == 0 && aggregate->nlists > 0) {
         size_t most_bytes = rows_multiply(groups->max_rows, aggregate->nlists * sizeof(double));
@@ -232,31 +228,15 @@ aggregate_consume(void *sink, uint32_t index, const Batch *batch, Error *err)
     return STATUS_OK;
 }
 
-/* Finish one of the aggregations, and note the work_mem that would have kept it from spilling. */
-static Status
-finish_aggregation(Aggregate *aggregate, HashAggregation *aggregation, Error *err)
-{
-    size_t group_bytes, list_bytes, wanted_bytes;
-
-    TRY(hash_aggregation_finish(aggregation, err));
-    group_bytes = aggregation->total_bytes * (aggregation->format.holds_lists ? 2 : 1);
-    list_bytes = 2 * aggregation->nrows * sizeof(double) * aggregate->nlists;
-    wanted_bytes = WANTED_PER_GROUP_BYTE * group_bytes +
-                   aggregation->nworkers * (MIB + LIST_SHARE * list_bytes);
-    aggregate->wanted_bytes =
-        MAX(aggregate->wanted_bytes, wanted_bytes * (aggregate->ndistincts + 1));
-    return STATUS_OK;
-}
-
 static Status
 aggregate_finish(Aggregate *aggregate, Error *err)
 {
     for (uint32_t d = 0; d < aggregate->ndistincts; d++) {
-        TRY(finish_aggregation(aggregate, &aggregate->distincts[d].values, err));
+        TRY(hash_aggregation_finish(&aggregate->distincts[d].values, err));
         aggregate->budget.nsharers--;
         TRY(distinct_stream(&aggregate->distincts[d], &aggregate->groups, err));
     }
-    return finish_aggregation(aggregate, &aggregate->groups, err);
+    return hash_aggregation_finish(&aggregate->groups, err);
 }
 
 /* ---- The operator ---- */
@@ -370,6 +350,20 @@ aggregate_produce(Cursor *cursor, Flow *flow, Error *err)
     return STATUS_OK;
 }
 
+/* The allowance in which neither the groups nor the longest list would have spilled. */
+static size_t
+wanted_bytes(const Aggregate *aggregate)
+{
+    const HashAggregation *groups = &aggregate->groups;
+    uint32_t nsharers = aggregate->ndistincts + (groups->format.nkeys > 0 || aggregate->nlists > 0);
+    size_t list_bytes = aggregate->longest_list_bytes * aggregate->nlists * LIST_SHARE;
+    size_t size_bytes = groups->format.nkeys > 0 ? group_memory_wanted_bytes(groups, nsharers) : 0;
+
+    for (uint32_t d = 0; d < aggregate->ndistincts; d++)
+        size_bytes += group_memory_wanted_bytes(&aggregate->distincts[d].values, nsharers);
+    return MAX(size_bytes, list_bytes * groups->nworkers * nsharers);
+}
+
 static void
 aggregate_stop(Operator *op)
 {
@@ -387,7 +381,7 @@ aggregate_stop(Operator *op)
         op->report.hash = (HashStats){reported->method, reported->nslots, MAX(nbatches, 1)};
     op->report.spilled = spill_totals(aggregate->spill.file);
     if (op->report.spilled.size_bytes > 0)
-        op->report.wanted_bytes = aggregate->wanted_bytes;
+        op->report.wanted_bytes = wanted_bytes(aggregate);
 }
 
 const OperatorMethods aggregate_methods = {

@@ -262,3 +262,39 @@ group_memory_reader_make_room(GroupReader *reader, uint32_t nrows, Error *err)
         TRY(group_spill_store(store, reader->aggregation->file, err));
     return STATUS_OK;
 }
+
+/*
+ * There are two ways to fit. Either each worker's table takes all the groups, or the tables evict
+ * as they did and memory holds all that they evict. The first is far smaller if keys repeat.
+ */
+size_t
+group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers)
+{
+    const GroupFormat *format = &aggregation->format;
+    uint64_t npartial = MAX(aggregation->max_groups, 1);
+    bool has_read_all =
+        aggregation->merged == NULL && aggregation->next_morsel > aggregation->nmorsels;
+    uint64_t ngroups = has_read_all ? aggregation->nmerged : npartial;
+    size_t row_bytes = MIN(npartial * format->row_bytes, aggregation->total_bytes);
+    size_t heap_bytes = aggregation->total_bytes - row_bytes;
+    size_t whole_heap_bytes = heap_bytes / npartial * ngroups * aggregation->nworkers;
+
+    /* A list keeps every value, is about two thirds full, and must have room to double. */
+    if (format->holds_lists)
+        whole_heap_bytes = heap_bytes = 3 * heap_bytes;
+
+    /* Tables, and the room for them to grow, take a little under half of the allowance. */
+    size_t tables_bytes = 2 * MAX_TABLE_BYTES * aggregation->nworkers;
+    size_t evicting_bytes = row_bytes + heap_bytes + MIN(row_bytes, tables_bytes);
+
+    GroupTable empty = {.format = format};
+    size_t table_bytes = group_table_bytes_after(
+        &empty, (uint32_t)MIN(ngroups + aggregation->capacity, GROUP_TABLE_MAX_GROUPS));
+    size_t workers_bytes = table_bytes * aggregation->nworkers;
+    size_t whole_bytes =
+        MAX(workers_bytes * WORKER_TABLE_FRACTION * nsharers, 2 * workers_bytes + whole_heap_bytes);
+    size_t size_bytes =
+        table_bytes <= MAX_TABLE_BYTES ? MIN(whole_bytes, evicting_bytes) : evicting_bytes;
+
+    return size_bytes + size_bytes / ((nsharers > 1 ? KEPT_FRACTION : MIN_SPILL_FRACTION) - 1);
+}

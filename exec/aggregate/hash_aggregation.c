@@ -357,6 +357,7 @@ reader_advance(GroupReader *reader, bool *is_done, Error *err)
     reader->table = &reader->store.table;
     reader->next = 0;
     reader->end = reader->table->ngroups;
+    atomic_fetch_add_explicit(&aggregation->nmerged, reader->end, memory_order_relaxed);
     return STATUS_OK;
 }
 

@@ -65,6 +65,7 @@ typedef struct HashAggregation {
 
     /* Readers add to these, relaxed. */
     _Atomic uint64_t next_morsel;
+    _Atomic uint64_t nmerged;  /* the groups that the partitions have come to */
     _Atomic uint32_t nbatches; /* partitions that were read from disk */
 } HashAggregation;
 

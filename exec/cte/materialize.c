@@ -182,7 +182,7 @@ merge_workers(MaterializeSink *sink)
     while ((batch = take_earliest(sink)) != NULL)
         store->batches[store->nbatches++] = *batch;
     report->spilled = spill_totals(store->file);
-    report->wanted_bytes = report->spilled.size_bytes > 0 ? size_bytes / 2 * 3 + MIB : 0;
+    report->wanted_bytes = report->spilled.size_bytes > 0 ? size_bytes + size_bytes / 8 : 0;
     return STATUS_OK;
 }
 

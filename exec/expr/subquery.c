@@ -81,6 +81,8 @@ compute_result(const Scope *scope, const Subquery *subquery, MemoryContext *memo
         TRY(subquery_set_read(stream, scope->query, memory, &result->set, err));
     else
         TRY(read_first_row(stream, subquery->kind, memory, &result->value, err));
+    if (result->set != NULL && scope->query->stats != NULL)
+        subquery_set_report(result->set, scope->query, subquery->plan);
     stream_close(stream);
     *computed = result;
     return STATUS_OK;

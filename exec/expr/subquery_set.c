@@ -89,6 +89,19 @@ subquery_set_read(Stream *stream, Query *query, MemoryContext *memory, SubqueryS
     return status;
 }
 
+void
+subquery_set_report(const SubquerySet *set, Query *query, const Plan *plan)
+{
+    OperatorReport report = {0};
+
+    /* The values that came first may take as much of a larger allowance as the rest do. */
+    paged_store_report(set->store, &report);
+    report.wanted_bytes += report.wanted_bytes / 2;
+    pthread_mutex_lock(&query->lock);
+    holder_stats_add(&query->stats[plan->id].set, &set->allowance, &report);
+    pthread_mutex_unlock(&query->lock);
+}
+
 Status
 subquery_set_test(SubquerySet *set, const Vector *values, uint32_t nrows, bool fast_paths,
                   Truth *truths, Error *err)

@@ -100,8 +100,7 @@ push_partitions(JoinSpill *spill, const JoinPass *pass, Error *err)
         }
     }
 
-    /* EXPLAIN advises this much memory, so it has a margin of a half and a megabyte. */
-    wanted_bytes = join_pass_bytes(pass->spec, nrows, size_bytes) / 2 * 3 + MIB;
+    wanted_bytes = join_pass_bytes(pass->spec, nrows, size_bytes);
     op->report.wanted_bytes = MAX(op->report.wanted_bytes, wanted_bytes);
     return STATUS_OK;
 }

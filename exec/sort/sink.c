@@ -39,9 +39,10 @@ struct SortWorker {
     uint32_t *selection;    /* the rows of a batch that either keeps */
 
     TupleStore store;
-    bool has_pruned;      /* so that its tuples are no longer in the order they came */
-    size_t held_bytes;    /* its part of SortSink.held_bytes */
-    size_t spilled_bytes; /* what its runs took while they were in memory */
+    bool has_pruned;             /* so that its tuples are no longer in the order they came */
+    size_t held_bytes;           /* its part of SortSink.held_bytes */
+    uint64_t nspilled;           /* the tuples of its runs */
+    size_t spilled_string_bytes; /* what their strings took in memory */
 };
 
 /* Some rows of a batch: those from `first` on, of the selection if there is one. */
@@ -241,7 +242,9 @@ spill_tuples(SortWorker *self, Error *err)
     TRY(sort_own_tuples(self, false, &sort, err));
     TRY(external_sort_write_run(sink->external, worker_number(self), &sort, err));
     context_delete(sort.memory);
-    self->spilled_bytes += self->held_bytes;
+    self->nspilled += self->store.tuples.nrows;
+    self->spilled_string_bytes +=
+        self->store.strings != NULL ? context_bytes(self->store.strings) : 0;
     tuple_store_clear(&self->store);
     update_held_bytes(self);
     return STATUS_OK;
@@ -377,15 +380,34 @@ spill_task(void *argument, uint32_t worker, uint64_t task, Error *err)
     return STATUS_OK;
 }
 
+/* The allowance that would have held every tuple or, in a top-N sort, enough of them to prune. */
+static size_t
+wanted_bytes(const SortSink *sink)
+{
+    uint32_t row_bytes = sink->format->layout.row_bytes;
+    uint64_t nspilled = 0, nrows;
+    size_t string_bytes = 0, size_bytes;
+
+    for (uint32_t i = 0; i < sink->nworkers; i++) {
+        nspilled += sink->workers[i].nspilled;
+        string_bytes += sink->workers[i].spilled_string_bytes;
+    }
+    nrows = divide_up(nspilled, sink->nworkers);
+    if (sink->is_top_n)
+        nrows = MIN(nrows, 2 * sink->request->end + MAX_SLICE_ROWS);
+    size_bytes = nrows * (row_bytes + divide_up(string_bytes, MAX(nspilled, 1))) +
+                 sample_sort_bytes(nrows, row_bytes);
+    if (sink->is_top_n)
+        size_bytes += size_bytes / 2;
+    return size_bytes * sink->nworkers +
+           size_bytes * (sink->nworkers - 1) / (ASSURED_PER_SHARE - 1);
+}
+
 Status
 sort_sink_spill_rest(SortSink *sink, Error *err)
 {
     TRY(parallel_for(sink->op->query, sink->nworkers, sink->nworkers, spill_task, sink, err));
-
-    /* EXPLAIN suggests the memory that would have spared the spill, with a generous margin. */
-    for (uint32_t i = 0; i < sink->nworkers; i++)
-        sink->op->report.wanted_bytes +=
-            sink->workers[i].spilled_bytes * 3 / 2 + 8 * MIN_SORT_SHARE_BYTES;
+    sink->op->report.wanted_bytes = wanted_bytes(sink);
     return STATUS_OK;
 }
 

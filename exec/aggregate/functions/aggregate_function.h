@@ -19,7 +19,18 @@ typedef struct ListSpill {
     const Query *query;
     SpillFile *file;
     size_t max_list_bytes;
+    _Atomic size_t *longest_bytes; /* of any finished list, for EXPLAIN's hint */
 } ListSpill;
+
+static inline void
+list_spill_note_length(const ListSpill *spill, size_t size_bytes)
+{
+    size_t known = spill != NULL ? *spill->longest_bytes : SIZE_MAX;
+
+    while (known < size_bytes &&
+           !atomic_compare_exchange_weak(spill->longest_bytes, &known, size_bytes))
+        continue;
+}
 
 /*
  * In a GROUP BY, a row's position is its morsel, shifted by this, plus its place in the morsel.
