@@ -6,28 +6,36 @@ typedef struct Advice {
     char statements[200];
 } Advice;
 
-static const struct {
+typedef struct Spill {
     const char *holder, *query;
-} SPILLS[] = {
-    {"sort", "SELECT * FROM t ORDER BY k"},
-    {"sort of copied strings", "SELECT c || c AS s FROM t ORDER BY s"},
-    {"top-N sort", "SELECT * FROM t ORDER BY k LIMIT 6000"},
-    {"hash join", "SELECT max(x.c || y.c) FROM t x JOIN t y USING (k)"},
-    {"nested loop", "SELECT max(y.c) FROM t x LEFT JOIN t y ON x.k * y.a = 7 WHERE x.a < 4"},
-    {"aggregate", "SELECT k, count(*), sum(a) FROM t GROUP BY k"},
-    {"aggregate of repeated keys", "SELECT k % 3001, count(*), sum(a) FROM t GROUP BY 1"},
-    {"aggregate of strings", "SELECT c || c, count(*) FROM t GROUP BY 1"},
-    {"count(DISTINCT)", "SELECT count(DISTINCT k) FROM t"},
-    {"grouped count(DISTINCT)", "SELECT a % 100, count(DISTINCT k) FROM t GROUP BY 1"},
-    {"many medians", "SELECT k % 500, median(a) FROM t GROUP BY 1"},
-    {"one median", "SELECT median(a) FROM t"},
-    {"group_concat", "SELECT k % 500, group_concat(c) FROM t GROUP BY 1"},
-    {"window's sort", "SELECT rank() OVER (PARTITION BY a % 900 ORDER BY k) FROM t"},
-    {"window's partition", "SELECT c, ntile(7) OVER (ORDER BY k) FROM t"},
-    {"stored CTE", "WITH m AS MATERIALIZED (SELECT k, c || c AS s FROM t) SELECT * FROM m"},
-    {"recursion", "WITH RECURSIVE r(n) AS (SELECT k FROM t UNION SELECT n / 2 FROM r WHERE n < 0) "
-                  "SELECT count(*) FROM r"},
-    {"set of IN", "SELECT 7 IN (SELECT k FROM t)"},
+    bool needs_it_for_each_worker; /* so that it needs less if some worker gets no rows */
+} Spill;
+
+static const Spill SPILLS[] = {
+    {"sort", .query = "SELECT * FROM t ORDER BY k"},
+    {"sort of copied strings", .query = "SELECT c || c AS s FROM t ORDER BY s"},
+    {"top-N sort", .query = "SELECT * FROM t ORDER BY k LIMIT 6000",
+     .needs_it_for_each_worker = true},
+    {"hash join", .query = "SELECT max(x.c || y.c) FROM t x JOIN t y USING (k)"},
+    {"nested loop", .query = "SELECT max(x.c || y.c) FROM t x JOIN t y ON x.k < y.a"},
+    {"aggregate", .query = "SELECT k, count(*), sum(a) FROM t GROUP BY k"},
+    {"aggregate of repeated keys", .query = "SELECT k % 3001, count(*), sum(a) FROM t GROUP BY 1",
+     .needs_it_for_each_worker = true},
+    {"aggregate of strings", .query = "SELECT c || c, count(*) FROM t GROUP BY 1"},
+    {"count(DISTINCT)", .query = "SELECT count(DISTINCT k) FROM t"},
+    {"grouped count(DISTINCT)", .query = "SELECT a % 100, count(DISTINCT k) FROM t GROUP BY 1"},
+    {"many medians", .query = "SELECT k % 500, median(a) FROM t GROUP BY 1",
+     .needs_it_for_each_worker = true},
+    {"one median", .query = "SELECT median(a) FROM t"},
+    {"group_concat", .query = "SELECT k % 500, group_concat(c) FROM t GROUP BY 1"},
+    {"window's sort", .query = "SELECT rank() OVER (PARTITION BY a % 900 ORDER BY k) FROM t"},
+    {"window's partition", .query = "SELECT c, ntile(7) OVER (ORDER BY k) FROM t"},
+    {"stored CTE",
+     .query = "WITH m AS MATERIALIZED (SELECT k, c || c AS s FROM t) SELECT * FROM m"},
+    {"recursion",
+     .query = "WITH RECURSIVE r(n) AS (SELECT k FROM t UNION SELECT n / 2 FROM r WHERE n < 0) "
+              "SELECT count(*) FROM r"},
+    {"set of IN", .query = "SELECT 7 IN (SELECT k FROM t)"},
 };
 
 static int
@@ -68,21 +76,28 @@ advised_kilobytes(const Advice *advice)
     return *unit == 'k' ? number : number * 1024;
 }
 
-static void
-check_hint(sheaf *db, const char *holder, const char *query, const char *setting, const char *tight)
+/* Returns the hint, in kB. */
+static long
+check_hint_is_enough(sheaf *db, const Spill *spill, const char *setting, const char *tight)
 {
     run(db, "SET %s = '%s'", setting, tight);
 
-    Advice advice = analyze(db, query);
+    Advice advice = analyze(db, spill->query);
 
     if (!advice.has_spilled || strstr(advice.statements, setting) == NULL)
-        fail_msg("%s: no spill, or no hint, at %s = %s", holder, setting, tight);
+        fail_msg("%s: no spill, or no hint, at %s = %s", spill->holder, setting, tight);
     run(db, "%s", advice.statements);
-    if (analyze(db, query).has_spilled)
-        fail_msg("%s: spills after %s", holder, advice.statements);
-    run(db, "SET %s = '%ldkB'", setting, MAX(advised_kilobytes(&advice) / 4, 64));
-    if (!analyze(db, query).has_spilled)
-        fail_msg("%s: needs under a quarter of %s", holder, advice.statements);
+    if (analyze(db, spill->query).has_spilled)
+        fail_msg("%s: spills after %s", spill->holder, advice.statements);
+    return advised_kilobytes(&advice);
+}
+
+static void
+check_quarter_is_not(sheaf *db, const Spill *spill, const char *setting, long hint_kilobytes)
+{
+    run(db, "SET %s = '%ldkB'", setting, MAX(hint_kilobytes / 4, 64));
+    if (!analyze(db, spill->query).has_spilled)
+        fail_msg("%s: needs under a quarter of %ldkB", spill->holder, hint_kilobytes);
 }
 
 static sheaf *
@@ -109,8 +124,12 @@ a_hint_of_work_mem_is_enough_and_not_four_times_too_much(void **state)
     for (int nworkers = 0; nworkers <= 2; nworkers += 2) {
         sheaf *db = open_with_table(30000, nworkers);
 
-        for (size_t i = 0; i < LENGTH_OF(SPILLS); i++)
-            check_hint(db, SPILLS[i].holder, SPILLS[i].query, "work_mem", "128kB");
+        for (const Spill *spill = SPILLS; spill < SPILLS + LENGTH_OF(SPILLS); spill++) {
+            long hint = check_hint_is_enough(db, spill, "work_mem", "128kB");
+
+            if (nworkers == 0 || !spill->needs_it_for_each_worker)
+                check_quarter_is_not(db, spill, "work_mem", hint);
+        }
         assert_int_equal(sheaf_close(db), SHEAF_OK);
     }
 }
@@ -119,15 +138,18 @@ a_hint_of_work_mem_is_enough_and_not_four_times_too_much(void **state)
 static void
 so_is_a_hint_of_memory_limit(void **state)
 {
+    static const Spill SHARERS[] = {
+        {"join and sort", .query = "SELECT x.c, y.c FROM v x JOIN v y USING (k) ORDER BY 1"},
+        {"aggregate and sort", .query = "SELECT c, count(*) FROM v GROUP BY c ORDER BY 2, 1"},
+    };
     sheaf *db = open_with_table(1, 1);
 
     (void)state;
     run(db, "CREATE VIEW v AS SELECT n * 2654435761 %% 4294967291 AS k, printf('%%100d', n) AS c "
             "FROM generate_series(1, 60000) n");
-    check_hint(db, "join and sort", "SELECT x.c, y.c FROM v x JOIN v y USING (k) ORDER BY 1",
-               "memory_limit", "4MB");
-    check_hint(db, "aggregate and sort", "SELECT c, count(*) FROM v GROUP BY c ORDER BY 2, 1",
-               "memory_limit", "4MB");
+    for (const Spill *spill = SHARERS; spill < SHARERS + LENGTH_OF(SHARERS); spill++)
+        check_quarter_is_not(db, spill, "memory_limit",
+                             check_hint_is_enough(db, spill, "memory_limit", "4MB"));
     assert_int_equal(sheaf_close(db), SHEAF_OK);
 }
 

@@ -357,10 +357,12 @@ wanted_bytes(const Aggregate *aggregate)
     const HashAggregation *groups = &aggregate->groups;
     uint32_t nsharers = aggregate->ndistincts + (groups->format.nkeys > 0 || aggregate->nlists > 0);
     size_t list_bytes = aggregate->longest_list_bytes * aggregate->nlists * LIST_SHARE;
-    size_t size_bytes = groups->format.nkeys > 0 ? group_memory_wanted_bytes(groups, nsharers) : 0;
+    size_t size_bytes = groups->format.nkeys > 0
+                            ? group_memory_wanted_bytes(groups, nsharers, aggregate->nlists)
+                            : 0;
 
     for (uint32_t d = 0; d < aggregate->ndistincts; d++)
-        size_bytes += group_memory_wanted_bytes(&aggregate->distincts[d].values, nsharers);
+        size_bytes += group_memory_wanted_bytes(&aggregate->distincts[d].values, nsharers, 0);
     return MAX(size_bytes, list_bytes * groups->nworkers * nsharers);
 }
 

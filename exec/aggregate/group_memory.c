@@ -19,6 +19,15 @@
 /* Several aggregations keep a quarter back, in which the first to finish can be read. */
 #define KEPT_FRACTION 4
 
+/* What each partial list of a call such as median() has beside its values. */
+#define LIST_HEADER_BYTES (2 * sizeof(SpillBlock) + sizeof(uint64_t))
+
+/* A chunk of each size that an aset keeps when it is freed. */
+#define FORMER_CHUNKS_BYTES (16 * KIB)
+
+/* About what a further worker's buffers and first pages take. */
+#define WORKER_SLACK_BYTES (128 * KIB)
+
 #define MIN_TABLE_BATCHES 4
 
 /* Merging a partition takes up to this many times its size, since tables and lists double. */
@@ -264,35 +273,54 @@ group_memory_reader_make_room(GroupReader *reader, uint32_t nrows, Error *err)
 }
 
 /*
+ * A list doubles as it grows, and is counted twice since it may do so again. It also leaves
+ * its former chunks in the aset.
+ */
+static size_t
+lists_bytes(size_t value_bytes, uint64_t nlists)
+{
+    size_t length = divide_up(value_bytes, MAX(nlists, 1));
+    size_t capacity = MAX(next_power_of_two(length), length + length / 2);
+
+    return 2 * nlists * (capacity + MIN(capacity, FORMER_CHUNKS_BYTES));
+}
+
+/*
  * There are two ways to fit. Either each worker's table takes all the groups, or the tables evict
  * as they did and memory holds all that they evict. The first is far smaller if keys repeat.
  */
 size_t
-group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers)
+group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers, uint32_t nlists)
 {
     const GroupFormat *format = &aggregation->format;
+    size_t nworkers = aggregation->nworkers;
     uint64_t npartial = MAX(aggregation->max_groups, 1);
     bool has_read_all =
         aggregation->merged == NULL && aggregation->next_morsel > aggregation->nmorsels;
     uint64_t ngroups = has_read_all ? aggregation->nmerged : npartial;
+    uint64_t nheld = MIN(npartial, ngroups * nworkers); /* if no table evicts */
     size_t row_bytes = MIN(npartial * format->row_bytes, aggregation->total_bytes);
     size_t heap_bytes = aggregation->total_bytes - row_bytes;
-    size_t whole_heap_bytes = heap_bytes / npartial * ngroups * aggregation->nworkers;
+    size_t whole_heap_bytes = heap_bytes / npartial * nheld;
 
-    /* A list keeps every value, is about two thirds full, and must have room to double. */
-    if (format->holds_lists)
-        whole_heap_bytes = heap_bytes = 3 * heap_bytes;
+    /* A list keeps every value, however few the groups are. */
+    if (format->holds_lists) {
+        size_t header_bytes = MIN(heap_bytes, (npartial - nheld) * nlists * LIST_HEADER_BYTES);
 
-    /* Tables, and the room for them to grow, take a little under half of the allowance. */
-    size_t tables_bytes = 2 * MAX_TABLE_BYTES * aggregation->nworkers;
-    size_t evicting_bytes = row_bytes + heap_bytes + MIN(row_bytes, tables_bytes);
+        whole_heap_bytes = lists_bytes(heap_bytes - header_bytes, nheld);
+        heap_bytes = MAX(whole_heap_bytes, 3 * heap_bytes);
+    }
+
+    /* Tables and their room to grow take about half, and pages and blocks are not all full. */
+    size_t evicting_bytes = row_bytes + heap_bytes + MIN(row_bytes, 2 * MAX_TABLE_BYTES * nworkers);
+
+    evicting_bytes += evicting_bytes / 4 + (nworkers - 1) * WORKER_SLACK_BYTES;
 
     GroupTable empty = {.format = format};
     size_t table_bytes = group_table_bytes_after(
         &empty, (uint32_t)MIN(ngroups + aggregation->capacity, GROUP_TABLE_MAX_GROUPS));
-    size_t workers_bytes = table_bytes * aggregation->nworkers;
-    size_t whole_bytes =
-        MAX(workers_bytes * WORKER_TABLE_FRACTION * nsharers, 2 * workers_bytes + whole_heap_bytes);
+    size_t whole_bytes = MAX(table_bytes * nworkers * WORKER_TABLE_FRACTION * nsharers,
+                             2 * table_bytes * nworkers + whole_heap_bytes);
     size_t size_bytes =
         table_bytes <= MAX_TABLE_BYTES ? MIN(whole_bytes, evicting_bytes) : evicting_bytes;
 

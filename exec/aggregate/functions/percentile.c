@@ -315,7 +315,8 @@ percentile_final(const AggregateContext *context, void *state, Value *result)
     if (list->length == 0)
         return STATUS_OK;
     count = header->nspilled + list_count(list->length);
-    list_spill_note_length(context->spill, sizeof *header + count * sizeof(double));
+    if (context->spill != NULL && context->spill->longest_bytes != NULL)
+        list_spill_note_length(context->spill, sizeof *header + count * sizeof(double));
     place = (context->call->nargs == 1 ? 0.5 : percentile->fraction) * (double)(count - 1);
     rank = (uint64_t)place;
     if (header->nspilled > 0)
