@@ -6,6 +6,9 @@
 /* Freeing a string costs about what copying one does, so a few survivors are cheaper to copy. */
 #define MOST_TUPLES_PER_SURVIVOR 3
 
+/* So are short strings: at 22 bytes, freeing them made a top-N sort 15% slower. */
+#define LEAST_FREED_BYTES 64
+
 /* A generation context is compacted when its holes pass this part of its strings, and a block. */
 #define HOLE_FRACTION 3
 #define HOLE_SLACK_BYTES (32 * KIB)
@@ -119,7 +122,7 @@ tuple_store_should_free(const TupleStore *store, uint64_t nkept)
     size_t most_bytes =
         store->string_bytes + store->string_bytes / HOLE_FRACTION + HOLE_SLACK_BYTES;
 
-    if (store->string_bytes == 0 || store->borrows_strings ||
+    if (store->string_bytes <= store->tuples.nrows * LEAST_FREED_BYTES || store->borrows_strings ||
         store->tuples.nrows / MOST_TUPLES_PER_SURVIVOR > nkept)
         return false;
     return store->kind == CONTEXT_ASET || context_bytes(store->strings) <= most_bytes;
