@@ -8,6 +8,8 @@
  */
 #include "exec/allowance.h"
 
+#include "shm/dsm/reclaim.h"
+
 /*
  * An allowance takes two parts and leaves one for each that follows, since most of those need
  * little. However many follow, it takes a third.
@@ -30,7 +32,7 @@ own_part(const Allowance *allowance, size_t size_bytes)
 static size_t
 available_bytes(const Allowance *allowance)
 {
-    return dsm_available_bytes(context_dsm(allowance->query->memory));
+    return dsm_obtainable_bytes(context_dsm(allowance->query->memory));
 }
 
 /*

@@ -5,7 +5,8 @@
  * statement reserves memory before it takes it, and what cannot be reserved it spills or waits for.
  * A reservation is a promise, and the governor holds it against the facts: a statement counts for
  * what it has reserved or what it really uses, whichever is more. What is left of the limit after
- * that, and after the tables and the file's cache, is unpromised.
+ * that, and after the tables, is unpromised. The file's cache gives way, so most of it counts as
+ * free.
  *
  * Admission. A statement first reserves its working memory, for vectors and buffers, and a floor
  * for each of its allowances (exec/allowance.h). With those it can finish, whatever the others do.
@@ -43,6 +44,7 @@
  */
 #include "shm/governor.h"
 
+#include "shm/dsm/reclaim.h"
 #include "shm/latch.h"
 
 /* No allowance grows into the last tenth. Half of that is kept for small statements. */
@@ -139,7 +141,7 @@ is_rationed(const Governor *governor)
 static Balance
 take_balance(const Governor *governor)
 {
-    size_t available_bytes = dsm_available_bytes(governor->dsm);
+    size_t available_bytes = dsm_obtainable_bytes(governor->dsm);
     size_t unused_bytes = 0, unshared_bytes = 0, shared_bytes;
     Balance balance = {.pool_bytes = available_bytes};
 

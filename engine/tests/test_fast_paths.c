@@ -40,7 +40,7 @@ static const char *const QUERIES[NFAST_PATHS] = {
     [FAST_UNIQUE_JOIN_KEYS] = "SELECT sum(id) FROM t JOIN d USING (sparse)",
     [FAST_DICTIONARY_PROBE] = "SELECT sum(d.k) FROM t JOIN d USING (kind)",
     [FAST_PROBE_PASS_THROUGH] = "SELECT sum(id) FROM t JOIN d ON few + 1 = d.k",
-    [FAST_DIRECT_MARKING] = "SELECT count(*) FROM d WHERE k IN (SELECT few FROM t)",
+    [FAST_DIRECT_MARKING] = "SELECT count(*) FROM d WHERE k % 7 IN (SELECT few FROM t)",
     [FAST_RANGE_JOIN] = "SELECT count(*) FROM d a JOIN d b ON a.k BETWEEN b.k - 1 AND b.k + 1",
     [FAST_COLUMNAR_NESTED_LOOP] = "SELECT count(*) FROM d a JOIN d b ON a.k * b.k = 600",
     [FAST_PACKED_GROUP_KEYS] = "SELECT few, count(*) FROM t GROUP BY few, k % 2",

@@ -201,6 +201,21 @@ dsm_set_reclaimer(Dsm *dsm, DsmReclaimer reclaim, void *cache)
 {
     dsm->reclaim = reclaim;
     dsm->cache = cache;
+    dsm->reclaimable_bytes = 0;
+}
+
+void
+dsm_note_reclaimable(Dsm *dsm, const void *cache, size_t size_bytes)
+{
+    if (dsm->cache == cache)
+        atomic_store_explicit(&dsm->reclaimable_bytes, size_bytes, memory_order_relaxed);
+}
+
+size_t
+dsm_obtainable_bytes(const Dsm *dsm)
+{
+    return dsm_available_bytes(dsm) +
+           atomic_load_explicit(&dsm->reclaimable_bytes, memory_order_relaxed);
 }
 
 void

@@ -13,3 +13,9 @@ typedef bool (*DsmReclaimer)(void *cache);
 /* A Dsm has one cache, which is the last that was set. Neither call may meet an allocation. */
 void dsm_set_reclaimer(Dsm *dsm, DsmReclaimer reclaim, void *cache);
 void dsm_forget_reclaimer(Dsm *dsm, const void *cache);
+
+/* The cache says how much it could give up. Only one thread at a time may call this. */
+void dsm_note_reclaimable(Dsm *dsm, const void *cache, size_t size_bytes);
+
+/* What is free, and what the cache would give up. */
+size_t dsm_obtainable_bytes(const Dsm *dsm);

@@ -51,6 +51,7 @@ struct Dsm {
 
     DsmReclaimer reclaim; /* or NULL */
     void *cache;
+    _Atomic size_t reclaimable_bytes; /* the cache writes it, relaxed */
 
     /* Written by dsm_plan_fault(); every allocation counts down. */
     _Atomic int64_t fault_countdown;

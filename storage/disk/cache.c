@@ -9,9 +9,11 @@
 #include "storage/disk/disk.h"
 
 #include "shm/dsm/pages.h"
+#include "shm/dsm/reclaim.h"
 
 #define CACHE_SHARE_UNDER_PRESSURE 16
 #define RESIDENT_SHARE 8
+#define IN_USE_FRACTION 4
 
 static void
 link_add(Link *list, Link *link)
@@ -58,6 +60,14 @@ stored_retain(Stored *stored)
     return stored;
 }
 
+/* Under the cache lock. Queries may count on all but a quarter, which may well be in use. */
+static void
+set_cached_bytes(Store *store, size_t size_bytes)
+{
+    store->cached_bytes = size_bytes;
+    dsm_note_reclaimable(store->dsm, store, size_bytes - size_bytes / IN_USE_FRACTION);
+}
+
 /* Under the cache lock. */
 static void
 evict(Stored *stored)
@@ -65,7 +75,7 @@ evict(Stored *stored)
     if (stored->cached == NULL)
         return;
     link_remove(&stored->recent);
-    stored->store->cached_bytes -= stored->cached_bytes;
+    set_cached_bytes(stored->store, stored->store->cached_bytes - stored->cached_bytes);
     block_release(stored->cached);
     stored->cached = NULL;
 }
@@ -166,7 +176,7 @@ cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes)
     } else {
         stored->cached = block_retain(offered);
         stored->cached_bytes = align_up(offered_bytes, PAGE_BYTES);
-        store->cached_bytes += stored->cached_bytes;
+        set_cached_bytes(store, store->cached_bytes + stored->cached_bytes);
     }
     if (stored->cached != NULL)
         link_add(&store->recent, &stored->recent);
