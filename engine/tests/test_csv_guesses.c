@@ -56,6 +56,32 @@ one_column_may_hold_delimiters(void **state)
 }
 
 static void
+a_title_of_one_word_hides_no_table(void **state)
+{
+    expect_file(*state, "Report\nann;2024-01-31\nbob;2024-02-01\n",
+                "ann|2024-01-31;bob|2024-02-01;", "as a title");
+    expect_file(*state, "Report\nQ3\nann\tNA\nbob\t3\n", "ann|NULL;bob|3;", "as a title");
+    expect_file(*state, "Report\nname|city|job\nann|Oslo|cook\n", "ann|Oslo|cook;", "as a title");
+    expect_file(*state, "Report\n\"name\";\"city\"\n\"ann\";\"Oslo\"\n", "ann|Oslo;", "as a title");
+    expect_file(*state, "Report\nname;city\nann;\"Oslo S\"\n", "ann|Oslo S;", "as a title");
+
+    /* Lists differ in length. */
+    expect_file(*state, "days\n2024-01-30;2024-01-31\n2024-02-01;2024-02-02\n2024-02-03\n",
+                "2024-01-30;2024-01-31;2024-02-01;2024-02-02;2024-02-03;", "one column");
+
+    /* Where it is taken for a name, the advice settles it. */
+    expect_file(*state, "Report\nQ3\n1;2\n3;4\n", "Q3;1;2;3;4;", "delimiter => ';', skip => 2");
+    expect(*state, "SELECT * FROM read_csv('in.csv', delimiter => ';', skip => 2)", "1|2;3|4;");
+}
+
+static void
+padded_quoted_numbers_may_follow_a_title(void **state)
+{
+    expect_file(*state, "Report\n\"a\", \"2024\"\n\"x\", \"5\"\n", "a|2024;x|5;", "above line 2");
+    expect(*state, "SELECT \"2024\" FROM read_csv('in.csv', header => true)", "5;");
+}
+
+static void
 what_copy_writes_reads_back(void **state)
 {
     static const char *const CASES[][3] = {
@@ -205,6 +231,8 @@ main(void)
         database_test(a_first_row_like_the_names_comes_back),
         database_test(a_header_that_copy_finds_is_reported),
         database_test(one_column_may_hold_delimiters),
+        database_test(a_title_of_one_word_hides_no_table),
+        database_test(padded_quoted_numbers_may_follow_a_title),
         database_test(what_copy_writes_reads_back),
         database_test(a_header_may_have_empty_names),
         database_test(titles_are_reported),

@@ -122,47 +122,6 @@ choose_delimiter(const CsvChunk *sample, uint32_t ncolumns, DelimiterTrial *tria
     return STATUS_OK;
 }
 
-/* Whether the first line lacks the delimiter that was guessed from the others, and is no title. */
-static bool
-starts_with_one_name(const DelimiterTrial *trial, const CsvSource *source)
-{
-    const CsvRecords *records = trial->records;
-    uint32_t first = 0;
-
-    while (first < records->nrecords && csv_is_blank(records, first))
-        first++;
-    if (trial->syntax.delimiter == ',' || first >= records->nrecords ||
-        csv_field_count(records, first) > 1)
-        return false;
-    return !source->may_have_titles || source->options.has_skip ||
-           !csv_starts_with_title(records, source, trial->nfields);
-}
-
-/* The lines of a single column may hold semicolons, bars or tabs, which then part nothing. */
-static Status
-prefer_one_column(const CsvChunk *sample, const CsvSource *source, MemoryContext *memory,
-                  DelimiterTrial *trial, const char **notice)
-{
-    char guessed = trial->syntax.delimiter;
-
-    if (!starts_with_one_name(trial, source))
-        return STATUS_OK;
-    trial->syntax.delimiter = ',';
-    TRY(try_delimiter(sample, trial));
-    if (trial->nfields > 1 || trial->nagreeing < trial->nfilled) {
-        trial->syntax.delimiter = guessed;
-        return try_delimiter(sample, trial);
-    }
-    CsvExcerpt shown = csv_excerpt((CsvField){&guessed, 1});
-
-    TRY_ALLOC(*notice,
-              context_printf(memory,
-                             "it is read as one column, since its first line has no '%s'; if that "
-                             "line is a title, give the option delimiter => '%s'",
-                             shown.text, shown.text));
-    return STATUS_OK;
-}
-
 /* Whether each row's fields, from field `first` on, are all empty, quoted or start with `start`. */
 static bool
 fields_start_with(const DelimiterTrial *trial, const CsvDialect *dialect, uint32_t first, int start)
@@ -264,6 +223,76 @@ choose_escape(const CsvChunk *sample, const CsvSource *source, MemoryContext *me
     return try_syntax(sample, source, trial);
 }
 
+/* Whether the first line lacks the delimiter that was guessed from the others, and is no title. */
+static bool
+starts_with_one_name(const DelimiterTrial *trial, const CsvSource *source)
+{
+    const CsvRecords *records = trial->records;
+    uint32_t first = 0;
+
+    while (first < records->nrecords && csv_is_blank(records, first))
+        first++;
+    if (trial->syntax.delimiter == ',' || first >= records->nrecords ||
+        csv_field_count(records, first) > 1)
+        return false;
+    return !source->may_have_titles || source->options.has_skip ||
+           !csv_starts_with_title(records, source, trial->nfields);
+}
+
+/* The number of records above the first that has several fields. */
+static uint32_t
+count_leading_single_fields(const CsvRecords *records)
+{
+    uint32_t count = 0;
+
+    while (count < records->nrecords && csv_field_count(records, count) == 1)
+        count++;
+    return count;
+}
+
+/* Whether each line is one sound field without the delimiter, and no quote is left astray by that.
+ */
+static Status
+try_one_column(const CsvChunk *sample, DelimiterTrial trial, MemoryContext *memory,
+               bool *is_possible)
+{
+    uint32_t nstray_quotes = trial.nstray_quotes;
+
+    *is_possible = false;
+    trial.syntax.delimiter = ',';
+    TRY(try_delimiter(sample, &trial));
+    if (trial.nfields > 1 || trial.nagreeing < trial.nfilled || trial.nstray_quotes > nstray_quotes)
+        return STATUS_OK;
+    return check_quotes(sample, &trial, memory, is_possible);
+}
+
+/*
+ * The lines of a single column may hold semicolons, bars or tabs, which then part nothing. `nabove`
+ * records of the file lie before the sample.
+ */
+static Status
+prefer_one_column(const CsvChunk *sample, const CsvSource *source, uint32_t nabove,
+                  MemoryContext *memory, DelimiterTrial *trial, const char **notice)
+{
+    if (!starts_with_one_name(trial, source))
+        return STATUS_OK;
+    CsvExcerpt guessed = csv_excerpt((CsvField){&trial->syntax.delimiter, 1});
+    uint32_t ntitles = nabove + count_leading_single_fields(trial->records);
+    bool is_one_column;
+
+    TRY(try_one_column(sample, *trial, memory, &is_one_column));
+    if (is_one_column) {
+        trial->syntax.delimiter = ',';
+        TRY_ALLOC(
+            *notice,
+            context_printf(memory,
+                           "it is read as one column, since its first line has no '%s'; if that "
+                           "line is a title, give the options delimiter => '%s', skip => %u",
+                           guessed.text, guessed.text, ntitles));
+    }
+    return try_delimiter(sample, trial);
+}
+
 /* All that follows from the syntax of a trial. */
 static Status
 find_layout(const DelimiterTrial *trial, const CsvSource *source, MemoryContext *memory,
@@ -302,7 +331,8 @@ guess_from(const CsvChunk *sample, const CsvSource *source, DelimiterTrial trial
     TRY(try_syntax(sample, source, &trial));
     TRY(choose_escape(sample, source, memory, &trial));
     if (source->options.delimiter == '\0' && source->ncolumns == 0)
-        TRY(prefer_one_column(sample, source, memory, &trial, &notice));
+        TRY(prefer_one_column(sample, source, dialect->ndeclared + source->options.skip, memory,
+                              &trial, &notice));
     if (source->options.null_padding && source->ncolumns == 0)
         take_widest_record(&trial);
     TRY(find_layout(&trial, source, memory, dialect));

@@ -225,10 +225,33 @@ csv_find_titles(const CsvRecords *records, const CsvSource *source, MemoryContex
     return STATUS_OK;
 }
 
+/*
+ * Whether the records from `first` on are more like a table than like the lists of a single column.
+ * They must be equally wide. Pairs of words are as likely to be lists, and so are longer lists
+ * below several lines of one word.
+ */
+static bool
+looks_like_table(const CsvRecords *records, uint32_t first, uint32_t ncolumns)
+{
+    bool has_one_title = first == 1 || csv_is_blank(records, first - 2);
+    bool has_figures = false;
+
+    for (uint32_t row = first; row < records->nrecords; row++) {
+        if (csv_is_blank(records, row))
+            continue;
+        if (csv_field_count(records, row) != ncolumns)
+            return false;
+        for (uint32_t i = 0; i < ncolumns && !has_figures; i++)
+            has_figures = is_figure(bare_field(records, row, i));
+    }
+    return has_figures || (has_one_title && ncolumns > 2);
+}
+
 bool
 csv_starts_with_title(const CsvRecords *records, const CsvSource *source, uint32_t ncolumns)
 {
     uint32_t header = find_header(records, ncolumns);
 
-    return header > 0 && is_title_above(records, header, source, ncolumns);
+    return header > 0 && (is_title_above(records, header, source, ncolumns) ||
+                          looks_like_table(records, header, ncolumns));
 }
