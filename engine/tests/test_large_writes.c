@@ -302,13 +302,26 @@ a_segment_larger_than_the_limit_is_read_in_pieces(void **state)
         uint64_t wanted = digest_of(db, all);
 
         assert_ok(sheaf_close(db));
-        db = open_with(PATH, "SET memory_limit = '6MB'");
+        db = open_with(PATH, "SET memory_limit = '4MB'");
+        assert_int_equal(digest_of(db, all), wanted);
         expect(db, "PRAGMA integrity_check", "ok;");
         run(db, i % 2 == 0 ? "VACUUM" : "UPDATE t SET body = 0 WHERE id = 1");
         assert_int_equal(digest_of(db, all), wanted);
         assert_ok(sheaf_close(db));
         unlink(PATH);
     }
+}
+
+static void
+a_row_that_cannot_fit_is_named(void **state)
+{
+    sheaf *db = open_with(PATH, "SET memory_limit = '4MB'; CREATE TABLE t AS SELECT 1 AS a");
+
+    (void)state;
+    expect_failure(db, "UPDATE t SET a = randomblob(1500000)", SHEAF_NOMEM, "one row of table t");
+    expect(db, "SELECT a FROM t", "1;");
+    assert_ok(sheaf_close(db));
+    unlink(PATH);
 }
 
 int
@@ -319,6 +332,7 @@ main(void)
         cmocka_unit_test(keys_need_not_fit),
         cmocka_unit_test(an_update_splits_the_groups_that_it_enlarges),
         cmocka_unit_test(a_segment_larger_than_the_limit_is_read_in_pieces),
+        cmocka_unit_test(a_row_that_cannot_fit_is_named),
     };
 
     return cmocka_run_group_tests(tests, enter, leave);

@@ -74,8 +74,7 @@ choose_stretch(const ColumnSegment *whole, uint32_t first, uint32_t nrows, size_
     return stretch;
 }
 
-/* A piece keeps the bounds of the whole, except that a search needs exact ones of rising integers.
- */
+/* A piece keeps the bounds of the whole, but a search of rising integers needs exact ones. */
 static ColumnSegment
 describe_piece(const ColumnSegment *whole, Stretch stretch)
 {

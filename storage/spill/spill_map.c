@@ -96,8 +96,7 @@ spill_map_has_spilled(const SpillMap *map)
 
 /* ---- Searching ---- */
 
-/* Neighbouring keys get neighbouring buckets, since those that are no hashes mostly come in order.
- */
+/* Neighbouring keys get neighbouring buckets, since keys that are not hashes mostly rise. */
 static uint32_t *
 find_bucket(const MapBuffer *buffer, uint64_t key)
 {

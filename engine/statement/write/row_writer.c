@@ -8,6 +8,7 @@
  */
 #include "engine/statement/schema.h"
 #include "engine/statement/write/target.h"
+#include "shm/refusal.h"
 
 struct RowWriter {
     Statement *statement;
@@ -469,8 +470,8 @@ reclaim_room(RowWriter *writer, Error *err)
     return STATUS_OK;
 }
 
-Status
-row_writer_close(RowWriter *writer, Status outcome, Error *err)
+static Status
+finish_table(RowWriter *writer, Status outcome, Error *err)
 {
     const Definition *table = writer->target->table;
     Run *run = &writer->statement->run;
@@ -483,4 +484,25 @@ row_writer_close(RowWriter *writer, Status outcome, Error *err)
     if (writer->sequence.rows != NULL)
         TRY(sequence_write(&writer->sequence, table, writer->work));
     return reclaim_room(writer, err);
+}
+
+/* The last row's bytes may be gone by now, but its lengths are not. */
+static Status
+blame_last_row(const RowWriter *writer, Error *err)
+{
+    size_t length_bytes = 0;
+    Error thing;
+
+    for (uint32_t i = 0; i < writer->target->width; i++)
+        length_bytes += value_has_bytes(writer->row[i]) ? writer->row[i].length : 0;
+    error_format(&thing, NO_OFFSET, "one row of table %.100s", writer->target->table->name);
+    return refusal_of_value(writer->statement->connection->database->dsm, length_bytes,
+                            thing.message, err);
+}
+
+Status
+row_writer_close(RowWriter *writer, Status outcome, Error *err)
+{
+    outcome = finish_table(writer, outcome, err);
+    return outcome == STATUS_NO_MEMORY ? blame_last_row(writer, err) : outcome;
 }
