@@ -20,7 +20,7 @@
 typedef struct MapBuffer {
     MapEntry *entries;
     uint32_t count;
-    MemoryContext *strings;
+    MemoryContext *strings; /* NULL until there is one */
 
     /* A chained hash table of entry numbers plus one, which only a search brings up to date. */
     uint32_t *buckets, *older;
@@ -45,15 +45,6 @@ struct SpillMap {
     MapRun *current_run; /* that has the current entry; NULL if the buffer has it */
 };
 
-static Status
-empty_buffer(SpillMap *map)
-{
-    context_reset(map->buffer_memory);
-    map->buffer = (MapBuffer){0};
-    TRY_ALLOC(map->buffer.strings, context_create(map->buffer_memory, CONTEXT_BUMP, "strings"));
-    return STATUS_OK;
-}
-
 Status
 spill_map_create(SpillSpace *space, SpillMapOptions options, MemoryContext *memory,
                  SpillMap **created)
@@ -66,7 +57,7 @@ spill_map_create(SpillSpace *space, SpillMapOptions options, MemoryContext *memo
     TRY_ALLOC(map->buffer_memory, context_create(memory, CONTEXT_ASET, "newest entries"));
     TRY(spill_create(space, memory, &map->file));
     *created = map;
-    return empty_buffer(map);
+    return STATUS_OK;
 }
 
 Status
@@ -77,6 +68,8 @@ spill_map_add(SpillMap *map, uint64_t key, Value value)
     /* Entries are numbered in 32 bits. */
     if (buffer->count == INT32_MAX)
         return STATUS_NO_MEMORY;
+    if (value_has_bytes(value) && buffer->strings == NULL)
+        TRY_ALLOC(buffer->strings, context_create(map->buffer_memory, CONTEXT_BUMP, "strings"));
     TRY(value_keep(&value, buffer->strings));
     TRY_APPEND(buffer->entries, buffer->count, ((MapEntry){key, value}), map->buffer_memory);
     return STATUS_OK;
@@ -285,5 +278,7 @@ spill_map_flush(SpillMap *map, Cancel cancel, Error *err)
         map_run_delete(map->runs[--map->nruns]);
     map->runs[map->nruns++] = run;
     map->nflushes++;
-    return empty_buffer(map);
+    context_reset(map->buffer_memory);
+    map->buffer = (MapBuffer){0};
+    return STATUS_OK;
 }

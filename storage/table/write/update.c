@@ -45,7 +45,7 @@ typedef struct Patching {
     const MapEntry *next; /* the first patch that has not been used; NULL at the end */
     uint32_t column;
     SegmentPiece old;
-    MemoryContext *strings; /* of one step */
+    MemoryContext *strings; /* one step's copies of patches that have spilled; else NULL */
 } Patching;
 
 /* Use up the patches of a cell. The first is the newest. */
@@ -56,7 +56,7 @@ take_patch(Patching *patching, Value *value)
     uint64_t cell = patching->next->key;
 
     *value = patching->next->value;
-    if (value_has_bytes(*value) && spill_map_has_spilled(patches->map))
+    if (patching->strings != NULL)
         TRY(value_keep(value, patching->strings));
     do
         TRY(spill_map_next(patches->map, &patching->next, patches->work->err));
@@ -107,7 +107,8 @@ add_step(Patching *patching, RowGroupBuilder *builder, const RowGroup *group, ui
         *nadded = nrows;
         return row_group_builder_add(builder, read_view, &view, 0, nrows);
     }
-    context_reset(patching->strings);
+    if (patching->strings != NULL)
+        context_reset(patching->strings);
     for (*nadded = 0; *nadded < nrows && string_bytes < STEP_BYTES; ++*nadded) {
         Value *value = &values[*nadded];
 
@@ -178,11 +179,11 @@ patch_columns(Table *table, Patching *patching)
 {
     Patches *patches = patching->patches;
 
-    TRY_ALLOC(patching->strings, context_create(patches->memory, CONTEXT_BUMP, "updated strings"));
-
-    /* If memory has been short, the builder has a better use for that of the last patches. */
-    if (spill_map_has_spilled(patches->map))
+    if (spill_map_has_spilled(patches->map)) {
+        /* Memory is short, and the builder has a better use for that of the last patches. */
         TRY(spill_map_flush(patches->map, patches->work->cancel, patches->work->err));
+        TRY_ALLOC(patching->strings, context_create(patches->memory, CONTEXT_BUMP, "one step"));
+    }
     TRY(spill_map_first(patches->map, &patching->next, patches->work->err));
     while (patching->next != NULL) {
         patching->column = (uint32_t)(patching->next->key >> POSITION_BITS);
