@@ -123,8 +123,7 @@ each_time_is_the_sum_of_the_own_times_below(void **state)
         "SELECT (SELECT max(u.a) FROM t u WHERE u.a < t.a * t.a) FROM t WHERE a % 500 = 0",
         "SELECT count(*) FROM t WHERE a > (SELECT avg(a) FROM t)",
         "SELECT sum(a) OVER (PARTITION BY b ORDER BY c) FROM t LIMIT 3",
-        "WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 50) SELECT * "
-        "FROM r",
+        "WITH r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 50) SELECT * FROM r",
         "UPDATE t SET b = b WHERE a % 2 = 0",
     };
 

@@ -388,7 +388,7 @@ show_points(Shell *shell, SettingSweep *sweep, const Point *chosen, const Point 
     for (; sweep->ndrawn < sweep->nmeasured; sweep->ndrawn++) {
         const Point *point = &sweep->points[sweep->ndrawn];
 
-        draw_point(&canvas, point, sweep->full_bar_ms, point == chosen);
+        draw_point(&canvas, point, sweep->full_bar_ms, chosen && point == chosen);
     }
     for (size_t i = 0; i < text.length; i++)
         sweep->nlines_drawn += text.bytes[i] == '\n';
