@@ -62,7 +62,7 @@ PinLimits
 scan_pins_limits(const Query *query, const ScanPlan *plan, uint64_t first, uint64_t end)
 {
     const Table *table = query->tables[plan->table];
-    size_t most_bytes = 1;
+    size_t most_bytes = 0;
 
     for (uint64_t position = first; position < MIN(end, table->ngrouped);) {
         const RowGroup *group = table_slice(table, position).group;
@@ -73,10 +73,15 @@ scan_pins_limits(const Query *query, const ScanPlan *plan, uint64_t first, uint6
         position = group->first + group->nrows;
     }
 
-    /* A join's build side may have taken most of the budget before this scan starts. */
-    size_t free_bytes = dsm_available_bytes(table->dsm) + cache_size_bytes(table->store);
-    size_t room_bytes = MIN(query->budget_bytes / PINS_FRACTION, free_bytes / 2);
-    size_t nthreads = MIN(MAX(room_bytes / most_bytes, 1), MAX_PARTICIPANTS);
+    /*
+     * What is cached counts as used, and yet gives way to pins. A join's build side, though, may
+     * have taken most of the budget before this scan starts.
+     */
+    size_t cached_bytes = cache_size_bytes(table->store);
+    size_t free_bytes = dsm_available_bytes(table->dsm) + cached_bytes;
+    size_t room_bytes = MIN((query->budget_bytes + cached_bytes) / PINS_FRACTION, free_bytes / 2);
+    size_t naffordable = most_bytes > 0 ? room_bytes / most_bytes : MAX_PARTICIPANTS;
+    size_t nthreads = MIN(MAX(naffordable, 1), MAX_PARTICIPANTS);
 
     return (PinLimits){(uint32_t)nthreads, room_bytes / nthreads};
 }
