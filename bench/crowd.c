@@ -29,8 +29,7 @@ static const char *const QUERIES[NQUERIES] = {
     "SELECT count(*) || ' ' || sum(a.id + b.g) FROM t a JOIN t b ON a.s = b.s",
     "SELECT group_concat(id) FROM (SELECT id FROM t ORDER BY s, k LIMIT 5 OFFSET 900000)",
     "SELECT count(*) || ' ' || sum(n) FROM (SELECT s, max(k) AS n FROM t GROUP BY s)",
-    "SELECT sum(n * g) FROM (SELECT g, rank() OVER (PARTITION BY g ORDER BY s) * id % 7 AS n FROM "
-    "t)",
+    "SELECT sum(n) FROM (SELECT rank() OVER (PARTITION BY g ORDER BY s) * id % 7 AS n FROM t)",
 };
 
 typedef struct Client {

@@ -270,8 +270,7 @@ may_start(const Governor *governor, const Reservation *self, const Balance *bala
     return outlook == OUTLOOK_NONE_MOVES;
 }
 
-/* Nothing tells a waiter of an interrupt, or that an owner has spilled, so it sleeps only briefly.
- */
+/* Nothing tells a waiter of an interrupt or of a spill, so it sleeps only briefly. */
 static Status
 sleep_in_line(Governor *governor, const MemoryRequest *request, Error *err)
 {

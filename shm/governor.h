@@ -61,7 +61,7 @@ typedef struct Reservation {
 } Reservation;
 
 /* It ends with `owner`, by which time every statement has left. */
-Status governor_create(MemoryContext *owner, Governor **governor);
+Status governor_create(MemoryContext *owner, Governor **created);
 
 /* It fails only if the request's check() does. Either way governor_leave() must follow. */
 Status governor_admit(Governor *governor, Reservation *self, const MemoryRequest *request,

@@ -1,5 +1,4 @@
-/* Statements that share one memory_limit: they give memory back, wait their turn, and all finish.
- */
+/* Statements that share one memory_limit give memory back, wait their turn, and all finish. */
 #include "engine/tests/answers.h"
 
 #include "shm/base/compiler.h"

@@ -7,6 +7,7 @@
  * the rows are then evaluated directly.
  */
 #include "exec/expr/node.h"
+#include "shm/context_budget.h"
 
 /* One node's results may take one part in this many of the memory that is left. */
 #define BUDGET_SHARE 128
@@ -52,7 +53,7 @@ keep_values(const EntryJob *job, const Subset *rows, Value *values)
 static size_t
 share_bytes(const EntryJob *job)
 {
-    return dsm_available_bytes(context_dsm(job->evaluator->memory)) / BUDGET_SHARE;
+    return context_available_bytes(job->evaluator->memory) / BUDGET_SHARE;
 }
 
 static Status
