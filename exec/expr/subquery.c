@@ -9,6 +9,7 @@
 #include "exec/expr/subquery.h"
 
 #include "exec/pipeline.h"
+#include "shm/context_budget.h"
 #include "storage/util/lookup.h"
 #include "storage/vector/hash.h"
 
@@ -113,7 +114,7 @@ static size_t
 answer_allowance(const Query *query)
 {
     size_t work_mem_bytes = query->settings.work_mem_bytes;
-    size_t share_bytes = dsm_available_bytes(context_dsm(query->memory)) / 16;
+    size_t share_bytes = context_available_bytes(query->memory) / 16;
 
     if (work_mem_bytes > 0)
         share_bytes = MIN(share_bytes, work_mem_bytes);

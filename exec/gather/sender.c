@@ -7,6 +7,7 @@
  */
 #include "exec/gather/sender.h"
 
+#include "shm/context_budget.h"
 #include "storage/vector/packed_batch.h"
 
 /* Rows that a selective filter let through are published after this many batches without any. */
@@ -41,7 +42,7 @@ exchange_sender(const Exchange *exchange, uint32_t worker)
 Status
 exchange_create(Exchange *exchange, Operator *input, uint32_t nsenders, MemoryContext *memory)
 {
-    size_t affordable = dsm_available_bytes(context_dsm(memory)) / RINGS_MEMORY_DIVISOR / nsenders;
+    size_t affordable = context_available_bytes(memory) / RINGS_MEMORY_DIVISOR / nsenders;
     size_t wanted = MIN(input->query->settings.tuple_queue_bytes, affordable);
     size_t capacity = MAX(RING_MIN_CAPACITY_BYTES, next_power_of_two(wanted + 1) / 2);
     size_t sender_bytes = sizeof(Sender) + ring_size(capacity);
