@@ -48,6 +48,34 @@ a_jump_calls_no_function_of_the_host_twice(void **state)
     expect(*state, "SELECT max(next()), sum(length(" TEXT_OF("n") ")) FROM " JUMPING,
            "4000|9025993;");
     assert_int_equal(ncalls, 4000);
+    expect(*state, "SELECT sum(length(" TEXT_OF("n") ")) FILTER (WHERE next()) FROM " JUMPING,
+           "9025993;");
+    assert_int_equal(ncalls, 8000);
+}
+
+/* Each query should count 80 to 100 long strings. Its bound is over six standard deviations off. */
+static void
+a_jump_does_not_have_a_random_choice_made_again(void **state)
+{
+#define LONG "zeroblob(400000 + n % 2)"
+#define ROWS " FROM generate_series(1, 20000) n"
+    static const char *const queries[] = {
+        "SELECT count(*) > 30" ROWS " WHERE length(iif(random() % 200, '', " LONG "))",
+        "SELECT count(CASE WHEN randomblob(1) = x'00' THEN " LONG " END) > 20" ROWS,
+        "SELECT count(" LONG ") FILTER (WHERE random() % 200 = 0) > 30" ROWS,
+    };
+
+    run(*state, "SET memory_limit = '32MB'; SET max_parallel_workers_per_gather = 3;"
+                "SET vector_size = 256");
+    for (size_t i = 0; i < LENGTH_OF(queries); i++)
+        expect(*state, queries[i], "1;");
+}
+
+static void
+random_bytes_may_jump(void **state)
+{
+    run(*state, "SET memory_limit = '6MB'");
+    expect(*state, "SELECT count(randomblob(iif(n > 3700, 30000, 3))) FROM " JUMPING, "4000;");
 }
 
 /* The file's one row group has 4MB, and a scan may pin a quarter of the limit. */
@@ -143,6 +171,8 @@ main(void)
     const struct CMUnitTest tests[] = {
         database_test(strings_may_jump_in_any_operator),
         database_test(a_jump_calls_no_function_of_the_host_twice),
+        database_test(a_jump_does_not_have_a_random_choice_made_again),
+        database_test(random_bytes_may_jump),
         cmocka_unit_test(a_large_row_group_is_read_in_pieces),
         cmocka_unit_test(wide_rows_are_loaded_and_read_back),
         database_test(an_error_names_what_does_not_fit),

@@ -1,6 +1,8 @@
 /* Listing and evaluating the expressions of an aggregate: see aggregate_inputs.h. */
 #include "exec/aggregate/aggregate_inputs.h"
 
+#include "exec/expr/repeatable.h"
+
 typedef struct InputLists {
     const Expr **exprs, **filters;
     uint32_t nexprs, nfilters;
@@ -123,6 +125,9 @@ input_evaluator_open(InputEvaluator *evaluator, const AggregateInputs *inputs, c
                      MemoryContext *memory)
 {
     evaluator->inputs = inputs;
+    evaluator->may_repeat_filters = true;
+    for (uint32_t i = 0; i < inputs->filters.count; i++)
+        evaluator->may_repeat_filters &= expr_is_repeatable(inputs->filters.exprs[i]);
     TRY_NEW_DIRTY(evaluator->columns, inputs->ninput_columns + inputs->filters.count, memory);
     TRY(evaluator_list_open(scope, &inputs->filters, memory, &evaluator->filters));
     return evaluator_list_open(scope, &inputs->exprs, memory, &evaluator->exprs);
@@ -142,5 +147,9 @@ input_evaluator_run(InputEvaluator *evaluator, const Batch *batch, Error *err)
             extended.columns[c] =
                 c < ncolumns ? batch->columns[c] : evaluator->filters.results[c - ncolumns];
     }
+
+    /* If the batch were refused now, its rows would come through the filters a second time. */
+    if (!evaluator->may_repeat_filters)
+        return evaluator_list_run(&evaluator->exprs, &extended, err);
     return evaluator_list_run_or_refuse(&evaluator->exprs, &extended, err);
 }

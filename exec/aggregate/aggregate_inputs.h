@@ -49,6 +49,7 @@ typedef struct InputEvaluator {
     const AggregateInputs *inputs;
     EvaluatorList filters, exprs;
     Vector *columns; /* the input's, and the filters' results */
+    bool may_repeat_filters;
 } InputEvaluator;
 
 Status input_evaluator_open(InputEvaluator *evaluator, const AggregateInputs *inputs,

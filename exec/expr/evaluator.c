@@ -3,6 +3,7 @@
  * batch and are sized to it, so a query over a few rows touches a few bytes.
  */
 #include "exec/expr/node.h"
+#include "exec/expr/repeatable.h"
 #include "exec/function/function.h"
 
 #define MIN_CAPACITY 32
@@ -100,21 +101,6 @@ open_node(EvalNode *node, const Expr *expr, const OpenLet *lets, MemoryContext *
     return STATUS_OK;
 }
 
-static bool
-has_effects(const EvalNode *node)
-{
-    const Expr *expr = node->expr;
-
-    for (uint32_t i = 0; i < node->nargs; i++) {
-        if (has_effects(&node->args[i]))
-            return true;
-    }
-    if (expr->kind == EXPR_SUBQUERY)
-        return expr->subquery->is_volatile;
-    return expr->kind == EXPR_FUNCTION && expr->call.function->is_from_host &&
-           expr->call.function->is_volatile;
-}
-
 static Status
 open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, MemoryContext *memory,
               Evaluator **evaluator)
@@ -125,9 +111,8 @@ open_on_stack(const Scope *scope, const Expr *prepared, BufferStack *stack, Memo
     (*evaluator)->memory = memory;
     (*evaluator)->sizer = batch_sizer_begin(scope->query);
     (*evaluator)->stack = stack;
-    TRY(open_node(&(*evaluator)->root, prepared, NULL, memory));
-    stack->has_effects |= has_effects(&(*evaluator)->root);
-    return STATUS_OK;
+    stack->has_effects |= !expr_is_repeatable(prepared);
+    return open_node(&(*evaluator)->root, prepared, NULL, memory);
 }
 
 Status

@@ -63,7 +63,7 @@ typedef struct BufferStack {
     MemoryContext *strings; /* that this call computes; made when first needed */
     size_t idle_bytes;      /* what that holds when it is empty */
     bool may_refuse;        /* this call's rows, if their strings are too long: see batch_sizer.h */
-    bool has_effects;       /* the host could tell if a row were evaluated twice, so none is */
+    bool has_effects;       /* one of them may not run twice for a row: see repeatable.h */
 } BufferStack;
 
 struct Evaluator {
