@@ -6,8 +6,8 @@
 #include "repl/runner/script.h"
 
 #define DIRECTIVE_MARK "-- @"
-#define STATEMENT_DIRECTIVES \
-    "row empty unordered tolerance error refuse contains lacks with unchecked"
+#define OUTPUT_DIRECTIVES "row empty contains lacks"
+#define STATEMENT_DIRECTIVES OUTPUT_DIRECTIVES " unordered tolerance error refuse with unchecked"
 #define LARGE_DIRECTIVES "large twice" /* released scripts have the second name */
 #define FILE_DIRECTIVES "typed file " LARGE_DIRECTIVES
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -98,12 +98,33 @@ read_tolerance(TestScript *script, const char *text)
         script->next.rows.tolerance = tolerance;
 }
 
+/* NULL, or why this directive or one above it would never be checked. */
+static const char *
+find_conflict(const Expectation *above, Lexeme name, const char *text)
+{
+    bool expects_output = above->rows.is_given || above->texts.length > 0;
+    bool expects_no_rows = above->rows.is_given && above->rows.count == 0;
+
+    if (lexeme_is(name, "error refuse") ? expects_output
+                                        : above->must_fail && lexeme_is(name, OUTPUT_DIRECTIVES))
+        return "a statement that fails has no output to check";
+    if (lexeme_is(name, "empty") ? above->rows.count > 0
+                                 : expects_no_rows && lexeme_is(name, "row"))
+        return "@empty and @row cannot both hold";
+    if (lexeme_is(name, "contains lacks") && !*text)
+        return "expected a text to look for";
+    return NULL;
+}
+
 static void
 read_statement_directive(TestScript *script, Lexeme name, const char *text)
 {
     Expectation *next = &script->next;
+    const char *conflict = find_conflict(next, name, text);
 
-    if (lexeme_is(name, "row")) {
+    if (conflict) {
+        script_fail(script, "%s", conflict);
+    } else if (lexeme_is(name, "row")) {
         buffer_printf(&next->rows.lines, "%s\n", text);
         next->rows.count++;
         next->rows.is_given = true;

@@ -83,7 +83,7 @@ consult_oracle(TestScript *script, int config, const char *sql, const Answer *ou
     if (config != script->first)
         return rows_decide ? VERDICT_SAME
                            : oracle_check_twin(script->oracle, script->dbs[config], ours, finding);
-    if (rows_decide && !oracle_may_put_off(sql))
+    if (rows_decide && ours->ncolumns > 0 && !oracle_may_put_off(sql))
         return VERDICT_SAME;
 
     Verdict verdict = oracle_check(script->oracle, sql, ours, finding);
@@ -142,8 +142,18 @@ check_answer(TestScript *script, int config, const ScriptPiece *statement, const
         else
             buffer_put(report, "gives other rows each time, so it needs @unchecked");
     }
-    if (report->length == 0 && config == CONFIG_BASE)
-        check_texts(expectation, output, report);
+}
+
+/*
+ * A plan or a counter changes with the configuration, so only the default one can judge its text.
+ * An answer that SQLite confirms is the same in all.
+ */
+static bool
+can_judge_texts(const TestScript *script, int config, const char *sql, Verdict verdict)
+{
+    return config == CONFIG_BASE ||
+           (config == script->first && verdict == VERDICT_SAME && !script->next.rows.is_given &&
+            !lexeme_is(lexeme_first(sql), "EXPLAIN"));
 }
 
 /* Leave `report` empty if the statement passes in this configuration. */
@@ -163,6 +173,9 @@ run_in_config(TestScript *script, int config, const ScriptPiece *statement, Buff
         buffer_printf(report, "differs from SQLite: %s", buffer_text(&finding));
     if (report->length == 0 && !ours.error)
         check_answer(script, config, statement, &ours, buffer_text(&output), report);
+    if (report->length == 0 && !ours.error &&
+        can_judge_texts(script, config, statement->text, verdict))
+        check_texts(expectation, buffer_text(&output), report);
     if (report->length == 0 && verdict == VERDICT_UNCHECKED && !expectation->is_unchecked &&
         !expectation->rows.is_given && expectation->texts.length == 0)
         buffer_printf(report, "cannot be checked, so it needs %s@unchecked\n  %s",

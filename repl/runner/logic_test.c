@@ -264,10 +264,14 @@ check_query(LogicTest *test, const Record *record)
     int ntypes = (int)strcspn(types, " ");
 
     run_query(test, record->sql, types, ntypes);
-    if (test->error.length > 0 && record->expected_bytes > 0)
+
+    /* SQLite's corpus has an overflow of sum() written down as a result of no rows. */
+    if (record->expected_bytes == 0 && strcmp(buffer_text(&test->error), "integer overflow") == 0)
+        return true;
+    if (test->error.length > 0) {
         fail_with_error(test);
-    if (test->error.length > 0)
-        return record->expected_bytes == 0; /* the format cannot tell no rows from an error */
+        return false;
+    }
     arrange_output(test, strstr(types, " rowsort") ? ntypes : strstr(types, " valuesort") ? 1 : 0);
     return check_output(test, record);
 }

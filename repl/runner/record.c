@@ -168,7 +168,11 @@ record_finish(TestScript *script)
         return;
     copy_up_to(file, file->text.length, file->text.length);
     job_note(script->job, 0, "", "");
-    if (!is_as_it_was_read(file))
+
+    /* After a failed INSERT, say, the answers are wrong, and must not replace the user's rows. */
+    if (script->job->state->tally.nfailed > 0)
+        script_fail(script, "nothing is recorded until the other failures are mended");
+    else if (!is_as_it_was_read(file))
         script_fail(script, "cannot record: the file is compressed, or has changed meanwhile");
     else if (!realpath(file->path, target) || !replace_file(target, &recording->text))
         script_fail(script, "cannot record: %s", strerror(errno));

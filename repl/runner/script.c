@@ -124,15 +124,15 @@ run_command(TestScript *script, ScriptPiece command)
     free(arguments);
 }
 
-/* Look through the file's text from `start`, which is on line `line`, to `end`. */
-static void
+/* Look through the file's text from `start`, which is on line `line`, to `end`. True if found. */
+static bool
 refuse_misplaced_directive(TestScript *script, size_t start, size_t line, size_t end)
 {
     const char *text = script->file->text.bytes;
     const char *found = directive_find_misplaced(text + start, text + end);
 
     if (!found)
-        return;
+        return false;
     for (const char *at = text + start; at < found; at++)
         line += *at == '\n';
 
@@ -141,6 +141,7 @@ refuse_misplaced_directive(TestScript *script, size_t start, size_t line, size_t
     job_note(script->job, line, "", shown);
     script_fail(script, "a directive must stand above its statement, and start with \"-- @\"");
     free(shown);
+    return true;
 }
 
 static void
@@ -174,11 +175,19 @@ run_pieces(TestScript *script)
     while (splitter_next(&splitter, &piece) || splitter_rest(&splitter, &piece)) {
         size_t end = piece.offset + piece.length;
 
-        refuse_misplaced_directive(script, nseen, line,
-                                   piece.kind == PIECE_STATEMENT ? end : piece.offset);
+        /* A comment behind a statement reads as if it were about that one, and not the next. */
+        bool is_behind = piece.kind == PIECE_COMMENT && nseen > 0 && piece.line == line;
+        bool is_refused = refuse_misplaced_directive(
+            script, nseen, line, piece.kind == PIECE_STATEMENT || is_behind ? end : piece.offset);
+
         for (; nseen < end; nseen++)
             line += text->bytes[nseen] == '\n';
-        run_piece(script, piece);
+        if (!(is_behind && is_refused))
+            run_piece(script, piece);
+    }
+    if (splitter.closer == '*') {
+        job_note(script->job, line, "", "");
+        script_fail(script, "a /* comment is never closed, and hides the rest of the file");
     }
     refuse_misplaced_directive(script, nseen, line, text->length);
     refuse_pending_directives(script);

@@ -83,5 +83,5 @@ void recording_note_old_row(Recording *recording, const ScriptPiece *directive);
 /* Make the rows of `answer` the expected ones, in the recording and in script->next. */
 void record_rows(TestScript *script, const ScriptPiece *statement, const Answer *answer);
 
-/* Replace the script's file, if anything was recorded. */
+/* Replace the script's file, if anything was recorded and nothing failed. */
 void record_finish(TestScript *script);

@@ -76,6 +76,7 @@ every_directive_can_pass(void **state)
 
     assert_string_equal(run.out, "9 passed, 0 failed\n");
     assert_int_equal(run.status, 0);
+    assert_passes("-- @empty\nCREATE TABLE t(a);\nSELECT a FROM t;");
 }
 
 static void
@@ -97,23 +98,32 @@ every_directive_can_fail(void **state)
         {"-- @tolerance much\n-- @row 1\nSELECT 1;", "bad.sql:1: expected a number"},
         {"\\timing on\nSELECT 1;", "may use only"},
         {"-- a comment\rSELECT nope;\r", "its lines end in CR"},
+        {"-- @empty\n-- @row 1\nSELECT 1;", "bad.sql:2: @empty and @row cannot both hold"},
+        {"-- @row 1\n-- @empty\nSELECT 1;", "bad.sql:2: @empty and @row cannot both hold"},
+        {"-- @error nope\n-- @row 1\nSELECT nope;", "has no output to check"},
+        {"-- @contains 1\n-- @refuse nope\nSELECT nope;", "has no output to check"},
+        {"-- @contains\nSELECT 1;", "expected a text"},
+        {"SELECT 1; /* Later.\nSELECT nope;", "never closed"},
         {"", "0 passed, 0 failed"},
     };
 
     (void)state;
     for (size_t i = 0; i < LENGTH_OF(CASES); i++)
         assert_contains(failure_of("bad.sql", CASES[i][0]), CASES[i][1]);
+    write_file("bad.sql", "-- @contains Sort\nEXPLAIN SELECT 1;\n-- @contains 2\nSELECT 1;");
+    assert_contains(sheaf_test("--config", "parallel", "bad.sql").out, "1 passed, 1 failed");
 }
 
 static void
 what_looks_like_a_directive_is_an_error(void **state)
 {
     static const char *const SCRIPTS[] = {
-        "\n--@row 999\nSELECT 1;",         "\n--  @row 999\nSELECT 1;",
-        "\n--\t@rwo 999\nSELECT 1;",       "\n--- @row 999\nSELECT 1;",
-        "\n--\xC2\xA0@row 999\nSELECT 1;", "\n/* @row 999 */ SELECT 1;",
-        "SELECT 1;\n/*@row 999*/",         "SELECT 1\n-- @row 999\n;",
-        "SELECT 1\n    --@row 999\n;",     "SELECT\n1 -- @row 999\n;",
+        "\n--@row 999\nSELECT 1;",          "\n--  @row 999\nSELECT 1;",
+        "\n--\t@rwo 999\nSELECT 1;",        "\n--- @row 999\nSELECT 1;",
+        "\n--\xC2\xA0@row 999\nSELECT 1;",  "\n/* @row 999 */ SELECT 1;",
+        "SELECT 1;\n/*@row 999*/",          "SELECT 1\n-- @row 999\n;",
+        "SELECT 1\n    --@row 999\n;",      "SELECT\n1 -- @row 999\n;",
+        "\nSELECT 1; -- @row 2\nSELECT 2;",
     };
 
     (void)state;
@@ -309,6 +319,8 @@ recording_keeps_no_doubtful_answer_and_harms_no_file(void **state)
     static const char SCRIPT[] = "SELECT queries FROM sheaf_counters;\nSELECT nope, 1;\n"
                                  "SELECT count(*) FROM generate_series(1, 3) WHERE value = '2';\n"
                                  "SELECT random();\nSELECT date('now');\n";
+    static const char BROKEN[] = "CREATE TABLE t(a);\nINSERT INTO t VALUES (nope);\n"
+                                 "-- @row 1\nSELECT a FROM t;\n";
     struct stat facts;
 
     (void)state;
@@ -320,6 +332,10 @@ recording_keeps_no_doubtful_answer_and_harms_no_file(void **state)
     assert_contains(run.out, "doubtful.sql:3: differs from SQLite");
     assert_contains(run.out, "doubtful.sql:4: cannot be checked, so it needs @unchecked");
     assert_string_equal(read_file("doubtful.sql"), SCRIPT);
+
+    write_file("broken.sql", BROKEN);
+    assert_contains(sheaf_test("--record", "broken.sql").out, "nothing is recorded");
+    assert_string_equal(read_file("broken.sql"), BROKEN);
 
     write_file("target.sql", "SELECT 1;");
     assert_int_equal(chmod("target.sql", 0640) | symlink("target.sql", "link.sql"), 0);
@@ -450,6 +466,7 @@ logic_tests_are_read_by_their_rules(void **state)
     assert_contains(sheaf_test("--show", "1", "bad.test").out, "      2  wrong answer");
     assert_contains(failure_of("bad.test", "statement error\nSELECT 1\n"), "should fail");
     assert_contains(failure_of("bad.test", "query I\nSELECT a\n----\n1\n"), "no such column");
+    assert_contains(failure_of("bad.test", "query I\nSELECT a\n----\n"), "no such column");
 }
 
 static void
