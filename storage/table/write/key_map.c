@@ -48,19 +48,12 @@ open_records(KeyMap *map, size_t room_bytes, const TableWork *work)
 {
     SpillMapOptions options = {.keys_are_hashes = true,
                                .summary_bytes = MAX(room_bytes / 2, MIN_BUFFER_BYTES)};
-    SpillSettings settings = work->spill->settings;
     size_t buffer_bytes = room_bytes / 4;
 
     if (work->work_mem_bytes != 0)
         buffer_bytes = MIN(buffer_bytes, work->work_mem_bytes / 4);
     map->max_buffer_bytes = MAX(buffer_bytes, MIN_BUFFER_BYTES);
     map->record.memory = map->doubtful.memory = map->memory;
-
-    /* Its blocks are no larger than the disk's, so compression would save nothing. */
-    settings.compress = false;
-    TRY_ALLOC(settings.directory,
-              context_copy_text(map->memory, settings.directory, strlen(settings.directory)));
-    map->space.settings = settings;
     return spill_map_create(&map->space, options, map->memory, &map->records);
 }
 
@@ -106,10 +99,27 @@ mark_doubtful(KeyMap *map, uint64_t position)
     return STATUS_OK;
 }
 
-/* What is written counts as the spill of the statement that caused it. */
+/* The file stays in the directory where it was first written. */
+static Status
+adopt_settings(KeyMap *map, const SpillSettings *present)
+{
+    SpillSettings *settings = &map->space.settings;
+
+    if (!spill_map_has_spilled(map->records))
+        TRY_ALLOC(settings->directory,
+                  context_copy_text(map->memory, present->directory, strlen(present->directory)));
+    settings->limit_bytes = present->limit_bytes;
+
+    /* Its blocks are no larger than the disk's, so compression would save nothing. */
+    settings->compress = false;
+    return STATUS_OK;
+}
+
+/* What is written follows the settings of the statement that caused it, and counts as its spill. */
 static Status
 flush_records(KeyMap *map, const TableWork *work)
 {
+    TRY(adopt_settings(map, &work->spill->settings));
     Status status = spill_map_flush(map->records, work->cancel, work->err);
 
     work->spill->size_bytes += atomic_exchange(&map->space.size_bytes, 0);
