@@ -254,6 +254,26 @@ keys_need_not_fit(void **state)
     unlink(PATH);
 }
 
+/* The index is built by one statement, and then spills on behalf of others. */
+static void
+a_key_index_spills_under_the_present_settings(void **state)
+{
+    const char *insert =
+        "INSERT INTO t SELECT 'n' || (value * 7919 % 60013) FROM"
+        " generate_series((SELECT count(*) FROM t) + 1, (SELECT count(*) FROM t) + 5000)";
+    sheaf *db = open_with(":memory:", "SET work_mem = '64kB'; SET enable_fast_paths = off");
+
+    (void)state;
+    run(db, "CREATE TABLE t(name TEXT UNIQUE); SET temp_file_limit = 0;"
+            "INSERT INTO t SELECT 'm' || value FROM generate_series(1, 100)");
+    run(db, "RESET temp_file_limit; %s", insert);
+    run(db, "SET temp_file_limit = 0");
+    expect_failure(db, insert, SHEAF_FULL, "temp_file_limit");
+    run(db, "RESET temp_file_limit; %s", insert);
+    expect(db, "SELECT count(DISTINCT name) FROM t", "10100;");
+    assert_ok(sheaf_close(db));
+}
+
 static void
 an_update_splits_the_groups_that_it_enlarges(void **state)
 {
@@ -324,14 +344,45 @@ a_row_that_cannot_fit_is_named(void **state)
     unlink(PATH);
 }
 
+static void
+an_update_splits_a_group_that_has_another_huge_segment(void **state)
+{
+    static const char *const BODIES[] = {
+        "printf('%.1000c', 'b') || id", "printf('%.1000c', 'd') || (id * 7 % 2000)", /* coded */
+    };
+    const char *others = "SELECT rowid, id, body FROM t";
+
+    (void)state;
+    for (size_t i = 0; i < LENGTH_OF(BODIES); i++) {
+        sheaf *db = open_with(PATH, "");
+
+        run(db,
+            "CREATE TABLE t AS SELECT value AS id, '' AS body, '' AS note"
+            " FROM generate_series(1, 12000); UPDATE t SET body = %s",
+            BODIES[i]);
+        uint64_t wanted = digest_of(db, others);
+
+        assert_ok(sheaf_close(db));
+        db = open_with(PATH, "SET memory_limit = '6MB'");
+        run(db, "UPDATE t SET note = printf('%%.70c', 'n') || id");
+        assert_int_equal(digest_of(db, others), wanted);
+        expect(db, "SELECT count(*) FROM t WHERE note = printf('%.70c', 'n') || id", "12000;");
+        expect(db, "PRAGMA integrity_check", "ok;");
+        assert_ok(sheaf_close(db));
+        unlink(PATH);
+    }
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(random_changes_without_room_match_sqlite),
         cmocka_unit_test(keys_need_not_fit),
+        cmocka_unit_test(a_key_index_spills_under_the_present_settings),
         cmocka_unit_test(an_update_splits_the_groups_that_it_enlarges),
         cmocka_unit_test(a_segment_larger_than_the_limit_is_read_in_pieces),
+        cmocka_unit_test(an_update_splits_a_group_that_has_another_huge_segment),
         cmocka_unit_test(a_row_that_cannot_fit_is_named),
     };
 

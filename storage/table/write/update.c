@@ -89,13 +89,12 @@ read_view(const void *view, uint32_t only_column, uint32_t first, uint32_t nrows
     return column_segment_read(&rest, NULL, nrows, buffer);
 }
 
-/* Give the builder some rows of a group from `first` on, and say how many. */
+/* Give the builder up to `nrows` rows of a group from `first` on, and say how many. */
 static Status
 add_step(Patching *patching, RowGroupBuilder *builder, const RowGroup *group, uint32_t first,
-         uint32_t *nadded)
+         uint32_t nrows, uint32_t *nadded)
 {
     const ColumnSegment *segment = &group->segments[patching->column];
-    uint32_t nrows = MIN(BUILDER_STEP_ROWS, group->nrows - first);
     uint64_t position = group->first + first;
     Value values[BUILDER_STEP_ROWS];
     ColumnSegmentView view;
@@ -133,6 +132,43 @@ staged_string_bytes(const ColumnBuilder *column)
 }
 
 /*
+ * A split holds a whole part of each of the group's other columns in memory. These are the rows
+ * that make `max_bytes` of the largest that is huge, or else all the group's.
+ */
+static uint32_t
+max_part_rows(const RowGroup *group, uint32_t column, size_t max_bytes)
+{
+    size_t max_rows = group->nrows;
+
+    for (uint32_t i = 0; i < group->ncolumns; i++) {
+        const ColumnSegment *other = &group->segments[i];
+
+        if (i == column || !column_segment_is_huge(other))
+            continue;
+        size_t size_bytes = other->coded ? (size_t)other->nrows * other->dictionary->mean_bytes
+                                         : column_segment_string_bytes(other);
+
+        max_rows = MIN(max_rows, divide_up(other->nrows * max_bytes, size_bytes));
+    }
+    return (uint32_t)max_rows;
+}
+
+/* Whether the group has been cut before `row`, or will be if its strings go on as they began. */
+static bool
+is_bound_to_split(const RowGroupBuilder *builder, const RowGroup *group, uint32_t row,
+                  size_t max_bytes)
+{
+    const ColumnBuilder *column = builder->columns;
+    size_t size_bytes = column->staged.strings.length;
+
+    if (builder->nstaged < row)
+        return true;
+    if (column->staged.coded)
+        size_bytes = (size_t)MIN(column->dictionary.nentries, row) * column->domain.max_length;
+    return size_bytes * group->nrows / row > max_bytes;
+}
+
+/*
  * Encode one segment anew, as several if it passes `max_bytes`. Those get half as much where that
  * can be foreseen, or else the next update would have to split one of them again.
  */
@@ -143,15 +179,18 @@ patch_segment(Patching *patching, RowGroupBuilder *builder, const RowGroup *grou
     size_t half_bytes = MAX(max_bytes / 2, MIN_CUT_BYTES);
     bool is_nearly_full = group->segments[patching->column].size_bytes > max_bytes / 8 * 7;
     size_t cut_bytes = is_nearly_full ? half_bytes : max_bytes;
+    uint32_t part_rows = max_part_rows(group, patching->column, max_bytes);
+    uint32_t step_rows = MIN(BUILDER_STEP_ROWS, part_rows);
 
     builder->nrows = group->first;
     for (uint32_t row = 0, nadded; row < group->nrows; row += nadded) {
-        if (staged_string_bytes(builder->columns) > cut_bytes) {
+        if (staged_string_bytes(builder->columns) > cut_bytes ||
+            (builder->nstaged >= part_rows && is_bound_to_split(builder, group, row, max_bytes))) {
             TRY(row_group_builder_flush(builder, false));
             cut_bytes = half_bytes;
         }
         TRY(cancel_check(work->cancel, work->err));
-        TRY(add_step(patching, builder, group, row, &nadded));
+        TRY(add_step(patching, builder, group, row, MIN(step_rows, group->nrows - row), &nadded));
     }
     return row_group_builder_flush(builder, !has_patch_before(patching, MAX_POSITION));
 }
