@@ -3,6 +3,7 @@
 
 #include "exec/pool.h"
 #include "shm/context_budget.h"
+#include "storage/io/pipe.h"
 
 /* The planner estimates rows and not their width. A wrong guess costs time, never an answer. */
 #define GUESSED_ROW_BYTES 64
@@ -75,13 +76,16 @@ query_end(Query *query)
     query->memory = NULL;
 }
 
-/* Storing only when the sign has been collected leaves its cache line shared among the workers. */
+/*
+ * Storing only when the sign has been collected leaves its cache line shared among the workers. A
+ * wait for a pipe is no movement: its other end may be the very thread that waits for memory.
+ */
 static void
 note_movement(const Query *query)
 {
     _Atomic bool *has_moved = (_Atomic bool *)&query->reservation.has_moved;
 
-    if (!atomic_load_explicit(has_moved, memory_order_relaxed))
+    if (!atomic_load_explicit(has_moved, memory_order_relaxed) && !pipe_is_awaited())
         atomic_store_explicit(has_moved, true, memory_order_relaxed);
 }
 

@@ -27,7 +27,8 @@
  *   - it is the one that should be reading that statement's rows, on this connection or another;
  *   - it is inside that statement, in a host function that runs a query;
  *   - it holds the write lock, a connection's lock or one of the program's own, which the other
- *     statement's thread is waiting for.
+ *     statement's thread is waiting for;
+ *   - it is at the other end of a pipe that the statement reads or writes.
  *
  * Most of these the governor cannot see, and it does not try to. It relies on what they have in
  * common: the statement that is waited for stops moving. Every statement leaves a sign with each
@@ -255,6 +256,18 @@ may_overtake(const Reservation *self, const Reservation *first, const Balance *b
            balance->unpromised_bytes >= (int64_t)self->wanted_bytes;
 }
 
+/*
+ * The least that a statement asks for is rounded up to 1MB, and a narrow one can do with far less.
+ * So where tables leave little more than that, it does not wait to have it all to itself.
+ */
+static size_t
+least_bytes(const MemoryRequest *request, const Balance *balance)
+{
+    if (request->least_bytes > MIB)
+        return request->least_bytes;
+    return MIN(request->least_bytes, balance->pool_bytes / 2);
+}
+
 static bool
 may_start(const Governor *governor, const Reservation *self, const Balance *balance)
 {
@@ -266,7 +279,7 @@ may_start(const Governor *governor, const Reservation *self, const Balance *bala
     Outlook outlook = outlook_for(governor, self);
 
     if (outlook == OUTLOOK_NONE_ENDS_SOON)
-        return balance->unpromised_bytes >= (int64_t)self->request.least_bytes;
+        return balance->unpromised_bytes >= (int64_t)least_bytes(&self->request, balance);
     return outlook == OUTLOOK_NONE_MOVES;
 }
 
@@ -303,7 +316,8 @@ weigh_request(const Governor *governor, Reservation *self)
 {
     Balance balance = take_balance(governor);
 
-    self->wanted_bytes = self->request.least_bytes + floors_bytes(&self->request, &balance);
+    self->wanted_bytes =
+        least_bytes(&self->request, &balance) + floors_bytes(&self->request, &balance);
     return balance;
 }
 

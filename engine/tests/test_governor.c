@@ -1,9 +1,11 @@
 /* Statements that share one memory_limit give memory back, wait their turn, and all finish. */
 #include "engine/tests/answers.h"
+#include "engine/tests/scratch.h"
 
 #include "shm/base/compiler.h"
 
 #include <pthread.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define NCLIENTS 16
@@ -281,6 +283,51 @@ nor_does_one_that_is_read_slowly(void **state)
     assert_ok(sheaf_finalize(slow));
 }
 
+/* Tables leave under 1MB, so the lookup would not get all that it asks for even if it waited. */
+static void
+nor_does_one_in_a_nearly_full_database(void **state)
+{
+    Client other;
+
+    expect(*state, "CREATE TABLE t AS SELECT * FROM " WIDE_ROWS(10000) "; SET vector_size = 16",
+           "");
+    run(*state, "SET memory_limit = '%dkB'",
+        (int)(ask(*state, "SELECT lasting_bytes FROM sheaf_counters") / 1024) + 1000);
+    sheaf_stmt *slow = prepare(*state, "SELECT n FROM t");
+
+    assert_int_equal(sheaf_step(slow), SHEAF_ROW);
+    client_start(&other, *state, "SELECT n FROM t WHERE n = 5");
+    while (pthread_tryjoin_np(other.thread, NULL) != 0) {
+        assert_int_equal(sheaf_step(slow), SHEAF_ROW);
+        usleep(NAP_US);
+    }
+    assert_string_equal(other.answer, "5;");
+    assert_ok(sheaf_close(other.db));
+    assert_ok(sheaf_finalize(slow));
+}
+
+static void
+nor_does_one_that_writes_to_a_pipe_of_the_waiter(void **state)
+{
+    Scratch scratch = scratch_enter();
+    Client holder;
+    char byte;
+
+    assert_ok(mkfifo("pipe", 0600));
+    client_start(&holder, *state,
+                 "COPY (SELECT n, s FROM " WIDE_ROWS(50000) " ORDER BY s) TO 'pipe' (FORMAT csv)");
+    int fd = open("pipe", O_RDONLY);
+
+    /* Once more than a header has come, the rows are sorted. */
+    for (int i = 0; i < 100; i++)
+        assert_int_equal(read(fd, &byte, 1), 1);
+    squeeze(*state);
+    expect(*state, "SET statement_timeout = 20000; " LARGE, LARGE_ANSWER);
+    client_interrupt(&holder);
+    assert_ok(close(fd));
+    scratch_leave(&scratch);
+}
+
 static void
 nor_does_one_that_needs_a_lock_of_the_waiter(void **state)
 {
@@ -342,6 +389,8 @@ main(void)
         database_test(a_wait_ends_with_an_interrupt_or_a_timeout),
         database_test(a_statement_left_unread_holds_nobody_up),
         database_test(nor_does_one_that_is_read_slowly),
+        database_test(nor_does_one_in_a_nearly_full_database),
+        database_test(nor_does_one_that_writes_to_a_pipe_of_the_waiter),
         database_test(nor_does_one_that_needs_a_lock_of_the_waiter),
         database_test(nor_does_one_whose_functions_run_queries),
     };

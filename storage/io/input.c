@@ -5,6 +5,7 @@
 #include "storage/io/compression.h"
 #include "storage/io/file.h"
 #include "storage/io/path.h"
+#include "storage/io/pipe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,12 +36,11 @@ read_descriptor(InputStream *input, void *bytes, size_t nwanted, size_t *nread, 
 {
     *nread = 0;
     while (*nread == 0 && !input->has_ended) {
-        struct pollfd readable = {.fd = input->fd, .events = POLLIN};
         ssize_t count;
 
         TRY(cancel_check(input->cancel, err));
-        if (input->may_block && poll(&readable, 1, PIPE_WAIT_MS) <= 0)
-            continue;
+        if (input->may_block)
+            TRY(pipe_wait(input->fd, POLLIN, input->cancel, err));
         count = file_read_some(input->fd, bytes, nwanted, input->offset);
         if (count < 0 && errno != EINTR && errno != EAGAIN)
             return error_from_errno(err, errno, "cannot read %s", input->name);

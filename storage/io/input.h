@@ -7,9 +7,6 @@
 #include "shm/context.h"
 #include "storage/util/cancel.h"
 
-/* How long a read or a write waits for a pipe before it looks for a cancel again. */
-#define PIPE_WAIT_MS 20
-
 /* The files behind what a statement names. */
 typedef struct InputFiles {
     const char *const *paths; /* NULL among them is standard input */

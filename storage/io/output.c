@@ -4,8 +4,8 @@
 #include "shm/base/process.h"
 #include "shm/latch.h"
 #include "storage/io/file.h"
-#include "storage/io/input.h"
 #include "storage/io/path.h"
+#include "storage/io/pipe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -126,8 +126,7 @@ open_directly(OutputStream *output, bool is_pipe, Error *err)
             return STATUS_OK;
         if (!is_pipe || errno != ENXIO)
             return cannot_write(output, err);
-        TRY(cancel_check(output->cancel, err));
-        poll(NULL, 0, PIPE_WAIT_MS);
+        TRY(pipe_pause(output->cancel, err));
     }
 }
 
@@ -190,13 +189,12 @@ Status
 output_write(OutputStream *output, const char *bytes, size_t length, Error *err)
 {
     for (size_t done = 0; done < length;) {
-        struct pollfd writable = {.fd = output->fd, .events = POLLOUT};
         size_t nleft = length - done;
         ssize_t count;
 
         TRY(cancel_check(output->cancel, err));
-        if (output->may_block && poll(&writable, 1, PIPE_WAIT_MS) <= 0)
-            continue;
+        if (output->may_block)
+            TRY(pipe_wait(output->fd, POLLOUT, output->cancel, err));
 
         /* A pipe that is ready takes this much without waiting. */
         count = file_write_some(output->fd, bytes + done,
