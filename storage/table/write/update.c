@@ -165,7 +165,7 @@ is_bound_to_split(const RowGroupBuilder *builder, const RowGroup *group, uint32_
         return true;
     if (column->staged.coded)
         size_bytes = (size_t)MIN(column->dictionary.nentries, row) * column->domain.max_length;
-    return size_bytes * group->nrows / row > max_bytes;
+    return size_bytes * group->nrows > max_bytes * row;
 }
 
 /*
