@@ -221,7 +221,10 @@ spill_map_next(SpillMap *map, const MapEntry **entry, Error *err)
 
 /* ---- Flushing ---- */
 
-/* The runs are the digits of `nflushes` in base four. Those that carry are merged. */
+/*
+ * Each digit of `nflushes` in base four counts the runs of one size. A flush adds one to that
+ * number, and merges the runs of the digits that carry.
+ */
 static uint32_t
 first_run_to_merge(const SpillMap *map)
 {

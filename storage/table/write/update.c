@@ -148,7 +148,7 @@ max_part_rows(const RowGroup *group, uint32_t column, size_t max_bytes)
         size_t size_bytes = other->coded ? (size_t)other->nrows * other->dictionary->mean_bytes
                                          : column_segment_string_bytes(other);
 
-        max_rows = MIN(max_rows, divide_up(other->nrows * max_bytes, size_bytes));
+        max_rows = MIN(max_rows, divide_up(other->nrows * max_bytes, MAX(size_bytes, 1)));
     }
     return (uint32_t)max_rows;
 }
