@@ -147,6 +147,24 @@ wide_rows_are_loaded_and_read_back(void **state)
 }
 
 static void
+a_filter_may_have_many_conditions(void **state)
+{
+    char *sql;
+    size_t length;
+    FILE *writing = open_memstream(&sql, &length);
+
+    fputs("SELECT count(*) FROM t WHERE n > 1000", writing);
+    for (int i = 0; i < 100; i++)
+        fprintf(writing, " AND iif(n %% 2, n / %d, abs(n) + %d) >= 0", i + 1, i);
+    assert_int_equal(fclose(writing), 0);
+    run(*state, "CREATE TABLE t AS SELECT n FROM generate_series(1, 6000) n;"
+                "SET memory_limit = '16MB'");
+    expect(*state, sql, "5000;");
+    expect(*state, "SELECT last_peak_bytes < 4e6 FROM sheaf_counters", "1;");
+    free(sql);
+}
+
+static void
 an_error_names_what_does_not_fit(void **state)
 {
     sheaf *db = *state;
@@ -175,6 +193,7 @@ main(void)
         database_test(random_bytes_may_jump),
         cmocka_unit_test(a_large_row_group_is_read_in_pieces),
         cmocka_unit_test(wide_rows_are_loaded_and_read_back),
+        database_test(a_filter_may_have_many_conditions),
         database_test(an_error_names_what_does_not_fit),
     };
 

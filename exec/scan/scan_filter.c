@@ -14,7 +14,7 @@
 typedef struct FilterStep {
     const Condition *condition;
     WordRange words;       /* in the current group */
-    Evaluator *evaluator;  /* opened when first needed */
+    Evaluator *evaluator;  /* opened when any is first needed */
     double nseen, npassed; /* halved at each review */
     double rank;           /* the cost of rejecting one row */
     uint32_t npaused;      /* for how many more reviews it is not tested */
@@ -294,6 +294,28 @@ keep_passed(ScanFilter *filter, uint32_t npassed)
     filter->selection++;
 }
 
+/* As one list they share their buffers, so that many conditions take no more memory than one. */
+static Status
+open_evaluators(ScanFilter *filter)
+{
+    FilterStep *end = filter->steps + filter->nsteps;
+    ExprList exprs = {0};
+    EvaluatorList list;
+    uint32_t next = 0;
+
+    TRY_NEW_DIRTY(exprs.exprs, filter->nsteps, filter->memory);
+    for (const FilterStep *step = filter->steps; step < end; step++) {
+        if (step->condition->kind != CONDITION_RUNTIME)
+            exprs.exprs[exprs.count++] = step->condition->expr;
+    }
+    TRY(evaluator_list_open(filter->scope, &exprs, filter->memory, &list));
+    for (FilterStep *step = filter->steps; step < end; step++) {
+        if (step->condition->kind != CONDITION_RUNTIME)
+            step->evaluator = list.evaluators[next++];
+    }
+    return STATUS_OK;
+}
+
 static Status
 run_step(ScanFilter *filter, FilterStep *step, Error *err)
 {
@@ -307,7 +329,7 @@ run_step(ScanFilter *filter, FilterStep *step, Error *err)
             condition->key, &filter->batch.columns[condition->columns[0]], nrows, filter->passed);
     } else {
         if (step->evaluator == NULL)
-            TRY(evaluator_open(filter->scope, condition->expr, filter->memory, &step->evaluator));
+            TRY(open_evaluators(filter));
         TRY(evaluator_select(step->evaluator, &filter->batch, filter->passed, &npassed, err));
     }
     step->nseen += nrows;
