@@ -1,10 +1,10 @@
 /*
  * Notices about the traps that dates set, since in SQLite they are only text:
  *
- *     stamp >= '2013-07-04 12:00'    compares text, and a stamp with a T sorts after any with a
- * space CAST(stamp AS DATE)            is the number that the text starts with: the year max(day) -
- * min(day)            subtracts those years strftime(day, '%Y')            has DuckDB's order of
- * arguments, and gives NULL
+ * - stamp >= '2013-07-04 12:00' compares text, and a stamp with a T sorts after any with a space.
+ * - CAST(stamp AS DATE) is the number that the text starts with: the year.
+ * - max(day) - min(day) subtracts those years.
+ * - strftime(day, '%Y') has DuckDB's order of arguments, and gives NULL.
  *
  * The answers are SQLite's and stay as they are. No type says that a column holds dates, or how
  * they are spelled, so the binder looks at an example of its values. It does that once the rest of
@@ -296,6 +296,30 @@ is_miswritten_date(const Expr *expr)
     return ndigits[1] <= 2 && MAX(ndigits[0], ndigits[2]) == 4 && MIN(ndigits[0], ndigits[2]) <= 2;
 }
 
+/* '2013-07-04 00:00:00' sorts before all that day's stamps with a T, as its time does. */
+static bool
+is_start_of_day(const Expr *expr)
+{
+    DateSpelling constant;
+
+    if (!take_constant(&constant, expr) || !read_example(&constant) || constant.separator != ' ')
+        return false;
+
+    const char *clock = constant.example + DATE_LENGTH + 1;
+
+    return clock[strspn(clock, "0:.")] == '\0';
+}
+
+/* Whether the comparison only asks if a time comes before the start of a day, or does not. */
+static bool
+divides_at_midnight(Comparison comparison, const Expr *left, const Expr *right)
+{
+    if (comparison == COMPARE_LESS || comparison == COMPARE_GREATER_EQUAL)
+        return is_start_of_day(right);
+    return (comparison == COMPARE_GREATER || comparison == COMPARE_LESS_EQUAL) &&
+           is_start_of_day(left);
+}
+
 /*
  * In a range, only a T against a space goes wrong: a plain date is a fine bound for times, as the
  * start of its day. An equality needs every part to be spelled alike.
@@ -310,7 +334,7 @@ date_traps_check_comparison(Binder *binder, Comparison comparison, const Expr *l
     const Expr *first = is_left_first ? left : right, *second = is_left_first ? right : left;
     DateSpelling a, b;
 
-    if (!is_news(binder, TRAP_SPELLING))
+    if (!is_news(binder, TRAP_SPELLING) || divides_at_midnight(comparison, left, right))
         return STATUS_OK;
     if (is_miswritten_date(first) && find_spelling(second, DATE_LENGTH, &b))
         return report(binder, TRAP_SPELLING,
@@ -350,7 +374,24 @@ check_cast(Binder *binder, const Expr *cast)
                                  words, words));
 }
 
-/* day + 0 is an idiom for the year, and -day is spelled 0 - day. */
+static bool
+is_strftime(const Expr *expr)
+{
+    return expr->kind == EXPR_FUNCTION && expr->nargs > 0 && !expr->call.function->is_from_host &&
+           strcmp(expr->call.function->name, "strftime") == 0;
+}
+
+static bool
+is_year(const Expr *expr)
+{
+    DateSpelling format;
+
+    return is_integer_within(expr, 1000, 9999) ||
+           (is_strftime(expr) && take_constant(&format, expr->args[0]) &&
+            strcmp(format.example, "%Y") == 0);
+}
+
+/* day + 0 is an idiom for the year and 2024 - born for an age, and -day is spelled 0 - day. */
 static Status
 check_arithmetic(Binder *binder, const Expr *expr)
 {
@@ -358,7 +399,8 @@ check_arithmetic(Binder *binder, const Expr *expr)
     const char *a, *b;
 
     if ((expr->arithmetic != ARITHMETIC_ADD && !is_subtraction(expr)) ||
-        is_integer_within(left, 0, 0) || is_integer_within(right, 0, 0))
+        is_integer_within(left, 0, 0) || is_integer_within(right, 0, 0) ||
+        (is_subtraction(expr) && is_year(left)))
         return STATUS_OK;
 
     bool is_left_date = holds_dates(left), is_right_date = holds_dates(right);
@@ -391,8 +433,7 @@ check_strftime(Binder *binder, const Expr *call)
     DateSpelling format, second;
     const char *words;
 
-    if (call->nargs < 2 || call->call.function->is_from_host ||
-        strcmp(call->call.function->name, "strftime") != 0)
+    if (call->nargs < 2)
         return STATUS_OK;
 
     bool is_constant = take_constant(&format, call->args[0]);
@@ -419,7 +460,7 @@ date_traps_check_expr(Binder *binder, const Expr *expr)
         return check_cast(binder, expr);
     if (expr->kind == EXPR_ARITHMETIC && is_news(binder, TRAP_ARITHMETIC))
         return check_arithmetic(binder, expr);
-    if (expr->kind == EXPR_FUNCTION && is_news(binder, TRAP_FORMAT))
+    if (is_strftime(expr) && is_news(binder, TRAP_FORMAT))
         return check_strftime(binder, expr);
     return STATUS_OK;
 }

@@ -38,6 +38,9 @@ each_trap_says_what_to_write(void **state)
         {"'2013-07-04 12:00:00' < stamp", "write datetime(stamp)"},
         {"stamp BETWEEN '2013-07-04' AND '2013-07-04 18:00:00'", "write datetime(stamp)"},
         {"max(stamp) BETWEEN '2013-07-04 12:00:00' AND '2015'", "write datetime(...)"},
+        {"stamp > '2013-07-04 00:00:00'", "write datetime(stamp)"},
+        {"plain >= '2013-07-04T00:00:00'", "write datetime('2013-07-04T00:00:00')"},
+        {"julianday('now') - day", "write julianday(a) - julianday(day)"},
         {"stamp < datetime('now')", "write datetime(stamp)"},
         {"stamp > plain", "write datetime(stamp)"},
         {"plain < '2013-07-04T12:00'", "write datetime('2013-07-04T12:00')"},
@@ -75,6 +78,8 @@ ordinary_queries_and_the_advice_get_no_notice(void **state)
     static const char *const CASES[] = {
         "stamp >= '2013-07-04' AND stamp < '2013-07-05'",
         "stamp BETWEEN '2013-07-04' AND '2013-07-05'",
+        "stamp >= '2013-07-04 00:00:00' AND stamp < '2013-07-05 00:00'",
+        "'2013-07-04 00:00:00' <= stamp, 2024 - day, strftime('%Y', 'now') - day",
         "stamp >= '2013-07-04T12:00' AND stamp = '2013-07-04T13:00:00Z'",
         "stamp > '2013' AND stamp LIKE '2013-07-04 %' AND stamp <> '' AND stamp > ?",
         "datetime(stamp) >= '2013-07-04 12:00:00' AND date(stamp) = day",
