@@ -11,6 +11,7 @@
  */
 #include "exec/aggregate/bare_columns.h"
 #include "exec/aggregate/distinct.h"
+#include "exec/aggregate/group_heap.h"
 #include "exec/aggregate/group_memory.h"
 #include "exec/pipeline.h"
 
@@ -334,6 +335,9 @@ aggregate_produce(Cursor *cursor, Flow *flow, Error *err)
     *flow = rows.count > 0 ? FLOW_HAVE_MORE : FLOW_DONE;
     if (rows.count == 0)
         return STATUS_OK;
+    if (format->holds_lists && cursor->op->query->stats != NULL)
+        self->reader.aggregation->unspilled_heap_bytes +=
+            group_heap_unspilled_bytes(format, rows, aggregate->groups.nworkers);
     if (self->strings != NULL)
         context_reset(self->strings);
     for (; at < plan->nkeys; at++)
@@ -357,12 +361,10 @@ wanted_bytes(const Aggregate *aggregate)
     const HashAggregation *groups = &aggregate->groups;
     uint32_t nsharers = aggregate->ndistincts + (groups->format.nkeys > 0 || aggregate->nlists > 0);
     size_t list_bytes = aggregate->longest_list_bytes * aggregate->nlists * LIST_SHARE;
-    size_t size_bytes = groups->format.nkeys > 0
-                            ? group_memory_wanted_bytes(groups, nsharers, aggregate->nlists)
-                            : 0;
+    size_t size_bytes = groups->format.nkeys > 0 ? group_memory_wanted_bytes(groups, nsharers) : 0;
 
     for (uint32_t d = 0; d < aggregate->ndistincts; d++)
-        size_bytes += group_memory_wanted_bytes(&aggregate->distincts[d].values, nsharers, 0);
+        size_bytes += group_memory_wanted_bytes(&aggregate->distincts[d].values, nsharers);
     return MAX(size_bytes, list_bytes * groups->nworkers * nsharers);
 }
 

@@ -19,12 +19,6 @@
 /* Several aggregations keep a quarter back, in which the first to finish can be read. */
 #define KEPT_FRACTION 4
 
-/* What each partial list of a call such as median() has beside its values. */
-#define LIST_HEADER_BYTES (2 * sizeof(SpillBlock) + sizeof(uint64_t))
-
-/* A chunk of each size that an aset keeps when it is freed. */
-#define FORMER_CHUNKS_BYTES (16 * KIB)
-
 /* About what a further worker's buffers and first pages take. */
 #define WORKER_SLACK_BYTES (128 * KIB)
 
@@ -272,17 +266,12 @@ group_memory_reader_make_room(GroupReader *reader, uint32_t nrows, Error *err)
     return STATUS_OK;
 }
 
-/*
- * A list doubles as it grows, and is counted twice since it may do so again. It also leaves
- * its former chunks in the aset.
- */
 static size_t
-lists_bytes(size_t value_bytes, uint64_t nlists)
+table_bytes_for(const HashAggregation *aggregation, uint64_t ngroups)
 {
-    size_t length = divide_up(value_bytes, MAX(nlists, 1));
-    size_t capacity = MAX(next_power_of_two(length), length + length / 2);
+    GroupTable empty = {.format = &aggregation->format};
 
-    return 2 * nlists * (capacity + MIN(capacity, FORMER_CHUNKS_BYTES));
+    return group_table_bytes_after(&empty, (uint32_t)MIN(ngroups, GROUP_TABLE_MAX_GROUPS));
 }
 
 /*
@@ -290,7 +279,7 @@ lists_bytes(size_t value_bytes, uint64_t nlists)
  * as they did and memory holds all that they evict. The first is far smaller if keys repeat.
  */
 size_t
-group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers, uint32_t nlists)
+group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers)
 {
     const GroupFormat *format = &aggregation->format;
     size_t nworkers = aggregation->nworkers;
@@ -305,10 +294,17 @@ group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers,
 
     /* A list keeps every value, however few the groups are. */
     if (format->holds_lists) {
-        size_t header_bytes = MIN(heap_bytes, (npartial - nheld) * nlists * LIST_HEADER_BYTES);
+        bool has_measured_all = aggregation->next_morsel > aggregation->nmorsels;
+        size_t measured_bytes = aggregation->unspilled_heap_bytes;
 
-        whole_heap_bytes = lists_bytes(heap_bytes - header_bytes, nheld);
-        heap_bytes = MAX(whole_heap_bytes, 3 * heap_bytes);
+        heap_bytes = MAX(measured_bytes, 3 * heap_bytes);
+        whole_heap_bytes = has_measured_all ? measured_bytes : heap_bytes;
+
+        /* In a larger allowance the batches are larger too, and a table has room for one. */
+        size_t batch_bytes =
+            2 * table_bytes_for(aggregation, aggregation->op->query->settings.vector_size + 1);
+
+        whole_heap_bytes += MIN(whole_heap_bytes / 2, nworkers * batch_bytes);
     }
 
     /* Tables and their room to grow take about half, and pages and blocks are not all full. */
@@ -316,9 +312,7 @@ group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers,
 
     evicting_bytes += evicting_bytes / 4 + (nworkers - 1) * WORKER_SLACK_BYTES;
 
-    GroupTable empty = {.format = format};
-    size_t table_bytes = group_table_bytes_after(
-        &empty, (uint32_t)MIN(ngroups + aggregation->capacity, GROUP_TABLE_MAX_GROUPS));
+    size_t table_bytes = table_bytes_for(aggregation, ngroups + aggregation->capacity);
     size_t whole_bytes = MAX(table_bytes * nworkers * WORKER_TABLE_FRACTION * nsharers,
                              2 * table_bytes * nworkers + whole_heap_bytes);
     size_t size_bytes =

@@ -40,5 +40,4 @@ Status group_memory_prepare_readers(HashAggregation *aggregation, Error *err);
 Status group_memory_reader_make_room(GroupReader *reader, uint32_t nrows, Error *err);
 
 /* After a spill: its part of an allowance that would have done, if `nsharers` draw on that. */
-size_t group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers,
-                                 uint32_t nlists);
+size_t group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers);

@@ -65,8 +65,9 @@ typedef struct HashAggregation {
 
     /* Readers add to these, relaxed. */
     _Atomic uint64_t next_morsel;
-    _Atomic uint64_t nmerged;  /* the groups that the partitions have come to */
-    _Atomic uint32_t nbatches; /* partitions that were read from disk */
+    _Atomic uint64_t nmerged;            /* the groups that the partitions have come to */
+    _Atomic uint32_t nbatches;           /* partitions that were read from disk */
+    _Atomic size_t unspilled_heap_bytes; /* under EXPLAIN ANALYZE: see group_heap.h */
 } HashAggregation;
 
 Status hash_aggregation_start(HashAggregation *aggregation);

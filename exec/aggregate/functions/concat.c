@@ -84,6 +84,31 @@ concat_merge(const AggregateContext *context, void *state, const void *from)
     return ordered_list_merge(context, &concat->list, &((const ConcatState *)from)->list);
 }
 
+/* Neighbouring entries of one morsel were parted by a spill, and would have been one. */
+ListSize
+concat_list_size(const AggregateCall *call, const HeldValue *list)
+{
+    ListSize size = {.value_bytes = list->string.length};
+    const char *end = list->string.bytes + list->string.length;
+    uint64_t morsel = UINT64_MAX;
+
+    if (call->distinct || call->norder > 0) {
+        size.max_parts = size.value_bytes / sizeof(ListEntry);
+        return size;
+    }
+    for (const char *at = list->string.bytes; at < end;) {
+        ListEntry entry = list_entry_at(at);
+
+        if (entry.position >> MORSEL_SHIFT == morsel)
+            size.value_bytes -= sizeof entry;
+        else
+            size.max_parts++;
+        morsel = entry.position >> MORSEL_SHIFT;
+        at += sizeof entry + entry.payload_bytes;
+    }
+    return size;
+}
+
 /* As in SQLite, a row's separator goes before its text, and the first row's is dropped. */
 static Status
 concat_final(const AggregateContext *context, void *state, Value *result)

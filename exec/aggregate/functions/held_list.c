@@ -18,8 +18,8 @@ held_list_lacks_memory(const AggregateContext *context, size_t size_bytes)
 }
 
 /* The capacity follows from the length, so it needs no field and survives a spill. */
-static size_t
-list_capacity(size_t length)
+size_t
+held_list_capacity(size_t length)
 {
     return length == 0 ? 0 : next_power_of_two(MAX(length, 32));
 }
@@ -27,7 +27,7 @@ list_capacity(size_t length)
 Status
 held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *context, char **added)
 {
-    size_t length = list->string.length, capacity = list_capacity(length);
+    size_t length = list->string.length, capacity = held_list_capacity(length);
     char *bytes = (char *)list->string.bytes;
 
     assert(length + size_bytes > STRING_INLINE_BYTES);
@@ -35,8 +35,8 @@ held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *con
         if (length + size_bytes > MAX_LIST_BYTES)
             return FAIL(context->err, STATUS_TOO_BIG, "a group is too big for %s(): over 2 GB",
                         context->call->function->name);
-        bytes =
-            context_resize(context->memory, bytes, capacity, list_capacity(length + size_bytes));
+        bytes = context_resize(context->memory, bytes, capacity,
+                               held_list_capacity(length + size_bytes));
         if (bytes == NULL)
             return held_list_lacks_memory(context, length + size_bytes);
         list->string.bytes = bytes;
@@ -50,6 +50,6 @@ held_list_extend(HeldValue *list, size_t size_bytes, const AggregateContext *con
 void
 held_list_clear(HeldValue *list, MemoryContext *memory)
 {
-    context_free(memory, (void *)list->string.bytes, list_capacity(list->string.length));
+    context_free(memory, (void *)list->string.bytes, held_list_capacity(list->string.length));
     *list = (HeldValue){0};
 }

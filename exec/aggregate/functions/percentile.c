@@ -59,6 +59,15 @@ list_count(size_t list_bytes)
     return (list_bytes - sizeof(ListHeader)) / sizeof(double);
 }
 
+ListSize
+percentile_list_size(const HeldValue *list)
+{
+    const ListHeader *header = (const ListHeader *)list->string.bytes;
+    size_t count = header->nspilled + list_count(list->string.length);
+
+    return (ListSize){count * sizeof(double), sizeof *header, .max_parts = count};
+}
+
 static Status
 percentile_set_fraction(const AggregateContext *context, PercentileState *state, double fraction)
 {
