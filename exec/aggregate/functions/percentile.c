@@ -285,6 +285,7 @@ select_on_disk(const AggregateContext *context, const String *list, uint64_t ran
     uint32_t shift = 64, bucket;
     PercentileHistogram *histogram;
 
+    assert(context->spill != NULL); /* the list was written out to it */
     TRY_NEW(histogram, context->memory);
     histogram->low = INT64_MIN;
     histogram->high = histogram->least_above = INT64_MAX;
