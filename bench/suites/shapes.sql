@@ -181,3 +181,8 @@ select * from events order by amount desc nulls last, id limit 100;
 
 -- case: top_text
 select * from visits order by url desc, ms limit 100;
+
+-- case: keyed_insert
+create temp table ans (id bigint primary key, name text); insert into ans select id, name from people;
+select count(*), sum(id) from ans;
+drop table ans;
