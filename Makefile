@@ -206,8 +206,8 @@ FAULTS := 1 'ORDER BY'
 SCRIPT_OPTIONS := --config base,pair,tiny-spill
 export TSAN_OPTIONS := atexit_sleep_ms=0
 
-# These two start no thread, and would take minutes.
-UNIT_TESTS := $(filter-out %/test_store %/test_table,$(UNIT_TESTS))
+# These test storage from one thread, and would take minutes.
+UNIT_TESTS := $(filter-out %/test_store %/test_table %/test_reclaim,$(UNIT_TESTS))
 
 # It follows at most 64 held locks, and each of 100 nested subqueries holds one.
 $(OUT)/engine/tests/test_limits.run: export TSAN_OPTIONS += detect_deadlocks=0

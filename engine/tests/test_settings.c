@@ -209,11 +209,12 @@ spill_files_follow_their_settings(void **state)
 
     run(*state, "SET work_mem = '256kB'");
 
-    const char *plan = analyze(*state, SORT);
+    const char *padded = "SELECT printf('%72d', a) FROM t ORDER BY b";
+    const char *plan = analyze(*state, padded);
 
-    assert_in_range(figure(plan, "Disk Usage: "), 1, figure(plan, "Spilled: ") * 3 / 4);
+    assert_in_range(figure(plan, "Disk Usage: "), 1, figure(plan, "Spilled: ") / 2);
     run(*state, "SET temp_file_compression = off");
-    plan = analyze(*state, SORT);
+    plan = analyze(*state, padded);
     assert_int_equal(figure(plan, "Disk Usage: "), figure(plan, "Spilled: "));
     run(*state, "SET temp_file_limit = '100kB'");
     assert_fails(*state, SORT, "temp_file_limit (100kB)");
