@@ -225,7 +225,7 @@ run_gzip(Decompressor *self, ByteReader *input, void *bytes, size_t nwanted, siz
          Error *err)
 {
     struct inflate_state *gzip = self->gzip;
-    int result;
+    int result = 0;
 
     if (!self->is_inside_frame) {
         isal_inflate_init(gzip);
