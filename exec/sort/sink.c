@@ -392,6 +392,7 @@ wanted_bytes(const SortSink *sink)
         nspilled += sink->workers[i].nspilled;
         string_bytes += sink->workers[i].spilled_string_bytes;
     }
+    assert(sink->nworkers > 0);
     nrows = divide_up(nspilled, sink->nworkers);
     if (sink->is_top_n)
         nrows = MIN(nrows, 2 * sink->request->end + MAX_SLICE_ROWS);
