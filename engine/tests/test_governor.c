@@ -10,6 +10,7 @@
 
 #define NCLIENTS 16
 #define NAP_US 1000
+#define MAX_RIVALS 100
 
 #define WIDE_ROWS(count)                                                             \
     "(SELECT value AS n, printf('%d%.400c', value * 7919 % 1000003, 'x') AS s FROM " \
@@ -190,9 +191,13 @@ a_holder_gives_back_when_another_statement_needs_memory(void **state)
         client_start(&holder, *state, holders[i]);
         while (!holder.is_holding)
             usleep(NAP_US);
-        expect(*state, HOLDS_MUCH, "1;");
-        expect(*state, "SELECT count(DISTINCT s) FROM " WIDE_ROWS(40000), "40000;");
-        expect(*state, HOLDS_MUCH, "0;");
+        wait_until(*state, HOLDS_MUCH);
+
+        /* The holder looks at its share once a batch, and a short rival may end between two. */
+        for (int ntries = 0; ask(*state, HOLDS_MUCH) != 0; ntries++) {
+            assert_in_range(ntries, 0, MAX_RIVALS);
+            expect(*state, "SELECT count(DISTINCT s) FROM " WIDE_ROWS(40000), "40000;");
+        }
         client_interrupt(&holder);
     }
 }
