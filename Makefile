@@ -102,12 +102,15 @@ SCALAR := exec/cte exec/json exec/paged exec/window storage/json storage/spill s
 SCALAR += storage/formats/json storage/formats/parquet/write
 SCALAR += $(call sources_in,exec/function,date encoding match moment moment_read printf)
 
+# Left alone, GCC writes out each step of the loop that takes the few rows after a vectorised one,
+# and pads the targets of jumps. Neither is measurably faster, and together they take 60 kB.
 # Nothing unwinds through the library, and a debugger finds its frames in the debug information.
 ifneq ($(filter release measure,$(MODE)),)
 COLD_OBJECTS := $(call objects_under,$(COLD))
 $(COLD_OBJECTS): COMPILE += -Os
 $(filter-out $(COLD_OBJECTS) $(call objects_under,$(SCALAR)),$(call objects_under,exec storage)): \
-	COMPILE += -O3
+	COMPILE += -O3 --param max-peel-branches=0
+$(filter-out $(COLD_OBJECTS),$(LIBRARY_OBJECTS)): COMPILE += -fno-align-jumps
 $(LIBRARY_OBJECTS): COMPILE += -fno-asynchronous-unwind-tables -fno-unwind-tables
 endif
 
