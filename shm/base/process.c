@@ -113,3 +113,18 @@ process_load_library(const char *name, int flags)
     process_allow_forks();
     return library;
 }
+
+bool
+process_find_calls(void *library, const char *names, void *calls)
+{
+    if (library == NULL)
+        return false;
+    for (const char *name = names; *name != '\0'; name += strlen(name) + 1) {
+        void *call = dlsym(library, name);
+
+        if (call == NULL)
+            return false;
+        calls = mempcpy(calls, &call, sizeof call);
+    }
+    return true;
+}

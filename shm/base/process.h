@@ -40,3 +40,9 @@ int process_close(int fd); /* never close() one: a child would close whatever to
 
 /* As dlopen(), with lazy binding. A fork() waits meanwhile, lest a child find half a library. */
 void *process_load_library(const char *name, int flags);
+
+/*
+ * Fill a struct of pointers to functions from a library. `names` has the name of each member's
+ * function, followed by a NUL. False if `library` is NULL or lacks one; dlerror() then says why.
+ */
+bool process_find_calls(void *library, const char *names, void *calls);

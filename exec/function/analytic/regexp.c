@@ -87,18 +87,10 @@ release(void *bytes, void *memory)
 static Status
 load_library(Pcre2Library *library, Error *err)
 {
-    void *handle = process_load_library(LIBRARY_NAME, 0);
-    char *member = (char *)library;
-
-    for (const char *name = PCRE2_CALLS(CALL_NAME); *name != '\0'; name += strlen(name) + 1) {
-        void *call = handle != NULL ? dlsym(handle, name) : NULL;
-
-        if (call == NULL)
-            return FAIL(err, STATUS_CANNOT_OPEN,
-                        "regular expressions need " LIBRARY_NAME ": %.200s", dlerror());
-        member = mempcpy(member, &call, sizeof call);
-    }
-    return STATUS_OK;
+    if (process_find_calls(process_load_library(LIBRARY_NAME, 0), PCRE2_CALLS(CALL_NAME), library))
+        return STATUS_OK;
+    return FAIL(err, STATUS_CANNOT_OPEN, "regular expressions need " LIBRARY_NAME ": %.200s",
+                dlerror());
 }
 
 /* Machine code is made and freed under a lock of PCRE2's, which a fork must not find taken. */

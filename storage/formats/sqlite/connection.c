@@ -12,9 +12,6 @@
 
 #define CALL_NAME(name) "sqlite3_" #name "\0"
 
-/* Each ends in a NUL. They are in the order of the members of SqliteLibrary. */
-static const char CALL_NAMES[] = SQLITE_CALLS(CALL_NAME);
-
 /*
  * Two copies of SQLite in one process do not know of each other's locks, so the process's own comes
  * first. The library is never unloaded, for the same reason.
@@ -23,24 +20,14 @@ Status
 sqlite_load_library(SqliteLibrary *library, const char *path, Error *err)
 {
     void *handle = sqlite_find_loaded_library();
-    char *member = (char *)library;
 
     if (handle == NULL)
         handle = process_load_library(SQLITE_LIBRARY_NAME, 0);
-    if (handle == NULL)
+    if (!process_find_calls(handle, SQLITE_CALLS(CALL_NAME), library))
         return FAIL(err, STATUS_CANNOT_OPEN,
                     "%.200s is a SQLite database, and reading it needs " SQLITE_LIBRARY_NAME
-                    ", which is not installed or cannot be loaded",
-                    path);
-    for (const char *name = CALL_NAMES; *name != '\0'; name += strlen(name) + 1) {
-        void *call = dlsym(handle, name);
-
-        if (call == NULL)
-            return FAIL(err, STATUS_CANNOT_OPEN, "cannot read %.200s: this libsqlite3 lacks %s()",
-                        path, name);
-        memcpy(member, &call, sizeof call);
-        member += sizeof call;
-    }
+                    ": %.200s",
+                    path, dlerror());
     if (library->libversion_number() < MIN_VERSION_NUMBER || !library->threadsafe())
         return FAIL(err, STATUS_CANNOT_OPEN,
                     "reading %.200s needs a thread-safe libsqlite3 of version 3.30 or later", path);
