@@ -19,6 +19,7 @@
 /* Its handle of a file takes 120 bytes. */
 #define MAX_HANDLE_BYTES 1024
 
+/* The answer is not kept, since the host may load or unload SQLite at any time. */
 void *
 sqlite_find_loaded_library(void)
 {
@@ -66,12 +67,9 @@ peek_directly(const char *path, char *bytes, size_t size_bytes)
 }
 
 static bool
-is_database(const char *path)
+is_database_header(const char *start, size_t length)
 {
-    char start[sizeof SQLITE_FILE_MAGIC];
-
-    return file_peek(path, start, sizeof start) == sizeof start &&
-           memcmp(start, SQLITE_FILE_MAGIC, sizeof start) == 0;
+    return length == sizeof SQLITE_FILE_MAGIC && memcmp(start, SQLITE_FILE_MAGIC, length) == 0;
 }
 
 /* A database's log and journal hold its transactions, and the log's index has locks of its own. */
@@ -79,13 +77,13 @@ static bool
 belongs_to_database(const char *path)
 {
     const char *ending = strrchr(path, '-');
-    char stem[PATH_MAX];
+    char stem[PATH_MAX], start[sizeof SQLITE_FILE_MAGIC];
 
     if (ending == NULL || (strcmp(ending, "-wal") != 0 && strcmp(ending, "-shm") != 0 &&
                            strcmp(ending, "-journal") != 0))
         return false;
     snprintf(stem, sizeof stem, "%.*s", (int)(ending - path), path);
-    return is_database(stem);
+    return is_database_header(start, file_peek(stem, start, sizeof start));
 }
 
 size_t
@@ -113,24 +111,28 @@ file_peek(const char *path, char *bytes, size_t size_bytes)
     return is_read ? size_bytes : 0;
 }
 
-/* Until its first transaction commits, a database has a journal but no header. */
 static bool
-is_being_created(const char *path)
+has_journal(const char *path)
 {
-    char journal[PATH_MAX], first;
+    char journal[PATH_MAX];
 
     snprintf(journal, sizeof journal, "%s-journal", path);
-    return access(journal, F_OK) == 0 && (file_peek(path, &first, 1) == 0 || first == '\0');
+    return access(journal, F_OK) == 0;
 }
 
 Status
 file_check_not_sqlite(const char *path, Error *err)
 {
-    if (belongs_to_database(path))
-        return FAIL(err, STATUS_ERROR, "%.300s is a part of a SQLite database", path);
-    if (is_being_created(path))
-        return FAIL(err, STATUS_ERROR, "%.300s is a database that SQLite is creating", path);
-    if (is_database(path))
+    char start[sizeof SQLITE_FILE_MAGIC];
+    size_t length = file_peek(path, start, sizeof start);
+
+    if (is_database_header(start, length))
         return FAIL(err, STATUS_ERROR, "%.300s is a SQLite database; open it, or ATTACH it", path);
+    if (length == 0 && belongs_to_database(path))
+        return FAIL(err, STATUS_ERROR, "%.300s is a part of a SQLite database", path);
+
+    /* Until its first transaction commits, a database has a journal but no header. */
+    if ((length == 0 || start[0] == '\0') && has_journal(path))
+        return FAIL(err, STATUS_ERROR, "%.300s is a database that SQLite is creating", path);
     return STATUS_OK;
 }
