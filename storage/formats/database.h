@@ -37,7 +37,6 @@ typedef struct DatabaseColumn {
     const char *collation;   /* its name, which may be one that only the application knows */
     const char *default_sql; /* or NULL */
     bool not_null;
-    bool is_generated;     /* the Source gives its values like any others */
     uint32_t key_position; /* in the primary key, counted from 1; or 0 */
 } DatabaseColumn;
 

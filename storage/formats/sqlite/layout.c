@@ -12,7 +12,7 @@ enum { INDEX_LIST_NAME = 1, INDEX_LIST_ORIGIN = 3 };
 enum { TABLE_LIST_STRICT = 5 };
 
 /* What INFO_HIDDEN says of a column. */
-enum { HIDDEN_VIRTUAL = 2, HIDDEN_STORED };
+enum { HIDDEN_VIRTUAL = 2 };
 
 static Status
 find_root(SqliteConnection *connection, SqliteLayout *layout, MemoryContext *memory, Error *err)
@@ -91,7 +91,6 @@ describe_columns(SqliteConnection *connection, SqliteLayout *layout, const Datab
         layout->declared[i] = (DatabaseColumn){
             .default_sql = answer_text(row[INFO_DEFAULT]),
             .not_null = row[INFO_NOT_NULL].integer != 0,
-            .is_generated = row[INFO_HIDDEN].integer >= HIDDEN_VIRTUAL,
             .key_position = (uint32_t)row[INFO_KEY_POSITION].integer,
         };
         layout->positions[i] =
