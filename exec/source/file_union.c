@@ -10,11 +10,10 @@
 #include "exec/source/files.h"
 
 #include "exec/source/calls.h"
-#include "storage/value/ascii.h"
+#include "storage/source/columns.h"
 
 #include <stdatomic.h>
 
-#define MAX_COLUMNS 2000
 #define MAX_PARTS_WITH_NOTICES 5
 #define ABSENT UINT32_MAX
 
@@ -228,13 +227,11 @@ merge_columns(FileUnion *files, UnionPart *part, MemoryContext *memory, Error *e
     TRY_NEW_DIRTY(part->targets, part->source->ncolumns, memory);
     for (uint32_t i = 0; i < part->source->ncolumns; i++) {
         const SourceColumn *own = &part->source->columns[i];
-        uint32_t target = 0;
+        uint32_t target = source_find_column(files->columns, files->ncolumns, own->name);
 
-        while (target < files->ncolumns &&
-               !ascii_is_word(own->name, strlen(own->name), files->columns[target].name))
-            target++;
-        if (target == MAX_COLUMNS)
-            return FAIL(err, STATUS_TOO_BIG, "the files have more than %d columns", MAX_COLUMNS);
+        if (target == SOURCE_MAX_COLUMNS)
+            return FAIL(err, STATUS_TOO_BIG, "the files have more than %d columns",
+                        SOURCE_MAX_COLUMNS);
         if (target == files->ncolumns) {
             SourceColumn added = {own->name,
                                   MAY_BE_NULL,

@@ -1,6 +1,7 @@
 /* Reading key=value folders, as Hive named them and as Spark, pyarrow and DuckDB write them. */
 #include "exec/source/path_columns.h"
 
+#include "storage/source/columns.h"
 #include "storage/vector/hash.h"
 
 /* So many digits always fit an INTEGER. */
@@ -144,11 +145,7 @@ path_columns_read_folders(PathColumns *paths, bool is_required, MemoryContext *m
 static bool
 has_column(const Source *source, const char *name)
 {
-    for (uint32_t i = 0; i < source->ncolumns; i++) {
-        if (ascii_is_word(name, strlen(name), source->columns[i].name))
-            return true;
-    }
-    return false;
+    return source_find_column(source->columns, source->ncolumns, name) < source->ncolumns;
 }
 
 Status

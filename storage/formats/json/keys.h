@@ -1,11 +1,8 @@
-/* A file's keys in the order in which they first appear, and the column's name for each. */
+/* A file's keys in the order in which they first appear. */
 #pragma once
 
 #include "storage/util/lookup.h"
 #include "storage/value/value.h"
-
-/* The most columns that a table or a result can have. */
-#define JSON_MAX_KEYS 2000
 
 #define JSON_NO_KEY UINT32_MAX
 
@@ -27,9 +24,3 @@ JsonKeyMatch json_keys_find(const JsonKeys *keys, Value text);
 
 /* Copy the text into `memory`, as the next key. */
 Status json_keys_add(JsonKeys *keys, Value text, MemoryContext *memory);
-
-/*
- * Fill `names` with a column's name for each key. SQL cannot tell id from ID, so the later one
- * becomes ID_2. Keys come first, so that a name which is made up never takes one of theirs.
- */
-Status json_keys_name(const JsonKeys *keys, MemoryContext *memory, const char **names);

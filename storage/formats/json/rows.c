@@ -13,6 +13,7 @@
 
 #include "storage/formats/json/fault.h"
 #include "storage/json/json_read.h"
+#include "storage/source/columns.h"
 
 #include <math.h>
 
@@ -236,7 +237,7 @@ find_slot(JsonRows *rows, Value key, const char *at)
         return SLOT_FIRST_KEY + match.key;
 
     /* One key more than the limit is kept, which shows the caller that there are too many. */
-    if (rows->adds_keys && rows->keys.count <= JSON_MAX_KEYS && rows->status == STATUS_OK)
+    if (rows->adds_keys && rows->keys.count <= SOURCE_MAX_COLUMNS && rows->status == STATUS_OK)
         rows->status = add_key(rows, key);
     if (rows->source->declared != NULL)
         json_notice_loss(rows, at, key, JSON_KEY_WITHOUT_COLUMN);

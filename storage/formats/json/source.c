@@ -10,6 +10,7 @@
 #include "storage/formats/json/scan.h"
 #include "storage/formats/json/survey.h"
 #include "storage/formats/json/writer.h"
+#include "storage/source/columns.h"
 
 /* Parsing a key and its value costs about as much as scanning this many rows of a table. */
 #define KEY_WORK 40
@@ -61,18 +62,17 @@ describe(JsonBound *bound, const JsonSurvey *found, MemoryContext *memory, Sourc
 {
     JsonKeys *keys = &bound->source.keys;
     SourceColumn *columns;
-    const char **names;
 
     /* A table needs a column, even if no row has a key. The parser leaves this one NULL. */
     *keys = found->keys;
     bound->has_no_keys = keys->count == 0;
     if (bound->has_no_keys)
         TRY(json_keys_add(keys, value_text("column1", 7), memory));
-    TRY_NEW_DIRTY(names, keys->count, memory);
-    TRY(json_keys_name(keys, memory, names));
     TRY_NEW_DIRTY(columns, keys->count, memory);
     for (uint32_t i = 0; i < keys->count; i++)
-        columns[i] = (SourceColumn){names[i], MAY_BE_ANY & ~MAY_BE_BLOB, .affinity = AFFINITY_BLOB};
+        columns[i] = (SourceColumn){keys->texts[i].bytes, MAY_BE_ANY & ~MAY_BE_BLOB,
+                                    .affinity = AFFINITY_BLOB};
+    TRY(source_make_names_unique(columns, keys->count, memory));
     source->state = bound;
     source->columns = columns;
     source->ncolumns = keys->count;

@@ -5,6 +5,7 @@
 #include "storage/formats/json/survey.h"
 
 #include "storage/formats/json/rows.h"
+#include "storage/source/columns.h"
 
 #define BATCH_ROWS 1024
 
@@ -37,7 +38,7 @@ fail_too_many_keys(const JsonSource *source, Error *err)
     return FAIL(err, STATUS_TOO_BIG,
                 "%.300s has more than %d different keys, each a column; COPY FROM reads just "
                 "those that its table has",
-                source->files.paths[0], JSON_MAX_KEYS);
+                source->files.paths[0], SOURCE_MAX_COLUMNS);
 }
 
 static Status
@@ -49,7 +50,7 @@ search_chunk(JsonSearch *search, KeyFinder *self, Error *err)
     while (rows->at != NULL) {
         TRY(json_rows_next(rows, NULL, err));
         self->nrows += rows->nrows;
-        if (rows->keys.count > JSON_MAX_KEYS)
+        if (rows->keys.count > SOURCE_MAX_COLUMNS)
             return fail_too_many_keys(rows->source, err);
     }
     self->nbytes += rows->chunk.length;
@@ -110,7 +111,7 @@ merge_keys(const JsonSearch *search, JsonKeys *keys, MemoryContext *memory, Erro
 
         if (json_keys_find(keys, key).key == JSON_NO_KEY)
             TRY(json_keys_add(keys, key, memory));
-        if (keys->count > JSON_MAX_KEYS)
+        if (keys->count > SOURCE_MAX_COLUMNS)
             return fail_too_many_keys(&search->source, err);
     }
     return STATUS_OK;

@@ -2,10 +2,10 @@
 #include "storage/formats/parquet/schema.h"
 
 #include "storage/formats/parquet/thrift.h"
+#include "storage/source/columns.h"
 
 /* Of groups inside groups; a list takes two. Reading and spelling them both recurse. */
 #define MAX_DEPTH 128
-#define MAX_COLUMNS 2000
 #define MAX_DECIMAL_SCALE 300
 
 typedef struct SchemaElement {
@@ -195,9 +195,9 @@ read_field(SchemaParser *parser, const ParquetField *parent, uint32_t depth, Par
     if (depth > MAX_DEPTH)
         return FAIL(err, STATUS_TOO_BIG, "%s has fields that are nested more than %d deep",
                     parser->file->name, MAX_DEPTH);
-    if (parent == NULL && element.nchildren > MAX_COLUMNS)
+    if (parent == NULL && element.nchildren > SOURCE_MAX_COLUMNS)
         return FAIL(err, STATUS_TOO_BIG, "%s has more than %d columns", parser->file->name,
-                    MAX_COLUMNS);
+                    SOURCE_MAX_COLUMNS);
     parser->nunclaimed -= element.nchildren;
     *field = (ParquetField){.nchildren = element.nchildren, .first_leaf = parser->nleaves};
     TRY_ALLOC(field->name,

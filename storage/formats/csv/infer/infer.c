@@ -2,9 +2,9 @@
 #include "storage/formats/csv/infer/infer.h"
 
 #include "storage/formats/csv/infer/survey.h"
+#include "storage/source/columns.h"
 #include "storage/value/ascii.h"
 
-#define MAX_COLUMNS 2000
 #define BATCH_ROWS 1024
 #define MAX_NOTICES 5
 
@@ -64,8 +64,9 @@ find_dialect(InferenceState *state, Error *err)
     source->ncolumns = state->dialect.ncolumns;
     if (source->ncolumns == 0)
         return FAIL(err, STATUS_ERROR, "%s is empty", state->name);
-    if (source->ncolumns > MAX_COLUMNS)
-        return FAIL(err, STATUS_TOO_BIG, "%s has more than %d columns", state->name, MAX_COLUMNS);
+    if (source->ncolumns > SOURCE_MAX_COLUMNS)
+        return FAIL(err, STATUS_TOO_BIG, "%s has more than %d columns", state->name,
+                    SOURCE_MAX_COLUMNS);
     if (state->request->ncolumns != 0 && source->ncolumns != state->request->ncolumns)
         return FAIL(err, STATUS_ERROR, "%s changed while it was being read", state->name);
     source->options.delimiter = state->dialect.syntax.delimiter;
@@ -371,31 +372,18 @@ find_column(const InferenceState *state, CsvField name)
     return NULL;
 }
 
-/* Headings come first, so that a name which is made up never takes one of theirs. */
 static Status
 name_columns(InferenceState *state)
 {
-    CsvColumn *columns = state->columns;
     uint32_t ncolumns = state->result->source.ncolumns;
+    SourceColumn *named;
 
-    for (uint32_t i = 0; i < ncolumns; i++) {
-        if (find_column(state, heading_of(&columns[i])) == NULL)
-            columns[i].name = columns[i].heading;
-    }
-    for (uint32_t i = 0, repeat = 2; i < ncolumns; i++) {
-        const char *stem = columns[i].heading, *name;
-
-        if (columns[i].name[0] != '\0')
-            continue;
-        if (stem[0] == '\0')
-            TRY_ALLOC(stem, context_printf(state->memory, "column%u", i + 1));
-
-        /* Counting on from the last of its kind keeps many equal headings cheap. */
-        repeat = i > 0 && strcmp(stem, columns[i - 1].heading) == 0 ? repeat : 2;
-        for (name = stem; find_column(state, (CsvField){name, (uint32_t)strlen(name)}) != NULL;)
-            TRY_ALLOC(name, context_printf(state->memory, "%s_%u", stem, repeat++));
-        columns[i].name = name;
-    }
+    TRY_NEW_ARRAY(named, ncolumns, state->memory);
+    for (uint32_t i = 0; i < ncolumns; i++)
+        named[i].name = state->columns[i].heading;
+    TRY(source_make_names_unique(named, ncolumns, state->memory));
+    for (uint32_t i = 0; i < ncolumns; i++)
+        state->columns[i].name = named[i].name;
     return STATUS_OK;
 }
 

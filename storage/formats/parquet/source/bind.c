@@ -3,6 +3,7 @@
 
 #include "storage/formats/format.h"
 #include "storage/formats/parquet/footer.h"
+#include "storage/source/columns.h"
 
 #include <math.h>
 
@@ -54,46 +55,6 @@ parquet_describe_field(const ParquetField *field)
     if (leaf_is(leaf, FOREIGN_TIMESTAMP))
         column.date_example = "YYYY-MM-DD HH:MM:SS";
     return column;
-}
-
-static uint32_t
-find_column(const SourceColumn *columns, uint32_t count, const char *name)
-{
-    size_t length = strlen(name);
-    uint32_t i = 0;
-
-    while (i < count && !ascii_is_word(name, length, columns[i].name))
-        i++;
-    return i;
-}
-
-/*
- * Parquet's names may be empty, or differ only in case. They are mended as a CSV file's are: the
- * file's own come first, so that a name which is made up never takes one of theirs.
- */
-static Status
-name_columns(const ParquetField *fields, SourceColumn *columns, uint32_t count,
-             MemoryContext *memory)
-{
-    uint32_t *nrepeats; /* of each column's name, so that very many equal ones stay cheap */
-
-    TRY_NEW_ARRAY(nrepeats, count, memory);
-    for (uint32_t i = 0; i < count; i++)
-        columns[i].name = find_column(columns, i, fields[i].name) == i ? fields[i].name : "";
-    for (uint32_t i = 0; i < count; i++) {
-        const char *stem = fields[i].name, *name;
-        uint32_t first;
-
-        if (columns[i].name[0] != '\0')
-            continue;
-        if (stem[0] == '\0')
-            TRY_ALLOC(stem, context_printf(memory, "column%u", i + 1));
-        first = find_column(columns, count, stem);
-        for (name = stem; find_column(columns, count, name) < count;)
-            TRY_ALLOC(name, context_printf(memory, "%s_%u", stem, 2 + nrepeats[first]++));
-        columns[i].name = name;
-    }
-    return STATUS_OK;
 }
 
 /* ---- Estimates ---- */
@@ -177,7 +138,7 @@ order_for_table(const SourceRequest *request, ParquetBound *bound, Source *sourc
     TRY_NEW_DIRTY(fields, count, request->memory);
     TRY_NEW_DIRTY(ordered, count, request->memory);
     for (uint32_t i = 0; i < count; i++) {
-        fields[i] = find_column(source->columns, count, request->columns[i].name);
+        fields[i] = source_find_column(source->columns, count, request->columns[i].name);
         if (fields[i] == count)
             return STATUS_OK;
         ordered[i] = source->columns[fields[i]];
@@ -191,7 +152,7 @@ order_for_table(const SourceRequest *request, ParquetBound *bound, Source *sourc
 static void
 choose_unknown_type(const SourceRequest *request, const ParquetBound *bound, SourceColumn *column)
 {
-    uint32_t retyped = find_column(request->retyped, request->nretyped, column->name);
+    uint32_t retyped = source_find_column(request->retyped, request->nretyped, column->name);
 
     if (bound->files.count > 1)
         column->types = MAY_BE_ANY;
@@ -223,7 +184,7 @@ describe_first_file(const SourceRequest *request, ParquetBound *bound, MemoryCon
         bound->fields[i] = i;
         columns[i] = parquet_describe_field(&bound->schema->root.children[i]);
     }
-    TRY(name_columns(bound->schema->root.children, columns, source->ncolumns, bound->memory));
+    TRY(source_make_names_unique(columns, source->ncolumns, bound->memory));
     for (uint32_t i = 0; i < source->ncolumns; i++) {
         if (columns[i].is_type_unknown)
             choose_unknown_type(request, bound, &columns[i]);
