@@ -62,7 +62,6 @@ list_files(SourceRequest *request, const FileOptions *options, InputFiles *files
 {
     const char *path = request->path;
 
-    TRY(path_expand_home(&path, request->memory));
     if (path_is_pattern(path)) {
         request->matches = files;
         return path_expand_pattern(path, options->hive_partitioning, request->memory, &files->paths,
@@ -77,14 +76,21 @@ list_files(SourceRequest *request, const FileOptions *options, InputFiles *files
     return STATUS_OK;
 }
 
+static FileOptions
+default_options(const SourceMethods *reader)
+{
+    return (FileOptions){.hive_partitioning = !(reader->traits & SOURCE_IGNORES_FOLDERS)};
+}
+
 Status
 file_source_bind(const SourceMethods *reader, const SourceRequest *request,
                  const SourceCheck *check, Source **source, Error *err)
 {
-    FileOptions options = {.hive_partitioning = !(reader->traits & SOURCE_IGNORES_FOLDERS)};
+    FileOptions options = default_options(reader);
     SourceRequest rest = *request;
     PathColumns paths = {0};
 
+    TRY(path_expand_home(&rest.path, rest.memory));
     TRY(take_file_options(&rest, &options, err));
     TRY(list_files(&rest, &options, &paths.files, err));
     if (options.union_by_name && paths.files.count > 1 && !(reader->traits & SOURCE_UNITES_BY_NAME))
@@ -103,12 +109,19 @@ Status
 file_source_bind_for_table(const SourceMethods *reader, const SourceRequest *request,
                            Source **source, Error *err)
 {
-    SourceRequest listed = *request;
+    FileOptions options = default_options(reader);
+    SourceRequest rest = *request;
     InputFiles files = {0};
 
-    if (request->path != NULL && !(reader->traits & SOURCE_IGNORES_FOLDERS))
-        TRY(list_files(&listed, &(FileOptions){.hive_partitioning = true}, &files, err));
-    return source_bind(reader, &listed, source, err);
+    TRY(take_file_options(&rest, &options, err));
+    if (rest.noptions < request->noptions)
+        return FAIL(err, STATUS_ERROR,
+                    "the options filename, union_by_name and hive_partitioning are not for COPY; "
+                    "use INSERT ... SELECT from %s()",
+                    reader->name);
+    if (rest.path != NULL)
+        TRY(list_files(&rest, &options, &files, err));
+    return source_bind(reader, &rest, source, err);
 }
 
 static Status

@@ -13,7 +13,7 @@
 Status file_source_bind(const SourceMethods *reader, const SourceRequest *request,
                         const SourceCheck *check, Source **source, Error *err);
 
-/* For COPY FROM: a path names the same files as above, but there are no such options or columns. */
+/* For COPY FROM. It expands a pattern as above, but no ~/, and refuses those options. */
 Status file_source_bind_for_table(const SourceMethods *reader, const SourceRequest *request,
                                   Source **source, Error *err);
 

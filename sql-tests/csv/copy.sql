@@ -95,3 +95,29 @@ SELECT count(*) FROM '$SCRATCH/out.csv';
 COPY (SELECT '=1+1' AS a, -1 AS b, ' @x' AS c) TO '$SCRATCH/safe.csv' (HEADER, ESCAPE_FORMULAS);
 -- @row '=1+1|-1|' @x
 SELECT * FROM '$SCRATCH/safe.csv';
+
+-- A pattern loads each file as it would be loaded alone, in the order of their names.
+CREATE TABLE parts(a INT, b TEXT);
+-- @file part1.csv a,b\n1,x\n
+-- @file part2.csv b;a\ny;2\n
+-- @file part3.csv 3,z\n4,w\n
+-- @unchecked
+COPY parts FROM '$SCRATCH/part*.csv';
+-- @row 1|1|x
+-- @row 2|2|y
+-- @row 3|3|z
+-- @row 4|4|w
+SELECT rowid, * FROM parts ORDER BY rowid;
+-- @file part4.csv 5,v\nsix,u\n
+-- @refuse part4.csv, line 2, column 1 (a): 'six' is not a number
+COPY parts FROM '$SCRATCH/part*.csv';
+-- @row 4
+SELECT count(*) FROM parts;
+-- @refuse no file matches
+COPY parts FROM '$SCRATCH/nothing*.csv';
+-- @refuse use INSERT ... SELECT from read_csv()
+COPY parts FROM '$SCRATCH/part1.csv' (filename true);
+-- @refuse is a folder; name its files by a pattern
+COPY parts FROM '$SCRATCH';
+-- @refuse is a folder; name its files by a pattern
+SELECT * FROM '$SCRATCH';

@@ -55,3 +55,13 @@ SELECT count(*) FROM '$SCRATCH/out.json';
 COPY kinds TO '$SCRATCH/out.json' (FORMAT csv);
 -- @error unknown option HEADER for writing JSON
 COPY kinds TO '$SCRATCH/out.json' (HEADER);
+
+-- A pattern loads its files in the order of their names, whatever their forms.
+CREATE TABLE parts (a INT, b TEXT);
+-- @file part1.json {"a":1,"b":"x"}\n
+-- @file part2.json [{"b":"y","a":2}, {"a":3}]
+COPY parts FROM '$SCRATCH/part*.json';
+-- @row 1|1|x
+-- @row 2|2|y
+-- @row 3|3|NULL
+SELECT rowid, * FROM parts ORDER BY rowid;

@@ -22,6 +22,8 @@ SELECT sum(cents) FROM read_parquet('$HERE/data/sales/') WHERE year <> 2025;
 SELECT sum(cents) FROM read_parquet('$HERE/data/sales/year=2024/**/*');
 CREATE TABLE sales (item TEXT, cents INT);
 COPY sales FROM '$HERE/data/sales/year=2024' (FORMAT parquet);
+-- @refuse use INSERT ... SELECT from read_parquet()
+COPY sales FROM '$HERE/data/sales/year=2024' (FORMAT parquet, filename true);
 -- @row 205|'bun'
 SELECT sum(cents), min(item) FROM sales;
 

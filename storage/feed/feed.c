@@ -25,6 +25,18 @@
 #define MIN_BYTES_A_ROW 2
 #define USUAL_BYTES_A_ROW 64
 
+Status
+feed_find_loaded_files(const SourceRequest *request, InputFiles *files)
+{
+    if (request->matches != NULL) {
+        *files = *request->matches;
+        return STATUS_OK;
+    }
+    *files = (InputFiles){.count = 1};
+    TRY_ALLOC(files->paths, context_copy(request->memory, &request->path, sizeof request->path));
+    return STATUS_OK;
+}
+
 static void
 end_feed(void *argument)
 {

@@ -81,6 +81,9 @@ typedef struct FeedReader {
     float progress; /* the share of the files that lay before its morsel; 0 if not known */
 } FeedReader;
 
+/* The files of a COPY FROM. It reads each once, so a pipe needs no copy. */
+Status feed_find_loaded_files(const SourceRequest *request, InputFiles *files);
+
 /* It ends with `memory`. */
 Status feed_init(Feed *feed, MemoryContext *memory);
 

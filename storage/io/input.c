@@ -143,7 +143,6 @@ open_descriptor(InputStream *input, const char *path, const int *copy, MemoryCon
 {
     struct stat status;
 
-    TRY(path_expand_home(&path, memory));
     TRY(context_defer(memory, close_input, input));
     input->name =
         path != NULL ? path + (strlen(path) - MIN(strlen(path), MAX_NAME_BYTES)) : "standard input";
@@ -155,6 +154,11 @@ open_descriptor(InputStream *input, const char *path, const int *copy, MemoryCon
     }
     if (input->fd < 0 || fstat(input->fd, &status) != 0)
         return error_from_errno(err, errno, "cannot open %s", input->name);
+    if (S_ISDIR(status.st_mode))
+        return FAIL(err, STATUS_CANNOT_OPEN,
+                    "%s is a folder; name its files by a pattern with their ending, such as *.csv "
+                    "or **/*.parquet",
+                    input->name);
     input->may_block = !S_ISREG(status.st_mode);
 
     /* The files of /proc claim to be empty. */
@@ -262,12 +266,9 @@ input_find_files(const char *path, const char *temp_directory, Cancel cancel, Me
     *files = (InputFiles){only, .count = 1};
     if (strcmp(path, "-") == 0)
         return make_copy(files, temp_directory, cancel, memory, err);
-    TRY(path_expand_home(&path, memory));
     TRY_ALLOC(*only, context_copy_text(memory, path, strlen(path)));
-    if (stat(path, &status) == 0)
-        return S_ISREG(status.st_mode) ? STATUS_OK
-                                       : make_copy(files, temp_directory, cancel, memory, err);
-    if (strpbrk(path, "*?[") == NULL)
+    if (stat(path, &status) != 0)
         return error_from_errno(err, errno, "cannot open %.300s", path);
-    return path_expand_pattern(path, false, memory, &files->paths, &files->count, err);
+    return S_ISREG(status.st_mode) ? STATUS_OK
+                                   : make_copy(files, temp_directory, cancel, memory, err);
 }

@@ -15,8 +15,8 @@ typedef struct InputFiles {
 } InputFiles;
 
 /*
- * Find files that can be read more than once. `path` is a file, a pattern, or "-" for standard
- * input. A pipe is copied to a nameless file in `temp_directory`, which lasts as long as `memory`.
+ * Find the one file at `path`, or standard input for "-", so that it can be read more than once.
+ * A pipe is copied to a nameless file in `temp_directory`, which lasts as long as `memory`.
  */
 Status input_find_files(const char *path, const char *temp_directory, Cancel cancel,
                         MemoryContext *memory, InputFiles *files, Error *err);

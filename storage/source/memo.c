@@ -30,7 +30,6 @@ source_memo_key(const SourceRequest *request, const char **key)
     struct stat status;
 
     *key = NULL;
-    TRY(path_expand_home(&path, request->memory));
     if (strcmp(path, "-") == 0 || path_descriptor(path) >= 0 || stat(path, &status) != 0 ||
         !S_ISREG(status.st_mode) || status.st_size == 0 || is_too_fresh(&status))
         return STATUS_OK;

@@ -4,6 +4,7 @@
 #include "exec/copy/file_sink.h"
 #include "exec/source/files.h"
 #include "exec/source/registry.h"
+#include "storage/io/path.h"
 
 static Status
 choose_format(Statement *statement, const Catalog *catalog, SourceRequest *request,
@@ -14,9 +15,8 @@ choose_format(Statement *statement, const Catalog *catalog, SourceRequest *reque
 
     *request = (SourceRequest){.path = copy->path.text};
     TRY(source_request_init(request, &planning, copy->options));
-
-    /* Under `restricted` the run is refused, and until then no file may be looked into. */
-    return file_format_choose(request, copy->is_from && planning.may_read_files, format, err);
+    TRY(path_expand_home(&request->path, request->memory));
+    return file_format_choose(request, copy->is_from, format, err);
 }
 
 /* A column that may not be NULL says so, since only the source can tell on which line it is. */
@@ -62,6 +62,8 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
     SourceRequest request;
     Source *source;
 
+    /* Binding a source already looks at its files. */
+    TRY(settings_check_unrestricted(&statement->connection->settings, "touch files", err));
     TRY(target_open(statement, catalog, copy->table, err));
     Target *target = compiled->target;
 
@@ -157,8 +159,7 @@ copy_compile(Statement *statement, const Catalog *catalog, Error *err)
     return format->writer->bind(&request, &compiled->writer_target, err);
 }
 
-/* A domain that no one type holds, as where `a * b` may overflow, says nothing of the usual value.
- */
+/* A domain of several types, as where `a * b` may overflow, says nothing of the usual value. */
 static void
 add_promised_types(const Operator *top, uint32_t *types)
 {

@@ -88,8 +88,6 @@ set_type_option(CsvOptions *options, Value option, Value value, Error *err)
         return read_boolean("all_text", value, &options->all_text, err);
     if (is_word(option, "dateformat") || is_word(option, "date_format"))
         return read_date_format(value, options, err);
-    if (is_word(option, "filename") || is_word(option, "union_by_name"))
-        return FAIL(err, STATUS_ERROR, "the option %s is for read_csv(), not COPY", option.bytes);
     if (is_word(option, "decimal")) {
         if (!is_word(value, ".") && !is_word(value, ","))
             return FAIL(err, STATUS_ERROR, "CSV option decimal must be '.' or ','");
@@ -109,7 +107,8 @@ set_type_option(CsvOptions *options, Value option, Value value, Error *err)
             err, STATUS_ERROR,
             "unknown CSV option \"%s\": there are format, header, delimiter, quote, escape, "
             "comment, null, encoding, skip, ignore_errors, null_padding, escape_formulas, decimal, "
-            "date_order, dateformat, all_text, types, filename and union_by_name",
+            "date_order, dateformat, all_text and types, and for read_csv() also filename, "
+            "union_by_name and hive_partitioning",
             option.bytes);
     }
     return STATUS_OK;

@@ -210,12 +210,13 @@ read_header(CsvFile *file, const CsvRecords *records, MemoryContext *memory, boo
 {
     const CsvSource *source = file->source;
     FieldFault found = check_shape(file, records, 0, memory);
+    bool needs_same_header = source->is_inferred && source->files.count > 1;
     uint32_t *targets = NULL;
 
     *is_header = source->options.header == CSV_HEADER_YES;
     if (found.fault == CSV_FINE)
         TRY(match_names(source, records, memory, &targets));
-    else if (source->files.count == 1)
+    else if (!needs_same_header)
         return *is_header ? report(file, records->chunk, found, err) : STATUS_OK;
 
     /* One word that happens to be its column's name is too little to go by. */
@@ -225,7 +226,7 @@ read_header(CsvFile *file, const CsvRecords *records, MemoryContext *memory, boo
     }
     if (*is_header && targets != NULL && source->match_header)
         memcpy(file->targets, targets, source->ncolumns * sizeof *targets);
-    if (targets == NULL && source->files.count > 1)
+    if (targets == NULL && needs_same_header)
         return FAIL(err, STATUS_ERROR,
                     "%s: its header, '%s', is not that of the first file; if the files' columns "
                     "differ, give the option union_by_name => true",

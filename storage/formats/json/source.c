@@ -83,15 +83,13 @@ describe(JsonBound *bound, const JsonSurvey *found, MemoryContext *memory, Sourc
     return STATUS_OK;
 }
 
-/* COPY FROM reads its file once, so that may be a pipe. The insert applies the affinities. */
+/* The keys are the columns of COPY FROM. The insert applies the affinities. */
 static Status
 bind_declared(const SourceRequest *request, JsonBound *bound, Source *source)
 {
     JsonSurvey declared = {.keys.ignores_case = true, .is_complete = true};
-    const char **path;
 
-    TRY_ALLOC(path, context_copy(request->memory, &request->path, sizeof request->path));
-    bound->source.files = (InputFiles){path, .count = 1};
+    TRY(feed_find_loaded_files(request, &bound->source.files));
     bound->source.declared = request->columns;
     for (uint32_t i = 0; i < request->ncolumns; i++) {
         const char *name = request->columns[i].name;

@@ -111,7 +111,6 @@ open_output(const void *target, Cancel cancel, MemoryContext *memory, void **ope
     TRY_NEW(output, memory);
     *output = (JsonOutput){target, .memory = memory};
     *opened = output;
-    TRY(path_expand_home(&path, memory));
     TRY(signature_check_target(path, "JSON", err));
     return output_open(path, cancel, memory, &output->stream, err);
 }

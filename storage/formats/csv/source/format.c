@@ -24,10 +24,8 @@ static Status
 take_declared_columns(const SourceRequest *request, CsvSource *csv)
 {
     CsvColumn *columns;
-    const char **path;
 
-    TRY_ALLOC(path, context_copy(request->memory, &request->path, sizeof request->path));
-    csv->files = (InputFiles){path, .count = 1};
+    TRY(feed_find_loaded_files(request, &csv->files));
     csv->match_header = !request->is_column_order_fixed;
     csv->may_have_titles = csv->options.header == CSV_HEADER_YES;
     TRY_NEW_DIRTY(columns, request->ncolumns, request->memory);

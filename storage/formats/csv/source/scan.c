@@ -153,5 +153,12 @@ csv_scan_next(SourceCursor *cursor, Batch *batch, Error *err)
 Status
 csv_scan_finish(SourceScan *shared, Error *err)
 {
-    return feed_result(&((CsvScan *)shared)->feed, err);
+    CsvScan *scan = (CsvScan *)shared;
+
+    /* The first file's notice was given at the start. */
+    for (uint32_t i = 1; i < scan->feed.end_file; i++) {
+        if (scan->feed.notices[i] != NULL && !scan->bound->found.source.is_inferred)
+            source_add_notice(shared, scan->feed.notices[i]);
+    }
+    return feed_result(&scan->feed, err);
 }

@@ -79,7 +79,6 @@ csv_writer_open(const void *target, Cancel cancel, MemoryContext *memory, void *
     CsvOptions *options = &writer->target.options;
     const char *path = writer->target.path;
 
-    TRY(path_expand_home(&path, memory));
     TRY(signature_check_target(path, "CSV", err));
     if (options->delimiter == '\0')
         options->delimiter = path != NULL && path_has_extension(path, ".tsv") ? '\t' : ',';

@@ -17,7 +17,6 @@
 
 #include "storage/formats/parquet/write/group.h"
 #include "storage/formats/signature.h"
-#include "storage/io/path.h"
 #include "storage/value/utf8_strict.h"
 
 #define DEFAULT_GROUP_ROWS (1 << 17)
@@ -119,7 +118,6 @@ static Status
 open_output(const void *bound, Cancel cancel, MemoryContext *memory, void **opened, Error *err)
 {
     const ParquetTarget *target = bound;
-    const char *path = target->path;
     ParquetOutput *output;
     MemoryContext *own;
 
@@ -135,9 +133,8 @@ open_output(const void *bound, Cancel cancel, MemoryContext *memory, void **open
         .ncolumns = target->ncolumns, .codec = target->codec, .summaries.memory = own};
     TRY_NEW_ARRAY(output->footer.columns, target->ncolumns, memory);
     TRY(group_builder_init(&output->shared, &output->rules, false, own));
-    TRY(path_expand_home(&path, memory));
-    TRY(signature_check_target(path, "a Parquet file", err));
-    TRY(output_open(path, cancel, memory, &output->stream, err));
+    TRY(signature_check_target(target->path, "a Parquet file", err));
+    TRY(output_open(target->path, cancel, memory, &output->stream, err));
     return output_write(output->stream, PARQUET_MAGIC, PARQUET_MAGIC_BYTES, err);
 }
 
