@@ -1,6 +1,7 @@
 /* Arrow streams out and in. pyarrow_round_trip.py does the same with the real pyarrow. */
 #include "engine/arrow/abi.h"
 #include "engine/connection.h"
+#include "engine/tests/answers.h"
 #include "engine/tests/figures.h"
 
 #include <pthread.h>
@@ -12,18 +13,6 @@
     " (9223372036854775807, 1e999, 'a' || char(0, 233, 128512), x'00ff');"                    \
     "INSERT INTO t SELECT nullif(value % 7, 0), value / 3.0, 'text number ' || value, NULL"   \
     " FROM generate_series(1, 70000)"
-
-static int
-open_database(void **state)
-{
-    return sheaf_open(NULL, (sheaf **)state);
-}
-
-static int
-close_database(void **state)
-{
-    return sheaf_close(*state);
-}
 
 static int
 copy_through_arrow(sheaf *db, const char *query, const char *table)
@@ -449,9 +438,6 @@ every_allocation_may_fail(void **state)
             break;
     }
 }
-
-#define database_test(function) \
-    cmocka_unit_test_setup_teardown(function, open_database, close_database)
 
 int
 main(void)

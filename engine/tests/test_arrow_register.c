@@ -1,6 +1,7 @@
 /* Arrow batches that are queried in place, and the declared types that they bring and take. */
 #include "engine/arrow/abi.h"
 #include "engine/connection.h"
+#include "engine/tests/answers.h"
 #include "engine/tests/figures.h"
 
 #include <math.h>
@@ -154,26 +155,6 @@ register_frame(sheaf *db, const char *name, Frame *frame)
 }
 
 static void
-assert_fails(sheaf *db, const char *sql, const char *message)
-{
-    assert_int_not_equal(sheaf_exec(db, sql, NULL, NULL, NULL), SHEAF_OK);
-    if (strstr(sheaf_errmsg(db), message) == NULL)
-        fail_msg("%s: %s", sql, sheaf_errmsg(db));
-}
-
-static int
-open_database(void **state)
-{
-    return sheaf_open(NULL, (sheaf **)state);
-}
-
-static int
-close_database(void **state)
-{
-    return sheaf_close(*state);
-}
-
-static void
 answers_are_those_of_a_table(void **state)
 {
     static const char *const queries[] = {
@@ -205,7 +186,7 @@ answers_are_those_of_a_table(void **state)
         assert_ok(sheaf_arrow_register(db, "F", 0, NULL, NULL, NULL));
         assert_int_equal(frame->ndestroyed, 1);
     }
-    assert_fails(db, "SELECT id FROM f", "no such table");
+    expect_failure(db, "SELECT id FROM f", SHEAF_ERROR, "no such table");
 }
 
 static void
@@ -221,9 +202,9 @@ each_run_asks_once_for_the_columns_that_it_needs(void **state)
                                  "FROM generate_series(1, 5)"),
                      5000000);
     assert_int_equal(frame->nstreams, 3);
-    assert_fails(*state, "SELECT wait FROM f", "\"wait\" has the Arrow type");
+    expect_failure(*state, "SELECT wait FROM f", SHEAF_MISMATCH, "\"wait\" has the Arrow type");
     frame->refuses = true;
-    assert_fails(*state, "SELECT id FROM f", "f gave no Arrow stream");
+    expect_failure(*state, "SELECT id FROM f", SHEAF_ERROR, "f gave no Arrow stream");
 }
 
 static void
@@ -313,9 +294,6 @@ declared_types_go_out_only_when_asked_for(void **state)
     assert_non_null(strstr(stream.get_last_error(&stream), "\"bad\" is declared DATE"));
     stream.release(&stream);
 }
-
-#define database_test(function) \
-    cmocka_unit_test_setup_teardown(function, open_database, close_database)
 
 int
 main(void)

@@ -33,10 +33,8 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     if (size_bytes == 0)
         return 0;
     size_t pick = data[0] % LENGTH_OF(options);
-    sheaf *db = open_confined(":memory:");
+    sheaf *db = open_beside_file(data + 1, size_bytes - 1);
 
-    demand(db != NULL && run_all(db, "SET statement_timeout = 0") == 0, "no database");
-    scratch_write(data + 1, size_bytes - 1);
     snprintf(sql, sizeof sql, "SELECT * FROM read_csv('%s'%s)", scratch_file(),
              options[pick].read_csv);
     run_both_ways(db, sql);

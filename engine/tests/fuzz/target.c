@@ -81,6 +81,16 @@ open_confined(const char *path)
     return NULL;
 }
 
+sheaf *
+open_beside_file(const uint8_t *data, size_t size_bytes)
+{
+    sheaf *db = open_confined(":memory:");
+
+    demand(db != NULL && run_all(db, "SET statement_timeout = 0") == 0, "no database");
+    scratch_write(data, size_bytes);
+    return db;
+}
+
 static int64_t
 digest_rows(sheaf_stmt *stmt)
 {

@@ -20,6 +20,9 @@ char *text_of(const uint8_t *data, size_t size_bytes);
 /* Serial, and with little memory, disk and time. NULL if the file is refused. */
 sheaf *open_confined(const char *path);
 
+/* The same in memory and without a timeout, once these bytes are in the scratch file. */
+sheaf *open_beside_file(const uint8_t *data, size_t size_bytes);
+
 /* Run the statements and read every value. Returns a digest of the last one's rows, which is 0 if
  * there are none, or -1 if it failed. */
 int64_t run_all(sheaf *db, const char *sql);
