@@ -115,7 +115,8 @@ bind_block(Binder *binder, Surroundings around, const AstTerm *term, AstOrder or
     *block = (QueryBlock){binder, around, .term = term};
     TRY(bind_term(block, order, relation));
     relation->root->height += block->nested_height;
-    relation->last_term = relation->outputs;
+    if (term->values.nrows == 0)
+        relation->last_term = relation->outputs;
     return STATUS_OK;
 }
 

@@ -469,11 +469,46 @@ stack_sort(MemoryContext *memory, const Clauses *clauses, BoundRelation *relatio
     return list_order_keys(memory, clauses, &clauses->order, relation, &sort->sort.order.keys);
 }
 
+/*
+ * To SQLite, VALUES is a compound. A row starts a term of it unless the row is constant, and the
+ * first row of the term before is constant and has no affinity. In the list of an IN, every row
+ * does.
+ */
+static uint32_t
+first_row_of_last_term(const AstValues *values, const Operand *cells)
+{
+    bool is_open = false;
+    uint32_t first = 0;
+
+    for (uint32_t row = 0; row < values->nrows; row++) {
+        bool is_constant = !values->is_in_list, has_affinity = false;
+
+        for (uint32_t i = 0; i < values->ncolumns; i++, cells++) {
+            is_constant &= (expr_traits(cells->expr) & ~(uint32_t)HAS_PARAMETER) == 0;
+            has_affinity |= cells->affinity != AFFINITY_NONE;
+        }
+        if (!is_open || !is_constant) {
+            first = row;
+            is_open = is_constant && !has_affinity;
+        }
+    }
+    return first;
+}
+
 static Status
 bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
 {
     MemoryContext *memory = block->binder->memory;
+    size_t ncells = (size_t)values->nrows * values->ncolumns, last_term_at;
+    BoundOutput *last_term;
+    Operand *cells;
 
+    TRY_NEW_DIRTY(cells, ncells, memory);
+    for (size_t i = 0; i < ncells; i++)
+        TRY(bind_expr(block, values->cells[i], &cells[i]));
+    last_term_at = (size_t)first_row_of_last_term(values, cells) * values->ncolumns;
+    TRY_NEW_ARRAY(last_term, values->ncolumns, memory);
+    relation->last_term = last_term;
     TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
     relation->root->values.nrows = values->nrows;
     for (uint32_t i = 0; i < values->ncolumns; i++) {
@@ -483,9 +518,8 @@ bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
         TRY_ALLOC(output.name, context_printf(memory, "column%u", i + 1));
         TRY_ALLOC(column, column_new(memory, relation->root, output.name));
         for (uint32_t row = 0; row < values->nrows; row++) {
-            Operand cell;
+            Operand cell = cells[(size_t)row * values->ncolumns + i];
 
-            TRY(bind_expr(block, values->cells[(size_t)row * values->ncolumns + i], &cell));
             TRY(exprs_add(memory, &column->inputs, cell.expr));
             cell.affinity = row == 0 ? cell.affinity : AFFINITY_NONE;
             if (row == 0)
@@ -493,6 +527,7 @@ bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
             else
                 output_unite(&output, &cell);
         }
+        last_term[i].operand = cells[last_term_at + i];
         output.operand.expr = &column->expr;
         output.alias = output.seen_as = output.name;
         TRY(block_add_output(block, output, block->term->offset));

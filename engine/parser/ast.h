@@ -276,6 +276,7 @@ typedef struct AstValues {
     AstExpr **cells; /* row by row */
     uint32_t nrows;
     uint32_t ncolumns;
+    bool is_in_list; /* it was written as the list of an IN, without the word VALUES */
 } AstValues;
 
 /* In GROUP BY, GROUPING SETS (...) is a call of this name, and () is an AST_ROW of nothing. */

@@ -459,8 +459,8 @@ select_listed_rows(Parser *parser, const AstExpr *left, AstExprs rows, AstSelect
             TRY_APPEND(cells.items, cells.count, row->args[j], parser->context);
         (*select)->height = MAX((*select)->height, row->height + AST_SELECT_HEIGHT);
     }
-    *term =
-        (AstTerm){.offset = (*select)->offset, .values = {cells.items, rows.count, left->nargs}};
+    *term = (AstTerm){.offset = (*select)->offset,
+                      .values = {cells.items, rows.count, left->nargs, .is_in_list = true}};
     return STATUS_OK;
 }
 

@@ -114,3 +114,18 @@ SELECT a BETWEEN 1 AND (SELECT 1, 2) FROM pairs;
 SELECT (1, 2) IN (SELECT 1);
 -- @error IN(...) element has 1 term - expected 2
 SELECT (1, 2) IN ((1, 2), 3);
+
+-- A list of rows has the collations and the affinities of its last row.
+SELECT ('a', 1) IN (('A' COLLATE NOCASE, 1), ('b', 2)), ('a', 1) IN (('A' COLLATE BINARY, 1), ('b' COLLATE NOCASE, 2)),
+    ('a', 1) IN (('A', 1), ('c' COLLATE NOCASE, 3), ('b', 2));
+SELECT ('1', 1) IN ((CAST(1 AS INT), 1), (5, 2)), ('1', 1) IN ((1, 1), (CAST(5 AS INT), 2));
+CREATE TABLE listed(word TEXT COLLATE NOCASE, number INT);
+INSERT INTO listed VALUES ('A', 1), ('b', 2);
+SELECT ('a', 1) IN ((word, 1), ('b', 2)), ('a', 1) IN (('A', 1), (word, 2)), ('1', 1) IN ((number, 1), (5, 2)),
+    ('1', 1) IN ((1, 1), (number, 2)) FROM listed;
+
+-- Constant rows after VALUES have those of the first, unless that has an affinity. SQLite 3.40 takes the last.
+-- @row 1|0|0|0|1
+SELECT 'a' IN (VALUES ('A' COLLATE NOCASE), ('b')), 'a' IN (VALUES ('A'), ('b' COLLATE NOCASE)),
+    '1' IN (VALUES (1), (CAST(2 AS INT))), '1' IN (VALUES (CAST(1 AS INT)), (2)),
+    (SELECT 'a' IN (VALUES ('A'), (word)) FROM listed);
