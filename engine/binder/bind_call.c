@@ -38,6 +38,17 @@ bind_arguments(QueryBlock *block, const AstExpr *syntax, Expr *expr, Operand *re
     return STATUS_OK;
 }
 
+/* The angle of (-0.0, -1) is -pi, and -0.0 to the power of -1 is -Inf. */
+static bool
+tells_zeros_apart(const Expr *call)
+{
+    const char *name = call->call.function->name;
+
+    if (strcmp(name, "pow") == 0 || strcmp(name, "power") == 0)
+        return !expr_is_integer(call->args[1]) || call->args[1]->constant.integer < 0;
+    return strcmp(name, "atan2") == 0;
+}
+
 static Status
 bind_scalar(QueryBlock *block, const ScalarFunction *function, const AstExpr *syntax,
             Operand *result)
@@ -50,6 +61,7 @@ bind_scalar(QueryBlock *block, const ScalarFunction *function, const AstExpr *sy
     expr->call.function = function;
     expr->call.collation = function->uses_collation ? collation : COLLATE_BINARY;
     block->binder->nvolatile += function->is_volatile;
+    block->binder->tells_zeros_apart |= tells_zeros_apart(expr);
     return bind_json_scalar_arguments(block, expr);
 }
 

@@ -65,6 +65,7 @@ typedef struct Binder {
     const char *notice;
     uint32_t date_traps; /* the kinds that the notice tells of already */
     uint32_t nsources, nsubqueries, nvolatile, nlets;
+    bool tells_zeros_apart; /* some call may give one result for 0.0 and another for -0.0 */
 
     const Expansion *expansions;
     const char *view_schema; /* within a view outside temp, whose tables are all in its schema */

@@ -15,3 +15,10 @@ expr_may_mix_numbers(const Expr *expr)
 {
     return expr_whole_number_types(expr) == MAY_BE_NUMBER;
 }
+
+/* Then it may also be both 0.0 and -0.0, which are one group too. */
+static inline bool
+expr_may_be_real(const Expr *expr)
+{
+    return (expr_whole_number_types(expr) & MAY_BE_REAL) != 0;
+}

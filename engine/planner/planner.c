@@ -110,6 +110,7 @@ plan_select(const PlanRequest *request, const AstSelect *select, PlannedSelect *
     for (uint32_t i = 0; i < relation.noutputs; i++)
         TRY(columns_add(memory, &wanted, relation_column(&relation, i)));
     optimiser.has_subqueries = binder.nsubqueries > 0;
+    optimiser.tells_zeros_apart = binder.tells_zeros_apart;
     optimiser.has_joins = binder.nsources > 1;
     lowering.qualifies_names = binder.nsources > 1;
     optimiser.largest_rows = estimate_largest_source(relation.root);

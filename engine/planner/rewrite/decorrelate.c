@@ -24,6 +24,9 @@
  *
  * That join makes every pair that the conditions allow, which may cost more than a subplan would.
  * So the walk runs twice: first as a trial, which changes nothing and may refuse.
+ *
+ * The one run also does the work for keys that no outer row asks about, and so meets their errors.
+ * A subquery that can fail is therefore rewritten only in the plainest shapes: see suits_failure().
  */
 #include "engine/planner/rewrite/decorrelate.h"
 
@@ -31,6 +34,7 @@
 #include "engine/planner/estimate/estimate.h"
 #include "engine/planner/joins/join_conditions.h"
 #include "engine/planner/rewrite/as_window.h"
+#include "engine/planner/rewrite/can_fail.h"
 #include "engine/planner/rewrite/optimiser.h"
 #include "exec/aggregate/functions/aggregate_function.h"
 
@@ -54,6 +58,7 @@ typedef struct Decorrelation {
     const OuterQuery *query;
     const Expr *subquery;
     bool is_trial;
+    bool can_fail;
     Exprs above; /* the conditions of a filter higher up, which pushdown will bring to this node */
 
     /* What the trial finds out. */
@@ -161,8 +166,9 @@ judge_pairing(Decorrelation *self, LogicalNode *rows, Exprs pulled, bool order_m
     TRY(conditions_split(self->memory, pulled, &conditions));
     TRY(add_conditions_on(self, rows, self->above, &conditions));
     TRY(join_conditions_classify(self->memory, conditions, SIDES_OF_SUBQUERY, &links));
-    is_indexed = (join_conditions_form_band(&links) || links.nalternatives > 0) && !order_matters &&
-                 index_pays(self, rows);
+    is_indexed =
+        (join_conditions_form_band(&links) || (links.nalternatives > 0 && !self->can_fail)) &&
+        !order_matters && index_pays(self, rows);
     is_tiny = estimate_most_rows(rows) <= (order_matters ? 1 : MAX_PAIRED_ROWS);
     self->has_link |= links.nkeys > 0 || is_indexed;
     self->is_refused |=
@@ -180,7 +186,7 @@ judge_join(Decorrelation *self, const LogicalNode *root, const Correlation *pull
     TRY(join_conditions_classify(self->memory, pulled->conditions, SIDES_OF_SUBQUERY, &links));
 
     /* One bound leaves half of all pairs, and will do only if the first of those is a match. */
-    has_few_pairs = links.nalternatives > 0 || links.nbounds > 1 ||
+    has_few_pairs = (links.nalternatives > 0 && !self->can_fail) || links.nbounds > 1 ||
                     (links.nbounds == 1 && pulled->conditions.count == 1 &&
                      self->subquery->subquery->kind == SUBQUERY_EXISTS);
     if (pulled->has_values)
@@ -191,6 +197,19 @@ judge_join(Decorrelation *self, const LogicalNode *root, const Correlation *pull
     self->is_refused |= self->nvalue_lists > MAX_VALUE_LISTS ||
                         (self->nvalue_lists > 0 && !outer_rows_can_be_copied(self->query->rows));
     return STATUS_OK;
+}
+
+/*
+ * Whether conditions may be pulled through the node although the subquery can fail. These shapes
+ * are too common to leave quadratic for that, and docs/sql.md warns of them.
+ */
+static bool
+suits_failure(const Decorrelation *self, const LogicalNode *node, const Correlation *pulled)
+{
+    if (node_has_group_keys(node) ||
+        (node->kind == NODE_LIMIT && node->inputs[0]->kind == NODE_SORT))
+        return !pulled->has_values || self->subquery->subquery->kind == SUBQUERY_SCALAR;
+    return node->kind == NODE_FILTER || node->kind == NODE_MAP || node->kind == NODE_SORT;
 }
 
 /* ---- Outer values as columns */
@@ -224,8 +243,7 @@ restate_exprs(const Decorrelation *self, const Correlation *pulled, Exprs exprs)
 
     if (self->is_trial || (exprs_traits(exprs) & HAS_OUTER_COLUMN) == 0)
         return STATUS_OK;
-    for (uint32_t i = 0; i < pulled->conditions.count; i++)
-        TRY(exprs_add(self->memory, &columns, pulled->conditions.items[i]->args[KEY_INNER]));
+    TRY(outer_values_spell(self->query, self->subquery, pulled->conditions, &columns));
     return substitute(self->memory, self->subquery, columns.items, exprs);
 }
 
@@ -434,7 +452,7 @@ judge_spans(Decorrelation *self, const LogicalNode *node, Exprs conditions, bool
 
     TRY(join_conditions_classify(self->memory, conditions, SIDES_OF_SUBQUERY, &links));
     key_values = estimate_key_values(&links);
-    *pay = index_pays(self, node->inputs[0]) &&
+    *pay = !self->can_fail && index_pays(self, node->inputs[0]) &&
            (likely_outer_rows(self) >= key_values || key_values < MIN_PAIRING_KEY_VALUES ||
             !outer_rows_can_be_copied(self->query->rows)) &&
            fast_path_take(self->query->fast_paths, FAST_NEAREST_ROWS);
@@ -691,6 +709,8 @@ pull_up(Decorrelation *self, LogicalNode **at, bool order_matters, Correlation *
         self->above = (Exprs){0};
     TRY(pull_through(self, at, order_matters, pulled));
     self->above = above;
+    if (self->is_trial && self->can_fail && is_correlated(pulled))
+        self->is_refused |= !suits_failure(self, *at, pulled);
     return STATUS_OK;
 }
 
@@ -706,7 +726,8 @@ Status
 decorrelate(const OuterQuery *query, const Expr *subquery, LogicalNode **root, SubqueryUse use,
             Exprs *conditions, bool *is_done)
 {
-    Decorrelation self = {query->memory, query, subquery, .is_trial = true};
+    Decorrelation self = {query->memory, query, subquery, .is_trial = true,
+                          .can_fail = tree_can_fail(*root)};
     Correlation pulled;
 
     TRY(pull_up_root(&self, root, use, &pulled));

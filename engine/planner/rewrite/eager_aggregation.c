@@ -114,7 +114,8 @@ make_key(AggregateSplit *split, const Expr *value, const Expr **key)
         return STATUS_OK;
     TRY_ALLOC(column, column_standing_for(split->optimiser->memory, split->partial, value, value));
     column->is_key = true;
-    split->is_possible &= !expr_may_mix_numbers(value);
+    split->is_possible &= !expr_may_mix_numbers(value) &&
+                          !(split->optimiser->tells_zeros_apart && expr_may_be_real(value));
     *key = &column->expr;
     return STATUS_OK;
 }

@@ -20,8 +20,9 @@ typedef struct Optimiser {
     MemoryContext *memory;
     const PlannerSettings *settings;
     bool has_subqueries;
-    bool has_joins;      /* or may get some: the statement names several tables */
-    bool repeats;        /* the tree at hand runs once for each list of outer values */
+    bool has_joins;         /* or may get some: the statement names several tables */
+    bool tells_zeros_apart; /* as in Binder */
+    bool repeats;           /* the tree at hand runs once for each list of outer values */
     double largest_rows; /* of the statement's tables, which says how much an estimate is worth */
     Marks *marks;
     LogicalNode **aggregates; /* those met so far, which a later one might equal */

@@ -1,6 +1,7 @@
 /* The outer values of a correlated subquery, as a relation. */
 #include "engine/planner/rewrite/outer_values.h"
 
+#include "engine/logical/condition.h"
 #include "engine/logical/whole_numbers.h"
 #include "exec/function/function.h"
 
@@ -81,22 +82,37 @@ copy_tree(MemoryContext *memory, const LogicalNode *node, LogicalNode **result)
     return copy_exprs(memory, node->conditions, &copy->conditions);
 }
 
+static bool
+needs_angle(const OuterQuery *query, const Expr *value)
+{
+    return query->tells_zeros_apart && expr_may_be_real(value);
+}
+
 /*
  * Add the outer values, spelt as in `values`, and then the type of each that may mix numbers: 1 and
- * 1.0 are one group, though the subquery may tell them apart.
+ * 1.0 are one group, though the subquery may tell them apart. So are 0.0 and -0.0, whose angles
+ * differ.
  */
 static Status
-list_keys(MemoryContext *memory, const Expr *subquery, const Expr *const *values, Exprs *keys)
+list_keys(const OuterQuery *query, const Expr *subquery, const Expr *const *values, Exprs *keys)
 {
+    MemoryContext *memory = query->memory;
     uint32_t count = nested_of(subquery)->outer.count;
 
     for (uint32_t i = 0; i < count; i++)
         TRY(exprs_add(memory, keys, values[i]));
-    for (uint32_t i = 0; i < count; i++)
+    for (uint32_t i = 0; i < count; i++) {
+        const Expr *args[] = {values[i], NULL};
+
         if (expr_may_mix_numbers(subquery->args[i]))
             TRY(exprs_add(memory, keys,
-                          expr_call(memory, function_lookup("typeof"),
-                                    (Exprs){(const Expr *[]){values[i]}, 1})));
+                          expr_call(memory, function_lookup("typeof"), (Exprs){args, 1})));
+        if (needs_angle(query, subquery->args[i])) {
+            TRY_ALLOC(args[1], expr_constant(memory, value_integer(-1)));
+            TRY(exprs_add(memory, keys,
+                          expr_call(memory, function_lookup("atan2"), (Exprs){args, 2})));
+        }
+    }
     return STATUS_OK;
 }
 
@@ -111,8 +127,8 @@ outer_values_create(const OuterQuery *query, const Expr *subquery, LogicalNode *
 
     for (uint32_t i = 0; i < outer.count; i++)
         TRY(exprs_add(memory, &names, &outer.items[i]->expr));
-    TRY(list_keys(memory, subquery, names.items, keys));
-    TRY(list_keys(memory, subquery, subquery->args, &outside));
+    TRY(list_keys(query, subquery, names.items, keys));
+    TRY(list_keys(query, subquery, subquery->args, &outside));
     TRY(copy_tree(memory, query->rows, &copy));
     TRY(copy_exprs(memory, query->conditions, &filter));
     TRY(copy_exprs(memory, outside, &copied));
@@ -126,6 +142,35 @@ outer_values_create(const OuterQuery *query, const Expr *subquery, LogicalNode *
         TRY_ALLOC(key, column_computed(memory, *values, name, value));
         key->is_key = true;
         TRY_ALLOC(keys->items[i], expr_compare(memory, COMPARE_IS, keys->items[i], &key->expr));
+    }
+    return STATUS_OK;
+}
+
+/* Grouping makes 0.0 of -0.0, and its angle brings the sign back. */
+static const Expr *
+with_sign_of_zero(MemoryContext *memory, const Expr *value, const Expr *angle)
+{
+    const Expr *zero = expr_constant(memory, value_real(-0.0));
+
+    return expr_choice(memory,
+                       expr_binary(memory, EXPR_AND,
+                                   expr_compare(memory, COMPARE_EQUAL, value, zero),
+                                   expr_compare(memory, COMPARE_LESS, angle, zero)),
+                       zero, value);
+}
+
+Status
+outer_values_spell(const OuterQuery *query, const Expr *subquery, Exprs keys, Exprs *values)
+{
+    uint32_t count = nested_of(subquery)->outer.count, next = count;
+
+    for (uint32_t i = 0; i < count; i++) {
+        const Expr *value = keys.items[i]->args[KEY_INNER];
+
+        next += expr_may_mix_numbers(subquery->args[i]);
+        if (needs_angle(query, subquery->args[i]))
+            value = with_sign_of_zero(query->memory, value, keys.items[next++]->args[KEY_INNER]);
+        TRY(exprs_add(query->memory, values, value));
     }
     return STATUS_OK;
 }

@@ -162,7 +162,8 @@ unnest_over_input(Optimiser *optimiser, LogicalNode *node, uint32_t index, TreeU
 {
     LogicalNode *input = node->inputs[index];
     Unnesting unnesting = {.query = {optimiser->memory, &optimiser->settings->fast_paths,
-                                     optimiser->marks, .rows = input, .input = input},
+                                     optimiser->marks, optimiser->tells_zeros_apart, .rows = input,
+                                     .input = input},
                            .repeats = use.repeats,
                            .other_mark = marks_reserve(optimiser->marks, 1)};
 
