@@ -3,7 +3,8 @@
  *
  * A filter from above goes to the side that has its column, unless dropping a row of that side
  * would turn a row of the other into an unmatched one. The join also adds filters of its own, which
- * let the probe side's scan drop the rows whose keys are not in the table.
+ * let the probe side's scan drop the rows whose keys are not in the table. There is one for each
+ * key of integers, whatever the other keys are.
  */
 #include "exec/join/build.h"
 
@@ -69,9 +70,18 @@ join_filters_for_probe(const JoinSpec *spec, const RuntimeFilter *filters,
 typedef struct JoinFilterFill {
     const JoinPass *pass;
     const JoinKeyPart *part;
+    const Cell *cell; /* of the key, if the rows' words are only hashes; else NULL */
     const RuntimeFilter *filter;
     _Atomic uint64_t *bits;
 } JoinFilterFill;
+
+static uint64_t
+key_distance(const JoinFilterFill *fill, const uint8_t *row)
+{
+    if (fill->cell == NULL)
+        return key_part_of(fill->part, row_word(row));
+    return (uint64_t)cell_value(fill->cell, row).integer - (uint64_t)fill->part->min;
+}
 
 static void
 add_key(const JoinFilterFill *fill, uint64_t distance)
@@ -97,22 +107,26 @@ fill_task(void *argument, uint32_t worker, uint64_t partition, Error *err)
     (void)worker, (void)err;
     while (join_page_walk_next(&walk)) {
         for (const uint8_t *row = walk.first; row < walk.end; row += walk.row_bytes)
-            add_key(fill, key_part_of(fill->part, row_word(row)));
+            add_key(fill, key_distance(fill, row));
     }
     return STATUS_OK;
 }
 
 static Status
-fill_filter(const JoinPass *pass, const JoinKeyPart *part, RuntimeFilter *filter, Error *err)
+fill_filter(const JoinPass *pass, uint32_t key, RuntimeFilter *filter, Error *err)
 {
+    const JoinSpec *spec = pass->spec;
+    const JoinKeyPart *part = &spec->codec.parts[key];
     const JoinTable *table = &pass->table;
-    Operator *op = pass->spec->op;
+    Operator *op = spec->op;
     uint64_t nwords =
         next_power_of_two(MAX(2, (uint64_t)table->nindexed * BLOOM_BITS_PER_KEY / 64));
     bool is_exact = part->span / 64 < MAX(MAX_BITMAP_TO_BLOOM * nwords, SMALL_BITMAP_WORDS);
     JoinFilterFill fill = {.pass = pass, .part = part, .filter = filter};
     uint64_t *bits;
 
+    if (!spec->codec.is_exact)
+        fill.cell = &spec->build.layout.cells[spec->key_cells[key]];
     if (is_exact)
         nwords = part->span / 64 + 1;
     TRY_NEW_ARRAY(bits, nwords, op->memory);
@@ -163,21 +177,23 @@ join_filters_make(const JoinPass *pass, const RuntimeFilter **filters, Error *er
     const Operator *op = spec->op;
     double nprobe_rows = most_rows_beneath(op->plan->inputs[PROBE_INPUT]);
 
-    if (!spec->codec.is_exact || spec->emits.unmatched_probe || table->nindexed == 0)
+    if (spec->emits.unmatched_probe || table->nindexed == 0)
         return STATUS_OK;
     for (uint32_t i = 0; i < spec->plan->nkeys; i++) {
         const JoinKeyPart *part = &spec->codec.parts[i];
         const Expr *key = spec->plan->keys[i].probe;
+        Domain domain = spec->build.keys.domains[i];
         RuntimeFilter filter = {.min = part->min,
                                 .max = (int64_t)((uint64_t)part->min + part->span),
                                 .seed = op->query->hash_seed};
 
-        if (key->kind != EXPR_COLUMN)
+        if (key->kind != EXPR_COLUMN || !domain_within(domain, MAY_BE_INTEGER) ||
+            (part->nulls_equal && (domain.types & MAY_BE_NULL)))
             continue;
         if (table->partitioning.by_range && spec->plan->nkeys == 1)
             filter.bitmap = join_table_has_every_word_once(table) ? NULL : table->bitmap;
         else if ((double)table->nindexed * MIN_PROBE_ROWS_PER_KEY <= nprobe_rows)
-            TRY(fill_filter(pass, part, &filter, err));
+            TRY(fill_filter(pass, i, &filter, err));
         if (filter.bitmap != NULL)
             trim_bitmap(&filter);
         TRY(runtime_filter_forward(&filter, key->column.index, filters, op->memory));

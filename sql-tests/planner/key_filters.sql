@@ -24,3 +24,14 @@ CREATE TABLE items AS SELECT value AS item, value = 77 AS is_chosen FROM generat
 -- @contains Row Groups Skipped: 3
 EXPLAIN ANALYZE SELECT count(*) FROM log JOIN items USING (item) JOIN days USING (day)
     WHERE items.is_chosen = 1 AND days.is_chosen = 1;
+
+-- A key of integers filters the scan although another key is text.
+CREATE TABLE tagged AS SELECT nullif(value, 5) AS id, 'tag ' || (value % 3) AS tag FROM generate_series(1, 20000);
+CREATE TABLE wanted AS SELECT nullif(value * 100, 300) AS id, 'tag 1' AS tag FROM generate_series(1, 31);
+-- @contains Rows Removed by Key Filter: 19970
+EXPLAIN ANALYZE SELECT count(*) FROM tagged JOIN wanted USING (id, tag);
+SELECT count(*), sum(id) FROM tagged JOIN wanted USING (id, tag);
+UPDATE wanted SET tag = 'tag 2' WHERE id IS NULL;
+SELECT count(*), sum(t.id) FROM tagged t JOIN wanted w ON t.id IS w.id AND t.tag = w.tag;
+SELECT count(*), count(t.id), count(w.id) FROM wanted w LEFT JOIN tagged t ON t.id = w.id AND t.tag = w.tag;
+SELECT count(*), sum(t.id) FROM tagged t JOIN wanted w ON t.id = w.id * w.id * w.id / 1000000 AND t.tag = w.tag;
