@@ -340,7 +340,7 @@ long_text_is_cached_from_its_second_scan_on(void **state)
     run(file->db, "SELECT pg_prewarm('t')");
     assert_in_range(ask(file->db, held), 40 * 1000 * 1000, 50 * 1000 * 1000);
 
-    /* The planner samples such a column in its first row group, whatever is left of that. */
+    /* The planner samples such a column in one row group, whatever is left of that. */
     run(file->db, "DELETE FROM t WHERE rowid <= 20000");
     reopen(file);
     assert_int_equal(ask(file->db, "SELECT count(*) FROM t WHERE body LIKE '%7'"), 6000);

@@ -433,7 +433,8 @@ column_segment_decode(const ColumnSegment *described, ByteReader *reader, Shared
     if (!bytes_are_used_up(reader))
         return STATUS_CORRUPT;
     segment.payload = block;
-    memcpy(payload + rest_at(&segment), rest, rest_bytes);
+    if (rest != payload + rest_at(&segment))
+        memcpy(payload + rest_at(&segment), rest, rest_bytes);
     if (segment.nulls_at != 0)
         tidy_marks(payload + segment.nulls_at, segment.nrows);
     if (segment.flags_at != 0 && segment.layout != LAYOUT_TAGGED)

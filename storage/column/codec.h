@@ -9,7 +9,10 @@
 
 Status column_segment_encode(const ColumnSegment *segment, ByteBuffer *writer);
 
-/* Fill `size_bytes` of `block`: the segment's whole payload, or all that precedes its strings. */
+/*
+ * Fill `size_bytes` of `block`: the segment's whole payload, or all that precedes its strings. The
+ * reader's bytes may be the last of those, since no word is wider packed than unpacked.
+ */
 Status column_segment_decode(const ColumnSegment *described, ByteReader *reader, SharedBlock *block,
                              size_t size_bytes);
 

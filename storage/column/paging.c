@@ -17,16 +17,21 @@ create_scratch(const Store *store)
     return context_create_root(store->dsm, DSM_QUERY, CONTEXT_ASET, "file block");
 }
 
+/* The block goes to the end of the payload, where all but its words are then in their place. */
 static Status
 read_segment(const ColumnSegment *segment, MemoryContext *scratch, SharedBlock **payload)
 {
     Store *store = segment->stored->store;
-    size_t size_bytes;
+    size_t size_bytes = stored_extent(segment->stored).size_bytes;
     uint8_t *bytes;
     Status status;
 
-    TRY(stored_read(segment->stored, scratch, &bytes, &size_bytes));
-    TRY_ALLOC(*payload, block_create(store->dsm, segment->size_bytes, 0, NULL));
+    if (size_bytes > segment->size_bytes - sizeof(SharedBlock))
+        return disk_note_damage(store, segment->stored);
+    TRY_ALLOC(*payload,
+              block_create(store->dsm, segment->size_bytes + STORED_PADDING_BYTES, 0, NULL));
+    bytes = (uint8_t *)*payload + segment->size_bytes - size_bytes;
+    TRY(stored_read_into(segment->stored, scratch, bytes));
     status = column_segment_decode(segment, &(ByteReader){bytes, bytes + size_bytes, false},
                                    *payload, segment->size_bytes);
     return status == STATUS_CORRUPT ? disk_note_damage(store, segment->stored) : status;
@@ -46,17 +51,6 @@ read_payload(const ColumnSegment *segment, SharedBlock **payload)
     return status;
 }
 
-/*
- * A bulky segment is cached only once it is read a second time. A single scan of documents then
- * works in a few blocks that it reuses, and does not have the kernel clear memory for them all.
- */
-static bool
-is_worth_caching(const ColumnSegment *segment)
-{
-    return !column_segment_is_bulky(segment) ||
-           atomic_exchange_explicit(&segment->stored->was_read, true, memory_order_relaxed);
-}
-
 static Status
 segment_load(const ColumnSegment *segment, SharedBlock **payload)
 {
@@ -70,7 +64,7 @@ segment_load(const ColumnSegment *segment, SharedBlock **payload)
     atomic_fetch_add_explicit(&store->nrows_loaded, segment->nrows, memory_order_relaxed);
     cache_make_room(store, segment->size_bytes);
     status = read_payload(segment, &read);
-    if (status == STATUS_OK && !is_worth_caching(segment))
+    if (status == STATUS_OK && !cache_admits(segment->stored, segment->size_bytes))
         *payload = block_retain(read);
     else if (status == STATUS_OK)
         *payload = cache_touch(segment->stored, read, block_size_bytes(read));

@@ -6,13 +6,6 @@
 
 #include "storage/column/row_group.h"
 
-/* Its rows are long strings, such as documents, and far larger than numbers or codes. */
-static inline bool
-column_segment_is_bulky(const ColumnSegment *segment)
-{
-    return segment->size_bytes > (uint64_t)segment->nrows * 128;
-}
-
 /*
  * If `*segment` is stored, make `pin` a copy of it that can be read, and point to that instead. A
  * pin starts zeroed, can be used again, and ends with column_segment_release().
@@ -22,7 +15,7 @@ Status column_segment_pin(const ColumnSegment **segment, ColumnSegment *pin);
 /* A new group with the same rows, none of whose segments need a pin. */
 Status row_group_pin(Dsm *dsm, const RowGroup *group, RowGroup **pinned);
 
-/* Read the group's stored segments into the cache, the bulky ones too. */
+/* Read the group's stored segments into the cache, even if this is their first read. */
 Status row_group_prewarm(Dsm *dsm, const RowGroup *group);
 
 /* Write the segments that are only in memory, and leave them to the cache. Nobody sees them yet. */

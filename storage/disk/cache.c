@@ -16,6 +16,9 @@
 #define RESIDENT_SHARE 8
 #define IN_USE_FRACTION 4
 
+/* A cache that is smaller than this takes whatever is read. */
+#define SMALL_CACHE_BYTES (8 * MIB)
+
 static void
 link_add(Link *list, Link *link)
 {
@@ -179,6 +182,23 @@ cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes)
     payload = block_retain(stored->cached);
     pthread_mutex_unlock(&store->cache_lock);
     return payload;
+}
+
+/*
+ * Beyond a few megabytes, a block is cached only once it is read a second time. A single large scan
+ * then works in a few blocks that it reuses, and does not have the kernel clear memory for them
+ * all.
+ */
+bool
+cache_admits(Stored *stored, size_t size_bytes)
+{
+    Store *store = stored->store;
+
+    pthread_mutex_lock(&store->cache_lock);
+    bool is_small = store->cached_bytes + size_bytes <= SMALL_CACHE_BYTES;
+
+    pthread_mutex_unlock(&store->cache_lock);
+    return atomic_exchange_explicit(&stored->was_read, true, memory_order_relaxed) || is_small;
 }
 
 bool

@@ -137,25 +137,31 @@ stored_read_part(Stored *stored, uint64_t first, void *bytes, size_t size_bytes)
 }
 
 Status
-stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size_t *size_bytes)
+stored_read_into(Stored *stored, MemoryContext *scratch, uint8_t *bytes)
 {
     Extent extent = stored_extent(stored);
-    uint8_t *packed;
+    bool is_packed = extent.stored_bytes != extent.size_bytes;
+    uint8_t *packed = bytes;
 
-    TRY_NEW_DIRTY(packed, extent.stored_bytes + STORED_PADDING_BYTES, scratch);
+    if (is_packed)
+        TRY_NEW_DIRTY(packed, extent.stored_bytes, scratch);
     TRY(stored_read_part(stored, 0, packed, extent.stored_bytes));
     if (hash_bytes(packed, extent.stored_bytes, 0) != extent.checksum)
         return disk_note_damage(stored->store, stored);
-    *bytes = packed;
-    *size_bytes = extent.size_bytes;
-    if (extent.stored_bytes == extent.size_bytes)
+    if (!is_packed)
         return STATUS_OK;
-    if (extent.size_bytes > LZ4_MAX_INPUT_SIZE)
-        return disk_note_damage(stored->store, stored);
-    TRY_NEW_DIRTY(*bytes, extent.size_bytes + STORED_PADDING_BYTES, scratch);
-    if (LZ4_decompress_safe((char *)packed, (char *)*bytes, (int)extent.stored_bytes,
+    if (extent.size_bytes > LZ4_MAX_INPUT_SIZE ||
+        LZ4_decompress_safe((char *)packed, (char *)bytes, (int)extent.stored_bytes,
                             (int)extent.size_bytes) != (int)extent.size_bytes)
         return disk_note_damage(stored->store, stored);
-    context_free(scratch, packed, extent.stored_bytes + STORED_PADDING_BYTES);
+    context_free(scratch, packed, extent.stored_bytes);
     return STATUS_OK;
+}
+
+Status
+stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size_t *size_bytes)
+{
+    *size_bytes = stored_extent(stored).size_bytes;
+    TRY_NEW_DIRTY(*bytes, *size_bytes + STORED_PADDING_BYTES, scratch);
+    return stored_read_into(stored, scratch, *bytes);
 }

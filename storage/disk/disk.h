@@ -123,6 +123,9 @@ Status stored_write(Store *store, const void *bytes, size_t size_bytes, MemoryCo
                     Stored **stored);
 Status stored_read(Stored *stored, MemoryContext *scratch, uint8_t **bytes, size_t *size_bytes);
 
+/* The same, into room for the `size_bytes` of its extent. */
+Status stored_read_into(Stored *stored, MemoryContext *scratch, uint8_t *bytes);
+
 /* Where the block is now, and some of its bytes as they lie there, unchecked. */
 Extent stored_extent(Stored *stored);
 Status stored_read_part(Stored *stored, uint64_t first, void *bytes, size_t size_bytes);
@@ -140,6 +143,9 @@ Status stored_create(Store *store, Extent extent, Stored **created);
 
 /* Mark a block as just used, and cache `offered` if nothing is. Returns a reference, or NULL. */
 SharedBlock *cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes);
+
+/* Whether a block that has just been read, and takes this much decoded, is worth caching. */
+bool cache_admits(Stored *stored, size_t size_bytes);
 
 /* A DsmReclaimer on a Store. */
 bool cache_evict_oldest(void *store);

@@ -1,10 +1,26 @@
-/* For those who sample a table. The statistics themselves are in table.h. */
+/* Estimates for the optimiser beyond table_column_distinct(), and the rows that samples take. */
 #pragma once
 
 #include "storage/table/table.h"
 
+/* A sample reads no more row groups of a file than this. */
+#define MAX_SAMPLED_GROUPS 8
+
+/* These two do not take TABLE_COLUMN_ROWID. */
+double table_column_null_share(const Table *table, uint32_t column);
+
 /*
- * The position before which a column should be sampled. Sampling a file reads whole segments on one
- * thread. For long strings that could outlast the query, so their first row group stands for all.
+ * How many times as many pairs of rows have an equal value as would if the values were evenly
+ * spread. Only frequent values count, so without any it is 0.
  */
-uint64_t table_sample_end(const Table *table, uint32_t column);
+double table_column_skew(const Table *table, uint32_t column);
+
+/*
+ * The row whose value a sample takes for the one at `position`. In a large table in a file, that is
+ * a row nearby in one of a few row groups. The sample is drawn from `nrows` consecutive rows.
+ */
+uint64_t table_sample_position(const Table *table, uint32_t column, uint64_t nrows,
+                               uint64_t position);
+
+/* The position of one of `count` rows that stand for all, of which there are at least as many. */
+uint64_t table_sample_row(const Table *table, uint32_t column, uint64_t index, uint64_t count);

@@ -35,8 +35,9 @@ typedef struct TableColumn {
     bool may_be_unsorted; /* else it has INTEGERs alone, none less than the one before */
     size_t max_pin_bytes; /* what any one segment and its dictionary take, once read from a file */
 
-    /* The last estimate, and the rows it was made for. Any reader may write them. */
-    _Atomic uint64_t ndistinct, ndistinct_basis;
+    /* What the last sample showed, and the table's end at the time. Any reader may write them. */
+    _Atomic uint64_t ndistinct, sampled_end;
+    _Atomic float null_share, frequent_pair_share;
 
     /* The indexes of its segments, or NULL (segment_index.h). Any reader may set it, once. */
     struct ColumnIndex *_Atomic index;

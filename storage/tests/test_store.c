@@ -4,7 +4,9 @@
  * writes since.
  */
 #include "shm/tests/testing.h"
+#include "storage/disk/disk.h"
 #include "storage/file/store.h"
+#include "storage/table/statistics.h"
 #include "storage/table/version.h"
 #include "storage/table/write/writer.h"
 #include "storage/tests/table_work.h"
@@ -547,6 +549,54 @@ few_reals(uint64_t row)
     return -0.5 - (double)(row % (3 + (row >> 19)));
 }
 
+/* The columns have runs of equal values, values that occur throughout, and one frequent value. */
+static void
+test_estimates_read_few_row_groups(void **state)
+{
+    enum { NROWS = 2000000, BATCH_ROWS = 1000 };
+    const uint64_t wanted[NCOLUMNS] = {NROWS / BATCH_ROWS, 5000, NROWS - NROWS / 4};
+    File file = file_create("", 0);
+    int64_t integers[NCOLUMNS][BATCH_ROWS];
+    Vector columns[NCOLUMNS];
+    MemoryContext *memory;
+    TableWriter *writer;
+    Database database;
+    uint64_t seed = 0;
+
+    CONFIGURE(*state, limit_bytes, 16 * MIB);
+    memory = context_create_root(*state, DSM_QUERY, CONTEXT_ASET, "load");
+    assert_ok(database_open(&database, *state, file, false));
+    assert_ok(store_begin(database.store, &database.err));
+    assert_ok(table_writer_create(database.tables[0], 1, 0, memory, &writer));
+    for (uint32_t row = 0; row < NROWS; row += BATCH_ROWS) {
+        for (uint32_t i = 0; i < BATCH_ROWS; i++) {
+            integers[0][i] = (int64_t)row * 7;
+            integers[1][i] = (int64_t)random_below(&seed, 5000) * 1000;
+            integers[2][i] = i % 4 == 0 ? -1 : (int64_t)(row + i) * 7;
+        }
+        for (uint32_t i = 0; i < NCOLUMNS; i++)
+            columns[i] = (Vector){LAYOUT_INTEGER, .integers = integers[i]};
+        assert_ok(table_writer_add(writer, 0, &(Batch){columns, NCOLUMNS, BATCH_ROWS, 0}));
+    }
+    assert_ok(table_writer_flush(writer, 0));
+    assert_ok(table_writer_finish(writer, &database.tables[0]));
+    store_trim_cache(database.store, 0);
+    for (uint32_t i = 0; i < NCOLUMNS; i++) {
+        uint64_t nloaded = database.store->nrows_loaded;
+
+        assert_in_range(table_column_distinct(database.tables[0], i), wanted[i] * 7 / 10,
+                        wanted[i] * 13 / 10);
+        assert_true((table_column_skew(database.tables[0], i) > 1) == (i == 2));
+        assert_in_range(database.store->nrows_loaded - nloaded, 1,
+                        MAX_SAMPLED_GROUPS * ROW_GROUP_ROWS);
+    }
+    context_delete(memory);
+    release_tables(database.tables);
+    store_end(database.store);
+    database_close(&database);
+    close(file.fd);
+}
+
 static void
 test_table_larger_than_memory_streams(void **state)
 {
@@ -668,6 +718,7 @@ main(void)
         dsm_test(test_one_writer_and_readers_that_keep_their_snapshots),
         dsm_test(test_small_commits_write_little_and_reuse_space),
         dsm_test(test_table_larger_than_memory_streams),
+        dsm_test(test_estimates_read_few_row_groups),
         dsm_test(test_killed_process_loses_nothing_acknowledged),
     };
 

@@ -3,7 +3,7 @@
 
 #include "engine/logical/condition.h"
 #include "engine/planner/estimate/sample.h"
-#include "storage/table/table.h"
+#include "storage/table/statistics.h"
 
 #include <math.h>
 
@@ -23,6 +23,12 @@
 #define SUBPLAN_WORK 1000
 
 #define MAX_LOOKUP_SHARE 0.001
+
+/* A sample of evenly spread values may seem to have up to this much. */
+#define MAX_CHANCE_SKEW 3
+
+/* A sample that has only NULLs does not show that the table has. */
+#define MIN_KNOWN_SHARE 0.0001
 
 /* More conditions than this are left in the order of the text. */
 #define MAX_RANKED_CONDITIONS MAX_SAMPLED_CONDITIONS
@@ -257,6 +263,37 @@ estimate_distinct(const Expr *expr)
     return most;
 }
 
+/* A column of a table has the table's NULLs and frequent values, unless a condition names it. */
+static bool
+has_statistics(const Expr *expr)
+{
+    return expr->kind == EXPR_COLUMN && is_table_column(column_of(expr)) &&
+           !exprs_name_column(column_of(expr)->source->conditions, column_of(expr));
+}
+
+double
+estimate_known_share(const Expr *expr)
+{
+    if (!has_statistics(expr))
+        return 1;
+    return fmax(
+        1 - table_column_null_share(column_of(expr)->source->scan.data, column_of(expr)->index),
+        MIN_KNOWN_SHARE);
+}
+
+double
+estimate_skew(const Expr *expr)
+{
+    const LogicalColumn *column = has_statistics(expr) ? column_of(expr) : NULL;
+    double skew;
+
+    if (column == NULL || estimate_distinct(expr) >= estimate_rows(column->source))
+        return 1;
+    skew =
+        fmin(table_column_skew(column->source->scan.data, column->index), estimate_distinct(expr));
+    return skew > MAX_CHANCE_SKEW ? skew : 1;
+}
+
 /* The column only hands on the columns of its inputs. */
 static bool
 find_range_of_inputs(const LogicalColumn *column, double *min, double *max)
@@ -315,13 +352,19 @@ range_selectivity(const Expr *inequality)
 static double
 comparison_selectivity(const Expr *comparison)
 {
+    const Expr *left = comparison->args[0], *right = comparison->args[1];
     Comparison kind = comparison->comparison;
     double equal;
 
     if (condition_is_inequality(comparison))
         return range_selectivity(comparison);
-    equal =
-        1 / fmax(estimate_distinct(comparison->args[0]), estimate_distinct(comparison->args[1]));
+    equal = 1 / fmax(estimate_distinct(left), estimate_distinct(right));
+    if (has_statistics(left) && has_statistics(right) && estimate_skew(left) > 1 &&
+        estimate_skew(right) > 1)
+        equal = fmin(estimate_skew(left) / estimate_distinct(left),
+                     estimate_skew(right) / estimate_distinct(right));
+    if (kind == COMPARE_EQUAL)
+        equal *= estimate_known_share(left) * estimate_known_share(right);
     return kind == COMPARE_EQUAL || kind == COMPARE_IS ? equal
                                                        : fmax(1 - equal, GUESSED_OTHER_SHARE);
 }
@@ -409,6 +452,19 @@ is_lookup_of_few_rows(const Expr *condition, double share, double rows, bool may
            (may_be_joined ? subject->distinct >= rows : share <= MAX_LOOKUP_SHARE);
 }
 
+/* Above a scan, an outer join may have added NULLs that the table knows nothing of. */
+static double
+selectivity_at(const LogicalNode *node, const Expr *condition)
+{
+    const Expr *test = condition->kind == EXPR_NOT ? condition->args[0] : condition;
+    double known;
+
+    if (node->kind != NODE_SCAN || test->kind != EXPR_IS_NULL || !has_statistics(test->args[0]))
+        return estimate_selectivity(condition);
+    known = estimate_known_share(test->args[0]);
+    return test == condition ? 1 - known : known;
+}
+
 Status
 estimate_conditions(MemoryContext *memory, const LogicalNode *node, Exprs conditions,
                     double largest_rows, bool may_be_joined, double *rows)
@@ -418,7 +474,7 @@ estimate_conditions(MemoryContext *memory, const LogicalNode *node, Exprs condit
     bool wants_sample = node->kind == NODE_SCAN;
 
     for (uint32_t i = 0; i < ranked.count; i++) {
-        shares[i] = estimate_selectivity(ranked.items[i]);
+        shares[i] = selectivity_at(node, ranked.items[i]);
         together *= shares[i];
         wants_sample &= !is_lookup_of_few_rows(ranked.items[i], shares[i], *rows, may_be_joined);
     }

@@ -4,8 +4,9 @@
  *
  * The model is the textbook one. Values are spread evenly and conditions are independent, so x = y
  * holds for one row in max(distinct(x), distinct(y)), and the selectivities of conditions multiply.
- * Tables supply their row counts, and each column's range and distinct count. The conditions of a
- * scan are also measured on a sample of its rows, or on all of a small table's (sample.h).
+ * Tables supply their row counts, and each column's range, distinct count, share of NULLs and skew.
+ * The conditions of a scan are also measured on a sample of its rows, or on all of a small table's
+ * (sample.h).
  *
  * A column's distinct count is that of the values it draws from, and is lowered only by conditions
  * on that column: a filter on another thins out the rows, and so the matches of a join, but leaves
@@ -30,6 +31,15 @@ double estimate_most_rows(const LogicalNode *node);
 double estimate_likely_rows(const LogicalNode *node, Exprs conditions);
 
 double estimate_distinct(const Expr *expr);
+
+/* The share of its values that are not NULL; 1 if that is unknown. */
+double estimate_known_share(const Expr *expr);
+
+/*
+ * As table_column_skew(), but 1 unless it is clearly more. Two skewed columns are taken to have the
+ * same frequent values, so each seems to the other to have so many times fewer values.
+ */
+double estimate_skew(const Expr *expr);
 
 /* False unless it is a column of integers whose least and greatest value are known. */
 bool estimate_integer_range(const LogicalColumn *column, double *min, double *max);

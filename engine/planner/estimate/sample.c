@@ -23,9 +23,8 @@
 /* Neighbouring rows share their cache misses, which are most of the cost. */
 #define CLUSTER_ROWS 4
 
-/* Each segment that a sample touches may have to be read from a file, so it keeps to a few. */
-#define FILE_STRETCHES 8
-#define FILE_STRETCH_ROWS 16384
+/* Each of these rows of a join's one side is looked up in the other. */
+#define MAX_LOOKED_UP_ROWS 256
 
 #define MAX_SAMPLED_EXPR_SIZE 100
 #define MAX_MADE_STRING_BYTES (256 * KIB)
@@ -36,8 +35,9 @@
 typedef struct TableSample {
     const LogicalNode *scan;
     const Table *table;
-    uint64_t first, end; /* the positions that it is drawn from */
-    uint32_t ntries;     /* all of those, or at most MAX_SAMPLES */
+    uint64_t first, end;   /* the positions that it is drawn from */
+    uint32_t ntries;       /* all of those, or at most MAX_SAMPLES */
+    const uint64_t *given; /* the position of each, if they are not for chance to choose */
 
     /* The counts so far. */
     uint32_t nrows, nsurvivors;
@@ -57,7 +57,7 @@ typedef struct TableSample {
 static bool
 is_whole(const TableSample *sample)
 {
-    return sample->ntries == sample->end - sample->first;
+    return sample->given == NULL && sample->ntries == sample->end - sample->first;
 }
 
 /* Take a cluster of rows from each stretch, at a pseudo-random place so that no period misleads. */
@@ -66,32 +66,31 @@ choose_rows(TableSample *sample, uint32_t ntried)
 {
     uint64_t length = sample->end - sample->first, jitter = 0, offset = ntried;
     uint64_t stride = length / divide_up(sample->ntries, CLUSTER_ROWS);
-    uint64_t part = divide_up(length, FILE_STRETCHES);
 
     for (uint32_t i = 0; i < MIN(sample->ntries - ntried, MAX_SAMPLES); i++, offset++) {
-        if (i % CLUSTER_ROWS == 0 && !is_whole(sample)) {
+        if (sample->given != NULL) {
+            offset = sample->given[i];
+        } else if (i % CLUSTER_ROWS == 0 && !is_whole(sample)) {
             jitter = jitter * 6364136223846793005U + 1442695040888963407U;
             offset = i / CLUSTER_ROWS * stride + (jitter >> 33) % stride;
-            if (table_store(sample->table) != NULL)
-                offset = offset / part * part + offset % part % FILE_STRETCH_ROWS;
         }
         if (table_has_row(sample->table, sample->first + offset))
             sample->positions[sample->batch.nrows++] = sample->first + offset;
     }
 }
 
-/* A column that is sampled only near its start has other rows stand in for the chosen ones. */
 static Status
 fetch_column(TableSample *sample, const LogicalColumn *column)
 {
     uint32_t nrows = sample->batch.nrows, at = sample->references.count;
-    uint64_t end = table_sample_end(sample->table, column->index);
     VectorBuffer buffer;
 
     TRY(vector_buffer_init(&buffer, nrows, sample->memory));
     for (uint32_t i = 0; i < nrows; i++) {
-        TRY(table_fetch(sample->table, sample->pins, sample->positions[i] % end, column->index,
-                        &buffer.values[i]));
+        uint64_t position = table_sample_position(
+            sample->table, column->index, sample->end - sample->first, sample->positions[i]);
+
+        TRY(table_fetch(sample->table, sample->pins, position, column->index, &buffer.values[i]));
         TRY(value_keep(&buffer.values[i], sample->memory));
     }
     sample->batch.columns[at] = vector_from_values(buffer.values, nrows, &buffer);
@@ -244,22 +243,57 @@ sample_conditions(MemoryContext *memory, const LogicalNode *scan, Exprs conditio
     return measure(memory, &sample, conditions, shares, together);
 }
 
+/* *share of all the scan's rows meet its conditions. Change that to the share in the sample. */
+static Status
+measure_again(MemoryContext *memory, TableSample *sample, double *share)
+{
+    Exprs conditions = {sample->scan->conditions.items,
+                        MIN(sample->scan->conditions.count, MAX_SAMPLED_CONDITIONS)};
+    double shares[MAX_SAMPLED_CONDITIONS];
+
+    for (uint32_t i = 0; i < conditions.count; i++) {
+        if (!can_be_sampled(conditions.items[i]))
+            return STATUS_OK;
+        shares[i] = i == 0 ? *share : 1;
+    }
+    return measure(memory, sample, conditions, shares, share);
+}
+
 Status
 sample_key_range(MemoryContext *memory, const LogicalColumn *key, int64_t min, int64_t max,
                  double *share)
 {
     const LogicalNode *scan = key->source;
     TableSample sample = {scan, scan->scan.data, .end = table_end(scan->scan.data)};
-    Exprs conditions = {scan->conditions.items,
-                        MIN(scan->conditions.count, MAX_SAMPLED_CONDITIONS)};
-    double shares[MAX_SAMPLED_CONDITIONS];
 
     TRY(table_seek(sample.table, key->index, min, max, &sample.first, &sample.end));
     sample.ntries = (uint32_t)MIN(sample.end - sample.first, MAX_SAMPLES);
-    for (uint32_t i = 0; i < conditions.count; i++) {
-        if (!can_be_sampled(conditions.items[i]))
-            return STATUS_OK;
-        shares[i] = i == 0 ? *share : 1;
+    return measure_again(memory, &sample, share);
+}
+
+Status
+sample_referred_rows(MemoryContext *memory, const LogicalColumn *key, const LogicalColumn *referrer,
+                     double *share)
+{
+    const Table *table = key->source->scan.data, *referring = referrer->source->scan.data;
+    uint64_t positions[MAX_LOOKED_UP_ROWS], count = MIN(table_end(referring), MAX_LOOKED_UP_ROWS);
+    TableSample sample = {key->source, table, .end = table_end(table), .given = positions};
+    ValueFetcher fetcher = {.table = referring};
+    Status status = STATUS_OK;
+
+    if (table_store(table) != NULL && block_list_count(table->groups) > MAX_SAMPLED_GROUPS)
+        return STATUS_OK;
+    for (uint64_t i = 0; i < count && status == STATUS_OK; i++) {
+        Value value = fetcher_get(&fetcher, table_sample_row(referring, referrer->index, i, count),
+                                  referrer->index);
+        uint64_t first = 0, end = value.type == TYPE_INTEGER ? sample.end : 0;
+
+        if (end > 0)
+            status = table_seek(table, key->index, value.integer, value.integer, &first, &end);
+        if (first < end)
+            positions[sample.ntries++] = first;
     }
-    return measure(memory, &sample, conditions, shares, share);
+    TRY(fetcher_end(&fetcher));
+    TRY(status);
+    return measure_again(memory, &sample, share);
 }

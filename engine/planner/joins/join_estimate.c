@@ -16,7 +16,7 @@
 #define MIN_UNMATCHED_SHARE 0.1
 
 /* A second sample is taken only for a large join, and if it would leave out most of the table. */
-#define MIN_ROWS_FOR_KEY_RANGE 20000
+#define MIN_REFERRING_ROWS 20000
 #define MAX_CORRECTED_RANGE_SHARE 0.5
 
 /* The rows that a leaf's columns draw their values from. */
@@ -143,37 +143,58 @@ is_key_of_filtered_table(const JoinGraph *graph, const ClassMember *member)
            table_column_is_sorted(scan->scan.data, member->column->index);
 }
 
-/*
- * A calendar may hold two centuries, and the sales that refer to it five years. Then one year is a
- * two-hundredth of the calendar but a fifth of the sales. So where one member of a class spans a
- * small part of another's range, the other's conditions are measured again on that part.
- */
-static Status
-correct_for_key_ranges(JoinGraph *graph, const EquivalenceClass *class)
+/* Of the members with many rows, the most skewed, or else the one that spans least; or NULL. */
+static const ClassMember *
+find_referrer(const JoinGraph *graph, const EquivalenceClass *class, double *low, double *high)
 {
-    const ClassMember *end = class->members + class->nmembers, *narrowest = NULL;
-    double low = 0, high = INFINITY, min, max;
+    const ClassMember *end = class->members + class->nmembers, *found = NULL;
+    double most_skew = 0, min, max;
 
+    *low = 0;
+    *high = INFINITY;
     for (const ClassMember *member = class->members; member < end; member++) {
-        if (graph->leaves[first_leaf(member->leaf)].node->rows >= MIN_ROWS_FOR_KEY_RANGE &&
-            estimate_integer_range(member->column, &min, &max) && max - min < high - low) {
-            narrowest = member;
-            low = min;
-            high = max;
+        if (graph->leaves[first_leaf(member->leaf)].node->rows < MIN_REFERRING_ROWS ||
+            !estimate_integer_range(member->column, &min, &max) || min > max ||
+            fmax(-min, max) > MAX_EXACT_INTEGER || member->log_skew < most_skew)
+            continue;
+        if (member->log_skew > most_skew || max - min < *high - *low) {
+            found = member;
+            most_skew = member->log_skew;
+            *low = min;
+            *high = max;
         }
     }
-    if (narrowest == NULL || low > high || fmax(-low, high) > MAX_EXACT_INTEGER)
-        return STATUS_OK;
-    for (const ClassMember *member = class->members; member < end; member++) {
-        if (!is_key_of_filtered_table(graph, member) ||
-            !estimate_integer_range(member->column, &min, &max) ||
-            high - low >= (max - min) * MAX_CORRECTED_RANGE_SHARE)
-            continue;
-        double all_rows = estimate_rows(member->column->source);
-        double overall = member->column->source->rows / all_rows, within = overall;
+    return found;
+}
 
-        TRY(sample_key_range(graph->memory, member->column, (int64_t)low, (int64_t)high, &within));
-        JoinEdge correction = {.leaves = member->leaf | narrowest->leaf,
+/*
+ * A calendar may hold two centuries, and the sales that refer to it five years. Then one year is a
+ * two-hundredth of the calendar but a fifth of the sales. Likewise one customer, the anonymous one,
+ * may have half of the sales. So where one member of a class spans a small part of another's range,
+ * or is skewed, the other's conditions are measured again on the rows that it refers to.
+ */
+static Status
+correct_for_referred_rows(JoinGraph *graph, const EquivalenceClass *class)
+{
+    double low, high, min, max;
+    const ClassMember *referrer = find_referrer(graph, class, &low, &high);
+
+    for (uint32_t i = 0; referrer != NULL && i < class->nmembers; i++) {
+        const LogicalColumn *key = class->members[i].column;
+
+        if (class->members[i].log_skew > 0 || !is_key_of_filtered_table(graph, &class->members[i]))
+            continue;
+        double all_rows = estimate_rows(key->source);
+        double overall = key->source->rows / all_rows, within = overall;
+
+        if (referrer->log_skew > 0)
+            TRY(sample_referred_rows(graph->memory, key, referrer->column, &within));
+        else if (estimate_integer_range(key, &min, &max) &&
+                 high - low < (max - min) * MAX_CORRECTED_RANGE_SHARE)
+            TRY(sample_key_range(graph->memory, key, (int64_t)low, (int64_t)high, &within));
+        else
+            continue;
+        JoinEdge correction = {.leaves = class->members[i].leaf | referrer->leaf,
                                .log_factor = log(fmax(within, 1 / all_rows) / overall)};
 
         TRY_APPEND(graph->edges, graph->nedges, correction, graph->memory);
@@ -204,10 +225,13 @@ graph_estimate(JoinGraph *graph)
     for (uint32_t i = 0; i < graph->nclasses; i++) {
         const EquivalenceClass *class = &graph->classes[i];
 
-        for (uint32_t j = 0; j < class->nmembers; j++)
-            class->members[j].log_distinct =
-                log(estimate_distinct(&class->members[j].column->expr));
-        TRY(correct_for_key_ranges(graph, class));
+        for (ClassMember *member = class->members; member < class->members + class->nmembers;
+             member++) {
+            member->log_distinct = log(estimate_distinct(&member->column->expr));
+            member->log_known_share = log(estimate_known_share(&member->column->expr));
+            member->log_skew = log(estimate_skew(&member->column->expr));
+        }
+        TRY(correct_for_referred_rows(graph, class));
         link_leaves(graph, class->leaves);
     }
     for (uint32_t i = 0; i < graph->nleaves; i++) {
@@ -220,6 +244,30 @@ graph_estimate(JoinGraph *graph)
     return STATUS_OK;
 }
 
+/*
+ * Each value of the member with the fewest is taken to occur in all the others. Skewed members meet
+ * each other as if they had fewer values, and the other members as they would without skew.
+ */
+static double
+class_log_factor(const EquivalenceClass *class, LeafSet set)
+{
+    double log_factor = 0, fewest = INFINITY, fewest_skewed = INFINITY, fewest_seeming = INFINITY;
+
+    for (uint32_t i = 0; i < class->nmembers; i++) {
+        const ClassMember *member = &class->members[i];
+
+        if ((member->leaf & set) == 0)
+            continue;
+        log_factor += member->log_known_share + member->log_skew - member->log_distinct;
+        fewest = MIN(fewest, member->log_distinct);
+        if (member->log_skew > 0) {
+            fewest_skewed = MIN(fewest_skewed, member->log_distinct);
+            fewest_seeming = MIN(fewest_seeming, member->log_distinct - member->log_skew);
+        }
+    }
+    return log_factor + fewest + (fewest_skewed < INFINITY ? fewest_seeming - fewest_skewed : 0);
+}
+
 double
 graph_rows(const JoinGraph *graph, LeafSet set)
 {
@@ -230,20 +278,11 @@ graph_rows(const JoinGraph *graph, LeafSet set)
     for (uint32_t i = 0; i < graph->nedges; i++)
         if (leaves_within(graph->edges[i].leaves, set))
             log_rows += graph->edges[i].log_factor;
-    for (const EquivalenceClass *class = graph->classes; class < graph->classes + graph->nclasses;
-         class ++) {
-        double fewest = INFINITY;
+    for (uint32_t i = 0; i < graph->nclasses; i++) {
+        LeafSet joined = graph->classes[i].leaves & set;
 
-        if ((class->leaves & set) == 0 || is_single_leaf(class->leaves & set))
-            continue;
-        /* Each value of the member with the fewest is taken to occur in all the others. */
-        for (uint32_t i = 0; i < class->nmembers; i++) {
-            if (class->members[i].leaf & set) {
-                log_rows -= class->members[i].log_distinct;
-                fewest = MIN(fewest, class->members[i].log_distinct);
-            }
-        }
-        log_rows += fewest;
+        if (joined != 0 && !is_single_leaf(joined))
+            log_rows += class_log_factor(&graph->classes[i], set);
     }
     return fmin(fmax(1, exp(log_rows)), MAX_ESTIMATED_ROWS);
 }

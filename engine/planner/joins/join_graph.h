@@ -43,7 +43,7 @@ typedef struct JoinEdge {
 typedef struct ClassMember {
     LogicalColumn *column;
     LeafSet leaf;
-    double log_distinct;
+    double log_distinct, log_known_share, log_skew; /* see estimate.h */
 } ClassMember;
 
 /* Columns that must all be equal: one from each of its leaves, none of which is dependent. */

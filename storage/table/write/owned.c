@@ -45,7 +45,9 @@ table_own(Table **table, uint32_t ncolumns)
         copy->columns[i].domain = old->columns[i].domain;
         copy->columns[i].may_be_unsorted = old->columns[i].may_be_unsorted;
         copy->columns[i].max_pin_bytes = old->columns[i].max_pin_bytes;
-        atomic_init(&copy->columns[i].ndistinct_basis, old->columns[i].ndistinct_basis);
+        atomic_init(&copy->columns[i].sampled_end, old->columns[i].sampled_end);
+        atomic_init(&copy->columns[i].null_share, old->columns[i].null_share);
+        atomic_init(&copy->columns[i].frequent_pair_share, old->columns[i].frequent_pair_share);
         atomic_init(&copy->columns[i].ndistinct, old->columns[i].ndistinct);
         atomic_init(&copy->columns[i].index, block_retain(old->columns[i].index));
     }

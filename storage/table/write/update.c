@@ -296,7 +296,7 @@ patch_columns(Table *table, Patching *patching)
         if (!has_patch_before(patching, MAX_POSITION))
             continue;
         TRY(table_build(table, 1, patch_column, &patching));
-        table->columns[patching->column].ndistinct_basis = 0;
+        table->columns[patching->column].sampled_end = 0;
     }
     return STATUS_OK;
 }
