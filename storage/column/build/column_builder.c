@@ -162,10 +162,11 @@ static void
 choose_encoding(ColumnBuilder *builder, Layout layout)
 {
     DictionaryBuilder *dictionary = &builder->dictionary;
+    ColumnLimits *limits = builder->limits;
     bool codable = layout != LAYOUT_INTEGER && layout != LAYOUT_TAGGED && !builder->gave_up_coding;
 
-    if (codable && dictionary->nrows == 0 && builder->limits->ndictionaries_left > 0) {
-        builder->limits->ndictionaries_left--;
+    if (codable && dictionary->nrows == 0 && limits->ndictionaries < limits->max_dictionaries) {
+        limits->ndictionaries++;
         dictionary->layout = layout;
     }
     builder->staged.layout = layout;
@@ -239,6 +240,17 @@ admit(ColumnBuilder *builder, Vector *rows, uint32_t nrows)
     return STATUS_OK;
 }
 
+/* When the dictionaries have used up their memory, only those within an equal share may go on. */
+static bool
+dictionary_takes_too_much(const ColumnBuilder *builder)
+{
+    const ColumnLimits *limits = builder->limits;
+
+    return context_bytes(builder->dictionary.memory) > limits->dictionary_bytes &&
+           dictionary_builder_bytes(&builder->dictionary) >
+               limits->dictionary_bytes / limits->ndictionaries;
+}
+
 Status
 column_builder_add(ColumnBuilder *builder, const Vector *vector, uint32_t nrows)
 {
@@ -255,8 +267,7 @@ column_builder_add(ColumnBuilder *builder, const Vector *vector, uint32_t nrows)
         return give_up_coding(builder);
 
     /* Spelt out, the rows so far could take many times as much, so they keep their codes. */
-    builder->gave_up_coding |=
-        context_bytes(builder->dictionary.memory) > builder->limits->dictionary_bytes;
+    builder->gave_up_coding |= dictionary_takes_too_much(builder);
     return STATUS_OK;
 }
 

@@ -28,9 +28,9 @@ typedef struct Staging {
 
 /* What the columns of one row group's builder have in common. */
 typedef struct ColumnLimits {
-    uint32_t max_rows;           /* that are expected in a segment */
-    size_t dictionary_bytes;     /* for all that is in the dictionaries' context */
-    uint32_t ndictionaries_left; /* how many more columns may begin one */
+    uint32_t max_rows;                        /* that are expected in a segment */
+    size_t dictionary_bytes;                  /* for all that is in the dictionaries' context */
+    uint32_t ndictionaries, max_dictionaries; /* the columns that have begun one, and that may */
 } ColumnLimits;
 
 typedef struct ColumnBuilder {

@@ -223,6 +223,13 @@ dictionary_encode(DictionaryBuilder *builder, const Vector *vector, uint32_t nro
     return STATUS_OK;
 }
 
+size_t
+dictionary_builder_bytes(const DictionaryBuilder *builder)
+{
+    return builder->nentries * sizeof *builder->entries + builder->nslots * sizeof *builder->slots +
+           (builder->bytes != NULL ? context_bytes(builder->bytes) : 0);
+}
+
 bool
 dictionary_is_promising(const DictionaryBuilder *builder)
 {

@@ -35,6 +35,8 @@ Status dictionary_encode(DictionaryBuilder *builder, const Vector *vector, uint3
 /* Whether the rows so far suggest few enough distinct values to go on. */
 bool dictionary_is_promising(const DictionaryBuilder *builder);
 
+size_t dictionary_builder_bytes(const DictionaryBuilder *builder);
+
 Value dictionary_value(const DictionaryBuilder *builder, uint32_t code);
 
 /*

@@ -41,11 +41,17 @@ group_read(const void *group, uint32_t column, uint32_t first, uint32_t nrows, V
     return column_segment_read(&view, NULL, nrows, buffer);
 }
 
+/* Arrays that double, and the dictionaries, can take three times what is staged. */
+static size_t
+share_of_free_memory(const Dsm *dsm, uint32_t nbuilders)
+{
+    return dsm_available_bytes(dsm) / 16 / nbuilders;
+}
+
 size_t
 row_group_builder_allowance(const Dsm *dsm, uint32_t nbuilders)
 {
-    /* Arrays that double, and the dictionaries, can take three times what is staged. */
-    return MIN(MAX_ALLOWANCE_BYTES, dsm_available_bytes(dsm) / 16 / nbuilders);
+    return MIN(MAX_ALLOWANCE_BYTES, share_of_free_memory(dsm, nbuilders));
 }
 
 size_t
@@ -101,8 +107,8 @@ row_group_builder_create(MemoryContext *parent, uint32_t ncolumns, uint32_t nbui
     builder->memory = memory;
     builder->allowance_bytes = allowance_bytes;
     builder->ncolumns = ncolumns;
-    builder->limits.dictionary_bytes = allowance_bytes;
-    builder->limits.ndictionaries_left =
+    builder->limits.dictionary_bytes = share_of_free_memory(context_dsm(parent), nbuilders);
+    builder->limits.max_dictionaries =
         (uint32_t)(MAX(allowance_bytes, MIN_STAGING_BYTES) / LEAST_DICTIONARY_BYTES);
     row_group_builder_reserve(builder, 0);
     builder->store = store;
