@@ -84,3 +84,16 @@ CREATE TABLE with_gaps AS SELECT value AS id, iif(value % 3, 500 - value, NULL) 
 SELECT min(a), id FROM with_gaps;
 SELECT max(a + id * 2), id FROM with_gaps;
 SELECT min(a - id), id FROM with_gaps GROUP BY id / 7;
+
+-- Strings of one dictionary are compared by their codes, of which NULL's is the least.
+CREATE TABLE coded AS
+SELECT value % 7 AS g, char(65 + value % 3 * 16) || ' is a long word ' || (value % 40) AS word,
+       CASE WHEN value % 7 > 0 AND value % 3 > 0 THEN 'w' || (value % 11) END AS holey,
+       CAST('b' || (value % 13) AS BLOB) AS bytes
+FROM generate_series(1, 9000);
+SELECT g, min(word), max(word), min(holey), max(holey), min(bytes), max(word COLLATE NOCASE),
+       max(word) FILTER (WHERE holey = 'w3')
+FROM coded GROUP BY g;
+SELECT min(word), max(holey), count(*) FROM coded WHERE g = 0;
+SELECT min(word), max(holey) FROM coded WHERE g + 1 = 0;
+SELECT min(b.word), max(b.word) FROM (VALUES (1), (99)) a LEFT JOIN coded b ON b.g = a.column1 GROUP BY a.column1;

@@ -25,3 +25,17 @@ DELETE FROM t WHERE id < 50;
 SELECT min(id) FROM t;
 VACUUM;
 SELECT min(id), max(k) FROM t;
+
+-- Strings that share a dictionary have the bounds of their codes.
+CREATE TABLE words AS
+SELECT value AS id, char(65 + value % 3 * 16) || ' is word ' || (value % 40) AS word,
+       nullif('w' || (value % 5), 'w0') AS maybe
+FROM generate_series(1, 9000);
+SELECT min(word), max(word), max(id) FROM words;
+SELECT min(word COLLATE NOCASE), max(word COLLATE NOCASE) FROM words;
+SELECT min(maybe), max(maybe) FROM words;
+DELETE FROM words WHERE word > 'a';
+SELECT min(word), max(word) FROM words;
+INSERT INTO words VALUES (0, 'zebra', NULL);
+VACUUM;
+SELECT min(word), max(word) FROM words;

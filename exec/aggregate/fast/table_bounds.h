@@ -1,7 +1,7 @@
 /*
- * A fast path for min and max of whole columns of integers without NULLs. A table knows those,
- * exactly until a row is deleted or updated. So the aggregate reads two rows, the least and the
- * greatest of each column, in place of the table's.
+ * A fast path for min and max of whole columns without NULLs, of integers or of strings that share
+ * a dictionary. A table knows those, exactly until a row is deleted or updated. So the aggregate
+ * reads two rows, the least and the greatest of each column, in place of the table's.
  */
 #pragma once
 

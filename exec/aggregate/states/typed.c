@@ -3,6 +3,7 @@
 
 #include "exec/aggregate/functions/states.h"
 #include "storage/column/packed.h"
+#include "storage/vector/coding.h"
 
 /* A RealSum adds 2^37 integers of this size exactly, whatever their order. */
 #define MAX_INTEGER_IN_REAL_SUM ((int64_t)1 << 32)
@@ -32,21 +33,32 @@ choose_sum(Domain argument, uint64_t max_rows, CounterKind *kind)
             argument.max <= MAX_INTEGER_IN_REAL_SUM);
 }
 
+static bool
+choose_extreme(const AggregateCall *call, Domain argument, Counter *counter)
+{
+    counter->kind = call->function->reduction == REDUCE_LEAST ? COUNTER_LEAST : COUNTER_GREATEST;
+    if (domain_is_coded(argument) && call->collation == COLLATE_BINARY) {
+        counter->dictionary = argument.dictionary;
+        return true;
+    }
+
+    /* In a mix, which of 1 and 1.0 came first would matter. */
+    return domain_within(argument, MAY_BE_INTEGER) || domain_within(argument, MAY_BE_REAL);
+}
+
 /* Returns false if no counter can hold the call's value. */
 static bool
-choose_kind(Reduction reduction, Domain argument, uint64_t max_rows, CounterKind *kind)
+choose_counter(const AggregateCall *call, Domain argument, uint64_t max_rows, Counter *counter)
 {
-    switch (reduction) {
+    switch (call->function->reduction) {
     case REDUCE_COUNT:
-        *kind = COUNTER_COUNT;
+        counter->kind = COUNTER_COUNT;
         return true;
     case REDUCE_SUM:
-        return choose_sum(argument, max_rows, kind);
+        return choose_sum(argument, max_rows, &counter->kind);
     case REDUCE_LEAST:
     case REDUCE_GREATEST:
-        /* In a mix, which of 1 and 1.0 came first would matter. */
-        *kind = reduction == REDUCE_LEAST ? COUNTER_LEAST : COUNTER_GREATEST;
-        return domain_within(argument, MAY_BE_INTEGER) || domain_within(argument, MAY_BE_REAL);
+        return choose_extreme(call, argument, counter);
     default:
         return false;
     }
@@ -90,7 +102,7 @@ typed_add_call(AccumulatorSet *set, Accumulator *accumulator, Domain argument,
     TypedCall *typed;
 
     if (accumulator->decides_row ||
-        !choose_kind(function->reduction, argument, set->max_rows, &value.kind) ||
+        !choose_counter(accumulator->call, argument, set->max_rows, &value) ||
         !fast_path_take(set->fast_paths, FAST_TYPED_ACCUMULATORS))
         return STATUS_OK;
 
@@ -194,6 +206,21 @@ word_results(TypedCall typed, StateRows rows, VectorBuffer *buffer)
     return result;
 }
 
+/* Turn the codes that word_results() has put in `buffer` into their strings. */
+static Vector
+decode_results(const Vector *dictionary, Vector codes, uint32_t count, VectorBuffer *buffer)
+{
+    /* A string is wider than a code, so going backwards overwrites none that is yet to be read. */
+    for (uint32_t i = count; i-- > 0;) {
+        bool is_null = codes.nulls != NULL && codes.nulls[i];
+
+        buffer->strings[i] =
+            is_null ? (String){0} : dictionary->strings[load_unsigned(&codes.integers[i], 8)];
+    }
+    return (Vector){dictionary->layout, .strings = buffer->strings, .nulls = codes.nulls,
+                    .strings_last = dictionary->strings_last};
+}
+
 /* The results of sums and averages that are REALs. Infinities of both signs add up to NULL. */
 static Vector
 real_sum_results(TypedCall typed, bool is_average, StateRows rows, VectorBuffer *buffer)
@@ -244,6 +271,8 @@ typed_result(const TypedCall *typed, const AggregateContext *context, StateRows 
     if (function->reduction != REDUCE_SUM ||
         (function->variant == SUM_PLAIN && typed->value.kind == COUNTER_SUM)) {
         *result = word_results(*typed, states, buffer);
+        if (typed->value.dictionary != NULL)
+            *result = decode_results(typed->value.dictionary, *result, states.count, buffer);
     } else if (typed->value.kind == COUNTER_REAL_SUM && typed->any_real_offset == NO_COUNTER &&
                function->variant != SUM_PARTIAL) {
         *result = real_sum_results(*typed, function->variant == SUM_AVERAGE, states, buffer);

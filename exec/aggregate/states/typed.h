@@ -4,7 +4,8 @@
  * When the domain of a call's argument says that it is always an integer or always a REAL, the
  * function's state is split into counters of one or two machine words, which tight loops update a
  * vector at a time. Calls share them: sum(x), avg(x) and count(*) over small integers without NULLs
- * are one sum and one count. typed_update.c updates counters, and typed.c does all else with them.
+ * are one sum and one count. The codes of a sorted dictionary serve as integers for min and max.
+ * typed_update.c updates counters, and typed.c does all else with them.
  */
 #pragma once
 
@@ -16,7 +17,7 @@ typedef enum CounterKind {
     COUNTER_WIDE_SUM, /* of those that might */
     COUNTER_REAL_SUM, /* of REALs, and of integers small enough to stay exact in it */
     COUNTER_ANY_REAL, /* not 0 once a value has been a REAL */
-    COUNTER_LEAST,    /* of integers alone or REALs alone */
+    COUNTER_LEAST,    /* of integers alone, REALs alone, or the codes of strings */
     COUNTER_GREATEST,
 } CounterKind;
 
@@ -24,8 +25,9 @@ struct Counter {
     CounterKind kind;
     Layout layout; /* that its loops want the column in */
     uint32_t stream;
-    uint32_t column; /* NO_COLUMN counts every row */
-    uint32_t offset; /* among the states of a row */
+    uint32_t column;          /* NO_COLUMN counts every row */
+    uint32_t offset;          /* among the states of a row */
+    const Vector *dictionary; /* if the column is taken as its codes in this */
 };
 
 static inline bool

@@ -11,6 +11,7 @@
 #include "exec/aggregate/states/fused_sums.h"
 #include "exec/kernel/truth.h"
 #include "storage/column/packed.h"
+#include "storage/vector/coding.h"
 
 /* An AVX2 register of independent sums; two of them hide the latency of an addition. */
 #define NLANES 4
@@ -181,12 +182,28 @@ SIMD_KERNEL(const int64_t *, neutralise,
 SIMD_KERNEL(const int64_t *, rank_reals, (int64_t * to, const int64_t *bits, uint32_t count),
             (to, bits, count), rank_reals_loop(to, bits, count))
 
+/* The code of NULL, which is the first, is replaced by one that changes nothing. */
+static Vector
+plain_codes(const Counter *counter, const Vector *strings, uint32_t count, VectorBuffer *buffer)
+{
+    const uint32_t *codes = coding_encode(counter->dictionary, strings, count, buffer->codes);
+    const uint8_t *nulls = counter->dictionary->nulls;
+    int64_t first = nulls != NULL && nulls[0] ? (int64_t)counter_rank_mask(counter) : 0;
+    int64_t *restrict integers = buffer->integers;
+
+    for (size_t i = 0; i < count; i++)
+        integers[i] = codes[i] == 0 ? first : codes[i];
+    return (Vector){LAYOUT_INTEGER, .integers = integers};
+}
+
 /* Flat and without NULLs, and for an extreme of REALs, their ranks. They may lie in `buffer`. */
 static Vector
 plain_numbers(const Counter *counter, Vector values, uint32_t count, VectorBuffer *buffer)
 {
     bool is_extreme = counter_is_extreme(counter);
 
+    if (counter->dictionary != NULL)
+        return plain_codes(counter, &values, count, buffer);
     values = vector_conform(&values, count, counter->layout, buffer);
     if (counter->layout == LAYOUT_REAL && is_extreme)
         values.integers = rank_reals(buffer->integers, values.integers, count);
