@@ -1,6 +1,7 @@
 /* Functions that measure, cut, search and join text. Case is ASCII's alone, as in SQLite. */
 #include "exec/function/builder.h"
 #include "exec/function/match.h"
+#include "exec/kernel/characters.h"
 #include "storage/rows/row_layout.h"
 #include "storage/value/ascii.h"
 #include "storage/value/utf8.h"
@@ -12,42 +13,6 @@
 enum { TRIM_LEFT = 1, TRIM_RIGHT = 2 };
 enum { CASE_LOWER, CASE_UPPER };
 enum { SEPARATOR_NONE, SEPARATOR_FIRST };
-
-/*
- * The bytes that continue a character, counted eight at a time. That fails, and gives -1, if the
- * text has a NUL or a continuation byte that follows no leading one.
- */
-static int64_t
-count_continuations(Value text)
-{
-    const uint64_t top_bits = EVERY_BYTE << 7;
-    uint64_t faults = 0, last_was_high = 0;
-    int64_t count = 0;
-
-    for (size_t i = 0; i < text.length; i += 8) {
-        uint32_t nmissing = i + 8 > text.length ? 8 * (uint32_t)(i + 8 - text.length) : 0;
-        uint64_t word = load_unsigned(text.bytes + MIN(i, text.length - 8), 8) >> nmissing;
-        uint64_t high = word & top_bits, continuing = high & ~(word << 1);
-
-        faults |= (word - EVERY_BYTE) & ~word & top_bits >> nmissing;
-        faults |= continuing & ~(high << 8 | last_was_high);
-        last_was_high = high >> 56;
-        count += (int64_t)((continuing >> 7) * EVERY_BYTE >> 56);
-    }
-    return faults == 0 ? count : -1;
-}
-
-static uint32_t
-count_characters(Value text)
-{
-    int64_t ncontinuations;
-
-    if (utf8_is_plain(text.bytes, text.length))
-        return text.length;
-    ncontinuations = text.length >= 8 ? count_continuations(text) : -1;
-    return ncontinuations >= 0 ? text.length - (uint32_t)ncontinuations
-                               : utf8_count(text.bytes, text_end(text));
-}
 
 static Status
 call_length(FunctionCall *call, Value *result)
@@ -73,9 +38,7 @@ length_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer
     (void)call;
     if (args->layout != LAYOUT_TEXT)
         return false;
-    for (uint32_t i = 0; i < nrows; i++)
-        buffer->integers[i] =
-            count_characters(value_text(string_bytes(&args->strings[i]), args->strings[i].length));
+    count_characters_of_each(args->strings, nrows, buffer->integers);
     *result = result_like(args, LAYOUT_INTEGER, nrows, buffer);
     return true;
 }
@@ -128,25 +91,33 @@ call_substr(FunctionCall *call, Value *result)
     return STATUS_OK;
 }
 
+/* A row without text needs no number, so those that were computed from the text may be NULL. */
 static bool
-is_constant_integer(const Vector *vector)
+has_integers_for(const Vector *numbers, const Vector *texts, uint32_t nrows)
 {
-    return vector->shape == SHAPE_CONSTANT && vector_value(vector, 0).type == TYPE_INTEGER;
+    if (numbers->layout != LAYOUT_INTEGER)
+        return false;
+    for (uint32_t i = 0; numbers->nulls != NULL && i < nrows; i++) {
+        if (numbers->nulls[vector_entry(numbers, i)] && (texts->nulls == NULL || !texts->nulls[i]))
+            return false;
+    }
+    return true;
 }
 
 static bool
 substr_kernel(const Expr *call, const Vector *args, uint32_t nrows, VectorBuffer *buffer,
               Vector *result)
 {
-    int64_t position, count;
+    const Vector positions = args[1], counts = args[call->nargs - 1];
 
-    if (args->layout != LAYOUT_TEXT || !is_constant_integer(&args[1]) ||
-        !is_constant_integer(&args[call->nargs - 1]))
+    if (args->layout != LAYOUT_TEXT || args->shape != SHAPE_FLAT ||
+        !has_integers_for(&positions, args, nrows) || !has_integers_for(&counts, args, nrows))
         return false;
-    position = vector_value(&args[1], 0).integer;
-    count = call->nargs > 2 ? vector_value(&args[2], 0).integer : VALUE_MAX_BYTES;
     for (uint32_t i = 0; i < nrows; i++) {
         const String *whole = &args->strings[i];
+        int64_t position = positions.integers[vector_entry(&positions, i)];
+        int64_t count =
+            call->nargs > 2 ? counts.integers[vector_entry(&counts, i)] : VALUE_MAX_BYTES;
         Value part;
 
         /* The first four bytes lie in the String itself. */

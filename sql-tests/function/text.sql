@@ -41,3 +41,16 @@ WITH parts(part) AS (VALUES (x'c3a9'), (x'e282ac'), (x'f09f9880'), (x'00'), (x'8
 SELECT hex(part), a.value, b.value,
     length(substr('abcdéfghijklmnopqr', 1, a.value) || CAST(part AS TEXT) || substr('stuvwéxyzé', 1, b.value))
 FROM parts, generate_series(0, 17) a, generate_series(0, 10) b;
+
+-- Strings that lie one after another are tested together for bytes that are not ASCII.
+CREATE TABLE lines AS
+SELECT value AS id, CASE WHEN value % 11 = 0 THEN '' WHEN value % 53 = 0 THEN NULL WHEN value % 97 = 0 THEN 'é'
+       ELSE printf('%.*c', 13 + value % 70, 'x') ||
+            CASE value % 601 WHEN 0 THEN 'größe' WHEN 300 THEN char(0) ELSE '' END || value END AS line
+FROM generate_series(1, 5000);
+SELECT sum(length(line)), sum(id * length(line)), count(length(line)) FROM lines;
+SELECT sum(id * length(line)) FROM lines WHERE id % 40 > 0;
+SELECT count(part), sum(id * length(part)), max(part)
+FROM (SELECT id, substr(line, id % 90 - 20, length(line) - 30) AS part FROM lines);
+SELECT count(part), max(part) FROM (SELECT substr(line, nullif(id % 5, 2)) AS part FROM lines);
+SELECT count(DISTINCT substr('a constant with größe', id % 30, 3)) FROM lines;

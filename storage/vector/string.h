@@ -86,23 +86,23 @@ string_equal(const String *a, const String *b)
     return !string_is_inline(a) && memcmp(a->bytes, b->bytes, a->length) == 0;
 }
 
-/* Negative, zero or positive, byte by byte. */
+/* Negative, zero or positive, byte by byte. The padding lets any first 12 be read as two numbers.
+ */
 static ALWAYS_INLINE int
 string_compare(const String *a, const String *b)
 {
     uint32_t a_prefix = __builtin_bswap32((uint32_t)(a->words[0] >> 32));
     uint32_t b_prefix = __builtin_bswap32((uint32_t)(b->words[0] >> 32));
-    int order;
+    int order = 0;
 
     if (a_prefix != b_prefix)
         return a_prefix < b_prefix ? -1 : 1;
-    if (string_is_inline(a) && string_is_inline(b)) {
-        uint64_t a_rest = __builtin_bswap64(a->words[1]);
-        uint64_t b_rest = __builtin_bswap64(b->words[1]);
+    uint64_t a_rest = __builtin_bswap64(load_unsigned(string_bytes(a) + 4, 8));
+    uint64_t b_rest = __builtin_bswap64(load_unsigned(string_bytes(b) + 4, 8));
 
-        order = (a_rest > b_rest) - (a_rest < b_rest);
-    } else {
-        order = memcmp(string_bytes(a), string_bytes(b), MIN(a->length, b->length));
-    }
+    if (a_rest != b_rest)
+        return a_rest < b_rest ? -1 : 1;
+    if (!string_is_inline(a) && !string_is_inline(b))
+        order = memcmp(a->bytes, b->bytes, MIN(a->length, b->length));
     return order != 0 ? order : (a->length > b->length) - (a->length < b->length);
 }
