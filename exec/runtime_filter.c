@@ -58,18 +58,16 @@ uint32_t
 runtime_filter_select(const RuntimeFilter *filter, const Vector *keys, uint32_t nrows,
                       uint32_t *selection)
 {
-    RuntimeFilter now = *filter;
-
-    if (keys->layout != LAYOUT_INTEGER || !runtime_filter_range(filter, &now.min, &now.max)) {
+    if (keys->layout != LAYOUT_INTEGER) {
         for (uint32_t i = 0; i < nrows; i++)
             selection[i] = i;
         return nrows;
     }
-    if (now.min > now.max)
+    if (filter->min > filter->max)
         return 0;
     if (keys->shape == SHAPE_FLAT && keys->nulls == NULL)
-        return select_plain(&now, keys->integers, nrows, selection);
-    return select_by_test(&now, *keys, nrows, selection);
+        return select_plain(filter, keys->integers, nrows, selection);
+    return select_by_test(filter, *keys, nrows, selection);
 }
 
 Status

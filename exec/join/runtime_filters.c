@@ -46,7 +46,7 @@ join_filters_for_build(const JoinSpec *spec, const RuntimeFilter *filters,
 
         if (column >= nprobe)
             TRY(runtime_filter_forward(filter, column - nprobe, forwarded, spec->op->memory));
-        else if (!spec->emits.unmatched_build && filter->live == NULL)
+        else if (!spec->emits.unmatched_build && filter->cutoff == NULL)
             TRY(forward_across_keys(spec, filter, column, forwarded));
     }
     return STATUS_OK;

@@ -40,12 +40,13 @@ survey(Condition *condition, const Expr *expr, MemoryContext *memory)
     return STATUS_OK;
 }
 
+/* Whether it compares a column with a constant, and is not true of NULL. */
 static bool
-is_bound(const Expr *expr)
+compares_with_constant(const Expr *expr)
 {
-    return expr->kind == EXPR_COMPARE && expr->comparison != COMPARE_NOT_EQUAL &&
-           expr->comparison != COMPARE_IS_NOT && expr->args[0]->kind == EXPR_COLUMN &&
-           expr->args[1]->kind == EXPR_CONSTANT && expr->args[1]->constant.type != TYPE_NULL;
+    return expr->kind == EXPR_COMPARE && expr->comparison != COMPARE_IS_NOT &&
+           expr->args[0]->kind == EXPR_COLUMN && expr->args[1]->kind == EXPR_CONSTANT &&
+           expr->args[1]->constant.type != TYPE_NULL;
 }
 
 /* `inward` is the sign of a step from the bound into the range. */
@@ -109,7 +110,9 @@ add_conjunct(Conditions *conditions, const Expr *expr, bool find_ranges, MemoryC
 
     if (expr->kind == EXPR_CONSTANT && value_is_true(expr->constant))
         return STATUS_OK;
-    if (find_ranges && is_bound(expr)) {
+    if (find_ranges && compares_with_constant(expr) && expr->comparison == COMPARE_NOT_EQUAL) {
+        condition.kind = CONDITION_UNEQUAL;
+    } else if (find_ranges && compares_with_constant(expr)) {
         Condition *range = find_range(conditions, expr->args[0]->column.index);
 
         if (range != NULL)
@@ -139,7 +142,8 @@ conditions_add_runtime_filters(Conditions *conditions, const RuntimeFilter *keys
                                MemoryContext *memory)
 {
     for (const RuntimeFilter *key = keys; key != NULL; key = key->next) {
-        Condition condition = {CONDITION_RUNTIME, .key = key,
+        Condition condition = {key->cutoff != NULL ? CONDITION_CUTOFF : CONDITION_RUNTIME,
+                               .key = key,
                                .cost = key->bloom != NULL ? COST_OF_BLOOM : COST_OF_BITMAP};
 
         TRY(add_column(&condition, key->column, memory));
@@ -168,14 +172,29 @@ conditions_load_dictionaries(const Conditions *conditions, const Table *table)
     return STATUS_OK;
 }
 
+/* If the value is the segment's least or greatest, as 0 and '' often are, the others are a range.
+ */
+static WordRange
+find_unequal_words(const ColumnSegment *segment, Value value)
+{
+    WordRange below = column_segment_find_range(
+        segment, &(ValueRange){value_null(), value, .high_is_open = true});
+    WordRange above =
+        column_segment_find_range(segment, &(ValueRange){value, value_null(), .low_is_open = true});
+
+    if (below.overlap == OVERLAP_NONE)
+        return above;
+    return above.overlap == OVERLAP_NONE ? below : (WordRange){.overlap = OVERLAP_UNKNOWN};
+}
+
 WordRange
-condition_find_words(const Conditions *conditions, const Condition *condition,
+condition_find_words(const Conditions *conditions, const Condition *condition, const Cutoff *cutoff,
                      const RowGroup *group)
 {
     const WordRange unknown = {.overlap = OVERLAP_UNKNOWN};
     const ColumnSegment *segment;
     uint32_t column;
-    int64_t min, max;
+    ValueRange range;
 
     if (group == NULL || condition->kind == CONDITION_OTHER)
         return unknown;
@@ -185,16 +204,21 @@ condition_find_words(const Conditions *conditions, const Condition *condition,
     segment = &group->segments[column];
     if (condition->kind == CONDITION_RANGE)
         return column_segment_find_range(segment, &condition->range);
-    if (segment->layout != LAYOUT_INTEGER || !runtime_filter_range(condition->key, &min, &max))
-        return unknown;
-    return column_segment_find_integers(segment, min, max);
+    if (condition->kind == CONDITION_UNEQUAL)
+        return find_unequal_words(segment, condition->expr->args[1]->constant);
+    if (condition->kind == CONDITION_RUNTIME && segment->layout == LAYOUT_INTEGER)
+        return column_segment_find_integers(segment, condition->key->min, condition->key->max);
+    if (cutoff != NULL && cutoff_as_range(cutoff, segment->domain, &range))
+        return column_segment_find_range(segment, &range);
+    return unknown;
 }
 
 bool
 conditions_exclude_group(const Conditions *conditions, const RowGroup *group)
 {
     for (uint32_t i = 0; i < conditions->count; i++) {
-        if (condition_find_words(conditions, &conditions->items[i], group).overlap == OVERLAP_NONE)
+        if (condition_find_words(conditions, &conditions->items[i], NULL, group).overlap ==
+            OVERLAP_NONE)
             return true;
     }
     return false;

@@ -3,12 +3,14 @@
 
 #include "exec/plan.h"
 #include "exec/runtime_filter.h"
-#include "storage/column/range.h"
+#include "exec/sort/cutoff.h"
 #include "storage/table/version.h"
 
 typedef enum ConditionKind {
-    CONDITION_RANGE, /* every comparison of one column with a constant */
-    CONDITION_RUNTIME,
+    CONDITION_RANGE,   /* every comparison of one column with a constant */
+    CONDITION_UNEQUAL, /* a column <> a constant */
+    CONDITION_RUNTIME, /* the keys of a join */
+    CONDITION_CUTOFF,  /* of a top-N sort */
     CONDITION_OTHER,
 } ConditionKind;
 
@@ -38,9 +40,12 @@ Status conditions_add_runtime_filters(Conditions *conditions, const RuntimeFilte
 /* Ranges are looked up in dictionaries, which may still be in the file. */
 Status conditions_load_dictionaries(const Conditions *conditions, const Table *table);
 
-/* What a condition asks of a group's words. For the tail, `group` is NULL. */
+/*
+ * What a condition asks of a group's words. For the tail, `group` is NULL. `cutoff` is the caller's
+ * copy of the condition's, or NULL if it has none.
+ */
 WordRange condition_find_words(const Conditions *conditions, const Condition *condition,
-                               const RowGroup *group);
+                               const Cutoff *cutoff, const RowGroup *group);
 
 bool conditions_exclude_group(const Conditions *conditions, const RowGroup *group);
 

@@ -17,6 +17,7 @@
 typedef struct FilterStep {
     const Condition *condition;
     WordRange words;       /* in the current group */
+    HeldCutoff *cutoff;    /* this thread's copy, for CONDITION_CUTOFF */
     Evaluator *evaluator;  /* opened when any is first needed */
     double nseen, npassed; /* halved at each review */
     double rank;           /* the cost of rejecting one row */
@@ -61,8 +62,11 @@ scan_filter_create(const Scope *scope, ScanPins *pins, const Conditions *conditi
     TRY_NEW(filter, memory);
     *filter = (ScanFilter){scope, conditions, memory, .nsteps = conditions->count, .pins = pins};
     TRY_NEW_DIRTY(filter->steps, filter->nsteps, memory);
-    for (uint32_t i = 0; i < filter->nsteps; i++)
+    for (uint32_t i = 0; i < filter->nsteps; i++) {
         filter->steps[i] = (FilterStep){&conditions->items[i], .words.overlap = OVERLAP_UNKNOWN};
+        if (conditions->items[i].kind == CONDITION_CUTOFF)
+            TRY_NEW(filter->steps[i].cutoff, memory);
+    }
     filter->nunreviewed = REVIEW_ROWS;
     filter->batch.ncolumns = nread;
     TRY_NEW_ARRAY(filter->batch.columns, nread, memory);
@@ -83,12 +87,31 @@ scan_filter_counts(const ScanFilter *filter)
     return filter->counts;
 }
 
+/* The step's cutoff, or NULL if it has none yet. */
+static const Cutoff *
+known_cutoff(const FilterStep *step)
+{
+    return step->cutoff != NULL && step->cutoff->version > 0 ? &step->cutoff->cutoff : NULL;
+}
+
+/* Take over the tighter cutoffs that a sort has found since. `group` may be NULL. */
+static void
+refresh_cutoffs(ScanFilter *filter, const RowGroup *group)
+{
+    for (FilterStep *step = filter->steps; step < filter->steps + filter->nsteps; step++) {
+        if (step->cutoff != NULL && shared_cutoff_read(step->condition->key->cutoff, step->cutoff))
+            step->words = condition_find_words(filter->conditions, step->condition,
+                                               known_cutoff(step), group);
+    }
+}
+
 /* Whether any row of the group may pass. */
 static bool
 find_words(ScanFilter *filter, const RowGroup *group)
 {
     for (FilterStep *step = filter->steps; step < filter->steps + filter->nsteps; step++) {
-        step->words = condition_find_words(filter->conditions, step->condition, group);
+        step->words =
+            condition_find_words(filter->conditions, step->condition, known_cutoff(step), group);
         if (step->words.overlap == OVERLAP_NONE)
             return false;
     }
@@ -98,6 +121,7 @@ find_words(ScanFilter *filter, const RowGroup *group)
 Status
 scan_filter_enter(ScanFilter *filter, TableSlice *slice, bool *may_pass, Error *err)
 {
+    refresh_cutoffs(filter, NULL);
     *may_pass = find_words(filter, slice->group);
     filter->is_pinned = *may_pass && filter->pins != NULL && slice->group != NULL;
     if (!filter->is_pinned)
@@ -131,8 +155,7 @@ review_step(FilterStep *step)
     step->npassed /= 2;
     if (step->npaused > 0) {
         step->npaused--;
-    } else if (step->condition->kind == CONDITION_RUNTIME && step->condition->key->live == NULL &&
-               pass_rate > MAX_RUNTIME_PASS_RATE) {
+    } else if (step->condition->kind == CONDITION_RUNTIME && pass_rate > MAX_RUNTIME_PASS_RATE) {
         step->npaused = PAUSE_REVIEWS;
         step->nseen = step->npassed = 0;
     }
@@ -214,7 +237,7 @@ count_removed(ScanFilter *filter, const FilterStep *step, uint32_t nleft)
 {
     ScanFilterCounts *counts = &filter->counts;
 
-    *(step->condition->kind == CONDITION_RUNTIME ? &counts->nruntime_removed : &counts->nremoved) +=
+    *(step->condition->key != NULL ? &counts->nruntime_removed : &counts->nremoved) +=
         filter->batch.nrows - nleft;
     filter->batch.nrows = nleft;
 }
@@ -278,12 +301,8 @@ mask_rows(ScanFilter *filter)
         filter->batch.nrows = count_rows(filter->mask, nwords);
     }
     for (uint32_t i = 0; i < filter->nsteps && filter->batch.nrows > 0; i++) {
-        FilterStep *step = &filter->steps[i];
-
-        if (step->condition->key != NULL && step->condition->key->live != NULL)
-            step->words = condition_find_words(filter->conditions, step->condition, slice->group);
-        if (is_masked(step))
-            mask_by_range(filter, step);
+        if (is_masked(&filter->steps[i]))
+            mask_by_range(filter, &filter->steps[i]);
     }
 
     /* A bitmap costs ten times as much as a range, so it sees only what all the ranges leave. */
@@ -344,12 +363,12 @@ open_evaluators(ScanFilter *filter)
 
     TRY_NEW_DIRTY(exprs.exprs, filter->nsteps, filter->memory);
     for (const FilterStep *step = filter->steps; step < end; step++) {
-        if (step->condition->kind != CONDITION_RUNTIME)
+        if (step->condition->expr != NULL)
             exprs.exprs[exprs.count++] = step->condition->expr;
     }
     TRY(evaluator_list_open(filter->scope, &exprs, filter->memory, &list));
     for (FilterStep *step = filter->steps; step < end; step++) {
-        if (step->condition->kind != CONDITION_RUNTIME)
+        if (step->condition->expr != NULL)
             step->evaluator = list.evaluators[next++];
     }
     return STATUS_OK;
@@ -359,13 +378,19 @@ static Status
 run_step(ScanFilter *filter, FilterStep *step, Error *err)
 {
     const Condition *condition = step->condition;
+    const Vector *columns = filter->batch.columns;
     uint32_t nrows = filter->batch.nrows, npassed;
 
+    if (condition->kind == CONDITION_CUTOFF && known_cutoff(step) == NULL)
+        return STATUS_OK;
     for (uint32_t i = 0; i < condition->ncolumns; i++)
         TRY(decode(filter, condition->columns[i], err));
     if (condition->kind == CONDITION_RUNTIME) {
-        npassed = runtime_filter_select(
-            condition->key, &filter->batch.columns[condition->columns[0]], nrows, filter->passed);
+        npassed = runtime_filter_select(condition->key, &columns[condition->columns[0]], nrows,
+                                        filter->passed);
+    } else if (condition->kind == CONDITION_CUTOFF) {
+        npassed = cutoff_select(known_cutoff(step), &columns[condition->columns[0]], NULL, nrows,
+                                filter->passed);
     } else {
         if (step->evaluator == NULL)
             TRY(open_evaluators(filter));
@@ -442,6 +467,7 @@ scan_filter_run(ScanFilter *filter, const TableSlice *slice, Batch *output, Erro
 {
     begin_batch(filter, slice->nrows);
     filter->slice = slice;
+    refresh_cutoffs(filter, slice->group);
     mask_rows(filter);
     return finish_batch(filter, output, err);
 }
@@ -452,5 +478,6 @@ scan_filter_run_fetched(ScanFilter *filter, ColumnFetcher fetcher, uint32_t nrow
 {
     begin_batch(filter, nrows);
     filter->fetcher = fetcher;
+    refresh_cutoffs(filter, NULL);
     return finish_batch(filter, output, err);
 }

@@ -62,7 +62,7 @@ list_keys(const RuntimeFilter *filter, int64_t keys[MAX_LISTED_VALUES], uint32_t
     uint64_t span = (uint64_t)filter->max - (uint64_t)filter->min;
 
     *count = 0;
-    if (filter->live != NULL || (filter->bitmap == NULL && span >= MAX_LISTED_VALUES))
+    if (filter->bitmap == NULL && span >= MAX_LISTED_VALUES)
         return false;
     for (uint64_t first = 0; first <= span; first += 64) {
         uint64_t bits = filter->bitmap != NULL ? filter->bitmap[first / 64] : UINT64_MAX;
@@ -106,7 +106,7 @@ scan_lookups_find(ScanLookups *lookups, const Conditions *conditions, const Tabl
 
         if (condition->kind == CONDITION_RUNTIME)
             TRY(add_if_few_keys(lookups, plan, table, condition->key, memory));
-        else
+        else if (condition->kind != CONDITION_CUTOFF)
             TRY(add_if_lookup(lookups, plan, condition->expr, memory));
     }
     return STATUS_OK;

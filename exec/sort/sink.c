@@ -64,8 +64,7 @@ sort_sink_open(SortSink *sink, Operator *op, const Operator *input, const SortRe
     TRY_NEW_ARRAY(sink->workers, nworkers, op->memory);
 
     sink->is_top_n = request->nkeys > 0 && request->end < input->max_rows / 2;
-    sink->shares_cutoff = sink->is_top_n && top_n_can_share(format) &&
-                          query_takes_path(op->query, FAST_SHARED_CUTOFF);
+    sink->shares_cutoff = sink->is_top_n && query_takes_path(op->query, FAST_SHARED_CUTOFF);
     sink->is_group_top_n =
         group_top_n_suits(request, format) && query_takes_path(op->query, FAST_TOP_N_PER_GROUP);
 

@@ -20,7 +20,7 @@ typedef struct SortSink {
 
     bool is_top_n; /* a LIMIT rules out most rows: see top_n.h */
     bool shares_cutoff;
-    LiveBounds shared_cutoff;
+    SharedCutoff shared_cutoff;
     bool is_group_top_n; /* see group_top_n.h */
 
     size_t share_bytes;        /* the allowance as claimed, divided among the workers */

@@ -1,49 +1,38 @@
-/* Comparing vectors of keys with a cutoff, and sharing it. */
+/* Keeping a worker's cutoff, and finding the rows of a batch that come before it. */
 #include "exec/sort/top_n.h"
 
 struct TopN {
     const KeyColumn *keys;
     uint32_t nkeys;
     uint64_t nwanted;
-    LiveBounds *shared; /* or NULL */
+    SharedCutoff *shared; /* or NULL */
+    HeldCutoff shared_copy;
 
-    MemoryContext *memory; /* holds `cutoff` */
-    Value *cutoff;         /* the values of its keys; NULL until there is one */
+    MemoryContext *memory; /* holds `last` */
+    Value *last;           /* the keys of the last tuple that is wanted; NULL until there is one */
 
-    /* While a batch is compared with the cutoff, a key at a time. */
+    /* While a batch is compared with that tuple, a key at a time. */
     uint32_t *undecided; /* the rows that tie with it so far */
     bool *passes;        /* by row; all false between batches */
-    uint32_t npassing;
 };
 
 Status
-top_n_make_filter(const SortRequest *request, LiveBounds *shared, MemoryContext *memory,
+top_n_make_filter(const SortRequest *request, SharedCutoff *shared, MemoryContext *memory,
                   const RuntimeFilter **filter)
 {
     RuntimeFilter *made = NULL;
 
-    atomic_init(&shared->min, INT64_MIN);
-    atomic_init(&shared->max, INT64_MAX);
     if (request->end != UINT64_MAX && request->nkeys > 0 &&
         request->keys[0].expr->kind == EXPR_COLUMN) {
         TRY_NEW(made, memory);
-        *made = (RuntimeFilter){.column = request->keys[0].expr->column.index, .live = shared};
+        *made = (RuntimeFilter){.column = request->keys[0].expr->column.index, .cutoff = shared};
     }
     *filter = made;
     return STATUS_OK;
 }
 
-bool
-top_n_can_share(const TupleFormat *format)
-{
-    const KeyColumn *key = &format->columns[0];
-
-    return domain_within(key->domain, MAY_BE_INTEGER) &&
-           !(key->nulls_first && (key->domain.types & MAY_BE_NULL));
-}
-
 Status
-top_n_open(const TupleFormat *format, uint64_t nwanted, LiveBounds *shared, uint32_t batch_rows,
+top_n_open(const TupleFormat *format, uint64_t nwanted, SharedCutoff *shared, uint32_t batch_rows,
            MemoryContext *memory, TopN **opened)
 {
     TopN *top;
@@ -58,128 +47,87 @@ top_n_open(const TupleFormat *format, uint64_t nwanted, LiveBounds *shared, uint
     return STATUS_OK;
 }
 
-/* As many rows as are wanted have a first key that is `last` or comes before it. */
-static void
-share_bound(const TopN *top, int64_t last)
+static Cutoff
+key_cutoff(const TopN *top, uint32_t key, Value value)
 {
-    bool descending = top->keys[0].descending;
-    _Atomic int64_t *shared = descending ? &top->shared->min : &top->shared->max;
-    int64_t known = atomic_load_explicit(shared, memory_order_relaxed);
-
-    while (descending ? last > known : last < known) {
-        if (atomic_compare_exchange_weak(shared, &known, last))
-            break;
-    }
+    return (Cutoff){value, top->keys[key].descending, top->keys[key].nulls_first};
 }
 
 Status
 top_n_set_cutoff(TopN *top, const uint8_t *tuple)
 {
     context_reset(top->memory);
-    TRY_NEW_DIRTY(top->cutoff, top->nkeys, top->memory);
+    TRY_NEW_DIRTY(top->last, top->nkeys, top->memory);
     for (uint32_t i = 0; i < top->nkeys; i++) {
-        Value *value = &top->cutoff[i];
-
-        *value = cell_value(top->keys[i].cell, tuple);
-        if (value_has_bytes(*value))
-            TRY_ALLOC(value->bytes, context_copy(top->memory, value->bytes, value->length));
+        top->last[i] = cell_value(top->keys[i].cell, tuple);
+        TRY(value_keep(&top->last[i], top->memory));
     }
-    if (top->shared != NULL && top->cutoff[0].type == TYPE_INTEGER)
-        share_bound(top, top->cutoff[0].integer);
+    if (top->shared != NULL)
+        shared_cutoff_offer(top->shared, key_cutoff(top, 0, top->last[0]));
     return STATUS_OK;
 }
 
+static bool
+comes_before(const TopN *top, Value a, Value b)
+{
+    return value_compare_ordered(a, b, top->keys[0].descending, top->keys[0].nulls_first) < 0;
+}
+
 /*
- * Any N rows give a bound on the first N. A batch's last ones give a tight one where the input runs
- * against the sort, as in ORDER BY id DESC, and every row would beat the cutoff.
+ * Where the input runs against the sort, as in ORDER BY id DESC, every row beats the cutoff. But
+ * any N rows give a cutoff, and there a batch's last ones give a tight one.
  */
 static void
-share_bound_of_last_rows(const TopN *top, const Vector *key, uint32_t nrows)
+share_cutoff_of_last_rows(TopN *top, const Vector *key, uint32_t nrows)
 {
-    int64_t min = INT64_MAX, max = INT64_MIN;
-
-    if (key->layout != LAYOUT_INTEGER || key->shape != SHAPE_FLAT || key->nulls != NULL ||
-        top->nwanted > nrows / 4)
+    if (top->nwanted > nrows / 4 ||
+        (top->shared_copy.version > 0 &&
+         !comes_before(top, vector_value(key, 0), top->shared_copy.cutoff.value)))
         return;
-    for (uint32_t i = nrows - (uint32_t)top->nwanted; i < nrows; i++) {
-        min = MIN(min, key->integers[i]);
-        max = MAX(max, key->integers[i]);
+    Value worst = vector_value(key, nrows - 1);
+
+    for (uint32_t row = nrows - (uint32_t)top->nwanted; row < nrows; row++) {
+        if (comes_before(top, worst, vector_value(key, row)))
+            worst = vector_value(key, row);
     }
-    share_bound(top, top->keys[0].descending ? min : max);
+    shared_cutoff_offer(top->shared, key_cutoff(top, 0, worst));
 }
 
 static uint32_t
-select_within_shared(const TopN *top, const Vector *key, uint32_t nrows, uint32_t *selection)
+select_within_shared(TopN *top, const Vector *key, uint32_t nrows, uint32_t *selection)
 {
     if (top->shared != NULL) {
-        share_bound_of_last_rows(top, key, nrows);
-        return runtime_filter_select(&(RuntimeFilter){.live = top->shared}, key, nrows, selection);
+        share_cutoff_of_last_rows(top, key, nrows);
+        shared_cutoff_read(top->shared, &top->shared_copy);
     }
+    if (top->shared_copy.version > 0)
+        return cutoff_select(&top->shared_copy.cutoff, key, NULL, nrows, selection);
     for (uint32_t i = 0; i < nrows; i++)
         selection[i] = i;
     return nrows;
 }
 
-/* Whether the entry, which is not NULL, comes after `last`; `text` is that as a String. */
-static ALWAYS_INLINE bool
-comes_after(const Vector *vector, uint32_t entry, Layout layout, bool descending, Value last,
-            const String *text)
+static void
+mark_rows(bool *passes, const uint32_t *rows, uint32_t count, bool mark)
 {
-    if (layout == LAYOUT_INTEGER)
-        return descending ? vector->integers[entry] < last.integer
-                          : vector->integers[entry] > last.integer;
-    if (layout == LAYOUT_REAL)
-        return descending ? vector->reals[entry] < last.real : vector->reals[entry] > last.real;
-    return layout == LAYOUT_TEXT && string_compare(descending ? text : &vector->strings[entry],
-                                                   descending ? &vector->strings[entry] : text) > 0;
+    for (uint32_t i = 0; i < count; i++)
+        passes[rows[i]] = mark;
 }
 
-/* Mark the rows that come before `last`, and keep those that tie with it listed. */
-static ALWAYS_INLINE uint32_t
-decide_loop(TopN *top, const KeyColumn *key, Vector vector, Layout layout, Value last,
-            const uint32_t *rows, uint32_t count)
-{
-    String text = layout == LAYOUT_TEXT ? string_make(last.bytes, last.length) : (String){0};
-    uint32_t *undecided = top->undecided, nundecided = 0;
-    bool descending = key->descending;
-
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t row = rows[i], entry = vector_entry(&vector, row);
-        int order;
-
-        if (layout == LAYOUT_TAGGED || (vector.nulls != NULL && vector.nulls[entry]))
-            order = value_compare_ordered(vector_entry_value(&vector, entry), last, descending,
-                                          key->nulls_first);
-        else if (LIKELY(comes_after(&vector, entry, layout, descending, last, &text)))
-            continue;
-        else
-            order = -(int)comes_after(&vector, entry, layout, !descending, last, &text);
-        if (order == 0) {
-            undecided[nundecided++] = row;
-        } else if (order < 0) {
-            top->passes[row] = true;
-            top->npassing++;
-        }
-    }
-    return nundecided;
-}
-
+/* Mark the listed rows that come before the last tuple by this key, and list those that tie. */
 static uint32_t
-decide_by_key(TopN *top, uint32_t index, const Vector *vector, const uint32_t *rows, uint32_t count)
+decide_by_key(TopN *top, uint32_t key, const Vector *values, const uint32_t *rows, uint32_t count)
 {
-    const KeyColumn *key = &top->keys[index];
-    Value last = top->cutoff[index];
+    Cutoff cutoff = key_cutoff(top, key, top->last[key]);
+    Cutoff reversed = {cutoff.value, !cutoff.descending, !cutoff.nulls_first};
 
-    if (vector->layout == LAYOUT_INTEGER && last.type == TYPE_INTEGER)
-        return decide_loop(top, key, *vector, LAYOUT_INTEGER, last, rows, count);
-    if (vector->layout == LAYOUT_REAL && last.type == TYPE_INTEGER &&
-        last.integer >= -MAX_EXACT_INTEGER && last.integer <= MAX_EXACT_INTEGER)
-        last = value_real((double)last.integer);
-    if (vector->layout == LAYOUT_REAL && last.type == TYPE_REAL)
-        return decide_loop(top, key, *vector, LAYOUT_REAL, last, rows, count);
-    if (vector->layout == LAYOUT_TEXT && last.type == TYPE_TEXT)
-        return decide_loop(top, key, *vector, LAYOUT_TEXT, last, rows, count);
-    return decide_loop(top, key, *vector, LAYOUT_TAGGED, last, rows, count);
+    count = cutoff_select(&cutoff, values, rows, count, top->undecided);
+    mark_rows(top->passes, top->undecided, count, true);
+
+    /* A row that comes after the cutoff in neither direction ties with it. */
+    count = cutoff_select(&reversed, values, top->undecided, count, top->undecided);
+    mark_rows(top->passes, top->undecided, count, false);
+    return count;
 }
 
 uint32_t
@@ -188,22 +136,19 @@ top_n_select(TopN *top, const Vector *keys, uint32_t nrows, uint32_t *selection)
     uint32_t count = select_within_shared(top, keys, nrows, selection);
     uint32_t nundecided = count, nselected = 0;
 
-    if (top->cutoff == NULL)
+    if (top->last == NULL)
         return count;
-    for (uint32_t i = 0; i < top->nkeys && nundecided > 0; i++) {
-        const uint32_t *rows = i == 0 ? selection : top->undecided;
+    for (uint32_t i = 0; i < top->nkeys && nundecided > 0; i++)
+        nundecided =
+            decide_by_key(top, i, &keys[i], i == 0 ? selection : top->undecided, nundecided);
 
-        nundecided = decide_by_key(top, i, &keys[i], rows, nundecided);
-    }
-
-    /* A row that ties in every key came later than the cutoff, and so is dropped too. */
-    for (uint32_t i = 0; nselected < top->npassing; i++) {
+    /* A row that ties in every key came later than the last tuple, and so is dropped too. */
+    for (uint32_t i = 0; i < count; i++) {
         uint32_t row = selection[i];
 
         selection[nselected] = row;
         nselected += top->passes[row];
         top->passes[row] = false;
     }
-    top->npassing = 0;
     return nselected;
 }

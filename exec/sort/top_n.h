@@ -6,24 +6,22 @@
  * matters only if it comes strictly before that, which is tested a vector at a time. The
  * strings of the tuples that are dropped are freed as it goes (tuple_store.h).
  *
- * The fast path shared_cutoff: if the first key is an integer, the workers also share their
- * tightest bound on it with each other and, as a run-time filter, with the scan beneath.
+ * The fast path shared_cutoff: the workers also share their tightest cutoff on the first key with
+ * each other and with the scan beneath (cutoff.h).
  */
 #pragma once
 
+#include "exec/sort/cutoff.h"
 #include "exec/sort/tuple_format.h"
 
 typedef struct TopN TopN;
 
-/* Set `shared` to pass every row, and make the filter that shows it to the input, or NULL. */
-Status top_n_make_filter(const SortRequest *request, LiveBounds *shared, MemoryContext *memory,
+/* Make the filter that shows `shared` to the input, or NULL. */
+Status top_n_make_filter(const SortRequest *request, SharedCutoff *shared, MemoryContext *memory,
                          const RuntimeFilter **filter);
 
-/* Whether a range of integers, which NULL is outside, can stand for a cutoff on the first key. */
-bool top_n_can_share(const TupleFormat *format);
-
 /* For one worker, which wants `nwanted` rows. `shared` may be NULL. */
-Status top_n_open(const TupleFormat *format, uint64_t nwanted, LiveBounds *shared,
+Status top_n_open(const TupleFormat *format, uint64_t nwanted, SharedCutoff *shared,
                   uint32_t batch_rows, MemoryContext *memory, TopN **opened);
 
 Status top_n_set_cutoff(TopN *top, const uint8_t *tuple);

@@ -9,19 +9,37 @@ add_notice(const SourceScan *scan, const char *notice)
     query_add_notice(((const Operator *)scan->owner)->query, notice);
 }
 
+/* Both ends of `other` are closed. */
 static void
-narrow_to_integers(ValueRange *range, int64_t min, int64_t max)
+narrow(ValueRange *range, ValueRange other)
 {
-    if (range->low.type == TYPE_NULL ||
-        value_compare(value_integer(min), range->low, COLLATE_BINARY) > 0) {
-        range->low = value_integer(min);
+    if (other.low.type != TYPE_NULL && value_compare(other.low, range->low, COLLATE_BINARY) > 0) {
+        range->low = other.low;
         range->low_is_open = false;
     }
-    if (range->high.type == TYPE_NULL ||
-        value_compare(value_integer(max), range->high, COLLATE_BINARY) < 0) {
-        range->high = value_integer(max);
+    if (other.high.type != TYPE_NULL &&
+        (range->high.type == TYPE_NULL ||
+         value_compare(other.high, range->high, COLLATE_BINARY) < 0)) {
+        range->high = other.high;
         range->high_is_open = false;
     }
+}
+
+static void
+narrow_by_runtime_filter(ValueRange *range, const RuntimeFilter *filter, Domain domain)
+{
+    HeldCutoff held = {0};
+    ValueRange wanted;
+
+    /* A join's filter says nothing of other values than integers. */
+    if (filter->cutoff == NULL && domain_within(domain, MAY_BE_INTEGER))
+        narrow(range,
+               (ValueRange){value_integer(filter->min), value_integer(filter->max), false, false});
+
+    /* The bytes of a string would not outlast this call. */
+    if (filter->cutoff != NULL && shared_cutoff_read(filter->cutoff, &held) &&
+        !value_has_bytes(held.cutoff.value) && cutoff_as_range(&held.cutoff, domain, &wanted))
+        narrow(range, wanted);
 }
 
 static ValueRange
@@ -32,20 +50,16 @@ find_range(const SourceScan *scan, uint32_t column)
     uint32_t own_column = scan->owner_columns != NULL ? scan->owner_columns[column] : column;
     ValueRange range = {.low = value_null(), .high = value_null()};
 
-    /* A run-time filter says nothing of values that are not integers. */
-    bool has_only_integers = domain_within(scan->domains[column], MAY_BE_INTEGER);
-
     /* The run-time filters come last, so they narrow the one range that the filter may give. */
     for (uint32_t i = 0; i < self->conditions.count; i++) {
         const Condition *condition = &self->conditions.items[i];
-        int64_t min, max;
 
         if (condition->kind == CONDITION_OTHER || read[condition->columns[0]] != own_column)
             continue;
         if (condition->kind == CONDITION_RANGE)
             range = condition->range;
-        else if (has_only_integers && runtime_filter_range(condition->key, &min, &max))
-            narrow_to_integers(&range, min, max);
+        else if (condition->key != NULL)
+            narrow_by_runtime_filter(&range, condition->key, scan->domains[column]);
     }
     return range;
 }

@@ -46,3 +46,8 @@ EXPLAIN ANALYZE SELECT printf('%0100d', value) FROM generate_series(1, 50000) OR
 -- @contains Sort Method: external merge
 -- @with work_mem=64kB
 EXPLAIN ANALYZE SELECT * FROM t ORDER BY k LIMIT 2000;
+
+-- A cutoff on a key is nothing that its index could look up.
+CREATE TABLE keyed (id INTEGER PRIMARY KEY, k);
+INSERT INTO keyed SELECT id, k FROM t;
+SELECT k FROM keyed ORDER BY id DESC LIMIT 2;
