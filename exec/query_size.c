@@ -5,7 +5,8 @@
  * some state of its own, and a vector in each operator that makes it anew. The threads together get
  * a quarter of the budget for that. So wide rows first make the vectors shorter, and then the
  * threads fewer. The length of strings is not known at first. They make batches shorter as they
- * come (batch_sizer.h), and where one row is too long for a batch, they too make the threads fewer.
+ * come (batch_sizer.h). Where one row is too long for a batch, they too make the threads fewer, and
+ * its copies are reserved as working memory, so that the allowances leave room for them.
  *
  * A scan of a file gets up to another quarter, for the row groups that it reads. That need does not
  * shrink with the budget, so in a crowd the query waits until it has room for one thread's pins.
@@ -35,6 +36,9 @@
 
 /* As it is spilled, a row lies in a vector, a tuple, a block and that block compressed. */
 #define COPIES_OF_A_ROW 4
+
+/* A load stages, encodes and writes as many again, and more, while a join still holds its rows. */
+#define RESERVED_COPIES_OF_A_ROW 10
 
 static size_t
 vectors_bytes(uint32_t ncolumns, uint32_t vector_size)
@@ -89,16 +93,24 @@ query_fit(Query *query, size_t budget_bytes)
                                               thread_bytes(query, settings->vector_size));
 }
 
+/* The governor's lock also orders the threads that lower max_threads_for_rows. */
 void
 query_note_long_row(Query *query, size_t size_bytes)
 {
+    Reservation *reservation = &query->reservation;
     size_t naffordable = query->budget_bytes / WORKING_FRACTION / COPIES_OF_A_ROW / size_bytes;
-    uint32_t nthreads = query->max_threads_for_rows;
+    size_t wanted_bytes = MIN(query->pins_bytes + size_bytes * RESERVED_COPIES_OF_A_ROW,
+                              query->budget_bytes - query->budget_bytes / WORKING_FRACTION);
 
-    while (nthreads > MAX(naffordable, 1) &&
-           !atomic_compare_exchange_weak(&query->max_threads_for_rows, &nthreads,
-                                         (uint32_t)MAX(naffordable, 1)))
-        continue;
+    if (reservation->governor == NULL)
+        return; /* the planner is evaluating a sample */
+    (void)governor_begin_change(reservation);
+    size_t old_bytes = reservation->working_bytes;
+
+    query->max_threads_for_rows = query_affordable_threads(query, (uint32_t)MAX(naffordable, 1));
+    if (query->nblocking > 0)
+        reservation->working_bytes = MAX(old_bytes, wanted_bytes);
+    governor_end_change(reservation, old_bytes, reservation->working_bytes, reservation->is_short);
 }
 
 uint32_t

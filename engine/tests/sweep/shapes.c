@@ -53,7 +53,7 @@ const SweepShape sweep_shapes[] = {
     {"strings: join and load of 4MB", NULL,
      FEW_ROWS "CREATE TABLE t AS SELECT s FROM " STRINGS_4MB " a JOIN " STRINGS_4MB
               " b USING (s); SELECT count(*), sum(length(s)) FROM t",
-     .answer = "40|160000070;", .least_mb = 120},
+     .answer = "40|160000070;", .least_mb = 56},
     {"strings: extremes of 10kB", NULL,
      "SELECT count(*), sum(length(m)) FROM (SELECT max(s) AS m FROM " STRINGS_10KB
      " GROUP BY n % 5000)",
