@@ -190,10 +190,11 @@ scatter_tags(size_t tag_offset, Vector flat, Rows rows)
 }
 
 static Status
-cell_copy_strings(const Cell *cell, Rows rows, MemoryContext *heap)
+cell_copy_strings(const Cell *shared_cell, Rows rows, MemoryContext *heap)
 {
     /* Strings are copied a few at a time, since a large chunk would be rounded up to pages. */
     const size_t piece_bytes = 2 * KIB;
+    const Cell cell = *shared_cell; /* which the compiler knows that no copying overwrites */
     String string;
 
     for (uint32_t first = 0, end; first < rows.count; first = end) {
@@ -201,15 +202,15 @@ cell_copy_strings(const Cell *cell, Rows rows, MemoryContext *heap)
         char *copy;
 
         for (end = first; end < rows.count && size < piece_bytes; end++)
-            size += cell_long_string(cell, rows_get(&rows, end), &string) ? string.length : 0;
+            size += cell_long_string(&cell, rows_get(&rows, end), &string) ? string.length : 0;
         if (size == 0)
             break;
         TRY_NEW_DIRTY(copy, size, heap);
         for (uint32_t i = first; i < end; i++) {
             uint8_t *row = rows_get(&rows, i);
 
-            if (cell_long_string(cell, row, &string)) {
-                cell_repoint(cell, row, memcpy(copy, string.bytes, string.length));
+            if (cell_long_string(&cell, row, &string)) {
+                cell_repoint(&cell, row, memcpy(copy, string.bytes, string.length));
                 copy += string.length;
             }
         }

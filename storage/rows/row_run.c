@@ -1,14 +1,19 @@
 /* Writing rows to a spill file and loading them again. */
 #include "storage/rows/row_run.h"
 
+/* The strings are fetched too, since they lie anywhere and are about to be copied. */
 static size_t
 spilled_row_bytes(const RowLayout *layout, const uint8_t *row)
 {
     size_t size = layout->row_bytes;
     String string;
 
-    for (uint32_t c = 0; c < layout->ncells; c++)
-        size += cell_long_string(&layout->cells[c], row, &string) ? string.length : 0;
+    for (uint32_t c = 0; c < layout->ncells; c++) {
+        if (cell_long_string(&layout->cells[c], row, &string)) {
+            string_prefetch(&string);
+            size += string.length;
+        }
+    }
     return size;
 }
 
@@ -35,27 +40,34 @@ measure_block(const RowSpiller *spiller, Rows *rows)
 }
 
 /* The rows' pointers to their strings are cleared, because zeroes compress and addresses do not. */
+static uint8_t *
+move_strings(Cell cell, Rows rows, uint8_t *heap)
+{
+    String string;
+
+    for (uint32_t i = 0; i < rows.count; i++) {
+        uint8_t *row = rows.first + i * rows.stride;
+
+        if (cell_long_string(&cell, row, &string)) {
+            row_copy(heap, (const uint8_t *)string.bytes, string.length);
+            heap += string.length;
+            cell_repoint(&cell, row, NULL);
+        }
+    }
+    return heap;
+}
+
 static void
 fill_block(const RowLayout *layout, Rows rows, uint8_t *block)
 {
-    uint8_t *heap = block + (size_t)rows.count * layout->row_bytes;
-    String string;
+    size_t row_bytes = layout->row_bytes;
+    uint8_t *heap = block + rows.count * row_bytes;
 
-    for (uint32_t i = 0; i < rows.count; i++, block += layout->row_bytes) {
-        const uint8_t *ahead = rows_get(&rows, MIN(i + PREFETCH_STRINGS, rows.count - 1));
-
-        row_copy(block, rows_get(&rows, i), layout->row_bytes);
-        if (!layout->has_long_cells)
-            continue;
-        for (uint32_t c = 0; c < layout->ncells; c++) {
-            if (cell_long_string(&layout->cells[c], ahead, &string))
-                string_prefetch(&string);
-            if (cell_long_string(&layout->cells[c], block, &string)) {
-                memcpy(heap, string.bytes, string.length);
-                heap += string.length;
-                cell_repoint(&layout->cells[c], block, NULL);
-            }
-        }
+    for (uint32_t i = 0; i < rows.count; i++)
+        row_copy(block + i * row_bytes, rows_get(&rows, i), row_bytes);
+    for (uint32_t c = 0; c < layout->ncells; c++) {
+        if (layout->cells[c].may_be_long)
+            heap = move_strings(layout->cells[c], rows_from(layout, block, rows.count), heap);
     }
 }
 
@@ -126,12 +138,12 @@ row_block_load(const RowBlock *block, const RowSpiller *spiller, LoadedBlock *lo
     end = buffer + (size_t)block->nrows * layout->row_bytes;
     heap = (const char *)end;
     TRY(spill_read(spiller->file, &block->place, buffer, spiller->memory, err));
-    if (!layout->has_long_cells)
-        return STATUS_OK;
-    for (uint8_t *row = buffer; row < end; row += layout->row_bytes) {
-        for (uint32_t c = 0; c < layout->ncells; c++) {
-            if (cell_long_string(&layout->cells[c], row, &string)) {
-                cell_repoint(&layout->cells[c], row, heap);
+    for (uint32_t c = 0; c < layout->ncells; c++) {
+        const Cell cell = layout->cells[c];
+
+        for (uint8_t *row = buffer; cell.may_be_long && row < end; row += layout->row_bytes) {
+            if (cell_long_string(&cell, row, &string)) {
+                cell_repoint(&cell, row, heap);
                 heap += string.length;
             }
         }

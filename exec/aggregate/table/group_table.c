@@ -186,12 +186,17 @@ static void
 find_unpacked(GroupTable *table, Rows keys, const uint64_t *hashes, uint32_t *groups)
 {
     const GroupFormat *format = table->format;
+    uint32_t next_new = (table->ngroups + 1) * format->row_bytes;
 
     find_loop(table, keys, hashes, groups, format->nwords, true, false);
     for (uint32_t i = 0; i < keys.count; i++) {
         uint32_t ahead = i + PREFETCH_DISTANCE;
         Rows key = {.first = keys.first + i * keys.stride, .count = 1};
 
+        if (groups[i] == next_new) { /* this row made the group */
+            next_new += format->row_bytes;
+            continue;
+        }
         if (ahead < keys.count)
             group_unpacked_keys_prefetch(format, table->rows + groups[ahead],
                                          keys.first + ahead * keys.stride);
