@@ -208,8 +208,10 @@ input_that_only_just_spills_is_not_all_written(void **state)
     static const char *const queries[] = {
         "SELECT sum(s LIKE '% 2') FROM (SELECT s FROM v ORDER BY k LIMIT -1 OFFSET 1)",
         "SELECT count(*) FROM v x JOIN v y USING (k) WHERE max(x.s, y.s) LIKE '% 2'",
-        "SELECT sum(s LIKE '% 2') FROM (SELECT s FROM v GROUP BY s)",
+        "SELECT sum(s LIKE '% 2') FROM (SELECT group_concat(s) AS s FROM v GROUP BY k)",
     };
+    const char *groups = "SELECT count(*), sum(s LIKE '% 2'), sum(c) FROM "
+                         "(SELECT s, count(*) AS c FROM v, (VALUES (1), (2)) GROUP BY s)";
 
     run(*state, "CREATE VIEW v AS SELECT n * 7919 % 60013 AS k, printf('%1000d', n) AS s "
                 "FROM generate_series(1, 60000) n;"
@@ -222,6 +224,10 @@ input_that_only_just_spills_is_not_all_written(void **state)
         assert_int_equal(figure(plan, "Memory Allowed: "), 40 * 1024);
         assert_string_equal(ask(*state, queries[i], ""), "1\n");
     }
+
+    /* Groups without lists stay where they are, and so do not count as spilled either. */
+    assert_in_range(figure(analyze(*state, groups), "Spilled: "), 1, 36 * 1024);
+    assert_string_equal(ask(*state, groups, ""), "60000|1|120000\n");
 }
 
 /* The groups take 16MB, and the table that was tried on the first of them another 5MB. */

@@ -152,7 +152,11 @@ start_aggregations(Aggregate *aggregate, uint32_t nworkers, uint64_t max_rows)
     if (aggregate->budget.nsharers > 0) {
         allowance_claim(&op->allowance, op->query);
         TRY(spill_create(&op->query->spill, op->memory, &aggregate->spill.file));
-        allowance_lend_to(&op->allowance, aggregate->spill.file);
+
+        /* One long list may want much at once, and a file's cache gives way where rows do not. */
+        aggregate->budget.keeps_rows = !aggregate->groups.format.holds_lists;
+        if (!aggregate->budget.keeps_rows)
+            allowance_lend_to(&op->allowance, aggregate->spill.file);
     }
     for (uint32_t stream = 0; stream <= aggregate->ndistincts; stream++) {
         HashAggregation *each = &aggregate->groups;

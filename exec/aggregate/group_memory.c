@@ -16,8 +16,8 @@
 /* A spill that would free under an eighth of a share is not worth its writes. */
 #define MIN_SPILL_FRACTION 8
 
-/* Several aggregations keep a quarter back, in which the first to finish can be read. */
-#define KEPT_FRACTION 4
+/* Several aggregations leave a quarter spare, in which the first to finish can be read. */
+#define SHARED_SPARE_FRACTION 4
 
 /* About what a further worker's buffers and first pages take. */
 #define WORKER_SLACK_BYTES (128 * KIB)
@@ -41,6 +41,7 @@
 #define READER_ROOM_BITS 2
 
 #define MIN_BLOCK_BYTES (8 * KIB)
+#define KEEPING_BLOCK_BYTES (32 * KIB)
 #define USUAL_BLOCK_BYTES (64 * KIB)
 
 /* Only groups whose key words are equal stay together this long; they are merged regardless. */
@@ -147,32 +148,71 @@ table_is_too_large(const HashAggregation *aggregation, const GroupTable *table)
 
 /*
  * A worker that holds little does not spill for the sake of one that holds much and has run out of
- * input. The same fraction of the allowance is kept back to cover that.
+ * input. The same fraction of the allowance is left spare to cover that.
  */
-bool
-group_memory_worker_must_spill(HashAggregation *aggregation, GroupWorker *worker)
+static size_t
+spare_fraction(uint32_t nsharers)
+{
+    return nsharers > 1 ? SHARED_SPARE_FRACTION : MIN_SPILL_FRACTION;
+}
+
+static size_t
+usable_share_bytes(const HashAggregation *aggregation)
+{
+    size_t share_bytes = worker_share_bytes(aggregation);
+
+    return share_bytes - share_bytes / spare_fraction(aggregation->budget->nsharers);
+}
+
+/* Whether all that is left of the worker's share is the room to fill a block of each partition. */
+static bool
+should_keep(const HashAggregation *aggregation, const GroupWorker *worker)
 {
     const GroupStore *store = &worker->store;
-    size_t kept_fraction = aggregation->budget->nsharers > 1 ? KEPT_FRACTION : MIN_SPILL_FRACTION;
-    size_t total_bytes = worker_account(aggregation, worker);
-    size_t kept_bytes = total_bytes / (kept_fraction - 1);
+    size_t room_bytes = aggregation->npartitions * KEEPING_BLOCK_BYTES;
+
+    return aggregation->budget->keeps_rows && store->kept_bytes == 0 &&
+           store->pager.memory != NULL && group_store_spillable_bytes(store) > room_bytes &&
+           worker->held_bytes + room_bytes > usable_share_bytes(aggregation);
+}
+
+/* Whether the rows were kept under a larger allowance. */
+static bool
+keeps_too_much(const HashAggregation *aggregation, const GroupStore *store)
+{
+    return store->kept_bytes > usable_share_bytes(aggregation);
+}
+
+/* `total_bytes` is what all that draw on the allowance hold. */
+static bool
+must_spill(HashAggregation *aggregation, const GroupStore *store, size_t total_bytes)
+{
+    size_t spare_bytes = total_bytes / (spare_fraction(aggregation->budget->nsharers) - 1);
     bool has_one_group = store->table.ngroups <= 1 && store->partitions == NULL;
 
-    if (!allowance_should_spill(&aggregation->op->allowance, total_bytes, kept_bytes))
+    if (!allowance_should_spill(&aggregation->op->allowance, total_bytes, spare_bytes))
         return false;
-    if (has_one_group || total_bytes + kept_bytes <= MIN_SHARE_BYTES * aggregation->nworkers)
+    if (has_one_group || total_bytes + spare_bytes <= MIN_SHARE_BYTES * aggregation->nworkers)
         return false;
-    return table_is_too_large(aggregation, &store->table) ||
+    return table_is_too_large(aggregation, &store->table) || keeps_too_much(aggregation, store) ||
            group_store_spillable_bytes(store) >=
                worker_share_bytes(aggregation) / MIN_SPILL_FRACTION;
 }
 
 Status
-group_memory_worker_spill(HashAggregation *aggregation, GroupWorker *worker, Error *err)
+group_memory_worker_make_room(HashAggregation *aggregation, GroupWorker *worker, Error *err)
 {
-    TRY(group_spill_store(&worker->store, aggregation->file, err));
-    if (table_is_too_large(aggregation, &worker->store.table))
-        group_table_free(&worker->store.table);
+    GroupStore *store = &worker->store;
+
+    if (!must_spill(aggregation, store, worker_account(aggregation, worker)))
+        return should_keep(aggregation, worker) ? group_store_keep(store) : STATUS_OK;
+    TRY(group_spill_store(store, aggregation->file, err));
+    if (keeps_too_much(aggregation, store)) {
+        group_store_stop_keeping(store);
+        TRY(group_spill_store(store, aggregation->file, err));
+    }
+    if (table_is_too_large(aggregation, &store->table))
+        group_table_free(&store->table);
     (void)worker_account(aggregation, worker);
     return STATUS_OK;
 }
@@ -196,7 +236,7 @@ group_memory_survey(HashAggregation *aggregation)
         aggregation->max_groups += group_store_count(store);
         aggregation->nslots = MAX(aggregation->nslots, store->table.nslots);
         aggregation->total_bytes += group_table_bytes(&store->table) +
-                                    group_store_spillable_bytes(store) + store->spilled_bytes;
+                                    group_store_spillable_bytes(store) + store->kept_bytes + store->spilled_bytes;
         survey.nactive++;
         survey.any_evicted |= store->partitions != NULL;
         any_bypassed |= worker->bypass.was_taken;
@@ -209,6 +249,7 @@ group_memory_survey(HashAggregation *aggregation)
     return survey;
 }
 
+/* The first call leaves the kept rows in memory, and the second spills those too. */
 static Status
 spill_task(void *argument, uint32_t thread, uint64_t task, Error *err)
 {
@@ -216,7 +257,11 @@ spill_task(void *argument, uint32_t thread, uint64_t task, Error *err)
     GroupWorker *worker = aggregation->workers[task];
 
     (void)thread;
-    return worker != NULL ? group_spill_store(&worker->store, aggregation->file, err) : STATUS_OK;
+    if (worker != NULL) {
+        TRY(group_spill_store(&worker->store, aggregation->file, err));
+        group_store_stop_keeping(&worker->store);
+    }
+    return STATUS_OK;
 }
 
 /* What the readers may have together. They leave half to the aggregations that they feed. */
@@ -247,7 +292,7 @@ group_memory_prepare_readers(HashAggregation *aggregation, Error *err)
     (void)group_memory_survey(aggregation);
     needed_bytes = aggregation->total_bytes / aggregation->npartitions * MERGE_GROWTH * nreaders;
     room_bytes = reserve_for_readers(aggregation, needed_bytes);
-    if (needed_bytes > room_bytes) {
+    for (int round = 0; round < 2 && needed_bytes > room_bytes; round++) {
         TRY(parallel_for(aggregation->op->query, nworkers, nworkers, spill_task, aggregation, err));
         (void)group_memory_survey(aggregation);
         room_bytes = reserve_for_readers(aggregation, needed_bytes);
@@ -336,5 +381,5 @@ group_memory_wanted_bytes(const HashAggregation *aggregation, uint32_t nsharers)
     size_t size_bytes =
         table_bytes <= MAX_TABLE_BYTES ? MIN(whole_bytes, evicting_bytes) : evicting_bytes;
 
-    return size_bytes + size_bytes / ((nsharers > 1 ? KEPT_FRACTION : MIN_SPILL_FRACTION) - 1);
+    return size_bytes + size_bytes / (spare_fraction(nsharers) - 1);
 }

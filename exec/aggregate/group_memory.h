@@ -5,6 +5,10 @@
  * what they leave of it among the readers. A share sets the size of a thread's buffers and table
  * and the number of its partitions. Workers spill when they pass the allowance together, and a
  * reader when it passes its own share. Both decide between batches, never inside the allocator.
+ *
+ * A worker that has nearly filled a large share keeps the rows that it has, and from then on spills
+ * only those that come later. So of input that only just fails to fit, little is written or even
+ * copied. Kept rows are spilled after all if the share is cut, or if the readers need the room.
  */
 #pragma once
 
@@ -22,8 +26,8 @@ uint32_t group_memory_partition_bits(const HashAggregation *aggregation, uint64_
 /* The size at which a worker's table is full. */
 size_t group_memory_for_table(const HashAggregation *aggregation);
 
-bool group_memory_worker_must_spill(HashAggregation *aggregation, GroupWorker *worker);
-Status group_memory_worker_spill(HashAggregation *aggregation, GroupWorker *worker, Error *err);
+/* Before a worker takes a batch: keep or spill its rows if need be. Either empties its table. */
+Status group_memory_worker_make_room(HashAggregation *aggregation, GroupWorker *worker, Error *err);
 
 typedef struct WorkerSurvey {
     uint32_t nactive; /* the workers that had any input */

@@ -102,8 +102,7 @@ worker_make_room(HashAggregation *aggregation, GroupWorker *worker, uint32_t nro
         TRY(group_store_evict(store));
     if (begins_bypass)
         group_table_free(&store->table); /* one batch is all that it will hold for a long while */
-    if (group_memory_worker_must_spill(aggregation, worker))
-        TRY(group_memory_worker_spill(aggregation, worker, err));
+    TRY(group_memory_worker_make_room(aggregation, worker, err));
     if (store->table.ngroups == 0) {
         worker->array.is_valid = false;
         worker->bypass.nlookups = 0;
@@ -301,12 +300,23 @@ group_reader_merge(GroupReader *reader, Rows partial, bool strings_last, Error *
     return query_check(reader->aggregation->op->query, err);
 }
 
+static Status
+reader_merge_list(GroupReader *reader, const RowList *list, Error *err)
+{
+    const RowLayout *layout = &reader->aggregation->format.tail;
+
+    for (RowPage *page = list->first; page != NULL; page = page->next) {
+        row_page_prefetch_next(page, layout->row_bytes);
+        TRY(group_reader_merge(reader, rows_from(layout, page->rows, page->nrows), true, err));
+    }
+    return STATUS_OK;
+}
+
 /* Merge what every worker has put in the partition that is the reader's morsel. */
 static Status
 reader_merge_partition(GroupReader *reader, Error *err)
 {
     HashAggregation *aggregation = reader->aggregation;
-    const RowLayout *layout = &aggregation->format.tail;
     bool was_spilled = false;
 
     TRY(reader_begin(reader, 1));
@@ -318,11 +328,9 @@ reader_merge_partition(GroupReader *reader, Error *err)
         const GroupPartition *partition = &worker->store.partitions[reader->morsel];
 
         was_spilled |= partition->spilled.nrows > 0;
+        TRY(reader_merge_list(reader, &partition->kept, err));
         TRY(group_spill_merge(reader, &partition->spilled, err));
-        for (RowPage *page = partition->rows.first; page != NULL; page = page->next) {
-            row_page_prefetch_next(page, layout->row_bytes);
-            TRY(group_reader_merge(reader, rows_from(layout, page->rows, page->nrows), true, err));
-        }
+        TRY(reader_merge_list(reader, &partition->rows, err));
     }
     atomic_fetch_add_explicit(&aggregation->nbatches, was_spilled, memory_order_relaxed);
     return STATUS_OK;

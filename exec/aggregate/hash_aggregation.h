@@ -34,6 +34,7 @@ typedef struct GroupWorker {
 /* The aggregations of one operator, its groups and its DISTINCT calls, draw on one allowance. */
 typedef struct GroupBudget {
     uint32_t nsharers;         /* those that can still grow */
+    bool keeps_rows;           /* see group_memory.h */
     _Atomic size_t held_bytes; /* by all; each worker adds its own changes, relaxed */
 } GroupBudget;
 

@@ -56,8 +56,11 @@ group_store_count(const GroupStore *store)
 
     if (store->partitions == NULL)
         return count;
-    for (uint32_t p = 0; p < store->npartitions; p++)
-        count += store->partitions[p].rows.nrows + store->partitions[p].spilled.nrows;
+    for (uint32_t p = 0; p < store->npartitions; p++) {
+        const GroupPartition *partition = &store->partitions[p];
+
+        count += partition->rows.nrows + partition->kept.nrows + partition->spilled.nrows;
+    }
     return count;
 }
 
@@ -206,4 +209,40 @@ group_store_clear(GroupStore *store)
     context_delete(store->pager.memory);
     store->pager.memory = NULL;
     return store_renew_heap(store);
+}
+
+static void
+swap_kept_rows(GroupStore *store)
+{
+    MemoryContext *heap = store->heap, *pages = store->pager.memory;
+
+    store->heap = store->kept_heap;
+    store->pager.memory = store->kept_pages;
+    store->kept_heap = heap;
+    store->kept_pages = pages;
+    for (uint32_t p = 0; p < store->npartitions; p++) {
+        GroupPartition *partition = &store->partitions[p];
+        RowList rows = partition->rows;
+
+        partition->rows = partition->kept;
+        partition->kept = rows;
+    }
+}
+
+Status
+group_store_keep(GroupStore *store)
+{
+    assert(store->partitions != NULL && store->kept_bytes == 0);
+    TRY(group_store_evict(store));
+    store->kept_bytes = group_store_spillable_bytes(store);
+    swap_kept_rows(store);
+    return store_renew_heap(store);
+}
+
+void
+group_store_stop_keeping(GroupStore *store)
+{
+    if (store->kept_bytes > 0)
+        swap_kept_rows(store);
+    store->kept_bytes = 0;
 }

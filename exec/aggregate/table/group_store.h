@@ -13,6 +13,7 @@
 
 typedef struct GroupPartition {
     RowList rows;
+    RowList kept;   /* see group_store_keep() */
     RowRun spilled; /* see group_spill.h */
 } GroupPartition;
 
@@ -27,6 +28,8 @@ typedef struct GroupStore {
     RowCursor *cursors; /* by partition: the unused end of its last page, during an eviction */
     uint32_t partition_bits, npartitions;
     uint64_t spilled_bytes;
+    MemoryContext *kept_heap, *kept_pages; /* of the partitions' kept rows */
+    size_t kept_bytes;                     /* of those two; 0 if no rows are kept */
 
     /* Of the last rows that were looked up, which are at most `capacity`. */
     uint32_t capacity;
@@ -69,8 +72,14 @@ Status group_store_scatter(GroupStore *store, Rows rows);
 /* Move the table to the partitions. Their lists can be read only after this. */
 Status group_store_evict(GroupStore *store);
 
-/* Empty the table, and free the strings and the partitions' rows. */
+/* Empty the table, and free the strings and the partitions' rows, but for those that are kept. */
 Status group_store_clear(GroupStore *store);
+
+/* Evict the table, and set all the partitions' rows aside where they lie, so that spills pass them. */
+Status group_store_keep(GroupStore *store);
+
+/* In a store that has just been cleared, make any kept rows ordinary ones again. */
+void group_store_stop_keeping(GroupStore *store);
 
 static inline GroupTargets
 group_store_targets(const GroupStore *store, const uint32_t *groups, uint32_t count)
