@@ -86,6 +86,22 @@ possible_size(const Allowance *allowance, Headroom headroom, size_t held_bytes, 
     return MAX(size_bytes, MIN_ALLOWANCE_BYTES);
 }
 
+/* Under the governor's lock. */
+static void
+take_place(Allowance *allowance, Query *query)
+{
+    Reservation *reservation = &query->reservation;
+
+    allowance->query = query;
+    allowance->nparts = RERUN_PARTS;
+    if (reservation->nclaims_ahead > 0) {
+        reservation->nclaims_ahead--;
+        allowance->nparts = MIN(OWN_PARTS + reservation->nclaims_ahead, MAX_PARTS);
+        allowance->floor_bytes = allowance->reserved_bytes = reservation->floor_bytes;
+    }
+}
+
+/* A second claim only works the size out afresh. */
 size_t
 allowance_claim(Allowance *allowance, Query *query)
 {
@@ -93,15 +109,8 @@ allowance_claim(Allowance *allowance, Query *query)
     Headroom headroom = governor_begin_change(&query->reservation);
     size_t size_bytes;
 
-    allowance->query = query;
-    allowance->nparts = RERUN_PARTS;
-    allowance->floor_bytes = 0;
-    if (reservation->nclaims_ahead > 0) {
-        reservation->nclaims_ahead--;
-        allowance->nparts = MIN(OWN_PARTS + reservation->nclaims_ahead, MAX_PARTS);
-        allowance->floor_bytes = reservation->floor_bytes;
-    }
-    allowance->reserved_bytes = allowance->floor_bytes;
+    if (allowance->query == NULL)
+        take_place(allowance, query);
 
     /* The owner sizes its buffers by this, so it gets no more than it could keep if others grew. */
     headroom.is_rationed = true;

@@ -138,6 +138,18 @@ one_statement_alone_can_use_most_of_the_limit(void **state)
     expect(*state, "SELECT spilled_bytes FROM sheaf_counters", "0;");
 }
 
+/* The groups take 20MB of the 32, and a sort of many rows would be left a third. */
+static void
+a_sort_of_few_rows_leaves_the_memory_to_its_input(void **state)
+{
+#define GROUPS "SELECT count(*) c FROM " WIDE_ROWS(40000) " GROUP BY s"
+    run(*state, "SET memory_limit = '32MB'; SET max_parallel_workers_per_gather = 0");
+    expect(*state, GROUPS " ORDER BY c LIMIT 2", "1;1;");
+    expect(*state, "SELECT spilled_bytes FROM sheaf_counters", "0;");
+    expect(*state, GROUPS " ORDER BY c LIMIT 100000 OFFSET 39999", "1;");
+    expect(*state, "SELECT spilled_bytes > 0 FROM sheaf_counters", "1;");
+}
+
 static void
 sixteen_connections_spill_and_all_finish(void **state)
 {
@@ -380,6 +392,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         database_test(one_statement_alone_can_use_most_of_the_limit),
+        database_test(a_sort_of_few_rows_leaves_the_memory_to_its_input),
         database_test(sixteen_connections_spill_and_all_finish),
         database_test(a_holder_gives_back_when_another_statement_needs_memory),
         database_test(a_large_statement_waits_and_a_small_one_overtakes),

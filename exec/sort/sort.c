@@ -46,6 +46,9 @@
 /* Sorting is faster with room for a copy of the tuples, and has no use for more than this. */
 #define MOST_SORTING_GROWTH 4
 
+/* So many tuples usually fit in an allowance's floor, and are quickly spilled if not. */
+#define FEW_ROWS 65536
+
 struct Sorter {
     Operator *op;
     SortRequest request;
@@ -303,6 +306,10 @@ sort_start(Operator *op, const RuntimeFilter *filters, Error *err)
         return STATUS_OK;
     }
     request.end = rows_add(request.start, nrows);
+
+    /* An allowance leaves room for those that are claimed after it, which few rows do not need. */
+    if ((plan->max_rows > 0 ? plan->max_rows : request.end) <= FEW_ROWS)
+        allowance_claim(&op->allowance, op->query);
     TRY(start_input(op, &request, &sort->sorter, &input, err));
     if (plan->max_rows > 0 && input->max_rows > plan->max_rows) {
         op->input = input;
