@@ -97,7 +97,8 @@ take_place(Allowance *allowance, Query *query)
     if (reservation->nclaims_ahead > 0) {
         reservation->nclaims_ahead--;
         allowance->nparts = MIN(OWN_PARTS + reservation->nclaims_ahead, MAX_PARTS);
-        allowance->floor_bytes = allowance->reserved_bytes = reservation->floor_bytes;
+        allowance->floor_bytes = reservation->floor_bytes;
+        allowance->reserved_bytes = reservation->floor_bytes;
     }
 }
 

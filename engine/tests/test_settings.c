@@ -210,7 +210,7 @@ input_that_only_just_spills_is_not_all_written(void **state)
         "SELECT count(*) FROM v x JOIN v y USING (k) WHERE max(x.s, y.s) LIKE '% 2'",
         "SELECT sum(s LIKE '% 2') FROM (SELECT group_concat(s) AS s FROM v GROUP BY k)",
     };
-    const char *groups = "SELECT count(*), sum(s LIKE '% 2'), sum(c) FROM "
+    const char *groups = "SELECT count(*) || '|' || sum(s LIKE '% 2') || '|' || sum(c) FROM "
                          "(SELECT s, count(*) AS c FROM v, (VALUES (1), (2)) GROUP BY s)";
 
     run(*state, "CREATE VIEW v AS SELECT n * 7919 % 60013 AS k, printf('%1000d', n) AS s "

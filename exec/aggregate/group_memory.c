@@ -236,7 +236,8 @@ group_memory_survey(HashAggregation *aggregation)
         aggregation->max_groups += group_store_count(store);
         aggregation->nslots = MAX(aggregation->nslots, store->table.nslots);
         aggregation->total_bytes += group_table_bytes(&store->table) +
-                                    group_store_spillable_bytes(store) + store->kept_bytes + store->spilled_bytes;
+                                    group_store_spillable_bytes(store) + store->kept_bytes +
+                                    store->spilled_bytes;
         survey.nactive++;
         survey.any_evicted |= store->partitions != NULL;
         any_bypassed |= worker->bypass.was_taken;

@@ -75,7 +75,8 @@ Status group_store_evict(GroupStore *store);
 /* Empty the table, and free the strings and the partitions' rows, but for those that are kept. */
 Status group_store_clear(GroupStore *store);
 
-/* Evict the table, and set all the partitions' rows aside where they lie, so that spills pass them. */
+/* Evict the table, and set all the partitions' rows aside where they lie, so that spills pass them.
+ */
 Status group_store_keep(GroupStore *store);
 
 /* In a store that has just been cleared, make any kept rows ordinary ones again. */
