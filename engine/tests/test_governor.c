@@ -206,6 +206,28 @@ a_holder_gives_back_when_another_statement_needs_memory(void **state)
     }
 }
 
+/* Its first 35MB of groups stay in memory when it begins to spill. */
+static void
+an_aggregate_gives_back_the_groups_that_it_kept(void **state)
+{
+#define KEEPS_MUCH "SELECT used_bytes > 33e6 FROM sheaf_memory_reservations"
+    Client holder;
+
+    run(*state, "SET memory_limit = '56MB'");
+    client_start(&holder, *state,
+                 "SET max_parallel_workers_per_gather = 0; SELECT sum(c) FROM (SELECT count(*) c "
+                 "FROM (SELECT value FROM generate_series(1, 1e15) WHERE value < 120000 OR "
+                 "hold(value) % 2048 = 0 LIMIT 1000000) GROUP BY printf('%d%.400c', value, 'x'))");
+    while (!holder.is_holding)
+        usleep(NAP_US);
+    expect(*state, KEEPS_MUCH, "1;");
+    for (int ntries = 0; ask(*state, KEEPS_MUCH) != 0; ntries++) {
+        assert_in_range(ntries, 0, MAX_RIVALS);
+        expect(*state, "SELECT count(DISTINCT s) FROM " WIDE_ROWS(40000), "40000;");
+    }
+    client_interrupt(&holder);
+}
+
 /* ---- Waiting ---- */
 
 static void
@@ -395,6 +417,7 @@ main(void)
         database_test(a_sort_of_few_rows_leaves_the_memory_to_its_input),
         database_test(sixteen_connections_spill_and_all_finish),
         database_test(a_holder_gives_back_when_another_statement_needs_memory),
+        database_test(an_aggregate_gives_back_the_groups_that_it_kept),
         database_test(a_large_statement_waits_and_a_small_one_overtakes),
         database_test(a_wait_ends_with_an_interrupt_or_a_timeout),
         database_test(a_statement_left_unread_holds_nobody_up),

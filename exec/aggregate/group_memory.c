@@ -41,7 +41,7 @@
 #define READER_ROOM_BITS 2
 
 #define MIN_BLOCK_BYTES (8 * KIB)
-#define KEEPING_BLOCK_BYTES (32 * KIB)
+#define KEEPING_BLOCK_BYTES (16 * KIB)
 #define USUAL_BLOCK_BYTES (64 * KIB)
 
 /* Only groups whose key words are equal stay together this long; they are merged regardless. */
@@ -156,31 +156,24 @@ spare_fraction(uint32_t nsharers)
     return nsharers > 1 ? SHARED_SPARE_FRACTION : MIN_SPILL_FRACTION;
 }
 
-static size_t
-usable_share_bytes(const HashAggregation *aggregation)
+/* Whether keeping rows leaves the worker a block for each partition in what it may yet take. */
+static bool
+should_keep(const HashAggregation *aggregation, const GroupStore *store, size_t total_bytes)
 {
     size_t share_bytes = worker_share_bytes(aggregation);
 
-    return share_bytes - share_bytes / spare_fraction(aggregation->budget->nsharers);
-}
-
-/* Whether all that is left of the worker's share is the room to fill a block of each partition. */
-static bool
-should_keep(const HashAggregation *aggregation, const GroupWorker *worker)
-{
-    const GroupStore *store = &worker->store;
-    size_t room_bytes = aggregation->npartitions * KEEPING_BLOCK_BYTES;
-
     return aggregation->budget->keeps_rows && store->kept_bytes == 0 &&
-           store->pager.memory != NULL && group_store_spillable_bytes(store) > room_bytes &&
-           worker->held_bytes + room_bytes > usable_share_bytes(aggregation);
+           store->pager.memory != NULL && total_bytes <= aggregation->op->allowance.size_bytes &&
+           group_store_spillable_bytes(store) >= share_bytes / 2 &&
+           share_bytes / MIN_SPILL_FRACTION / aggregation->npartitions >= KEEPING_BLOCK_BYTES;
 }
 
-/* Whether the rows were kept under a larger allowance. */
+/* Whether spilling only its other rows would not do, as when the allowance has been cut. */
 static bool
-keeps_too_much(const HashAggregation *aggregation, const GroupStore *store)
+keeps_too_much(const HashAggregation *aggregation, const GroupStore *store, size_t total_bytes)
 {
-    return store->kept_bytes > usable_share_bytes(aggregation);
+    return store->kept_bytes > 0 &&
+           total_bytes > aggregation->op->allowance.size_bytes + group_store_spillable_bytes(store);
 }
 
 /* `total_bytes` is what all that draw on the allowance hold. */
@@ -194,7 +187,8 @@ must_spill(HashAggregation *aggregation, const GroupStore *store, size_t total_b
         return false;
     if (has_one_group || total_bytes + spare_bytes <= MIN_SHARE_BYTES * aggregation->nworkers)
         return false;
-    return table_is_too_large(aggregation, &store->table) || keeps_too_much(aggregation, store) ||
+    return table_is_too_large(aggregation, &store->table) ||
+           keeps_too_much(aggregation, store, total_bytes) ||
            group_store_spillable_bytes(store) >=
                worker_share_bytes(aggregation) / MIN_SPILL_FRACTION;
 }
@@ -203,11 +197,16 @@ Status
 group_memory_worker_make_room(HashAggregation *aggregation, GroupWorker *worker, Error *err)
 {
     GroupStore *store = &worker->store;
+    size_t total_bytes = worker_account(aggregation, worker);
 
-    if (!must_spill(aggregation, store, worker_account(aggregation, worker)))
-        return should_keep(aggregation, worker) ? group_store_keep(store) : STATUS_OK;
+    if (!must_spill(aggregation, store, total_bytes))
+        return STATUS_OK;
+    if (should_keep(aggregation, store, total_bytes))
+        return group_store_keep(store);
+    bool stops_keeping = keeps_too_much(aggregation, store, total_bytes);
+
     TRY(group_spill_store(store, aggregation->file, err));
-    if (keeps_too_much(aggregation, store)) {
+    if (stops_keeping) {
         group_store_stop_keeping(store);
         TRY(group_spill_store(store, aggregation->file, err));
     }

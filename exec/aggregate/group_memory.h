@@ -6,9 +6,10 @@
  * and the number of its partitions. Workers spill when they pass the allowance together, and a
  * reader when it passes its own share. Both decide between batches, never inside the allocator.
  *
- * A worker that has nearly filled a large share keeps the rows that it has, and from then on spills
- * only those that come later. So of input that only just fails to fit, little is written or even
- * copied. Kept rows are spilled after all if the share is cut, or if the readers need the room.
+ * A worker with a large share does not spill the rows that it has at the first overflow. It keeps
+ * them, and spills the later ones from the part of the allowance that was left spare. So of input
+ * that only just fails to fit, little is written or even copied. Kept rows are spilled after all if
+ * the share is cut, or if the readers need the room.
  */
 #pragma once
 
