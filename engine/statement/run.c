@@ -88,10 +88,14 @@ run_explained(Statement *statement, Error *err)
     return STATUS_OK;
 }
 
+/* A plan knows the files that it reads as they were, so it is good for one run. */
 static bool
 is_stale(const Statement *statement)
 {
-    if (statement->compiled.select.files != NULL && statement->compiled.has_run)
+    const AstStatement *syntax = statement->syntax;
+    bool is_load = syntax->kind == AST_COPY && syntax->copy.is_from;
+
+    if (statement->compiled.has_run && (is_load || statement->compiled.select.files != NULL))
         return true;
     return !catalog_has_version(statement->run.snapshot, &statement->compiled.schema_version) ||
            statement->compiled.planner_version != statement->connection->settings.planner_version;

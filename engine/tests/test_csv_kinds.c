@@ -115,6 +115,22 @@ files_may_gain_columns(void **state)
 }
 
 static void
+a_load_that_is_run_again_finds_new_files(void **state)
+{
+    expect(*state, "CREATE TABLE days(n)", "");
+    write_text("day1.csv", "1\n");
+
+    sheaf_stmt *stmt = prepare(*state, "COPY days FROM 'day?.csv'");
+
+    assert_int_equal(sheaf_step(stmt), SHEAF_DONE);
+    write_text("day2.csv", "2\n");
+    assert_int_equal(sheaf_reset(stmt), SHEAF_OK);
+    assert_int_equal(sheaf_step(stmt), SHEAF_DONE);
+    sheaf_finalize(stmt);
+    expect(*state, "SELECT n FROM days", "1;1;2;");
+}
+
+static void
 a_row_may_name_its_file(void **state)
 {
     write_rows("f1.csv", "a,b\n", "%d,%d\n", MANY_ROWS, "");
@@ -246,6 +262,7 @@ main(void)
         database_test(comments_at_the_top_are_titles),
         database_test(a_footer_is_refused_or_counted),
         database_test(files_may_gain_columns),
+        database_test(a_load_that_is_run_again_finds_new_files),
         database_test(a_row_may_name_its_file),
         database_test(only_the_header_may_end_in_a_delimiter),
         database_test(one_column_may_hold_lists),
