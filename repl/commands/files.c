@@ -34,33 +34,38 @@ command_include(Shell *shell, const char *arguments)
     buffer_free(&path);
 }
 
-/* Completion makes it easy to name the database in place of the report. */
-static bool
-is_database(const char *path)
+/* Completion makes it easy to name a database in place of the report. NULL if it is none. */
+static const char *
+kind_of_database(const char *path)
 {
-    static const char MAGIC[] = "sheaf database\n";
-    char start[sizeof MAGIC];
+    char start[16] = "";
     struct stat facts;
     FILE *file = stat(path, &facts) == 0 && S_ISREG(facts.st_mode) ? fopen(path, "re") : NULL;
-    bool has_magic =
-        file && fread(start, sizeof start, 1, file) == 1 && memcmp(start, MAGIC, sizeof start) == 0;
 
-    if (file)
-        fclose(file);
-    return has_magic;
+    if (file == NULL)
+        return NULL;
+    size_t length = fread(start, 1, sizeof start, file);
+
+    fclose(file);
+    if (length == sizeof start && memcmp(start, "sheaf database\n", length) == 0)
+        return "sheaf";
+    if (length == sizeof start && memcmp(start, "SQLite format 3", length) == 0)
+        return "SQLite";
+    return NULL;
 }
 
 static void
 redirect_to_path(Shell *shell, const char *path)
 {
     FILE *out = NULL;
+    const char *kind;
 
     if (!*path || strcmp(path, "stdout") == 0)
         out = stdout;
     else if (*path == '|')
         shell_error(shell, "output to a pipe is not supported");
-    else if (is_database(path))
-        shell_error(shell, "%s is a sheaf database, and is left as it is", path);
+    else if ((kind = kind_of_database(path)))
+        shell_error(shell, "%s is a %s database, and is left as it is", path, kind);
     else if (!(out = fopen(path, "we")))
         shell_error(shell, "cannot open %s: %s", path, strerror(errno));
     if (out)

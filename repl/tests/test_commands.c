@@ -316,6 +316,14 @@ no_export_replaces_a_database(void **state)
     assert_contains(shell.err, "2: ERROR: d.sheaf is a sheaf database");
     assert_contains(shell.err, "3: ERROR: d.sheaf is a sheaf database");
     assert_string_equal(run_shell("SELECT * FROM t;", "--csv", "d.sheaf").out, "7\n7\n");
+
+    sqlite3 *db;
+
+    assert_int_equal(sqlite3_open("d.sqlite", &db), SQLITE_OK);
+    assert_int_equal(sqlite3_exec(db, "CREATE TABLE t(a)", NULL, NULL, NULL), SQLITE_OK);
+    sqlite3_close(db);
+    assert_contains(error_of(".once d.sqlite"), "d.sqlite is a SQLite database");
+    assert_string_equal(read_file("d.sqlite"), "SQLite format 3");
 }
 
 static void
