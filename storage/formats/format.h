@@ -8,6 +8,12 @@
 #include "storage/util/byte_buffer.h"
 
 static inline bool
+value_is_word(Value value, const char *word)
+{
+    return value.type == TYPE_TEXT && ascii_is_word(value.bytes, value.length, word);
+}
+
+static inline bool
 source_option_is(const SourceOption *option, const char *name)
 {
     return ascii_is_word(option->name, strlen(option->name), name);

@@ -10,7 +10,7 @@
 #pragma once
 
 #include "storage/io/decoder.h"
-#include "storage/value/value.h"
+#include "storage/source/source.h"
 
 typedef enum CsvHeader { CSV_HEADER_UNSET, CSV_HEADER_NO, CSV_HEADER_YES } CsvHeader;
 
@@ -69,20 +69,13 @@ typedef struct CsvOptions {
     bool types_may_be_absent; /* it may name columns that the file lacks */
 } CsvOptions;
 
-/*
- * Set an option by its name, in any case. A bare word is TEXT, and an option given without a value
- * is NULL. Text ends in a zero byte, and is not copied.
- */
-Status csv_option_set(CsvOptions *options, const char *name, Value value, Error *err);
+/* The options point into the request's text. */
+Status csv_options_read(const SourceRequest *request, CsvOptions *options, Error *err);
 
 /* An error if there is an option that only csv_infer() knows what to do with. */
 Status csv_options_check_copy(const CsvOptions *options, Error *err);
 
-/* Add an item to the option `types`. It overrules an earlier one. */
-Status csv_options_add_type(CsvOptions *options, const char *name, const char *type,
-                            MemoryContext *memory);
-
-/* Take the first item off what is left of that option. Its parts are copied to `memory`. */
+/* Take the first item off what is left of the option `types`, and copy its parts to `memory`. */
 Status csv_types_next(Value *list, const char **name, const char **type, MemoryContext *memory,
                       Error *err);
 

@@ -2,29 +2,15 @@
 #include "storage/formats/csv/csv.h"
 
 #include "storage/formats/csv/records.h"
-#include "storage/source/source.h"
+#include "storage/formats/format.h"
 #include "storage/value/ascii.h"
-
-static bool
-is_word(Value value, const char *word)
-{
-    return value.type == TYPE_TEXT && ascii_is_word(value.bytes, value.length, word);
-}
-
-static Status
-read_boolean(const char *name, Value value, bool *truth, Error *err)
-{
-    if (source_option_boolean(value, truth))
-        return STATUS_OK;
-    return FAIL(err, STATUS_ERROR, "CSV option %s must be true or false", name);
-}
 
 static Status
 read_delimiter(Value value, char *delimiter, Error *err)
 {
     char c = value.type == TYPE_TEXT && value.length == 1 ? value.bytes[0] : '\0';
 
-    if (is_word(value, "\\t") || is_word(value, "tab"))
+    if (value_is_word(value, "\\t") || value_is_word(value, "tab"))
         c = '\t';
     if ((uint8_t)c >= 0x80 || ascii_is_letter(c) || ascii_is_digit(c) ||
         strchr("\"\r\n.+-\\", c) != NULL)
@@ -41,7 +27,7 @@ read_mark(const char *name, Value value, int16_t *mark, Error *err)
 {
     uint8_t c = value.type == TYPE_TEXT && value.length == 1 ? (uint8_t)value.bytes[0] : 0;
 
-    if (is_word(value, "")) {
+    if (value_is_word(value, "")) {
         *mark = CSV_NONE;
         return STATUS_OK;
     }
@@ -82,23 +68,25 @@ read_date_format(Value value, CsvOptions *options, Error *err)
 
 /* The options that overrule a guess about types; any other name is unknown. */
 static Status
-set_type_option(CsvOptions *options, Value option, Value value, Error *err)
+set_type_option(CsvOptions *options, const SourceOption *option, Error *err)
 {
-    if (is_word(option, "all_text"))
-        return read_boolean("all_text", value, &options->all_text, err);
-    if (is_word(option, "dateformat") || is_word(option, "date_format"))
+    Value value = option->value;
+
+    if (source_option_is(option, "all_text"))
+        return source_option_switch(option, &options->all_text, err);
+    if (source_option_is(option, "dateformat") || source_option_is(option, "date_format"))
         return read_date_format(value, options, err);
-    if (is_word(option, "decimal")) {
-        if (!is_word(value, ".") && !is_word(value, ","))
+    if (source_option_is(option, "decimal")) {
+        if (!value_is_word(value, ".") && !value_is_word(value, ","))
             return FAIL(err, STATUS_ERROR, "CSV option decimal must be '.' or ','");
         options->decimal_mark = value.bytes[0];
-    } else if (is_word(option, "date_order")) {
-        if (!is_word(value, "dmy") && !is_word(value, "mdy"))
+    } else if (source_option_is(option, "date_order")) {
+        if (!value_is_word(value, "dmy") && !value_is_word(value, "mdy"))
             return FAIL(err, STATUS_ERROR, "CSV option date_order must be 'dmy' or 'mdy'");
         if (options->date_format == NULL)
             options->date_order =
-                is_word(value, "dmy") ? CSV_GIVEN_DAY_FIRST : CSV_GIVEN_MONTH_FIRST;
-    } else if (is_word(option, "types")) {
+                value_is_word(value, "dmy") ? CSV_GIVEN_DAY_FIRST : CSV_GIVEN_MONTH_FIRST;
+    } else if (source_option_is(option, "types")) {
         if (value.type != TYPE_TEXT)
             return FAIL(err, STATUS_ERROR, "CSV option types must be like 'zip text, price real'");
         options->types = value;
@@ -109,7 +97,7 @@ set_type_option(CsvOptions *options, Value option, Value value, Error *err)
             "comment, null, encoding, skip, ignore_errors, null_padding, escape_formulas, decimal, "
             "date_order, dateformat, all_text and types, and for read_csv() also filename, "
             "union_by_name and hive_partitioning",
-            option.bytes);
+            option->name);
     }
     return STATUS_OK;
 }
@@ -156,66 +144,63 @@ csv_options_syntax(const CsvOptions *options, CsvSyntax *syntax, Error *err)
     return STATUS_OK;
 }
 
-Status
-csv_option_set(CsvOptions *options, const char *name, Value value, Error *err)
+static Status
+set_option(CsvOptions *options, const SourceOption *option, Error *err)
 {
-    Value option = value_text(name, (uint32_t)strlen(name));
+    const char *name = option->name;
+    Value value = option->value;
     bool truth;
 
-    if (is_word(option, "delimiter") || is_word(option, "delim") || is_word(option, "sep"))
+    if (source_option_is(option, "delimiter") || source_option_is(option, "delim") ||
+        source_option_is(option, "sep"))
         return read_delimiter(value, &options->delimiter, err);
-    if (is_word(option, "quote"))
+    if (source_option_is(option, "quote"))
         return read_mark(name, value, &options->quote, err);
-    if (is_word(option, "escape"))
+    if (source_option_is(option, "escape"))
         return read_mark(name, value, &options->escape, err);
-    if (is_word(option, "comment"))
+    if (source_option_is(option, "comment"))
         return read_mark(name, value, &options->comment, err);
-    if (is_word(option, "ignore_errors"))
-        return read_boolean(name, value, &options->ignore_errors, err);
-    if (is_word(option, "null_padding"))
-        return read_boolean(name, value, &options->null_padding, err);
-    if (is_word(option, "encoding"))
+    if (source_option_is(option, "ignore_errors"))
+        return source_option_switch(option, &options->ignore_errors, err);
+    if (source_option_is(option, "null_padding"))
+        return source_option_switch(option, &options->null_padding, err);
+    if (source_option_is(option, "encoding"))
         return charset_find(value.bytes, value.type == TYPE_TEXT ? value.length : 0,
                             &options->encoding, err);
-    if (is_word(option, "escape_formulas"))
-        return read_boolean(name, value, &options->escape_formulas, err);
-    if (is_word(option, "format")) {
-        if (!is_word(value, "csv"))
+    if (source_option_is(option, "escape_formulas"))
+        return source_option_switch(option, &options->escape_formulas, err);
+    if (source_option_is(option, "format")) {
+        if (!value_is_word(value, "csv"))
             return FAIL(err, STATUS_ERROR, "read_csv() reads only the format csv");
-    } else if (is_word(option, "header")) {
-        TRY(read_boolean(name, value, &truth, err));
+    } else if (source_option_is(option, "header")) {
+        TRY(source_option_switch(option, &truth, err));
         options->header = truth ? CSV_HEADER_YES : CSV_HEADER_NO;
-    } else if (is_word(option, "null") || is_word(option, "nullstr")) {
+    } else if (source_option_is(option, "null") || source_option_is(option, "nullstr")) {
         if (value.type != TYPE_TEXT)
             return FAIL(err, STATUS_ERROR, "CSV option %s must be a string", name);
         options->null = value;
-    } else if (is_word(option, "skip")) {
+    } else if (source_option_is(option, "skip")) {
         if (value.type != TYPE_INTEGER || value.integer < 0 || value.integer > INT32_MAX)
             return FAIL(err, STATUS_ERROR, "CSV option %s must be a number of rows", name);
         options->has_skip = true;
         options->skip = (uint32_t)value.integer;
     } else {
-        return set_type_option(options, option, value, err);
+        return set_type_option(options, option, err);
     }
     return STATUS_OK;
 }
 
 Status
-csv_options_add_type(CsvOptions *options, const char *name, const char *type, MemoryContext *memory)
+csv_options_read(const SourceRequest *request, CsvOptions *options, Error *err)
 {
-    Value before = options->types;
-    char *list, *to;
+    for (uint32_t i = 0; i < request->noptions; i++) {
+        Status status = set_option(options, &request->options[i], err);
 
-    TRY_NEW_DIRTY(list, before.length + 2 * strlen(name) + strlen(type) + sizeof ",\"\" ", memory);
-    to = before.length > 0 ? mempcpy(list, before.bytes, before.length) : list;
-    to = stpcpy(to, before.length > 0 ? ",\"" : "\"");
-    for (; *name != '\0'; name++) {
-        if (*name == '"')
-            *to++ = '"';
-        *to++ = *name;
+        if (status != STATUS_OK) {
+            err->offset = request->options[i].offset;
+            return status;
+        }
     }
-    to = stpcpy(stpcpy(to, "\" "), type);
-    options->types = value_text(list, (uint32_t)(to - list));
     return STATUS_OK;
 }
 

@@ -18,21 +18,16 @@
 /* A smaller file is read to its end before anybody could notice. */
 #define MIN_PREVIEW_BYTES (4 * MIB)
 
-static bool
-is_word(Value value, const char *word)
-{
-    return value.type == TYPE_TEXT && ascii_is_word(value.bytes, value.length, word);
-}
-
 /* The words are DuckDB's, and those that COPY chooses the format by. An array is always found. */
 static Status
 read_form(Value value, JsonForm *form, Error *err)
 {
-    if (is_word(value, "newline_delimited") || is_word(value, "ndjson"))
+    if (value_is_word(value, "newline_delimited") || value_is_word(value, "ndjson"))
         *form = JSON_FORM_LINES;
-    else if (is_word(value, "unstructured"))
+    else if (value_is_word(value, "unstructured"))
         *form = JSON_FORM_SEQUENCE;
-    else if (!is_word(value, "auto") && !is_word(value, "array") && !is_word(value, "json"))
+    else if (!value_is_word(value, "auto") && !value_is_word(value, "array") &&
+             !value_is_word(value, "json"))
         return FAIL(err, STATUS_ERROR,
                     "JSON option format must be 'auto', 'array', 'newline_delimited' or "
                     "'unstructured'");

@@ -387,7 +387,6 @@ name_columns(InferenceState *state)
     return STATUS_OK;
 }
 
-/* One "name type" of the option `types`. */
 static Status
 override_type(InferenceState *state, const char *name, const char *type, Error *err)
 {
@@ -416,7 +415,8 @@ override_type(InferenceState *state, const char *name, const char *type, Error *
 static Status
 override_types(InferenceState *state, Error *err)
 {
-    Value list = state->request->options.types;
+    const CsvRequest *request = state->request;
+    Value list = request->options.types;
 
     while (list.length > 0) {
         const char *name, *type;
@@ -424,6 +424,8 @@ override_types(InferenceState *state, Error *err)
         TRY(csv_types_next(&list, &name, &type, state->memory, err));
         TRY(override_type(state, name, type, err));
     }
+    for (uint32_t i = 0; i < request->nretyped; i++)
+        TRY(override_type(state, request->retyped[i].name, request->retyped[i].declared_type, err));
     return STATUS_OK;
 }
 

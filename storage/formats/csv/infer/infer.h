@@ -26,6 +26,8 @@ csv_findings_bytes(uint32_t ncolumns)
 typedef struct CsvRequest {
     InputFiles files;
     CsvOptions options;
+    uint32_t nretyped;
+    const SourceColumn *retyped; /* as in SourceRequest; it overrules the option `types` */
     Cancel cancel;
     const SourceMemo *memo;
     const char *memo_key; /* of its CsvFindings; or NULL */

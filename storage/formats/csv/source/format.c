@@ -4,21 +4,6 @@
 #include "storage/formats/csv/source/scan.h"
 #include "storage/formats/csv/write/writer.h"
 
-static Status
-read_options(const SourceRequest *request, CsvOptions *options, Error *err)
-{
-    for (uint32_t i = 0; i < request->noptions; i++) {
-        const SourceOption *option = &request->options[i];
-        Status status = csv_option_set(options, option->name, option->value, err);
-
-        if (status != STATUS_OK) {
-            err->offset = option->offset;
-            return status;
-        }
-    }
-    return STATUS_OK;
-}
-
 /* The scan tests NOT NULL itself, because only it can say on which line. */
 static Status
 take_declared_columns(const SourceRequest *request, CsvSource *csv)
@@ -50,11 +35,10 @@ csv_bind(const SourceRequest *request, Source *source, Error *err)
     bound->memo = request->memo;
     bound->fills_table = request->fills_table;
     inferring = &bound->request;
-    TRY(read_options(request, &inferring->options, err));
+    TRY(csv_options_read(request, &inferring->options, err));
     inferring->options.types_may_be_absent = request->is_part_of_union;
-    for (uint32_t i = 0; i < request->nretyped; i++)
-        TRY(csv_options_add_type(&inferring->options, request->retyped[i].name,
-                                 request->retyped[i].declared_type, request->memory));
+    inferring->nretyped = request->nretyped;
+    inferring->retyped = request->retyped;
     if (request->ncolumns > 0) {
         bound->found.source.options = inferring->options;
         TRY(take_declared_columns(request, &bound->found.source));
@@ -94,7 +78,7 @@ bind_target(const SourceRequest *request, void **bound, Error *err)
     TRY_NEW(target, request->memory);
     *target = (CsvTarget){.path = request->path, .ncolumns = request->ncolumns, .names = names};
     *bound = target;
-    TRY(read_options(request, &target->options, err));
+    TRY(csv_options_read(request, &target->options, err));
     return csv_options_check_write(&target->options, err);
 }
 

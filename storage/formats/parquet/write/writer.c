@@ -56,15 +56,11 @@ typedef struct ParquetOutput {
 static Status
 read_codec(const SourceOption *option, PageCodec *codec, Error *err)
 {
-    Value word = option->value;
-    size_t length = word.type == TYPE_TEXT ? word.length : 0;
-
-    if (ascii_is_word(word.bytes, length, "snappy"))
+    if (value_is_word(option->value, "snappy"))
         *codec = CODEC_SNAPPY;
-    else if (ascii_is_word(word.bytes, length, "zstd"))
+    else if (value_is_word(option->value, "zstd"))
         *codec = CODEC_ZSTD;
-    else if (ascii_is_word(word.bytes, length, "none") ||
-             ascii_is_word(word.bytes, length, "uncompressed"))
+    else if (value_is_word(option->value, "none") || value_is_word(option->value, "uncompressed"))
         *codec = CODEC_UNCOMPRESSED;
     else
         return FAIL_AT(err, option->offset, "COMPRESSION must be zstd, snappy or none");
