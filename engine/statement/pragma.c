@@ -48,7 +48,7 @@ static const struct Pragma {
     {"cache_spill", "", PRAGMA_HINT},
     {"defer_foreign_keys", "", PRAGMA_HINT},
     {"journal_size_limit", "", PRAGMA_ECHOED_HINT},
-    {"locking_mode", "normal", PRAGMA_LOCKING_MODE},
+    {"locking_mode", "", PRAGMA_LOCKING_MODE},
     {"mmap_size", "", PRAGMA_ECHOED_HINT},
     {"page_size", "", PRAGMA_HINT},
     {"recursive_triggers", "", PRAGMA_HINT},
@@ -147,26 +147,19 @@ plan_as_query(Statement *statement, const Catalog *catalog, Error *err)
     return select_name_columns(&statement->compiled);
 }
 
-Status
-pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
+static Status
+check_supported(const struct Pragma *pragma, const AstSetting *syntax, Error *err)
 {
-    AstName name = statement->syntax->setting.name;
-    AstName value = statement->syntax->setting.value;
-    const struct Pragma *pragma = find_pragma(name.text);
+    AstName name = syntax->name, value = syntax->value;
     uint32_t setting;
     Error not_found;
 
-    TRY(connection_check_schema(statement->connection, statement->syntax->setting.schema, err));
-    if (pragma_has_function(name.text))
-        return plan_as_query(statement, catalog, err);
-    if (find_header_field(statement) != NULL)
-        return statement_name_columns(statement, find_header_field(statement));
     if (pragma == NULL && setting_find(name.text, &setting, &not_found) == STATUS_OK)
         return FAIL_AT(err, name.offset, "PRAGMA %s is not supported: use SET %s, or SHOW",
                        name.text, name.text);
     if (pragma == NULL)
         return FAIL_AT(err, name.offset, "PRAGMA %s is not supported", name.text);
-    if (pragma->kind == PRAGMA_USER_VERSION && schema_is_temp(statement->syntax->setting.schema))
+    if (pragma->kind == PRAGMA_USER_VERSION && schema_is_temp(syntax->schema))
         return FAIL_AT(err, name.offset, "PRAGMA temp.user_version is not supported");
     if ((pragma->kind == PRAGMA_HINT || pragma->kind == PRAGMA_ECHOED_HINT) && value.text == NULL)
         return FAIL_AT(err, name.offset, "reading PRAGMA %s is not supported", name.text);
@@ -174,17 +167,43 @@ pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
         !is_same_value(value.text, pragma->value))
         return FAIL_AT(err, value.offset, "PRAGMA %s = %s is not supported: it is always %s",
                        name.text, value.text, pragma->value);
-    if (pragma->kind == PRAGMA_BUSY_TIMEOUT)
-        return statement_name_columns(statement, "timeout");
-    if (pragma->kind == PRAGMA_CHECKPOINT)
-        return statement_name_columns(statement, "busy log checkpointed");
-    bool sets_in_silence = pragma->kind == PRAGMA_USER_VERSION || pragma->kind == PRAGMA_FIXED ||
-                           pragma->kind == PRAGMA_HINT;
+    return STATUS_OK;
+}
 
-    if (pragma->kind == PRAGMA_ACTION || pragma->kind == PRAGMA_UNREAD ||
-        (value.text != NULL && sets_in_silence))
-        return STATUS_OK;
-    return statement_name_columns(statement, pragma->name);
+/* With spaces between them. */
+static const char *
+column_names(const struct Pragma *pragma, bool is_set)
+{
+    switch (pragma->kind) {
+    case PRAGMA_BUSY_TIMEOUT:
+        return "timeout";
+    case PRAGMA_CHECKPOINT:
+        return "busy log checkpointed";
+    case PRAGMA_ACTION:
+    case PRAGMA_UNREAD:
+    case PRAGMA_HINT:
+        return "";
+    case PRAGMA_USER_VERSION:
+    case PRAGMA_FIXED:
+        return is_set ? "" : pragma->name;
+    default:
+        return pragma->name;
+    }
+}
+
+Status
+pragma_compile(Statement *statement, const Catalog *catalog, Error *err)
+{
+    const AstSetting *syntax = &statement->syntax->setting;
+    const struct Pragma *pragma = find_pragma(syntax->name.text);
+
+    TRY(connection_check_schema(statement->connection, syntax->schema, err));
+    if (pragma_has_function(syntax->name.text))
+        return plan_as_query(statement, catalog, err);
+    if (find_header_field(statement) != NULL)
+        return statement_name_columns(statement, find_header_field(statement));
+    TRY(check_supported(pragma, syntax, err));
+    return statement_name_columns(statement, column_names(pragma, syntax->value.text != NULL));
 }
 
 /* A row for each column that cannot be read back from its file. SQLite checks its own files. */
@@ -272,13 +291,56 @@ limit_threads(Settings *settings, const char *wanted)
     return value_integer(settings->exec.max_workers);
 }
 
+/* Set it if there is a value, and find what it shows. */
+static Status
+apply_pragma(Statement *statement, const struct Pragma *pragma, Value *shown, Error *err)
+{
+    const AstSetting *syntax = &statement->syntax->setting;
+    Connection *connection = statement->connection;
+    const char *wanted = syntax->value.text;
+    int32_t number = pragma_number(wanted);
+    Run *run = &statement->run;
+
+    switch (pragma->kind) {
+    case PRAGMA_USER_VERSION:
+        if (wanted != NULL)
+            catalog_part(run->changed, syntax->schema)->user_version = number;
+        *shown = value_integer(catalog_part(run->snapshot, syntax->schema)->user_version);
+        break;
+    case PRAGMA_BUSY_TIMEOUT:
+        if (number > (int64_t)connection->busy_timeout_ms)
+            TRY(settings_check_unrestricted(&connection->settings, "raise busy_timeout", err));
+        if (wanted != NULL)
+            sheaf_busy_timeout(connection, number);
+        *shown = value_integer(connection->busy_timeout_ms);
+        break;
+    case PRAGMA_THREADS:
+        *shown = limit_threads(&connection->settings, wanted);
+        break;
+    case PRAGMA_JOURNAL_MODE:
+        *shown = value_from_string(journal_mode(connection, wanted));
+        break;
+    case PRAGMA_LOCKING_MODE:
+        /* No other process can open a database in memory. */
+        *shown = value_from_string(
+            wanted != NULL && connection->database->main->path[0] == '\0' ? "exclusive" : "normal");
+        break;
+    case PRAGMA_ECHOED_HINT:
+        *shown = value_integer(value_to_integer(value_from_string(wanted)));
+        break;
+    default:
+        *shown =
+            strcmp(pragma->value, "0") == 0 ? value_integer(0) : value_from_string(pragma->value);
+    }
+    return STATUS_OK;
+}
+
 Status
 pragma_run(Statement *statement, Error *err)
 {
     const AstSetting *syntax = &statement->syntax->setting;
     const struct Pragma *pragma = find_pragma(syntax->name.text);
-    Run *run = &statement->run;
-    NumberText room;
+    Value shown;
 
     if (find_header_field(statement) != NULL)
         return pass_on_answer(statement, syntax->schema, find_header_field(statement), NULL, err);
@@ -288,32 +350,8 @@ pragma_run(Statement *statement, Error *err)
         return report_checkpoint(statement);
     if (pragma->kind == PRAGMA_INTEGRITY_CHECK)
         TRY(list_damage(statement, pragma->name, err));
-    if (run->ncells > 0)
+    if (statement->run.ncells > 0)
         return STATUS_OK;
-    int32_t number = pragma_number(syntax->value.text);
-    Value shown = value_apply_affinity(value_from_string(pragma->value), AFFINITY_NUMERIC, &room);
-
-    if (pragma->kind == PRAGMA_USER_VERSION) {
-        if (syntax->value.text != NULL)
-            catalog_part(run->changed, syntax->schema)->user_version = number;
-        shown = value_integer(catalog_part(run->snapshot, syntax->schema)->user_version);
-    } else if (pragma->kind == PRAGMA_BUSY_TIMEOUT) {
-        if (number > (int64_t)statement->connection->busy_timeout_ms)
-            TRY(settings_check_unrestricted(&statement->connection->settings, "raise busy_timeout",
-                                            err));
-        if (syntax->value.text != NULL)
-            sheaf_busy_timeout(statement->connection, number);
-        shown = value_integer(statement->connection->busy_timeout_ms);
-    } else if (pragma->kind == PRAGMA_THREADS) {
-        shown = limit_threads(&statement->connection->settings, syntax->value.text);
-    } else if (pragma->kind == PRAGMA_JOURNAL_MODE) {
-        shown = value_from_string(journal_mode(statement->connection, syntax->value.text));
-    } else if (pragma->kind == PRAGMA_LOCKING_MODE) {
-        /* No other process can open a database in memory. */
-        if (syntax->value.text != NULL && statement->connection->database->main->path[0] == '\0')
-            shown = value_from_string("exclusive");
-    } else if (pragma->kind == PRAGMA_ECHOED_HINT) {
-        shown = value_integer(value_to_integer(value_from_string(syntax->value.text)));
-    }
+    TRY(apply_pragma(statement, pragma, &shown, err));
     return run_emit(statement, &shown);
 }
