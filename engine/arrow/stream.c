@@ -13,10 +13,10 @@ typedef struct ArrowScan {
 static Status
 check_stream(ArrowArrayStream *stream, int number, Error *err)
 {
-    const char *message = number != 0 ? stream->get_last_error(stream) : NULL;
-
     if (number == 0)
         return STATUS_OK;
+    const char *message = stream->get_last_error(stream);
+
     return FAIL(err, STATUS_ERROR, "the Arrow stream failed: %s",
                 message != NULL ? message : "it gave no reason");
 }

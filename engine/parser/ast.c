@@ -70,6 +70,37 @@ ast_select_all(MemoryContext *context, AstSource source, AstSelect **select)
     return STATUS_OK;
 }
 
+Status
+ast_select_columns(MemoryContext *context, AstSource source, AstNames names, AstSelect **select)
+{
+    AstResultColumns columns = {0};
+
+    for (uint32_t i = 0; i < names.count; i++) {
+        AstName name = names.items[i];
+        AstResultColumn column = {.offset = name.offset};
+
+        TRY_ALLOC(column.source, context_copy_text(context, name.text, strlen(name.text)));
+        TRY_ALLOC(column.expr, ast_new_expr(context, AST_COLUMN, name.offset, 0));
+        column.expr->column = (AstColumnName){.name = column.source, .quoted = true};
+        TRY_APPEND(columns.items, columns.count, column, context);
+    }
+    TRY(ast_select_all(context, source, select));
+    if (columns.count > 0)
+        (*select)->terms[0].columns = columns;
+    return STATUS_OK;
+}
+
+Status
+ast_add_result(MemoryContext *context, AstResultColumns *columns, AstExpr *expr)
+{
+    if (expr == NULL)
+        return STATUS_OK;
+    AstResultColumn column = {.expr = expr, .source = "", .offset = expr->offset};
+
+    TRY_APPEND(columns->items, columns->count, column, context);
+    return STATUS_OK;
+}
+
 const char *
 object_kind_name(ObjectKind kind)
 {

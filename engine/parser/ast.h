@@ -570,3 +570,10 @@ AstExpr *ast_new_expr(MemoryContext *context, AstExprKind kind, int32_t offset, 
 
 /* SELECT * FROM source. */
 Status ast_select_all(MemoryContext *context, AstSource source, AstSelect **select);
+
+/* SELECT names FROM source, or all if there are none. The names are copied. */
+Status ast_select_columns(MemoryContext *context, AstSource source, AstNames names,
+                          AstSelect **select);
+
+/* Add a result column without a name. An `expr` of NULL adds nothing. */
+Status ast_add_result(MemoryContext *context, AstResultColumns *columns, AstExpr *expr);

@@ -21,7 +21,7 @@ typedef struct JsonParser {
 static ALWAYS_INLINE char
 peek(JsonParser *parser)
 {
-    if (LIKELY(parser->at<parser->end && * parser->at> ' '))
+    if (LIKELY(parser->at < parser->end && ' ' < *parser->at))
         return *parser->at;
     const char *token = json_skip_spaces(parser->at, parser->end);
 

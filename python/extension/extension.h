@@ -125,7 +125,6 @@ bool database_tell_notice(Database *self);
 
 void database_interrupt(Database *self);
 void database_abandon(Database *self, Handle *handle);
-void handle_stop(Handle *handle); /* with the lock, and without the GIL */
 
 /* ---- statement.c ---- */
 

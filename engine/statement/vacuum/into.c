@@ -155,18 +155,6 @@ stored_rowid_name(const CatalogEntry *source, const Definition *copy)
     return NULL;
 }
 
-static Status
-add_result_column(AstResultColumns *columns, const char *name, MemoryContext *memory)
-{
-    AstResultColumn column = {.source = name, .offset = NO_OFFSET};
-
-    TRY_ALLOC(column.expr, ast_new_expr(memory, AST_COLUMN, NO_OFFSET, 0));
-    TRY_ALLOC(column.source, context_copy_text(memory, name, strlen(name)));
-    column.expr->column = (AstColumnName){.name = column.source, .quoted = true};
-    TRY_APPEND(columns->items, columns->count, column, memory);
-    return STATUS_OK;
-}
-
 /* The query for the columns that the table has in the copy. */
 static Status
 select_stored_columns(Vacuum *vacuum, const CatalogEntry *source, AstSelect **select)
@@ -176,15 +164,12 @@ select_stored_columns(Vacuum *vacuum, const CatalogEntry *source, AstSelect **se
     const Definition *copy = catalog_find(changed, COPY_SCHEMA, name)->definition;
     const char *rowid = stored_rowid_name(source, copy);
     AstSource from = {.offset = NO_OFFSET, .name = {name, NO_OFFSET, vacuum->schema}};
-    AstResultColumns columns = {0};
+    AstNames names = {.count = copy->ncolumns + (rowid != NULL)};
 
-    for (uint32_t i = 0; i < copy->ncolumns; i++)
-        TRY(add_result_column(&columns, copy->columns[i].name, vacuum->scratch));
-    if (rowid != NULL)
-        TRY(add_result_column(&columns, rowid, vacuum->scratch));
-    TRY(ast_select_all(vacuum->scratch, from, select));
-    (*select)->terms[0].columns = columns;
-    return STATUS_OK;
+    TRY_NEW_DIRTY(names.items, names.count, vacuum->scratch);
+    for (uint32_t i = 0; i < names.count; i++)
+        names.items[i] = (AstName){i < copy->ncolumns ? copy->columns[i].name : rowid, NO_OFFSET};
+    return ast_select_columns(vacuum->scratch, from, names, select);
 }
 
 /* Pass a refusal over with a note, and any other status on. */

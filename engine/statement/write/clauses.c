@@ -127,18 +127,6 @@ find_named_key(Target *target, const AstInsert *insert, uint32_t number, TargetK
 
 /* ---- Planning the clauses ---- */
 
-/* An `expr` of NULL adds nothing. */
-static Status
-add_expr(MemoryContext *memory, AstResultColumns *list, AstExpr *expr)
-{
-    if (expr == NULL)
-        return STATUS_OK;
-    AstResultColumn column = {.expr = expr, .source = "", .offset = expr->offset};
-
-    TRY_APPEND(list->items, list->count, column, memory);
-    return STATUS_OK;
-}
-
 static RowSyntax
 upsert_syntax(const Statement *statement, bool has_excluded)
 {
@@ -158,8 +146,8 @@ check_target_names(Statement *statement, const Catalog *catalog, const AstUpsert
     RowExprs unused;
 
     for (uint32_t i = 0; i < clause->target.count; i++)
-        TRY(add_expr(memory, &syntax.columns, clause->target.items[i].expr));
-    TRY(add_expr(memory, &syntax.columns, clause->target_where));
+        TRY(ast_add_result(memory, &syntax.columns, clause->target.items[i].expr));
+    TRY(ast_add_result(memory, &syntax.columns, clause->target_where));
     return plan_clause(statement, catalog, syntax, &unused, err);
 }
 
@@ -180,11 +168,11 @@ plan_update(Statement *statement, const Catalog *catalog, const AstUpdate *synta
     update->conflict = CONFLICT_ABORT;
     for (uint32_t i = 0; i < syntax->nassignments; i++) {
         TRY(target_assign(update, syntax->assignments[i].column, i, err));
-        TRY(add_expr(compiled->memory, &values.columns, syntax->assignments[i].value));
+        TRY(ast_add_result(compiled->memory, &values.columns, syntax->assignments[i].value));
     }
     insert->needs_stored_rowid |= update->needs_stored_rowid;
     TRY(target_plan_rules(update, &compiled->host, catalog, err));
-    TRY(add_expr(compiled->memory, &where.columns, syntax->where));
+    TRY(ast_add_result(compiled->memory, &where.columns, syntax->where));
     TRY(plan_clause(statement, catalog, values, &upsert->values, err));
     TRY(plan_clause(statement, catalog, where, &upsert->where, err));
     target_note_reads(update, &upsert->values);

@@ -87,45 +87,22 @@ compile_copy_from(Statement *statement, const Catalog *catalog, const AstCopy *c
 
 /* As in PostgreSQL, a whole table goes without its generated columns, so that it can come back. */
 static Status
-list_copied_columns(const AstCopy *copy, const Catalog *catalog, MemoryContext *memory,
-                    AstNames *names)
-{
-    const CatalogEntry *entry = catalog_find(catalog, copy->table.schema, copy->table.text);
-
-    *names = copy->columns;
-    if (names->count > 0 || entry == NULL || entry->definition->ngenerated == 0)
-        return STATUS_OK;
-    for (uint32_t i = 0; i < entry->definition->ncolumns; i++) {
-        const ColumnDef *column = &entry->definition->columns[i];
-        AstName name = {column->name, copy->table.offset};
-
-        if (column->generated == NULL)
-            TRY_APPEND(names->items, names->count, name, memory);
-    }
-    return STATUS_OK;
-}
-
-/* SELECT columns FROM table. */
-static Status
 build_query(const AstCopy *copy, const Catalog *catalog, MemoryContext *memory, AstSelect **select)
 {
-    AstResultColumns columns = {0};
-    AstNames names;
+    const CatalogEntry *entry = catalog_find(catalog, copy->table.schema, copy->table.text);
+    AstSource source = {.offset = copy->table.offset, .name = copy->table};
+    AstNames names = copy->columns;
 
-    TRY(ast_select_all(memory, (AstSource){.offset = copy->table.offset, .name = copy->table},
-                       select));
-    TRY(list_copied_columns(copy, catalog, memory, &names));
-    for (uint32_t i = 0; i < names.count; i++) {
-        AstName name = names.items[i];
-        AstResultColumn column = {.source = name.text, .offset = name.offset};
+    if (names.count == 0 && entry != NULL && entry->definition->ngenerated > 0) {
+        for (uint32_t i = 0; i < entry->definition->ncolumns; i++) {
+            const ColumnDef *column = &entry->definition->columns[i];
+            AstName name = {column->name, source.offset};
 
-        TRY_ALLOC(column.expr, ast_new_expr(memory, AST_COLUMN, name.offset, 0));
-        column.expr->column = (AstColumnName){.name = name.text, .quoted = true};
-        TRY_APPEND(columns.items, columns.count, column, memory);
+            if (column->generated == NULL)
+                TRY_APPEND(names.items, names.count, name, memory);
+        }
     }
-    if (columns.count > 0)
-        (*select)->terms[0].columns = columns;
-    return STATUS_OK;
+    return ast_select_columns(memory, source, names, select);
 }
 
 Status

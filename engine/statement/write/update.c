@@ -23,15 +23,6 @@ forbid_aggregates(const AstExpr *expr, Error *err)
     return STATUS_OK;
 }
 
-static Status
-add_result_column(AstTerm *term, AstExpr *expr, MemoryContext *memory)
-{
-    AstResultColumn column = {.expr = expr, .source = "", .offset = expr->offset};
-
-    TRY_APPEND(term->columns.items, term->columns.count, column, memory);
-    return STATUS_OK;
-}
-
 /* The table is named with its schema, so that no common table expression can hide it. */
 static Status
 build_query(const AstUpdate *update, const Definition *table, MemoryContext *memory,
@@ -49,9 +40,9 @@ build_query(const AstUpdate *update, const Definition *table, MemoryContext *mem
     term->where = update->where;
     term->columns = (AstResultColumns){0};
     TRY_ALLOC(position, ast_new_expr(memory, AST_ROW_POSITION, source.offset, 0));
-    TRY(add_result_column(term, position, memory));
+    TRY(ast_add_result(memory, &term->columns, position));
     for (uint32_t i = 0; i < update->nassignments; i++)
-        TRY(add_result_column(term, update->assignments[i].value, memory));
+        TRY(ast_add_result(memory, &term->columns, update->assignments[i].value));
     if (update->from.count == 0)
         return STATUS_OK;
     TRY_NEW_ARRAY(term->from.items, 2, memory);
@@ -99,7 +90,7 @@ add_old_values(Target *target, MemoryContext *memory, AstSelect *select)
             continue;
         target->old_sources[i] = select->terms->columns.count;
         TRY(refer_to_column(target->table, select, i, memory, &value));
-        TRY(add_result_column(select->terms, value, memory));
+        TRY(ast_add_result(memory, &select->terms->columns, value));
     }
     return STATUS_OK;
 }
