@@ -3,6 +3,5 @@
 
 #include "repl/session/shell.h"
 
-/* `earlier_lines` holds those of the statement that is being typed. Both must outlast the prompt.
- */
+/* `earlier_lines` holds those of the statement being typed. Both must outlast the prompt. */
 void completion_start(const Shell *shell, const Buffer *earlier_lines);

@@ -8,8 +8,7 @@
 
 #include "storage/util/merge_sort.h"
 
-/* Larger dictionaries would take too long to sort, or crowd the query. Each row is then looked up.
- */
+/* Larger dictionaries would be slow to sort, or crowd the query. Each row is then looked up. */
 #define MAX_DICTIONARY_ENTRIES (1 << 18)
 #define BUDGET_BYTES_AN_ENTRY 512
 

@@ -159,8 +159,7 @@ constants_identical(Value a, Value b)
     return a.type == TYPE_NULL || a.integer == b.integer;
 }
 
-/* The form of an expression says which EXPR_LET a value belongs to, so their numbers are ignored.
- */
+/* An expression's form says which EXPR_LET a value belongs to, so their numbers are ignored. */
 static bool
 details_equal(const Expr *a, const Expr *b)
 {

@@ -99,8 +99,7 @@ Status parse_within_group(Parser *parser, AstCall *call, AstExprs *args); /* if 
 bool parser_at_select(const Parser *parser);
 Status parse_select(Parser *parser, AstSelect **select);
 
-/* If UNION or the like follows *select, which was in parentheses, parse the rest of that compound.
- */
+/* If UNION or the like follows *select, which was in parentheses, parse the rest of that. */
 Status parse_rest_of_compound(Parser *parser, AstSelect **select);
 Status parse_with(Parser *parser, AstWith *with); /* if it is there */
 Status parse_result_columns(Parser *parser, AstResultColumns *columns);
@@ -115,8 +114,7 @@ Status parse_table_as_select(Parser *parser, AstSelect **select);
 Status parse_index_hint(Parser *parser); /* if it is there */
 bool parser_at_window_clause(const Parser *parser);
 
-/* Whether the token is `word` before an expression, and so not an alias as it would be in SQLite.
- */
+/* Whether the token is `word` before an expression, and so not an alias as in SQLite. */
 bool parser_at_keyword(const Parser *parser, const char *word);
 
 /* parse_change.c: whatever may follow WITH, a query included */

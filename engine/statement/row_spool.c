@@ -1,5 +1,4 @@
-/* A spool is a paged array. Each row there is its length in a word, and then its values as bytes.
- */
+/* A spool is a paged array. Each row is its length in a word, and then its values as bytes. */
 #include "engine/statement/row_spool.h"
 
 #include "storage/vector/value_bytes.h"

@@ -203,8 +203,7 @@ lock_written_schema(Statement *statement, Error *err)
     return transaction_start_write(connection, attachment, err);
 }
 
-/* OR FAIL is the one way for a statement that fails to keep what it had done; an import never does.
- */
+/* Only with OR FAIL does a statement that fails keep what it had done; an import never does. */
 static Status
 run_write(Statement *statement, Error *err)
 {

@@ -178,8 +178,7 @@ PlanRequest statement_plan_request(Statement *statement, const Catalog *catalog,
 /* Fill in Run.query and Run.scope. */
 Status run_begin_query(Statement *statement, Error *err);
 
-/* A reader can keep a SQLite file's writers waiting, so a query holds only the files that it reads.
- */
+/* A reader can keep a SQLite file's writers waiting, so a query holds only the files it reads. */
 void run_let_go_of_unread_files(Statement *statement);
 
 /* Workers run on between steps, and must not call the progress handler then. */

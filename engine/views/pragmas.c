@@ -47,8 +47,7 @@ shown_type(const char *declared)
     return value_from_string(declared);
 }
 
-/* The last cell is table_xinfo's `hidden`. view_add_row() takes only as many as there are columns.
- */
+/* The last cell is table_xinfo's `hidden`. view_add_row() takes only one for each column. */
 #define XINFO_COLUMNS 7
 
 enum { HIDDEN_VIRTUAL = 2, HIDDEN_STORED = 3 };
@@ -227,8 +226,7 @@ list_index_terms(ViewRequest *request, const Definition *table, AstOrder terms)
     return STATUS_OK;
 }
 
-/* The index of a key has no entry in the catalogue. That of a table without rowids has two names.
- */
+/* A key's index has no entry in the catalogue. That of a table without rowids has two names. */
 static Status
 describe_if_key_of(ViewRequest *request, const Definition *table)
 {

@@ -37,8 +37,7 @@ read_engine_stream(Statement *self, ArrowSchema *schema, ArrowArray *batch)
     Wait wait;
     int failure;
 
-    /* The consumer's loop runs no Python code, which would have seen a Ctrl-C between two batches.
-     */
+    /* The consumer's loop runs no Python code, which would see a Ctrl-C between two batches. */
     if (PyErr_CheckSignals() < 0 || !statement_enter(self))
         return false;
     wait_begin(&wait, database);

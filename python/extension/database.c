@@ -15,7 +15,8 @@ is_inherited(const Database *self)
 
 /* ---- Ending what is no longer wanted ---- */
 
-void
+/* With the lock, and without the GIL. */
+static void
 handle_stop(Handle *handle)
 {
     sheaf_reset(handle->statement);

@@ -50,8 +50,7 @@ typedef struct Shell {
 /* Set by Ctrl-C, which also interrupts the running statement. The prompt clears it. */
 extern volatile sig_atomic_t shell_interrupted;
 
-/* database.c. The new database takes the old one's place and its settings, unless it fails to open.
- */
+/* database.c. If the new database opens, it takes the old one's place and its settings. */
 bool shell_open_database(Shell *shell, const char *path, int flags);
 void shell_close_database(Shell *shell);
 void shell_catch_interrupts(void);

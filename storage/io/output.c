@@ -178,8 +178,7 @@ output_compression(const OutputStream *output)
     return compression_of_name(output->name, &stem_length);
 }
 
-/* The disk works while more is written, so the last sync has little to wait for. It finds errors.
- */
+/* The disk works while more is written, so the last sync, which finds any error, is quick. */
 static void
 begin_flush(OutputStream *output)
 {

@@ -181,8 +181,7 @@ plan_update(Statement *statement, const Catalog *catalog, const AstUpdate *synta
     return STATUS_OK;
 }
 
-/* Of two clauses for one key the first counts. One without a target takes the keys that are left.
- */
+/* Of two clauses for one key the first counts. One without a target takes the other keys. */
 static Status
 give_keys_to_clause(Statement *statement, const Catalog *catalog, uint32_t number, Error *err)
 {

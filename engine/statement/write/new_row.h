@@ -36,8 +36,7 @@ Status new_row_fill(NewRow *row, const Value *input, Error *err);
 Status new_row_test(NewRow *row, bool *is_ignored, Error *err);
 Status new_row_finish(NewRow *row, Error *err);
 
-/* For a row that breaks a constraint. If it is not ignored, the caller fails, as `resolution` asks.
- */
+/* For a row that breaks a constraint. Unless it is ignored, the caller must fail. */
 bool new_row_is_ignored(const NewRow *row, Conflict resolution);
 
 /* What an upsert's `excluded` has. */

@@ -46,8 +46,7 @@ postponed_key_check(PostponedKey *postponed, Run *run, const Value *row, Error *
         return STATUS_OK;
     postponed->key = NULL;
 
-    /* Rows that are not known to be unique may not be kept, even after another constraint's FAIL.
-     */
+    /* Rows not known to be unique may not be kept, even after another constraint's FAIL. */
     Conflict failure = run->failure;
 
     run->failure = CONFLICT_ABORT;

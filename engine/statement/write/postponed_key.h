@@ -21,6 +21,5 @@ typedef struct PostponedKey {
 /* Call it when a row has been appended. It may set `key`. */
 Status postponed_key_consider(PostponedKey *postponed);
 
-/* Make the check that is owed, if any, for the rows of the table and for `row` unless it is NULL.
- */
+/* Make the check that is owed, if any, for the table's rows and for `row` unless it is NULL. */
 Status postponed_key_check(PostponedKey *postponed, Run *run, const Value *row, Error *err);

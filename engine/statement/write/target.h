@@ -109,8 +109,7 @@ Status fail_check(const Check *check, Error *err);
 Status fail_unique(const Definition *table, const TargetKey *broken, Error *err);
 Status check_strict_type(const Definition *table, uint32_t column, Value value, Error *err);
 
-/* ---- clauses.c: what a statement adds to the rules. Both come before its query is planned. ----
- */
+/* ---- clauses.c: what a statement adds to the rules, before its query is planned ---- */
 
 /* This comes first, and gives the statement its result columns. */
 Status returning_compile(Statement *statement, const Catalog *catalog, Error *err);

@@ -37,8 +37,7 @@ typedef struct RegexpSearch {
 /* Find the first match that starts at the byte `from` or later. That must start a character. */
 Status regexp_search(RegexpSearch *search, size_t from, bool *found);
 
-/* What a group of the last match holds. It is empty if the group took no part, or does not exist.
- */
+/* What a group of the last match holds; empty if the group took no part, or does not exist. */
 Value regexp_group(const RegexpSearch *search, uint32_t group);
 
 /* Where no evaluator keeps the patterns, as when a constant is folded, this frees them. */

@@ -250,8 +250,7 @@ count_leading_single_fields(const CsvRecords *records)
     return count;
 }
 
-/* Whether each line is one sound field without the delimiter, and no quote is left astray by that.
- */
+/* Whether, without the delimiter, each line is one sound field and no quote is left astray. */
 static Status
 try_one_column(const TextChunk *sample, DelimiterTrial trial, MemoryContext *memory,
                bool *is_possible)

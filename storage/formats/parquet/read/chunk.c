@@ -274,8 +274,7 @@ load_page(ChunkReader *reader, Error *err)
     return reader->is_loaded ? STATUS_OK : fail_values(reader, err);
 }
 
-/* ---- Limiting a read. Entries are counted as if all were values, which errs on the safe side ----
- */
+/* ---- Limiting a read. To be safe, entries are counted as if all were values ---- */
 
 /* Bring values into the window, and count those that lie whole in it. */
 static Status
@@ -349,8 +348,7 @@ chunk_limit(ChunkReader *reader, uint32_t *count, Error *err)
     return STATUS_OK;
 }
 
-/* ---- Reading values. These return false if the page is damaged, or if `rebuilt` has failed ----
- */
+/* ---- Reading values. False means that the page is damaged, or `rebuilt` has failed ---- */
 
 static ALWAYS_INLINE uint32_t
 greatest_loop(const uint32_t *numbers, uint32_t count)
@@ -430,8 +428,7 @@ read_by_prefixes(ChunkReader *reader, uint32_t count, StoredValues *values)
     uint32_t *starts = reader->numbers, *lengths = reader->lengths;
     ByteBuffer *rebuilt = &reader->rebuilt;
 
-    /* Until they are rebuilt, `starts` has the prefixes' lengths and `lengths` those of the rest.
-     */
+    /* Until they are rebuilt, `starts` has the prefixes' lengths and `lengths` the suffixes'. */
     if (!delta_read(&reader->prefix_deltas, starts, sizeof *starts, count) ||
         !delta_read(&reader->deltas, lengths, sizeof *lengths, count))
         return false;

@@ -71,8 +71,7 @@ Status chunk_next_page(ChunkReader *reader, Error *err);
 /* Whether chunk_limit() may have to load the page, and lower the count by more than its end. */
 bool chunk_page_has_limits(const ChunkReader *reader);
 
-/* If the page is being streamed but may now be held whole, which is faster, go back to its start.
- */
+/* If a streamed page may now be held whole, which is faster, go back to its start. */
 void chunk_stop_needless_stream(ChunkReader *reader);
 
 /* Lower `*count` to what the page has left and what memory allows, which is at least one. */

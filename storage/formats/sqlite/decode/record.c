@@ -86,8 +86,7 @@ find_overflow(const RecordDecoder *reader, Payload *payload, const uint8_t *page
     return STATUS_OK;
 }
 
-/* Put together the bytes from `offset` on. No later call for this payload may start before it ends.
- */
+/* Put together the bytes from `offset` on. Later calls for this payload must start after them. */
 static Status
 assemble_bytes(RecordDecoder *reader, Payload *payload, uint64_t offset, uint64_t length,
                const uint8_t **assembled, Error *err)

@@ -8,8 +8,8 @@
  * changes the header. If the two are equal, SQLite read the same one in between, and its last frame
  * is the snapshot's. From then on the transaction's lock keeps the snapshot whole:
  *
- *   - No checkpoint copies a frame that comes after it. So a page that has no frame in the
- * snapshot, or only frames that were copied already, stays in the file as it is.
+ *   - No checkpoint copies a frame that comes after it. So a page that has no frame in
+ *     the snapshot, or only frames that were copied already, stays in the file as it is.
  *   - If some frames are not copied yet, the log cannot start afresh. They stay where they are, and
  *     so do their entries in the index. A checkpoint may copy them meanwhile, which does no harm,
  *     since we read those pages from the log.
@@ -19,8 +19,7 @@
 
 #define INDEX_VERSION 3007000
 
-/* The index is a series of regions, each of which starts with the page numbers of so many frames.
- */
+/* The index is a series of regions, each starting with the page numbers of so many frames. */
 #define REGION_BYTES 32768
 #define REGION_WORDS 4096
 
@@ -42,8 +41,7 @@ load_shared(const volatile uint32_t *word)
     return value;
 }
 
-/* NULL if it is not there, or if no process that may write it has it open, so that it may be old.
- */
+/* NULL if it is not there, or may be old because no process that may write it has it open. */
 static const volatile uint32_t *
 map_region(sqlite3_file *file, uint32_t number)
 {
