@@ -7,9 +7,8 @@
 /* What x::type does for each group of names. */
 static const struct CastTarget {
     const char *names;
-    Affinity affinity; /* of its CAST; AFFINITY_NONE if it has none */
-    const char
-        *function; /* gives NULL for what is not of the type. With a CAST, only try_cast() asks */
+    Affinity affinity;    /* of its CAST; AFFINITY_NONE if it has none */
+    const char *function; /* gives NULL for a misfit. With a CAST, only try_cast() calls it */
     bool has_scale;
 } TARGETS[] = {
     {"INT INTEGER BIGINT SMALLINT TINYINT HUGEINT INT2 INT4 INT8", AFFINITY_INTEGER, "::integer",

@@ -50,11 +50,8 @@ prepare_insert(Reference *reference, const char *table, sheaf_stmt *select, bool
     Buffer sql = {0};
     sqlite3_stmt *insert = NULL;
 
-    buffer_printf(&sql, "DELETE FROM %s", table);
-
-    bool is_empty = reference_do(reference, sql.bytes);
-
-    buffer_truncate(&sql, 0);
+    if (!reference_do(reference, "DELETE FROM %s", table))
+        return NULL;
     buffer_printf(&sql, "INSERT INTO %s (", table);
     for (int i = 0; i < ncolumns; i++) {
         const char *name = i == 0 && has_rowid ? "_rowid_" : sheaf_column_name(select, i);
@@ -64,8 +61,7 @@ prepare_insert(Reference *reference, const char *table, sheaf_stmt *select, bool
     }
     buffer_repeat(&sql, ", ?", ncolumns - 1);
     buffer_put(&sql, ")");
-    if (is_empty)
-        sqlite3_prepare_v2(reference->db, sql.bytes, -1, &insert, NULL);
+    sqlite3_prepare_v2(reference->db, sql.bytes, -1, &insert, NULL);
     buffer_free(&sql);
     return insert;
 }
@@ -157,29 +153,14 @@ create_object(Reference *reference, sheaf *db, const char *schema, const AnswerC
     return is_copied;
 }
 
-static void
-drop_object(Reference *reference, const char *schema, const AnswerCell *object)
-{
-    Buffer sql = {0}, name = qualified_name(schema, cell_text(object[OBJECT_NAME]));
-
-    buffer_printf(&sql, "DROP %s IF EXISTS %s", cell_text(object[OBJECT_TYPE]), name.bytes);
-    reference_do(reference, sql.bytes);
-    buffer_free(&sql);
-    buffer_free(&name);
-}
-
 /* AUTOINCREMENT remembers keys whose rows are gone. */
 static bool
 mirror_sequences(Reference *reference, sheaf *db, const char *schema, Buffer *error)
 {
-    Buffer sql = {0}, name = qualified_name(schema, "sqlite_sequence");
+    Buffer name = qualified_name(schema, "sqlite_sequence");
+    bool is_copied = !reference_do(reference, "SELECT 1 FROM %s", name.bytes) ||
+                     mirror_rows(reference, db, name.bytes, error);
 
-    buffer_printf(&sql, "SELECT 1 FROM %s", name.bytes);
-
-    bool is_copied =
-        !reference_do(reference, sql.bytes) || mirror_rows(reference, db, name.bytes, error);
-
-    buffer_free(&sql);
     buffer_free(&name);
     return is_copied;
 }
@@ -201,8 +182,11 @@ mirror_objects(Reference *reference, sheaf *db, const char *schema, Buffer *erro
     if (!is_copied)
         buffer_put(error, ours.error ? ours.error : theirs.error);
     for (size_t i = 0; is_copied && i < theirs.nrows; i++) {
-        if (!is_listed(&ours, cell_text(answer_row(&theirs, i)[OBJECT_NAME])))
-            drop_object(reference, schema, answer_row(&theirs, i));
+        const AnswerCell *object = answer_row(&theirs, i);
+
+        if (!is_listed(&ours, cell_text(object[OBJECT_NAME])))
+            reference_do(reference, "DROP %s IF EXISTS \"%w\".\"%w\"",
+                         cell_text(object[OBJECT_TYPE]), schema, cell_text(object[OBJECT_NAME]));
     }
     for (size_t i = 0; is_copied && i < ours.nrows; i++) {
         if (!is_listed(&theirs, cell_text(answer_row(&ours, i)[OBJECT_NAME])))
@@ -220,13 +204,9 @@ detach_others(Reference *reference, const Answer *ours, const Answer *theirs)
 {
     for (size_t i = 0; i < theirs->nrows; i++) {
         const char *schema = cell_text(answer_row(theirs, i)[SCHEMA_NAME]);
-        Buffer sql = {0};
 
-        buffer_put(&sql, "DETACH ");
-        buffer_quote(&sql, '\'', schema, strlen(schema));
         if (schema_is_attached(schema) && !is_listed(ours, schema))
-            reference_do(reference, sql.bytes);
-        buffer_free(&sql);
+            reference_do(reference, "DETACH %Q", schema);
     }
 }
 

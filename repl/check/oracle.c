@@ -82,12 +82,8 @@ realign(Oracle *oracle, const char *table, bool may_differ_in_shape, Buffer *rep
         *table && !may_differ_in_shape && mirror_rows(&oracle->reference, oracle->db, table, &text);
 
     if (!is_aligned) {
-        for (int is_view = 0; *table && is_view < 2; is_view++) {
-            buffer_truncate(&text, 0);
-            buffer_printf(&text, "DROP %s IF EXISTS %s", is_view ? "VIEW" : "TABLE", table);
-            if (reference_do(&oracle->reference, text.bytes))
-                break;
-        }
+        if (*table && !reference_do(&oracle->reference, "DROP TABLE IF EXISTS %s", table))
+            reference_do(&oracle->reference, "DROP VIEW IF EXISTS %s", table);
         buffer_truncate(&text, 0);
         is_aligned = mirror_schema(&oracle->reference, oracle->db, &text);
     }

@@ -71,14 +71,13 @@ bool
 reference_attach(Reference *reference, const char *path, const char *schema)
 {
     Buffer name = read_only_name(path);
-    char *sql = sqlite3_mprintf("ATTACH %Q AS %Q", name.bytes, schema);
 
     sqlite3_limit(reference->db, SQLITE_LIMIT_ATTACHED, MAX_ATTACHED);
 
-    bool is_attached = sql && tolerate_schema(reference, path) && reference_do(reference, sql);
+    bool is_attached = tolerate_schema(reference, path) &&
+                       reference_do(reference, "ATTACH %Q AS %Q", name.bytes, schema);
 
     sqlite3_limit(reference->db, SQLITE_LIMIT_ATTACHED, 0);
-    sqlite3_free(sql);
     buffer_free(&name);
     return is_attached;
 }
@@ -152,7 +151,16 @@ reference_run(Reference *reference, const char *sql, size_t max_rows)
 }
 
 bool
-reference_do(Reference *reference, const char *sql)
+reference_do(Reference *reference, const char *format, ...)
 {
-    return sqlite3_exec(reference->db, sql, NULL, NULL, NULL) == SQLITE_OK;
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *sql = sqlite3_vmprintf(format, arguments);
+    va_end(arguments);
+
+    bool is_done = sql && sqlite3_exec(reference->db, sql, NULL, NULL, NULL) == SQLITE_OK;
+
+    sqlite3_free(sql);
+    return is_done;
 }

@@ -31,8 +31,8 @@ bool reference_is_old(void);
 /* Run one statement, and stop after `max_rows`. */
 Answer reference_run(Reference *reference, const char *sql, size_t max_rows);
 
-/* Run statements whose rows do not matter. */
-bool reference_do(Reference *reference, const char *sql);
+/* Run statements whose rows do not matter. The format is SQLite's, with %Q and %w for quoting. */
+bool reference_do(Reference *reference, const char *format, ...);
 
 /* The current row's value, valid until the next step. */
 AnswerCell reference_cell(sqlite3_stmt *stmt, int column);

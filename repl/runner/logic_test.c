@@ -281,7 +281,7 @@ check_statement(LogicTest *test, const Record *record)
 {
     bool must_fail = starts_with(record->header, "statement error");
     bool has_failed = test->db ? sheaf_exec(test->db, record->sql, NULL, NULL, NULL) != SHEAF_OK
-                               : !reference_do(&test->reference, record->sql);
+                               : !reference_do(&test->reference, "%s", record->sql);
 
     if (has_failed && !must_fail) {
         note_error(test);
