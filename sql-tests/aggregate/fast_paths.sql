@@ -59,3 +59,12 @@ EXPLAIN ANALYZE SELECT id, max(label || id) FROM f GROUP BY id;
 SELECT group_concat(coalesce(k, 'NULL'))
 FROM (SELECT column1 AS k, count(*) AS c FROM (VALUES ('b'), (1.5), (NULL), ('a'), (-1)) GROUP BY k)
 WHERE c > 0;
+
+-- A small table that is loaded at once has dictionaries although no string repeats, so its names are grouped as codes.
+CREATE TABLE depot AS SELECT value AS id, 'the depot that has number ' || value AS name FROM generate_series(0, 4);
+CREATE TABLE parcel AS SELECT value % 5 AS depot, value AS weight FROM generate_series(1, 5000);
+-- @contains Method: direct array
+EXPLAIN ANALYZE SELECT name, stddev(weight) FROM parcel JOIN depot ON depot = id GROUP BY name;
+UPDATE depot SET name = 'a new name' WHERE id = 2;
+INSERT INTO depot VALUES (4, 'a second name');
+SELECT name, count(*), max(weight) FROM parcel JOIN depot ON depot = id GROUP BY name;

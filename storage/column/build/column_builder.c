@@ -3,6 +3,10 @@
 
 #include "storage/column/packed.h"
 
+/* A table of no more rows, with no longer strings, is likely to hold the names of others' keys. */
+#define MAX_LOOKUP_TABLE_ROWS 1024
+#define MAX_LOOKUP_STRING_BYTES 128
+
 static size_t
 arrays_bytes(uint32_t capacity)
 {
@@ -370,6 +374,21 @@ pack_segment(const ColumnBuilder *builder, ColumnSegment *packed)
     return STATUS_OK;
 }
 
+/*
+ * For a segment that would not share it. A dictionary saves no room unless values repeat, but a
+ * join repeats the strings of a lookup table, and the operators above it are faster on their codes.
+ */
+static bool
+deserves_dictionary(const ColumnBuilder *builder)
+{
+    const Staging *staged = &builder->staged;
+
+    return builder->dictionary.nentries <= staged->nrows / 2 ||
+           (builder->limits->is_whole_table && layout_is_string(staged->layout) &&
+            staged->nrows <= MAX_LOOKUP_TABLE_ROWS &&
+            builder->domain.max_length <= MAX_LOOKUP_STRING_BYTES);
+}
+
 Status
 column_builder_flush(ColumnBuilder *builder, bool is_last, ColumnSegment *segment)
 {
@@ -377,7 +396,7 @@ column_builder_flush(ColumnBuilder *builder, bool is_last, ColumnSegment *segmen
     bool is_only_segment = is_last && builder->nunsealed == 0;
 
     assert(staged->nrows > 0);
-    if (staged->coded && is_only_segment && builder->dictionary.nentries > staged->nrows / 2)
+    if (staged->coded && is_only_segment && !deserves_dictionary(builder))
         TRY(give_up_coding(builder));
     TRY(pack_segment(builder, segment));
     builder->nunsealed += staged->coded ? staged->nrows : 0;

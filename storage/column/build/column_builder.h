@@ -31,6 +31,7 @@ typedef struct ColumnLimits {
     uint32_t max_rows;                        /* that are expected in a segment */
     size_t dictionary_bytes;                  /* for all that is in the dictionaries' context */
     uint32_t ndictionaries, max_dictionaries; /* the columns that have begun one, and that may */
+    bool is_whole_table;                      /* the table has no rows but those being added */
 } ColumnLimits;
 
 typedef struct ColumnBuilder {

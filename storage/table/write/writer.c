@@ -59,6 +59,7 @@ table_writer_create(const Table *table, uint32_t nworkers, size_t reserved_bytes
         TRY(row_group_builder_create(memory, ncolumns, nworkers, table->store,
                                      &writer->builders[i]));
         row_group_builder_reserve(writer->builders[i], writer->reserved_bytes);
+        writer->builders[i]->limits.is_whole_table = table_end(table) == 0;
     }
     *created = writer;
     return STATUS_OK;
