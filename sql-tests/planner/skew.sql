@@ -36,3 +36,11 @@ EXPLAIN SELECT visit.id FROM visit JOIN coupon ON coupon = coupon.id;
 EXPLAIN SELECT person FROM complaint WHERE reply IS NULL;
 -- @contains (rows=100)
 EXPLAIN SELECT person FROM complaint WHERE reply IS NOT NULL;
+
+-- A small table need not be sorted by its key, which may be text. One country has 24,000 of the calls, and most have 80.
+CREATE TABLE call AS SELECT iif(value % 5 < 3, 'c7', 'c' || (value / 5 % 200)) AS code FROM generate_series(1, 40000);
+CREATE TABLE country AS SELECT 'c' || value AS code, 'country ' || value AS name FROM generate_series(199, 0, -1);
+-- @contains Hash Join  (rows=23281)
+EXPLAIN SELECT name FROM call JOIN country USING (code) WHERE name = 'country 7';
+-- @contains Hash Join  (rows=200)
+EXPLAIN SELECT name FROM call JOIN country USING (code) WHERE name = 'country 8';

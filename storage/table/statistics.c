@@ -44,8 +44,8 @@ typedef struct Sample {
     uint32_t nlocal;     /* values that only one stratum has */
 } Sample;
 
-static uint32_t
-groups_per_stratum(const Table *table, uint32_t column, uint64_t nrows)
+uint32_t
+table_sample_stride(const Table *table, uint32_t column, uint64_t nrows)
 {
     uint64_t ngroups = block_list_count(table->groups) * nrows / table_end(table);
     const ColumnSegment *first;
@@ -60,10 +60,10 @@ groups_per_stratum(const Table *table, uint32_t column, uint64_t nrows)
 }
 
 uint64_t
-table_sample_position(const Table *table, uint32_t column, uint64_t nrows, uint64_t position)
+table_sample_position(const Table *table, uint32_t stride, uint64_t position)
 {
-    uint32_t stride = groups_per_stratum(table, column, nrows), middle;
     const RowGroup *group;
+    uint32_t middle;
 
     if (stride == 1 || position >= table->ngrouped)
         return position;
@@ -74,12 +74,12 @@ table_sample_position(const Table *table, uint32_t column, uint64_t nrows, uint6
 
 /* A row from each of equal stretches, at a random place lest a period mislead us. */
 uint64_t
-table_sample_row(const Table *table, uint32_t column, uint64_t index, uint64_t count)
+table_sample_row(const Table *table, uint32_t stride, uint64_t index, uint64_t count)
 {
     uint64_t end = table_end(table), first = index * end / count;
     uint64_t length = (index + 1) * end / count - first;
 
-    return table_sample_position(table, column, end, first + (hash_word(index, 1) >> 32) % length);
+    return table_sample_position(table, stride, first + (hash_word(index, 1) >> 32) % length);
 }
 
 static void
@@ -116,7 +116,7 @@ static Sample
 take_sample(const Table *table, uint32_t column)
 {
     Sample sample = {.nrows = (uint32_t)MIN(table_end(table), SAMPLE_ROWS),
-                     .groups_per_stratum = groups_per_stratum(table, column, table_end(table))};
+                     .groups_per_stratum = table_sample_stride(table, column, table_end(table))};
     uint32_t nslots = (uint32_t)next_power_of_two(2 * (uint64_t)sample.nrows);
     ValueFetcher fetcher = {.table = table};
     SampledValue values[2 * SAMPLE_ROWS];
@@ -124,7 +124,7 @@ take_sample(const Table *table, uint32_t column)
 
     memset(values, 0, nslots * sizeof *values);
     for (uint32_t i = 0; i < sample.nrows; i++) {
-        uint64_t position = table_sample_row(table, column, i, sample.nrows);
+        uint64_t position = table_sample_row(table, sample.groups_per_stratum, i, sample.nrows);
         uint64_t before =
             position > 0 ? hash_value(fetcher_get(&fetcher, position - 1, column), 1) : 0;
         Value value = fetcher_get(&fetcher, position, column);

@@ -16,11 +16,13 @@ double table_column_null_share(const Table *table, uint32_t column);
 double table_column_skew(const Table *table, uint32_t column);
 
 /*
- * The row whose value a sample takes for the one at `position`. In a large table in a file, that is
- * a row nearby in one of a few row groups. The sample is drawn from `nrows` consecutive rows.
+ * How many row groups one must stand for, in a sample of a column that is drawn from `nrows`
+ * consecutive rows. It is 1 unless they are in a file. The table must not be empty.
  */
-uint64_t table_sample_position(const Table *table, uint32_t column, uint64_t nrows,
-                               uint64_t position);
+uint32_t table_sample_stride(const Table *table, uint32_t column, uint64_t nrows);
+
+/* The row whose value a sample takes for the one at `position`. */
+uint64_t table_sample_position(const Table *table, uint32_t stride, uint64_t position);
 
 /* The position of one of `count` rows that stand for all, of which there are at least as many. */
-uint64_t table_sample_row(const Table *table, uint32_t column, uint64_t index, uint64_t count);
+uint64_t table_sample_row(const Table *table, uint32_t stride, uint64_t index, uint64_t count);

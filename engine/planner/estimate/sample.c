@@ -5,6 +5,7 @@
 #include "exec/expr/scalar.h"
 #include "storage/table/statistics.h"
 #include "storage/table/version.h"
+#include "storage/vector/hash.h"
 
 /*
  * A sampled row costs as much as a few hundred scanned ones, so at most one in 512 is taken. But
@@ -23,8 +24,9 @@
 /* Neighbouring rows share their cache misses, which are most of the cost. */
 #define CLUSTER_ROWS 4
 
-/* Each of these rows of a join's one side is looked up in the other. */
+/* So many rows of a join's one side are looked up in the other, if that is sorted or small. */
 #define MAX_LOOKED_UP_ROWS 256
+#define MAX_SEARCHED_ROWS 1024
 
 #define MAX_SAMPLED_EXPR_SIZE 100
 #define MAX_MADE_STRING_BYTES (256 * KIB)
@@ -83,12 +85,13 @@ static Status
 fetch_column(TableSample *sample, const LogicalColumn *column)
 {
     uint32_t nrows = sample->batch.nrows, at = sample->references.count;
+    uint32_t stride =
+        table_sample_stride(sample->table, column->index, sample->end - sample->first);
     VectorBuffer buffer;
 
     TRY(vector_buffer_init(&buffer, nrows, sample->memory));
     for (uint32_t i = 0; i < nrows; i++) {
-        uint64_t position = table_sample_position(
-            sample->table, column->index, sample->end - sample->first, sample->positions[i]);
+        uint64_t position = table_sample_position(sample->table, stride, sample->positions[i]);
 
         TRY(table_fetch(sample->table, sample->pins, position, column->index, &buffer.values[i]));
         TRY(value_keep(&buffer.values[i], sample->memory));
@@ -271,29 +274,58 @@ sample_key_range(MemoryContext *memory, const LogicalColumn *key, int64_t min, i
     return measure_again(memory, &sample, share);
 }
 
+/* The first row with this key, or NO_POSITION. Unless the keys are sorted, `hashes` has theirs. */
+static Status
+find_row(const LogicalColumn *key, const uint64_t *hashes, Value value, uint64_t *position)
+{
+    const Table *table = key->source->scan.data;
+    uint64_t first = 0, end = table_end(table), hash = hash_value(value, 1);
+
+    if (hashes != NULL && value.type != TYPE_NULL) {
+        while (first < end && hashes[first] != hash)
+            first++;
+    } else if (value.type == TYPE_INTEGER) {
+        TRY(table_seek(table, key->index, value.integer, value.integer, &first, &end));
+    } else {
+        end = 0;
+    }
+    *position = first < end ? first : NO_POSITION;
+    return STATUS_OK;
+}
+
 Status
 sample_referred_rows(MemoryContext *memory, const LogicalColumn *key, const LogicalColumn *referrer,
                      double *share)
 {
     const Table *table = key->source->scan.data, *referring = referrer->source->scan.data;
     uint64_t positions[MAX_LOOKED_UP_ROWS], count = MIN(table_end(referring), MAX_LOOKED_UP_ROWS);
+    uint32_t stride = table_sample_stride(referring, referrer->index, table_end(referring));
     TableSample sample = {key->source, table, .end = table_end(table), .given = positions};
-    ValueFetcher fetcher = {.table = referring};
-    Status status = STATUS_OK;
+    bool is_sorted = table_column_is_sorted(table, key->index);
+    uint64_t *hashes = NULL;
+    TablePins *pins;
+    Value value;
 
-    if (table_store(table) != NULL && block_list_count(table->groups) > MAX_SAMPLED_GROUPS)
+    if (sample.end == 0 || (is_sorted ? table_sample_stride(table, key->index, sample.end) > 1
+                                      : sample.end > MAX_SEARCHED_ROWS))
         return STATUS_OK;
-    for (uint64_t i = 0; i < count && status == STATUS_OK; i++) {
-        Value value = fetcher_get(&fetcher, table_sample_row(referring, referrer->index, i, count),
-                                  referrer->index);
-        uint64_t first = 0, end = value.type == TYPE_INTEGER ? sample.end : 0;
-
-        if (end > 0)
-            status = table_seek(table, key->index, value.integer, value.integer, &first, &end);
-        if (first < end)
-            positions[sample.ntries++] = first;
+    TRY_ALLOC(memory, context_create(memory, CONTEXT_BUMP, "Sample"));
+    if (!is_sorted) {
+        TRY_NEW_DIRTY(hashes, sample.end, memory);
+        TRY(table_pins_create(table_column_count(table), memory, &pins));
+        for (uint64_t i = 0; i < sample.end; i++) {
+            TRY(table_fetch(table, pins, i, key->index, &value));
+            hashes[i] = hash_value(value, 1);
+        }
     }
-    TRY(fetcher_end(&fetcher));
-    TRY(status);
-    return measure_again(memory, &sample, share);
+    TRY(table_pins_create(table_column_count(referring), memory, &pins));
+    for (uint64_t i = 0; i < count; i++) {
+        TRY(table_fetch(referring, pins, table_sample_row(referring, stride, i, count),
+                        referrer->index, &value));
+        TRY(find_row(key, hashes, value, &positions[sample.ntries]));
+        sample.ntries += positions[sample.ntries] != NO_POSITION;
+    }
+    TRY(measure_again(memory, &sample, share));
+    context_delete(memory);
+    return STATUS_OK;
 }

@@ -24,6 +24,9 @@ Status sample_conditions(MemoryContext *memory, const LogicalNode *scan, Exprs c
 Status sample_key_range(MemoryContext *memory, const LogicalColumn *key, int64_t min, int64_t max,
                         double *share);
 
-/* The same among the rows that another table's column refers to, each as often as it does. */
+/*
+ * The same among the rows that another table's column refers to, each as often as it does. Nothing
+ * changes unless they are quick to find: `key` is sorted, or its table is small.
+ */
 Status sample_referred_rows(MemoryContext *memory, const LogicalColumn *key,
                             const LogicalColumn *referrer, double *share);

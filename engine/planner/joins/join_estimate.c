@@ -130,7 +130,7 @@ correct_first_composite_key(JoinGraph *graph, uint32_t leaf)
     return STATUS_OK;
 }
 
-/* Whether the member is the sorted key of a table that is filtered, but not by that key. */
+/* Whether the member is the key of a table that is filtered, but not by that key. */
 static bool
 is_key_of_filtered_table(const JoinGraph *graph, const ClassMember *member)
 {
@@ -138,33 +138,32 @@ is_key_of_filtered_table(const JoinGraph *graph, const ClassMember *member)
 
     if (member->column->source != scan || scan->kind != NODE_SCAN || scan->conditions.count == 0)
         return false;
-    return member->column->index != TABLE_COLUMN_ROWID &&
-           !exprs_name_column(scan->conditions, member->column) &&
-           table_column_is_sorted(scan->scan.data, member->column->index);
+    return member->column->index != TABLE_COLUMN_ROWID && member->log_skew == 0 &&
+           !exprs_name_column(scan->conditions, member->column);
 }
 
-/* Of the members with many rows, the most skewed, or else the one that spans least; or NULL. */
+/* Of the members with many rows, a skewed one, or else the one that spans least; or NULL. */
 static const ClassMember *
 find_referrer(const JoinGraph *graph, const EquivalenceClass *class, double *low, double *high)
 {
-    const ClassMember *end = class->members + class->nmembers, *found = NULL;
-    double most_skew = 0, min, max;
+    const ClassMember *end = class->members + class->nmembers, *narrowest = NULL;
+    double min, max;
 
     *low = 0;
     *high = INFINITY;
     for (const ClassMember *member = class->members; member < end; member++) {
-        if (graph->leaves[first_leaf(member->leaf)].node->rows < MIN_REFERRING_ROWS ||
-            !estimate_integer_range(member->column, &min, &max) || min > max ||
-            fmax(-min, max) > MAX_EXACT_INTEGER || member->log_skew < most_skew)
+        if (graph->leaves[first_leaf(member->leaf)].node->rows < MIN_REFERRING_ROWS)
             continue;
-        if (member->log_skew > most_skew || max - min < *high - *low) {
-            found = member;
-            most_skew = member->log_skew;
+        if (member->log_skew > 0)
+            return member;
+        if (estimate_integer_range(member->column, &min, &max) && min <= max &&
+            fmax(-min, max) <= MAX_EXACT_INTEGER && max - min < *high - *low) {
+            narrowest = member;
             *low = min;
             *high = max;
         }
     }
-    return found;
+    return narrowest;
 }
 
 /*
@@ -182,18 +181,24 @@ correct_for_referred_rows(JoinGraph *graph, const EquivalenceClass *class)
     for (uint32_t i = 0; referrer != NULL && i < class->nmembers; i++) {
         const LogicalColumn *key = class->members[i].column;
 
-        if (class->members[i].log_skew > 0 || !is_key_of_filtered_table(graph, &class->members[i]))
+        if (!is_key_of_filtered_table(graph, &class->members[i]))
             continue;
         double all_rows = estimate_rows(key->source);
         double overall = key->source->rows / all_rows, within = overall;
+        Status status;
 
         if (referrer->log_skew > 0)
-            TRY(sample_referred_rows(graph->memory, key, referrer->column, &within));
-        else if (estimate_integer_range(key, &min, &max) &&
+            status = sample_referred_rows(graph->memory, key, referrer->column, &within);
+        else if (table_column_is_sorted(key->source->scan.data, key->index) &&
+                 estimate_integer_range(key, &min, &max) &&
                  high - low < (max - min) * MAX_CORRECTED_RANGE_SHARE)
-            TRY(sample_key_range(graph->memory, key, (int64_t)low, (int64_t)high, &within));
+            status = sample_key_range(graph->memory, key, (int64_t)low, (int64_t)high, &within);
         else
             continue;
+
+        /* A row that cannot be read spoils only the estimate. The scan will say what is wrong. */
+        if (status == STATUS_NO_MEMORY)
+            return status;
         JoinEdge correction = {.leaves = class->members[i].leaf | referrer->leaf,
                                .log_factor = log(fmax(within, 1 / all_rows) / overall)};
 
