@@ -8,7 +8,7 @@
  * Which row is the first is a serial question, so like Limit this is the source of one morsel.
  */
 #include "exec/expr/evaluator.h"
-#include "exec/paged/paged_set.h"
+#include "exec/paged/growing_set.h"
 #include "exec/pipeline.h"
 #include "storage/vector/hash.h"
 
@@ -16,7 +16,6 @@ typedef struct StreamedDistinct {
     SerialOperator serial;
     EvaluatorList columns; /* the keys, and then the bare columns */
     VectorBuffer *buffers; /* by column */
-    PagedStore *store;
     GrowingSet met;
     Value *keys;        /* of one row */
     uint64_t *hashes;   /* by row of the batch */
@@ -47,6 +46,7 @@ distinct_start(Operator *op, const RuntimeFilter *filters, Error *err)
     StreamedDistinct *self = (StreamedDistinct *)op;
     uint32_t nkeys = ((const AggregatePlan *)op->plan)->nkeys;
     uint32_t capacity = op->query->settings.vector_size;
+    PagedStore *store;
 
     (void)filters;
     TRY(serial_start(&self->serial, err));
@@ -58,9 +58,8 @@ distinct_start(Operator *op, const RuntimeFilter *filters, Error *err)
     TRY_NEW_DIRTY(self->new_rows, capacity, op->memory);
     TRY(vector_buffers_create(&self->buffers, op->plan->ncolumns, capacity, op->memory));
     allowance_claim(&op->allowance, op->query);
-    TRY(paged_store_create(op->query, &op->allowance, 1, op->memory, &self->store));
-    growing_set_init(&self->met, nkeys, self->store);
-    return STATUS_OK;
+    TRY(paged_store_create(op->query, &op->allowance, 1, op->memory, &store));
+    return growing_set_init(&self->met, op, nkeys, store);
 }
 
 static Status
@@ -80,22 +79,25 @@ distinct_produce(Cursor *cursor, Flow *flow, Error *err)
     TRY(evaluator_list_run(&self->columns, batch, err));
     hash_vectors(columns, nkeys, batch->nrows, cursor->op->query->hash_seed, self->hashes);
     for (uint32_t row = 0; row < batch->nrows; row++) {
+        bool is_new;
+
         for (uint32_t i = 0; i < nkeys; i++)
             self->keys[i] = vector_value(&columns[i], row);
-        if (growing_set_add(&self->met, self->keys, self->hashes[row]))
+        TRY(growing_set_add(&self->met, self->keys, self->hashes[row], &is_new, err));
+        if (is_new)
             self->new_rows[nnew++] = row;
     }
     for (uint32_t i = 0; i < output->ncolumns; i++)
         output->columns[i] = vector_take(&columns[i], self->new_rows, nnew, &self->buffers[i]);
     output->nrows = nnew;
-    return paged_store_check(self->store, err);
+    return STATUS_OK;
 }
 
 static void
 distinct_stop(Operator *op)
 {
     serial_stop(op);
-    paged_store_report(((StreamedDistinct *)op)->store, &op->report);
+    growing_set_report(&((StreamedDistinct *)op)->met);
 }
 
 const OperatorMethods distinct_methods = {

@@ -9,11 +9,11 @@
  * million costs no planning. That holds too if the join's rows do not fit, since it then pages
  * them (exec/join/table/paged_table.h). Any other arm is started each time.
  *
- * The queue (frontier.h) and, under UNION, the set of rows met lie in paged arrays, and so spill.
+ * The queue (frontier.h) and, under UNION, the set of rows met (growing_set.h) both spill.
  */
 #include "exec/cte/frontier.h"
 #include "exec/expr/evaluator.h"
-#include "exec/paged/paged_set.h"
+#include "exec/paged/growing_set.h"
 #include "exec/pipeline.h"
 #include "storage/util/byte_buffer.h"
 #include "storage/value/packed_values.h"
@@ -92,9 +92,12 @@ enqueue_rows(Recursion *self, const Batch *batch, Error *err)
                      self->hashes);
     for (uint32_t row = 0; row < batch->nrows; row++) {
         QueuedRow *queued;
+        bool is_new = true;
 
         read_row(distinct->results, distinct->count, row, self->values);
-        if (distinct->count > 0 && !growing_set_add(&self->met, self->values, self->hashes[row]))
+        if (distinct->count > 0)
+            TRY(growing_set_add(&self->met, self->values, self->hashes[row], &is_new, err));
+        if (!is_new)
             continue;
         read_row(order->results, order->count, row, self->values);
         read_row(batch->columns, batch->ncolumns, row, self->values + order->count);
@@ -202,7 +205,7 @@ recursion_start(Operator *op, const RuntimeFilter *filters, Error *err)
     TRY(paged_store_create(op->query, &op->allowance, 1, op->memory, &self->store));
     TRY(frontier_init(&self->queue, plan->order, plan->norder, self->store, op->memory));
     if (plan->distinct != NULL)
-        growing_set_init(&self->met, ncolumns, self->store);
+        TRY(growing_set_init(&self->met, op, ncolumns, self->store));
     TRY(pipeline_run(seed, 1, enqueue, self, err));
     operator_stop(seed);
     return STATUS_OK;
@@ -333,6 +336,7 @@ recursion_stop(Operator *op)
         context_delete(self->arms[i].memory);
     }
     paged_store_report(self->store, &op->report);
+    growing_set_report(&self->met);
     if (op->query->stats != NULL && self->narms > 1 && self->work.generation > 0)
         record_append(self);
 }

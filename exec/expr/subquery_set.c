@@ -7,7 +7,7 @@
  */
 #include "exec/expr/subquery_set.h"
 
-#include "exec/paged/paged_set.h"
+#include "exec/paged/fixed_set.h"
 #include "exec/pipeline.h"
 #include "exec/row_value/partial_match.h"
 #include "storage/vector/hash.h"

@@ -321,12 +321,14 @@ write_out(PagedArray *array)
 static Status
 spill_store(PagedStore *store)
 {
-    size_t cache_bytes, nframes;
+    size_t free_bytes, cache_bytes, nframes;
 
     TRY(spill_create(&store->query->spill, store->memory, &store->file));
     for (PagedArray *array = store->arrays; array != NULL; array = array->next)
         TRY(write_out(array));
-    cache_bytes = allowance_reserve(store->allowance, SIZE_MAX) / store->nshares / 16 * 7;
+    free_bytes = allowance_reserve(store->allowance, SIZE_MAX) / store->nshares;
+    free_bytes -= MIN(free_bytes, context_bytes(store->memory));
+    cache_bytes = free_bytes / 16 * 7;
     store->nsets = (uint32_t)MAX(cache_bytes / SPILL_PAGE_BYTES / FRAMES_PER_SET, MIN_CACHE_SETS);
     nframes = (size_t)store->nsets * FRAMES_PER_SET;
     TRY_NEW_DIRTY(store->pages, nframes, store->memory);

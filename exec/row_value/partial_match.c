@@ -12,7 +12,7 @@
  */
 #include "exec/row_value/partial_match.h"
 
-#include "exec/paged/paged_set.h"
+#include "exec/paged/fixed_set.h"
 #include "storage/vector/hash.h"
 
 /* The rows, with NULL in some more fields. */

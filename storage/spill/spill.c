@@ -166,7 +166,9 @@ store_block(SpillFile *file, const char *stored, SpillBlock *block, Error *err)
 static bool
 should_compress(SpillFile *file, size_t size_bytes)
 {
-    if (!file->space->settings.compress || size_bytes > LZ4_MAX_INPUT_SIZE)
+    /* A block takes whole pages, so one that fits in a page has nothing to gain. */
+    if (!file->space->settings.compress || size_bytes <= SPILL_PAGE_BYTES ||
+        size_bytes > LZ4_MAX_INPUT_SIZE)
         return false;
     return file->nuntried <= 0 || file->nuntried-- <= 0;
 }
@@ -191,7 +193,7 @@ spill_write(SpillFile *file, const void *bytes, size_t size_bytes, MemoryContext
 
     if (npacked > 0)
         block->stored_bytes = (uint32_t)npacked;
-    if (packed != NULL && size_bytes >= SPILL_PAGE_BYTES && block->stored_bytes > size_bytes / 2)
+    if (packed != NULL && block->stored_bytes > size_bytes / 2)
         file->nuntried = BLOCKS_NOT_TRIED;
 
     Status status = store_block(file, npacked > 0 ? packed : bytes, block, err);

@@ -86,6 +86,18 @@ spill_map_has_spilled(const SpillMap *map)
     return map->nruns > 0;
 }
 
+void
+spill_map_set_summary_bytes(SpillMap *map, size_t size_bytes)
+{
+    map->options.summary_bytes = size_bytes;
+}
+
+SpillTotals
+spill_map_totals(const SpillMap *map)
+{
+    return spill_totals(map->file);
+}
+
 /* ---- Searching ---- */
 
 /* Neighbouring keys get neighbouring buckets, since keys that are not hashes mostly rise. */

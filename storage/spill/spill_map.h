@@ -37,6 +37,18 @@ Status spill_map_add(SpillMap *map, uint64_t key, Value value);
 size_t spill_map_buffer_bytes(const SpillMap *map);
 Status spill_map_flush(SpillMap *map, Cancel cancel, Error *err);
 
+/* The part of a buffer with so many entries that is not strings, if it is searched. It doubles. */
+static inline size_t
+spill_map_table_bytes(uint64_t nentries)
+{
+    return next_power_of_two(nentries) * (sizeof(MapEntry) + 2 * sizeof(uint32_t));
+}
+
+/* This replaces the option, from the next flush on. */
+void spill_map_set_summary_bytes(SpillMap *map, size_t size_bytes);
+
+SpillTotals spill_map_totals(const SpillMap *map);
+
 /* If not, the bytes of its values stay where they are until the first flush. */
 bool spill_map_has_spilled(const SpillMap *map);
 

@@ -109,9 +109,6 @@ adopt_settings(KeyMap *map, const SpillSettings *present)
         TRY_ALLOC(settings->directory,
                   context_copy_text(map->memory, present->directory, strlen(present->directory)));
     settings->limit_bytes = present->limit_bytes;
-
-    /* Its blocks are no larger than the disk's, so compression would save nothing. */
-    settings->compress = false;
     return STATUS_OK;
 }
 
