@@ -63,7 +63,7 @@ growing_set_add(GrowingSet *set, const Value *row, uint64_t hash, bool *is_new, 
 {
     ByteBuffer *spelling = &set->spelling;
     const Value *found;
-    Value value = row[0];
+    Value value = set->ncolumns == 1 ? row[0] : value_null();
 
     set->row = row;
     TRY(spill_map_find(set->map, hash, is_the_row, set, &found, err));
