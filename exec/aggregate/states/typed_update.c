@@ -65,6 +65,17 @@ sum_loop(const int64_t *values, uint32_t count)
     return sum;
 }
 
+static int64_t
+sum_listed(const int64_t *values, const uint32_t *listed, uint32_t count)
+{
+    int64_t sum = 0;
+
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++)
+        sum += values[listed[i]];
+    return sum;
+}
+
 /* The halves are summed apart, which cannot overflow within a vector. */
 static ALWAYS_INLINE __int128
 wide_sum_loop(const int64_t *values, uint32_t count)
@@ -78,8 +89,9 @@ wide_sum_loop(const int64_t *values, uint32_t count)
     return ((__int128)high << 32) + low - ((__int128)count << 63);
 }
 
+/* Of the listed values, or the first `count` if `listed` is NULL. */
 static ALWAYS_INLINE RealSum
-real_sum_loop(RealSum total, const double *values, uint32_t count)
+real_sum_loop(RealSum total, const double *values, const uint32_t *listed, uint32_t count)
 {
     SumLanes sums[2] = {0}, errors[2] = {0};
     RealSum before = total;
@@ -87,9 +99,14 @@ real_sum_loop(RealSum total, const double *values, uint32_t count)
 
     for (; i + 2 * NLANES <= count; i += 2 * NLANES) {
         for (size_t half = 0; half < 2; half++) {
+            size_t at = i + half * NLANES;
             SumLanes value, sum, value_part;
 
-            memcpy(&value, values + i + half * NLANES, sizeof value);
+            if (listed == NULL)
+                memcpy(&value, values + at, sizeof value);
+            else
+                value = (SumLanes){values[listed[at]], values[listed[at + 1]],
+                                   values[listed[at + 2]], values[listed[at + 3]]};
             sum = sums[half] + value; /* as in real_sum_add() */
             value_part = sum - sums[half];
             errors[half] += (sums[half] - (sum - value_part)) + (value - value_part);
@@ -109,7 +126,7 @@ real_sum_loop(RealSum total, const double *values, uint32_t count)
     }
 #pragma GCC unroll 1
     for (; i < count; i++)
-        real_sum_add(&total, values[i]);
+        real_sum_add(&total, values[listed != NULL ? listed[i] : i]);
     return total;
 }
 
@@ -128,8 +145,11 @@ SIMD_KERNEL(uint64_t, sum_all, (const int64_t *values, uint32_t count), (values,
             sum_loop(values, count))
 SIMD_KERNEL(__int128, wide_sum_all, (const int64_t *values, uint32_t count), (values, count),
             wide_sum_loop(values, count))
-SIMD_KERNEL(RealSum, real_sum_all, (RealSum total, const double *values, uint32_t count),
-            (total, values, count), real_sum_loop(total, values, count))
+SIMD_KERNEL(RealSum, real_sum_all,
+            (RealSum total, const double *values, const uint32_t *listed, uint32_t count),
+            (total, values, listed, count),
+            listed == NULL ? real_sum_loop(total, values, NULL, count)
+                           : real_sum_loop(total, values, listed, count))
 SIMD_KERNEL(uint64_t, greatest_of_all, (const int64_t *values, uint32_t count, uint64_t mask),
             (values, count, mask), greatest_loop(values, count, mask))
 
@@ -145,7 +165,7 @@ reduce(const Counter *counter, Vector values, uint32_t count, void *state)
         *(WideSum *)state += wide_sum_all(values.integers, count);
         break;
     case COUNTER_REAL_SUM:
-        *(RealSum *)state = real_sum_all(*(RealSum *)state, values.reals, count);
+        *(RealSum *)state = real_sum_all(*(RealSum *)state, values.reals, NULL, count);
         break;
     default: {
         uint64_t rank = greatest_of_all(values.integers, count, counter_rank_mask(counter));
@@ -269,13 +289,40 @@ sort_into_segments(CounterUpdate *update)
     update->is_segmented = true;
 }
 
+/* Numbers without NULLs are added from where they lie, which saves copying them into segments. */
+static void
+sum_segments_in_place(CounterUpdate *update, const Counter *counter, const Vector *values)
+{
+    const GroupTargets *targets = update->targets;
+    const uint32_t *listed = update->scratch->order, *starts = update->starts;
+
+    if (values->shape == SHAPE_DICTIONARY)
+        listed = vector_take(values, listed, targets->count, &update->scratch->sorted).codes;
+    for (uint32_t g = 0; g < targets->ngroups; g++) {
+        void *state = nth_state(targets, g, counter->offset);
+        uint32_t count = starts[g + 1] - starts[g];
+
+        if (counter->kind == COUNTER_REAL_SUM)
+            *(RealSum *)state =
+                real_sum_all(*(RealSum *)state, values->reals, listed + starts[g], count);
+        else
+            *(int64_t *)state += sum_listed(values->integers, listed + starts[g], count);
+    }
+}
+
 static void
 update_numbers(CounterUpdate *update, const Counter *counter, Vector values)
 {
     const GroupTargets *targets = update->targets;
     AccumulatorScratch *scratch = update->scratch;
     uint8_t *states = targets->states + counter->offset;
+    bool is_narrow_sum = counter->kind == COUNTER_SUM || counter->kind == COUNTER_REAL_SUM;
 
+    if (update->is_segmented && is_narrow_sum && values.layout == counter->layout &&
+        values.shape != SHAPE_CONSTANT && values.nulls == NULL) {
+        sum_segments_in_place(update, counter, &values);
+        return;
+    }
     if (counter->layout == LAYOUT_REAL)
         values.is_integer = NULL; /* saves copying it */
     if (update->is_segmented)
@@ -289,7 +336,7 @@ update_numbers(CounterUpdate *update, const Counter *counter, Vector values)
             reduce(counter, vector_slice(&values, update->starts[g]),
                    update->starts[g + 1] - update->starts[g],
                    nth_state(targets, g, counter->offset));
-    } else if (counter->kind == COUNTER_SUM || counter->kind == COUNTER_REAL_SUM) {
+    } else if (is_narrow_sum) {
         fused_add_sum(&update->fused, targets, counter, &values);
         if (values.data == scratch->buffer.data) /* the next counter will overwrite them */
             fused_run(&update->fused, targets);
