@@ -156,7 +156,7 @@ concat_final(const AggregateContext *context, void *state, Value *result)
     TRY(ordered_list_sort(context, list, &sorted));
     size_t size_bytes = sorted.payload_bytes + function->makes_json;
     uint32_t ndropped =
-        function->makes_json ? 0 : list_entry_at(list->string.bytes + sorted.offsets[0]).tag;
+        function->makes_json ? 0 : list_entry_at(list->string.bytes + sorted.items[0].offset).tag;
 
     if (size_bytes - ndropped > VALUE_MAX_BYTES)
         return FAIL(context->err, STATUS_TOO_BIG, "string or blob too big");
@@ -164,7 +164,7 @@ concat_final(const AggregateContext *context, void *state, Value *result)
     if (text == NULL)
         return held_list_lacks_memory(context, size_bytes);
     for (uint32_t i = 0; i < sorted.count; i++) {
-        const char *entry = list->string.bytes + sorted.offsets[i];
+        const char *entry = list->string.bytes + sorted.items[i].offset;
 
         to = append_bytes(to, entry + sizeof(ListEntry), list_entry_at(entry).payload_bytes);
     }

@@ -62,7 +62,7 @@ list_to_run(const AggregateContext *context, const HeldValue *list, HostRun *run
     char *end = run->entries;
 
     for (uint32_t i = 0; i < sorted.count; i++) {
-        const char *entry = list->string.bytes + sorted.offsets[i];
+        const char *entry = list->string.bytes + sorted.items[i].offset;
 
         end = mempcpy(end, entry, entry_bytes(entry));
     }

@@ -1,6 +1,7 @@
 /* Adding entries to an ordered list, and sorting them. ordered_list.h describes the list. */
 #include "exec/aggregate/functions/ordered_list.h"
 
+#include "storage/column/packed.h"
 #include "storage/util/merge_sort.h"
 
 Status
@@ -45,21 +46,62 @@ entry_end(const char *entry, uint32_t nkeys)
     return at;
 }
 
+static Value
+first_key(const char *entry)
+{
+    const char *keys = entry_keys(entry);
+
+    return packed_value_read(&keys);
+}
+
+/* Shorten `prefix`, which is NULL at first, to what it has in common with a key that is a string.
+ */
+static Value
+common_prefix(Value prefix, Value key)
+{
+    uint32_t length = 0;
+
+    if (!value_has_bytes(key))
+        return prefix;
+    if (prefix.type == TYPE_NULL)
+        return key;
+    while (length < MIN(prefix.length, key.length) && prefix.bytes[length] == key.bytes[length])
+        length++;
+    prefix.length = length;
+    return prefix;
+}
+
+/* Two bits for the type, and then the start of a number, or of what follows a string's prefix. */
+static uint64_t
+abbreviate(Value key, const SortKey *term, uint32_t prefix_length)
+{
+    uint64_t word;
+
+    if (key.type == TYPE_NULL)
+        return term->nulls_first ? 0 : UINT64_MAX;
+    if (value_has_bytes(key)) {
+        uint64_t start = load_short(key.bytes + prefix_length, MIN(key.length - prefix_length, 8));
+
+        word = (uint64_t)(key.type == TYPE_TEXT ? 2 : 3) << 62 | __builtin_bswap64(start) >> 2;
+    } else {
+        /* Adding 0 turns -0.0 into its equal. */
+        word = ((uint64_t)real_rank(value_to_real(key) + 0.0) ^ (uint64_t)INT64_MIN) >> 2;
+    }
+    return term->descending ? ~word : word;
+}
+
 typedef struct ListOrder {
     const AggregateCall *call;
     const char *entries;
 } ListOrder;
 
-static ALWAYS_INLINE bool
-entry_precedes(const void *context, const void *a_offset, const void *b_offset)
+static bool
+keys_precede(const AggregateCall *call, const char *a, const char *b)
 {
-    const ListOrder *list = context;
-    const char *a = list->entries + *(const uint32_t *)a_offset;
-    const char *b = list->entries + *(const uint32_t *)b_offset;
     const char *a_keys = entry_keys(a), *b_keys = entry_keys(b);
 
-    for (uint32_t k = 0; k < list->call->norder; k++) {
-        const SortKey *term = &list->call->order[k];
+    for (uint32_t k = 0; k < call->norder; k++) {
+        const SortKey *term = &call->order[k];
         int order = value_compare_ordered(packed_value_read(&a_keys), packed_value_read(&b_keys),
                                           term->descending, term->nulls_first);
 
@@ -69,35 +111,53 @@ entry_precedes(const void *context, const void *a_offset, const void *b_offset)
     return list_entry_at(a).position < list_entry_at(b).position;
 }
 
+static ALWAYS_INLINE bool
+entry_precedes(const void *context, const void *a_item, const void *b_item)
+{
+    const ListOrder *list = context;
+    const SortedEntry *a = a_item, *b = b_item;
+
+    if (a->abbreviation != b->abbreviation)
+        return a->abbreviation < b->abbreviation;
+    return keys_precede(list->call, list->entries + a->offset, list->entries + b->offset);
+}
+
 /* The merge sort needs half as many again to work in. */
 static size_t
-offsets_bytes(size_t count)
+items_bytes(size_t count)
 {
-    return (count + count / 2) * sizeof(uint32_t);
+    return (count + count / 2) * sizeof(SortedEntry);
 }
 
 Status
 ordered_list_sort(const AggregateContext *context, const HeldValue *list, SortedEntries *sorted)
 {
     const char *first = list->string.bytes, *end = first + list->string.length;
-    ListOrder order = {context->call, first};
-    uint32_t nkeys = context->call->norder, count = 0;
+    const AggregateCall *call = context->call;
+    uint32_t nkeys = call->norder, count = 0;
+    Value prefix = value_null();
 
     *sorted = (SortedEntries){0};
     for (const char *entry = first; entry < end; entry = entry_end(entry, nkeys)) {
         sorted->count++;
         sorted->payload_bytes += list_entry_at(entry).payload_bytes;
+        if (nkeys > 0)
+            prefix = common_prefix(prefix, first_key(entry));
     }
-    TRY_ALLOC(sorted->offsets, context_alloc(context->memory, offsets_bytes(sorted->count)));
-    for (const char *entry = first; entry < end; entry = entry_end(entry, nkeys))
-        sorted->offsets[count++] = (uint32_t)(entry - first);
-    merge_sort(sorted->offsets, count, sizeof(uint32_t), entry_precedes, &order,
-               sorted->offsets + count);
+    TRY_ALLOC(sorted->items, context_alloc(context->memory, items_bytes(sorted->count)));
+    for (const char *entry = first; entry < end; entry = entry_end(entry, nkeys)) {
+        uint64_t word = nkeys > 0 ? abbreviate(first_key(entry), call->order, prefix.length)
+                                  : list_entry_at(entry).position;
+
+        sorted->items[count++] = (SortedEntry){word, (uint32_t)(entry - first)};
+    }
+    merge_sort(sorted->items, count, sizeof(SortedEntry), entry_precedes, &(ListOrder){call, first},
+               sorted->items + count);
     return STATUS_OK;
 }
 
 void
 sorted_entries_free(const AggregateContext *context, const SortedEntries *sorted)
 {
-    context_free(context->memory, sorted->offsets, offsets_bytes(sorted->count));
+    context_free(context->memory, sorted->items, items_bytes(sorted->count));
 }

@@ -32,8 +32,14 @@ Status ordered_list_add(const AggregateContext *context, HeldValue *list, ListEn
 
 Status ordered_list_merge(const AggregateContext *context, HeldValue *list, const HeldValue *from);
 
+/* What is sorted. Only entries whose abbreviations are equal have to be looked at. */
+typedef struct __attribute__((packed, aligned(4))) SortedEntry {
+    uint64_t abbreviation; /* of its first key, or its position if there is none */
+    uint32_t offset;       /* in the list */
+} SortedEntry;
+
 typedef struct SortedEntries {
-    uint32_t *offsets; /* in the list */
+    SortedEntry *items;
     uint32_t count;
     size_t payload_bytes; /* of them all */
 } SortedEntries;
