@@ -116,8 +116,8 @@ enqueue(void *sink, uint32_t worker, const Batch *batch, Error *err)
 
     (void)worker;
     self->nstep_rows += self->work.generation > 0 ? batch->nrows : 0;
-    /* A batch that is half full stays whole. The rows of shorter ones get together again. */
-    if (self->queues_batches && 2 * batch->nrows >= self->op.query->settings.vector_size) {
+    /* A batch that is an eighth full stays whole. The rows of shorter ones get together again. */
+    if (self->queues_batches && 8 * batch->nrows >= self->op.query->settings.vector_size) {
         TRY(begin_queued_row(self, batch_packed_size(batch), true, &queued));
         batch_pack(batch, queued->values);
         TRY(frontier_push(&self->queue, queued, err));
