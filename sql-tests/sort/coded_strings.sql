@@ -68,3 +68,11 @@ SELECT count(*), sum(weight) FROM t JOIN kinds USING (kind);
 -- Text and a BLOB of the same bytes hash alike, and are two groups.
 SELECT v, count(*) FROM (SELECT CASE WHEN id % 2 THEN kind ELSE CAST(kind AS BLOB) END AS v FROM t
     UNION ALL SELECT kind FROM t) GROUP BY v;
+
+-- A dictionary is in order where strings end, or hold a NUL, at any place, and where they agree for long.
+CREATE TABLE edges AS
+SELECT value AS id, CASE WHEN n > 0 THEN printf('%.*c', n % 110 + 1, 'a') || CASE n / 110 WHEN 0 THEN ''
+       WHEN 1 THEN char(0) WHEN 2 THEN char(0, 0) WHEN 3 THEN char(0, 97) ELSE char(n) END END AS s
+FROM (SELECT value, value * 7919 % 1100 AS n FROM generate_series(1, 6600));
+SELECT sum(id * place) FROM (SELECT id, dense_rank() OVER (ORDER BY s) AS place FROM edges);
+SELECT count(*) FROM edges WHERE s > 'aaaaaaaa' AND s <= 'aaaaaaaa' || char(0, 0);

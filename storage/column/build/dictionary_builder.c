@@ -4,7 +4,7 @@
  */
 #include "storage/column/build/dictionary_builder.h"
 
-#include "storage/util/merge_sort.h"
+#include "storage/column/build/entry_order.h"
 #include "storage/vector/hash.h"
 
 /* Beyond this the table falls out of the cache, and work on entries saves little over rows. */
@@ -242,20 +242,6 @@ dictionary_is_promising(const DictionaryBuilder *builder)
     return nrows < TRIAL_ROWS || builder->nentries <= nrows * limit / (limit + nrows / 2);
 }
 
-/* 1 and 1.0 are equal and yet two entries, as are 0.0 and -0.0: their spelling parts them. */
-static bool
-value_before(const void *items, uint32_t a, uint32_t b)
-{
-    const Value *values = items;
-    int order = value_compare(values[a], values[b], COLLATE_BINARY);
-
-    if (order != 0 || values[a].type == TYPE_NULL || value_has_bytes(values[a]))
-        return order < 0;
-    if (values[a].type != values[b].type)
-        return values[a].type < values[b].type;
-    return values[a].integer < values[b].integer;
-}
-
 Status
 dictionary_finish(DictionaryBuilder *const *builders, uint32_t nbuilders, MemoryContext *memory,
                   uint32_t **renumbering, Dictionary **dictionary)
@@ -275,11 +261,11 @@ dictionary_finish(DictionaryBuilder *const *builders, uint32_t nbuilders, Memory
         for (uint32_t code = 0; code < builders[i]->nentries; code++)
             values[nvalues++] = dictionary_value(builders[i], code);
     }
-    TRY(order_items(values, nvalues, value_before, memory, &order));
+    TRY(entries_order(values, nvalues, builders[0]->layout, memory, &order));
     for (uint32_t i = 0; i < nvalues; i++) {
         uint32_t value = order[i];
 
-        if (ndistinct == 0 || value_before(values, order[ndistinct - 1], value))
+        if (ndistinct == 0 || entry_comes_before(values[order[ndistinct - 1]], values[value]))
             order[ndistinct++] = value;
         codes[value] = ndistinct - 1;
     }
