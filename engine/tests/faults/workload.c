@@ -28,7 +28,7 @@ const char workload_setup[] = PLAIN
     "CREATE TABLE scrap AS SELECT 1;"
     "CREATE TABLE t AS SELECT value AS id, value * 2654435761 % 4294967291 AS k,"
     " nullif(value % 37, 0) AS g, value / 8.0 AS r, 'kind ' || (value % 5) AS kind,"
-    " printf('%.90c%d', 's', value * 7919 % 503) AS s,"
+    " printf('%.130c%d', 's', value * 7919 % 503) AS s,"
     " CASE value % 3 WHEN 0 THEN value WHEN 1 THEN 'x' || value END AS mixed"
     " FROM generate_series(1, 1000);"
     "CREATE TABLE w (id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT UNIQUE, n INT DEFAULT 1 CHECK "
