@@ -14,9 +14,16 @@
 #define MIN_PROBE_ROWS_PER_KEY 4
 #define BLOOM_BITS_PER_KEY 16
 
-/* An exact bitmap is better than a Bloom filter unless it is this much larger, and not small. */
+/*
+ * An exact bitmap is better than a Bloom filter unless it is this much larger, and not small. One
+ * that stays in the cache is better too, if there is a row to test for each of its bits.
+ */
 #define MAX_BITMAP_TO_BLOOM 4
 #define SMALL_BITMAP_WORDS 256
+#define CACHED_BITMAP_WORDS 8192
+
+/* One thread finds the least and the greatest of up to this many keys. */
+#define MAX_MEASURED_KEYS 16384
 
 /* Where a filtered column is a key, the build rows that the filter rejects are useless too. */
 static Status
@@ -75,19 +82,48 @@ typedef struct JoinFilterFill {
     _Atomic uint64_t *bits;
 } JoinFilterFill;
 
-static uint64_t
-key_distance(const JoinFilterFill *fill, const uint8_t *row)
+static int64_t
+key_of(const JoinFilterFill *fill, const uint8_t *row)
 {
-    if (fill->cell == NULL)
-        return key_part_of(fill->part, row_word(row));
-    return (uint64_t)cell_value(fill->cell, row).integer - (uint64_t)fill->part->min;
+    if (fill->cell != NULL)
+        return cell_value(fill->cell, row).integer;
+    return (int64_t)((uint64_t)fill->part->min + key_part_of(fill->part, row_word(row)));
+}
+
+static JoinPageWalk
+walk_partition(const JoinPass *pass, uint32_t partition)
+{
+    return (JoinPageWalk){.partitioners = pass->build_rows,
+                          .npartitioners = pass->spec->op->scope->max_participants,
+                          .partition = partition};
+}
+
+/* The keys' domain is that of a whole column, of which a filter may have left a narrow range. */
+static void
+measure_keys(const JoinFilterFill *fill, RuntimeFilter *filter)
+{
+    filter->min = INT64_MAX;
+    filter->max = INT64_MIN;
+    for (uint32_t i = 0; i < fill->pass->table.partitioning.count; i++) {
+        JoinPageWalk walk = walk_partition(fill->pass, i);
+
+        while (join_page_walk_next(&walk)) {
+            for (const uint8_t *row = walk.first; row < walk.end; row += walk.row_bytes) {
+                int64_t key = key_of(fill, row);
+
+                filter->min = MIN(filter->min, key);
+                filter->max = MAX(filter->max, key);
+            }
+        }
+    }
 }
 
 static void
-add_key(const JoinFilterFill *fill, uint64_t distance)
+add_key(const JoinFilterFill *fill, int64_t key)
 {
     const RuntimeFilter *filter = fill->filter;
-    uint64_t hash = hash_word((uint64_t)filter->min + distance, filter->seed);
+    uint64_t distance = (uint64_t)key - (uint64_t)filter->min;
+    uint64_t hash = hash_word((uint64_t)key, filter->seed);
     uint64_t bits = filter->bitmap != NULL ? (uint64_t)1 << distance % 64 : bloom_bits(hash);
     _Atomic uint64_t *word =
         &fill->bits[filter->bitmap != NULL ? distance / 64 : hash >> filter->bloom_shift];
@@ -100,43 +136,45 @@ static Status
 fill_task(void *argument, uint32_t worker, uint64_t partition, Error *err)
 {
     const JoinFilterFill *fill = argument;
-    JoinPageWalk walk = {.partitioners = fill->pass->build_rows,
-                         .npartitioners = fill->pass->spec->op->scope->max_participants,
-                         .partition = (uint32_t)partition};
+    JoinPageWalk walk = walk_partition(fill->pass, (uint32_t)partition);
 
     (void)worker, (void)err;
     while (join_page_walk_next(&walk)) {
         for (const uint8_t *row = walk.first; row < walk.end; row += walk.row_bytes)
-            add_key(fill, key_distance(fill, row));
+            add_key(fill, key_of(fill, row));
     }
     return STATUS_OK;
 }
 
 static Status
-fill_filter(const JoinPass *pass, uint32_t key, RuntimeFilter *filter, Error *err)
+fill_filter(const JoinPass *pass, uint32_t key, double nprobe_rows, RuntimeFilter *filter,
+            Error *err)
 {
     const JoinSpec *spec = pass->spec;
-    const JoinKeyPart *part = &spec->codec.parts[key];
     const JoinTable *table = &pass->table;
     Operator *op = spec->op;
-    uint64_t nwords =
+    uint64_t nbloom_words =
         next_power_of_two(MAX(2, (uint64_t)table->nindexed * BLOOM_BITS_PER_KEY / 64));
-    bool is_exact = part->span / 64 < MAX(MAX_BITMAP_TO_BLOOM * nwords, SMALL_BITMAP_WORDS);
-    JoinFilterFill fill = {.pass = pass, .part = part, .filter = filter};
-    uint64_t *bits;
+    uint64_t nrepaid_words = (uint64_t)MIN(nprobe_rows / 64, CACHED_BITMAP_WORDS);
+    JoinFilterFill fill = {.pass = pass, .part = &spec->codec.parts[key], .filter = filter};
+    uint64_t *bits, nbitmap_words;
 
     if (!spec->codec.is_exact)
         fill.cell = &spec->build.layout.cells[spec->key_cells[key]];
-    if (is_exact)
-        nwords = part->span / 64 + 1;
-    TRY_NEW_ARRAY(bits, nwords, op->memory);
-    fill.bits = (_Atomic uint64_t *)bits;
-    if (is_exact) {
+    if (table->nindexed <= MAX_MEASURED_KEYS)
+        measure_keys(&fill, filter);
+    nbitmap_words = ((uint64_t)filter->max - (uint64_t)filter->min) / 64 + 1;
+    if (nbitmap_words <=
+        MAX(MAX_BITMAP_TO_BLOOM * nbloom_words, MAX(SMALL_BITMAP_WORDS, nrepaid_words))) {
+        TRY_NEW_ARRAY(bits, nbitmap_words, op->memory);
         filter->bitmap = bits;
     } else {
+        TRY_NEW_ARRAY(bits, nbloom_words, op->memory);
         filter->bloom = bits;
-        filter->bloom_shift = 64 - bit_width(nwords - 1); /* a hash's top bits choose the word */
+        filter->bloom_shift =
+            64 - bit_width(nbloom_words - 1); /* a hash's top bits choose the word */
     }
+    fill.bits = (_Atomic uint64_t *)bits;
     return parallel_for(op->query, operator_participants(op, table->partitioning.count),
                         table->partitioning.count, fill_task, &fill, err);
 }
@@ -193,7 +231,7 @@ join_filters_make(const JoinPass *pass, const RuntimeFilter **filters, Error *er
         if (table->partitioning.by_range && spec->plan->nkeys == 1)
             filter.bitmap = join_table_has_every_word_once(table) ? NULL : table->bitmap;
         else if ((double)table->nindexed * MIN_PROBE_ROWS_PER_KEY <= nprobe_rows)
-            TRY(fill_filter(pass, i, &filter, err));
+            TRY(fill_filter(pass, i, nprobe_rows, &filter, err));
         if (filter.bitmap != NULL)
             trim_bitmap(&filter);
         TRY(runtime_filter_forward(&filter, key->column.index, filters, op->memory));

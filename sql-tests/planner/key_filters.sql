@@ -35,3 +35,10 @@ UPDATE wanted SET tag = 'tag 2' WHERE id IS NULL;
 SELECT count(*), sum(t.id) FROM tagged t JOIN wanted w ON t.id IS w.id AND t.tag = w.tag;
 SELECT count(*), count(t.id), count(w.id) FROM wanted w LEFT JOIN tagged t ON t.id = w.id AND t.tag = w.tag;
 SELECT count(*), sum(t.id) FROM tagged t JOIN wanted w ON t.id = w.id * w.id * w.id / 1000000 AND t.tag = w.tag;
+
+-- The filter has the range of the keys that are left, however wide that of their column is.
+INSERT INTO days VALUES (-4000000000000, 0), (4000000000000, 0);
+-- @contains Row Groups Skipped: 3
+EXPLAIN ANALYZE SELECT count(*) FROM log JOIN days USING (day) WHERE is_chosen = 1;
+SELECT count(*), sum(item) FROM log JOIN days USING (day) WHERE is_chosen = 1;
+SELECT count(*), sum(item) FROM log JOIN days USING (day) WHERE is_chosen = 1 OR days.day < 0;
