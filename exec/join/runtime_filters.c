@@ -14,13 +14,9 @@
 #define MIN_PROBE_ROWS_PER_KEY 4
 #define BLOOM_BITS_PER_KEY 16
 
-/*
- * An exact bitmap is better than a Bloom filter unless it is this much larger, and not small. One
- * that stays in the cache is better too, if there is a row to test for each of its bits.
- */
+/* An exact bitmap is better than a Bloom filter unless it is this much larger, and not small. */
 #define MAX_BITMAP_TO_BLOOM 4
 #define SMALL_BITMAP_WORDS 256
-#define CACHED_BITMAP_WORDS 8192
 
 /* One thread finds the least and the greatest of up to this many keys. */
 #define MAX_MEASURED_KEYS 16384
@@ -147,15 +143,13 @@ fill_task(void *argument, uint32_t worker, uint64_t partition, Error *err)
 }
 
 static Status
-fill_filter(const JoinPass *pass, uint32_t key, double nprobe_rows, RuntimeFilter *filter,
-            Error *err)
+fill_filter(const JoinPass *pass, uint32_t key, RuntimeFilter *filter, Error *err)
 {
     const JoinSpec *spec = pass->spec;
     const JoinTable *table = &pass->table;
     Operator *op = spec->op;
     uint64_t nbloom_words =
         next_power_of_two(MAX(2, (uint64_t)table->nindexed * BLOOM_BITS_PER_KEY / 64));
-    uint64_t nrepaid_words = (uint64_t)MIN(nprobe_rows / 64, CACHED_BITMAP_WORDS);
     JoinFilterFill fill = {.pass = pass, .part = &spec->codec.parts[key], .filter = filter};
     uint64_t *bits, nbitmap_words;
 
@@ -164,8 +158,7 @@ fill_filter(const JoinPass *pass, uint32_t key, double nprobe_rows, RuntimeFilte
     if (table->nindexed <= MAX_MEASURED_KEYS)
         measure_keys(&fill, filter);
     nbitmap_words = ((uint64_t)filter->max - (uint64_t)filter->min) / 64 + 1;
-    if (nbitmap_words <=
-        MAX(MAX_BITMAP_TO_BLOOM * nbloom_words, MAX(SMALL_BITMAP_WORDS, nrepaid_words))) {
+    if (nbitmap_words <= MAX(MAX_BITMAP_TO_BLOOM * nbloom_words, SMALL_BITMAP_WORDS)) {
         TRY_NEW_ARRAY(bits, nbitmap_words, op->memory);
         filter->bitmap = bits;
     } else {
@@ -231,7 +224,7 @@ join_filters_make(const JoinPass *pass, const RuntimeFilter **filters, Error *er
         if (table->partitioning.by_range && spec->plan->nkeys == 1)
             filter.bitmap = join_table_has_every_word_once(table) ? NULL : table->bitmap;
         else if ((double)table->nindexed * MIN_PROBE_ROWS_PER_KEY <= nprobe_rows)
-            TRY(fill_filter(pass, i, nprobe_rows, &filter, err));
+            TRY(fill_filter(pass, i, &filter, err));
         if (filter.bitmap != NULL)
             trim_bitmap(&filter);
         TRY(runtime_filter_forward(&filter, key->column.index, filters, op->memory));
