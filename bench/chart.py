@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.sax.saxutils import escape
 
+DOCS = Path(__file__).resolve().parent.parent / "docs"
 WIDTH = 720
 ROW_HEIGHT = 22
 LABEL_WIDTH = 230
@@ -70,6 +71,14 @@ class Chart:
             )
         parts.append(f'<text x="10" y="{height - 10}" fill="#666">{escape(footer)}</text></svg>\n')
         return "\n".join(parts)
+
+    def publish(self, name: str) -> None:
+        """Replace the manual's chart of this name, and its figures in words."""
+        (DOCS / f"charts/{name}.svg").write_text(self.svg(machine()))
+        picture = f"![{self.description()}](charts/{name}.svg)"
+        for page in (DOCS / "tuning.md", DOCS / "performance.md"):
+            text = re.sub(rf"!\[.*\]\(charts/{name}\.svg\)", lambda _: picture, page.read_text())
+            page.write_text(text)
 
 
 def machine() -> str:

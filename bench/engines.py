@@ -49,6 +49,14 @@ def start_duckdb(program: str, database: Path | None) -> Engine:
     return Engine("DuckDB", [program, "-batch", "-bail", "-csv", "-noheader", "-cmd", order, *file])
 
 
+def start_sqlite(program: str, database: Path) -> Engine:
+    return Engine("SQLite", [program, "-batch", "-bail", "-csv", str(database)])
+
+
+def start_polars(python: str) -> Engine:
+    return Engine("Polars", [python, "-B", str(Path(__file__).with_name("polars_shell.py"))])
+
+
 def text_literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 

@@ -100,13 +100,6 @@ def run_point_reads(build: Path) -> Chart:
 PROGRAMS = {"point_reads": run_point_reads, "ring_publishing": run_ring}
 
 
-def publish(name: str, chart: Chart) -> None:
-    picture = f"![{chart.description()}](charts/{name}.svg)"
-    for page in (ROOT / "docs/tuning.md", ROOT / "docs/performance.md"):
-        text = re.sub(rf"!\[.*\]\(charts/{name}\.svg\)", lambda _: picture, page.read_text())
-        page.write_text(text)
-
-
 def main() -> None:
     names = sorted([path.stem for path in ROOT.glob("bench/*.sql")] + list(PROGRAMS))
     parser = argparse.ArgumentParser(description="Run the experiments of docs/tuning.md.")
@@ -118,7 +111,7 @@ def main() -> None:
     if unknown := set(arguments.only) - set(names):
         parser.error(f"no such experiment: {', '.join(unknown)}")
     build = ROOT / "build"
-    charts = ROOT / "docs/charts" if arguments.publish else build / "charts"
+    charts = build / "charts"
     charts.mkdir(exist_ok=True)
     for name in arguments.only or names:
         script = ROOT / f"bench/{name}.sql"
@@ -126,7 +119,7 @@ def main() -> None:
         print(chart.text(), end="\n\n", flush=True)
         (charts / f"{name}.svg").write_text(chart.svg(machine()))
         if arguments.publish:
-            publish(name, chart)
+            chart.publish(name)
     print(f"{machine()}. The charts are in {charts}.")
 
 

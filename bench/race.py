@@ -1,7 +1,7 @@
 """Time the suites of docs/performance.md, beside DuckDB if it is there, and compare the answers.
 
 The engines take turns at each query, and a figure is the median after a run to warm up. DuckDB runs
-both in memory and on a file, and the faster counts.
+both in memory and on a file, and the faster counts. In the suite "polars", Polars takes its place.
 """
 
 import argparse
@@ -16,7 +16,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chart import Bar, Chart, machine
-from engines import Engine, Rows, answers_agree, start_duckdb, start_sheaf, text_literal
+from engines import (
+    Engine,
+    Rows,
+    answers_agree,
+    start_duckdb,
+    start_polars,
+    start_sheaf,
+    text_literal,
+)
 from suite import (
     SUITES,
     Case,
@@ -29,9 +37,9 @@ from suite import (
 )
 
 ROOT = Path(__file__).resolve().parent.parent
-PAGE = ROOT / "docs/performance.md"
 TIMES_PAGE = ROOT / "docs/query-times.md"
 NEED_TPC = ["tpch", "tpcds", "parquet", "parquet_64mb"]
+ON_GROUPJOIN = ["load", "write", "polars"]
 ENOUGH_MS = 1000  # an engine whose timed runs of a query have taken this long makes no more
 
 
@@ -72,7 +80,7 @@ def choose_suite(name: str, options: argparse.Namespace) -> Suite:
         return parquet_suite(options, ["set memory_limit = '64MB';"] if "64mb" in name else [])
     if name in ("tpch", "tpcds"):
         return read_tpc(name, options.tpc)
-    suite = read_suite("groupjoin" if name in ("load", "write") else name, options.data)
+    suite = read_suite("groupjoin" if name in ON_GROUPJOIN else name, options.data)
     for table in suite.tables:
         write_csv(options.sheaf, table)
     if name == "load":
@@ -83,13 +91,21 @@ def choose_suite(name: str, options: argparse.Namespace) -> Suite:
     return suite
 
 
-def start_engines(suite: Suite, options: argparse.Namespace, stack: ExitStack) -> list[Engine]:
+def peer_of(suite_name: str) -> str:
+    return "Polars" if suite_name == "polars" else "DuckDB"
+
+
+def start_engines(
+    suite: Suite, peer: str, options: argparse.Namespace, stack: ExitStack
+) -> list[Engine]:
     scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=options.data)))
     engines = [start_sheaf(options.sheaf, scratch / "race.sheaf" if suite.memory_mb else None)]
-    if options.duckdb:
+    if peer == "Polars":
+        engines.append(start_polars(options.polars))
+    elif options.duckdb:
         engines.append(start_duckdb(options.duckdb, scratch / "race.duckdb"))
-    if options.duckdb and not suite.memory_mb and not suite.views:
-        engines.append(start_duckdb(options.duckdb, None))
+        if not suite.memory_mb and not suite.views:
+            engines.append(start_duckdb(options.duckdb, None))
     for engine in engines:
         stack.enter_context(closing(engine))
     for engine in engines:
@@ -128,9 +144,9 @@ def run_case(case: Case, engines: list[Engine], nruns: int) -> Result:
 
 def run_suite(name: str, options: argparse.Namespace) -> list[Result]:
     suite, results = choose_suite(name, options), []
-    print(f"{name}: sheaf, ms" + ("; DuckDB, ms; speed-up" if options.duckdb else ""))
     with ExitStack() as stack:
-        engines = start_engines(suite, options, stack)
+        engines = start_engines(suite, peer_of(name), options, stack)
+        print(f"{name}: sheaf, ms" + (f"; {peer_of(name)}, ms; speed-up" if engines[1:] else ""))
         for case in suite.cases:
             results.append(run_case(case, engines, options.runs))
             print(results[-1].row(), flush=True)
@@ -146,23 +162,21 @@ def summarise(name: str, results: list[Result]) -> Bar:
 
 
 def publish(results: dict[str, list[Result]], chart: Chart) -> None:
-    (ROOT / "docs/charts/race.svg").write_text(chart.svg(machine()))
-    picture = f"![{chart.description()}](charts/race.svg)"
-    page = re.sub(r"!\[.*\]\(charts/race\.svg\)", lambda _: picture, PAGE.read_text())
-    PAGE.write_text(page)
+    chart.publish("race")
     times = TIMES_PAGE.read_text().partition("\n| `")[0]
     for name, rows in results.items():
-        times += f"\n| `{name}` | sheaf, ms | DuckDB, ms | Speed-up |\n|---|--:|--:|--:|\n"
+        times += f"\n| `{name}` | sheaf, ms | {peer_of(name)}, ms | Speed-up |\n|---|--:|--:|--:|\n"
         times += "".join(re.sub(" +", " ", result.row()) + "\n" for result in rows)
     TIMES_PAGE.write_text(times)
 
 
 def parse_options() -> argparse.Namespace:
-    names = [*sorted(path.stem for path in SUITES.glob("*.sql")), *NEED_TPC, "load", "write"]
+    names = [*sorted(path.stem for path in SUITES.glob("*.sql")), *NEED_TPC, *ON_GROUPJOIN]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", help=f"any of: {', '.join(names)}")
     parser.add_argument("--sheaf", default=str(ROOT / "build/sheaf"))
     parser.add_argument("--duckdb", default=shutil.which("duckdb"), help="its shell")
+    parser.add_argument("--polars", help="a Python that has Polars")
     parser.add_argument("--tpc", type=Path, help="a folder that make_tpc.py has filled")
     parser.add_argument("--data", type=Path, default=ROOT / "build/race", help="for 5 GB of CSV")
     parser.add_argument("--runs", type=int, default=5)
@@ -172,11 +186,14 @@ def parse_options() -> argparse.Namespace:
         parser.error(f"no such suite: {', '.join(unknown)}")
     if not options.tpc and set(options.suites) & set(NEED_TPC):
         parser.error(f"these suites need --tpc: {', '.join(NEED_TPC)}")
+    if not options.polars and "polars" in options.suites:
+        parser.error("the suite polars needs --polars")
     if options.runs < 1:
         parser.error("--runs must be at least 1")
-    if options.publish and (options.suites or not options.tpc or not options.duckdb):
-        parser.error("--publish needs every suite, --tpc and DuckDB")
-    options.suites = options.suites or [name for name in names if name not in NEED_TPC or options.tpc]
+    if options.publish and (options.suites or not all([options.tpc, options.duckdb, options.polars])):
+        parser.error("--publish needs every suite, --tpc, DuckDB and --polars")
+    left_out = ([] if options.tpc else NEED_TPC) + ([] if options.polars else ["polars"])
+    options.suites = options.suites or [name for name in names if name not in left_out]
     return options
 
 
@@ -186,7 +203,7 @@ def main() -> None:
     results = {name: run_suite(name, options) for name in options.suites}
     if options.duckdb:
         bars = [summarise(name, rows) for name, rows in results.items()]
-        chart = Chart("DuckDB's time over sheaf's: the geometric mean of each suite", "times", bars)
+        chart = Chart("The peer's time over sheaf's: the geometric mean of a suite", "times", bars)
         print(chart.text())
         if options.publish:
             publish(results, chart)
