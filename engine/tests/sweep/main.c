@@ -18,15 +18,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define USAGE                                                                                     \
-    "usage: sql-sweep SEED COUNT [TEXT]\n"                                                        \
-    "Run each shape whose name contains TEXT at 16MB, 32MB and COUNT other limits up to 256MB.\n" \
-    "With a COUNT of `sample`, run a few quick shapes once each.\n"
+#define USAGE                                                                                  \
+    "usage: sql-sweep SEED COUNT [TEXT]\n"                                                     \
+    "Run each shape whose name contains TEXT at 16MB, 32MB, 256MB and COUNT limits between.\n" \
+    "With a COUNT of `sample`, run a quick shape of each family once.\n"
 
 #define LOWEST_MB 16
 #define HIGHEST_MB 256
 #define MAX_LIMITS 256
-#define NSAMPLES 3
 #define ANSWER_BYTES 256
 
 /* A sanitizer's shadow memory is resident too. */
@@ -202,9 +201,9 @@ compare_limits(const void *a, const void *b)
 static void
 sweep_shape(LimitSweep *sweep, const SweepShape *shape, uint32_t ndrawn)
 {
-    uint32_t limits[MAX_LIMITS] = {LOWEST_MB, 2 * LOWEST_MB}, nlimits = 2;
+    uint32_t limits[MAX_LIMITS] = {LOWEST_MB, 2 * LOWEST_MB, HIGHEST_MB}, nlimits = 3;
 
-    while (nlimits < MIN(2 + ndrawn, MAX_LIMITS))
+    while (nlimits < MIN(3 + ndrawn, MAX_LIMITS))
         limits[nlimits++] = draw_limit(sweep);
     qsort(limits, nlimits, sizeof *limits, compare_limits);
     if (!set_up(sweep, shape))
@@ -225,12 +224,14 @@ sweep_shape(LimitSweep *sweep, const SweepShape *shape, uint32_t ndrawn)
 static void
 take_sample(LimitSweep *sweep)
 {
-    for (uint32_t i = 0; i < NSAMPLES; i++) {
+    static const char *const families[] = {"strings:", "wide:", "windows:", "keys:", "updates:"};
+
+    for (uint32_t i = 0; i < LENGTH_OF(families); i++) {
         LimitTrial trial = {.crew = &crews[i % LENGTH_OF(crews)]};
 
         do
             trial.shape = &sweep_shapes[draw(sweep) % nsweep_shapes];
-        while (!trial.shape->is_quick);
+        while (!trial.shape->is_quick || strstr(trial.shape->name, families[i]) == NULL);
         trial.limit_mb = MAX(trial.shape->least_mb, LOWEST_MB) + draw(sweep) % LOWEST_MB;
         if (set_up(sweep, trial.shape))
             run_trial(sweep, &trial);
@@ -264,6 +265,7 @@ main(int argc, char **argv)
     unlink("setup.sheaf");
     unlink("trial.sheaf");
     unlink("input.csv");
+    unlink("file.parquet");
     rmdir(directory);
     printf("%u trials, %u failures; resident memory reached %.0f%% of its bound\n", sweep.ntrials,
            sweep.nfailures, 100 * sweep.worst_resident_share);

@@ -151,7 +151,7 @@ const SweepShape sweep_shapes[] = {
     {"windows: strings of 10kB", NULL,
      "SELECT sum(length(v)) FROM (SELECT last_value(s) OVER (ORDER BY n ROWS BETWEEN UNBOUNDED "
      "PRECEDING AND UNBOUNDED FOLLOWING) AS v FROM " STRINGS_10KB ")",
-     .answer = "80008000;"},
+     .answer = "80008000;", .is_quick = true},
     {"recursion: a wide queue and its set", NULL,
      "WITH RECURSIVE r(n) AS (SELECT 1 UNION SELECT 2 * n + d FROM r, (SELECT 0 AS d UNION ALL "
      "SELECT 1) WHERE n < 524288) SELECT count(*), sum(n) FROM r",
@@ -161,12 +161,27 @@ const SweepShape sweep_shapes[] = {
      ")",
      .answer = "1|0;"},
 
+    /* Groups, and files. */
+    {"groups: beneath a sort of few rows", NULL,
+     "SELECT c, s + 0 FROM (SELECT count(*) AS c, printf('%0300d', stamp % 500000) AS s FROM " NOTES
+     " GROUP BY s) ORDER BY c DESC, s DESC LIMIT 1",
+     .answer = "2|499997;"},
+    {"groups: rollup", NULL,
+     "SELECT count(*), sum(c), max(m) + 0 FROM (SELECT count(*) AS c, max(note) AS m FROM " NOTES
+     " GROUP BY ROLLUP (n % 7, stamp % 300000))",
+     .answer = "384981|1800000|600000;"},
+    {"groups: JSON arrays, written to Parquet", NULL,
+     "COPY (SELECT json_group_array(note ORDER BY stamp) AS j FROM " NOTES
+     " GROUP BY n % 1000) TO 'file.parquet';"
+     "SELECT count(DISTINCT e.value) FROM 'file.parquet', json_each(j) e",
+     .answer = "600000;"},
+
     /* Keys. */
     {"keys: replace on a rising key",
      "CREATE TABLE t (k INTEGER PRIMARY KEY, v); INSERT INTO t SELECT n, 1 FROM generate_series(1, "
      "2000000) n",
      "INSERT OR REPLACE INTO t VALUES (1234567, 5); SELECT count(*), sum(v) FROM t",
-     .answer = "2000000|2000004;"},
+     .answer = "2000000|2000004;", .is_quick = true},
     {"keys: insert under unique text",
      "CREATE TABLE t (k TEXT UNIQUE); INSERT INTO t SELECT 'name-' || n FROM generate_series(1, "
      "2000000) n",
@@ -192,7 +207,7 @@ const SweepShape sweep_shapes[] = {
      "CREATE TABLE t AS SELECT n * 7919 % 600000 + 1 AS k, '' AS s FROM generate_series(1, 600000) "
      "n; CREATE TABLE source AS SELECT n, 'entry-' || n AS e FROM generate_series(1, 600000) n",
      "UPDATE t SET s = e FROM source WHERE n = k; SELECT count(*) FROM t WHERE s = 'entry-' || k",
-     .answer = "600000;"},
+     .answer = "600000;", .is_quick = true},
 };
 
 const size_t nsweep_shapes = LENGTH_OF(sweep_shapes);
