@@ -78,3 +78,15 @@ CREATE TABLE least (m INT);
 INSERT INTO least SELECT iif(value % 3, -9223372036854775808, -9223372036854775808.0) FROM generate_series(1, 20000);
 SELECT sum(typeof(m) = 'real'), sum(m % 7), sum(m % 5), sum(m % 3) FROM least;
 SELECT sum((SELECT count(*) FROM shop WHERE size < length(typeof(m)))) FROM least;
+
+-- Text that is computed beneath the join is not coded, so the rows are first grouped by the join's key.
+CREATE TABLE depot AS SELECT value AS id, 'the depot that has number ' || value AS name FROM generate_series(1, 5);
+CREATE TABLE parcel(depot INT, weight INT);
+INSERT INTO parcel SELECT nullif(value % 6, 0), value FROM generate_series(1, 6000);
+-- @contains Group Key: parcel.depot
+EXPLAIN SELECT label, sum(weight % 7 + weight % 11 + weight % 13 + weight % 17)
+    FROM parcel JOIN (SELECT id, upper(name) AS label FROM depot) ON depot = id GROUP BY label;
+
+-- NULL is none of the values that a key can match.
+-- @contains Hash Join  (rows=4948)
+EXPLAIN SELECT weight FROM parcel JOIN depot ON depot = id;

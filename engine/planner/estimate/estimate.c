@@ -282,6 +282,12 @@ estimate_known_share(const Expr *expr)
 }
 
 double
+estimate_known_values(const Expr *expr)
+{
+    return fmax(1, estimate_distinct(expr) - (estimate_known_share(expr) < 1));
+}
+
+double
 estimate_skew(const Expr *expr)
 {
     const LogicalColumn *column = has_statistics(expr) ? column_of(expr) : NULL;
@@ -358,7 +364,7 @@ comparison_selectivity(const Expr *comparison)
 
     if (condition_is_inequality(comparison))
         return range_selectivity(comparison);
-    equal = 1 / fmax(estimate_distinct(left), estimate_distinct(right));
+    equal = 1 / fmax(estimate_known_values(left), estimate_known_values(right));
     if (has_statistics(left) && has_statistics(right) && estimate_skew(left) > 1 &&
         estimate_skew(right) > 1)
         equal = fmin(estimate_skew(left) / estimate_distinct(left),

@@ -32,8 +32,9 @@ double estimate_likely_rows(const LogicalNode *node, Exprs conditions);
 
 double estimate_distinct(const Expr *expr);
 
-/* The share of its values that are not NULL; 1 if that is unknown. */
+/* The share of its rows that are not NULL, or else 1, and their number of distinct values. */
 double estimate_known_share(const Expr *expr);
+double estimate_known_values(const Expr *expr);
 
 /*
  * As table_column_skew(), but 1 unless it is clearly more. Two skewed columns are taken to have the

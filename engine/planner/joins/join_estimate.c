@@ -232,7 +232,7 @@ graph_estimate(JoinGraph *graph)
 
         for (ClassMember *member = class->members; member < class->members + class->nmembers;
              member++) {
-            member->log_distinct = log(estimate_distinct(&member->column->expr));
+            member->log_distinct = log(estimate_known_values(&member->column->expr));
             member->log_known_share = log(estimate_known_share(&member->column->expr));
             member->log_skew = log(estimate_skew(&member->column->expr));
         }

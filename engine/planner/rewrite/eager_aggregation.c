@@ -31,7 +31,7 @@
 
 /* Costs, in the units of expr_work(): for a row, for a group of the first step, and once. */
 #define JOIN_WORK 1.5
-#define TEXT_WORK 4
+#define TEXT_WORK 16
 #define FINISHING_SLOWDOWN 1.5
 #define PARTIAL_GROUP_WORK 20
 #define START_WORK 10000
@@ -268,6 +268,18 @@ make_first_step(AggregateSplit *split, const SplitPlace *place, bool is_trial)
     return STATUS_OK;
 }
 
+/* Text that a subquery in FROM has computed has lost its dictionary on the way through a join. */
+static bool
+is_computed_column(const Expr *value)
+{
+    bool is_mapped = false;
+
+    for (; expr_is_local_column(value) && column_of(value)->source->kind == NODE_MAP;
+         is_mapped = true)
+        value = column_of(value)->inputs.items[0];
+    return is_mapped && value->nargs > 0;
+}
+
 /* Whether a key or a call has to hash or compare strings. */
 static bool
 handles_text(const LogicalColumn *column)
@@ -276,7 +288,7 @@ handles_text(const LogicalColumn *column)
 
     if (value == NULL || expr_whole_number_types(value) != 0)
         return false;
-    return column->is_key ? estimate_distinct(value) > MAX_CODED_VALUES
+    return column->is_key ? estimate_distinct(value) > MAX_CODED_VALUES || is_computed_column(value)
                           : aggregate_is_extreme(column->call->aggregate);
 }
 
