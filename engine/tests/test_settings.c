@@ -250,7 +250,7 @@ spill_files_follow_their_settings(void **state)
 
     run(*state, "SET work_mem = '256kB'");
 
-    const char *padded = "SELECT printf('%72d', a) FROM t ORDER BY b";
+    const char *padded = "SELECT printf('%-72d', a) FROM t ORDER BY b";
     const char *plan = analyze(*state, padded);
 
     assert_in_range(figure(plan, "Disk Usage: "), 1, figure(plan, "Spilled: ") / 2);
@@ -271,7 +271,7 @@ spill_files_follow_their_settings(void **state)
 static void
 generation_holds_more_sort_tuples(void **state)
 {
-    const char *query = "SELECT printf('%72d', a) FROM t ORDER BY b";
+    const char *query = "SELECT printf('%-72d', a) FROM t ORDER BY b";
 
     run(*state, "SET work_mem = '1MB'; SET max_parallel_workers_per_gather = 0");
 

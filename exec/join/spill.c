@@ -23,7 +23,7 @@ append_blocks(RowRun *run, const RowRun *more, MemoryContext *memory)
     for (uint32_t i = 0; i < more->nblocks; i++) {
         TRY_APPEND(run->blocks, run->nblocks, more->blocks[i], memory);
         run->nrows += more->blocks[i].nrows;
-        run->size_bytes += more->blocks[i].place.size_bytes;
+        run->size_bytes += more->blocks[i].size_bytes;
     }
     return STATUS_OK;
 }
@@ -197,12 +197,11 @@ next_chunk(const JoinSpill *spill, const JoinSpec *spec)
 
         if (chunk.nblocks == 0)
             chunk.blocks = block;
-        else if (!fits(spec, chunk.nrows + block->nrows,
-                       chunk.size_bytes + block->place.size_bytes))
+        else if (!fits(spec, chunk.nrows + block->nrows, chunk.size_bytes + block->size_bytes))
             break;
         chunk.nblocks++;
         chunk.nrows += block->nrows;
-        chunk.size_bytes += block->place.size_bytes;
+        chunk.size_bytes += block->size_bytes;
     }
     return chunk;
 }

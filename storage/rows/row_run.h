@@ -2,7 +2,7 @@
  * Rows in a spill file, in the order they were written.
  *
  * A block holds whole rows, headers included, followed by the bytes of their long strings. Loading
- * a block points the rows at those bytes again, so they are used just as before they left. Blocks
+ * a block points the rows at whole strings again, so they are used just as before they left. Blocks
  * load independently, from any thread.
  */
 #pragma once
@@ -11,8 +11,9 @@
 #include "storage/spill/spill.h"
 
 typedef struct RowBlock {
-    SpillBlock place; /* place.size_bytes is what loading takes */
+    SpillBlock place;
     uint32_t nrows;
+    uint32_t size_bytes; /* once it is loaded */
 } RowBlock;
 
 /* Zeroed memory is an empty run. */

@@ -267,7 +267,7 @@ check_spilling(Trial *trial)
     for (const RowBlock *block = run.blocks; block < run.blocks + run.nblocks; block++) {
         LoadedBlock loaded = {0};
 
-        assert_true(block->place.size_bytes <= 700);
+        assert_true(block->size_bytes <= 700);
         assert_ok(row_block_load(block, &spiller, &loaded, &err));
         assert_memory_equal(loaded.rows.first, "hhh", 3);
         for (uint32_t c = 0; c < NCOLUMNS; c++)
@@ -285,13 +285,55 @@ rows_come_back_from_disk(void **state)
     for_each_trial(*state, check_spilling);
 }
 
+/* The strings have every length, and differ from the first at every place or nowhere. */
+static void
+spilled_strings_leave_out_what_they_share(void **state)
+{
+    enum { NROWS = 1200, LONGEST = 300 };
+    static char texts[NROWS][LONGEST];
+    static uint8_t stored[NROWS * sizeof(String) + ROW_PADDING_BYTES];
+    MemoryContext *memory;
+    SpillSpace space = {.settings = {P_tmpdir, UINT64_MAX, false}};
+    Domain domain = domain_of_types(MAY_BE_TEXT);
+    RowLayout layout;
+    RowRun run = {0};
+    LoadedBlock loaded = {0};
+    Error err;
+
+    memory = context_create_root(*state, DSM_QUERY, CONTEXT_ASET, "test");
+    assert_ok(row_layout_init(&layout, &domain, 1, 0, 1, memory));
+    RowSpiller spiller = {.layout = &layout, .memory = memory, .block_bytes = MIB};
+    Rows rows = rows_from(&layout, stored, NROWS);
+
+    for (uint32_t i = 0; i < NROWS; i++) {
+        for (uint32_t at = 0; at < LONGEST; at++)
+            texts[i][at] = (char)(i > 0 && at == i * 7 % 401 ? '!' : 'a' + at % 26);
+        cell_store(layout.cells, rows_get(&rows, i), value_text(texts[i], LONGEST - i % LONGEST));
+    }
+    assert_ok(spill_create(&space, memory, &spiller.file));
+    assert_ok(row_run_write(&run, &spiller, rows, &err));
+    assert_int_equal(run.nblocks, 1);
+    assert_true(space.size_bytes < run.size_bytes / 2);
+    assert_ok(row_block_load(run.blocks, &spiller, &loaded, &err));
+    for (uint32_t i = 0; i < NROWS; i++) {
+        Value value = cell_value(layout.cells, rows_get(&loaded.rows, i));
+
+        assert_int_equal(value.length, LONGEST - i % LONGEST);
+        assert_memory_equal(value.bytes, texts[i], value.length);
+    }
+    context_delete(memory);
+}
+
 int
 main(void)
 {
     const struct CMUnitTest tests[] = {
-        dsm_test(reshaping_keeps_values_and_hashes), cmocka_unit_test(equal_numbers_hash_alike),
-        dsm_test(a_packed_batch_can_move),           dsm_test(cells_keep_and_match_values),
+        dsm_test(reshaping_keeps_values_and_hashes),
+        cmocka_unit_test(equal_numbers_hash_alike),
+        dsm_test(a_packed_batch_can_move),
+        dsm_test(cells_keep_and_match_values),
         dsm_test(rows_come_back_from_disk),
+        dsm_test(spilled_strings_leave_out_what_they_share),
     };
 
     return cmocka_run_group_tests_name("vectors and rows", tests, NULL, NULL);
