@@ -100,9 +100,11 @@ arrow_reader_init(ArrowReader *reader, const ArrowSchema *column, Error *err)
     };
     if (reader->format == NULL || values->dictionary != NULL ||
         !read_parameters(reader, values->format))
-        return FAIL(err, STATUS_MISMATCH,
-                    "column \"%s\" has the Arrow type \"%s\", which is not supported", reader->name,
-                    values->format);
+        return FAIL(
+            err, STATUS_MISMATCH,
+            "column \"%s\" has the Arrow type \"%s\", which is not supported: sheaf "
+            "reads numbers, text, blobs, dates and times, but no durations or nested values",
+            reader->name, values->format);
     return STATUS_OK;
 }
 

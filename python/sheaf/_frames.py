@@ -9,7 +9,7 @@ from __future__ import annotations
 import atexit
 import datetime
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from . import _engine
@@ -18,6 +18,9 @@ from ._result import Result
 
 # From the numbers of the wanted columns to the capsule of a stream. None asks for the whole schema.
 Producer = Callable[[list[int] | None], object]
+
+# Python's objects are converted this many at a time, since Ctrl-C waits for each call of pyarrow.
+SLICE_ROWS = 65536
 
 atexit.register(_engine.shut_out_workers)
 
@@ -100,7 +103,9 @@ def arrow_type(column: Any) -> Any:
         return pa.string()
     try:
         if column.dtype == object:
-            return pa.infer_type(column.to_numpy(), from_pandas=True)
+            types = (pa.infer_type(part, from_pandas=True) for part in slices(column.to_numpy()))
+            schemas = [pa.schema({"": kind}) for kind in types]
+            return pa.unify_schemas(schemas, promote_options="permissive")[0].type
         return pa.array(column.array[:0]).type
     except (pa.ArrowException, TypeError):
         return pa.string()
@@ -121,10 +126,11 @@ def to_arrow(column: Any) -> Any:
         if column.dtype == "category" and (codes := column.array.codes).min(initial=0) == 0:
             categories = pa.array(column.array.categories)
             return pa.DictionaryArray.from_arrays(codes, categories, safe=False)
-        array = pa.array(column, from_pandas=True)
-        if column.dtype == object and pa.types.is_temporal(array.type):
-            check_is_of_one_kind(column)
-        return array
+        if column.dtype == object:
+            return objects_to_arrow(column.to_numpy())
+        if getattr(column.dtype, "storage", None) == "python":
+            return pa.chunked_array([pa.array(part) for part in slices(column.array)])
+        return pa.array(column, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError, UnicodeError) as error:
         raise DataError(f"column {column.name!r} cannot be read: {error}") from error
 
@@ -146,9 +152,40 @@ def spans_as_text(column: Any) -> Any:
     return pa.DictionaryArray.from_arrays(spans.codes, texts, mask=spans.codes < 0)
 
 
-def check_is_of_one_kind(column: Any) -> None:
-    """Among dates, pyarrow would cut the time off a datetime, and take 5 for 6 January 1970."""
-    types = set(map(type, column.dropna()))
-    kinds = {datetime.datetime if issubclass(t, datetime.datetime) else t for t in types}
+def slices(values: Any) -> Iterator[Any]:
+    return (values[i : i + SLICE_ROWS] for i in range(0, len(values) or 1, SLICE_ROWS))
+
+
+def objects_to_arrow(values: Any) -> Any:
+    """Each slice finds its own type, and all then get the widest."""
+    import pyarrow as pa
+
+    parts = [pa.table({"": pa.array(part, from_pandas=True)}) for part in slices(values)]
+    array = pa.concat_tables(parts, promote_options="permissive")[0]
+    if pa.types.is_temporal(array.type) or pa.types.is_binary(array.type):
+        check_is_unchanged(values)
+    return array
+
+
+def check_is_unchanged(values: Any) -> None:
+    """Refuses what pyarrow changes without a word.
+
+    Among dates it cuts the time off a datetime, and takes 5 for 6 January 1970. Among bytes it
+    makes bytes of text. And it drops the nanoseconds of a Timestamp.
+    """
+    import pandas as pd
+
+    kinds: set[type] = set()
+    for part in slices(values):
+        types = set(map(type, part[pd.notna(part)]))
+        kinds |= set(map(kind_of, types))
+        if pd.Timestamp in types and any(type(v) is pd.Timestamp and v.nanosecond for v in part):
+            raise TypeError("its objects have nanoseconds, so convert it with pandas.to_datetime")
     if len(kinds) > 1:
         raise TypeError("it mixes " + " and ".join(sorted(kind.__name__ for kind in kinds)))
+
+
+def kind_of(kind: type) -> type:
+    if issubclass(kind, datetime.datetime):
+        return datetime.datetime
+    return bytes if issubclass(kind, bytes | bytearray | memoryview) else kind

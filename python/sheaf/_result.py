@@ -49,7 +49,7 @@ class Result:
         self._rows: list[tuple[Any, ...]] | None = None
         self._one_by_one: Iterator[tuple[Any, ...]] | None = None
         self.columns = list(statement.column_names()) if statement else []
-        is_query = prepared.head.startswith(("SELECT", "WITH", "VALUES", "FROM", "("))
+        is_query = prepared.head.startswith(("SELECT", "WITH", "VALUES", "("))
         is_query = is_query and statement is not None and statement.is_read_only()
         connection._keep(prepared)
         if not is_query:

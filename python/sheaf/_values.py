@@ -80,7 +80,7 @@ def make_plain(value: Any) -> object:
             return spell_as_in_a_frame(value)
     if isinstance(value, datetime.datetime):
         return value.isoformat(" ")
-    if isinstance(value, datetime.date):
+    if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
     try:
         view = memoryview(value)

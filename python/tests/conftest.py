@@ -1,8 +1,17 @@
+import signal
 import sqlite3
 
 import pytest
 
 import sheaf
+
+
+@pytest.fixture(autouse=True)
+def usual_sigint():
+    """A job that a shell starts in the background ignores the signal."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 @pytest.fixture

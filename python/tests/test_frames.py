@@ -3,6 +3,7 @@
 import datetime as dt
 import gc
 import random
+import signal
 import sqlite3
 import weakref
 from decimal import Decimal
@@ -16,6 +17,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 import sheaf
+import sheaf._frames
 
 WORDS = ["", "a", "red", "twelve bytes", "thirteen byte", "a much longer name", "é😀", "RED"]
 MAKERS = {
@@ -170,8 +172,51 @@ def test_periods_and_intervals_are_text(con):
         assert con.sql("SELECT * FROM t").fetchall() == rows[part]
 
 
-def test_objects_that_arrow_would_change_are_refused(con):
-    for values in [MOMENT.date(), MOMENT], [MOMENT.date(), 5], [MOMENT, 5], ["\udc80"]:
+@pytest.fixture(params=[1, 2, 100])
+def slice_rows(request, monkeypatch):
+    monkeypatch.setattr(sheaf._frames, "SLICE_ROWS", request.param)
+
+
+def test_objects_have_one_type_however_they_are_sliced(con, slice_rows):
+    columns = {
+        "late": [None, None, "x"],
+        "numbers": [1, None, 2.5],
+        "money": [Decimal(100), None, Decimal("0.25")],
+        "day": [None, pd.NaT, MOMENT.date()],
+        "blob": [b"a", bytearray(b"b"), None],
+    }
+    frame = pd.DataFrame(columns, dtype=object)
+    frame["text"] = pd.array(["a", None, "c"], "string[python]")
+    frame["kind"] = pd.Categorical(["p", "q", "p"])
+    rows = [
+        (None, 1.0, 100.0, None, b"a", "a", "p"),
+        (None, None, None, None, b"b", None, "q"),
+        ("x", 2.5, 0.25, "2024-02-29", None, "c", "p"),
+    ]
+    for nrows in 3, 0:
+        con.register("t", frame[:nrows])
+        assert repr(con.sql("SELECT * FROM t").fetchall()) == repr(rows[:nrows])
+
+
+@pytest.mark.parametrize("dtype", [object, "string[python]"])
+def test_ctrl_c_waits_for_one_slice_of_objects(con, monkeypatch, dtype):
+    def convert_and_press(values, **options):
+        lengths.append(len(values))
+        signal.raise_signal(signal.SIGINT)
+
+    lengths = []
+    con.register("t", pd.DataFrame({"s": ["x"] * 200_000}, dtype=dtype))
+    monkeypatch.setattr(pa, "array", convert_and_press)
+    with pytest.raises(KeyboardInterrupt):
+        con.sql("SELECT max(s) FROM t").df()
+    monkeypatch.undo()
+    assert lengths == [sheaf._frames.SLICE_ROWS]
+    assert con.sql("SELECT count(s) FROM t").fetchone() == (200_000,)
+
+
+def test_objects_that_arrow_would_change_are_refused(con, slice_rows):
+    mixed = [MOMENT.date(), MOMENT], [MOMENT.date(), 5], [MOMENT, 5], ["a", b"b"], [b"a", "b"]
+    for values in *mixed, ["\udc80"], [MOMENT, pd.Timestamp(1)], [2**53 + 1, 0.5]:
         con.register("t", pd.DataFrame({"odd": pd.Series(values, dtype=object)}))
         with pytest.raises(sheaf.DataError, match="column 'odd' cannot be read"):
             con.sql("SELECT * FROM t").fetchall()
@@ -229,6 +274,9 @@ def test_only_the_needed_columns_are_read(con):
     for column in "mixed", "odd", "lists":
         with pytest.raises(sheaf.DatabaseError, match=column):
             con.sql(f"SELECT {column} FROM t").df()
+    con.register("t", pd.DataFrame({"wait": pd.to_timedelta([1])}))
+    with pytest.raises(sheaf.DatabaseError, match="no durations"):
+        con.sql("SELECT wait FROM t").df()
 
 
 def test_one_large_batch_is_read_in_place_by_all_workers(parallel):
@@ -322,3 +370,10 @@ def test_pandas_reads_and_writes_through_db_api(module):
     assert_frame_equal(pd.read_sql("SELECT * FROM t WHERE n >= ?", con, params=[0]), frame)
     assert [len(x) for x in pd.read_sql_query("SELECT * FROM t", con, chunksize=20)] == [20, 10]
     con.close()
+
+
+@pytest.mark.filterwarnings("ignore:pandas only supports SQLAlchemy")
+def test_pandas_writes_dates_and_times(con):
+    frame = pd.DataFrame({"day": [MOMENT.date()], "time": [dt.time(13, 5)], "at": [MOMENT]})
+    frame.to_sql("t", con, index=False)
+    assert con.sql("SELECT * FROM t").fetchall() == [("2024-02-29", "13:05:00", str(MOMENT))]

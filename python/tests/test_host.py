@@ -42,14 +42,6 @@ def press_ctrl_c():
     os.kill(os.getpid(), signal.SIGINT)
 
 
-@pytest.fixture(autouse=True)
-def usual_sigint():
-    """A job that a shell starts in the background ignores the signal."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.parametrize("reader", READERS)
 def test_ctrl_c_stops_a_query_and_leaves_the_connection_usable(parallel, reader):
     parallel.execute("SET parallel_leader_participation = off")
