@@ -38,12 +38,17 @@ bind_arguments(QueryBlock *block, const AstExpr *syntax, Expr *expr, Operand *re
     return STATUS_OK;
 }
 
-/* The angle of (-0.0, -1) is -pi, and -0.0 to the power of -1 is -Inf. */
+/*
+ * The angle of (-0.0, -1) is -pi, and -0.0 to the power of -1 is -Inf. A function of the program's
+ * may do anything, whatever its name.
+ */
 static bool
 tells_zeros_apart(const Expr *call)
 {
     const char *name = call->call.function->name;
 
+    if (call->call.function->is_from_host)
+        return true;
     if (strcmp(name, "pow") == 0 || strcmp(name, "power") == 0)
         return !expr_is_integer(call->args[1]) || call->args[1]->constant.integer < 0;
     return strcmp(name, "atan2") == 0;

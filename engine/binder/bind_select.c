@@ -166,6 +166,20 @@ adopt_collations(BoundRelation *relation, const BoundRelation *later)
     }
 }
 
+/* SQLite makes a subquery of several rows of VALUES that follow another term. */
+static const BoundOutput *
+as_columns_of_subquery(BoundRelation *values)
+{
+    for (uint32_t i = 0; i < values->noutputs; i++) {
+        BoundOutput *output = &values->outputs[i];
+
+        if (output->collation_from_later_term)
+            output->operand.collation = COLLATE_BINARY;
+        output->operand.strength = COLLATION_OF_COLUMN;
+    }
+    return values->outputs;
+}
+
 /* Bind and combine the terms from `from` up to `to`, each in its own one of `blocks`. */
 Status
 bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_t from, uint32_t to,
@@ -199,7 +213,9 @@ bind_terms(Binder *binder, Surroundings around, const AstSelect *select, uint32_
             relation->root->aggregate.has_key_order = true;
         }
     }
-    relation->last_term = bound[count - 1].last_term;
+    relation->last_term = count > 1 && terms[count - 1].values.nrows > 1
+                              ? as_columns_of_subquery(&bound[count - 1])
+                              : bound[count - 1].last_term;
     return STATUS_OK;
 }
 

@@ -470,24 +470,28 @@ stack_sort(MemoryContext *memory, const Clauses *clauses, BoundRelation *relatio
 }
 
 /*
- * To SQLite, VALUES is a compound. A row starts a term of it unless the row is constant, and the
- * first row of the term before is constant and has no affinity. In the list of an IN, every row
- * does.
+ * To SQLite, VALUES is a compound. Each row is a term, but a constant row without affinities takes
+ * the constant rows that follow it into its own, as a subquery, where they lose their affinities.
+ * That is not so in the list of an IN. Returns the first row of the last term.
  */
 static uint32_t
-first_row_of_last_term(const AstValues *values, const Operand *cells)
+divide_into_terms(const AstValues *values, Operand *cells, bool *has_subquery)
 {
     bool is_open = false;
     uint32_t first = 0;
 
-    for (uint32_t row = 0; row < values->nrows; row++) {
+    for (uint32_t row = 0; row < values->nrows; row++, cells += values->ncolumns) {
         bool is_constant = !values->is_in_list, has_affinity = false;
 
-        for (uint32_t i = 0; i < values->ncolumns; i++, cells++) {
-            is_constant &= (expr_traits(cells->expr) & ~(uint32_t)HAS_PARAMETER) == 0;
-            has_affinity |= cells->affinity != AFFINITY_NONE;
+        for (uint32_t i = 0; i < values->ncolumns; i++) {
+            is_constant &= (expr_traits(cells[i].expr) & ~(uint32_t)HAS_PARAMETER) == 0;
+            has_affinity |= cells[i].affinity != AFFINITY_NONE;
         }
-        if (!is_open || !is_constant) {
+        if (is_open && is_constant) {
+            *has_subquery = true;
+            for (uint32_t i = 0; i < values->ncolumns; i++)
+                cells[i].affinity = AFFINITY_NONE;
+        } else {
             first = row;
             is_open = is_constant && !has_affinity;
         }
@@ -499,14 +503,16 @@ static Status
 bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
 {
     MemoryContext *memory = block->binder->memory;
-    size_t ncells = (size_t)values->nrows * values->ncolumns, last_term_at;
+    size_t ncells = (size_t)values->nrows * values->ncolumns;
+    uint32_t last_term_row;
+    bool has_subquery = false;
     BoundOutput *last_term;
     Operand *cells;
 
     TRY_NEW_DIRTY(cells, ncells, memory);
     for (size_t i = 0; i < ncells; i++)
         TRY(bind_expr(block, values->cells[i], &cells[i]));
-    last_term_at = (size_t)first_row_of_last_term(values, cells) * values->ncolumns;
+    last_term_row = divide_into_terms(values, cells, &has_subquery);
     TRY_NEW_ARRAY(last_term, values->ncolumns, memory);
     relation->last_term = last_term;
     TRY_ALLOC(relation->root, node_leaf(memory, NODE_VALUES));
@@ -521,13 +527,18 @@ bind_values(QueryBlock *block, const AstValues *values, BoundRelation *relation)
             Operand cell = cells[(size_t)row * values->ncolumns + i];
 
             TRY(exprs_add(memory, &column->inputs, cell.expr));
-            cell.affinity = row == 0 ? cell.affinity : AFFINITY_NONE;
             if (row == 0)
                 output.operand = cell;
             else
                 output_unite(&output, &cell);
         }
-        last_term[i].operand = cells[last_term_at + i];
+
+        /* SQLite supposes that a subquery's column can hold anything. */
+        if (has_subquery && output.operand.affinity != AFFINITY_NONE)
+            output.operand.affinity = AFFINITY_BLOB;
+        last_term[i].operand = cells[(size_t)last_term_row * values->ncolumns + i];
+        if (last_term_row + 1 < values->nrows)
+            last_term[i].operand.strength = COLLATION_OF_COLUMN;
         output.operand.expr = &column->expr;
         output.alias = output.seen_as = output.name;
         TRY(block_add_output(block, output, block->term->offset));

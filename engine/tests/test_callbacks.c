@@ -3,6 +3,7 @@
 #include "engine/tests/answers.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <unistd.h>
@@ -70,6 +71,29 @@ functions_take_and_return_every_type(void **state)
                      SHEAF_MISUSE);
     assert_int_equal(sheaf_create_function(*state, "g", 999, 0, NULL, halve, NULL, NULL),
                      SHEAF_MISUSE);
+}
+
+static void
+is_negative(sheaf_context *context, int nargs, sheaf_value **args)
+{
+    sheaf_result_int(context, nargs > 0 && signbit(sheaf_value_double(args[0])));
+}
+
+/* The planner knows what the built-in pow() does with a zero, and nothing of this one. */
+static void
+a_function_may_tell_zeros_apart_whatever_its_name(void **state)
+{
+    int pure = SHEAF_UTF8 | SHEAF_DETERMINISTIC;
+
+    assert_ok(sheaf_create_function(*state, "pow", -1, pure, NULL, is_negative, NULL, NULL));
+    assert_ok(sheaf_create_function(*state, "negative", 1, pure, NULL, is_negative, NULL, NULL));
+    expect(*state, "SELECT pow(), pow(-2)", "0|1;");
+    run(*state, "CREATE TABLE z AS SELECT value %% 20 AS k, iif(value %% 3, 0.0, -1 * 0.0) AS x "
+                "FROM generate_series(1, 9000);"
+                "CREATE TABLE few AS SELECT value AS id, value %% 20 AS k "
+                "FROM generate_series(1, 100)");
+    expect(*state, "SELECT sum(negative((SELECT max(z.x * id) FROM few WHERE few.k = z.k))) FROM z",
+           "3000;");
 }
 
 static void
@@ -414,6 +438,7 @@ main(void)
 {
     const struct CMUnitTest tests[] = {
         database_test(functions_take_and_return_every_type),
+        database_test(a_function_may_tell_zeros_apart_whatever_its_name),
         database_test(a_new_definition_reaches_prepared_statements),
         database_test(a_function_runs_within_a_step_on_its_thread),
         database_test(so_does_one_in_a_check_or_a_default),

@@ -164,8 +164,7 @@ fill_filter(const JoinPass *pass, uint32_t key, RuntimeFilter *filter, Error *er
     } else {
         TRY_NEW_ARRAY(bits, nbloom_words, op->memory);
         filter->bloom = bits;
-        filter->bloom_shift =
-            64 - bit_width(nbloom_words - 1); /* a hash's top bits choose the word */
+        filter->bloom_shift = 64 - bit_width(nbloom_words - 1);
     }
     fill.bits = (_Atomic uint64_t *)bits;
     return parallel_for(op->query, operator_participants(op, table->partitioning.count),

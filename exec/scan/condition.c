@@ -172,8 +172,7 @@ conditions_load_dictionaries(const Conditions *conditions, const Table *table)
     return STATUS_OK;
 }
 
-/* If the value is the segment's least or greatest, as 0 and '' often are, the others are a range.
- */
+/* If the value is a segment's least or greatest, as 0 and '' often are, the rest are a range. */
 static WordRange
 find_unequal_words(const ColumnSegment *segment, Value value)
 {

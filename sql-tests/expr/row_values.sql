@@ -129,3 +129,17 @@ SELECT ('a', 1) IN ((word, 1), ('b', 2)), ('a', 1) IN (('A', 1), (word, 2)), ('1
 SELECT 'a' IN (VALUES ('A' COLLATE NOCASE), ('b')), 'a' IN (VALUES ('A'), ('b' COLLATE NOCASE)),
     '1' IN (VALUES (1), (CAST(2 AS INT))), '1' IN (VALUES (CAST(1 AS INT)), (2)),
     (SELECT 'a' IN (VALUES ('A'), (word)) FROM listed);
+
+-- Those rows are then a subquery, whose collation gives way to that of a column on the left.
+-- @row 1|0
+SELECT word IN (VALUES ('a' COLLATE BINARY), ('c')), word IN (VALUES ('A ' COLLATE RTRIM), ('c')) FROM listed WHERE number = 1;
+
+-- Several rows of VALUES after another term are a subquery too, which has the collation of its first row.
+SELECT 'a' IN (SELECT 77 UNION VALUES ('x'), (word)), 'a' IN (SELECT 77 UNION ALL VALUES (word), (number)),
+    '1' IN (SELECT 77 UNION ALL VALUES ('x'), (number)), word IN (SELECT 77 UNION ALL VALUES ('a' COLLATE BINARY), (number))
+    FROM listed;
+
+-- A row that is a term of its own keeps its affinity, unless constant rows have become a subquery beside it.
+-- @row 1|0
+SELECT '1' IN (SELECT * FROM (VALUES (5), (number))), '1' IN (SELECT * FROM (VALUES (5), (6), (number)))
+    FROM listed WHERE number = 1;

@@ -187,7 +187,8 @@ cache_touch(Stored *stored, SharedBlock *offered, size_t offered_bytes)
 /*
  * Beyond a few megabytes, a block is cached only once it is read a second time. A single large scan
  * then works in a few blocks that it reuses, and does not have the kernel clear memory for them
- * all.
+ * all. Clearing costs about as much as reading, so a scan that is repeated loses on its second run
+ * little more than it gained on its first.
  */
 bool
 cache_admits(Stored *stored, size_t size_bytes)

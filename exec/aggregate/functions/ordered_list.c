@@ -54,8 +54,7 @@ first_key(const char *entry)
     return packed_value_read(&keys);
 }
 
-/* Shorten `prefix`, which is NULL at first, to what it has in common with a key that is a string.
- */
+/* Shorten `prefix`, which is NULL at first, to what it shares with a key that is a string. */
 static Value
 common_prefix(Value prefix, Value key)
 {
