@@ -317,6 +317,20 @@ arrow_hold(PyObject *Py_UNUSED(module), PyObject *capsule)
 
 /* ---- In, from a Python function of the wanted columns ---- */
 
+/* The database for which this thread is running a producer, or NULL. */
+static _Thread_local Database *producing_for;
+
+/* A slow producer calls it now and then, since Python raises no KeyboardInterrupt on a worker. */
+PyObject *
+arrow_check_producer(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(args))
+{
+    if (PyErr_CheckSignals() < 0)
+        return NULL;
+    if (producing_for != NULL && producing_for->was_interrupted)
+        return raise_error(SHEAF_INTERRUPT, "interrupted", -1);
+    Py_RETURN_NONE;
+}
+
 static PyObject *
 call_producer(PyObject *producer, int nwanted, const int *wanted)
 {
@@ -341,9 +355,13 @@ produce_by_call(void *argument, int nwanted, const int *wanted, ArrowArrayStream
     if (!Py_IsInitialized() || (is_worker && !worker_enter_python()))
         return EIO;
     PyGILState_STATE gil = PyGILState_Ensure();
+    Database *outer = producing_for;
+
+    producing_for = callback->database;
     PyObject *capsule = call_producer(callback->object, nwanted, wanted);
     ArrowArrayStream *made = capsule != NULL ? stream_of_capsule(capsule) : NULL;
 
+    producing_for = outer;
     if (made == NULL) {
         callback_keep_exception(callback);
     } else {

@@ -195,9 +195,13 @@ database_check(Database *self, int code)
         Py_XDECREF(raised); /* the engine tried a call early, and did not need its result */
         return true;
     }
-    if (raised != NULL)
+
+    /* After Ctrl-C, KeyboardInterrupt goes before whatever a worker has raised on being stopped. */
+    if ((code == SHEAF_INTERRUPT || self->was_interrupted) && PyErr_CheckSignals() < 0)
+        Py_XDECREF(raised);
+    else if (raised != NULL)
         raise_again(raised);
-    else if (code != SHEAF_INTERRUPT || PyErr_CheckSignals() == 0)
+    else
         raise_error(code, sheaf_errmsg(self->connection), sheaf_error_offset(self->connection));
     return false;
 }

@@ -165,3 +165,4 @@ PyObject *database_define(Database *self, PyObject *args);
 PyObject *statement_export(Statement *self, PyObject *values);
 PyObject *database_register(Database *self, PyObject *args);
 PyObject *arrow_hold(PyObject *module, PyObject *capsule);
+PyObject *arrow_check_producer(PyObject *module, PyObject *args);

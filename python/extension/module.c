@@ -74,6 +74,7 @@ static PyMethodDef functions[] = {
     {"set_hooks", set_hooks, METH_VARARGS, NULL},
     {"is_complete", is_complete, METH_VARARGS, NULL},
     {"hold", arrow_hold, METH_O, NULL},
+    {"check_producer", arrow_check_producer, METH_NOARGS, NULL},
     {"shut_out_workers", shut_out_workers, METH_NOARGS, NULL},
     {0},
 };

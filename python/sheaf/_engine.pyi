@@ -16,6 +16,9 @@ def is_complete(sql: str, /) -> bool: ...
 def shut_out_workers() -> None:
     """For exit: wait for the workers that are calling a producer, and let no other call one."""
 
+def check_producer() -> None:
+    """Raises if the query that called a producer has been interrupted, on any thread."""
+
 def hold(stream: object, /) -> tuple[object, int]:
     """Take all batches of a stream's capsule. Gives a producer of them, and their number of rows."""
 

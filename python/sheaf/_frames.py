@@ -103,9 +103,7 @@ def arrow_type(column: Any) -> Any:
         return pa.string()
     try:
         if column.dtype == object:
-            types = (pa.infer_type(part, from_pandas=True) for part in slices(column.to_numpy()))
-            schemas = [pa.schema({"": kind}) for kind in types]
-            return pa.unify_schemas(schemas, promote_options="permissive")[0].type
+            return widest([pa.infer_type(s, from_pandas=True) for s in slices(column.to_numpy())])
         return pa.array(column.array[:0]).type
     except (pa.ArrowException, TypeError):
         return pa.string()
@@ -153,18 +151,29 @@ def spans_as_text(column: Any) -> Any:
 
 
 def slices(values: Any) -> Iterator[Any]:
-    return (values[i : i + SLICE_ROWS] for i in range(0, len(values) or 1, SLICE_ROWS))
+    for start in range(0, len(values) or 1, SLICE_ROWS):
+        _engine.check_producer()
+        yield values[start : start + SLICE_ROWS]
+
+
+def widest(types: list[Any]) -> Any:
+    """One type for all of a column's slices, whose time zones and decimal places may differ."""
+    import pyarrow as pa
+
+    types = [pa.timestamp(t.unit, "UTC") if getattr(t, "tz", None) else t for t in types]
+    schemas = [pa.schema({"": t}) for t in types]
+    kind = pa.unify_schemas(schemas, promote_options="permissive")[0].type
+    return pa.decimal128(38, kind.scale) if pa.types.is_decimal128(kind) else kind
 
 
 def objects_to_arrow(values: Any) -> Any:
-    """Each slice finds its own type, and all then get the widest."""
     import pyarrow as pa
 
-    parts = [pa.table({"": pa.array(part, from_pandas=True)}) for part in slices(values)]
-    array = pa.concat_tables(parts, promote_options="permissive")[0]
-    if pa.types.is_temporal(array.type) or pa.types.is_binary(array.type):
+    parts = [pa.array(part, from_pandas=True) for part in slices(values)]
+    kind = widest([part.type for part in parts])
+    if pa.types.is_temporal(kind) or pa.types.is_binary(kind):
         check_is_unchanged(values)
-    return array
+    return pa.chunked_array([part.cast(kind) for part in parts])
 
 
 def check_is_unchanged(values: Any) -> None:

@@ -1,10 +1,12 @@
 """Frames of pandas, Polars and pyarrow, in and out."""
 
+import contextlib
 import datetime as dt
 import gc
 import random
 import signal
 import sqlite3
+import threading
 import weakref
 from decimal import Decimal
 from itertools import pairwise
@@ -181,7 +183,8 @@ def test_objects_have_one_type_however_they_are_sliced(con, slice_rows):
     columns = {
         "late": [None, None, "x"],
         "numbers": [1, None, 2.5],
-        "money": [Decimal(100), None, Decimal("0.25")],
+        "money": [Decimal(100), 0, Decimal("0.25")],
+        "zoned": [None, *(dt.datetime.fromisoformat(f"2024-01-01 12:00+0{h}:00") for h in (1, 2))],
         "day": [None, pd.NaT, MOMENT.date()],
         "blob": [b"a", bytearray(b"b"), None],
     }
@@ -189,9 +192,9 @@ def test_objects_have_one_type_however_they_are_sliced(con, slice_rows):
     frame["text"] = pd.array(["a", None, "c"], "string[python]")
     frame["kind"] = pd.Categorical(["p", "q", "p"])
     rows = [
-        (None, 1.0, 100.0, None, b"a", "a", "p"),
-        (None, None, None, None, b"b", None, "q"),
-        ("x", 2.5, 0.25, "2024-02-29", None, "c", "p"),
+        (None, 1.0, 100.0, None, None, b"a", "a", "p"),
+        (None, None, 0.0, "2024-01-01 11:00:00", None, b"b", None, "q"),
+        ("x", 2.5, 0.25, "2024-01-01 10:00:00", "2024-02-29", None, "c", "p"),
     ]
     for nrows in 3, 0:
         con.register("t", frame[:nrows])
@@ -212,6 +215,37 @@ def test_ctrl_c_waits_for_one_slice_of_objects(con, monkeypatch, dtype):
     monkeypatch.undo()
     assert lengths == [sheaf._frames.SLICE_ROWS]
     assert con.sql("SELECT count(s) FROM t").fetchone() == (200_000,)
+
+
+@pytest.mark.parametrize("by_key", [False, True])
+def test_an_interrupt_stops_a_worker_after_one_slice(parallel, monkeypatch, by_key):
+    def convert_and_interrupt(values, **options):
+        threads.append(threading.current_thread())
+        if by_key:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            wait_for_the_handler()
+        else:
+            parallel.interrupt()
+        return convert(values, **options)
+
+    def wait_for_the_handler():
+        with contextlib.suppress(sheaf.OperationalError):
+            while True:
+                sheaf._engine.check_producer()
+
+    threads, convert = [], pa.array
+    parallel.execute("SET parallel_leader_participation = off")
+    parallel.register("t", pd.DataFrame({"s": ["x"] * 200_000}, dtype=object))
+    monkeypatch.setattr(pa, "array", convert_and_interrupt)
+    sql = "SELECT (SELECT s FROM t WHERE length(s) < value LIMIT 1) FROM generate_series(1, 3000)"
+    with pytest.raises((KeyboardInterrupt, sheaf.OperationalError)) as raised:
+        parallel.sql(sql).fetchall()
+    assert raised.type is (KeyboardInterrupt if by_key else sheaf.OperationalError)
+    assert raised.value.__context__ is None
+    assert len(threads) == len(set(threads)) > 0
+    assert threading.main_thread() not in threads
+    monkeypatch.undo()
+    assert parallel.sql("SELECT count(s) FROM t").fetchone() == (200_000,)
 
 
 def test_objects_that_arrow_would_change_are_refused(con, slice_rows):
