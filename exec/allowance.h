@@ -2,7 +2,7 @@
  * An allowance is the memory in which one part of a query may hold rows: a sort, a join, the set of
  * an IN, the changes of an UPDATE. Its owner spills, between batches, rather than hold more.
  *
- *   allowance_claim()          once, just before the first row comes
+ *   allowance_claim()          just before the first row comes
  *   allowance_should_spill()   before it takes more, from any thread
  *   allowance_reserve()        before a step that sizes itself once and cannot stop to spill
  *   allowance_keep()           when it will need no more than so much
@@ -35,7 +35,11 @@ typedef struct Allowance {
     uint32_t nparts; /* into which it divides what is spare */
 } Allowance;
 
-/* Returns the size, to plan by. Query.nblocking should count the owner, so that it is left some. */
+/*
+ * Returns the size, to plan by. Query.nblocking should count the owner, so that it is left some. An
+ * owner that needs little may also claim before its input starts, which then leaves it only a
+ * floor.
+ */
 size_t allowance_claim(Allowance *allowance, Query *query);
 
 /* The file must belong to the context that has all the owner's rows, and end with the owner. */

@@ -96,8 +96,11 @@ distinct_produce(Cursor *cursor, Flow *flow, Error *err)
 static void
 distinct_stop(Operator *op)
 {
+    const GrowingSet *met = &((StreamedDistinct *)op)->met;
+
     serial_stop(op);
-    growing_set_report(&((StreamedDistinct *)op)->met);
+    paged_store_report(met->store, &op->report);
+    growing_set_report(met);
 }
 
 const OperatorMethods distinct_methods = {

@@ -1,7 +1,17 @@
-/* A row of one column is the map's value as it is, and any other is spelt as a blob. */
+/*
+ * The map's value for a long row is its offset in the paged array. A short row of one column is the
+ * value as it is, and any other is spelt as a blob.
+ */
 #include "exec/paged/growing_set.h"
 
+#include "exec/paged/paged_values.h"
 #include "storage/vector/value_bytes.h"
+
+/* Of its strings. Equal rows have equal strings, so they are both long or both short. */
+#define MAX_SHORT_ROW_BYTES KIB
+
+/* A key with this bit has an offset for its value. The runs' filters do not use the bit. */
+#define LONG_ROW_BIT ((uint64_t)1 << 20)
 
 /* The parts of the allowance for the runs' filters, and that the buffer may always have. */
 #define SUMMARY_FRACTION 3
@@ -17,6 +27,7 @@ growing_set_init(GrowingSet *set, Operator *op, uint32_t ncolumns, PagedStore *s
     MemoryContext *memory = paged_store_memory(store);
 
     *set = (GrowingSet){op, ncolumns, store, .spelling.memory = memory};
+    paged_array_init(&set->long_rows, store);
     return spill_map_create(&op->query->spill, (SpillMapOptions){.keys_are_hashes = true}, memory,
                             &set->map);
 }
@@ -42,7 +53,25 @@ make_room(GrowingSet *set, Error *err)
 }
 
 static bool
-is_the_row(void *argument, Value stored)
+is_long(const Value *row, uint32_t ncolumns)
+{
+    uint64_t size_bytes = 0;
+
+    for (uint32_t i = 0; i < ncolumns; i++)
+        size_bytes += value_has_bytes(row[i]) ? row[i].length : 0;
+    return size_bytes > MAX_SHORT_ROW_BYTES;
+}
+
+static bool
+is_the_long_row(void *argument, Value offset)
+{
+    GrowingSet *set = argument;
+
+    return paged_values_equal(&set->long_rows, (uint64_t)offset.integer, set->row, set->ncolumns);
+}
+
+static bool
+is_the_short_row(void *argument, Value stored)
 {
     const GrowingSet *set = argument;
 
@@ -58,27 +87,47 @@ is_the_row(void *argument, Value stored)
     return true;
 }
 
+static Status
+spell_short_row(GrowingSet *set, Value *value)
+{
+    ByteBuffer *spelling = &set->spelling;
+
+    if (set->ncolumns == 1) {
+        *value = set->row[0];
+        return STATUS_OK;
+    }
+    spelling->length = 0;
+    for (uint32_t i = 0; i < set->ncolumns; i++)
+        buffer_add_value(spelling, set->row[i]);
+    if (spelling->failed)
+        return STATUS_NO_MEMORY;
+    *value =
+        set->ncolumns > 0 ? value_blob(spelling->bytes, (uint32_t)spelling->length) : value_null();
+    return STATUS_OK;
+}
+
 Status
 growing_set_add(GrowingSet *set, const Value *row, uint64_t hash, bool *is_new, Error *err)
 {
-    ByteBuffer *spelling = &set->spelling;
+    bool is_paged = is_long(row, set->ncolumns);
+    uint64_t key = is_paged ? hash | LONG_ROW_BIT : hash & ~LONG_ROW_BIT;
     const Value *found;
-    Value value = set->ncolumns == 1 ? row[0] : value_null();
+    Value value;
 
     set->row = row;
-    TRY(spill_map_find(set->map, hash, is_the_row, set, &found, err));
+    TRY(spill_map_find(set->map, key, is_paged ? is_the_long_row : is_the_short_row, set, &found,
+                       err));
     *is_new = found == NULL;
     if (!*is_new)
-        return STATUS_OK;
-    if (set->ncolumns > 1) {
-        spelling->length = 0;
-        for (uint32_t i = 0; i < set->ncolumns; i++)
-            buffer_add_value(spelling, row[i]);
-        if (spelling->failed || spelling->length > VALUE_MAX_BYTES)
-            return STATUS_NO_MEMORY;
-        value = value_blob(spelling->bytes, (uint32_t)spelling->length);
+        return paged_store_check(set->store, err);
+    if (is_paged) {
+        value = value_integer((int64_t)set->long_rows.size_bytes);
+        paged_values_append(&set->long_rows, row, set->ncolumns);
+        TRY(paged_store_check(set->store, err));
+    } else {
+        TRY(spell_short_row(set, &value));
     }
-    TRY(spill_map_add(set->map, hash, value));
+    TRY(spill_map_add(set->map, key, value));
     set->nrows++;
     set->nbuffered++;
     set->string_bytes += value_has_bytes(value) ? align_up(value.length, sizeof(uint64_t)) : 0;

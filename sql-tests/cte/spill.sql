@@ -34,6 +34,15 @@ WITH RECURSIVE r(n, s) AS (
     UNION SELECT (CAST(n AS INTEGER) + 500) % 1000 * 1.0, s FROM r)
 SELECT n, typeof(n), s FROM r;
 
+-- Long rows lie apart from short ones. These are on both sides of the line, as text and as blobs.
+WITH RECURSIVE r(n, s, z) AS (
+    SELECT 1, '', NULL
+    UNION SELECT (2 * n + d) % 101, iif(n % 3, printf('%.*c', 1000 + n % 50, '.'), zeroblob(1000 + n % 50)), z2
+          FROM r, (SELECT 0 AS d, 1 AS z2 UNION ALL SELECT 0, 1.0 UNION ALL SELECT 1, NULL))
+SELECT n, typeof(s), length(s), z IS NULL FROM r;
+SELECT count(*) FROM (SELECT DISTINCT iif(id % 4, printf('%1024d', id % 300) || substr('.', id % 2 + 1), id % 300)
+                      FROM node LIMIT 10000);
+
 -- A join that spills is built once, and its rows come in the order of the queue.
 -- @with work_mem=64kB
 -- @contains paged index

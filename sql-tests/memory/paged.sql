@@ -12,6 +12,12 @@ SELECT count(*), sum(decile), length(max(label)) FROM (SELECT label, ntile(10) O
 WITH RECURSIVE r(id, label) AS (SELECT id, label FROM source UNION SELECT id, label FROM r WHERE id < 100 ORDER BY 2 DESC)
 SELECT count(*), max(id) FROM r;
 
+-- The memory for the rows met does not grow with their length times the number of runs.
+-- @with memory_limit=16MB, work_mem=auto
+-- @row 100|138604950
+WITH RECURSIVE r(n, s) AS (SELECT 1, '' UNION SELECT n + 1, printf('%.*c', 1400000 + n, 'x') FROM r WHERE n < 100)
+SELECT count(*), sum(length(s)) FROM r;
+
 -- @with memory_limit=3MB, work_mem=auto
 -- @row 1|0
 SELECT printf('%0100d', 59999) IN (SELECT label FROM source), 'none' IN (SELECT k FROM source);
