@@ -1,6 +1,8 @@
 /* Chaining a table's rows by each alternative, and walking those chains. */
 #include "exec/join/or_index.h"
 
+#include "exec/pool.h"
+
 #define CHAIN_END UINT32_MAX
 #define SLOTS_PER_ROW 2
 
@@ -49,29 +51,42 @@ hash_batch(const OrIndex *index, JoinWords *keys, const Batch *batch, OrLink *li
     return STATUS_OK;
 }
 
+typedef struct OrBuild {
+    const OrIndex *index;
+    const JoinSpec *spec;
+    MemoryContext *memory;
+} OrBuild;
+
 static Status
-hash_table_rows(const OrIndex *index, const JoinSpec *spec, const JoinTable *table,
-                MemoryContext *scratch, Error *err)
+hash_morsel(void *argument, uint32_t worker, uint64_t morsel, Error *err)
 {
-    const Operator *op = spec->op;
-    uint32_t capacity = op->query->settings.vector_size;
+    const OrBuild *build = argument;
+    const JoinSpec *spec = build->spec;
+    const JoinTable *table = build->index->table;
+    const ExecSettings *settings = &spec->op->query->settings;
+    uint32_t end = MIN((morsel + 1) * settings->morsel_size, table->nrows);
+    uint32_t capacity = MIN(settings->vector_size, settings->morsel_size);
     Batch batch = {.ncolumns = spec->build.ncolumns};
+    MemoryContext *scratch;
     VectorBuffer *buffers;
     JoinWords keys = {0};
 
+    (void)worker;
+    TRY_ALLOC(scratch, context_create(build->memory, CONTEXT_BUMP, "join keys"));
     TRY_NEW_ARRAY(batch.columns, batch.ncolumns, scratch);
     TRY(vector_buffers_create(&buffers, spec->nresidual_columns, capacity, scratch));
-    TRY(key_words_open(&keys, op->scope, &spec->build.indexed, scratch));
-    for (uint32_t first = 0; first < table->nrows; first += batch.nrows) {
+    TRY(key_words_open(&keys, spec->op->scope, &spec->build.indexed, scratch));
+    for (uint32_t first = morsel * settings->morsel_size; first < end; first += batch.nrows) {
         Rows rows = {.first = join_table_row(table, first),
                      .stride = table->stride,
-                     .count = MIN(capacity, table->nrows - first)};
+                     .count = MIN(capacity, end - first)};
 
-        TRY(query_check(op->query, err));
+        TRY(query_check(spec->op->query, err));
         join_spec_read_build_rows(spec, rows, buffers, &batch);
-        TRY(hash_batch(index, &keys, &batch, index->links + (size_t)first * index->nalternatives,
-                       err));
+        TRY(hash_batch(build->index, &keys, &batch,
+                       build->index->links + (size_t)first * build->index->nalternatives, err));
     }
+    context_delete(scratch);
     return STATUS_OK;
 }
 
@@ -112,7 +127,7 @@ or_index_build(OrIndex *index, const JoinSpec *spec, const JoinTable *table, Mem
                Error *err)
 {
     double nrows = table->nrows, nprobe_rows = spec->op->plan->inputs[PROBE_INPUT]->estimated_rows;
-    MemoryContext *scratch;
+    uint64_t nmorsels = divide_up(table->nrows, spec->op->query->settings.morsel_size);
 
     if (spec->plan->nalternatives == 0 || MIN(nrows, nprobe_rows) < MIN_SIDE_ROWS ||
         nrows * nprobe_rows < (double)spec->op->query->settings.morsel_size)
@@ -124,9 +139,8 @@ or_index_build(OrIndex *index, const JoinSpec *spec, const JoinTable *table, Mem
     TRY(make_codecs(index, spec, memory));
     TRY_NEW_DIRTY(index->slots, index->nslots * index->nalternatives, memory);
     TRY_NEW_DIRTY(index->links, (size_t)table->nrows * index->nalternatives, memory);
-    TRY_ALLOC(scratch, context_create(memory, CONTEXT_BUMP, "join keys"));
-    TRY(hash_table_rows(index, spec, table, scratch, err));
-    context_delete(scratch);
+    TRY(parallel_for(spec->op->query, operator_participants(spec->op, nmorsels), nmorsels,
+                     hash_morsel, &(OrBuild){index, spec, memory}, err));
     chain_rows(index, table->nrows);
     return STATUS_OK;
 }
