@@ -163,9 +163,10 @@ def summarise(name: str, results: list[Result]) -> Bar:
 
 def publish(results: dict[str, list[Result]], chart: Chart) -> None:
     chart.publish("race")
-    times = TIMES_PAGE.read_text().partition("\n| `")[0]
+    times = TIMES_PAGE.read_text().partition("\n## ")[0]
     for name, rows in results.items():
-        times += f"\n| `{name}` | sheaf, ms | {peer_of(name)}, ms | Speed-up |\n|---|--:|--:|--:|\n"
+        times += f"\n## `{name}`\n\n| Query | sheaf, ms | {peer_of(name)}, ms | Speed-up |\n"
+        times += "|---|--:|--:|--:|\n"
         times += "".join(re.sub(" +", " ", result.row()) + "\n" for result in rows)
     TIMES_PAGE.write_text(times)
 
