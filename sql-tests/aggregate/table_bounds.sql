@@ -27,10 +27,13 @@ VACUUM;
 SELECT min(id), max(k) FROM t;
 
 -- Strings that share a dictionary have the bounds of their codes.
-CREATE TABLE words AS
+CREATE TABLE words (id INT, word TEXT, maybe TEXT);
+INSERT INTO words
 SELECT value AS id, char(65 + value % 3 * 16) || ' is word ' || (value % 40) AS word,
        nullif('w' || (value % 5), 'w0') AS maybe
 FROM generate_series(1, 9000);
+-- @contains rows=0 loops=1
+EXPLAIN ANALYZE SELECT min(word), max(word) FROM words;
 SELECT min(word), max(word), max(id) FROM words;
 SELECT min(word COLLATE NOCASE), max(word COLLATE NOCASE) FROM words;
 SELECT min(maybe), max(maybe) FROM words;

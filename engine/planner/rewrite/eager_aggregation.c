@@ -36,7 +36,7 @@
 #define PARTIAL_GROUP_WORK 20
 #define START_WORK 10000
 
-/* A column with no more values than this is sure to be grouped by the codes of a dictionary. */
+/* A column with no more values than this is sure to have the codes of a dictionary. */
 #define MAX_CODED_VALUES 256
 
 /* Estimates err, so two steps must promise to cost less than this share of one. */
@@ -288,14 +288,15 @@ handles_text(const LogicalColumn *column)
 
     if (value == NULL || expr_whole_number_types(value) != 0)
         return false;
-    return column->is_key ? estimate_distinct(value) > MAX_CODED_VALUES || is_computed_column(value)
-                          : aggregate_is_extreme(column->call->aggregate);
+    if (!column->is_key && !aggregate_is_extreme(column->call->aggregate))
+        return false;
+    return estimate_distinct(value) > MAX_CODED_VALUES || is_computed_column(value);
 }
 
 static double
 aggregate_work(const LogicalNode *aggregate)
 {
-    double work = 1;
+    double work = node_has_group_keys(aggregate) ? 1 : 0; /* to find a row's group */
 
     for (uint32_t i = 0; i < aggregate->columns.count; i++) {
         Exprs inputs = aggregate->columns.items[i]->inputs;
