@@ -318,9 +318,8 @@ write_file(const char *bytes, size_t length)
 
 /* Without checksums, damage may also give other values. With assertions, it must do no more. */
 static void
-damage_fixture(const Files *files, const char *path)
+damage_fixture(const Files *files, const char *path, const char *sql)
 {
-    const char *sql = "SELECT * FROM read_parquet('x.parquet')";
     int fd = openat(files->scratch.outer, path, O_RDONLY), nfailures = 0;
     char bytes[FIXTURE_BYTES_MAX];
     size_t length = (size_t)read(fd, bytes, sizeof bytes);
@@ -346,10 +345,17 @@ damage_fixture(const Files *files, const char *path)
 static void
 damage_is_an_error_that_names_the_file(void **state)
 {
+    const char *all = "SELECT * FROM read_parquet('x.parquet')";
+
     open_small(state);
-    damage_fixture(*state, "sql-tests/parquet/data/rows-snappy.parquet");
-    damage_fixture(*state, "sql-tests/parquet/data/rows-zstd.parquet");
-    damage_fixture(*state, "sql-tests/parquet/data/nested.parquet");
+    damage_fixture(*state, "sql-tests/parquet/data/rows-snappy.parquet", all);
+    damage_fixture(*state, "sql-tests/parquet/data/rows-zstd.parquet", all);
+    damage_fixture(*state, "sql-tests/parquet/data/nested.parquet", all);
+
+    /* A condition whose column cannot be read is not tried again after the others. */
+    damage_fixture(*state, "sql-tests/parquet/data/rows-zstd.parquet",
+                   "SELECT * FROM read_parquet('x.parquet', filename => true) "
+                   "WHERE word > '' AND filename LIKE '%.parquet'");
 }
 
 int

@@ -374,6 +374,14 @@ open_evaluators(ScanFilter *filter)
     return STATUS_OK;
 }
 
+static bool
+is_due(const FilterStep *step)
+{
+    return !is_masked(step) && step->npaused == 0 &&
+           (step->condition->kind != CONDITION_CUTOFF || known_cutoff(step) != NULL);
+}
+
+/* The step's columns have been decoded. */
 static Status
 run_step(ScanFilter *filter, FilterStep *step, Error *err)
 {
@@ -381,10 +389,6 @@ run_step(ScanFilter *filter, FilterStep *step, Error *err)
     const Vector *columns = filter->batch.columns;
     uint32_t nrows = filter->batch.nrows, npassed;
 
-    if (condition->kind == CONDITION_CUTOFF && known_cutoff(step) == NULL)
-        return STATUS_OK;
-    for (uint32_t i = 0; i < condition->ncolumns; i++)
-        TRY(decode(filter, condition->columns[i], err));
     if (condition->kind == CONDITION_RUNTIME) {
         npassed = runtime_filter_select(condition->key, &columns[condition->columns[0]], nrows,
                                         filter->passed);
@@ -419,6 +423,7 @@ begin_batch(ScanFilter *filter, uint32_t nrows)
 /*
  * One condition may guard another, as in json_valid(j) AND j ->> 'a' = 1, and yet have been put
  * behind it. So a step that fails goes last, and its error stands only if all that are left fail.
+ * A failure to decode is final, since a source cannot be asked again after one.
  */
 static Status
 run_steps(ScanFilter *filter, Error *err)
@@ -427,8 +432,9 @@ run_steps(ScanFilter *filter, Error *err)
     ptrdiff_t nfailures = 0; /* since a step last succeeded */
 
     while (step < end && filter->batch.nrows > 0) {
-        bool is_due = !is_masked(step) && step->npaused == 0;
-        Status status = is_due ? run_step(filter, step, err) : STATUS_OK;
+        for (uint32_t i = 0; is_due(step) && i < step->condition->ncolumns; i++)
+            TRY(decode(filter, step->condition->columns[i], err));
+        Status status = is_due(step) ? run_step(filter, step, err) : STATUS_OK;
 
         if (status == STATUS_OK) {
             nfailures = 0;
