@@ -3,8 +3,6 @@
 
 #include "storage/value/utf8.h"
 
-#define EVERY_BYTE ((uint64_t)0x0101010101010101)
-
 /* From this length on, a vectorised loop repays its start and its end. */
 #define LONG_RUN_BYTES 256
 

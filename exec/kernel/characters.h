@@ -3,6 +3,9 @@
 
 #include "storage/vector/vector.h"
 
+/* Multiplying a byte by this repeats it throughout a word. */
+#define EVERY_BYTE ((uint64_t)0x0101010101010101)
+
 uint32_t count_characters(Value text);
 
 void count_characters_of_each(const String *strings, uint32_t nstrings, int64_t *counts);
